@@ -1,0 +1,1 @@
+"""Settings and results, as plain frozen dataclasses."""

@@ -1,0 +1,39 @@
+"""What validators and the diff say about PTX."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Severity = Literal["error", "warning", "note"]
+
+NOT_CHECKED = "not-checked"
+"""The kind of the note left by a validator that is missing, or too old for the file."""
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """One remark of one validator. Only an ``error`` makes a file invalid."""
+
+    validator: str
+    severity: Severity
+    line: int | None
+    message: str
+    kind: str
+    """A stable slug, such as ``unknown-prototype``, shared by all faults of one sort."""
+
+
+@dataclass(frozen=True)
+class HunkLine:
+    """A line of a diff, with its real line number in each file that holds it."""
+
+    tag: Literal[" ", "-", "+"]
+    old: int | None
+    new: int | None
+    text: str
+
+
+@dataclass(frozen=True)
+class Hunk:
+    """A run of changed lines with its context, and the function that it lies in."""
+
+    function: str | None
+    lines: tuple[HunkLine, ...]

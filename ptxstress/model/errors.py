@@ -1,0 +1,17 @@
+"""The errors that a user can act on. Each message is one sentence that names the cause."""
+
+
+class PtxstressError(Exception):
+    """The job could not be done. The command line prints the message and exits with 2."""
+
+
+class UsageError(PtxstressError):
+    """A setting or an argument is wrong."""
+
+
+class InputError(PtxstressError):
+    """A file cannot be read, or is not what the job needs."""
+
+
+class ToolchainError(PtxstressError):
+    """A toolchain cannot be found, downloaded or loaded, or cannot honour a setting."""
