@@ -1,0 +1,1 @@
+"""Finding and reading the files that users give, and the built-in probes."""

@@ -1,0 +1,110 @@
+"""Find the files under the paths that a user gave, and read them without ever blocking."""
+
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ptxstress.inputs.text import printable
+from ptxstress.model.errors import InputError
+
+Paths = Sequence[str | os.PathLike[str]]
+
+MAX_BYTES = 256 << 20
+OUTPUT_MARKER = ".ptxstress-out"
+"""A folder that holds a file of this name is our own output, and searches pass it by."""
+
+
+class Unusable(Exception):
+    """A file cannot serve. The message is the reason, as a clause that starts with "it"."""
+
+
+def find(paths: Paths, suffixes: tuple[str, ...]) -> list[str]:
+    """The files named, and those with one of ``suffixes`` below the folders named.
+
+    They come sorted, spelled as the user spelled them, and once each however many links lead to
+    them. Broken links and folders that cannot be listed are included, so that ``read`` gives the
+    reason. Raises InputError for a path that does not exist or a folder with no such file.
+    """
+    found: list[str] = []
+    for path in map(os.fspath, paths):
+        if not _is_folder(path):
+            found.append(path)
+        elif below := list(_walk(path, suffixes)):
+            found += below
+        else:
+            raise InputError(f"{printable(path)} holds no {' or '.join(suffixes)} file.")
+    distinct: dict[object, str] = {}
+    for path in sorted(found):
+        distinct.setdefault(_identity(path), path)
+    return list(distinct.values())
+
+
+def read(path: str | os.PathLike[str]) -> bytes:
+    """The bytes of a regular file of at most ``MAX_BYTES``. Raises Unusable for anything else."""
+    file = Path(path)
+    try:
+        status = file.stat()
+        if stat.S_ISDIR(status.st_mode):
+            os.scandir(file).close()
+            raise Unusable("it is a folder")
+        if not stat.S_ISREG(status.st_mode):
+            kind = "a pipe" if stat.S_ISFIFO(status.st_mode) else "a device or a socket"
+            raise Unusable(f"it is {kind}, not a regular file")
+        if status.st_size > MAX_BYTES:
+            raise Unusable(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
+        return file.read_bytes()
+    except OSError as error:
+        if isinstance(error, FileNotFoundError) and file.is_symlink():
+            raise Unusable("it is a link to a file that does not exist") from error
+        raise Unusable(f"it cannot be read ({error.strerror})") from error
+
+
+def _is_folder(path: str) -> bool:
+    if not path:
+        raise InputError("An empty path was given.")
+    try:
+        return stat.S_ISDIR(Path(path).stat().st_mode)
+    except (FileNotFoundError, NotADirectoryError, ValueError) as error:
+        raise InputError(f"{printable(path)} does not exist.") from error
+    except OSError:
+        return False
+
+
+def _walk(top: str, suffixes: tuple[str, ...]) -> Iterator[str]:
+    seen = set()
+    pending = [top]
+    while pending:
+        folder = pending.pop()
+        if (identity := _identity(folder)) in seen:
+            continue
+        seen.add(identity)
+        try:
+            with os.scandir(folder) as listing:
+                entries = sorted(listing, key=lambda entry: entry.name, reverse=True)
+        except OSError:
+            yield folder
+            continue
+        if folder != top and any(entry.name == OUTPUT_MARKER for entry in entries):
+            continue
+        for entry in entries:
+            if _leads_to_folder(entry):
+                pending.append(entry.path)
+            elif entry.name.lower().endswith(suffixes):
+                yield entry.path
+
+
+def _leads_to_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:
+        return False
+
+
+def _identity(path: str) -> object:
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return path
+    # Some network and FUSE file systems give every file the inode 0.
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)

@@ -1,0 +1,77 @@
+"""Load the IR modules of a run: the user's files and the built-in probes."""
+
+import re
+from pathlib import Path
+
+from ptxstress.inputs import files, kinds, text
+from ptxstress.model.module import Module, ModuleStatus
+
+PROBE_PREFIX = "probe:"
+
+_COMMENT_OR_STRING = re.compile(r';[^\n\r]*|"[^"]*"')
+_CODE = re.compile(r"^[ \t]*[^;\s]", re.MULTILINE)
+_TRIPLE = re.compile(r'^[ \t]*target\s+triple\s*=\s*"([^"]*)"', re.MULTILINE)
+_ARCHITECTURES = ("nvptx", "nvptx64", "unknown", "")
+
+
+def load(paths: files.Paths) -> tuple[list[Module], list[ModuleStatus]]:
+    """The usable modules under ``paths``, and the files excluded, each with its reason.
+
+    Raises InputError for a path that does not exist, or a folder with no ``.ll`` or ``.bc`` file.
+    """
+    modules, excluded = [], []
+    names: set[str] = set()
+    for path in files.find(paths, (".ll", ".bc")):
+        name = text.printable(path)
+        while name in names or name.startswith(PROBE_PREFIX):
+            name = f"/.{name}" if name.startswith("/") else f"./{name}"
+        names.add(name)
+        try:
+            modules.append(Module(name, _ir(files.read(path))))
+        except files.Unusable as reason:
+            excluded.append(ModuleStatus(name, False, "excluded", str(reason)))
+    return modules, excluded
+
+
+def probes() -> list[Module]:
+    """The small modules that ship with the package, in order of name."""
+    return [
+        Module(PROBE_PREFIX + path.name, _ir(path.read_bytes()), probe=True)
+        for path in sorted(Path(__file__).with_name("probes").glob("*.ll"))
+    ]
+
+
+def _ir(data: bytes) -> bytes:
+    kind = kinds.identify(data)
+    if kind == kinds.BITCODE:
+        return data
+    if kind == kinds.PTX:
+        raise files.Unusable("it is PTX, not LLVM IR; `ptxstress validate` checks PTX")
+    if kind not in (kinds.IR, None):
+        raise files.Unusable(f"it is {kind}, not LLVM IR")
+    source = _normalise(data)
+    if not _CODE.search(source):
+        raise files.Unusable("it is empty but for comments" if source else "it is empty")
+    for triple in _TRIPLE.findall(source)[-1:]:
+        if triple.partition("-")[0] not in _ARCHITECTURES:
+            raise files.Unusable(f"it targets {text.printable(triple[:80])}, not NVPTX")
+    return source.encode()
+
+
+def _normalise(data: bytes) -> str:
+    """Plain UTF-8 text in which every string holds the bytes that LLVM would have read."""
+    source = text.characters(data)
+    # Where every line ends in CR, one inside a string came from the same conversion.
+    literal_cr = "\r" in source and source.count("\n") > source.count("\r\n")
+    if literal_cr or not source.isascii():
+        raw = re.compile(r"\\\\|(\\?)([\udc80-\udcff" + (r"\r])" if literal_cr else "])"))
+        source = _COMMENT_OR_STRING.sub(
+            lambda token: raw.sub(_escape, token[0]) if token[0][0] == '"' else token[0], source
+        )
+    return text.plain_lines(text.latin1_for_stray_bytes(source))
+
+
+def _escape(match: re.Match[str]) -> str:
+    if match[2] is None:
+        return match[0]
+    return ("\\5C" if match[1] else "") + f"\\{ord(match[2]) & 0xFF:02X}"

@@ -1,0 +1,1 @@
+"""From a ``--llvm`` spec to a library on disk: resolving, downloading and the cache."""

@@ -1,0 +1,75 @@
+"""Download conda-forge's libLLVM.
+
+py-rattler runs in a child process, ``conda_child``: it reads its certificates and proxies from the
+environment, and leaves threads behind, neither of which a caller's process should have to bear.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from ptxstress.model.errors import ToolchainError
+from ptxstress.model.progress import Progress
+from ptxstress.toolchains import cache, condarc, failures, local
+from ptxstress.toolchains.specs import Release
+
+
+def fetch(release: Release, scratch: Path, progress: Progress) -> cache.Entry:
+    """Install the newest libLLVM that ``release`` admits, with its dependencies, in ``scratch``."""
+    settings = condarc.read()
+    source = condarc.CHANNEL
+    if settings.channel != condarc.CHANNEL:
+        source = f"the configured mirror of {source}"
+    request = {
+        "version": release.version,
+        "channel": settings.channel,
+        "verify": settings.verify,
+        "prefix": str(scratch / "prefix"),
+        "packages": str(scratch / "packages"),
+        "index": str(cache.root() / "index"),
+    }
+    progress(f"looking up LLVM {release.version}", 0, None)
+    answer = _ask(request, settings.environment, scratch, progress)
+    if "versions" in answer:
+        raise failures.unknown_version(release, source, answer["versions"])
+    if "error" in answer:
+        raise failures.download_failed(release, source, answer["error"])
+    libraries = local.llvm_libraries(scratch / "prefix")
+    if len(libraries) != 1:
+        raise ToolchainError(f"The package of LLVM {answer['installed']} has no single libLLVM.")
+    return cache.Entry(Release("llvm", answer["installed"]), scratch / "prefix", libraries[0])
+
+
+def _ask(
+    request: dict[str, Any], environment: dict[str, str], scratch: Path, progress: Progress
+) -> dict[str, Any]:
+    """Run the child, pass on its progress, and return its last message."""
+    log = scratch / "stderr"
+    with (
+        log.open("wb") as stderr,
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", "ptxstress.toolchains.conda_child"],
+            env=os.environ | environment | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            text=True,
+        ) as child,
+    ):
+        assert child.stdin and child.stdout
+        try:
+            child.stdin.write(json.dumps(request) + "\n")
+            child.stdin.flush()
+            for line in child.stdout:
+                message: dict[str, Any] = json.loads(line)
+                if "progress" not in message:
+                    return message
+                progress(*message["progress"])
+            status = child.wait()
+        finally:
+            child.kill()
+    last_words = log.read_text(errors="replace").strip().rpartition("\n")[2]
+    return {"error": last_words or f"the downloader ended with status {status}"}

@@ -1,0 +1,109 @@
+"""The process that solves and installs libLLVM with py-rattler.
+
+It reads one JSON request from stdin and writes JSON lines: any number with ``progress``, then one
+with ``installed``, ``versions`` (those that exist instead) or ``error``. It ends as soon as stdin
+closes, so it never outlives its parent.
+"""
+
+import asyncio
+import json
+import os
+import re
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+import rattler
+
+from ptxstress.toolchains import cache
+from ptxstress.toolchains.specs import Release
+
+_TIMEOUT_SECONDS = 1800
+_LIBLLVM = re.compile(r"libllvm([0-9]+)")
+
+
+class _Reporter(rattler.InstallerReporter):
+    """Adds up the bytes of downloads that run side by side."""
+
+    def __init__(self, step: str, total: int) -> None:
+        self._step = step
+        self._total = total
+        self._done: dict[int, int] = {}
+
+    def on_populate_cache_start(self, operation: int, package_name: str) -> int:
+        return operation
+
+    def on_download_start(self, cache_entry: int) -> int:
+        return cache_entry
+
+    def on_download_progress(self, download_idx: int, progress: int, total: int | None) -> None:
+        self._done[download_idx] = progress
+        _send({"progress": [self._step, sum(self._done.values()), self._total or None]})
+
+
+async def _install(request: dict[str, Any]) -> dict[str, Any]:
+    wanted = Release("llvm", request["version"])
+    config = rattler.Config.load_from_default_locations("pixi")
+    if not request["verify"]:
+        config.set("tls-no-verify", "true")
+    client = rattler.Client.from_config(config, max_retries=2, timeout=_TIMEOUT_SECONDS)
+    gateway = rattler.Gateway(cache_dir=Path(request["index"]), client=client)
+    channels = [request["channel"]]
+    platforms = [rattler.Subdir.current(), rattler.Subdir("noarch")]
+
+    async def published(name: str) -> list[rattler.RepoDataRecord]:
+        spec = rattler.MatchSpec(name, exact_names_only=False)
+        result = await gateway.query(channels, platforms, [spec], recursive=False)
+        return [record for records in result for record in records]
+
+    name = f"libllvm{wanted.numbers[0]}"
+    versions = {str(record.version) for record in await published(name)}
+    if not versions:
+        names = (_LIBLLVM.fullmatch(r.name.normalized) for r in await published("libllvm*"))
+        return {"versions": sorted({name[1] for name in names if name})}
+    if not any(wanted.admits(Release("llvm", version)) for version in versions):
+        return {"versions": sorted(versions)}
+
+    records = await rattler.solve(
+        channels,
+        [f"{name} {wanted.version}.*"],
+        gateway=gateway,
+        platforms=platforms,
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    version = next(str(record.version) for record in records if record.name.normalized == name)
+    await rattler.install(
+        records,
+        request["prefix"],
+        cache_dir=Path(request["packages"]),
+        client=client,
+        execute_link_scripts=False,
+        reporter=_Reporter(f"downloading LLVM {version}", sum(r.size or 0 for r in records)),
+        # Packages have their prefix written into them, and this one is about to be renamed.
+        alternative_target_prefix=cache.folder_of(Release("llvm", version)),
+    )
+    return {"installed": version}
+
+
+def _send(message: dict[str, Any]) -> None:
+    os.write(sys.stdout.fileno(), json.dumps(message).encode() + b"\n")
+
+
+def _end_with_parent() -> None:
+    sys.stdin.read()
+    os._exit(1)
+
+
+def main() -> None:
+    request = json.loads(sys.stdin.readline())
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    try:
+        _send(asyncio.run(_install(request)))
+    except Exception as error:  # rattler's errors share no base class
+        _send({"error": str(error) or type(error).__name__})
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,87 @@
+"""The syntax of toolchain specs."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from ptxstress.model.errors import UsageError
+
+Package = Literal["llvm", "llvmlite"]
+
+MAX_RANGE = 100
+
+_LLVM = re.compile(r"[0-9]{1,4}(\.[0-9]{1,4}){0,2}")
+_LLVMLITE = re.compile(r"llvmlite\s*==\s*(.*)", re.DOTALL)
+_LLVMLITE_VERSION = re.compile(r"[0-9]{1,4}(\.[0-9]{1,4}){1,2}((a|b|rc|\.post|\.dev)[0-9]{1,4})?")
+_RANGE = re.compile(r"([0-9]{1,9})\s*\.\.\s*([0-9]{1,9})")
+
+
+@dataclass(frozen=True)
+class Release:
+    """A published toolchain: conda-forge's libLLVM, or a wheel of llvmlite."""
+
+    package: Package
+    version: str
+    """For LLVM it may be partial, such as ``14``."""
+
+    @property
+    def spec(self) -> str:
+        return self.version if self.package == "llvm" else f"llvmlite=={self.version}"
+
+    @property
+    def numbers(self) -> tuple[int, ...]:
+        """The version as a key to sort by."""
+        return tuple(map(int, re.findall(r"[0-9]+", self.version)))
+
+    def admits(self, other: "Release") -> bool:
+        """Whether ``other`` is this release, or one that this partial version stands for."""
+        if self.package == other.package == "llvm":
+            return f"{other.version}.".startswith(f"{self.version}.")
+        return self == other
+
+
+def parse_release(spec: str) -> Release | None:
+    """The release that ``spec`` names, or None for a spec that needs no download."""
+    if _LLVM.fullmatch(spec):
+        return Release("llvm", ".".join(str(int(part)) for part in spec.split(".")))
+    pinned = _LLVMLITE.fullmatch(spec)
+    if pinned is None:
+        return None
+    version = pinned[1]
+    if not _LLVMLITE_VERSION.fullmatch(version):
+        raise UsageError(f"{spec!r} names no release; write it like llvmlite==0.36.0.")
+    return Release("llvmlite", re.sub(r"^([0-9]+\.[0-9]+)(?!\.?[0-9])", r"\1.0", version))
+
+
+def expand(text: str) -> list[str]:
+    """The specs of a list such as ``8..11,14,llvmlite``, in order and each once.
+
+    The path of something that exists is one spec, even if it holds a comma.
+    """
+    if "," in text and is_path(text):
+        return [text]
+    specs = [spec for item in text.split(",") for spec in _expand_item(item.strip())]
+    if not specs:
+        raise UsageError("The list of toolchains is empty; write it like 9,14,llvmlite or 8..23.")
+    return list(dict.fromkeys(specs))
+
+
+def is_path(spec: str) -> bool:
+    """Whether a file or folder of that name can be seen."""
+    try:
+        return Path(spec).expanduser().exists()
+    except (OSError, RuntimeError):
+        return False
+
+
+def _expand_item(item: str) -> list[str]:
+    ends = _RANGE.fullmatch(item)
+    if ends is None:
+        return [item] if item else []
+    first, last = int(ends[1]), int(ends[2])
+    if first > last:
+        raise UsageError(f"The range {item} is empty; write it as {last}..{first}.")
+    if last - first >= MAX_RANGE:
+        raise UsageError(f"The range {item} holds more than {MAX_RANGE} versions.")
+    return [str(major) for major in range(first, last + 1)]

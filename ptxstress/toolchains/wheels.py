@@ -1,0 +1,85 @@
+"""Download a release of llvmlite with pip, so that the user's index and certificates apply.
+
+llvmlite reaches its library through ctypes, so a wheel that was built for any CPython serves.
+"""
+
+import os
+import re
+import subprocess
+import sys
+import zipfile
+import zlib
+from pathlib import Path
+
+from ptxstress.model.errors import ToolchainError
+from ptxstress.model.progress import Progress
+from ptxstress.toolchains import failures, local
+from ptxstress.toolchains.cache import Entry
+from ptxstress.toolchains.specs import Release
+
+# A release has wheels for about four versions of Python in a row, so these reach every one.
+_PYTHONS = ("3.8", "3.11", "3.14", "3.6")
+_UNREACHABLE = re.compile(r"after connection broken by '(.*)':|Could not fetch URL \S+ (.*)")
+_OFFERED = re.compile(r"\(from versions: (.*)\)")
+
+
+def fetch(release: Release, scratch: Path, progress: Progress) -> Entry:
+    """Unpack the wheel of ``release`` inside ``scratch``."""
+    offered: set[str] = set()
+    for python in dict.fromkeys(("{}.{}".format(*sys.version_info), *_PYTHONS)):
+        progress(f"downloading {release.spec}", 0, None)
+        result = _download(release, python, scratch)
+        if result.returncode == 0:
+            return _unpack(release, next(scratch.glob("*.whl")), scratch / "root")
+        versions = _OFFERED.search(result.stderr)
+        if versions is None or _UNREACHABLE.search(result.stderr):
+            raise failures.download_failed(release, "the package index", _cause(result))
+        offered.update(set(versions[1].split(", ")) - {"none"})
+    raise failures.unknown_version(release, "The package index", offered)
+
+
+def _download(release: Release, python: str, scratch: Path) -> subprocess.CompletedProcess[str]:
+    command = [sys.executable, "-P", "-m", "pip", "download", release.spec, "--no-deps"]
+    command += ["--only-binary=:all:", "--python-version", python, "--dest", str(scratch)]
+    command += ["--no-input", "--no-color", "--disable-pip-version-check"]
+    environment = {
+        "PIP_RETRIES": "2",
+        **os.environ,
+        # These settings protect the user's environment, which this download does not touch.
+        "PIP_CONSTRAINT": os.devnull,
+        "PIP_REQUIRE_HASHES": "0",
+        "PIP_REQUIRE_VIRTUALENV": "0",
+        "TMPDIR": str(scratch),
+    }
+    return subprocess.run(
+        command,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+
+
+def _cause(result: subprocess.CompletedProcess[str]) -> str:
+    if unreachable := _UNREACHABLE.search(result.stderr):
+        detail = unreachable[1] or unreachable[2]
+        plain = re.search(r"\[(?:Errno -?\d+|SSL[^]]*)\] ([^'(\"]+)", detail)
+        return plain[1] if plain else detail
+    lines = [line for line in result.stderr.splitlines() if line.strip()]
+    if not lines:
+        return f"pip ended with status {result.returncode}"
+    errors = [line for line in lines if line.startswith("ERROR: ") and not line.endswith(":")]
+    return (errors[0] if errors else lines[-1]).removeprefix("ERROR: ")
+
+
+def _unpack(release: Release, wheel: Path, folder: Path) -> Entry:
+    try:
+        with zipfile.ZipFile(wheel) as archive:
+            archive.extractall(folder)
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise failures.download_failed(release, "the package index", str(error)) from error
+    library = local.llvmlite_library(folder / "llvmlite")
+    if library is None:
+        raise ToolchainError(f"The wheel {wheel.name} holds no llvmlite library.")
+    return Entry(release, folder, library)
