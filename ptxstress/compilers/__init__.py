@@ -1,0 +1,1 @@
+"""Back ends that turn IR into PTX. They load native code, so they run only in workers."""

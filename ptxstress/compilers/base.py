@@ -1,0 +1,58 @@
+"""What every back end offers."""
+
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+
+from ptxstress.compilers.clock import EmitClock
+from ptxstress.model.errors import ToolchainError
+from ptxstress.model.settings import CompileOptions
+
+
+class Rejected(Exception):
+    """The compiler refused a module. The message is the reason."""
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """How one compile departs from the plain one, which shares nothing and holds no lock."""
+
+    lock: AbstractContextManager[object] = field(default_factory=nullcontext)
+    """Held around optimising and emitting."""
+    context: object = None
+    machine: object = None
+    """An LLVM context and a target machine to use in place of new ones."""
+    passes: str | None = None
+    """A pipeline to run where the user gave none."""
+    abandon: bool = False
+    """Drop the module after optimising it, and return nothing."""
+
+
+PLAIN = Conditions()
+
+
+class Compiler(ABC):
+    """A loaded back end. ``compile`` may be called from many threads once ``initialise`` ran."""
+
+    def __init__(self, options: CompileOptions) -> None:
+        self.options = options
+        self.clock = EmitClock()
+
+    def initialise(self) -> None:  # noqa: B027 - most back ends need no set-up
+        """Do the one-time set-up that a program does before it starts its threads."""
+
+    def llvm_version(self) -> str | None:
+        """The version that the library reports, if it does."""
+        return None
+
+    @abstractmethod
+    def compile(self, ir: bytes, conditions: Conditions = PLAIN) -> bytes:
+        """Return the PTX of ``ir`` or raise Rejected, with the native call under ``self.clock``."""
+
+
+def refuse_options(options: CompileOptions, names: tuple[str, ...], why: str) -> None:
+    """Raise if one of the settings ``names`` was given, since ignoring it would mislead."""
+    for name in names:
+        if getattr(options, name) != getattr(CompileOptions(), name):
+            flag = "--llvm-option" if name == "llvm_options" else f"--{name}"
+            raise ToolchainError(f"{flag} cannot be honoured: {why}")

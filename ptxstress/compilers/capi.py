@@ -1,0 +1,92 @@
+"""The functions of LLVM's C API that a compile needs, with their ctypes signatures."""
+
+import ctypes
+from collections.abc import Callable
+from ctypes import c_char_p, c_int, c_size_t, c_uint, c_void_p
+from typing import Any
+
+from ptxstress.model.errors import ToolchainError
+
+_REF = c_void_p
+_SIGNATURES: dict[str, tuple[Any, ...]] = {
+    # name: (result, *arguments)
+    "ContextCreate": (_REF,),
+    "ContextDispose": (None, _REF),
+    "CreateMemoryBufferWithMemoryRangeCopy": (_REF, c_char_p, c_size_t, c_char_p),
+    "CreatePassBuilderOptions": (_REF,),
+    "CreatePassManager": (_REF,),
+    "CreateTargetDataLayout": (_REF, _REF),
+    "CreateTargetMachine": (_REF, _REF, c_char_p, c_char_p, c_char_p, c_int, c_int, c_int),
+    "AddAnalysisPasses": (None, _REF, _REF),
+    "DisposeErrorMessage": (None, _REF),
+    "DisposeMemoryBuffer": (None, _REF),
+    "DisposeMessage": (None, _REF),
+    "DisposeModule": (None, _REF),
+    "DisposePassBuilderOptions": (None, _REF),
+    "DisposePassManager": (None, _REF),
+    "DisposeTargetData": (None, _REF),
+    "DisposeTargetMachine": (None, _REF),
+    "GetBufferSize": (c_size_t, _REF),
+    "GetBufferStart": (_REF, _REF),
+    "GetErrorMessage": (_REF, _REF),
+    "GetTarget": (c_char_p, _REF),
+    "GetTargetFromTriple": (c_int, c_char_p, _REF, _REF),
+    "GetVersion": (None, _REF, _REF, _REF),
+    "InitializeNVPTXAsmPrinter": (None,),
+    "InitializeNVPTXTarget": (None,),
+    "InitializeNVPTXTargetInfo": (None,),
+    "InitializeNVPTXTargetMC": (None,),
+    "ModuleCreateWithNameInContext": (_REF, c_char_p, _REF),
+    "ParseCommandLineOptions": (None, c_int, _REF, c_char_p),
+    "ParseIRInContext": (c_int, _REF, _REF, _REF, _REF),
+    "PassManagerBuilderCreate": (_REF,),
+    "PassManagerBuilderDispose": (None, _REF),
+    "PassManagerBuilderPopulateModulePassManager": (None, _REF, _REF),
+    "PassManagerBuilderSetOptLevel": (None, _REF, c_uint),
+    "PassManagerBuilderUseInlinerWithThreshold": (None, _REF, c_uint),
+    "PrintModuleToString": (_REF, _REF),
+    "RunPassManager": (c_int, _REF, _REF),
+    "RunPasses": (_REF, _REF, c_char_p, _REF, _REF),
+    "SetModuleDataLayout": (None, _REF, _REF),
+    "SetTarget": (None, _REF, c_char_p),
+    "TargetMachineEmitToMemoryBuffer": (c_int, _REF, _REF, c_int, _REF, _REF),
+    "VerifyModule": (c_int, _REF, c_int, _REF),
+    "WriteBitcodeToMemoryBuffer": (_REF, _REF),
+}
+# These only read a field. Giving up the GIL for them would cost a thread switch each.
+_KEEP_THE_GIL = frozenset({"GetBufferSize", "GetBufferStart", "GetTarget"})
+
+
+class CApi:
+    """``api.ContextCreate`` is ``LLVMContextCreate``, in the library or one that it depends on."""
+
+    def __init__(self, path: str) -> None:
+        try:
+            self._library = ctypes.CDLL(path)
+        except OSError as error:
+            raise ToolchainError(f"cannot be loaded: {error}") from None
+
+    def has(self, name: str) -> bool:
+        return hasattr(self._library, f"LLVM{name}")
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        if not self.has(name):
+            raise ToolchainError(f"does not offer LLVM{name} of LLVM's C API")
+        prototype = ctypes.PYFUNCTYPE if name in _KEEP_THE_GIL else ctypes.CFUNCTYPE
+        function = prototype(*_SIGNATURES[name])((f"LLVM{name}", self._library))
+        setattr(self, name, function)
+        return function
+
+    def take_message(self, message: c_void_p | int) -> str:
+        """Read a string that LLVM allocated, and free it."""
+        if not message:
+            return ""
+        text = ctypes.string_at(message).decode(errors="replace")
+        self.DisposeMessage(message)
+        return text
+
+    def take_buffer(self, buffer: c_void_p | int) -> bytes:
+        """Read a memory buffer, and free it."""
+        data = ctypes.string_at(self.GetBufferStart(buffer), self.GetBufferSize(buffer))
+        self.DisposeMemoryBuffer(buffer)
+        return data

@@ -1,0 +1,75 @@
+"""The user's own ``function(ir: bytes) -> str``."""
+
+import importlib
+import sys
+import traceback
+from collections.abc import Callable
+from functools import reduce
+from pathlib import Path
+
+from ptxstress.compilers.base import PLAIN, Compiler, Conditions, Rejected, refuse_options
+from ptxstress.model.errors import ToolchainError
+from ptxstress.model.settings import CompileOptions
+from ptxstress.model.toolchain import Toolchain
+
+_SWITCH_SECONDS = 1e-4
+"""Python's usual 5 ms would let a short function finish before any other thread ran."""
+
+
+class UserFunction(Compiler):
+    """The whole call counts as emitting: the lock is held around it, and overlap is of calls."""
+
+    def __init__(self, toolchain: Toolchain, options: CompileOptions) -> None:
+        super().__init__(options)
+        refuse_options(
+            options,
+            ("cpu", "features", "opt", "passes", "llvm_options"),
+            "a compile function chooses its own settings",
+        )
+        self._function = _import(toolchain)
+        sys.setswitchinterval(_SWITCH_SECONDS)
+
+    def compile(self, ir: bytes, conditions: Conditions = PLAIN) -> bytes:
+        try:
+            with conditions.lock, self.clock:
+                output = self._function(ir)
+        except MemoryError:
+            raise
+        except BaseException as error:  # sys.exit() in a thread would otherwise lose the compile
+            raise Rejected(_describe(error)) from None
+        if isinstance(output, str):
+            return output.encode(errors="replace")
+        if isinstance(output, bytes):
+            return output
+        raise Rejected(f"the function returned {type(output).__name__}, not the PTX as a str")
+
+
+def _import(toolchain: Toolchain) -> Callable[[bytes], object]:
+    module_name, _, name = toolchain.spec.partition(":")
+    sys.path.insert(0, str(Path.cwd()))
+    if root := _import_root(toolchain.library, module_name):
+        sys.path.append(root)
+    try:
+        module = importlib.import_module(module_name)
+    except BaseException as error:
+        raise ToolchainError(f"importing {module_name} failed: {_describe(error)}") from None
+    try:
+        function: object = reduce(getattr, name.split("."), module)
+    except AttributeError:
+        raise ToolchainError(f"{module_name} has no function {name!r}") from None
+    if not callable(function):
+        raise ToolchainError(f"{name} is of type {type(function).__name__}, not a function")
+    return function
+
+
+def _import_root(source: str | None, module_name: str) -> str | None:
+    """The folder from which ``source`` imports as ``module_name``, for a replay from elsewhere."""
+    if source is None:
+        return None
+    path = Path(source)
+    depth = module_name.count(".") + (path.stem == "__init__")
+    return str(path.parents[depth]) if depth < len(path.parents) else None
+
+
+def _describe(error: BaseException) -> str:
+    return traceback.format_exception_only(error)[-1].strip()

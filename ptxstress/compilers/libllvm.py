@@ -1,0 +1,141 @@
+"""Any shared library that offers LLVM's C API."""
+
+import ctypes
+from collections.abc import Callable
+from ctypes import byref, c_char_p, c_uint, c_void_p
+
+from ptxstress.compilers.base import Rejected
+from ptxstress.compilers.bitcode import producer_version
+from ptxstress.compilers.capi import CApi
+from ptxstress.compilers.llvm import (
+    DEFAULT_TRIPLE,
+    NO_NVPTX,
+    Handle,
+    LlvmCompiler,
+    first_line,
+    inline_threshold,
+    standard_level,
+    unparsable,
+)
+from ptxstress.model.errors import ToolchainError
+from ptxstress.model.settings import CompileOptions
+from ptxstress.model.toolchain import Toolchain
+
+_RETURN_STATUS = 2
+_ASSEMBLY = 0
+_DEFAULT_MODEL = 0
+
+
+class LibLlvm(LlvmCompiler):
+    def __init__(self, toolchain: Toolchain, options: CompileOptions) -> None:
+        super().__init__(options)
+        self._api = CApi(str(toolchain.library))
+        if self._api.has("ContextCreate") and not self._api.has("InitializeNVPTXTarget"):
+            raise ToolchainError(NO_NVPTX)
+
+    def initialisers(self) -> list[Callable[[], object]]:
+        parts = ("TargetInfo", "Target", "TargetMC", "AsmPrinter")
+        return [getattr(self._api, f"InitializeNVPTX{part}") for part in parts]
+
+    def llvm_version(self) -> str | None:
+        api = self._api
+        if api.has("GetVersion"):
+            parts = [c_uint() for _ in range(3)]
+            api.GetVersion(*map(byref, parts))
+            return ".".join(str(part.value) for part in parts)
+        if not api.has("WriteBitcodeToMemoryBuffer"):
+            return None
+        context = self.new_context()
+        module = api.ModuleCreateWithNameInContext(b"", context)
+        bitcode = api.take_buffer(api.WriteBitcodeToMemoryBuffer(module))
+        self.dispose_module(module)
+        self.dispose_context(context)
+        return producer_version(bitcode)
+
+    def set_options(self, options: tuple[str, ...]) -> None:
+        if options:
+            words = [b"ptxstress", *map(str.encode, options)]
+            self._api.ParseCommandLineOptions(len(words), (c_char_p * len(words))(*words), b"")
+
+    def new_context(self) -> Handle:
+        return self._api.ContextCreate()
+
+    def dispose_context(self, context: Handle) -> None:
+        self._api.ContextDispose(context)
+
+    def new_machine(self, triple: str = DEFAULT_TRIPLE) -> Handle:
+        target, message = c_void_p(), c_void_p()
+        if self._api.GetTargetFromTriple(triple.encode(), byref(target), byref(message)):
+            raise Rejected(first_line(self._api.take_message(message)))
+        strings = (triple.encode(), self.cpu.encode(), self.options.features.encode())
+        return self._api.CreateTargetMachine(
+            target, *strings, self.opt, _DEFAULT_MODEL, _DEFAULT_MODEL
+        )
+
+    def dispose_machine(self, machine: Handle) -> None:
+        self._api.DisposeTargetMachine(machine)
+
+    def parse(self, ir: bytes, context: Handle) -> Handle:
+        buffer = self._api.CreateMemoryBufferWithMemoryRangeCopy(ir, len(ir), b"module")
+        module, message = c_void_p(), c_void_p()
+        if self._api.ParseIRInContext(context, buffer, byref(module), byref(message)):
+            raise unparsable(self._api.take_message(message))
+        return module
+
+    def dispose_module(self, module: Handle) -> None:
+        self._api.DisposeModule(module)
+
+    def verify(self, module: Handle) -> str | None:
+        if not self._api.VerifyModule(module, _RETURN_STATUS, None):
+            return None
+        message = c_void_p()
+        self._api.VerifyModule(module, _RETURN_STATUS, byref(message))
+        return self._api.take_message(message) or "no reason given"
+
+    def get_triple(self, module: Handle) -> str:
+        triple: bytes = self._api.GetTarget(module)
+        return triple.decode(errors="replace")
+
+    def set_triple(self, module: Handle, triple: str) -> None:
+        self._api.SetTarget(module, triple.encode())
+
+    def print(self, module: Handle) -> str:
+        return self._api.take_message(self._api.PrintModuleToString(module))
+
+    def optimise(self, module: Handle, machine: Handle, passes: str) -> None:
+        api = self._api
+        layout = api.CreateTargetDataLayout(machine)
+        api.SetModuleDataLayout(module, layout)
+        api.DisposeTargetData(layout)
+        if not api.has("RunPasses"):
+            self._run_legacy(module, machine, standard_level(passes, "this LLVM's C API"))
+            return
+        options = api.CreatePassBuilderOptions()
+        error = api.RunPasses(module, passes.encode(), machine, options)
+        api.DisposePassBuilderOptions(options)
+        if error:
+            message = api.GetErrorMessage(error)
+            reason = ctypes.string_at(message).decode(errors="replace")
+            api.DisposeErrorMessage(message)
+            raise ToolchainError(f"--passes {passes!r} cannot be honoured: {first_line(reason)}")
+
+    def _run_legacy(self, module: Handle, machine: Handle, level: int) -> None:
+        api = self._api
+        manager, builder = api.CreatePassManager(), api.PassManagerBuilderCreate()
+        api.AddAnalysisPasses(machine, manager)
+        api.PassManagerBuilderSetOptLevel(builder, level)
+        if level > 1:
+            api.PassManagerBuilderUseInlinerWithThreshold(builder, inline_threshold(level))
+        api.PassManagerBuilderPopulateModulePassManager(builder, manager)
+        api.RunPassManager(manager, module)
+        api.PassManagerBuilderDispose(builder)
+        api.DisposePassManager(manager)
+
+    def emit(self, module: Handle, machine: Handle) -> bytes:
+        buffer, message = c_void_p(), c_void_p()
+        emit = self._api.TargetMachineEmitToMemoryBuffer
+        with self.clock:
+            failed = emit(machine, module, _ASSEMBLY, byref(message), byref(buffer))
+        if failed:
+            raise Rejected(f"cannot be emitted: {first_line(self._api.take_message(message))}")
+        return self._api.take_buffer(buffer)

@@ -1,0 +1,142 @@
+"""The steps of an LLVM compile, shared by the C API and llvmlite."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from ptxstress.compilers.base import PLAIN, Compiler, Conditions, Rejected
+from ptxstress.model.errors import ToolchainError
+from ptxstress.model.settings import DEFAULT_CPU, CompileOptions
+
+DEFAULT_TRIPLE = "nvptx64-nvidia-cuda"
+NO_NVPTX = "this LLVM was built without the NVPTX target"
+
+Handle = Any
+"""A context, module or target machine, in whatever form the binding has it."""
+
+
+class LlvmCompiler(Compiler):
+    """Parses afresh for each compile, because emitting changes the module."""
+
+    def __init__(self, options: CompileOptions) -> None:
+        super().__init__(options)
+        self.cpu = options.cpu or DEFAULT_CPU
+        self.opt = 2 if options.opt is None else options.opt
+
+    def initialise(self) -> None:
+        for function in self.initialisers():
+            function()
+        self.set_options(self.options.llvm_options)
+
+    def compile(self, ir: bytes, conditions: Conditions = PLAIN) -> bytes:
+        with self._parsed(ir, conditions.context) as module, ExitStack() as cleanup:
+            triple = self._nvptx_triple(module)
+            machine = conditions.machine
+            if machine is None:
+                machine = self.new_machine(triple)
+                cleanup.callback(self.dispose_machine, machine)
+            with conditions.lock:
+                if passes := self.options.passes or conditions.passes:
+                    self.optimise(module, machine, passes)
+                return b"" if conditions.abandon else self.emit(module, machine)
+
+    def to_text(self, ir: bytes) -> str:
+        """The module as this LLVM prints it."""
+        with self._parsed(ir, None) as module:
+            return self.print(module)
+
+    @contextmanager
+    def _parsed(self, ir: bytes, context: Handle) -> Iterator[Handle]:
+        # The module must go before its context: the other order crashes even on one thread.
+        with ExitStack() as cleanup:
+            if context is None:
+                context = self.new_context()
+                cleanup.callback(self.dispose_context, context)
+            module = self.parse(ir, context)
+            cleanup.callback(self.dispose_module, module)
+            if problem := self.verify(module):
+                raise Rejected(f"fails LLVM's verifier: {first_line(problem)}")
+            yield module
+
+    def _nvptx_triple(self, module: Handle) -> str:
+        triple = self.get_triple(module)
+        if triple.split("-")[0] in ("", "unknown"):
+            self.set_triple(module, DEFAULT_TRIPLE)
+            return DEFAULT_TRIPLE
+        if not triple.startswith("nvptx"):
+            raise Rejected(f"targets {triple}, not NVPTX")
+        return triple
+
+    @abstractmethod
+    def initialisers(self) -> list[Callable[[], object]]:
+        """The ctypes functions, without arguments, that register the target."""
+
+    @abstractmethod
+    def set_options(self, options: tuple[str, ...]) -> None:
+        """Hand ``options`` to LLVM's command-line parser, which says nothing of unknown ones."""
+
+    @abstractmethod
+    def new_context(self) -> Handle: ...
+
+    @abstractmethod
+    def dispose_context(self, context: Handle) -> None: ...
+
+    @abstractmethod
+    def new_machine(self, triple: str = DEFAULT_TRIPLE) -> Handle: ...
+
+    @abstractmethod
+    def dispose_machine(self, machine: Handle) -> None: ...
+
+    @abstractmethod
+    def parse(self, ir: bytes, context: Handle) -> Handle: ...
+
+    @abstractmethod
+    def dispose_module(self, module: Handle) -> None: ...
+
+    @abstractmethod
+    def verify(self, module: Handle) -> str | None:
+        """The verifier's complaint, if it has one."""
+
+    @abstractmethod
+    def get_triple(self, module: Handle) -> str: ...
+
+    @abstractmethod
+    def set_triple(self, module: Handle, triple: str) -> None: ...
+
+    @abstractmethod
+    def print(self, module: Handle) -> str: ...
+
+    @abstractmethod
+    def optimise(self, module: Handle, machine: Handle, passes: str) -> None: ...
+
+    @abstractmethod
+    def emit(self, module: Handle, machine: Handle) -> bytes: ...
+
+
+def first_line(message: str) -> str:
+    return message.strip().partition("\n")[0]
+
+
+def unparsable(message: str) -> Rejected:
+    """The refusal for a parser's ``message``, which may start with ``file:line:column:``."""
+    text = first_line(message)
+    if place := re.match(r"[^:]*:(\d+):\d+: (?:error: )?(.*)", text):
+        text = f"line {place[1]}: {place[2]}"
+    text = re.sub(r"^\S*:? ?error: ", "", text)
+    return Rejected(f"does not parse (damaged, or too new for this LLVM): {text}")
+
+
+def standard_level(passes: str, who: str) -> int:
+    """The ``n`` of ``default<On>``, for a binding that takes no textual pipeline."""
+    if level := re.fullmatch(r"default<O([0-3])>", passes.strip()):
+        return int(level[1])
+    raise ToolchainError(
+        f"--passes {passes!r} cannot be honoured: {who} takes only default<O0> to default<O3>"
+    )
+
+
+def inline_threshold(level: int) -> int:
+    """What LLVM's own tools give the legacy inliner at an optimisation level above 1."""
+    return 250 if level == 3 else 225

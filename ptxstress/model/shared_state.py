@@ -1,0 +1,70 @@
+"""What tracing a compiler shows about its globals."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+StateClass = Literal["racy", "unsynchronised", "atomic", "guarded", "lock"]
+
+
+@dataclass(frozen=True)
+class Audit:
+    """How much of the schedule search was done."""
+
+    status: Literal["complete", "partial", "unavailable", "off"] = "off"
+    covered: int = 0
+    total: int = 0
+    """The schedules that were tried, and the schedules that the trace called for."""
+    reason: str | None = None
+    """Why it is partial or unavailable."""
+    modules: tuple[str, ...] = ()
+    """The modules that were traced."""
+
+
+@dataclass(frozen=True)
+class SharedState:
+    """A global that compiles write after the warm-up."""
+
+    symbol: str
+    library: str
+    accessors: tuple[str, ...]
+    class_: StateClass
+
+
+@dataclass(frozen=True)
+class Access:
+    """One thread touching the variable, as the tracer saw it."""
+
+    thread: Literal["A", "B"]
+    action: str
+    """Such as ``reads`` or ``writes``."""
+    function: str
+    value: int | None = None
+    times: int = 1
+
+
+@dataclass(frozen=True)
+class Interleaving:
+    """The measured order of accesses in a forced schedule that broke an output."""
+
+    symbol: str
+    accesses: tuple[Access, ...]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Park thread A at one access to a variable while thread B compiles.
+
+    Addresses are relative to the library's load address, so they hold for one exact build.
+    """
+
+    library: str
+    """The file name of the library that holds the variable."""
+    offset: int
+    size: int
+    access: int
+    """Which of A's accesses to the variable to park it after, counting from 1."""
+    first: int
+    second: int
+    """The modules that A and B compile, as indices."""
+    warm_up: tuple[int, ...] = ()
+    """The modules compiled before the two threads start."""

@@ -1,0 +1,64 @@
+"""The one kind of experiment: which compiles run, in what order, and what they share."""
+
+import random
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Step:
+    """One piece of work on one module, given by its index among the trial's modules."""
+
+    module: int
+    action: Literal["compile", "prepare", "abandon"] = "compile"
+    """``prepare`` compiles but does not judge the output; ``abandon`` optimises, never emits."""
+    passes: str | None = None
+    """A pipeline to run where the user gave none."""
+    llvm_options: tuple[str, ...] = ()
+    """Options that this step sets before it starts."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Plain data, so that a bundle can store it and a cluster can ship it."""
+
+    deck: tuple[tuple[Step, ...], ...]
+    """One round of work, as tiers that run one after another. Rounds repeat up to ``count``."""
+    count: int
+    seed: int | None = None
+    """Shuffles each tier anew for each round; None keeps the order given."""
+    threads: int = 1
+    processes: int = 1
+    lock: Literal["none", "global", "stock"] = "none"
+    share: Literal["nothing", "context", "target-machine"] = "nothing"
+    batch: int | None = None
+    """Run each so many steps in a fork of a worker that has compiled nothing."""
+    respawn: int | None = None
+    """Replace a worker after so many batches, for a new address space and hash seed."""
+    cold: bool = False
+    """The threads of each batch initialise the target themselves, all at once."""
+
+    @cached_property
+    def round_length(self) -> int:
+        return sum(map(len, self.deck))
+
+    def round(self, number: int) -> list[Step]:
+        """The steps of one round, in order. The same seed always gives the same order."""
+        tiers = [list(tier) for tier in self.deck]
+        if self.seed is not None:
+            shuffle = random.Random(f"{self.seed}/{number}").shuffle
+            for tier in tiers:
+                shuffle(tier)
+        return [step for tier in tiers for step in tier]
+
+    def steps(self, start: int, stop: int) -> list[Step]:
+        """The steps of the jobs from ``start`` up to ``stop``."""
+        first, skip = divmod(start, self.round_length)
+        rounds = range(first, -(-stop // self.round_length))
+        return [step for number in rounds for step in self.round(number)][skip:][: stop - start]
+
+
+def sequence(steps: list[Step] | tuple[Step, ...], times: int = 1) -> Trial:
+    """A trial that runs ``steps`` in order on one thread, ``times`` over, each in a new process."""
+    return Trial((tuple(steps),), len(steps) * times, batch=len(steps))

@@ -1,0 +1,187 @@
+"""The one function that executes a trial, in as many workers as its crashes take."""
+
+import time
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from ptxstress.model.errors import ToolchainError
+from ptxstress.model.settings import CompileOptions
+from ptxstress.model.toolchain import Toolchain
+from ptxstress.model.trial import Trial
+from ptxstress.worker import machine
+from ptxstress.worker.board import Board
+from ptxstress.worker.client import Worker, wait
+from ptxstress.worker.death import Death
+from ptxstress.worker.protocol import Finished
+from ptxstress.worker.stress import GO, READY, Compiled, Stress
+
+LOAD_PATIENCE = 300.0
+_IDLE_DEATHS = 5
+_GATHER_SECONDS = 0.004
+"""A pause between reads: waking for each reply would take a core from the compiles."""
+
+
+@dataclass(frozen=True)
+class Rig:
+    """A toolchain and the modules that a trial's steps refer to."""
+
+    toolchain: Toolchain
+    options: CompileOptions
+    modules: tuple[bytes, ...]
+    expected: tuple[bytes | None, ...]
+    patience: tuple[float, ...]
+    """The seconds that each module may take on a core of its own."""
+
+
+@dataclass(frozen=True)
+class Lost:
+    """A worker died. It counts as one compile, however many were in flight."""
+
+    death: Death
+    jobs: tuple[int, ...]
+    modules: tuple[int, ...]
+    """The modules in flight, the oldest first."""
+    age: int
+
+
+@dataclass(frozen=True)
+class Done:
+    """A compile came back."""
+
+    report: Compiled
+    age: int
+    """How many jobs its worker had finished before it."""
+
+
+def execute(
+    rig: Rig, trial: Trial, enough: Callable[[], bool] = lambda: False
+) -> Generator[Done | Lost, None, None]:
+    """Yield each job's fate as it comes. Once ``enough`` says so, no new job starts.
+
+    No worker outlives the iterator, so close it if you leave it early.
+    """
+    with ExitStack() as cleanup:
+        board = Board.create(trial.threads * trial.processes, trial.count)
+        cleanup.callback(board.close)
+        lanes = [_Lane(rig, trial, board, number) for number in range(trial.processes)]
+        for lane in lanes:
+            cleanup.callback(lane.close)
+            lane.spawn()
+        for lane in lanes:
+            lane.brief()
+        started = False
+        while workers := [lane.worker for lane in lanes if lane.worker]:
+            time.sleep(_GATHER_SECONDS)
+            wait(workers)
+            busy = len(board.in_flight(range(trial.threads * trial.processes)))
+            crowding = max(1.0, busy / machine.cores())
+            for lane in lanes:
+                yield from lane.collect(crowding)
+            if enough():
+                board.limit = 0
+            started = started or all(lane.ready for lane in lanes if lane.worker)
+            for lane in lanes:
+                lane.advance(started)
+
+
+class _Lane:
+    """One of a trial's processes: a worker, and the workers that replace it."""
+
+    def __init__(self, rig: Rig, trial: Trial, board: Board, number: int) -> None:
+        self._rig, self._trial, self._board = rig, trial, board
+        self._slots = range(number * trial.threads, (number + 1) * trial.threads)
+        self._reported: dict[int, int] = {}
+        self._idle_deaths = 0
+        self._modules: dict[int, int] = {}
+        self.worker: Worker | None = None
+
+    def spawn(self) -> None:
+        self._board.clear(self._slots)
+        self.worker = Worker(inherit=(self._board.descriptor,))
+        self.ready = self._running = self._finished = False
+        self._age = 0
+
+    def brief(self) -> None:
+        assert self.worker
+        rig, board = self._rig, self._board.descriptor
+        self.worker.send(
+            Stress(
+                rig.toolchain,
+                rig.options,
+                rig.modules,
+                rig.expected,
+                self._trial,
+                board,
+                self._slots.start,
+            )
+        )
+
+    def collect(self, crowding: float) -> Iterator[Done | Lost]:
+        if (worker := self.worker) is None:
+            return
+        messages = worker.receive()
+        if not messages:
+            self._watch(worker, crowding)
+        for message in messages:
+            if isinstance(message, Compiled):
+                self._reported[message.slot] = message.job
+                yield Done(message, self._age)
+                self._age += 1
+            elif message == READY:
+                self.ready = True
+            elif isinstance(message, Finished):
+                if message.error:
+                    raise message.error
+                self._finished = True
+        if worker.death and not self._finished:
+            yield self._mourn(worker.death)
+
+    def _watch(self, worker: Worker, crowding: float) -> None:
+        """Call it a hang only when no thread finishes anything: waiting for a lock is not one."""
+        if not self.ready:
+            worker.stop_if_silent(LOAD_PATIENCE)
+        elif self._running and time.monotonic() - worker.last_heard > min(self._rig.patience):
+            modules = self._modules_of(self._in_flight())
+            patience = [self._rig.patience[module] for module in modules] or [LOAD_PATIENCE]
+            worker.stop_if_silent(max(patience) * crowding)
+
+    def _in_flight(self) -> list[int]:
+        reported = set(self._reported.values())
+        return [job for job in self._board.in_flight(self._slots) if job not in reported]
+
+    def _modules_of(self, jobs: list[int]) -> tuple[int, ...]:
+        self._modules = {
+            job: self._modules[job]
+            if job in self._modules
+            else self._trial.steps(job, job + 1)[0].module
+            for job in jobs
+        }
+        return tuple(self._modules.values())
+
+    def _mourn(self, death: Death) -> Lost:
+        jobs = self._in_flight()
+        self._idle_deaths = 0 if jobs or self._age else self._idle_deaths + 1
+        if self._idle_deaths >= _IDLE_DEATHS or (not self.ready and death.cause != "killed"):
+            raise ToolchainError(f"before its first compile, the worker {death.explanation}")
+        if len(jobs) > 1 and self._trial.batch is None and self._board.limit:
+            self._board.extend(len(jobs) - 1)
+        return Lost(death, tuple(jobs), self._modules_of(jobs), self._age)
+
+    def advance(self, started: bool) -> None:
+        """Release a worker that is ready, or replace one that has ended while jobs remain."""
+        if self.worker is None:
+            return
+        if self._finished or self.worker.death:
+            self.close()
+            if not self._board.exhausted:
+                self.spawn()
+                self.brief()
+        elif started and self.ready and not self._running:
+            self._running = True
+            self.worker.send(GO)
+
+    def close(self) -> None:
+        if self.worker:
+            self.worker.close()
+            self.worker = None

@@ -1,0 +1,102 @@
+"""Gives each compile its one outcome."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from ptxstress.model.diagnostics import Diagnostic
+from ptxstress.model.results import FAILURES, Outcome
+from ptxstress.ptx.baseline import Baseline
+from ptxstress.trials.checker import Checker, errors
+from ptxstress.worker.death import Death
+
+DRIFT_KIND = "drift"
+MACHINE_KINDS = ("out-of-memory", "killed")
+"""Failures that say something of the machine, and nothing of the compiler."""
+
+_ERRORS_KEPT = 3
+_REMEMBERED = 512
+_DEATHS: dict[str, tuple[Outcome, str]] = {
+    "crash": ("crashed", "crashed"),
+    "timeout": ("hung", "hung"),
+    "flood": ("hung", "stderr-flood"),
+    "memory": ("crashed", "out-of-memory"),
+    "killed": ("crashed", "killed"),
+}
+
+
+@dataclass(frozen=True)
+class Observation:
+    """One compile and what it came to."""
+
+    module: int
+    outcome: Outcome
+    kind: str
+    """The sort of fault, such as ``unknown-prototype``; else the outcome, or ``drift``."""
+    output: str | None = field(default=None, repr=False)
+    diagnostics: tuple[Diagnostic, ...] = ()
+    message: str | None = None
+    """Why the compile was rejected, or how its worker died."""
+    stderr: str = ""
+    in_flight: tuple[int, ...] = ()
+    """The modules that were being compiled when the worker died."""
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome in FAILURES
+
+
+def of_refusal(module: int, message: str) -> Observation:
+    return Observation(module, "rejected", "rejected", message=message)
+
+
+def of_death(death: Death, in_flight: tuple[int, ...]) -> Observation:
+    """The observation for a worker that died while it compiled ``in_flight``, the oldest first."""
+    outcome, kind = _DEATHS[death.cause]
+    return Observation(
+        in_flight[0], outcome, kind, None, (), death.explanation, death.stderr, in_flight
+    )
+
+
+class Judge:
+    """Compares outputs with their validated baselines, and validates only those that differ."""
+
+    def __init__(self, baselines: list[Baseline], checker: Checker) -> None:
+        self._baselines = baselines
+        self._checker = checker
+        self._rejected: set[tuple[int, str]] = set()
+        self._remembered: dict[tuple[int, int], tuple[Outcome, str, tuple[Diagnostic, ...]]] = {}
+
+    def observe(self, module: int, output: bytes) -> Observation:
+        text = output.decode(errors="replace")
+        key = module, hash(text)
+        if not (known := self._remembered.get(key)):
+            known = self._classify(module, text)
+            if known[0] != "renumbered":  # seldom the same twice
+                if len(self._remembered) >= _REMEMBERED:
+                    self._remembered.clear()
+                self._remembered[key] = known
+        return Observation(module, known[0], known[1], text, known[2])
+
+    def _classify(self, module: int, text: str) -> tuple[Outcome, str, tuple[Diagnostic, ...]]:
+        outcome = self._baselines[module].classify(text)
+        if outcome != "different":
+            return outcome, outcome if outcome == "identical" else DRIFT_KIND, ()
+        found = errors(self._checker.check_static(text))
+        # The JIT is slow. It sees the first of each module and kind, which becomes the example.
+        if not found or (module, found[0].kind) not in self._rejected:
+            self._rejected.update((module, first.kind) for first in found[:1])
+            found += errors(self._checker.check_native(text))
+        if not found:
+            return "different", "different", ()
+        return "invalid", found[0].kind, _first_of_each(found)
+
+
+def _first_of_each(diagnostics: list[Diagnostic]) -> tuple[Diagnostic, ...]:
+    """The first few errors of each validator: a badly broken output has thousands."""
+    seen: Counter[str] = Counter()
+    kept = []
+    for diagnostic in diagnostics:
+        seen[diagnostic.validator] += 1
+        if seen[diagnostic.validator] <= _ERRORS_KEPT:
+            kept.append(diagnostic)
+    return tuple(kept)

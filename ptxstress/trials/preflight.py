@@ -1,0 +1,72 @@
+"""Checks, before any long work, that a toolchain loads and honours every setting."""
+
+import re
+from dataclasses import replace
+
+from ptxstress.model.errors import ToolchainError
+from ptxstress.model.settings import DEFAULT_CPU, CompileOptions
+from ptxstress.model.toolchain import Toolchain
+from ptxstress.ptx import summary
+from ptxstress.trials.execute import LOAD_PATIENCE
+from ptxstress.worker.client import Worker
+from ptxstress.worker.death import WorkerDied
+from ptxstress.worker.queries import Identify, ListOptions
+
+LLVM_KINDS = ("llvmlite", "libllvm")
+
+
+def preflight(toolchain: Toolchain, options: CompileOptions) -> Toolchain:
+    """Return the toolchain with its measured LLVM version, or raise a ToolchainError.
+
+    LLVM itself only warns of an unknown CPU or feature, and says nothing of an unknown option.
+    """
+    if options.llvm_options and toolchain.kind in LLVM_KINDS:
+        _check_option_names(toolchain, options.llvm_options)
+    with Worker() as worker:
+        try:
+            version, ptx = worker.perform(Identify(toolchain, options), LOAD_PATIENCE)
+        except WorkerDied as died:
+            _check_complaints(worker.stderr, options)
+            raise ToolchainError(f"with these settings, loading and trying it {died}") from None
+        if toolchain.kind in LLVM_KINDS:
+            _check_complaints(worker.stderr, options)
+    cpu = (options.cpu or DEFAULT_CPU).replace("compute_", "sm_")
+    if ptx is not None and (target := summary.target(ptx.decode(errors="replace"))) != cpu:
+        raise ToolchainError(f"--cpu {cpu} did not take effect: the output's .target is {target}")
+    return replace(toolchain, llvm_version=version)
+
+
+def _check_complaints(stderr: str, options: CompileOptions) -> None:
+    if "is not a recognized processor" in stderr:
+        cpu = options.cpu or DEFAULT_CPU
+        raise ToolchainError(f"--cpu {cpu} cannot be honoured: this LLVM does not know that CPU")
+    if found := re.search(r"'(.*)' is not a recognized feature", stderr):
+        raise ToolchainError(f"--features cannot be honoured: this LLVM does not know {found[1]}")
+    if found := re.search(r"for the (-.* option: .*)", stderr):
+        raise ToolchainError(f"--llvm-option cannot be honoured: for the {found[1]}")
+
+
+def known_options(toolchain: Toolchain) -> dict[str, bool]:
+    """The name of each option that this LLVM lists, and whether it takes a value."""
+    with Worker() as worker:
+        try:
+            [listing] = worker.perform(ListOptions(toolchain), LOAD_PATIENCE)
+        except WorkerDied as died:
+            raise ToolchainError(f"listing its options {died}") from None
+    options = re.findall(r"^\s+--?([^\s=\[]+)(=?)", listing, re.MULTILINE)
+    return {name: bool(equals) for name, equals in options}
+
+
+def _check_option_names(toolchain: Toolchain, options: tuple[str, ...]) -> None:
+    known = known_options(toolchain)
+    for option in options:
+        name, equals, _ = option.lstrip("-").partition("=")
+        if not option.startswith("-"):
+            problem = f"an option starts with a dash, as in -{option}"
+        elif name not in known:
+            problem = "this LLVM has no such option"
+        elif known[name] and not equals:
+            problem = f"it takes a value, as in {option}=VALUE"
+        else:
+            continue
+        raise ToolchainError(f"--llvm-option {option} cannot be honoured: {problem}")

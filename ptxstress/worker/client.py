@@ -1,0 +1,193 @@
+"""The parent's handle on one worker process."""
+
+import fcntl
+import os
+import select
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any, Self
+
+from ptxstress.model.errors import PtxstressError
+from ptxstress.worker import machine
+from ptxstress.worker.death import Cause, Death, WorkerDied, from_status
+from ptxstress.worker.protocol import Finished, Task, frame, take_messages, write_all
+
+STDERR_FLOOD = 64 << 20
+"""The bytes that a worker may print between two replies."""
+TICK = 0.05
+_STDERR_KEPT = 16 << 10
+_PIPE_SIZE = 1 << 20
+_BOOT = (
+    "import sys; descriptors = map(int, sys.argv[1:3]); sys.path[:] = sys.argv[3:]; "
+    "del sys.argv[1:]; from ptxstress.worker.main import main; main(*descriptors)"
+)
+
+
+class Worker:
+    """A new interpreter that leads a process group. The whole group dies with this process."""
+
+    def __init__(self, inherit: tuple[int, ...] = ()) -> None:
+        self._memory_limit = machine.memory_limit()
+        self._buffer = bytearray()
+        self._stderr = b""
+        self._printed = 0
+        self._next_memory_check = 0.0
+        self._open: list[int] = []
+        self.death: Death | None = None
+        self.last_heard = time.monotonic()
+        try:
+            self._spawn(inherit)
+        except OSError as error:
+            self._close_pipes()
+            raise PtxstressError(f"cannot start a worker process: {error.strerror}") from None
+
+    def _spawn(self, inherit: tuple[int, ...]) -> None:
+        their_requests, self._requests = self._pipe()
+        self._replies, their_replies = self._pipe()
+        self._output, their_output = self._pipe()
+        lifeline, _ = self._pipe()
+        with suppress(AttributeError, OSError):  # so that a busy parent does not stall compiles
+            fcntl.fcntl(self._replies, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
+        descriptors = (their_requests, their_replies)
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", _BOOT, *map(str, descriptors), *map(str, sys.path)],
+            stdin=subprocess.DEVNULL,
+            stdout=their_output,
+            stderr=their_output,
+            pass_fds=(*descriptors, lifeline, *inherit),
+            start_new_session=True,
+        )
+        # When our end of the lifeline closes, however we die, the kernel kills the group.
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -self.pid)
+        with suppress(AttributeError):
+            fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+        for descriptor in (*descriptors, their_output, lifeline):
+            self._open.remove(descriptor)
+            os.close(descriptor)
+        self.descriptors = [self._replies, self._output]
+        for descriptor in self.descriptors:
+            os.set_blocking(descriptor, False)
+
+    def _pipe(self) -> tuple[int, int]:
+        ends = os.pipe()
+        self._open += ends
+        return ends
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    @property
+    def stderr(self) -> str:
+        """The end of what the worker printed."""
+        return self._stderr.decode(errors="replace")
+
+    def send(self, message: object) -> None:
+        with suppress(BrokenPipeError):  # the next ``receive`` finds out how it died
+            write_all(self._requests, frame(message))
+        self.last_heard = time.monotonic()
+
+    def receive(self) -> list[Any]:
+        """The messages that have arrived, without waiting. Sets ``death`` if the worker ended."""
+        # WNOWAIT keeps the process id ours, so that killing its group cannot hit a stranger.
+        flags = os.WEXITED | os.WNOHANG | os.WNOWAIT
+        ended = self.death is None and os.waitid(os.P_PID, self.pid, flags) is not None
+        self._buffer += self._read(self._replies)
+        printed = self._read(self._output)
+        self._stderr = (self._stderr + printed)[-_STDERR_KEPT:]
+        self._printed += len(printed)
+        messages = take_messages(self._buffer)
+        if messages:
+            self._printed = 0
+            self.last_heard = time.monotonic()
+        if ended:
+            self.death = from_status(self._kill(), self.stderr)
+        elif self.death is None:
+            self._enforce_limits()
+        return messages
+
+    def _read(self, descriptor: int) -> bytes:
+        if descriptor not in self.descriptors:
+            return b""
+        try:
+            data = os.read(descriptor, _PIPE_SIZE)
+        except BlockingIOError:
+            return b""
+        if not data:
+            self.descriptors.remove(descriptor)
+        return data
+
+    def _enforce_limits(self) -> None:
+        if self._printed > STDERR_FLOOD:
+            self.stop("flood", f"was stopped for printing over {STDERR_FLOOD >> 20} MiB to stderr")
+        elif (now := time.monotonic()) >= self._next_memory_check:
+            self._next_memory_check = now + TICK
+            if machine.resident_bytes(self.pid) > self._memory_limit:
+                limit = self._memory_limit >> 20
+                self.stop("memory", f"was stopped for using over {limit:,} MiB of memory")
+
+    def stop(self, cause: Cause, description: str) -> None:
+        """Kill the worker, and record why."""
+        self._kill()
+        self.death = Death(cause, description, self.stderr)
+
+    def stop_if_silent(self, seconds: float) -> None:
+        if self.death is None and time.monotonic() - self.last_heard > seconds:
+            self.stop("timeout", f"hung: nothing finished in {seconds:.3g} s")
+
+    def perform(self, task: Task, patience: float) -> Iterator[Any]:
+        """Yield the task's replies, waiting ``patience`` seconds for each.
+
+        Raises the task's own error, or WorkerDied.
+        """
+        self.send(task)
+        while True:
+            wait([self])
+            messages = self.receive()
+            self.stop_if_silent(patience)
+            for message in messages:
+                if not isinstance(message, Finished):
+                    yield message
+                elif message.error:
+                    raise message.error
+                else:
+                    return
+            if self.death:
+                raise WorkerDied(self.death)
+
+    def _kill(self) -> int:
+        if self._process.returncode is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.pid, signal.SIGKILL)
+        return self._process.wait()
+
+    def _close_pipes(self) -> None:
+        self.descriptors = []
+        while self._open:
+            os.close(self._open.pop())
+
+    def close(self) -> None:
+        self._kill()
+        self._close_pipes()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+
+def wait(workers: Iterable[Worker]) -> None:
+    """Sleep until one of the workers has something to read, or for a tick."""
+    poll, timeout = select.poll(), TICK
+    for worker in workers:
+        for descriptor in worker.descriptors:
+            poll.register(descriptor, select.POLLIN)
+        if not worker.descriptors:  # it closed its pipes, and is about to be reapable
+            timeout = TICK / 25
+    poll.poll(timeout * 1000)

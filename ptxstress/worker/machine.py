@@ -1,0 +1,52 @@
+"""The cores and memory that workers may use."""
+
+import math
+import os
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from ptxstress.model.errors import UsageError
+
+MEMORY_VARIABLE = "PTXSTRESS_WORKER_MEMORY_MB"
+
+
+def cores() -> int:
+    """The cores that this process may run on, a container's CPU quota included."""
+    has_affinity = hasattr(os, "sched_getaffinity")
+    count = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
+    return min(count, _cpu_quota() or count)
+
+
+def memory_limit() -> int:
+    """The resident bytes at which a worker is stopped: half the memory, unless the user says."""
+    if megabytes := os.environ.get(MEMORY_VARIABLE):
+        if not megabytes.isdecimal() or not int(megabytes):
+            raise UsageError(f"{MEMORY_VARIABLE} must be a number above 0, not {megabytes!r}")
+        return int(megabytes) << 20
+    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    with suppress(OSError, ValueError):
+        total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return total // 2
+
+
+def resident_bytes(pid: int) -> int:
+    """The memory of a process or of its largest descendant; 0 where the system does not say."""
+    try:
+        own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    except (OSError, IndexError):
+        return 0
+    try:
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    except OSError:
+        children = []
+    return max([own, *(resident_bytes(int(child)) for child in children)])
+
+
+@cache
+def _cpu_quota() -> int | None:
+    try:
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        return math.ceil(int(quota) / int(period))
+    except (OSError, ValueError):  # no such file, or the quota is "max"
+        return None

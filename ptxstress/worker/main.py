@@ -1,0 +1,44 @@
+"""The worker's main loop: perform tasks until the parent goes."""
+
+import os
+import resource
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import NoReturn
+
+from ptxstress.model.errors import PtxstressError
+from ptxstress.worker.protocol import Channel, Finished
+
+
+def main(requests: int, replies: int) -> NoReturn:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # crashes are expected, and cores are huge
+    os.set_inheritable(replies, False)
+    channel = Channel(requests, replies)
+    while (task := channel.receive()) is not None:
+        with reporting(channel):
+            task.perform(channel)
+        channel.send(Finished())
+    leave(0)
+
+
+@contextmanager
+def reporting(channel: Channel) -> Iterator[None]:
+    """End the process on any error, from any thread, so that no work is silently lost."""
+    try:
+        yield
+    except PtxstressError as error:
+        channel.send(Finished(error))
+        leave(0)
+    except BaseException:
+        traceback.print_exc()
+        leave(1)
+
+
+def leave(status: int) -> NoReturn:
+    """Exit without running destructors, which a race may have left unsafe."""
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError):
+            stream.flush()
+    os._exit(status)

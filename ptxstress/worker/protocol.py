@@ -1,0 +1,70 @@
+"""What a parent and its worker say to each other: pickled objects, each after its length."""
+
+import os
+import pickle
+import struct
+import threading
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from ptxstress.model.errors import PtxstressError
+
+_LENGTH = struct.Struct("<Q")
+
+
+class Channel:
+    """The worker's end. Any thread, and any fork while its parent waits, may send."""
+
+    def __init__(self, requests: int, replies: int) -> None:
+        self._requests = open(requests, "rb")  # noqa: SIM115 - open for the process's life
+        self._replies = replies
+        self._sending = threading.Lock()
+
+    def receive(self) -> Any:
+        """The parent's next message, or None when it has gone."""
+        header = self._requests.read(_LENGTH.size)
+        if len(header) < _LENGTH.size:
+            return None
+        return pickle.loads(self._requests.read(_LENGTH.unpack(header)[0]))
+
+    def send(self, message: object) -> None:
+        data = frame(message)
+        with self._sending:
+            write_all(self._replies, data)
+
+
+class Task(Protocol):
+    """A picklable request. The worker calls ``perform``, which sends its own replies."""
+
+    def perform(self, channel: Channel) -> None: ...
+
+
+@dataclass(frozen=True)
+class Finished:
+    """The task returned, or raised ``error``."""
+
+    error: PtxstressError | None = None
+
+
+def frame(message: object) -> bytes:
+    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    return _LENGTH.pack(len(data)) + data
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[os.write(descriptor, rest) :]
+
+
+def take_messages(buffer: bytearray) -> list[Any]:
+    """Remove each whole message from the front of ``buffer`` and return them."""
+    messages, start = [], 0
+    while len(buffer) - start >= _LENGTH.size:
+        end = start + _LENGTH.size + _LENGTH.unpack_from(buffer, start)[0]
+        if end > len(buffer):
+            break
+        messages.append(pickle.loads(buffer[start + _LENGTH.size : end]))
+        start = end
+    del buffer[:start]
+    return messages
