@@ -1,0 +1,68 @@
+"""Classifies compiler outputs against one baseline."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from ptxstress.ptx.canonical import Fingerprint, fingerprint
+from ptxstress.ptx.lexical import tidy
+from ptxstress.ptx.scopes import resolve
+from ptxstress.ptx.template import Template, template_of
+
+Comparison = Literal["identical", "renumbered", "reordered", "different"]
+
+_ODD_CHARACTER = re.compile(r"[^\t\n\r -~]")
+
+
+@dataclass(frozen=True)
+class _Profile:
+    fingerprint: Fingerprint
+    defects: list[str]
+    """What can make a module invalid without showing in its fingerprint, sorted."""
+
+
+class Baseline:
+    """A reference output. It is analysed on the first output that is not identical."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def classify(self, output: str) -> Comparison:
+        """How ``output`` relates to the baseline.
+
+        Any answer but ``different`` means that the output is valid if the baseline is, and does
+        the same. ``different`` says nothing about validity.
+        """
+        if output == self.text:
+            return "identical"
+        if self._template and (fits := self._template.fits(output)) is not None:
+            return "renumbered" if fits else "different"
+        if tidy(output) == tidy(self.text):
+            return "identical"
+        ours, theirs = self._profile, _profile_of(output)
+        if ours is None or theirs is None or ours.defects != theirs.defects:
+            return "different"
+        if ours.fingerprint.in_order == theirs.fingerprint.in_order:
+            return "renumbered"
+        if ours.fingerprint.any_order == theirs.fingerprint.any_order:
+            return "reordered"
+        return "different"
+
+    @cached_property
+    def _template(self) -> Template | None:
+        return template_of(self.text, resolve(self.text))
+
+    @cached_property
+    def _profile(self) -> _Profile | None:
+        return _profile_of(self.text)
+
+
+def _profile_of(text: str) -> _Profile | None:
+    bindings = resolve(text.replace("\r\n", "\n"))
+    if bindings.listing.fault:
+        return None
+    defects = [fault.message for fault in bindings.faults]
+    # ptxas refuses a character that is not ASCII even in a comment, and stops at a NUL.
+    defects += set(_ODD_CHARACTER.findall(tidy(text)))
+    return _Profile(fingerprint(bindings), sorted(defects))

@@ -1,0 +1,204 @@
+"""Binds each name to its declaration, by the rules that ptxas follows.
+
+A name means the innermost declaration that comes before it. Only when there is none may it mean a
+code label further down, in its own block or one around it. Registers named with a ``%`` are looked
+up only in calls.
+"""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from ptxstress.ptx import syntax
+from ptxstress.ptx.lexical import NAME, NAMES, PREDEFINED
+from ptxstress.ptx.reader import Fault, Item, Listing, read
+from ptxstress.ptx.symbols import Symbol, SymbolKind, SymbolTable
+
+_PLAIN_NAMES = re.compile(r"[A-Za-z_$](?<![A-Za-z0-9_$%.].)[A-Za-z0-9_$]*+")
+_INITIAL_NAMES = re.compile(rf"{NAMES.pattern}(?!\s*+\()")
+_TARGETS = re.compile(rf"{NAMES.pattern}(?!\s*+<)")
+_GUARD = re.compile(rf"@\s*+!?\s*+(?!%)({NAME})")
+_LIST_KINDS: dict[str, SymbolKind] = {
+    ".callp": "callprototype",
+    ".callt": "calltargets",
+    ".branc": "branchtargets",
+}
+
+
+@dataclass(frozen=True)
+class BoundCall:
+    """A call, and what each name in it means there."""
+
+    offset: int
+    call: syntax.Call
+    symbols: Mapping[str, Symbol]
+
+
+@dataclass(frozen=True, eq=False)
+class Bindings:
+    """What the names of a module mean. Incomplete if the listing has a fault."""
+
+    listing: Listing
+    symbols: Sequence[Symbol]
+    calls: Sequence[BoundCall]
+    faults: Sequence[Fault]
+    """Names that are unknown or defined twice, in the order of the text."""
+
+
+@lru_cache(maxsize=2)
+def resolve(text: str) -> Bindings:
+    """Read ``text`` and bind its names. The last two results are kept, and must not be changed."""
+    return _Resolver(read(text)).run()
+
+
+class _Resolver:
+    def __init__(self, listing: Listing) -> None:
+        self._listing = listing
+        self._code = listing.code
+        self._table = SymbolTable()
+        self._symbols: list[Symbol] = []
+        self._calls: list[BoundCall] = []
+        self._faults: list[Fault] = []
+        self._forward: dict[str, list[int]] = {}
+        self._promised: list[Symbol] = []
+        self._handlers: dict[str, Callable[[int, int], object]] = {
+            "variables": self._variables,
+            "label": self._label,
+            "list": self._list,
+            "call": self._call,
+            "function": self._function,
+            "alias": self._alias,
+            "open": lambda start, _: self._table.enter(start),
+            "close": lambda *_: self._table.leave(),
+        }
+
+    def run(self) -> Bindings:
+        for item in self._listing.items:
+            self._item(item)
+        for symbol in self._promised:
+            if not symbol.is_defined:
+                message = f"Unresolved extern function '{symbol.name}'"
+                self._faults.append(Fault(symbol.offset, "unknown-symbol", message))
+        self._faults.sort(key=lambda fault: fault.offset)
+        return Bindings(self._listing, self._symbols, self._calls, self._faults)
+
+    def _item(self, item: Item) -> None:
+        code, statements = self._code, item.statements
+        if item.has_body:
+            signature = self._function(item.start, statements[0][3], has_body=True)
+            self._table.enter(statements[1][1])
+            for variable in (*signature.returns, *signature.parameters):
+                self._declare_variable(variable, item.start)
+            statements = statements[2:]
+        for kind, start, operands, end in statements:
+            if kind == "instruction":
+                if code[start] == "@" and (guard := _GUARD.match(code, start)):
+                    self._use(guard[1], guard.start(1))
+                for match in _PLAIN_NAMES.finditer(code, operands, end):
+                    self._use_or_defer(match[0], match.start())
+            elif handler := self._handlers.get(kind):
+                handler(start, end)
+        for name, offsets in self._forward.items():
+            for offset in offsets:
+                self._unknown(name, offset)
+        self._forward.clear()
+
+    def _variables(self, start: int, end: int) -> None:
+        for variable in syntax.variables(self._code[start:end]):
+            if variable.initialiser:
+                first, last = variable.initialiser
+                for match in _INITIAL_NAMES.finditer(self._code, start + first, start + last):
+                    self._use(match[0], match.start())
+            self._declare_variable(variable, start + variable.position)
+
+    def _declare_variable(self, variable: syntax.Variable, offset: int) -> None:
+        symbol = Symbol(variable.name, "variable", offset, self._table.scope, variable)
+        symbol.is_defined = "extern" not in variable.qualifiers
+        self._declare(symbol, "variable")
+
+    def _function(self, start: int, end: int, has_body: bool = False) -> syntax.Signature:
+        header = syntax.header(self._code[start:end])
+        kind: SymbolKind = "kernel" if header.is_kernel else "function"
+        symbol = Symbol(header.name, kind, start + header.position, 0, None, header.signature)
+        symbol.is_defined = has_body
+        is_new = self._declare(symbol, "function")
+        if is_new and header.linkage in ("", ".visible"):
+            self._promised.append(symbol)
+        return header.signature
+
+    def _alias(self, start: int, end: int) -> None:
+        for match in NAMES.finditer(self._code, start, end):
+            symbol = self._use(match[0], match.start())
+            if symbol and self._code.find(",", match.end(), end) >= 0:
+                symbol.is_defined = True
+
+    def _label(self, start: int, end: int) -> None:
+        symbol = Symbol(self._code[start : end - 1].rstrip(), "label", start, self._table.scope)
+        if self._declare(symbol, "label"):
+            waiting = self._forward.get(symbol.name)
+            while waiting and waiting[-1] > symbol.scope:
+                symbol.uses.append(waiting.pop())
+
+    def _list(self, start: int, end: int) -> None:
+        code = self._code
+        dot = code.index(".", start)
+        name = code[start : code.index(":", start)].rstrip()
+        symbol = Symbol(name, _LIST_KINDS[code[dot : dot + 6]], start, self._table.scope)
+        if symbol.kind == "callprototype":
+            symbol.signature = syntax.prototype(code[dot:end])
+        else:
+            for match in _TARGETS.finditer(code, dot, end):
+                if symbol.kind == "branchtargets":
+                    self._use_or_defer(match[0], match.start())
+                elif target := self._use(match[0], match.start()):
+                    symbol.signature = symbol.signature or target.signature
+        self._declare(symbol, "label")
+
+    def _call(self, start: int, end: int) -> None:
+        call = syntax.call(self._code[start:end])
+        if call is None:
+            return
+        symbols = {}
+        for match in NAMES.finditer(self._code, start, end):
+            name = match[0]
+            if symbol := self._table.find(name):
+                symbol.uses.append(match.start())
+                symbols[name] = symbol
+            elif name == call.prototype:
+                self._unknown(name, match.start(), "unknown-prototype")
+            elif name == call.callee or (name != "call" and not name.startswith("%")):
+                self._unknown(name, match.start())
+        self._calls.append(BoundCall(start, call, symbols))
+
+    def _declare(self, symbol: Symbol, noun: str) -> bool:
+        """Whether ``symbol`` is the first of its name in its scope."""
+        rival = self._table.add(symbol)
+        if rival is None:
+            self._symbols.append(symbol)
+            return True
+        if rival.name == symbol.name:
+            rival.uses.append(symbol.offset)
+        if rival.kind != symbol.kind or (rival.is_defined and symbol.is_defined):
+            message = f"Duplicate definition of {noun} '{symbol.name}'"
+            self._faults.append(Fault(symbol.offset, "duplicate-symbol", message))
+        rival.is_defined |= symbol.is_defined
+        return False
+
+    def _use(self, name: str, offset: int) -> Symbol | None:
+        symbol = self._table.find(name)
+        if symbol:
+            symbol.uses.append(offset)
+        else:
+            self._unknown(name, offset)
+        return symbol
+
+    def _use_or_defer(self, name: str, offset: int) -> None:
+        if symbol := self._table.find(name):
+            symbol.uses.append(offset)
+        else:
+            self._forward.setdefault(name, []).append(offset)
+
+    def _unknown(self, name: str, offset: int, kind: str = "unknown-symbol") -> None:
+        if name not in PREDEFINED:
+            self._faults.append(Fault(offset, kind, f"Unknown symbol '{name}'"))

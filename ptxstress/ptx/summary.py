@@ -1,0 +1,45 @@
+"""Cheap facts about PTX, found without parsing it. Comments and strings do not mislead them."""
+
+import re
+
+from ptxstress.ptx.grammar import ATTRIBUTE, OPCODE
+from ptxstress.ptx.lexical import NAME, STRING, code_of
+
+_STRING = re.compile(STRING)
+_ENTRY = re.compile(
+    rf"\.entry\b\s*+(?:{ATTRIBUTE}\s*+)?({NAME})\s*+(?:\([^()]*+\))?(\s*+;)?", re.ASCII
+)
+_TARGET = re.compile(r"\.target\s++(?:\w++\s*+,\s*+)*?((?:sm|compute)_\w++)", re.ASCII)
+_VERSION = re.compile(r"\.version\s*+(\d{1,9})\.(\d{1,9})", re.ASCII)
+_CALL = re.compile(rf"(?=call\b)(?<![\w$%.])(?>{OPCODE})([^;]*+)", re.ASCII)
+_ARGUMENT_LIST = re.compile(r"\([^()]*+\)")
+
+
+def entries(text: str) -> list[str]:
+    """The names of the kernels that ``text`` defines, in order."""
+    return [name for name, is_declaration in _ENTRY.findall(_bare(text)) if not is_declaration]
+
+
+def target(text: str) -> str | None:
+    """The architecture in ``.target``, such as ``sm_70``."""
+    match = _TARGET.search(_bare(text))
+    return match and match[1]
+
+
+def version(text: str) -> tuple[int, int] | None:
+    """The PTX version, as major and minor."""
+    match = _VERSION.search(_bare(text))
+    return match and (int(match[1]), int(match[2]))
+
+
+def has_indirect_call(text: str) -> bool:
+    """Whether any call goes through a register, and so names a prototype or a list of targets."""
+    for call in _CALL.finditer(_bare(text)):
+        operands = _ARGUMENT_LIST.sub("", call[1]).split(",")
+        if sum(bool(re.fullmatch(NAME, operand.strip())) for operand in operands) == 2:
+            return True
+    return False
+
+
+def _bare(text: str) -> str:
+    return _STRING.sub('""', code_of(text))

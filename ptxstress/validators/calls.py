@@ -1,0 +1,89 @@
+"""The ``calls`` validator: arguments and return values match the prototype or the callee."""
+
+from collections.abc import Iterator
+
+from ptxstress.model.diagnostics import Diagnostic
+from ptxstress.ptx.scopes import BoundCall, resolve
+from ptxstress.ptx.syntax import Signature, Variable
+
+
+def check(text: str) -> list[Diagnostic]:
+    """The calls in ``text`` that do not fit, or the one reason why it cannot be read.
+
+    A call whose callee or prototype is unknown is left to the ``symbols`` validator.
+    """
+    bindings = resolve(text)
+    listing = bindings.listing
+    if fault := listing.fault:
+        return [Diagnostic("calls", "error", listing.line(fault.offset), fault.message, fault.kind)]
+    return [
+        Diagnostic("calls", "error", listing.line(bound.offset), message, "call-mismatch")
+        for bound in bindings.calls
+        for message in _mismatches(bound)
+    ]
+
+
+def _mismatches(bound: BoundCall) -> Iterator[str]:
+    call = bound.call
+    callee = bound.symbols.get(call.callee)
+    name = call.prototype or call.callee
+    source = bound.symbols.get(name)
+    if callee is None or source is None:
+        return
+    if call.prototype is None and callee.kind == "variable":
+        yield f"Call to '{call.callee}' requires call prototype"
+    elif call.prototype is None and callee.kind != "function":
+        yield f"Illegal call target, device function expected: '{name}' is a {callee.kind}"
+    elif call.prototype and callee.kind != "variable":
+        yield f"Argument 0 of instruction 'call': must be register, not '{call.callee}'"
+    elif call.prototype and source.kind not in ("callprototype", "calltargets", "variable"):
+        yield f"Call target not recognized: '{name}' is not a prototype or a list of functions"
+    elif source.signature:
+        yield from _signature_mismatches(bound, name, source.signature)
+
+
+def _signature_mismatches(bound: BoundCall, name: str, signature: Signature) -> Iterator[str]:
+    call = bound.call
+    parameters = signature.parameters
+    if len(call.arguments) == len(parameters) - 1 and _is_unsized(parameters[-1]):
+        parameters = parameters[:-1]
+    for noun, actuals, formals in (
+        ("return value", call.returns, signature.returns),
+        ("argument", call.arguments, parameters),
+    ):
+        if len(actuals) != len(formals):
+            given, wanted = _count(len(actuals), noun), len(formals)
+            yield f"Call has wrong number of parameters: {given}, where '{name}' has {wanted}"
+            continue
+        for position, (operand, formal) in enumerate(zip(actuals, formals, strict=True), 1):
+            symbol = bound.symbols.get(operand)
+            if symbol and symbol.variable and (misfit := _misfit(symbol.variable, formal)):
+                aspect, has, needs = misfit
+                yield (
+                    f"{aspect} of argument does not match formal parameter '{formal.name}': "
+                    f"{noun} {position}, '{operand}', is {has}, where '{name}' has {needs}"
+                )
+
+
+def _misfit(actual: Variable, formal: Variable) -> tuple[str, str, str] | None:
+    """What differs, in the JIT's word, and how it is in the actual and the formal parameter."""
+    if actual.is_array != formal.is_array:
+        return "Type", _shape(actual), _shape(formal)
+    if actual.size and formal.size and actual.size != formal.size:
+        return "Type", _count(actual.size, "byte"), _count(formal.size, "byte")
+    in_memory = actual.space == formal.space == "param"
+    if in_memory and actual.alignment and formal.alignment not in (None, actual.alignment):
+        return "Alignment", f"aligned to {actual.alignment}", str(formal.alignment)
+    return None
+
+
+def _is_unsized(variable: Variable) -> bool:
+    return variable.is_array and variable.size is None
+
+
+def _shape(variable: Variable) -> str:
+    return "an array" if variable.is_array else "a scalar"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
