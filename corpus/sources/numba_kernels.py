@@ -3,7 +3,6 @@
 import math
 
 from numba import cuda, float32, int32
-from numba.extending import register_jitable
 
 
 def saxpy(a, x, y):
@@ -12,15 +11,10 @@ def saxpy(a, x, y):
         y[i] += a * x[i]
 
 
-@register_jitable
-def falloff(distance, width):
-    return math.exp(-distance * distance / width)
-
-
 def splat(distances, weights):
     i = cuda.grid(1)
     if i < weights.size:
-        weights[i] = falloff(distances[i], float32(2.0))
+        weights[i] = math.exp(-distances[i] * distances[i])
 
 
 def tally(keys, counts):
@@ -33,6 +27,6 @@ def tally(keys, counts):
     cuda.atomic.add(counts, t, local[t])
 
 
-cuda.compile_ptx(saxpy, (float32, float32[::1], float32[::1]), cc=(7, 0))
-cuda.compile_ptx(splat, (float32[::1], float32[::1]), cc=(7, 0))
-cuda.compile_ptx(tally, (int32[::1], int32[::1]), cc=(7, 0))
+cuda.compile_ptx(saxpy, (float32, float32[::1], float32[::1]), cc=(7, 5))
+cuda.compile_ptx(splat, (float32[::1], float32[::1]), cc=(7, 5))
+cuda.compile_ptx(tally, (int32[::1], int32[::1]), cc=(7, 5))

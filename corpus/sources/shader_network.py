@@ -58,7 +58,8 @@ def _layer(index: int, callbacks: int, random: Random) -> Iterator[str]:
     for slot, service in enumerate(SERVICES):
         if service in calls:
             name, pointer = f"%{service.name}", service.pointer
-            yield f"  {name}.slot = getelementptr %Renderer, %Renderer* %renderer, i32 0, i32 {slot}"
+            field = f"%Renderer, %Renderer* %renderer, i32 0, i32 {slot}"
+            yield f"  {name}.slot = getelementptr {field}"
             yield f"  {name} = load {pointer}, {pointer}* {name}.slot"
     values = ["%u", "%v"]
     for step, service in enumerate(calls):

@@ -1,0 +1,1 @@
+"""Saving the IR that a Numba program compiles; `session.capture` is the way in."""
