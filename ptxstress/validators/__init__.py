@@ -1,0 +1,1 @@
+"""Checks of PTX text: one file for each validator, and a registry that names them."""
