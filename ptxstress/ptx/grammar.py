@@ -22,6 +22,11 @@ _PRAGMA = rf"\.pragma(?:[\s,]*+{STRING})+\s*+;"
 
 GUARD = rf"@\s*+!?\s*+{NAME}\s*+"
 OPCODE = r"[A-Za-z_]\w*+(?:\s*+\.[\w:]++)*"
+INSTRUCTION = re.compile(
+    rf"(?:@\s*+!?\s*+(?P<guard>{NAME})\s*+)?(?P<opcode>(?>{OPCODE}))\s*+", re.ASCII
+)
+"""The start of an ``instruction``, a ``branch`` or a ``call``, up to its operands."""
+
 ATTRIBUTE = r"\.attribute\s*+\([^()]*+(?:\([^()]*+\)[^()]*+)*\)"
 
 HEADER = rf"""
@@ -35,6 +40,7 @@ STATEMENT = re.compile(
       (?P<label>{NAME}\s*+:(?!\s*+\.(?:{_LISTS})\b))
     | (?P<list>{NAME}\s*+:\s*+\.[^;]*+;)
     | (?P<call>(?>{GUARD})?call\b[^;]*+;)
+    | (?P<branch>(?>{GUARD})?bra\b(?:\s*+\.uni\b)?\s*+{NAME}\s*+;)
     | (?P<instruction>(?>{GUARD})?(?>{OPCODE})(?P<operands>[^;]*+);)
     | (?P<variables>(?>(?:\.(?:{_LINKAGE}|align\s*+{_NUMBER})\s*+)*)\.(?:{_SPACES})\b[^;]*+;)
     | (?P<open>\{{)

@@ -1,8 +1,8 @@
 """Binds each name to its declaration, by the rules that ptxas follows.
 
-A name means the innermost declaration that comes before it. Only when there is none may it mean a
-code label further down, in its own block or one around it. Registers named with a ``%`` are looked
-up only in calls.
+A name means the innermost declaration that comes before it. Only when there is none may the target
+of a branch mean a label further down, in its own block or one around it. Registers named with a
+``%`` are looked up only in calls.
 """
 
 import re
@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from ptxstress.ptx import syntax
+from ptxstress.ptx.grammar import INSTRUCTION
 from ptxstress.ptx.lexical import NAME, NAMES, PREDEFINED
 from ptxstress.ptx.reader import Fault, Item, Listing, read
 from ptxstress.ptx.symbols import Symbol, SymbolKind, SymbolTable
@@ -18,7 +19,7 @@ from ptxstress.ptx.symbols import Symbol, SymbolKind, SymbolTable
 _PLAIN_NAMES = re.compile(r"[A-Za-z_$](?<![A-Za-z0-9_$%.].)[A-Za-z0-9_$]*+")
 _INITIAL_NAMES = re.compile(rf"{NAMES.pattern}(?!\s*+\()")
 _TARGETS = re.compile(rf"{NAMES.pattern}(?!\s*+<)")
-_GUARD = re.compile(rf"@\s*+!?\s*+(?!%)({NAME})")
+_NAMED_GUARD = re.compile(rf"@\s*+!?\s*+(?!%)({NAME})")
 _LIST_KINDS: dict[str, SymbolKind] = {
     ".callp": "callprototype",
     ".callt": "calltargets",
@@ -42,6 +43,8 @@ class Bindings:
     listing: Listing
     symbols: Sequence[Symbol]
     calls: Sequence[BoundCall]
+    redeclarations: Sequence[tuple[Symbol, Symbol]]
+    """The first declaration of a function, with each later one."""
     faults: Sequence[Fault]
     """Names that are unknown or defined twice, in the order of the text."""
 
@@ -59,12 +62,15 @@ class _Resolver:
         self._table = SymbolTable()
         self._symbols: list[Symbol] = []
         self._calls: list[BoundCall] = []
+        self._redeclarations: list[tuple[Symbol, Symbol]] = []
         self._faults: list[Fault] = []
         self._forward: dict[str, list[int]] = {}
         self._promised: list[Symbol] = []
+        self._aliases: set[Symbol] = set()
         self._handlers: dict[str, Callable[[int, int], object]] = {
             "variables": self._variables,
             "label": self._label,
+            "branch": self._branch,
             "list": self._list,
             "call": self._call,
             "function": self._function,
@@ -77,11 +83,13 @@ class _Resolver:
         for item in self._listing.items:
             self._item(item)
         for symbol in self._promised:
-            if not symbol.is_defined:
+            if not symbol.is_defined and symbol not in self._aliases:
                 message = f"Unresolved extern function '{symbol.name}'"
                 self._faults.append(Fault(symbol.offset, "unknown-symbol", message))
         self._faults.sort(key=lambda fault: fault.offset)
-        return Bindings(self._listing, self._symbols, self._calls, self._faults)
+        return Bindings(
+            self._listing, self._symbols, self._calls, self._redeclarations, self._faults
+        )
 
     def _item(self, item: Item) -> None:
         code, statements = self._code, item.statements
@@ -93,10 +101,10 @@ class _Resolver:
             statements = statements[2:]
         for kind, start, operands, end in statements:
             if kind == "instruction":
-                if code[start] == "@" and (guard := _GUARD.match(code, start)):
-                    self._use(guard[1], guard.start(1))
+                if code[start] == "@":
+                    self._guard(start)
                 for match in _PLAIN_NAMES.finditer(code, operands, end):
-                    self._use_or_defer(match[0], match.start())
+                    self._use(match[0], match.start())
             elif handler := self._handlers.get(kind):
                 handler(start, end)
         for name, offsets in self._forward.items():
@@ -123,7 +131,7 @@ class _Resolver:
         symbol = Symbol(header.name, kind, start + header.position, 0, None, header.signature)
         symbol.is_defined = has_body
         is_new = self._declare(symbol, "function")
-        if is_new and header.linkage in ("", ".visible"):
+        if is_new and ".extern" not in header.linkage:
             self._promised.append(symbol)
         return header.signature
 
@@ -131,7 +139,7 @@ class _Resolver:
         for match in NAMES.finditer(self._code, start, end):
             symbol = self._use(match[0], match.start())
             if symbol and self._code.find(",", match.end(), end) >= 0:
-                symbol.is_defined = True
+                self._aliases.add(symbol)
 
     def _label(self, start: int, end: int) -> None:
         symbol = Symbol(self._code[start : end - 1].rstrip(), "label", start, self._table.scope)
@@ -139,6 +147,15 @@ class _Resolver:
             waiting = self._forward.get(symbol.name)
             while waiting and waiting[-1] > symbol.scope:
                 symbol.uses.append(waiting.pop())
+
+    def _guard(self, start: int) -> None:
+        if guard := _NAMED_GUARD.match(self._code, start):
+            self._use(guard[1], guard.start(1))
+
+    def _branch(self, start: int, end: int) -> None:
+        self._guard(start)
+        if opcode := INSTRUCTION.match(self._code, start):
+            self._jump(self._code[opcode.end() : end - 1].rstrip(), opcode.end())
 
     def _list(self, start: int, end: int) -> None:
         code = self._code
@@ -150,7 +167,7 @@ class _Resolver:
         else:
             for match in _TARGETS.finditer(code, dot, end):
                 if symbol.kind == "branchtargets":
-                    self._use_or_defer(match[0], match.start())
+                    self._jump(match[0], match.start())
                 elif target := self._use(match[0], match.start()):
                     symbol.signature = symbol.signature or target.signature
         self._declare(symbol, "label")
@@ -179,9 +196,13 @@ class _Resolver:
             return True
         if rival.name == symbol.name:
             rival.uses.append(symbol.offset)
-        if rival.kind != symbol.kind or (rival.is_defined and symbol.is_defined):
+        # A variable may be declared again after its definition, and a function may not.
+        is_final = rival.is_defined and (symbol.is_defined or symbol.variable is None)
+        if rival.kind != symbol.kind or is_final:
             message = f"Duplicate definition of {noun} '{symbol.name}'"
             self._faults.append(Fault(symbol.offset, "duplicate-symbol", message))
+        elif symbol.signature:
+            self._redeclarations.append((rival, symbol))
         rival.is_defined |= symbol.is_defined
         return False
 
@@ -193,11 +214,15 @@ class _Resolver:
             self._unknown(name, offset)
         return symbol
 
-    def _use_or_defer(self, name: str, offset: int) -> None:
-        if symbol := self._table.find(name):
+    def _jump(self, name: str, offset: int) -> None:
+        symbol = self._table.find(name)
+        if symbol is None:
+            self._forward.setdefault(name, []).append(offset)
+        elif symbol.kind == "label":
             symbol.uses.append(offset)
         else:
-            self._forward.setdefault(name, []).append(offset)
+            message = f"Label expected for the target of a branch: '{name}' is a {symbol.kind}"
+            self._faults.append(Fault(offset, "unknown-symbol", message))
 
     def _unknown(self, name: str, offset: int, kind: str = "unknown-symbol") -> None:
         if name not in PREDEFINED:

@@ -2,22 +2,23 @@
 
 import re
 
-from ptxstress.ptx.grammar import ATTRIBUTE, OPCODE
+from ptxstress.ptx.grammar import HEADER
 from ptxstress.ptx.lexical import NAME, STRING, code_of
 
 _STRING = re.compile(STRING)
-_ENTRY = re.compile(
-    rf"\.entry\b\s*+(?:{ATTRIBUTE}\s*+)?({NAME})\s*+(?:\([^()]*+\))?(\s*+;)?", re.ASCII
-)
+_ENTRY = re.compile(r"\.entry\b", re.ASCII)
+_DEFINITION = re.compile(rf"(?>{HEADER})\s*+\{{", re.VERBOSE | re.ASCII)
 _TARGET = re.compile(r"\.target\s++(?:\w++\s*+,\s*+)*?((?:sm|compute)_\w++)", re.ASCII)
 _VERSION = re.compile(r"\.version\s*+(\d{1,9})\.(\d{1,9})", re.ASCII)
-_CALL = re.compile(rf"(?=call\b)(?<![\w$%.])(?>{OPCODE})([^;]*+)", re.ASCII)
+_CALL = re.compile(r"call\b(?<![\w$%.]call)(?:\s*+\.\w++)*([^;]*+)", re.ASCII)
 _ARGUMENT_LIST = re.compile(r"\([^()]*+\)")
 
 
 def entries(text: str) -> list[str]:
     """The names of the kernels that ``text`` defines, in order."""
-    return [name for name, is_declaration in _ENTRY.findall(_bare(text)) if not is_declaration]
+    code = _bare(text)
+    headers = (_DEFINITION.match(code, entry.start()) for entry in _ENTRY.finditer(code))
+    return [header["name"] for header in headers if header]
 
 
 def target(text: str) -> str | None:

@@ -16,11 +16,29 @@ def check(text: str) -> list[Diagnostic]:
     listing = bindings.listing
     if fault := listing.fault:
         return [Diagnostic("calls", "error", listing.line(fault.offset), fault.message, fault.kind)]
+    found = [(bound.offset, message) for bound in bindings.calls for message in _mismatches(bound)]
+    for first, later in bindings.redeclarations:
+        if difference := _inconsistency(first.signature, later.signature):
+            message = f"Inconsistent prototypes of '{first.name}', {difference} differ"
+            found.append((later.offset, message))
+    found.sort(key=lambda each: each[0])
     return [
-        Diagnostic("calls", "error", listing.line(bound.offset), message, "call-mismatch")
-        for bound in bindings.calls
-        for message in _mismatches(bound)
+        Diagnostic("calls", "error", listing.line(offset), message, "call-mismatch")
+        for offset, message in found
     ]
+
+
+def _inconsistency(first: Signature | None, later: Signature | None) -> str | None:
+    """What differs between two declarations. Calls that fit one would not fit the other."""
+    if first is None or later is None:
+        return None
+    if (len(first.returns), len(first.parameters)) != (len(later.returns), len(later.parameters)):
+        return "number of parameters"
+    pairs = zip(first.returns + first.parameters, later.returns + later.parameters, strict=True)
+    for one, other in pairs:
+        if misfit := _misfit(one, other):
+            return "parameter types" if misfit[0] == "Type" else "parameter alignment"
+    return None
 
 
 def _mismatches(bound: BoundCall) -> Iterator[str]:
@@ -34,7 +52,7 @@ def _mismatches(bound: BoundCall) -> Iterator[str]:
         yield f"Call to '{call.callee}' requires call prototype"
     elif call.prototype is None and callee.kind != "function":
         yield f"Illegal call target, device function expected: '{name}' is a {callee.kind}"
-    elif call.prototype and callee.kind != "variable":
+    elif call.prototype and not (callee.variable and callee.variable.space == "reg"):
         yield f"Argument 0 of instruction 'call': must be register, not '{call.callee}'"
     elif call.prototype and source.kind not in ("callprototype", "calltargets", "variable"):
         yield f"Call target not recognized: '{name}' is not a prototype or a list of functions"
