@@ -82,7 +82,7 @@ def _resolve(lines: list[str]) -> list[str]:
 def _share_compile_unit(lines: list[str]) -> list[str]:
     """Put all debug information in the first compile unit: ptxas rejects DWARF with several."""
     units = [match[1] for match in map(_COMPILE_UNIT.match, lines) if match]
-    redirected = {unit: units[0] for unit in units[1:]}
+    redirected = dict.fromkeys(units[1:], units[0]) if units else {}
     return [
         irtext.rewrite(line, lambda token: redirected.get(token, token))
         for line in lines
