@@ -51,7 +51,7 @@ class Baseline:
 
     @cached_property
     def _template(self) -> Template | None:
-        return template_of(self.text, resolve(self.text))
+        return template_of(self.text)
 
     @cached_property
     def _profile(self) -> _Profile | None:

@@ -1,11 +1,11 @@
 """Excerpts that show how two PTX texts differ, with the change that matters most."""
 
 from collections.abc import Iterator
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice, tee, zip_longest
 
 from ptxstress.model.diagnostics import Hunk, HunkLine
 from ptxstress.ptx.edits import Edit, code_edits, text_edits
-from ptxstress.ptx.sides import Part, Side
+from ptxstress.ptx.sides import Part, Side, sides
 
 CONTEXT = 3
 """The unchanged lines shown on each side of a change."""
@@ -25,7 +25,7 @@ def hunks(old: str, new: str, limit: int | None = None) -> list[Hunk]:
     """
     if old == new:
         return []
-    left, right = Side(old), Side(new)
+    left, right = sides(old, new)
     for edits in _views(left, right):
         found = (hunk for group in edits for hunk in _hunks(left, right, group))
         if first := next(found, None):
@@ -33,7 +33,7 @@ def hunks(old: str, new: str, limit: int | None = None) -> list[Hunk]:
     return []
 
 
-def _views(left: Side, right: Side) -> Iterator[Iterator[list[Edit]]]:
+def _views(left: Side, right: Side) -> Iterator[Iterator[Iterator[Edit]]]:
     """Ways to compare, each of which overlooks less than the one before."""
     everything = [(range(len(left.lines)), range(len(right.lines)))]
     yield (code_edits(left, right, *lines) for lines in _changed_parts(left, right))
@@ -60,7 +60,7 @@ def _changed_parts(left: Side, right: Side) -> Iterator[tuple[range, range]]:
         yield part.lines, _NOTHING
 
 
-def _hunks(left: Side, right: Side, edits: list[Edit]) -> Iterator[Hunk]:
+def _hunks(left: Side, right: Side, edits: Iterator[Edit]) -> Iterator[Hunk]:
     lines: list[HunkLine] = []
     for block in _blocks(left, right, edits):
         if not block or len(lines) + len(block) > MAX_LINES:
@@ -70,9 +70,12 @@ def _hunks(left: Side, right: Side, edits: list[Edit]) -> Iterator[Hunk]:
     yield from _hunk(left, right, lines)
 
 
-def _blocks(left: Side, right: Side, edits: list[Edit]) -> Iterator[list[HunkLine]]:
+def _blocks(left: Side, right: Side, edits: Iterator[Edit]) -> Iterator[list[HunkLine]]:
     """Runs of lines that stay together; an empty one marks a gap."""
-    for index, edit in enumerate(edits):
+    current, ahead = tee(edits)
+    next(ahead, None)
+    for index, edit in enumerate(current):
+        following = next(ahead, None)
         if edit.is_change:
             step = MAX_LINES // 2 - CONTEXT
             for old, new in zip_longest(_cut(edit.old, step), _cut(edit.new, step), fillvalue=()):
@@ -81,7 +84,7 @@ def _blocks(left: Side, right: Side, edits: list[Edit]) -> Iterator[list[HunkLin
             continue
         size = len(edit.new)
         after = min(CONTEXT, size) if index else 0
-        before = min(CONTEXT, size) if index < len(edits) - 1 else 0
+        before = min(CONTEXT, size) if following else 0
         if edit.is_bridge or after + before >= size:
             shown = [range(size)]
         else:

@@ -1,7 +1,7 @@
 """Which lines changed between two spans of PTX, as text or as code."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ptxstress.ptx.align import matches
@@ -25,12 +25,12 @@ class Edit:
     """Whether these unchanged lines lead from a label to its broken use, and are all shown."""
 
 
-def text_edits(left: Side, right: Side, old: range, new: range) -> list[Edit]:
+def text_edits(left: Side, right: Side, old: range, new: range) -> Iterator[Edit]:
     """The edits when every character counts."""
     return _edits(_pairs(left.lines, right.lines, old, new), old, new, set())
 
 
-def code_edits(left: Side, right: Side, old: range, new: range) -> list[Edit]:
+def code_edits(left: Side, right: Side, old: range, new: range) -> Iterator[Edit]:
     """The edits when comments and generated names do not count, but what a name refers to does.
 
     Lines are matched with the names masked. A matched line has still changed if a name in it no
@@ -38,7 +38,7 @@ def code_edits(left: Side, right: Side, old: range, new: range) -> list[Edit]:
     """
     old_code = [i for i in old if left.masked[i]]
     new_code = [j for j in new if right.masked[j]]
-    pairs = _pairs(left.masked, right.masked, old_code, new_code)
+    pairs = list(_pairs(left.masked, right.masked, old_code, new_code))
     partner = dict(pairs)
     broken: set[int] = set()
     bridges: set[int] = set()
@@ -66,27 +66,31 @@ def _agree(left: Side, right: Side, was: Mention, now: Mention, partner: dict[in
     return label == right.line_of(now.symbol.offset)
 
 
-def _pairs(left: list[str], right: list[str], old: Sequence[int], new: Sequence[int]) -> list[Pair]:
+def _pairs(
+    left: list[str], right: list[str], old: Sequence[int], new: Sequence[int]
+) -> Iterator[Pair]:
     found = matches([left[i] for i in old], [right[j] for j in new])
-    return [(old[x], new[y]) for x, y in found]
+    return ((old[x], new[y]) for x, y in found)
 
 
 def _edits(
     pairs: Iterable[Pair], old: Sequence[int], new: Sequence[int], bridges: set[int]
-) -> list[Edit]:
+) -> Iterator[Edit]:
     """Group ``old`` and ``new`` into runs, of which ``pairs`` are the unchanged lines."""
-    edits: list[Edit] = []
+    same = Edit(False)
     x = y = 0
     for i, j in pairs:
         if old[x] != i or new[y] != j:
+            if same.old:
+                yield same
             to_x, to_y = bisect_left(old, i, x), bisect_left(new, j, y)
-            edits.append(Edit(True, list(old[x:to_x]), list(new[y:to_y])))
+            yield Edit(True, list(old[x:to_x]), list(new[y:to_y]))
+            same = Edit(False, is_bridge=i in bridges)
             x, y = to_x, to_y
-        if not edits or edits[-1].is_change:
-            edits.append(Edit(False, is_bridge=i in bridges))
-        edits[-1].old.append(i)
-        edits[-1].new.append(j)
+        same.old.append(i)
+        same.new.append(j)
         x, y = x + 1, y + 1
+    if same.old:
+        yield same
     if x < len(old) or y < len(new):
-        edits.append(Edit(True, list(old[x:]), list(new[y:])))
-    return edits
+        yield Edit(True, list(old[x:]), list(new[y:]))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ptxstress.ptx import syntax
 from ptxstress.ptx.grammar import INSTRUCTION
 from ptxstress.ptx.lexical import NAMES
-from ptxstress.ptx.reader import Item
+from ptxstress.ptx.reader import Item, Listing
 from ptxstress.ptx.scopes import Bindings
 from ptxstress.ptx.symbols import Symbol, SymbolTable
 
@@ -58,14 +58,15 @@ def referents(bindings: Bindings) -> dict[int, Symbol]:
     return {use: each for each in bindings.symbols if each.kind in kinds for use in each.uses}
 
 
-def body_of(code: str, item: Item, labels: Mapping[int, Symbol]) -> Body | None:
+def body_of(listing: Listing, item: Item, labels: Mapping[int, Symbol]) -> Body | None:
     """The body of a function, or None if a branch in it goes to a place that is not known."""
+    code = listing.code
     table = SymbolTable()
     instructions: list[Instruction] = []
     places: dict[int, list[int]] = {}
     lists: dict[int, tuple[int, int]] = {}
     branches: dict[int, tuple[int, int]] = {}
-    for kind, start, _, end in item.statements[1:]:
+    for kind, start, _, end in listing.unfolded(item):
         if kind == "open":
             table.enter(start)
         elif kind == "close":

@@ -1,7 +1,6 @@
 """PTX below the level of statements: names, numbers, comments and lines."""
 
 import re
-from bisect import bisect_right
 from itertools import accumulate
 
 NAME = r"[A-Za-z_$%][A-Za-z0-9_$]*+"
@@ -12,6 +11,9 @@ STRING = r'"[^"]*+"'
 
 NAMES = re.compile(rf"(?<![A-Za-z0-9_$%.]){NAME}")
 """Finds whole identifiers, and neither the ``x`` of ``%tid.x`` nor the tail of ``0f3F800000``."""
+
+PLAIN_NAMES = re.compile(r"[A-Za-z_$](?<![A-Za-z0-9_$%.].)[A-Za-z0-9_$]*+")
+"""The same, but only those without a ``%``."""
 
 PREDEFINED = frozenset({"_", "WARP_SZ", "A7"})
 """The names without a ``%`` that ptxas knows with no declaration."""
@@ -62,11 +64,17 @@ def stem(name: str) -> str:
 
 
 class LineIndex:
-    """Turns offsets into line numbers."""
+    """Turns offsets into line numbers, each in constant time."""
+
+    _STEP = 1024
 
     def __init__(self, text: str) -> None:
-        self._ends = list(accumulate(len(line) + 1 for line in text.split("\n")))
+        self._text = text
+        starts = range(0, len(text), self._STEP)
+        counts = (text.count("\n", start, start + self._STEP) for start in starts)
+        self._lines = list(accumulate(counts, initial=1))
 
     def line(self, offset: int) -> int:
         """The number, from 1, of the line that holds ``offset``."""
-        return bisect_right(self._ends, offset) + 1
+        block = offset // self._STEP
+        return self._lines[block] + self._text.count("\n", block * self._STEP, offset)

@@ -1,12 +1,13 @@
 """The PTX reader: text to statements, grouped into the module's top-level items."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from ptxstress.ptx.grammar import STATEMENT
 from ptxstress.ptx.lexical import LineIndex, code_of
+from ptxstress.ptx.sequences import CallSequence, sequence_at
 
 MAX_NESTING = 10_000
 """The deepest nesting of ``{ }`` that is read. ptxas itself gives up before 3,000."""
@@ -15,9 +16,10 @@ _START = re.compile(r"\s*+(?:#[^\n]*+\s*+)*(?P<version>\.version\b)?", re.ASCII)
 _MODULE_LEVEL = frozenset({"function", "variables", "directive", "section", "alias", "location"})
 
 Statement = tuple[str, int, int, int]
-"""The kind, as named in ``grammar.STATEMENT``; the start; the start of its operands; the end.
+"""The kind; the start; the start of its operands; the end.
 
-Plain tuples, since a large module has hundreds of thousands.
+The kinds are those of ``grammar.STATEMENT``, and ``sequence`` for the whole block of one call.
+These are plain tuples, since a large module has hundreds of thousands.
 """
 
 
@@ -60,12 +62,25 @@ class Listing:
     code: str
     """The text with its comments blanked."""
     items: Sequence[Item]
+    sequences: Mapping[int, CallSequence]
+    """What each ``sequence`` statement holds, by its start."""
     fault: Fault | None
     """Why reading stopped early, if it did. The items then hold what came before."""
 
     def head(self, item: Item) -> str:
         """The text of an item, without any body."""
         return self.code[item.start : item.statements[0][3]]
+
+    def unfolded(self, item: Item) -> Iterator[Statement]:
+        """The statements of an item, with each ``sequence`` replaced by those that it holds."""
+        for statement in item.statements:
+            if statement[0] != "sequence":
+                yield statement
+                continue
+            for match in STATEMENT.finditer(self.code, statement[1], statement[3]):
+                if kind := match.lastgroup:
+                    start, end = match.span(kind)
+                    yield kind, start, max(start, match.start("operands")), end
 
     def line(self, offset: int) -> int:
         """The number, from 1, of the line that holds ``offset``."""
@@ -84,21 +99,23 @@ def read(text: str) -> Listing:
     """
     code = code_of(text)
     items: list[Item] = []
-    fault = _split(code, items)
-    return Listing(code, items, _header_fault(code, items) or fault)
+    sequences: dict[int, CallSequence] = {}
+    fault = _split(code, items, sequences)
+    return Listing(code, items, sequences, _header_fault(code, items) or fault)
 
 
-def _split(code: str, items: list[Item]) -> Fault | None:
+def _split(code: str, items: list[Item], sequences: dict[int, CallSequence]) -> Fault | None:
     statements: list[Statement] = []
-    depth = 0
+    depth = end = 0
     awaits_body = False
-    for match in STATEMENT.finditer(code):
-        kind = match.lastgroup
-        if kind is None:
-            break
+    while (match := STATEMENT.match(code, end)) and (kind := match.lastgroup):
         start, end = match.span(kind)
         if kind == "instruction" and depth:
             statements.append((kind, start, match.start("operands"), end))
+            continue
+        if kind == "open" and 0 < depth < MAX_NESTING and (found := sequence_at(code, start)):
+            sequences[start], end = found
+            statements.append(("sequence", start, start, end))
             continue
         if kind == "unreadable":
             return _unreadable(code, start)

@@ -9,14 +9,14 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from ptxstress.ptx import syntax
 from ptxstress.ptx.grammar import INSTRUCTION
-from ptxstress.ptx.lexical import NAME, NAMES, PREDEFINED
+from ptxstress.ptx.lexical import NAME, NAMES, PLAIN_NAMES, PREDEFINED
 from ptxstress.ptx.reader import Fault, Item, Listing, read
 from ptxstress.ptx.symbols import Symbol, SymbolKind, SymbolTable
 
-_PLAIN_NAMES = re.compile(r"[A-Za-z_$](?<![A-Za-z0-9_$%.].)[A-Za-z0-9_$]*+")
 _INITIAL_NAMES = re.compile(rf"{NAMES.pattern}(?!\s*+\()")
 _TARGETS = re.compile(rf"{NAMES.pattern}(?!\s*+<)")
 _NAMED_GUARD = re.compile(rf"@\s*+!?\s*+(?!%)({NAME})")
@@ -27,8 +27,7 @@ _LIST_KINDS: dict[str, SymbolKind] = {
 }
 
 
-@dataclass(frozen=True)
-class BoundCall:
+class BoundCall(NamedTuple):
     """A call, and what each name in it means there."""
 
     offset: int
@@ -42,6 +41,7 @@ class Bindings:
 
     listing: Listing
     symbols: Sequence[Symbol]
+    """All that are declared, but for the variables of call sequences."""
     calls: Sequence[BoundCall]
     redeclarations: Sequence[tuple[Symbol, Symbol]]
     """The first declaration of a function, with each later one."""
@@ -73,6 +73,7 @@ class _Resolver:
             "branch": self._branch,
             "list": self._list,
             "call": self._call,
+            "sequence": self._sequence,
             "function": self._function,
             "alias": self._alias,
             "open": lambda start, _: self._table.enter(start),
@@ -103,7 +104,7 @@ class _Resolver:
             if kind == "instruction":
                 if code[start] == "@":
                     self._guard(start)
-                for match in _PLAIN_NAMES.finditer(code, operands, end):
+                for match in PLAIN_NAMES.finditer(code, operands, end):
                     self._use(match[0], match.start())
             elif handler := self._handlers.get(kind):
                 handler(start, end)
@@ -172,21 +173,40 @@ class _Resolver:
                     symbol.signature = symbol.signature or target.signature
         self._declare(symbol, "label")
 
+    def _sequence(self, start: int, _: int) -> None:
+        sequence = self._listing.sequences[start]
+        self._table.enter(start)
+        if sequence.has_prototype:
+            self._list(*sequence.prototype_span(self._code, start))
+        first, end = sequence.call_span(self._code, start)
+        if call := syntax.call(self._code, first, end):
+            self._bind(first, call, dict(sequence.variables))
+        self._table.leave()
+
     def _call(self, start: int, end: int) -> None:
-        call = syntax.call(self._code[start:end])
-        if call is None:
+        self._guard(start)
+        call = syntax.call(self._code, start, end)
+        opcode = INSTRUCTION.match(self._code, start)
+        if call is None or opcode is None:
             return
         symbols = {}
-        for match in NAMES.finditer(self._code, start, end):
-            name = match[0]
-            if symbol := self._table.find(name):
-                symbol.uses.append(match.start())
-                symbols[name] = symbol
-            elif name == call.prototype:
-                self._unknown(name, match.start(), "unknown-prototype")
-            elif name == call.callee or (name != "call" and not name.startswith("%")):
-                self._unknown(name, match.start())
-        self._calls.append(BoundCall(start, call, symbols))
+        for match in NAMES.finditer(self._code, opcode.end(), end):
+            name, offset = match[0], match.start()
+            if offset not in (call.callee_offset, call.prototype_offset):
+                symbol = self._table.find(name) if name[0] == "%" else self._use(name, offset)
+                if symbol:
+                    symbols[name] = symbol
+        self._bind(start, call, symbols)
+
+    def _bind(self, offset: int, call: syntax.Call, symbols: dict[str, Symbol]) -> None:
+        """Note a call, given the symbols of its arguments and return values."""
+        if callee := self._use(call.callee, call.callee_offset):
+            symbols[call.callee] = callee
+        if call.prototype and (
+            prototype := self._use(call.prototype, call.prototype_offset, "unknown-prototype")
+        ):
+            symbols[call.prototype] = prototype
+        self._calls.append(BoundCall(offset, call, symbols))
 
     def _declare(self, symbol: Symbol, noun: str) -> bool:
         """Whether ``symbol`` is the first of its name in its scope."""
@@ -206,12 +226,12 @@ class _Resolver:
         rival.is_defined |= symbol.is_defined
         return False
 
-    def _use(self, name: str, offset: int) -> Symbol | None:
+    def _use(self, name: str, offset: int, kind: str = "unknown-symbol") -> Symbol | None:
         symbol = self._table.find(name)
         if symbol:
             symbol.uses.append(offset)
         else:
-            self._unknown(name, offset)
+            self._unknown(name, offset, kind)
         return symbol
 
     def _jump(self, name: str, offset: int) -> None:

@@ -10,8 +10,10 @@ from ptxstress.ptx.canonical import canonical_form
 from ptxstress.ptx.generated import Mention, generated_names
 from ptxstress.ptx.lexical import NAMES, tidy
 from ptxstress.ptx.scopes import resolve
+from ptxstress.ptx.template import template_of
 
 _MASK = "\0"
+_OPENS, _CLOSES = "\n{\n", "\n}\n"
 
 
 @dataclass(frozen=True)
@@ -28,9 +30,9 @@ class Part:
 class Side:
     """A text, prepared for comparing. Lines count from 0."""
 
-    def __init__(self, text: str) -> None:
-        text = text.replace("\r\n", "\n")
-        self._bindings = resolve(text)
+    def __init__(self, text: str, abridged: str) -> None:
+        """``abridged`` is ``text`` with any lines emptied that need no analysis."""
+        self._bindings = resolve(abridged)
         self._listing = self._bindings.listing
         self._form = canonical_form(self._bindings)
         content = tidy(text)
@@ -118,3 +120,23 @@ class Side:
         return [self.line_of(item.start) for item in items], [
             (self.line_of(item.end - 1), syntax.header(listing.head(item)).name) for item in items
         ]
+
+
+def sides(old: str, new: str) -> tuple[Side, Side]:
+    """Prepare two texts, sparing the work on function bodies that are plainly the same code."""
+    old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
+    left, right = old.split(_CLOSES), new.split(_CLOSES)
+    for index, (was, now) in enumerate(zip(left[:-1], right[:-1], strict=False)):
+        head, opens, body = was.partition(_OPENS)
+        if opens and body.count("{") == body.count("}") and _is_renumbered(was, now):
+            blank = "\n" * body.count("\n")
+            left[index] = head + opens + blank
+            right[index] = now.partition(_OPENS)[0] + opens + blank
+    return Side(old, _CLOSES.join(left)), Side(new, _CLOSES.join(right))
+
+
+def _is_renumbered(old: str, new: str) -> bool:
+    if old == new:
+        return True
+    template = template_of(old)
+    return bool(template and template.fits(new))

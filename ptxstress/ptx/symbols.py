@@ -26,7 +26,7 @@ class Symbol:
     is_defined: bool = True
     """False while the name has only been declared, as with ``.extern``."""
     uses: list[int] = field(default_factory=list)
-    """The offsets of its other mentions, except those of registers outside calls."""
+    """The offsets of its other mentions, except those of ``%`` registers as data."""
 
     @property
     def count(self) -> int | None:

@@ -7,6 +7,7 @@ not understand comes back as None, and callers then stay silent.
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from ptxstress.ptx.grammar import ATTRIBUTE, GUARD, HEADER, OPCODE
 from ptxstress.ptx.lexical import NAME, integer
@@ -75,14 +76,15 @@ class Header:
     """What follows the parameters, such as ``.maxntid 256, 1, 1``."""
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(NamedTuple):
     """The operands of a ``call``."""
 
     returns: tuple[str, ...]
     callee: str
+    callee_offset: int
     arguments: tuple[str, ...]
     prototype: str | None
+    prototype_offset: int
 
 
 def variables(text: str) -> tuple[Variable, ...]:
@@ -175,16 +177,19 @@ def _parameters(text: str | None) -> tuple[Variable, ...]:
     return tuple(variable for part in _operands(text) for variable in variables(part))
 
 
-def call(text: str) -> Call | None:
+def call(code: str, start: int, end: int) -> Call | None:
     """The operands of a statement that the reader took for a ``call``."""
-    match = _CALL.match(text)
+    match = _CALL.match(code, start, end)
     return match and Call(
         _operands(match["returns"]),
         match["callee"],
+        match.start("callee"),
         _operands(match["arguments"]),
         match["prototype"],
+        match.start("prototype"),
     )
 
 
+@lru_cache(maxsize=256)
 def _operands(text: str | None) -> tuple[str, ...]:
     return tuple(map(str.strip, text.split(","))) if text and not text.isspace() else ()

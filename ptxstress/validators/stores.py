@@ -30,7 +30,7 @@ def check(text: str) -> list[Diagnostic]:
         header = syntax.header(listing.head(item)) if item.has_body else None
         if header is None or not header.is_kernel or _ONE_THREAD.search(header.directives):
             continue
-        body = body_of(listing.code, item, labels)
+        body = body_of(listing, item, labels)
         for store in _racing_stores(body) if body else ():
             address, value = (" ".join(operand.text.split()) for operand in store.operands[:2])
             message = (
