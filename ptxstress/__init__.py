@@ -1,0 +1,59 @@
+"""Stress-test PTX generation for thread safety.
+
+The names in ``__all__`` are the whole public API. Each is imported when first used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ptxstress.api.compare import compare
+    from ptxstress.api.job import Interrupted
+    from ptxstress.api.ptx_files import diff, validate
+    from ptxstress.api.run import find_shared_state, run
+    from ptxstress.model.errors import InputError, PtxstressError, ToolchainError, UsageError
+    from ptxstress.model.ptx_results import Difference, Validation
+    from ptxstress.model.results import Comparison, Finding, ModeResult, Result
+    from ptxstress.model.settings import Settings
+
+__all__ = [
+    "Comparison",
+    "Difference",
+    "Finding",
+    "InputError",
+    "Interrupted",
+    "ModeResult",
+    "PtxstressError",
+    "Result",
+    "Settings",
+    "ToolchainError",
+    "UsageError",
+    "Validation",
+    "compare",
+    "diff",
+    "find_shared_state",
+    "run",
+    "validate",
+]
+
+_HOMES = {
+    "api.compare": ("compare",),
+    "api.job": ("Interrupted",),
+    "api.ptx_files": ("diff", "validate"),
+    "api.run": ("find_shared_state", "run"),
+    "model.errors": ("InputError", "PtxstressError", "ToolchainError", "UsageError"),
+    "model.ptx_results": ("Difference", "Validation"),
+    "model.results": ("Comparison", "Finding", "ModeResult", "Result"),
+    "model.settings": ("Settings",),
+}
+
+
+def __getattr__(name: str) -> object:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{home}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

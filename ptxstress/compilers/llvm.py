@@ -8,7 +8,7 @@ from typing import Any
 
 from ptxstress.compilers.base import PLAIN, Compiler, Conditions, Rejected
 from ptxstress.model.errors import ToolchainError
-from ptxstress.model.settings import DEFAULT_CPU, CompileOptions
+from ptxstress.model.settings import DEFAULT_CPU, DEFAULT_OPT, CompileOptions
 
 DEFAULT_TRIPLE = "nvptx64-nvidia-cuda"
 NO_NVPTX = "this LLVM was built without the NVPTX target"
@@ -23,7 +23,7 @@ class LlvmCompiler(Compiler):
     def __init__(self, options: CompileOptions) -> None:
         super().__init__(options)
         self.cpu = options.cpu or DEFAULT_CPU
-        self.opt = 2 if options.opt is None else options.opt
+        self.opt = DEFAULT_OPT if options.opt is None else options.opt
 
     def initialise(self) -> None:
         for function in self.initialisers():

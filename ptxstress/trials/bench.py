@@ -52,7 +52,7 @@ class Limit:
     """A time of the monotonic clock that not even ``at_least`` overrides."""
     deaths: float = math.inf
     hangs: float = math.inf
-    failures: float = math.inf
+    until: Callable[[], bool] = lambda: False
 
 
 NO_LIMIT = Limit()
@@ -105,7 +105,7 @@ class Bench:
 
     def _stop_rule(self, trial: Trial, step: str, limit: Limit, tally: Tally) -> Callable[[], bool]:
         start, before = time.monotonic(), tally.total
-        deaths, hangs, failures = tally.deaths, tally.outcomes["hung"], tally.failures
+        deaths, hangs = tally.deaths, tally.outcomes["hung"]
 
         def enough() -> bool:
             now, done = time.monotonic(), tally.total - before
@@ -116,7 +116,7 @@ class Bench:
                 or now >= limit.deadline
                 or tally.deaths - deaths >= limit.deaths
                 or tally.outcomes["hung"] - hangs >= limit.hangs
-                or tally.failures - failures >= limit.failures
+                or limit.until()
             )
 
         return enough

@@ -1,6 +1,7 @@
 """Counts a trial's outcomes in memory that does not grow with the number of compiles."""
 
 from collections import Counter, defaultdict, deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -105,3 +106,18 @@ class Tally:
         """The kinds of failure, in order of first occurrence."""
         failures = (key for key, example in self.examples.items() if example.observation.failed)
         return list(dict.fromkeys(kind for _, kind in failures))
+
+
+def merged(tallies: Iterable[Tally]) -> Tally:
+    """One tally with the counts and first examples of several, and none of their times."""
+    total = Tally()
+    for tally in tallies:
+        total.total += tally.total
+        total.failures += tally.failures
+        total.outcomes += tally.outcomes
+        total.compiles += tally.compiles
+        total.overlapped += tally.overlapped
+        total.faults += tally.faults
+        for key, example in tally.examples.items():
+            total.examples.setdefault(key, example)
+    return total

@@ -52,7 +52,7 @@ class ListOptions:
             compiler.set_options(("-help-list-hidden",))
             os._exit(0)
         os.close(theirs)
-        with open(ours, errors="replace") as listing:
+        with os.fdopen(ours, errors="replace") as listing:
             channel.send(listing.read())
 
 

@@ -1,0 +1,3 @@
+from ptxstress.cli import main
+
+main(prog_name="ptxstress")

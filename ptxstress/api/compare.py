@@ -1,0 +1,75 @@
+"""Stress several toolchains under several settings."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ptxstress.api.investigation import investigate
+from ptxstress.api.job import Interrupted, Job, Paths, make_job
+from ptxstress.model.errors import UsageError
+from ptxstress.model.progress import Progress, silent
+from ptxstress.model.results import Comparison, Result
+from ptxstress.model.settings import Settings
+from ptxstress.toolchains.specs import expand
+
+
+def compare(
+    paths: Paths = (),
+    *,
+    llvm: str | Sequence[str],
+    settings: Settings | None = None,
+    cpus: Sequence[str] = (),
+    opts: Sequence[int] = (),
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> Comparison:
+    """Do ``run`` for each toolchain in ``llvm`` at each of ``cpus`` and ``opts``, with one seed.
+
+    ``llvm`` may hold lists and ranges, as in ``"8..11,llvmlite"``. The rows run one after another,
+    or on the Dask cluster at ``scheduler``. A row that cannot run has an ``error``.
+    """
+    lists = [llvm] if isinstance(llvm, str) else llvm
+    specs = list(dict.fromkeys(spec for text in lists for spec in expand(text)))
+    if not specs:
+        raise UsageError("--llvm names no toolchain")
+    first = make_job(paths, specs[0], settings or Settings())
+    jobs = [
+        replace(first, spec=spec, settings=replace(first.settings, cpu=cpu, opt=opt))
+        for spec in specs
+        for cpu in dict.fromkeys(cpus or [first.settings.cpu])
+        for opt in dict.fromkeys(opts or [first.settings.opt])
+    ]
+    rows: dict[int, Result] = {}
+    try:
+        for number, result in _run(jobs, scheduler, progress):
+            rows[number] = result
+    except KeyboardInterrupt:
+        raise Interrupted(_in_order(rows, interrupted=True)) from None
+    return _in_order(rows, interrupted=False)
+
+
+def _in_order(rows: dict[int, Result], interrupted: bool) -> Comparison:
+    return Comparison(tuple(rows[number] for number in sorted(rows)), interrupted)
+
+
+def _run(
+    jobs: list[Job], scheduler: str | None, progress: Progress
+) -> Iterator[tuple[int, Result]]:
+    """Yield each job's place in the list and its result."""
+    if scheduler is not None:
+        from ptxstress.api.cluster import run_on_cluster
+
+        yield from run_on_cluster(jobs, scheduler, progress)
+        return
+    for number, job in enumerate(jobs):
+        try:
+            yield (
+                number,
+                investigate(job, _prefixed(progress, f"{number + 1}/{len(jobs)} {job.spec}")),
+            )
+        except Interrupted as interrupt:
+            yield number, interrupt.partial
+            raise
+
+
+def _prefixed(progress: Progress, prefix: str) -> Progress:
+    return lambda step, done, total: progress(f"{prefix}: {step}", done, total)

@@ -1,0 +1,197 @@
+"""Takes one job from its spec to its result: the body of ``run``, ``locate`` and ``compare``."""
+
+import platform
+import time
+from collections import Counter
+from dataclasses import replace
+
+from ptxstress.api.advice import advise
+from ptxstress.api.job import Interrupted, Job, NothingUsable, open_bench
+from ptxstress.api.verdict import Facts, decide
+from ptxstress.locate.search import Located, locate
+from ptxstress.model.errors import PtxstressError, ToolchainError
+from ptxstress.model.progress import Progress, silent
+from ptxstress.model.results import Finding, Result
+from ptxstress.model.settings import DEFAULT_CPU, DEFAULT_OPT, MODES
+from ptxstress.model.shared_state import Audit
+from ptxstress.model.toolchain import Toolchain
+from ptxstress.ptx import summary
+from ptxstress.toolchains.resolve import resolve
+from ptxstress.trials import findings
+from ptxstress.trials.baseline_warnings import baseline_warnings
+from ptxstress.trials.bench import Bench
+from ptxstress.trials.bundle import pack
+from ptxstress.trials.controls import Controls
+from ptxstress.trials.diagnosis import diagnose
+from ptxstress.trials.findings import Case
+from ptxstress.trials.plan import Plan, modes_for
+from ptxstress.trials.preflight import LLVM_KINDS, preflight
+from ptxstress.trials.shelf import Shelf
+from ptxstress.trials.survey import Survey, run_modes
+from ptxstress.trials.tally import Example
+from ptxstress.worker import machine
+
+_LOCK_DOES_NOT_HELP = {"leak", "flaky", "unrepeatable", "despite-lock"}
+
+
+def investigate(job: Job, progress: Progress = silent, *, stress: bool = True) -> Result:
+    """Return the job's result; one that could not run has an ``error`` and no verdict.
+
+    Without ``stress`` only the audit runs. Ctrl-C raises Interrupted with the partial result.
+    """
+    investigation = _Investigation(job, progress, stress)
+    try:
+        investigation.measure()
+    except PtxstressError as error:
+        return investigation.abandon(error)
+    except KeyboardInterrupt:
+        raise Interrupted(investigation.conclude(interrupted=True)) from None
+    return investigation.conclude(interrupted=False)
+
+
+class _Investigation:
+    def __init__(self, job: Job, progress: Progress, stress: bool) -> None:
+        assert job.settings.seed is not None
+        self._job, self._progress, self._stress = job, progress, stress
+        self._survey = Survey()
+        self._shelf = Shelf(job.settings.out)
+        self._bench: Bench | None = None
+        self._located = Located(Audit(), (), (), {})
+        self._result = Result(
+            Toolchain(job.spec),
+            job.settings,
+            job.settings.seed,
+            machine.cores(),
+            None,
+            modules=job.unreadable,
+            machine=platform.node(),
+        )
+
+    def measure(self) -> None:
+        settings = self._job.settings
+        toolchain = resolve(self._job.spec, self._progress)
+        started = time.monotonic()  # a download does not count against --time
+        self._note_toolchain(toolchain)
+        modes = modes_for(toolchain, settings) if self._stress else []
+        toolchain = preflight(toolchain, settings.compile_options)
+        self._note_toolchain(toolchain)
+        with open_bench(self._job, toolchain, self._progress) as (bench, statuses):
+            self._bench, self._result = bench, replace(self._result, modules=statuses)
+            bench.on_fault = self._save_first_occurrence
+            sizes = [len(subject.baseline) for subject in bench.subjects]
+            plan = Plan.make(settings, self._result.seed, self._result.cores, sizes, started)
+            run_modes(bench, plan, modes, self._survey)
+            if not self._stress:
+                self._located = locate(bench, settings.time and plan.deadline - time.monotonic())
+            elif settings.audit:
+                self._located = locate(bench, plan.audit_seconds())
+            Controls(bench, plan, self._survey, forced=bool(self._located.races)).run()
+
+    def _note_toolchain(self, toolchain: Toolchain) -> None:
+        """Record the toolchain, and the defaults that it gives to settings left open."""
+        settings = self._job.settings
+        if toolchain.kind != "function":
+            settings = replace(settings, cpu=settings.cpu or DEFAULT_CPU)
+        if toolchain.kind in LLVM_KINDS and settings.opt is None:
+            settings = replace(settings, opt=DEFAULT_OPT)
+        self._result = replace(self._result, toolchain=toolchain, settings=settings)
+
+    def _save_first_occurrence(self, example: Example) -> None:
+        """Leave a bundle at once, in case the run never gets to its end."""
+        assert self._bench
+        seen = example.observation
+        if seen.failed and seen.kind not in self._shelf:
+            finding = Finding(seen.kind, "error", findings.words(seen.kind), 1)
+            case = Case(finding, seen, example.trial, example.job)
+            self._shelf.save(seen.kind, pack(self._bench, case))
+
+    def abandon(self, error: PtxstressError) -> Result:
+        """The result of a job that could not go on, with whatever it had measured."""
+        message, result = str(error), self.conclude(interrupted=False)
+        if isinstance(error, NothingUsable):
+            result = replace(result, modules=error.statuses)
+        if isinstance(error, ToolchainError) and result.toolchain.kind is not None:
+            message = f"{self._job.spec}: {message}"
+        return replace(
+            result,
+            verdict=None,
+            safe_threads=None,
+            error=message,
+            advice=(),
+            evidence=(),
+            recommendation=None,
+        )
+
+    def conclude(self, interrupted: bool) -> Result:
+        bench, survey, located = self._bench, self._survey, self._located
+        if bench is None:
+            verdict, doubts = decide(Facts(interrupted=interrupted))
+            return replace(self._result, verdict=verdict, advice=doubts, interrupted=interrupted)
+        diagnoses = diagnose(survey)
+        cases = [findings.of_diagnosis(bench.subjects, diagnosis) for diagnosis in diagnoses]
+        graph = None
+        if located.audit.status in ("complete", "partial") or any(case.is_race for case in cases):
+            from ptxstress.locate.explain import explain  # networkx is slow to import
+
+            cases, graph = explain(bench.subjects, cases, located)
+        if drift := findings.of_drift(bench.subjects, survey.of(*MODES), survey.of("serial")):
+            cases.append(drift)
+        cases += map(Case, baseline_warnings(bench.subjects))
+        cases.sort(key=lambda c: (c.finding.severity != "error", c.finding.kind != "state-leak"))
+        facts = self._facts(bench, interrupted)
+        facts = replace(facts, causes=frozenset(diagnosis.cause for diagnosis in diagnoses))
+        verdict, doubts = decide(facts)
+        tested = max(self._job.settings.levels) if self._stress else 2
+        found = self._with_bundles(bench, cases)
+        result = replace(
+            self._result,
+            verdict=verdict,
+            safe_threads={"lock-needed": 1, "no-race-found": tested}.get(verdict),
+            modes=survey.mode_results(),
+            findings=found,
+            audit=located.audit,
+            shared_state=located.shared_state,
+            advice=(*doubts, *filter(None, [self._shelf.problem])),
+            lock_helps=_lock_helps(facts),
+            validators=tuple(bench.checker.used),
+            timeline=survey.timeline([subject.module.path for subject in bench.subjects]),
+            graph=graph,
+            interrupted=interrupted,
+        )
+        return advise(result)
+
+    def _facts(self, bench: Bench, interrupted: bool) -> Facts:
+        overlapped, audit = self._survey.of("threads").overlapped, self._located.audit
+        calls = (summary.has_indirect_call(subject.ptx) for subject in bench.subjects)
+        return Facts(
+            forced=bool(self._located.races),
+            interrupted=interrupted,
+            overlapped=overlapped.total(),
+            never_overlapped=tuple(
+                subject.module.path
+                for module, subject in enumerate(bench.subjects)
+                if not overlapped[module]
+            ),
+            probes_missed=self._job.settings.probes and not any(calls),
+            stressed=self._stress,
+            search_gap=None if audit.status == "complete" else audit.reason or audit.status,
+        )
+
+    def _with_bundles(self, bench: Bench, cases: list[Case]) -> tuple[Finding, ...]:
+        seen: Counter[str] = Counter()
+        names, found = set(), []
+        for case in cases:
+            path, kind = None, case.finding.kind
+            if case.observation is not None:
+                seen[kind] += 1
+                names.add(name := kind if seen[kind] == 1 else f"{kind}-{seen[kind]}")
+                path = self._shelf.save(name, pack(bench, case))
+            found.append(replace(case.finding, bundle=path))
+        self._shelf.keep_only(names)
+        return tuple(found)
+
+
+def _lock_helps(facts: Facts) -> bool | None:
+    if facts.causes & _LOCK_DOES_NOT_HELP:
+        return False
+    return True if facts.forced or "race" in facts.causes else None

@@ -1,0 +1,61 @@
+"""The command line: options in, report out. Each command imports its job only when it runs."""
+
+import signal
+from importlib import import_module
+from typing import Any
+
+import click
+
+from ptxstress.model.errors import PtxstressError
+
+_COMMANDS = (
+    "run",
+    "compare",
+    "locate",
+    "replay",
+    "reduce",
+    "hazards",
+    "validate",
+    "diff",
+    "capture",
+    "toolchain",
+)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        # A CI job that times out sends SIGTERM, and deserves its partial results too.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            return super().invoke(ctx)
+        except PtxstressError as error:
+            message, code = f"error: {error}", 2
+        except KeyboardInterrupt:
+            message, code = "interrupted", 130
+        from ptxstress.cli.output import complain
+
+        complain(message)
+        ctx.exit(code)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="ptxstress", message="%(package)s %(version)s")
+def main() -> None:
+    """Stress-test PTX generation for thread safety.
+
+    Does your build need a global compile lock, which LLVM is safe at what parallelism, and where
+    is the race?
+
+    \b
+    Exit codes: 0 no race found, 1 a race or leak, 2 could not run,
+    3 inconclusive, 130 interrupted.
+    """

@@ -1,0 +1,87 @@
+"""Runs a job under a progress bar, and delivers its reports whatever becomes of one of them."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+from typing import NoReturn, Protocol, TypeVar
+
+import click
+
+from ptxstress.api.job import Interrupted
+from ptxstress.cli import display
+from ptxstress.model.errors import PtxstressError, UsageError
+from ptxstress.model.progress import Progress
+from ptxstress.reports import files, formats
+from ptxstress.reports.terminal import safe
+
+
+class _Ended(Protocol):
+    @property
+    def exit_code(self) -> int: ...
+
+
+T = TypeVar("T", bound=_Ended)
+
+
+def perform(
+    job: Callable[[Progress], T], text: Callable[[T], str], reports: dict[str, str]
+) -> NoReturn:
+    """Do the job, write ``reports`` (files by format), print the text and exit.
+
+    An interrupted job delivers its partial result in the same way.
+    """
+    _check(reports)
+    try:
+        with display.progress() as progress:
+            result = job(progress)
+    except Interrupted as interrupt:
+        result = interrupt.partial
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)  # the work is done: do not lose it now
+    problems = []
+    for format_, file in reports.items():
+        try:
+            content = formats.render(format_, result, file)
+            if file != "-":
+                files.write(file, content)
+            elif problem := _echo(content, to_stderr=False):
+                problems.append(problem)
+        except PtxstressError as error:
+            problems.append(str(error))
+    problems += filter(None, [_echo(text(result), to_stderr="-" in reports.values())])
+    problems += filter(None, [getattr(result, "error", None)])
+    for problem in problems:
+        complain(f"error: {problem}")
+    sys.exit(2 if problems and result.exit_code != 130 else result.exit_code)
+
+
+def _check(reports: dict[str, str]) -> None:
+    """Refuse a report that could not be written, before the work rather than after it."""
+    places = [file if file == "-" else os.path.realpath(file) for file in reports.values()]
+    for (format_, file), place in zip(reports.items(), places, strict=True):
+        if places.count(place) > 1 and place != os.devnull:
+            raise UsageError(f"two reports cannot both go to {file}")
+        formats.check(format_, file)
+        if file != "-":
+            files.check(file)
+
+
+def complain(message: str) -> None:
+    _echo(f"ptxstress: {safe(message)}\n", to_stderr=True)
+
+
+def _echo(text: str, to_stderr: bool) -> str | None:
+    """Print, in colour only on a terminal and without NO_COLOR. Return what went wrong."""
+    stream = sys.stderr if to_stderr else sys.stdout
+    if stream is None:
+        return None
+    text = text.encode(stream.encoding, "backslashreplace").decode(stream.encoding)
+    try:
+        click.echo(text, stream, nl=False, color=False if os.environ.get("NO_COLOR") else None)
+    except OSError as error:
+        # Python flushes once more as it exits, which must not fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        if not isinstance(error, BrokenPipeError):  # a reader such as `head` has seen enough
+            return f"the output could not be written: {error.strerror}"
+    return None

@@ -1,0 +1,1 @@
+"""One file for each format. Reports read results and decide nothing."""

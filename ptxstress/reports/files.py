@@ -1,0 +1,59 @@
+"""Writes a report whole or not at all, so that a failure never costs the earlier one."""
+
+import errno
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from ptxstress.model.errors import UsageError
+
+
+def check(file: str) -> None:
+    """Raise a UsageError if it is already plain that ``file`` cannot be written."""
+    path = Path(file)
+    try:
+        if path.is_dir() or file.endswith("/"):
+            raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+        if not _is_special(path):
+            with _staging(path).open("w") as probe:
+                Path(probe.name).unlink()
+    except OSError as error:
+        raise _cannot_write(file, error) from None
+
+
+def write(file: str, content: str | bytes) -> None:
+    path = Path(file)
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+    try:
+        if _is_special(path):
+            path.write_bytes(data)
+        else:
+            _replace(Path(os.path.realpath(path)), data)
+    except OSError as error:
+        raise _cannot_write(file, error) from None
+
+
+def _replace(path: Path, data: bytes) -> None:
+    staging = _staging(path)
+    try:
+        staging.write_bytes(data)
+        with suppress(FileNotFoundError):
+            shutil.copymode(path, staging)
+        staging.replace(path)
+    finally:
+        staging.unlink(missing_ok=True)
+
+
+def _is_special(path: Path) -> bool:
+    """A device, a pipe or an open descriptor must be written to, not replaced."""
+    return path.exists() and (not path.is_file() or path.absolute().parts[1] in ("dev", "proc"))
+
+
+def _staging(path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path.with_name(f".ptxstress-{os.getpid()}.tmp")
+
+
+def _cannot_write(file: str, error: OSError) -> UsageError:
+    return UsageError(f"cannot write {file}: {error.strerror}")

@@ -1,0 +1,22 @@
+"""The formats that can be written to a file. Each is imported when it is asked for."""
+
+from importlib import import_module
+from typing import Any
+
+from ptxstress.model.results import Comparison, Result
+
+
+def check(format_: str, file: str) -> None:
+    """Raise a UsageError if ``file`` is no name for a report of this format."""
+    if format_ == "policy":
+        import_module("ptxstress.reports.policy").language_of(file)
+
+
+def render(format_: str, result: Any, file: str) -> str:
+    """The content of the report ``file``. Only JSON takes the result of every command."""
+    if format_ == "dot":
+        return str(result.graph or "graph ptxstress {}\n")
+    if isinstance(result, Result):
+        result = Comparison((result,), result.interrupted)
+    module = import_module(f"ptxstress.reports.{format_}")
+    return str(module.render(result, file) if format_ == "policy" else module.render(result))

@@ -1,0 +1,84 @@
+"""The table of a comparison as plain cells, for every format to lay out and escape."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ptxstress.model.results import ModeResult, Result
+from ptxstress.model.settings import Mode
+from ptxstress.model.words import count, join
+from ptxstress.reports import phrases
+
+NONE = "–"
+MARK = "*"
+HEADER = (
+    "toolchain",
+    "verdict",
+    "safe threads",
+    "failures",
+    "drift",
+    "modules",
+    "threads",
+    "lock",
+    "processes",
+)
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    """The toolchain, with the settings in which it differs from other rows."""
+    result: Result
+    cells: tuple[str, ...]
+    """One for each column of ``HEADER``."""
+    other_modules: str | None
+    """How its modules differ from the fullest row's, if they do."""
+
+
+def rows(results: Sequence[Result]) -> list[Row]:
+    ran = [result for result in results if result.used and not result.error]
+    everything = list(dict.fromkeys(module.path for result in ran for module in result.used))
+    return [
+        _row(name, result, everything) for name, result in zip(names(results), results, strict=True)
+    ]
+
+
+def names(results: Sequence[Result]) -> list[str]:
+    """A name for each row, with its settings where one toolchain has several rows."""
+    times = Counter(result.toolchain.spec for result in results)
+    known = {r.toolchain.spec: r.toolchain for r in results if r.toolchain.llvm_version}
+    return [
+        phrases.toolchain_name(known.get(result.toolchain.spec, result.toolchain))
+        + (f" {phrases.compile_settings(result)}" if times[result.toolchain.spec] > 1 else "")
+        for result in results
+    ]
+
+
+def _row(name: str, result: Result, everything: list[str]) -> Row:
+    if result.error:
+        return Row(name, result, (name, "error", *[NONE] * (len(HEADER) - 2)), None)
+    used = {module.path for module in result.used}
+    missing = [path for path in everything if path not in used] if used else []
+    stressed = [mode for mode in result.modes if mode.mode == "threads"] or result.modes
+    failures, compiles = (
+        sum(getattr(m, key) for m in stressed) for key in ("failures", "compiles")
+    )
+    cells = (
+        name,
+        str(result.verdict),
+        str(result.safe_threads or NONE),
+        f"{failures:,}/{compiles:,}",
+        "yes" if any(mode.drift for mode in result.modes) else "no",
+        f"{len(used):,}/{len(result.modules):,}" + MARK * bool(missing),
+        *(speedup(_last(result, mode)) for mode in ("threads", "locked", "processes")),
+    )
+    note = f"left out {count(len(missing), 'module')} that another row used: {join(missing, 4)}"
+    return Row(name, result, cells, note if missing else None)
+
+
+def _last(result: Result, name: Mode) -> ModeResult | None:
+    return next((mode for mode in reversed(result.modes) if mode.mode == name), None)
+
+
+def speedup(mode: ModeResult | None) -> str:
+    return f"{mode.speedup:.1f}×" if mode and mode.speedup else NONE

@@ -1,0 +1,82 @@
+"""Building blocks of the text reports. They carry ANSI colour, which the CLI strips as needed."""
+
+import shlex
+import shutil
+import textwrap
+from collections.abc import Iterable, Sequence
+
+import click
+
+_WIDEST = 100
+_NARROWEST = 60
+
+
+def safe(text: str) -> str:
+    """``text`` with control characters spelt out, so that it cannot steer a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def quoted(word: str) -> str:
+    """``word`` as one argument of a command that the user may paste into a shell."""
+    if word.startswith("-"):
+        word = f"./{word}"
+    if word.isprintable():
+        return shlex.quote(word)
+    data = word.encode(errors="surrogateescape")
+    return (
+        "$'"
+        + "".join(chr(b) if 40 <= b < 92 or 96 < b < 127 else f"\\x{b:02x}" for b in data)
+        + "'"
+    )
+
+
+def paint(text: str, colour: str | None = None, bold: bool = False) -> str:
+    return click.style(text, fg=colour, bold=bold or None) if colour or bold else text
+
+
+def width() -> int:
+    return max(_NARROWEST, min(_WIDEST, shutil.get_terminal_size((_WIDEST, 24)).columns))
+
+
+def wrap(
+    text: str, lead: str = "", colour: str | None = None, hang: int | None = None
+) -> list[str]:
+    """``text``, made safe, as lines that fit. ``lead`` opens the first and takes the colour."""
+    indent = " " * (len(lead) if hang is None else hang)
+    lines = textwrap.wrap(
+        safe(text),
+        width(),
+        initial_indent=lead,
+        subsequent_indent=indent,
+        break_long_words=False,
+        break_on_hyphens=False,
+    ) or [lead]
+    return [paint(lead, colour, bold=bool(colour)) + lines[0][len(lead) :], *lines[1:]]
+
+
+def clip(text: str, room: int) -> str:
+    return text if len(text) <= room else text[: room - 1] + "…"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> list[str]:
+    """Aligned columns, the first ``left`` to the left. Cells must be safe, and may be painted."""
+    grid = [[paint(cell, bold=True) for cell in header], *rows]
+    widths = [
+        max(len(click.unstyle(cell)) for cell in column) for column in zip(*grid, strict=True)
+    ]
+    lines = []
+    for row in grid:
+        cells = []
+        for column, (cell, room) in enumerate(zip(row, widths, strict=True)):
+            padding = " " * (room - len(click.unstyle(cell)))
+            cells.append(cell + padding if column < left else padding + cell)
+        lines.append("  ".join(cells).rstrip())
+    return lines
+
+
+def paragraphs(*blocks: Iterable[str]) -> str:
+    """Join blocks of lines with an empty line, leaving out the empty blocks."""
+    texts = ["\n".join(block) for block in blocks]
+    return "\n\n".join(filter(None, texts)) + "\n" if any(texts) else ""

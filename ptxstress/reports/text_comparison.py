@@ -1,0 +1,134 @@
+"""The report of ``compare``."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+from ptxstress.model.results import Comparison, ModeResult
+from ptxstress.model.words import count, join
+from ptxstress.reports import phrases
+from ptxstress.reports.rows import HEADER, MARK, NONE, Row, rows
+from ptxstress.reports.terminal import paint, paragraphs, quoted, safe, table, wrap
+from ptxstress.reports.text_result import VERDICT_COLOURS
+
+
+def render(comparison: Comparison) -> str:
+    lines = rows(comparison.results)
+    if not lines:
+        return "Interrupted before the first toolchain had a result.\n"
+    stopped = ["Interrupted: these results are partial."] * comparison.interrupted
+    return paragraphs(
+        wrap(_headline(lines), hang=2),
+        _table(lines),
+        _sweep(lines),
+        _findings(lines),
+        _grouped(lines, _advice) + _too_few_cores(lines) + stopped,
+    )
+
+
+def _headline(lines: list[Row]) -> str:
+    results = [row.result for row in lines]
+    fullest = max(results, key=lambda result: len(result.modules))
+    settings = {phrases.compile_settings(result) for result in results if not result.error}
+    parts = (
+        settings.pop() if len(settings) == 1 else "",
+        phrases.module_counts(fullest).partition(",")[0],
+        f"{join(list(map(str, fullest.settings.levels)))} threads",
+        join([count(cores, "core") for cores in sorted({result.cores for result in results})]),
+        f"seed {fullest.seed}",
+    )
+    return " · ".join(filter(None, parts))
+
+
+def _table(lines: list[Row]) -> list[str]:
+    header = list(HEADER)
+    cells = [
+        [safe(row.name), paint(row.cells[1], VERDICT_COLOURS[row.result.verdict]), *row.cells[2:]]
+        for row in lines
+    ]
+    if len({row.result.machine for row in lines}) > 1:
+        header.append("machine")
+        for row, line in zip(lines, cells, strict=True):
+            line.append(safe(row.result.machine) or NONE)
+    legend = "Failures are under threads; the last three columns are speed-ups over serial."
+    marks = _grouped(lines, lambda row: filter(None, [row.other_modules]), f"{MARK} ")
+    return [*table(header, cells, left=2), *wrap(legend), *marks]
+
+
+def _sweep(lines: list[Row]) -> list[str]:
+    levels = lines[0].result.settings.levels
+    if len(levels) < 2:
+        return []
+    cells = []
+    for row in lines:
+        by_level = {mode.workers: mode for mode in row.result.modes if mode.mode == "threads"}
+        cells.append([safe(row.name), *(_level(by_level.get(level)) for level in levels)])
+    return table(["failed, per second", *(count(level, "thread") for level in levels)], cells)
+
+
+def _level(mode: ModeResult | None) -> str:
+    return f"{100 * mode.failures / mode.compiles:.2g}% {mode.per_second:5,.0f}" if mode else NONE
+
+
+def _findings(lines: list[Row]) -> list[str]:
+    text = []
+    for row in lines:
+        result = row.result
+        if result.error:
+            reason = result.error.removeprefix(f"{result.toolchain.spec}: ")
+            text += wrap(f"{row.name}: {reason}", "error: ", "red", hang=2)
+        racy = [state.symbol for state in result.shared_state if state.class_ == "racy"]
+        for finding in result.findings:
+            if finding.severity == "error":
+                cause = f"; racy: {join(racy, 3)}" if racy and finding.interleaving else ""
+                text += wrap(f"{row.name}: {finding.summary}{cause}", "error: ", "red", hang=2)
+                if finding.bundle:
+                    text.append(f"  replay: ptxstress replay {quoted(finding.bundle)}")
+    return text + _grouped(lines, _warnings, "warning: ", "yellow")
+
+
+def _warnings(row: Row) -> Iterable[str]:
+    """Drift has its own column, and exclusions that set a row apart have their mark."""
+    for finding in row.result.findings:
+        if finding.severity == "warning" and finding.kind != "drift":
+            yield finding.summary
+    for module in row.result.excluded[:2]:
+        yield f"excluded {module.path}: {module.reason}"
+    if row.result.failed_on:
+        yield f"failing, as --fail-on asks, on {join(row.result.failed_on)}"
+
+
+def _advice(row: Row) -> Iterable[str]:
+    result = row.result
+    if best := result.recommendation:
+        name = phrases.setup_name(best)
+        yield f"the fastest safe set-up is {name.replace('locked', 'a lock, with threads')}."
+    elif result.verdict:
+        yield from result.advice
+    if result.audit.status in ("unavailable", "partial"):
+        yield f"tracing was {result.audit.status}: {result.audit.reason}."
+
+
+def _too_few_cores(lines: list[Row]) -> list[str]:
+    results = [row.result for row in lines if row.result.modes]
+    cores = min((result.cores for result in results), default=0)
+    if not results or cores >= results[0].settings.levels[-1]:
+        return []
+    return wrap(
+        f"With {count(cores, 'core')}, this machine has too few to tell how more than "
+        f"{count(cores, 'worker')} would scale; measure speed where you deploy."
+    )
+
+
+def _grouped(
+    lines: list[Row], say: Callable[[Row], Iterable[str]], lead: str = "", colour: str | None = None
+) -> list[str]:
+    """Each sentence once, after the names of all the rows that it holds for."""
+    holders: defaultdict[str, list[str]] = defaultdict(list)
+    for row in lines:
+        for sentence in say(row):
+            holders[sentence].append(row.name)
+    text = []
+    for sentence, names in holders.items():
+        who = "all rows" if len(names) == len(lines) > 1 else join(names)
+        text += wrap(f"{who}: {sentence}", lead, colour, hang=2)
+    return text

@@ -1,0 +1,89 @@
+"""The report of ``run`` and ``locate``, made to fit about one screen."""
+
+from ptxstress.model.results import OUTCOMES, Result
+from ptxstress.model.words import join
+from ptxstress.reports import phrases
+from ptxstress.reports.terminal import clip, paint, paragraphs, safe, table, width, wrap
+from ptxstress.reports.text_finding import finding_lines
+
+VERDICT_COLOURS = {
+    "state-leak": "red",
+    "lock-needed": "red",
+    "inconclusive": "yellow",
+    "no-race-found": "green",
+    None: "magenta",
+}
+_EXCLUSIONS = 5
+_GLOBALS = 8
+
+
+def render(result: Result) -> str:
+    """The report. Of a result with an error, only what was measured: the CLI prints the error."""
+    if result.error and not result.modes:
+        return paragraphs(exclusion_lines(result) if len(result.excluded) > 1 else [])
+    return paragraphs(
+        wrap(phrases.headline(result), hang=2),
+        _modes(result),
+        _globals(result),
+        *(finding_lines(finding) for finding in result.findings),
+        exclusion_lines(result),
+        [] if result.error else _verdict(result),
+    )
+
+
+def _modes(result: Result) -> list[str]:
+    if not result.modes:
+        return []
+    seen = [o for o in OUTCOMES if o == "identical" or any(m.outcomes[o] for m in result.modes)]
+    rows = [
+        [
+            phrases.setup_name(mode),
+            f"{mode.compiles:,}",
+            f"{mode.overlapped:,}",
+            *(f"{mode.outcomes[outcome]:,}" for outcome in seen),
+            f"{mode.per_second:,.{0 if mode.per_second >= 10 else 1}f}",
+        ]
+        for mode in result.modes
+    ]
+    return table(["mode", "compiles", "overlapped", *seen, "per second"], rows)
+
+
+def _globals(result: Result) -> list[str]:
+    states = result.shared_state
+    if not states:
+        return ["Compiles write no global after the warm-up."] * (result.audit.status == "complete")
+    shown = states[:_GLOBALS] if result.modes else states
+    symbols = [clip(safe(state.symbol), width() // 2) for state in shown]
+    room = width() - max(14, *map(len, symbols)) - max(len(s.class_) for s in shown) - 4
+    rows = [
+        [
+            symbol,
+            paint(state.class_, {"racy": "red", "unsynchronised": "yellow"}.get(state.class_)),
+            clip(safe(", ".join(name.removeprefix("llvm::") for name in state.accessors)), room),
+        ]
+        for symbol, state in zip(symbols, shown, strict=True)
+    ]
+    more = [f"… and {len(states) - len(shown):,} more, in --json"] * (len(shown) < len(states))
+    return table(["global written", "class", "accessed by"], rows, left=3) + more
+
+
+def exclusion_lines(result: Result) -> list[str]:
+    excluded, lines = result.excluded, []
+    for module in excluded[:_EXCLUSIONS]:
+        reason = clip(module.reason or "", 300)
+        lines += wrap(f"{module.path}: {reason}", "excluded: ", "yellow", hang=2)
+    if len(excluded) > _EXCLUSIONS:
+        lines.append(f"… and {len(excluded) - _EXCLUSIONS:,} more exclusions, in --json")
+    return lines
+
+
+def _verdict(result: Result) -> list[str]:
+    lead, colour = f"{phrases.verdict_words(result)} ", VERDICT_COLOURS[result.verdict]
+    lines = wrap(phrases.verdict_subject(result), lead, colour, hang=2)
+    if result.failed_on:
+        lines += wrap(f"Failing, as --fail-on asks, on {join(result.failed_on)}.")
+    for sentence in result.advice:
+        lines += wrap(sentence)
+    if result.evidence:
+        lines += wrap(" ".join(result.evidence), "Evidence: ", hang=2)
+    return lines

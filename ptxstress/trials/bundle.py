@@ -1,0 +1,84 @@
+"""A bundle: all that it takes to study and repeat one finding, on another day and machine."""
+
+from dataclasses import dataclass, field, replace
+
+from ptxstress.model.module import Module
+from ptxstress.model.settings import CompileOptions
+from ptxstress.model.shared_state import Schedule
+from ptxstress.model.toolchain import Toolchain
+from ptxstress.model.trial import Trial
+from ptxstress.trials.bench import Bench
+from ptxstress.trials.findings import Case
+from ptxstress.trials.judge import Observation
+
+_WHOLE_DECK_MODULES = 100
+_WHOLE_DECK_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """The observation, the trial and the schedule give modules as indices into ``modules``."""
+
+    kind: str
+    """The finding's kind, or the hazard's name. ``observation.kind`` is the fault itself."""
+    summary: str
+    toolchain: Toolchain
+    options: CompileOptions
+    validators: tuple[str, ...]
+    timeout: float | None
+    modules: tuple[Module, ...]
+    baseline: str = field(repr=False)
+    observation: Observation
+    trial: Trial | None
+    failures: int
+    compiles: int
+    """The trial showed the fault ``failures`` times in ``compiles``; 0 of 0 if not yet known."""
+    schedule: Schedule | None
+
+
+def pack(bench: Bench, case: Case) -> Bundle:
+    """The bundle of a case, holding only the modules that it needs, the failing one first."""
+    seen, trial, schedule = case.observation, case.trial, case.schedule
+    assert seen is not None
+    needed = [seen.module, *seen.in_flight]
+    if schedule:
+        needed += [schedule.first, schedule.second, *schedule.warm_up]
+    if trial:
+        needed += _companions(bench, trial, case.job)
+    index = {module: number for number, module in enumerate(dict.fromkeys(needed))}
+    if trial:
+        tiers = (
+            tuple(replace(step, module=index[step.module]) for step in tier if step.module in index)
+            for tier in trial.deck
+        )
+        trial = replace(trial, deck=tuple(tier for tier in tiers if tier))
+    if schedule:
+        warm_up = tuple(index[module] for module in schedule.warm_up)
+        first, second = index[schedule.first], index[schedule.second]
+        schedule = replace(schedule, first=first, second=second, warm_up=warm_up)
+    return Bundle(
+        case.finding.kind,
+        case.finding.summary,
+        bench.toolchain,
+        bench.options,
+        bench.checker.asked,
+        bench.timeout,
+        tuple(bench.subjects[module].module for module in index),
+        bench.subjects[seen.module].ptx,
+        replace(seen, module=0, in_flight=tuple(index[module] for module in seen.in_flight)),
+        trial,
+        case.failures,
+        case.compiles,
+        schedule,
+    )
+
+
+def _companions(bench: Bench, trial: Trial, job: int) -> list[int]:
+    """All of the trial's modules or, of a large corpus, those that ran near ``job``."""
+    modules = sorted({step.module for tier in trial.deck for step in tier})
+    size = sum(len(bench.subjects[module].module.data) for module in modules)
+    is_small = len(modules) <= _WHOLE_DECK_MODULES and size <= _WHOLE_DECK_BYTES
+    if is_small or trial.seed is None:  # an unshuffled deck is a sequence, and needs every step
+        return modules
+    reach = 2 * trial.threads * trial.processes
+    return [step.module for step in trial.steps(max(0, job - reach), job + reach)]
