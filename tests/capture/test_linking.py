@@ -1,3 +1,4 @@
+import re
 from itertools import permutations
 
 from llvmlite import binding
@@ -50,9 +51,9 @@ def test_each_function_keeps_its_own_constants_and_metadata():
     assert "i32 10" in tables["table"]
     assert "i32 20" in tables["table_1"]
     assert "@table_1, " in str(linked.get_function("helper"))
-    ranges = [line.split()[-1] for line in text.splitlines() if "!range" in line]
-    assert f"{ranges[0]} = !{{ i32 0, i32 11 }}" in text
-    assert f"{ranges[1]} = !{{ i32 0, i32 21 }}" in text
+    ranges = dict(re.findall(r'@"(table\w*)", !range (!\d+)', text))
+    assert f"{ranges['table']} = !{{ i32 0, i32 11 }}" in text
+    assert f"{ranges['table_1']} = !{{ i32 0, i32 21 }}" in text
 
 
 def test_strings_are_untouched_and_local_names_are_fit_for_ptx():
