@@ -27,7 +27,8 @@ def find(paths: Paths, suffixes: tuple[str, ...]) -> list[str]:
     reason. Raises InputError for a path that does not exist or a folder with no such file.
     """
     found: list[str] = []
-    for path in map(os.fspath, paths):
+    for given in paths:
+        path = os.fspath(given)
         if not _is_folder(path):
             found.append(path)
         elif below := list(_walk(path, suffixes)):

@@ -40,12 +40,13 @@ Fetcher = Callable[[Release, Path, Progress], Entry]
 
 def root() -> Path:
     """The folder of this format's files. It may not exist yet."""
-    base = os.environ.get("PTXSTRESS_CACHE")
-    if not base:
+    if chosen := os.environ.get("PTXSTRESS_CACHE"):
+        base = Path(chosen).expanduser()
+    else:
         import platformdirs
 
-        base = platformdirs.user_cache_dir("ptxstress", appauthor=False)
-    return Path(base).expanduser().absolute() / f"v{FORMAT}"
+        base = platformdirs.user_cache_path("ptxstress", appauthor=False)
+    return base.absolute() / f"v{FORMAT}"
 
 
 def folder_of(release: Release) -> Path:

@@ -16,6 +16,9 @@ from ptxstress.model.progress import Progress
 from ptxstress.toolchains import cache, condarc, failures, local
 from ptxstress.toolchains.specs import Release
 
+PATIENCE_SECONDS = 300.0
+"""How long a download may stand still. It is long because the channel's index shows no progress."""
+
 
 def fetch(release: Release, scratch: Path, progress: Progress) -> cache.Entry:
     """Install the newest libLLVM that ``release`` admits, with its dependencies, in ``scratch``."""
@@ -26,6 +29,7 @@ def fetch(release: Release, scratch: Path, progress: Progress) -> cache.Entry:
     request = {
         "version": release.version,
         "channel": settings.channel,
+        "patience": PATIENCE_SECONDS,
         "verify": settings.verify,
         "prefix": str(scratch / "prefix"),
         "packages": str(scratch / "packages"),

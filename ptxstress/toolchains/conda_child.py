@@ -9,8 +9,10 @@ import asyncio
 import json
 import os
 import re
+import select
 import sys
 import threading
+import time
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,8 @@ from ptxstress.toolchains import cache
 from ptxstress.toolchains.specs import Release
 
 _TIMEOUT_SECONDS = 1800
+_REPORT_SECONDS = 0.05
+_ARRIVED = threading.Event()
 _LIBLLVM = re.compile(r"libllvm([0-9]+)")
 
 
@@ -30,6 +34,7 @@ class _Reporter(rattler.InstallerReporter):
         self._step = step
         self._total = total
         self._done: dict[int, int] = {}
+        self._next_report = 0.0
 
     def on_populate_cache_start(self, operation: int, package_name: str) -> int:
         return operation
@@ -38,8 +43,11 @@ class _Reporter(rattler.InstallerReporter):
         return cache_entry
 
     def on_download_progress(self, download_idx: int, progress: int, total: int | None) -> None:
+        _ARRIVED.set()
         self._done[download_idx] = progress
-        _send({"progress": [self._step, sum(self._done.values()), self._total or None]})
+        if progress == total or time.monotonic() >= self._next_report:
+            self._next_report = time.monotonic() + _REPORT_SECONDS
+            _send({"progress": [self._step, sum(self._done.values()), self._total or None]})
 
 
 async def _install(request: dict[str, Any]) -> dict[str, Any]:
@@ -72,14 +80,16 @@ async def _install(request: dict[str, Any]) -> dict[str, Any]:
         platforms=platforms,
         virtual_packages=rattler.VirtualPackage.detect(),
     )
+    _ARRIVED.set()
     version = next(str(record.version) for record in records if record.name.normalized == name)
+    step, total = f"downloading LLVM {version}", sum(record.size or 0 for record in records)
     await rattler.install(
         records,
         request["prefix"],
         cache_dir=Path(request["packages"]),
         client=client,
         execute_link_scripts=False,
-        reporter=_Reporter(f"downloading LLVM {version}", sum(r.size or 0 for r in records)),
+        reporter=_Reporter(step, total),  # type: ignore[abstract]  # the other hooks do nothing
         # Packages have their prefix written into them, and this one is about to be renamed.
         alternative_target_prefix=cache.folder_of(Release("llvm", version)),
     )
@@ -90,18 +100,24 @@ def _send(message: dict[str, Any]) -> None:
     os.write(sys.stdout.fileno(), json.dumps(message).encode() + b"\n")
 
 
-def _end_with_parent() -> None:
-    sys.stdin.read()
+def _watch(patience: float) -> None:
+    """End the process when the parent has gone, or when nothing has arrived for too long."""
+    while not select.select([sys.stdin], [], [], patience)[0]:
+        if not _ARRIVED.is_set():
+            _send({"error": f"nothing arrived for {patience:g} seconds"})
+            break
+        _ARRIVED.clear()
     os._exit(1)
 
 
 def main() -> None:
     request = json.loads(sys.stdin.readline())
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    threading.Thread(target=_watch, args=(request["patience"],), daemon=True).start()
     try:
         _send(asyncio.run(_install(request)))
     except Exception as error:  # rattler's errors share no base class
-        _send({"error": str(error) or type(error).__name__})
+        root_cause = str(error).rpartition("Caused by:")[2]
+        _send({"error": root_cause or type(error).__name__})
     os._exit(0)
 
 

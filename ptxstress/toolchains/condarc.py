@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -88,9 +89,10 @@ def _files() -> Iterator[Path]:
         folders.append(str(Path(executable).parent.parent))
     folders += ["$XDG_CONFIG_HOME/conda", "~/.config/conda", "~/.conda", "~", "$CONDA_PREFIX"]
     paths: list[Path] = []
-    for folder in map(Path, map(_text, folders)):
-        folder = folder.expanduser()
-        paths += [folder / name for name in _NAMES] + sorted(folder.glob("condarc.d/*.y*ml"))
+    for folder in folders:
+        with suppress(OSError, RuntimeError):  # not ours to read, or there is no home folder
+            place = Path(_text(folder)).expanduser()
+            paths += [place / name for name in _NAMES] + sorted(place.glob("condarc.d/*.y*ml"))
     paths += [Path(os.environ.get(name, "")).expanduser() for name in ("CONDARC", "MAMBARC")]
     return (path for path in paths if os.access(path, os.R_OK) and path.is_file())
 

@@ -5,6 +5,8 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 from ptxstress.toolchains.python_modules import package_folders
@@ -14,16 +16,15 @@ _DEFAULT_TOOLKITS = ("/usr/local/cuda", "/opt/cuda")
 _LIBRARY_FOLDERS = ("lib64", "lib", "nvvm/lib64")
 
 
-def libraries(name: str) -> Iterator[Path]:
+def libraries(name: str) -> tuple[Path, ...]:
     """Each copy of ``lib<name>.so``: those of wheels first, then those of toolkits."""
     pattern = re.compile(rf"lib{name}\.so(\.[0-9]+)*")
-    seen = set()
-    for prefix in _prefixes():
-        for folder in _LIBRARY_FOLDERS:
-            for path in sorted((prefix / folder).glob(f"lib{name}.so*")):
-                if pattern.fullmatch(path.name) and path.is_file() and path.resolve() not in seen:
-                    seen.add(path.resolve())
-                    yield path.resolve()
+    found: list[Path] = []
+    for prefix, folder in product(_prefixes(), _LIBRARY_FOLDERS):
+        with suppress(OSError):
+            paths = sorted((prefix / folder).glob(f"lib{name}.so*"))
+            found += [p.resolve() for p in paths if pattern.fullmatch(p.name) and p.is_file()]
+    return tuple(dict.fromkeys(found))
 
 
 def _prefixes() -> Iterator[Path]:

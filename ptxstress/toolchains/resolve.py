@@ -57,8 +57,8 @@ def _installed_llvmlite() -> Path:
 
 
 def _installed_nvvm() -> Path:
-    for library in nvidia.libraries("nvvm"):
-        return library
+    if libraries := nvidia.libraries("nvvm"):
+        return libraries[0]
     raise ToolchainError(
         "libNVVM was not found; install ptxstress with its nvvm extra (pip install '.[nvvm]'),"
         " or set CUDA_HOME to a CUDA toolkit."

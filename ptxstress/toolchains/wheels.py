@@ -19,6 +19,12 @@ from ptxstress.toolchains.specs import Release
 
 # A release has wheels for about four versions of Python in a row, so these reach every one.
 _PYTHONS = ("3.8", "3.11", "3.14", "3.6")
+# `python -m pip`, which ends when its stdin closes and so does not outlive a killed parent.
+_PIP = """
+import os, runpy, threading
+threading.Thread(target=lambda: (os.read(0, 1), os._exit(1)), daemon=True).start()
+runpy.run_module("pip", run_name="__main__", alter_sys=True)
+"""
 _UNREACHABLE = re.compile(r"after connection broken by '(.*)':|Could not fetch URL \S+ (.*)")
 _OFFERED = re.compile(r"\(from versions: (.*)\)")
 
@@ -39,7 +45,7 @@ def fetch(release: Release, scratch: Path, progress: Progress) -> Entry:
 
 
 def _download(release: Release, python: str, scratch: Path) -> subprocess.CompletedProcess[str]:
-    command = [sys.executable, "-P", "-m", "pip", "download", release.spec, "--no-deps"]
+    command = [sys.executable, "-P", "-c", _PIP, "download", release.spec, "--no-deps"]
     command += ["--only-binary=:all:", "--python-version", python, "--dest", str(scratch)]
     command += ["--no-input", "--no-color", "--disable-pip-version-check"]
     environment = {
@@ -51,14 +57,14 @@ def _download(release: Release, python: str, scratch: Path) -> subprocess.Comple
         "PIP_REQUIRE_VIRTUALENV": "0",
         "TMPDIR": str(scratch),
     }
-    return subprocess.run(
-        command,
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
+    lifeline, held = os.pipe()
+    try:
+        return subprocess.run(
+            command, env=environment, stdin=lifeline, capture_output=True, errors="replace"
+        )
+    finally:
+        os.close(lifeline)
+        os.close(held)
 
 
 def _cause(result: subprocess.CompletedProcess[str]) -> str:

@@ -51,6 +51,8 @@ def check(text: str) -> list[Diagnostic]:
 
 
 def _judge(gpu: _Gpu, code: str) -> list[Diagnostic]:
+    if not jit_support.starts_as_ptx(code):
+        return ptxas_log.missing_header(_NAME)
     target = jit_support.target(code)
     if target and not gpu.runs(*target):
         raise NotChecked(

@@ -38,6 +38,11 @@ def source(text: str) -> str:
     return "\n" * code.count("\n", 0, start) + code[start:]
 
 
+def starts_as_ptx(code: str) -> bool:
+    """Whether a JIT will pass ``code`` on to ptxas, and not turn it away as unknown data."""
+    return code.lstrip().startswith(".version") and summary.version(code) is not None
+
+
 def encode(code: str) -> bytes:
     """``code`` as bytes. What cannot be encoded stays outside ASCII, for the JIT to refuse."""
     return code.encode("utf-8", "surrogatepass")
@@ -87,9 +92,7 @@ def fetch_text(get_size: Callable[..., int], get: Callable[..., int], handle: ob
     return buffer.value.decode(errors="replace")
 
 
-@cache
-def _copies(library: str) -> tuple[Path, ...]:
-    return tuple(nvidia.libraries(library))
+_copies = cache(nvidia.libraries)
 
 
 @cache

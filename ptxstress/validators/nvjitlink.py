@@ -3,7 +3,6 @@
 import ctypes
 
 from ptxstress.model.diagnostics import Diagnostic
-from ptxstress.ptx import summary
 from ptxstress.validators import jit_support, ptxas_log
 from ptxstress.validators.ptxas_log import Attempt
 
@@ -18,7 +17,7 @@ def check(text: str) -> list[Diagnostic]:
 
 
 def _judge(library: ctypes.CDLL, code: str) -> list[Diagnostic]:
-    if not code.lstrip().startswith(".version") or summary.version(code) is None:
+    if not jit_support.starts_as_ptx(code):
         return ptxas_log.missing_header(_NAME)
     architectures = jit_support.architectures(code)
     for architecture in architectures:

@@ -3,12 +3,14 @@
 import re
 from dataclasses import dataclass
 
+from ptxstress.inputs.text import printable
 from ptxstress.model.diagnostics import Diagnostic
 from ptxstress.validators.jit_support import NotChecked
 
 _REMARK = re.compile(
     r"^ptxas (?:[^\n;]*, line (\d+); )?(error|fatal|warning) *: *(.*\S)", re.MULTILINE
 )
+_LINE_AT_END = re.compile(r"(?<=encountered) on line (\d+)$")
 _SUMMARY = "Ptx assembly aborted due to errors"
 _VERSION = re.compile(r"Unsupported \.version (\d+)\.(\d+); current version is '(\d+)\.(\d+)'")
 _UNKNOWN_TARGET = re.compile(r"Unsupported \.target '((?:sm|compute)_\d+[a-z]?)'")
@@ -46,7 +48,9 @@ def diagnostics(validator: str, title: str, attempt: Attempt, code: str) -> list
     prototypes = set() if attempt.accepted else _prototypes(code)
     found = []
     for line, severity, message in remarks:
-        number = int(line) if line else None
+        if late := _LINE_AT_END.search(message):
+            line, message = late[1], message[: late.start()]
+        number, message = int(line) if line else None, printable(message)
         if severity == "warning":
             found.append(Diagnostic(validator, "warning", number, message, "jit-warning"))
         else:

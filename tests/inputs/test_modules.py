@@ -1,0 +1,149 @@
+import gzip
+import json
+import os
+from pathlib import Path
+
+import llvmlite.binding as llvm
+import pytest
+
+from ptxstress.inputs import files, ir
+from ptxstress.inputs.modules import load, probes
+from ptxstress.model.errors import InputError
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+IR = (SAMPLES / "indirect-calls.ll").read_bytes()
+
+
+@pytest.fixture(autouse=True)
+def in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def put(name, data=IR):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_bytes(data)
+    return name
+
+
+def used(*paths):
+    return [module.path for module in load(paths)[0]]
+
+
+def data_of(data):
+    (module,), () = load([put("m.ll", data)])
+    return module.data
+
+
+def test_folders_are_searched_in_a_stable_order():
+    for name in ("b/k.ll", "a/k.ll", "a/deep/er/UP.LL", "a/x y é.bc", "a/notes.txt", "named.txt"):
+        put(name)
+    expected = ["a/deep/er/UP.LL", "a/k.ll", "a/x y é.bc", "b/k.ll", "named.txt"]
+    assert used("named.txt", "b", "a/") == used(Path("a"), "b", "named.txt") == expected
+
+
+def test_links_and_loops_give_each_file_once():
+    put("d/a.ll")
+    Path("d/b.ll").symlink_to("a.ll")
+    Path("d/again").symlink_to(".")
+    Path("d/self").symlink_to("self")
+    Path("d/elsewhere").symlink_to(Path(put("other/c.ll")).parent.absolute())
+    assert used("d", "d/a.ll", "d") == ["d/a.ll", "d/elsewhere/c.ll"]
+
+
+def test_our_own_output_is_taken_only_when_named():
+    put("a.ll"), put("out/0001/module.ll"), put(f"out/{files.OUTPUT_MARKER}", b"")
+    assert used(".") == ["./a.ll"]
+    assert used("out") == used("out/0001") == ["out/0001/module.ll"]
+
+
+def test_names_are_safe_and_unique():
+    put(os.fsdecode(b"d/\xe9.ll")), put("d/\\xe9.ll"), put("d/a\x1b.ll"), put("probe:a.ll")
+    names = used("d", "probe:a.ll")
+    assert len(set(names)) == 4
+    assert all(name.isprintable() and not name.startswith("probe:") for name in names)
+    json.dumps(names, ensure_ascii=False).encode()
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [("gone.ll", "gone.ll does not exist"), ("d", r"d holds no \.ll or \.bc"), ("", "empty path")],
+)
+def test_paths_that_give_nothing_are_errors(path, cause):
+    put("d/k.ptx")
+    with pytest.raises(InputError, match=cause):
+        load([put("good.ll"), path])
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"", "it is empty"),
+        (b"\xef\xbb\xbf \r\n", "it is empty"),
+        (b"; ModuleID = 'cut short'\n", "empty but for comments"),
+        (bytes(100), "binary data"),
+        (bytes(range(256)), "binary data"),
+        (b"\x7fELF\2\1" + bytes(12) + b"\xbe\0", "a cubin"),
+        (b"\x7fELF\2\1" + bytes(12) + b"\x3e\0", "an ELF binary"),
+        (gzip.compress(IR, mtime=0), "gzip archive"),
+        (b"PK\3\4", "zip archive"),
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "Git LFS pointer"),
+        (b"<!DOCTYPE html>", "HTML"),
+        (b"// kernel\n#include <cuda.h>\n", "CUDA source"),
+        ((SAMPLES / "llvm9-serial.ptx").read_bytes(), "it is PTX"),
+        ((SAMPLES / "llvm9-serial.ptx").read_text().encode("utf-16"), "it is PTX"),
+        (IR.replace(b"nvptx64-nvidia-cuda", b"x86_64-pc-linux"), "targets x86_64-pc-linux"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_unusable_file_is_excluded_with_the_reason(data, cause):
+    modules, (status,) = load([put("bad.ll", data), put("good.ll")])
+    assert [module.path for module in modules] == ["good.ll"]
+    assert (status.path, status.status, status.probe) == ("bad.ll", "excluded", False)
+    assert cause in status.reason
+
+
+def test_what_is_not_a_readable_file_is_excluded():
+    os.mkfifo("fifo.ll")
+    Path("broken.ll").symlink_to("gone")
+    Path("loop.ll").symlink_to("loop.ll")
+    os.truncate(put("huge.ll"), files.MAX_BYTES + 1)
+    modules, excluded = load(["."])
+    assert modules == []
+    causes = ["link to a file that does not exist", "pipe", "limit of 256 MiB", "cannot be read"]
+    for status, cause in zip(excluded, causes, strict=True):
+        assert cause in status.reason
+
+
+@pytest.mark.parametrize(
+    "triple", ["nvptx64--", "nvptx-nvidia-cuda", "unknown-unknown-unknown", ""]
+)
+def test_nvptx_and_unstated_triples_are_used(triple):
+    text = f'; target triple = "x86_64"\ntarget triple = "{triple}"\n'.encode()
+    assert data_of(text) == text
+
+
+def test_bitcode_is_untouched():
+    bitcode = llvm.parse_assembly(IR.decode()).as_bitcode()
+    assert data_of(bitcode) == bitcode
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1"])
+def test_saved_forms_give_the_clean_module(encoding):
+    text = '; "café\n' + IR.decode()
+    assert data_of(text.rstrip().replace("\n", "\r\n").encode(encoding) + b"\0") == text.encode()
+
+
+@pytest.mark.parametrize("held", [b"caf\xe9", "café".encode(), b"\\\xe9;", b"a\r\nb\r"])
+def test_strings_keep_their_bytes(held):
+    def constant(spelling):
+        return b'; "\n@s = constant [%d x i8] c"%s"\n' % (len(held), spelling)
+
+    escaped = b"".join(b"\\%02X" % byte for byte in held)
+    ours, expected = data_of(constant(held)), constant(escaped)
+    assert str(llvm.parse_assembly(ours.decode())) == str(llvm.parse_assembly(expected.decode()))
+
+
+def test_probes():
+    found = {module.path: module for module in probes()}
+    assert all(module.probe for module in found.values())
+    assert "indirect calls" in ir.features(found["probe:indirect-calls.ll"].data.decode())

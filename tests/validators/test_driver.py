@@ -1,0 +1,82 @@
+import pytest
+
+from ptxstress.model.diagnostics import Diagnostic
+from ptxstress.validators import driver
+from tests.support import fake_cuda
+from tests.support.jit_cases import GOOD, HEADER, INVALID, RACED, VALID, errors, reason_not_checked
+
+INPUT = "ptxas application ptx input, line"
+TOO_NEW = f"{INPUT} 5; fatal   : Unsupported .version 6.0; current version is '5.0'"
+
+
+@pytest.fixture
+def script(tmp_path, monkeypatch):
+    fake_cuda.install(tmp_path, monkeypatch)
+
+    def answer(**answers):
+        for name, value in answers.items():
+            monkeypatch.setenv(f"FAKE_{name.upper()}", str(value))
+
+    return answer
+
+
+def test_valid_ptx_with_and_without_a_warning(script):
+    assert driver.has_gpu()
+    assert driver.check(GOOD) == []
+    script(info=f"ptxas info    : 0 bytes gmem\n{INPUT} 9; warning : Beware")
+    assert driver.check(GOOD) == [Diagnostic("driver", "warning", 9, "Beware", "jit-warning")]
+
+
+def test_errors_keep_their_words_and_lines(script):
+    message = "Unknown symbol 'prototype_12'"
+    script(status=218, errors=f"{INPUT} 52; error   : {message}")
+    assert driver.check(RACED) == [Diagnostic("driver", "error", 52, message, "unknown-prototype")]
+
+
+def test_a_limit_that_only_unoptimised_code_breaks_is_no_error(script):
+    script(status=218, errors="ptxas fatal   : Register allocation failed")
+    assert errors(driver.check(GOOD)) == [(None, "invalid-ptx")]
+    script(optimising_helps=1)
+    assert driver.check(GOOD) == []
+
+
+@pytest.mark.parametrize(
+    ("answers", "reason"),
+    [
+        ({"init": 100}, "CUDA_ERROR_NO_DEVICE"),
+        ({"status": 2}, "error 2"),
+        ({"status": 218, "errors": "ptxas fatal   : Memory allocation failure"}, "out of memory"),
+        (
+            {
+                "status": 222,
+                "errors": TOO_NEW,
+            },
+            "reads up to 5.0",
+        ),
+    ],
+)
+def test_a_failure_of_the_driver_is_not_blamed_on_the_file(script, answers, reason):
+    script(**answers)
+    assert reason in reason_not_checked(driver.check(GOOD))
+
+
+@pytest.mark.parametrize("target", ["sm_86", "sm_70a", "sm_70f"])
+def test_a_target_that_the_gpu_cannot_run(script, target):
+    assert "the GPU is sm_80" in reason_not_checked(driver.check(GOOD.replace("sm_70", target)))
+
+
+def test_no_driver(tmp_path, monkeypatch):
+    fake_cuda.use(tmp_path / "absent.so", monkeypatch)
+    assert not driver.has_gpu()
+    assert "no CUDA driver" in reason_not_checked(driver.check(GOOD))
+
+
+@pytest.mark.gpu
+def test_on_a_real_gpu():
+    if not driver.has_gpu():
+        pytest.skip("there is no NVIDIA GPU")
+    assert errors(driver.check(RACED))[0] == (52, "unknown-prototype")
+    for text in VALID.values():
+        assert driver.check(text) == []
+    for code, line, kind in INVALID.values():
+        assert errors(driver.check(HEADER + code))[0] == (line, kind)

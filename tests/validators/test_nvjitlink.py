@@ -1,0 +1,71 @@
+import pytest
+
+from ptxstress.model.diagnostics import Diagnostic
+from ptxstress.validators import jit_support
+from ptxstress.validators.nvjitlink import check
+from tests.support import native
+from tests.support.jit_cases import GOOD, HEADER, INVALID, RACED, VALID, errors, reason_not_checked
+
+
+@pytest.mark.parametrize("case", VALID)
+def test_valid(case):
+    assert check(VALID[case]) == []
+
+
+@pytest.mark.parametrize("case", INVALID)
+def test_invalid(case):
+    code, line, kind = INVALID[case]
+    assert errors(check(HEADER + code))[0] == (line, kind)
+
+
+def test_the_race_in_the_words_of_the_jit():
+    message = "Unknown symbol 'prototype_12'"
+    assert check(RACED)[0] == Diagnostic("nvjitlink", "error", 52, message, "unknown-prototype")
+
+
+def test_a_warning_is_not_an_error():
+    found = check(
+        ".version 6.0\n.target sm_60\n.entry k() { .reg .b32 r; shfl.up.b32 r, r, 1, 0; }"
+    )
+    assert {(d.severity, d.line) for d in found} == {("warning", 3)}
+
+
+@pytest.mark.parametrize("target", ["sm_90a", "sm_100f", "sm_120", "compute_70"])
+def test_the_architecture_follows_the_file(target):
+    assert check(GOOD.replace("sm_70", target).replace("version 6.0", "version 8.8")) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (".version 6.0", ""),
+        ("6.0", "6.9"),
+        (".target sm_70", ""),
+        ("sm_70", "sm_80"),
+        ("_70", "_x"),
+    ],
+)
+def test_a_wrong_header_is_an_error(old, new):
+    assert errors(check(GOOD.replace(old, new)))
+
+
+def test_what_is_too_new_is_not_checked():
+    assert "PTX 99.0" in reason_not_checked(check(RACED.replace("version 6.0", "version 99.0")))
+    assert "sm_99" in reason_not_checked(check(RACED.replace("sm_70", "sm_99")))
+
+
+def test_an_internal_failure_is_not_blamed_on_this_file_or_the_next():
+    assert reason_not_checked(check(GOOD.replace("sm_70", "sm_990")))
+    assert check(GOOD) == []
+    assert errors(check(RACED))
+
+
+def test_a_missing_or_broken_library_gives_way_to_the_next(tmp_path, monkeypatch):
+    real = jit_support._copies("nvJitLink")
+    broken = (tmp_path / "gone.so", native.build(tmp_path / "other.so"))
+    monkeypatch.setattr(jit_support, "_copies", lambda _: ())
+    assert "not installed" in reason_not_checked(check(RACED))
+    monkeypatch.setattr(jit_support, "_copies", lambda _: broken)
+    assert "cannot be used" in reason_not_checked(check(RACED))
+    monkeypatch.setattr(jit_support, "_copies", lambda _: broken + real)
+    assert errors(check(RACED))
