@@ -54,7 +54,7 @@ def _advice(result: Result) -> Iterator[str]:
     locked, processes = _mode(result, "locked"), _mode(result, "processes")
     guarded = "each call" if result.toolchain.kind == "function" else "optimising and emitting"
     if result.verdict == "state-leak":
-        yield "A lock will not help, nor will long-lived processes: use a fresh one for each compile."
+        yield "A lock will not help, nor will a process pool: use a fresh process for each compile."
     elif result.verdict == "lock-needed":
         lock = f"Hold one mutex around {guarded}{_speed(locked, ' serial speed')}"
         if processes and _errors(result, processes):

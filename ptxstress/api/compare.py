@@ -32,11 +32,13 @@ def compare(
     if not specs:
         raise UsageError("--llvm names no toolchain")
     first = make_job(paths, specs[0], settings or Settings())
+    targets: Sequence[str | None] = cpus or [first.settings.cpu]
+    levels: Sequence[int | None] = opts or [first.settings.opt]
     jobs = [
         replace(first, spec=spec, settings=replace(first.settings, cpu=cpu, opt=opt))
         for spec in specs
-        for cpu in dict.fromkeys(cpus or [first.settings.cpu])
-        for opt in dict.fromkeys(opts or [first.settings.opt])
+        for cpu in dict.fromkeys(targets)
+        for opt in dict.fromkeys(levels)
     ]
     rows: dict[int, Result] = {}
     try:

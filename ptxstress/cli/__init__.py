@@ -44,7 +44,7 @@ class _Commands(click.Group):
         from ptxstress.cli.output import complain
 
         complain(message)
-        ctx.exit(code)
+        raise click.exceptions.Exit(code)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
