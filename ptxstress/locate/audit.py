@@ -1,0 +1,132 @@
+"""Traces the chosen modules, then searches the schedules of every variable that they write."""
+
+import time
+from collections.abc import Sequence
+
+from ptxstress.locate.controls import Controls
+from ptxstress.locate.describe import Classified
+from ptxstress.locate.hunt import Hunt
+from ptxstress.locate.records import Untraceable, Write
+from ptxstress.locate.selection import is_small
+from ptxstress.locate.session import Session
+from ptxstress.locate.variables import Variable, cluster
+from ptxstress.model.shared_state import Audit
+
+OUT_OF_TIME = "the time ran out"
+
+
+class Auditor:
+    """Whatever keeps the search from being complete is noted as a doubt, and never raised."""
+
+    def __init__(self, session: Session, modules: Sequence[int], deadline: float) -> None:
+        self._session, self._bench = session, session.bench
+        self._modules, self._deadline = modules, deadline
+        self._controls = Controls(session)
+        self._doubts: list[str] = []
+        self._tainted: set[int] = set()
+        self._locks: list[Variable] = []
+        self.writes: dict[int, frozenset[Write]] = {}
+        self.hunts: list[Hunt] = []
+
+    def run(self) -> None:
+        try:
+            self._trace()
+            for variable in cluster(self.writes):
+                if variable.manners == {"lock"}:
+                    self._locks.append(variable)
+                else:
+                    self.hunts.append(Hunt(self._session, self._controls, variable))
+            for tier in self._tiers():
+                self._search(tier)
+        except Untraceable as error:
+            self._doubts.append(str(error))
+
+    def _trace(self) -> None:
+        for number, module in enumerate(self._modules):
+            self._bench.progress("tracing writes to globals", number, len(self._modules))
+            if not self._has_time():
+                return
+            try:
+                self.writes[module], failures = self._session.trace(module, self._left)
+            except Untraceable as error:
+                self._give_up_on(module, error)
+                continue
+            for failure in self._controls.significant(failures):
+                self._tainted.add(module)
+                self._doubts.append(self._controls.fails_alone(failure))
+
+    def _give_up_on(self, module: int, error: Untraceable) -> None:
+        if self._session.lost:
+            raise error
+        path = self._bench.subjects[module].module.path
+        self._doubts.append(f"{path} could not be traced: {error}")
+
+    def _tiers(self) -> list[list[int]]:
+        """The small modules together, then each other one: a race found early spares the rest."""
+        sound = [module for module in self.writes if module not in self._tainted]
+        small = [module for module in sound if is_small(self._bench.subjects[module])]
+        return [small, *([n] for n in (*sound, *sorted(self._tainted)) if n not in small)]
+
+    def _search(self, tier: list[int]) -> None:
+        hunts = [hunt for hunt in self.hunts if not hunt.proof]
+        for module in tier:
+            if not hunts or not self._has_time():
+                return
+            try:
+                spans = [hunt.variable.span for hunt in hunts]
+                censuses = self._session.census(module, spans, self._left)
+            except Untraceable as error:
+                self._give_up_on(module, error)
+                continue
+            for hunt in hunts:
+                hunt.censuses[module] = censuses[hunt.variable.span]
+        for hunt in hunts:
+            hunt.replan()
+        for hunt in hunts:
+            hunt.search(hunt.pending(), self._go_on)
+
+    def _go_on(self) -> bool:
+        self._bench.progress("forcing thread switches", *self._coverage())
+        return self._has_time()
+
+    @property
+    def _left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def _has_time(self) -> bool:
+        if self._left <= 0:
+            self._doubts.append(OUT_OF_TIME)
+        return self._left > 0
+
+    def _coverage(self) -> tuple[int, int]:
+        """A variable calls for at least one schedule, even before any is planned."""
+        hunts = self.hunts
+        return sum(hunt.covered for hunt in hunts), sum(hunt.total or 1 for hunt in hunts)
+
+    def classified(self) -> list[Classified]:
+        """Each variable of which enough is known."""
+        waited_on = {word for hunt in self.hunts for word in hunt.locks}
+        found = [Classified(lock, lock.sites, "lock") for lock in self._locks]
+        for hunt in self.hunts:
+            is_lock = not hunt.proof and any(word in hunt.variable.span for word in waited_on)
+            if class_ := "lock" if is_lock else hunt.class_:
+                found.append(Classified(hunt.variable, hunt.sites, class_))
+        return found
+
+    def audit(self) -> Audit:
+        doubts = list(self._doubts)
+        for hunt in self.hunts:
+            if not hunt.proof:
+                doubts += hunt.doubts
+                if "kernel" in hunt.variable.manners and hunt.class_ != "guarded":
+                    doubts.append("a system call writes a global, where no thread can be parked")
+        covered, total = self._coverage()
+        if not doubts and covered < total:
+            doubts.append("a global was written when traced, but not when watched")
+        paths = tuple(self._bench.subjects[module].module.path for module in self.writes)
+        if not doubts:
+            return Audit("complete", covered, total, None, paths)
+        first, *more = dict.fromkeys(doubts)
+        reason = f"{first} (and {len(more)} more)" if more else first
+        started = bool(paths) or first.endswith(OUT_OF_TIME)
+        return Audit("partial" if started else "unavailable", covered, total, reason, paths)

@@ -1,0 +1,177 @@
+"""One forced schedule: park thread A at an access, let thread B compile, let A go on."""
+
+import ctypes
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from ptxstress.locate.page_watch import PageWatch
+from ptxstress.locate.records import Ending, Event, Forced, Site
+from ptxstress.locate.tracee import Tracee
+from ptxstress.locate.watch import Touch, Watch
+
+A, B = 0, 1
+
+_FIRST_LOOK, _LAST_LOOK = 0.0005, 0.01
+_HANDOVERS = 8
+_LEAD_IN, _LEAD_OUT = 2, 1  # A's accesses that are kept from before and after the switch
+_WRITES_LOGGED = 4096
+_SPINS = 32
+_SPIN_SITES = 4
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What a schedule needs to know of its process."""
+
+    watch: type[Watch]
+    site: Callable[[Touch], Site]
+    globals: Sequence[range]
+    interpreter: Sequence[range]
+    """Python's own globals, among them the GIL."""
+    seconds: float
+    """What the slower of the two compiles takes alone."""
+    patience: float
+
+
+class Waiting(NamedTuple):
+    """A thread that has stopped making progress."""
+
+    word: int | None
+    """What it sleeps or spins on; None if nothing was seen."""
+
+
+class Parking:
+    """Only one thread runs at a time, so the same schedule has the same result every time.
+
+    When B needs a lock that A holds, A goes on just until it lets go. B thus gets in as early as
+    it can, which also exposes state that is unsafe between two locked regions.
+    """
+
+    def __init__(self, tracee: Tracee, stage: Stage, span: range) -> None:
+        self._tracee, self._stage, self._span = tracee, stage, span
+        self._value = self._read(span)
+        self._events: list[Event] = []
+        self._accesses = self._guarded_to = 0
+        self._parked = self._stalled = self._intruded = False
+        self._lock: int | None = None
+
+    def run(self, access: int) -> None:
+        tracee, patience = self._tracee, self._stage.patience
+        alive = self._run_a(access)
+        self._parked = self._accesses == access
+        del self._events[:-_LEAD_IN]
+        if self._parked:
+            self._hand_over()
+            if tracee.threads[B] in tracee.finished:
+                alive = self._run_a(_LEAD_OUT)
+        if alive:
+            tracee.finish(tracee.threads, patience)
+
+    def result(self, ending: Ending) -> Forced:
+        gil = self._lock is not None and any(self._lock in s for s in self._stage.interpreter)
+        events = tuple(self._events)
+        return Forced(
+            ending, events, self._parked, self._lock, self._guarded_to, self._stalled, gil
+        )
+
+    def _run_a(self, accesses: int) -> bool:
+        """Run A for so many accesses, or to its end. False if it hangs."""
+        with self._watch(A, [self._span], reads=True) as watch:
+            for _ in range(accesses):
+                if not isinstance(touch := watch.next(self._stage.patience), Touch):
+                    return touch is not None
+                self._log(A, touch)
+        return True
+
+    def _hand_over(self) -> None:
+        for _ in range(_HANDOVERS):
+            if (waiting := self._run_b()) is None:
+                return
+            if waiting.word is None or not self._release(waiting.word):
+                self._stalled = self._lock is None
+                return
+            if self._lock is None:
+                self._lock = waiting.word
+                self._guarded_to = 0 if self._intruded else self._accesses
+
+    def _run_b(self) -> Waiting | None:
+        """Run B until it is done, or waits."""
+        seconds = self._stage.seconds
+        if (waiting := self._watch_b(3 * seconds + 0.02)) != Waiting(None):
+            return waiting
+        if word := self._spun_on():
+            return Waiting(word)
+        return self._watch_b(min(self._stage.patience, 30 * seconds + 0.5), spins=False)
+
+    def _watch_b(self, allowance: float, spins: bool = True) -> Waiting | None:
+        unchanged = 0
+        with self._watch(B, [self._span], reads=False) as watch:
+            for _ in range(_WRITES_LOGGED):
+                if not isinstance(touch := self._next(watch, allowance), Touch):
+                    return None if touch == "finished" else touch
+                self._intruded = True
+                unchanged = 0 if self._log(B, touch) else unchanged + 1
+                if spins and unchanged == _SPINS:
+                    return Waiting(None)
+        with self._watch(B, [], reads=False) as watch:
+            end = self._next(watch, allowance)
+        return end if isinstance(end, Waiting) else None
+
+    def _spun_on(self) -> int | None:
+        """The global that B reads again and again in a tight loop, if A has changed it."""
+        thread, touches = self._tracee.threads[B], []
+        with PageWatch(self._tracee, thread, self._stage.globals, reads=True) as watch:
+            while len(touches) < _SPINS and isinstance(touch := self._next(watch, 0.05), Touch):
+                touches.append((touch.extents[0], touch.registers.rip))
+        if len(touches) == _SPINS and len(set(touches)) <= _SPIN_SITES:
+            for extent, count in Counter(extent for extent, _ in touches).most_common():
+                # The tracer's own memory is still as it was at the fork.
+                at_fork = ctypes.string_at(extent.start, len(extent))
+                if count > _SPINS // (2 * _SPIN_SITES) and self._read(extent) != at_fork:
+                    return extent.start
+        self._intruded |= any(extent.start in self._span for extent, _ in touches)
+        return None
+
+    def _release(self, word: int) -> bool:
+        """Run A until it changes the word that B waits on. False if it never does."""
+        start = word - word % 4
+        lock = range(start, start + 4)
+        held, logged = self._read(lock), len(self._events) + _LEAD_IN
+        with self._watch(A, [self._span, lock], reads=True) as watch:
+            while isinstance(touch := self._next(watch, self._stage.patience), Touch):
+                if self._span in touch.spans:
+                    self._log(A, touch)
+                    del self._events[logged:-1]
+                if self._read(lock) != held:
+                    return True
+        return False
+
+    def _next(self, watch: Watch, allowance: float) -> Touch | Literal["finished"] | Waiting:
+        """The thread's next access, unless it sleeps on a futex or uses up ``allowance``."""
+        look, start = _FIRST_LOOK, None
+        while (event := watch.next(look)) is None:
+            if word := self._tracee.awaited(watch.thread):
+                return Waiting(word)
+            now = self._tracee.own_time(watch.thread)
+            start = start or now
+            if now - start > allowance:
+                return Waiting(None)
+            look = min(_LAST_LOOK, 1.5 * look)
+        return event
+
+    def _watch(self, thread: int, spans: list[range], reads: bool) -> Watch:
+        return self._stage.watch(self._tracee, self._tracee.threads[thread], spans, reads)
+
+    def _log(self, thread: int, touch: Touch) -> bool:
+        """Record an access, and say whether it changed the variable."""
+        value = self._read(self._span)
+        changed, self._value = value != self._value, value
+        number = int.from_bytes(value, "little") if len(value) <= 8 else None
+        self._events.append(Event(thread, self._stage.site(touch), number, changed or thread == B))
+        self._accesses += thread == A
+        return changed
+
+    def _read(self, span: range) -> bytes:
+        return self._tracee.read(span.start, len(span))

@@ -1,0 +1,140 @@
+"""Finds the globals that compiles share, and the thread switches that break an output."""
+
+import math
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from ptxstress.locate import describe, selection
+from ptxstress.locate.audit import Auditor
+from ptxstress.locate.controls import Controls, rank
+from ptxstress.locate.describe import Classified
+from ptxstress.locate.hunt import Hunt
+from ptxstress.locate.records import Untraceable
+from ptxstress.locate.session import Session
+from ptxstress.locate.symbols import Names
+from ptxstress.locate.variables import Variable
+from ptxstress.model.errors import PtxstressError
+from ptxstress.model.shared_state import Audit, Interleaving, Schedule, SharedState
+from ptxstress.trials.bench import Bench
+from ptxstress.trials.judge import Observation
+
+_NOTHING_NATIVE = (
+    "the function writes no global of any native library in its own process, and Python's "
+    "state cannot be traced"
+)
+
+
+@dataclass(frozen=True)
+class Race:
+    """A variable through which a forced schedule broke an output."""
+
+    state: SharedState
+    schedule: Schedule
+    observation: Observation
+    interleaving: Interleaving
+    broken: int
+    tried: int
+    """Of the schedules tried on this variable, those that failed. The search stops at a proof."""
+    writers: tuple[str, ...]
+    """The functions that write it."""
+
+
+@dataclass(frozen=True)
+class Located:
+    audit: Audit
+    shared_state: tuple[SharedState, ...] = ()
+    """The worst class first."""
+    races: tuple[Race, ...] = ()
+    """One for each racy state."""
+    touched: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    """For each symbol, the traced modules whose compiles wrote it."""
+
+
+def locate(bench: Bench, seconds: float | None = None) -> Located:
+    """Audit the toolchain's globals and search their schedules, for about ``seconds`` at most.
+
+    Where tracing is denied, unsupported or cut short, the audit's status and reason say so.
+    """
+    deadline = time.monotonic() + (math.inf if seconds is None else seconds)
+    if not (modules := selection.choose(bench.subjects)):
+        return Located(Audit("unavailable", reason="there is no module to trace"))
+    bench.progress("warming up the tracer", 0, None)
+    try:
+        session = Session(bench, modules)
+    except PtxstressError as error:
+        return Located(Audit("unavailable", reason=str(error)))
+    with session:
+        auditor = Auditor(session, modules, deadline)
+        auditor.run()
+    audit = auditor.audit()
+    silent = audit.status == "complete" and not any(auditor.writes.values())
+    if silent and bench.toolchain.kind == "function":
+        return Located(Audit("unavailable", reason=_NOTHING_NATIVE))
+    found = auditor.classified()
+    states = describe.shared_state(session, found)
+    touched: dict[str, tuple[int, ...]] = {}
+    for item in found:
+        symbol = states[item.variable.span].symbol
+        touched[symbol] = tuple(sorted({*touched.get(symbol, ()), *item.variable.writers}))
+    proved = (_race(session, hunt, states) for hunt in auditor.hunts if hunt.proof)
+    races: dict[SharedState, Race] = {}
+    for race in sorted(proved, key=lambda race: rank(race.observation)):
+        races.setdefault(race.state, race)
+    ordered = sorted(set(states.values()), key=lambda s: (describe.severity(s.class_), s.symbol))
+    return Located(audit, tuple(ordered), tuple(races.values()), touched)
+
+
+def force(bench: Bench, schedule: Schedule, times: int) -> list[Observation | None]:
+    """Run one schedule ``times`` times, and return the failure of each run, or None.
+
+    Raises PtxstressError where tracing is unavailable, or the schedule is for another build.
+    """
+    pair = schedule.first, schedule.second
+    if not all(0 <= module < len(bench.subjects) for module in (*pair, *schedule.warm_up)):
+        raise PtxstressError("the schedule names a module that is not there")
+    results = []
+    with Session(bench, schedule.warm_up, pair) as session:
+        span = session.span_of(schedule)
+        for done in range(times):
+            bench.progress("forcing the schedule", done, times)
+            _, failures = session.force(span, schedule.access, *pair)
+            results.append(min(failures, key=rank, default=None))
+    return results
+
+
+def first_race(bench: Bench, near: Schedule, kind: str) -> Race | None:
+    """The first schedule on the variable of ``near`` that gives a failure of that ``kind``.
+
+    The bench may hold other modules than ``near`` was found with. Raises as ``force`` does.
+    """
+    modules = selection.choose(bench.subjects)
+    with Session(bench, modules) as session:
+        span = session.span_of(near)
+        variable = Variable(span, frozenset(), frozenset(), tuple(modules))
+        hunt = Hunt(session, Controls(session, thorough=False), variable)
+        for module in modules:
+            with suppress(Untraceable):
+                hunt.censuses[module] = session.census(module, [span], math.inf)[span]
+        hunt.replan()
+        attempts = sorted(hunt.pending(), key=lambda attempt: attempt.access != near.access)
+        hunt.search(attempts, lambda: True, kind)
+    if hunt.proof is None:
+        return None
+    states = describe.shared_state(session, [Classified(variable, hunt.sites, "racy")])
+    return _race(session, hunt, states)
+
+
+def _race(session: Session, hunt: Hunt, states: dict[range, SharedState]) -> Race:
+    assert hunt.proof
+    span, events, names = hunt.variable.span, hunt.proof.forced.events, Names(session.images)
+    stores = hunt.variable.sites | {event.site for event in events if event.wrote}
+    return Race(
+        states[span],
+        session.schedule(span, *hunt.proof.attempt),
+        hunt.proof.observation,
+        Interleaving(states[span].symbol, describe.accesses(names, events, stores)),
+        hunt.broken,
+        hunt.tried,
+        describe.functions(names, stores),
+    )

@@ -1,0 +1,141 @@
+"""The parent's handle on one tracer, which judges the outputs that come back."""
+
+import os
+import platform
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+from ptxstress.locate.protocol import Setup, Work
+from ptxstress.locate.records import Census, Ending, Forced, Image, Untraceable, Write
+from ptxstress.model.shared_state import Schedule
+from ptxstress.trials import judge
+from ptxstress.trials.bench import Bench
+from ptxstress.trials.execute import LOAD_PATIENCE
+from ptxstress.trials.judge import Observation
+from ptxstress.worker.client import Worker
+from ptxstress.worker.death import Death, WorkerDied, from_status
+
+NO_WATCHPOINTS_VARIABLE = "PTXSTRESS_NO_WATCHPOINTS"
+
+_SLOWDOWN = 12
+"""How many times its patience a compile may take when every access stops it."""
+
+
+class Session:
+    """A worker that has compiled ``warm_up``. Every experiment starts from that same state.
+
+    Any method may raise Untraceable. If the worker itself is gone, ``lost`` is then true.
+    """
+
+    def __init__(self, bench: Bench, warm_up: Sequence[int], others: Iterable[int] = ()) -> None:
+        if sys.platform != "linux" or platform.machine() != "x86_64" or sys.maxsize < 2**32:
+            raise Untraceable(
+                f"tracing needs Linux on x86-64, not {platform.system()} on {platform.machine()}"
+            )
+        self.bench, self.warm_up = bench, tuple(warm_up)
+        self.images: tuple[Image, ...]
+        self.libraries: tuple[Image, ...]
+        self.lost = False
+        self._stderr = ""
+        modules = {
+            n: Work(bench.subjects[n].module.data, bench.subjects[n].seconds, bench.patience(n))
+            for n in (*warm_up, *others)
+        }
+        registers = not os.environ.get(NO_WATCHPOINTS_VARIABLE)
+        setup = Setup(bench.toolchain, bench.options, modules, self.warm_up, registers)
+        self._patience = max(work.patience for work in modules.values())
+        self._worker = Worker()
+        try:
+            seconds = sum(modules[module].seconds for module in warm_up)
+            self.images, self.libraries = self._ask(setup, _SLOWDOWN * seconds)
+        except BaseException:
+            self.close()
+            raise
+
+    def _ask(self, request: Any, seconds: float) -> Any:
+        before = self._worker.stderr
+        try:
+            [reply] = self._worker.perform(request, LOAD_PATIENCE + seconds)
+        except WorkerDied as died:
+            self.lost = True
+            raise Untraceable(f"the tracing worker {died}") from None
+        self._stderr = self._worker.stderr.removeprefix(before)
+        return reply
+
+    def _call(self, method: str, *arguments: object) -> Any:
+        return self._ask((method, arguments), _SLOWDOWN * self._patience)
+
+    def trace(self, module: int, seconds: float) -> tuple[frozenset[Write], list[Observation]]:
+        """The writes of one compile, and its failure if it had one."""
+        trace = self._call("trace", module, min(seconds, _SLOWDOWN * self._patience))
+        return trace.writes, self._failures(trace.ending, (module,))
+
+    def census(self, module: int, spans: Sequence[range], seconds: float) -> dict[range, Census]:
+        limit = min(seconds, _SLOWDOWN * self._patience)
+        found: dict[range, Census] = self._call("census", module, spans, limit)
+        return found
+
+    def force(
+        self, span: range, access: int, first: int, second: int
+    ) -> tuple[Forced, list[Observation]]:
+        """Run one schedule, and return it with its failures."""
+        forced: Forced = self._call("force", span, access, first, second)
+        return forced, self._failures(forced.ending, (first, second))
+
+    def sequence(self, first: int, second: int) -> list[Observation]:
+        """The failures of the pair with no switch between them, in either order."""
+        return [
+            failure
+            for swap in ((False,) if first == second else (False, True))
+            for failure in self._failures(
+                self._call("sequence", first, second, swap), (first, second)
+            )
+        ]
+
+    def _failures(self, ending: Ending, modules: tuple[int, ...]) -> list[Observation]:
+        threads = list(zip(modules, ending.outputs, strict=True))
+        seen = [self.bench.observe(module, *output) for module, output in threads if output]
+        culprit_first = threads[ending.last :] + threads[: ending.last]
+        if in_flight := tuple(module for module, output in culprit_first if output is None):
+            seen.append(judge.of_death(self._death(ending, in_flight), in_flight))
+        return [observation for observation in seen if observation.failed]
+
+    def _death(self, ending: Ending, modules: tuple[int, ...]) -> Death:
+        if ending.status is not None:
+            return from_status(ending.status, self._stderr)
+        seconds = max(map(self.bench.patience, modules))
+        return Death("timeout", f"hung: nothing finished in {seconds:.3g} s", self._stderr)
+
+    def library_of(self, span: range) -> Image:
+        return next(library for library in self.libraries if library.holds(span.start))
+
+    def schedule(self, span: range, access: int, first: int, second: int) -> Schedule:
+        library = self.library_of(span)
+        offset = span.start - library.base
+        return Schedule(library.name, offset, len(span), access, first, second, self.warm_up)
+
+    def span_of(self, schedule: Schedule) -> range:
+        """Where the schedule's variable lies in this worker."""
+        for library in self.libraries:
+            start = library.base + schedule.offset
+            span = range(start, start + schedule.size)
+            if (
+                library.name == schedule.library
+                and span
+                and all(map(library.holds, (span[0], span[-1])))
+            ):
+                return span
+        raise Untraceable(
+            f"the schedule is for another build: this toolchain has no global at "
+            f"{schedule.offset:#x} in {schedule.library}"
+        )
+
+    def close(self) -> None:
+        self._worker.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()

@@ -1,0 +1,264 @@
+"""A fork of the worker whose threads run only when the tracer says so."""
+
+import os
+import pickle
+import signal
+import threading
+import time
+import traceback
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn, Self
+
+from ptxstress.locate import ptrace
+from ptxstress.locate.records import Ending, Output, Untraceable
+
+Job = Callable[[], Output]
+
+STACK_BYTES = 64 << 20
+SYSCALL_STOP = signal.SIGTRAP | 0x80
+FINISHED = -1
+"""Stands in for a signal once a thread's job is done."""
+
+_MARK = 50  # real-time signals from here on tell the tracer which thread has stopped
+_OPTIONS = ptrace.O_TRACESYSGOOD | ptrace.O_TRACECLONE | ptrace.O_EXITKILL
+_OURS = (signal.SIGTRAP, signal.SIGSEGV, SYSCALL_STOP)
+_FUTEX_WAITS = (0, 6, 9, 13)  # WAIT, LOCK_PI, WAIT_BITSET, LOCK_PI2
+_PROMPTLY = 60.0
+
+
+class Died(Exception):
+    """The traced process has ended."""
+
+
+class Tracee:
+    """Each job has a thread, stopped just before the job and again just after, without the GIL.
+
+    The main thread stays stopped, and makes system calls for the tracer. The caller must have
+    SIGCHLD blocked. The process dies with this object's ``with`` block, or with the tracer.
+    """
+
+    def __init__(self, jobs: Sequence[Job]) -> None:
+        self.threads = [0] * len(jobs)
+        self.finished: set[int] = set()
+        self.helpers: set[int] = set()
+        """The threads that the jobs started. They run freely."""
+        self.protected = False
+        """Whether a fault may be the tracer's doing."""
+        self._status: int | None = None
+        self._last = 0
+        self._stops: dict[int, int] = {}
+        self._running: dict[int, int] = {}
+        self._files = [os.memfd_create("ptxstress-output") for _ in jobs]
+        self.pid = os.fork()
+        if not self.pid:
+            _be_traced(jobs, self._files)
+        try:
+            self._attach()
+        except BaseException:
+            self.close()
+            raise
+
+    def _attach(self) -> None:
+        status = os.waitpid(self.pid, ptrace.WALL | os.WUNTRACED)[1]
+        if not os.WIFSTOPPED(status):
+            code = self._status = os.waitstatus_to_exitcode(status)
+            why = os.strerror(code) if code > 0 else signal.strsignal(-code)
+            raise Untraceable(
+                f"ptrace is denied ({why}): by a seccomp profile, by Yama's ptrace_scope, "
+                "or because a debugger is already attached"
+            )
+        ptrace.request(ptrace.SETOPTIONS, self.pid, 0, _OPTIONS)
+        self._files.append(memory := os.open(f"/proc/{self.pid}/mem", os.O_RDWR))
+        self._memory = memory
+        self.resume(self.pid)
+        deadline = time.monotonic() + _PROMPTLY
+        while self.pid in self._running or not all(self.threads):
+            if not self._pump(deadline):
+                raise Untraceable("a fork of the worker could not start its threads")
+        self._caller = ptrace.registers(self.pid)
+        self._caller.rip -= ptrace.SYSCALL_LENGTH  # back onto the call that stopped it
+        self._caller.orig_rax = ptrace.WORD - 1
+
+    def resume(self, thread: int, how: int = ptrace.CONT, deliver: int = 0) -> None:
+        """Let a thread go on, unless it is running, done, or at a stop not yet collected."""
+        if not (thread in self._running or thread in self._stops or thread in self.finished):
+            self._running[thread] = how
+            if thread in self.threads:
+                self._last = self.threads.index(thread)
+            ptrace.request(how, thread, 0, deliver)
+
+    def wait(self, thread: int, seconds: float) -> int | None:
+        """The signal at which the thread next stops, FINISHED, or None when time is up."""
+        deadline = time.monotonic() + seconds
+        while thread not in self._stops:
+            if thread in self.finished:
+                return FINISHED
+            if not self._pump(deadline):
+                return None
+        return self._stops.pop(thread)
+
+    def advance(self, thread: int, how: int) -> int:
+        """Resume a thread that will stop again at once, and return the signal."""
+        while True:
+            self.resume(thread, how)
+            if (stop := self.wait(thread, _PROMPTLY)) is None:
+                raise Untraceable("a traced thread does not respond")
+            if stop != signal.SIGSTOP:
+                return stop
+
+    def halt(self, thread: int) -> None:
+        """Stop a thread wherever it is. If it was in a system call, that restarts later."""
+        if thread in self._running and self._status is None:
+            ptrace.signal_thread(self.pid, thread, signal.SIGSTOP)
+            self.wait(thread, _PROMPTLY)
+
+    def finish(self, threads: Sequence[int], seconds: float) -> None:
+        """Let threads run together, unwatched, until they are done or time is up."""
+        deadline = time.monotonic() + seconds
+        while not self.finished.issuperset(threads):
+            for thread in threads:
+                stop = self._stops.pop(thread, signal.SIGSTOP)
+                self.resume(thread, deliver=0 if stop == signal.SIGSTOP else stop)
+            if not self._pump(deadline):
+                return
+
+    def _pump(self, deadline: float) -> bool:
+        """Handle one change of state. False if there is none by the deadline."""
+        while not (change := os.waitpid(-1, ptrace.WALL | os.WNOHANG))[0]:
+            if (left := deadline - time.monotonic()) <= 0:
+                return False
+            signal.sigtimedwait([signal.SIGCHLD], min(left, 0.02))
+        thread, status = change
+        if os.WIFSTOPPED(status):
+            self._on_stop(thread, os.WSTOPSIG(status), bool(status >> 16))
+        elif thread == self.pid:
+            self._status = os.waitstatus_to_exitcode(status)
+            raise Died
+        else:
+            self.helpers.discard(thread)
+        return True
+
+    def _on_stop(self, thread: int, stop: int, cloned: bool) -> None:
+        how = self._running.pop(thread, ptrace.CONT)
+        if 0 <= (job := stop - _MARK) <= len(self.threads):
+            self.helpers.discard(thread)
+            if thread in self.threads:
+                self.finished.add(thread)
+            elif thread != self.pid:
+                self.threads[job] = thread
+        elif cloned:
+            self.resume(thread, how)
+        elif thread == self.pid or thread in self.threads:
+            if all(self.threads) and (stop in _OURS or stop == signal.SIGSTOP):
+                self._stops[thread] = stop
+            else:
+                self.resume(thread, how, stop)
+        elif stop == signal.SIGSEGV and self.protected:
+            raise Untraceable("the compiler touches its globals from threads of its own")
+        else:
+            self.helpers.add(thread)
+            self.resume(thread, deliver=0 if stop == signal.SIGSTOP else stop)
+
+    def read(self, address: int, size: int) -> bytes:
+        """The process's memory, however it is protected; less where the mapping ends."""
+        return os.pread(self._memory, size, address)
+
+    def write(self, address: int, data: bytes) -> None:
+        os.pwrite(self._memory, data, address)
+
+    def protect(self, pages: range, protection: int) -> None:
+        call = self._caller
+        call.rax, call.rdi, call.rsi = ptrace.SYS_MPROTECT, pages.start, len(pages)
+        call.rdx = protection
+        ptrace.set_registers(self.pid, call)
+        self.advance(self.pid, ptrace.SINGLESTEP)
+        if error := -ptrace.registers(self.pid).rax % ptrace.WORD:
+            raise Untraceable(f"memory cannot be protected: {os.strerror(error)}")
+
+    def awaited(self, thread: int) -> int | None:
+        """The futex on which the thread sleeps, if no helper is at work that could wake it."""
+        word = self._futex(thread)
+        return word if word and all(map(self._futex, self.helpers)) else None
+
+    def _futex(self, thread: int) -> int | None:
+        call = self._proc(thread, "syscall")
+        if call[:1] == [str(ptrace.SYS_FUTEX)] and int(call[2], 16) & 0x7F in _FUTEX_WAITS:
+            return int(call[1], 16)
+        return None
+
+    def own_time(self, thread: int) -> float:
+        """A clock that stands still while the thread waits for a core."""
+        queued = self._proc(thread, "schedstat")[1:2]
+        return time.monotonic() - (int(queued[0]) / 1e9 if queued else 0.0)
+
+    def _proc(self, thread: int, name: str) -> list[str]:
+        try:
+            return Path(f"/proc/{self.pid}/task/{thread}/{name}").read_text().split()
+        except OSError:
+            return []
+
+    def collect(self) -> None:
+        """Set ``ending`` from how things stand."""
+        outputs = (
+            pickle.loads(os.pread(file, os.fstat(file).st_size, 0))
+            if thread in self.finished
+            else None
+            for thread, file in zip(self.threads, self._files, strict=False)
+        )
+        self.ending = Ending(tuple(outputs), self._status, self._last)
+
+    def mourn(self) -> None:
+        """Collect the status of a process that was found to be dying."""
+        with suppress(Died):
+            deadline = time.monotonic() + _PROMPTLY
+            while self._status is None and self._pump(deadline):
+                pass
+
+    def close(self) -> None:
+        if self._status is None:
+            os.kill(self.pid, signal.SIGKILL)
+            # The leader is reported last, once every other thread has been collected.
+            thread = status = 0
+            while thread != self.pid or os.WIFSTOPPED(status):
+                thread, status = os.waitpid(-1, ptrace.WALL)
+        for file in self._files:
+            os.close(file)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+
+def _be_traced(jobs: Sequence[Job], files: list[int]) -> NoReturn:
+    try:
+        try:
+            ptrace.request(ptrace.TRACEME, 0)
+        except OSError as error:
+            os._exit(error.errno or 1)
+        signal.pthread_sigmask(signal.SIG_SETMASK, [])
+        os.kill(os.getpid(), signal.SIGSTOP)
+        threading.stack_size(STACK_BYTES)
+        for number, job in enumerate(jobs):
+            threading.Thread(target=_work, args=(number, job, files[number])).start()
+        _mark(len(jobs))
+    finally:
+        os._exit(1)
+
+
+def _work(number: int, job: Job, file: int) -> None:
+    try:
+        _mark(number)
+        with open(file, "wb", closefd=False) as output:
+            pickle.dump(job(), output)
+        _mark(number)
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)
+
+
+def _mark(number: int) -> None:
+    ptrace.signal_thread(os.getpid(), threading.get_native_id(), _MARK + number)

@@ -1,0 +1,193 @@
+"""The worker's side: a warm compiler, and the experiments that run in traced forks of it."""
+
+import ctypes
+import gc
+import signal
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cached_property, partial
+
+from ptxstress.compilers.base import Rejected
+from ptxstress.compilers.registry import load
+from ptxstress.locate import calibration, images
+from ptxstress.locate.page_watch import PageWatch
+from ptxstress.locate.parking import Parking, Stage
+from ptxstress.locate.protocol import Setup
+from ptxstress.locate.records import (
+    Census,
+    Ending,
+    Forced,
+    Image,
+    Output,
+    Point,
+    Site,
+    Trace,
+    Untraceable,
+    Write,
+)
+from ptxstress.locate.tracee import STACK_BYTES, Died, Tracee
+from ptxstress.locate.watch import SLOTS, RegisterWatch, Touch, Watch, slots
+
+FIRST_HITS = 3
+_VALUES_KEPT = 16
+_STACK_SEARCHED = 4096
+
+
+class Tracer:
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
+        self._registers = calibration.has_debug_registers() and setup.debug_registers
+        before = images.loaded()
+        self._compiler = load(setup.toolchain, setup.options)
+        self._compiler.initialise()
+        threading.stack_size(STACK_BYTES)
+        with ThreadPoolExecutor(1) as thread:  # for its stack, and to leave single-threaded mode
+            list(thread.map(self._compile, setup.warm_up))
+        now = images.loaded()
+        self.images = tuple(entry.image for entry in now)
+        self.libraries = tuple(images.brought_in(before, now, setup.toolchain.library))
+        self._globals = [span for library in self.libraries for span in library.data]
+        self._code = [span for library in self.libraries for span in library.code]
+        gc.freeze()
+
+    def _compile(self, module: int) -> Output:
+        try:
+            return Output(self._compiler.compile(self._setup.modules[module].ir))
+        except Rejected as error:
+            return Output(None, str(error))
+
+    @contextmanager
+    def _fork(self, *modules: int) -> Iterator[Tracee]:
+        """A tracee with a thread for each module. If it dies, the block just ends."""
+        with Tracee([partial(self._compile, module) for module in modules]) as tracee:
+            try:
+                yield tracee
+            except Died:
+                pass
+            except ProcessLookupError:
+                tracee.mourn()
+            tracee.collect()
+
+    @cached_property
+    def _lock_sites(self) -> frozenset[int]:
+        return calibration.lock_sites()
+
+    def trace(self, module: int, seconds: float) -> Trace:
+        """Every write of one compile to the globals of the toolchain's libraries."""
+        writes, locks = set(), self._lock_sites
+        with self._fork(module) as tracee:
+            watch = PageWatch(tracee, tracee.threads[0], self._globals, reads=False)
+            for touch in self._touches(watch, module, seconds):
+                site = self._site(tracee, touch)
+                manner = "lock" if site.after in locks else touch.manner
+                writes.update(Write(extent, site, manner) for extent in touch.extents)
+        return Trace(frozenset(writes), tracee.ending)
+
+    def census(self, module: int, spans: Sequence[range], seconds: float) -> dict[range, Census]:
+        """Where one compile reads and writes each span: its sites' first hits, and their last."""
+        groups: list[list[range]] = []
+        for span in filter(self._fits, spans):
+            if not groups or sum(len(slots(other)) for other in (*groups[-1], span)) > SLOTS:
+                groups.append([])
+            groups[-1].append(span)
+        if wide := [span for span in spans if not self._fits(span)]:
+            groups.append(wide)
+        deadline, found = time.monotonic() + seconds, {}
+        for group in groups:
+            found.update(self._count(module, group, deadline - time.monotonic()))
+        return found
+
+    def _count(self, module: int, spans: list[range], seconds: float) -> dict[range, Census]:
+        counts: Counter[range] = Counter()
+        hits: dict[range, dict[Site, list[int]]] = {span: defaultdict(list) for span in spans}
+        values: dict[range, list[int]] = {span: [] for span in spans}
+        with self._fork(module) as tracee:
+            watch = self._watch_for(spans[0])(tracee, tracee.threads[0], spans, True)
+            for touch in self._touches(watch, module, seconds):
+                site = self._site(tracee, touch)
+                for span in touch.spans:
+                    counts[span] += 1
+                    hits[span][site][FIRST_HITS:] = [counts[span]]
+                    if counts[span] <= _VALUES_KEPT:
+                        values[span].append(hash(tracee.read(span.start, len(span))))
+        if tracee.ending.outputs[0] is None:
+            raise Untraceable("its compile did not finish while it was watched")
+        return {span: Census(_points(hits[span]), tuple(values[span])) for span in spans}
+
+    def _touches(self, watch: Watch, module: int, seconds: float) -> Iterator[Touch]:
+        deadline, patience = time.monotonic() + seconds, self._setup.modules[module].patience
+        with watch:
+            while isinstance(touch := watch.next(patience), Touch):
+                yield touch
+                if time.monotonic() > deadline:
+                    raise Untraceable("the time ran out")
+
+    def force(self, span: range, access: int, first: int, second: int) -> Forced:
+        """Park ``first``'s thread after that access to the span, while ``second`` compiles."""
+        pair = [self._setup.modules[first], self._setup.modules[second]]
+        with self._fork(first, second) as tracee:
+            stage = Stage(
+                self._watch_for(span),
+                partial(self._site, tracee),
+                self._globals,
+                self._interpreter.data,
+                max(module.seconds for module in pair),
+                max(module.patience for module in pair),
+            )
+            parking = Parking(tracee, stage, span)
+            parking.run(access)
+        return parking.result(tracee.ending)
+
+    def sequence(self, first: int, second: int, swap: bool) -> Ending:
+        """The same two threads as in ``force``, one after the other."""
+        patience = max(self._setup.modules[module].patience for module in (first, second))
+        with self._fork(first, second) as tracee:
+            for thread in tracee.threads[:: -1 if swap else 1]:
+                tracee.finish([thread], patience)
+                if thread not in tracee.finished:
+                    break
+        return tracee.ending
+
+    def _fits(self, span: range) -> bool:
+        """Whether debug registers can watch the span and, besides, a lock."""
+        return self._registers and len(slots(span)) < SLOTS
+
+    def _watch_for(self, span: range) -> type[Watch]:
+        return RegisterWatch if self._fits(span) else PageWatch
+
+    @cached_property
+    def _interpreter(self) -> Image:
+        function = ctypes.cast(ctypes.pythonapi.PyEval_SaveThread, ctypes.c_void_p).value or 0
+        return next(image for image in self.images if image.runs(function))
+
+    def _site(self, tracee: Tracee, touch: Touch) -> Site:
+        after = touch.registers.rip
+        if any(after in span for span in self._code):
+            return Site(after)
+        # In memcpy or a lock function, the nearest return address says on whose behalf.
+        stack = tracee.read(touch.registers.rsp, _STACK_SEARCHED)
+        for word in memoryview(stack[: len(stack) // 8 * 8]).cast("Q"):
+            for span in self._code:
+                if span.start + 6 <= word < span.stop and _follows_call(word):
+                    return Site(after, word)
+        return Site(after)
+
+
+def _follows_call(address: int) -> bool:
+    code = ctypes.string_at(address - 6, 6)
+    return code[1] == 0xE8 or 0xFF in (code[0], code[3], code[4])
+
+
+def _points(hits: dict[Site, list[int]]) -> tuple[Point, ...]:
+    points = (
+        Point(access, site, rank)
+        for site, accesses in hits.items()
+        for rank, access in enumerate(accesses)
+    )
+    return tuple(sorted(points))
