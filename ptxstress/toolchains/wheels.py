@@ -40,7 +40,7 @@ def fetch(release: Release, scratch: Path, progress: Progress) -> Entry:
         versions = _OFFERED.search(result.stderr)
         if versions is None or _UNREACHABLE.search(result.stderr):
             raise failures.download_failed(release, "the package index", _cause(result))
-        offered.update(set(versions[1].split(", ")) - {"none"})
+        offered.update(v for v in versions[1].split(", ") if v.replace(".", "").isdecimal())
     raise failures.unknown_version(release, "The package index", offered)
 
 

@@ -11,7 +11,8 @@ _REMARK = re.compile(
     r"^ptxas (?:[^\n;]*, line (\d+); )?(error|fatal|warning) *: *(.*\S)", re.MULTILINE
 )
 _LINE_AT_END = re.compile(r"(?<=encountered) on line (\d+)$")
-_SUMMARY = "Ptx assembly aborted due to errors"
+# A summary, and the refusal to make a linkable object of valid PTX from before the ABI.
+_NOT_FAULTS = ("Ptx assembly aborted due to errors", "'Compile only(-c)' requires")
 _VERSION = re.compile(r"Unsupported \.version (\d+)\.(\d+); current version is '(\d+)\.(\d+)'")
 _UNKNOWN_TARGET = re.compile(r"Unsupported \.target '((?:sm|compute)_\d+[a-z]?)'")
 _UNKNOWN_SYMBOL = re.compile(
@@ -44,10 +45,12 @@ def diagnostics(validator: str, title: str, attempt: Attempt, code: str) -> list
     Raises NotChecked where the failure lies with the JIT, which ``title`` names, and not the file.
     """
     _raise_if_not_judged(title, attempt.log)
-    remarks = [r for r in dict.fromkeys(_REMARK.findall(attempt.log)) if r[2] != _SUMMARY]
+    remarks = dict.fromkeys(_REMARK.findall(attempt.log))
     prototypes = set() if attempt.accepted else _prototypes(code)
     found = []
     for line, severity, message in remarks:
+        if message.startswith(_NOT_FAULTS):
+            continue
         if late := _LINE_AT_END.search(message):
             line, message = late[1], message[: late.start()]
         number, message = int(line) if line else None, printable(message)
@@ -109,4 +112,5 @@ def _prototypes(code: str) -> set[str]:
 
 
 def _gist(log: str) -> str:
-    return log.strip().partition("\n")[0][:200] or "its log is empty"
+    lines = (" ".join(line.split()) for line in log.splitlines() if "warning" not in line)
+    return next(filter(None, lines), "it gave no reason")[:200]

@@ -54,6 +54,12 @@ def test_what_is_too_new_is_not_checked():
     assert "sm_99" in reason_not_checked(check(RACED.replace("sm_70", "sm_99")))
 
 
+@pytest.mark.parametrize("header", [".version 1.4\n.target sm_13\n", HEADER + ".reg .b32 r;\n"])
+def test_valid_ptx_that_cannot_be_linked_is_not_called_invalid(header):
+    assert "requires" in reason_not_checked(check(header + ".entry k { ret; }"))
+    assert errors(check(header + ".entry k { frobnicate; }"))
+
+
 def test_an_internal_failure_is_not_blamed_on_this_file_or_the_next():
     assert reason_not_checked(check(GOOD.replace("sm_70", "sm_990")))
     assert check(GOOD) == []
