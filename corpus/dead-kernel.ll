@@ -1,6 +1,6 @@
 ; Under default<O2> the unused internal kernel is deleted, and @helper is rebuilt without its unused
 ; argument. An LLVM that caches annotations by address then emits the helper as an .entry, with the
-; dead kernel's launch bounds: valid PTX, and wrong even with one thread.
+; dead kernel's launch bounds. That is wrong even with one thread, and the JIT rejects the call to it.
 target triple = "nvptx64-nvidia-cuda"
 
 ; No parameters: an LLVM built with assertions aborts on an internal kernel that has any.
