@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from ptxstress.cli.config import configurable
 from ptxstress.model.errors import PtxstressError
 
 _COMMANDS = (
@@ -29,8 +30,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
-        return command
+        return configurable(import_module(f"{__name__}.{cmd_name}").command)
 
     def invoke(self, ctx: click.Context) -> Any:
         # A CI job that times out sends SIGTERM, and deserves its partial results too.

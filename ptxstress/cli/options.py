@@ -92,8 +92,8 @@ timeout = click.option(
     help="For one compile (default: 30 times its serial time, at least 10).",
 )
 seed = click.option("--seed", type=int, metavar="N", help="Fixes the order of work.")
-no_probes = click.option("--no-probes", is_flag=True, help="Leave out the built-in modules.")
-no_audit = click.option("--no-audit", is_flag=True, help="Only stress, with no tracing.")
+no_probes = click.option("--no-probes/--probes", help="Leave out the built-in modules.")
+no_audit = click.option("--no-audit/--audit", help="Only stress, with no tracing.")
 fail_on = _repeatable("--fail-on", "fail_on", known.WARNINGS, "Exit with 1 on this warning")
 out = click.option("--out", metavar="DIR", help="Where bundles go (default ptxstress-out).")
 json = report("json", "Write JSON; with '-', to stdout, and the text to stderr.")
