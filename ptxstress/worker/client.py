@@ -30,7 +30,9 @@ _BOOT = (
 class Worker:
     """A new interpreter that leads a process group. The whole group dies with this process."""
 
-    def __init__(self, inherit: tuple[int, ...] = ()) -> None:
+    def __init__(self, inherit: tuple[int, ...] = (), *, limited: bool = True) -> None:
+        """A worker that watches workers of its own is not ``limited`` in memory or in output."""
+        self._limited = limited
         self._memory_limit = machine.memory_limit()
         self._buffer = bytearray()
         self._stderr = b""
@@ -107,7 +109,7 @@ class Worker:
             self.last_heard = time.monotonic()
         if ended:
             self.death = from_status(self._kill(), self.stderr)
-        elif self.death is None:
+        elif self.death is None and self._limited:
             self._enforce_limits()
         return messages
 
