@@ -17,6 +17,9 @@ class Step:
     """A pipeline to run where the user gave none."""
     llvm_options: tuple[str, ...] = ()
     """Options that this step sets before it starts."""
+    stall: int = 0
+    """In the first step of a cold batch: hold its thread after so many instructions of the
+    initialisers, while the other threads run them."""
 
 
 @dataclass(frozen=True)

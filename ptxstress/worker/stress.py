@@ -98,7 +98,8 @@ class _Loop:
             yield jobs[0]
 
     def _run_batch(self, jobs: range) -> None:
-        self._run_threads(lambda thread: jobs[thread :: self._trial.threads])
+        start_cold = self._cold_start(self._step(jobs[0])) if self._trial.cold else None
+        self._run_threads(lambda thread: jobs[thread :: self._trial.threads], start_cold)
 
     def _run_forked(self, jobs: range) -> None:
         """Run a batch in a child, and share its fate if it dies."""
@@ -115,7 +116,11 @@ class _Loop:
         if status or self._board.in_flight(range(first, first + self._trial.threads)):
             leave(status)
 
-    def _run_threads(self, jobs_of: Callable[[int], Iterable[int]]) -> None:
+    def _run_threads(
+        self,
+        jobs_of: Callable[[int], Iterable[int]],
+        start_cold: Callable[[int], None] | None = None,
+    ) -> None:
         trial = self._trial
         conditions = Conditions(
             lock=threading.Lock() if trial.lock == "global" else nullcontext(),
@@ -123,15 +128,14 @@ class _Loop:
             machine=self._llvm.new_machine() if trial.share == "target-machine" else None,
         )
         barrier = threading.Barrier(trial.threads)
-        start_cold = self._cold_start() if trial.cold else None
 
         def work(thread: int) -> None:
             slot = self._task.first_slot + thread
             with reporting(self._channel):
                 barrier.wait()
-                for job in jobs_of(thread):
+                for number, job in enumerate(jobs_of(thread)):
                     self._board.enter(slot, job)
-                    if start_cold:
+                    if start_cold and not number:
                         start_cold(thread)
                     self._channel.send(self._compile(job, slot, conditions))
                     self._board.leave(slot)
@@ -143,15 +147,18 @@ class _Loop:
         for thread in threads:
             thread.join()
 
-    def _cold_start(self) -> Callable[[int], None]:
+    def _cold_start(self, first: Step) -> Callable[[int], None]:
         from ptxstress.worker.starting_gun import StartingGun
 
-        gun = StartingGun(self._trial.threads, self._llvm.initialisers())
-        return gun.wait_and_call
+        self._llvm.set_options(self._task.options.llvm_options)
+        return StartingGun(self._llvm.initialisers(), first.stall).wait_and_call
+
+    def _step(self, job: int) -> Step:
+        number, place = divmod(job, self._trial.round_length)
+        return self._round(number)[place]
 
     def _compile(self, job: int, slot: int, conditions: Conditions) -> Compiled:
-        number, place = divmod(job, self._trial.round_length)
-        step = self._round(number)[place]
+        step = self._step(job)
         output = refusal = None
         start, cpu = time.monotonic(), time.thread_time()
         try:

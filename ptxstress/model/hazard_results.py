@@ -1,0 +1,80 @@
+"""What ``hazards`` measured: a row for each toolchain and hazard."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ptxstress.model.module import ModuleStatus
+from ptxstress.model.results import Finding
+from ptxstress.model.settings import Settings
+from ptxstress.model.toolchain import Toolchain
+
+HAZARD_THREADS = 4
+
+HazardStatus = Literal["found", "not-found", "not-applicable"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class HazardResult:
+    """One hazard on one toolchain. Every count is of processes."""
+
+    name: str
+    status: HazardStatus
+    failures: int = 0
+    trials: int = 0
+    control_failures: int = 0
+    """Control processes with a failure of any kind: never of the one put down to the hazard."""
+    control_trials: int = 0
+    bundle: str | None = None
+    advice: str | None = None
+    """What to do, in a sentence; None where the status is ``not-applicable``."""
+    reason: str | None = None
+    """Why the status is ``not-applicable``."""
+    inconclusive: bool = False
+    """It is ``not-applicable`` because the trials could not decide, not for lack of a way."""
+    finding: Finding | None = None
+    """What was found, with an example. Drift is a warning, and anything else an error."""
+
+
+@dataclass(frozen=True)
+class ToolchainHazards:
+    """The rows of one toolchain; one that could not run has an ``error``."""
+
+    toolchain: Toolchain
+    settings: Settings
+    seed: int
+    cores: int
+    hazards: tuple[HazardResult, ...] = ()
+    modules: tuple[ModuleStatus, ...] = ()
+    notes: tuple[str, ...] = ()
+    error: str | None = None
+
+    @property
+    def excluded(self) -> tuple[ModuleStatus, ...]:
+        return tuple(module for module in self.modules if module.status == "excluded")
+
+    @property
+    def failed_on(self) -> tuple[str, ...]:
+        """The hazards that were found and that ``fail_on`` names."""
+        found = (hazard.name for hazard in self.hazards if hazard.status == "found")
+        return tuple(name for name in found if name in self.settings.fail_on)
+
+
+@dataclass(frozen=True)
+class HazardReport:
+    """One result for each toolchain, in the order asked for."""
+
+    results: tuple[ToolchainHazards, ...]
+    interrupted: bool = False
+
+    @property
+    def error(self) -> str | None:
+        """Why toolchains could not run, if any could not."""
+        return "; ".join(result.error for result in self.results if result.error) or None
+
+    @property
+    def exit_code(self) -> int:
+        if self.interrupted:
+            return 130
+        if self.error:
+            return 2
+        return 1 if any(result.failed_on for result in self.results) else 0
