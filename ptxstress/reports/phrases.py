@@ -1,10 +1,15 @@
 """The words for a result that every format shares. They are plain text, not yet escaped."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
-from ptxstress.model.results import ModeResult, Recommendation, Result
+from ptxstress.model.results import Comparison, ModeResult, Recommendation, Result
+from ptxstress.model.shared_state import Access
 from ptxstress.model.toolchain import Toolchain
-from ptxstress.model.words import count
+from ptxstress.model.words import count, join
+
+NO_GLOBALS = "Compiles write no global after the warm-up."
+PARTIAL = "Interrupted: these results are partial."
 
 
 def toolchain_name(toolchain: Toolchain) -> str:
@@ -71,3 +76,57 @@ def verdict_subject(result: Result) -> str:
     if result.verdict == "no-race-found":
         text += f" at up to {count(result.safe_threads or 0, 'thread')}"
     return f"{text} ({', '.join(remarks)})." if remarks else f"{text}."
+
+
+def failing_on(result: Result) -> str:
+    return f"Failing, as --fail-on asks, on {join(result.failed_on)}."
+
+
+def recommended(setup: Recommendation) -> str:
+    """``processes ×2``, ``a lock, with threads ×16``."""
+    return setup_name(setup).replace("locked", "a lock, with threads")
+
+
+def throughput(mode: ModeResult) -> str:
+    """Compiles per second: ``1,250``, ``2.5``."""
+    return f"{mode.per_second:,.{0 if mode.per_second >= 10 else 1}f}"
+
+
+def failure_rate(mode: ModeResult) -> str:
+    """``100%``, ``0.063%``. One failure never rounds to ``0%``."""
+    percent = 100 * mode.failures / mode.compiles
+    return f"{percent:.0f}%" if percent >= 10 else f"{percent:.2g}%"
+
+
+def access(step: Access) -> str:
+    """``reads 12 (×2) in LowerCall``."""
+    value = "" if step.value is None else f" {step.value}"
+    times = f" (×{step.times})" if step.times > 1 else ""
+    return f"{step.action}{value}{times} in {step.function.rpartition('::')[2]}"
+
+
+def comparison_headline(results: Sequence[Result]) -> str:
+    """What the rows have in common, in the manner of ``headline``."""
+    fullest = max(results, key=lambda result: len(result.modules))
+    settings = {compile_settings(result) for result in results if not result.error}
+    parts = (
+        settings.pop() if len(settings) == 1 else "",
+        module_counts(fullest).partition(",")[0],
+        f"{join(list(map(str, fullest.settings.levels)))} threads",
+        join([count(cores, "core") for cores in sorted({result.cores for result in results})]),
+        f"seed {fullest.seed}",
+    )
+    return " · ".join(filter(None, parts))
+
+
+def caveats(comparison: Comparison) -> Iterator[str]:
+    """What limits a whole comparison, a sentence each."""
+    results = [result for result in comparison.results if result.modes]
+    cores = min((result.cores for result in results), default=0)
+    if results and cores < results[0].settings.levels[-1]:
+        yield (
+            f"With {count(cores, 'core')}, this machine has too few to tell how more than "
+            f"{count(cores, 'worker')} would scale; measure speed where you deploy."
+        )
+    if comparison.interrupted:
+        yield PARTIAL

@@ -1,10 +1,10 @@
-"""The table of a comparison as plain cells, for every format to lay out and escape."""
+"""The tables of a comparison and of a run as plain cells, for each format to lay out."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ptxstress.model.results import ModeResult, Result
+from ptxstress.model.results import OUTCOMES, ModeResult, Result
 from ptxstress.model.settings import Mode
 from ptxstress.model.words import count, join
 from ptxstress.reports import phrases
@@ -22,6 +22,7 @@ HEADER = (
     "lock",
     "processes",
 )
+LEGEND = "Failures are under threads; the last three columns are speed-ups over serial."
 
 
 @dataclass(frozen=True)
@@ -82,3 +83,19 @@ def _last(result: Result, name: Mode) -> ModeResult | None:
 
 def speedup(mode: ModeResult | None) -> str:
     return f"{mode.speedup:.1f}×" if mode and mode.speedup else NONE
+
+
+def mode_table(result: Result) -> tuple[list[str], list[list[str]]]:
+    """The header and a row for each mode, with a column for each outcome that occurred."""
+    seen = [o for o in OUTCOMES if o == "identical" or any(m.outcomes[o] for m in result.modes)]
+    cells = [
+        [
+            phrases.setup_name(mode),
+            f"{mode.compiles:,}",
+            f"{mode.overlapped:,}",
+            *(f"{mode.outcomes[outcome]:,}" for outcome in seen),
+            phrases.throughput(mode),
+        ]
+        for mode in result.modes
+    ]
+    return ["mode", "compiles", "overlapped", *seen, "per second"], cells

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from ptxstress.model.results import Comparison, ModeResult
 from ptxstress.model.words import count, join
 from ptxstress.reports import phrases
-from ptxstress.reports.rows import HEADER, MARK, NONE, Row, rows
+from ptxstress.reports.rows import HEADER, LEGEND, MARK, NONE, Row, rows
 from ptxstress.reports.terminal import paint, paragraphs, quoted, safe, table, wrap
 from ptxstress.reports.text_result import VERDICT_COLOURS
 
@@ -15,28 +15,14 @@ def render(comparison: Comparison) -> str:
     lines = rows(comparison.results)
     if not lines:
         return "Interrupted before the first toolchain had a result.\n"
-    stopped = ["Interrupted: these results are partial."] * comparison.interrupted
+    caveats = [line for caveat in phrases.caveats(comparison) for line in wrap(caveat)]
     return paragraphs(
-        wrap(_headline(lines), hang=2),
+        wrap(phrases.comparison_headline(comparison.results), hang=2),
         _table(lines),
         _sweep(lines),
         _findings(lines),
-        _grouped(lines, _advice) + _too_few_cores(lines) + stopped,
+        _grouped(lines, _advice) + caveats,
     )
-
-
-def _headline(lines: list[Row]) -> str:
-    results = [row.result for row in lines]
-    fullest = max(results, key=lambda result: len(result.modules))
-    settings = {phrases.compile_settings(result) for result in results if not result.error}
-    parts = (
-        settings.pop() if len(settings) == 1 else "",
-        phrases.module_counts(fullest).partition(",")[0],
-        f"{join(list(map(str, fullest.settings.levels)))} threads",
-        join([count(cores, "core") for cores in sorted({result.cores for result in results})]),
-        f"seed {fullest.seed}",
-    )
-    return " · ".join(filter(None, parts))
 
 
 def _table(lines: list[Row]) -> list[str]:
@@ -49,9 +35,8 @@ def _table(lines: list[Row]) -> list[str]:
         header.append("machine")
         for row, line in zip(lines, cells, strict=True):
             line.append(safe(row.result.machine) or NONE)
-    legend = "Failures are under threads; the last three columns are speed-ups over serial."
     marks = _grouped(lines, lambda row: filter(None, [row.other_modules]), f"{MARK} ")
-    return [*table(header, cells, left=2), *wrap(legend), *marks]
+    return [*table(header, cells, left=2), *wrap(LEGEND), *marks]
 
 
 def _sweep(lines: list[Row]) -> list[str]:
@@ -66,7 +51,7 @@ def _sweep(lines: list[Row]) -> list[str]:
 
 
 def _level(mode: ModeResult | None) -> str:
-    return f"{100 * mode.failures / mode.compiles:.2g}% {mode.per_second:5,.0f}" if mode else NONE
+    return f"{phrases.failure_rate(mode)} {mode.per_second:5,.0f}" if mode else NONE
 
 
 def _findings(lines: list[Row]) -> list[str]:
@@ -100,23 +85,11 @@ def _warnings(row: Row) -> Iterable[str]:
 def _advice(row: Row) -> Iterable[str]:
     result = row.result
     if best := result.recommendation:
-        name = phrases.setup_name(best)
-        yield f"the fastest safe set-up is {name.replace('locked', 'a lock, with threads')}."
+        yield f"the fastest safe set-up is {phrases.recommended(best)}."
     elif result.verdict:
         yield from result.advice
     if result.audit.status in ("unavailable", "partial"):
         yield f"tracing was {result.audit.status}: {result.audit.reason}."
-
-
-def _too_few_cores(lines: list[Row]) -> list[str]:
-    results = [row.result for row in lines if row.result.modes]
-    cores = min((result.cores for result in results), default=0)
-    if not results or cores >= results[0].settings.levels[-1]:
-        return []
-    return wrap(
-        f"With {count(cores, 'core')}, this machine has too few to tell how more than "
-        f"{count(cores, 'worker')} would scale; measure speed where you deploy."
-    )
 
 
 def _grouped(

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ptxstress.model.diagnostics import Diagnostic, Hunk
 from ptxstress.model.results import Finding
-from ptxstress.model.shared_state import Access, Interleaving
+from ptxstress.model.shared_state import Interleaving
 from ptxstress.model.words import join
+from ptxstress.reports import phrases
 from ptxstress.reports.terminal import clip, paint, quoted, safe, width, wrap
 
 _EXCERPT_LINES = 6
@@ -75,14 +76,11 @@ def hunk_lines(hunk: Hunk, indent: str = "") -> Iterator[str]:
 
 def _interleaving_lines(interleaving: Interleaving) -> Iterable[str]:
     room = (width() - 12) // 2
-    cells = [(access.thread, clip(_access(access), room)) for access in interleaving.accesses]
+    cells = [
+        (access.thread, clip(safe(phrases.access(access)), room))
+        for access in interleaving.accesses
+    ]
     column = max([len("thread A"), *(len(text) for thread, text in cells if thread == "A")]) + 2
     yield "  forced: " + paint(f"{'thread A':{column}}thread B", bold=True)
     for thread, text in cells:
         yield " " * (10 if thread == "A" else 10 + column) + text
-
-
-def _access(access: Access) -> str:
-    value = "" if access.value is None else f" {access.value}"
-    times = f" (×{access.times})" if access.times > 1 else ""
-    return safe(f"{access.action}{value}{times} in {access.function.rpartition('::')[2]}")

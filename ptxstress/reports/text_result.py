@@ -1,8 +1,8 @@
 """The report of ``run`` and ``locate``, made to fit about one screen."""
 
-from ptxstress.model.results import OUTCOMES, Result
-from ptxstress.model.words import join
+from ptxstress.model.results import Result
 from ptxstress.reports import phrases
+from ptxstress.reports.rows import mode_table
 from ptxstress.reports.terminal import clip, paint, paragraphs, safe, table, width, wrap
 from ptxstress.reports.text_finding import finding_lines
 
@@ -23,7 +23,7 @@ def render(result: Result) -> str:
         return paragraphs(exclusion_lines(result) if len(result.excluded) > 1 else [])
     return paragraphs(
         wrap(phrases.headline(result), hang=2),
-        _modes(result),
+        table(*mode_table(result)) if result.modes else [],
         _globals(result),
         *(finding_lines(finding) for finding in result.findings),
         exclusion_lines(result),
@@ -31,27 +31,10 @@ def render(result: Result) -> str:
     )
 
 
-def _modes(result: Result) -> list[str]:
-    if not result.modes:
-        return []
-    seen = [o for o in OUTCOMES if o == "identical" or any(m.outcomes[o] for m in result.modes)]
-    rows = [
-        [
-            phrases.setup_name(mode),
-            f"{mode.compiles:,}",
-            f"{mode.overlapped:,}",
-            *(f"{mode.outcomes[outcome]:,}" for outcome in seen),
-            f"{mode.per_second:,.{0 if mode.per_second >= 10 else 1}f}",
-        ]
-        for mode in result.modes
-    ]
-    return table(["mode", "compiles", "overlapped", *seen, "per second"], rows)
-
-
 def _globals(result: Result) -> list[str]:
     states = result.shared_state
     if not states:
-        return ["Compiles write no global after the warm-up."] * (result.audit.status == "complete")
+        return [phrases.NO_GLOBALS] * (result.audit.status == "complete")
     shown = states[:_GLOBALS] if result.modes else states
     symbols = [clip(safe(state.symbol), width() // 2) for state in shown]
     room = width() - max(14, *map(len, symbols)) - max(len(s.class_) for s in shown) - 4
@@ -81,7 +64,7 @@ def _verdict(result: Result) -> list[str]:
     lead, colour = f"{phrases.verdict_words(result)} ", VERDICT_COLOURS[result.verdict]
     lines = wrap(phrases.verdict_subject(result), lead, colour, hang=2)
     if result.failed_on:
-        lines += wrap(f"Failing, as --fail-on asks, on {join(result.failed_on)}.")
+        lines += wrap(phrases.failing_on(result))
     for sentence in result.advice:
         lines += wrap(sentence)
     if result.evidence:
