@@ -1,0 +1,66 @@
+"""Which major versions of LLVM a comparison clears of the need for a compile lock."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ptxstress.model.errors import UsageError
+from ptxstress.model.results import Comparison, Result
+from ptxstress.toolchains.specs import parse_release
+
+
+@dataclass(frozen=True)
+class Policy:
+    """Every version that is not ``cleared`` needs the lock."""
+
+    cleared: tuple[int, ...]
+    lock_will_not_help: tuple[int, ...]
+    """The versions that failed in a way that a lock does not prevent."""
+    majors: tuple[int | None, ...]
+    """For each row, the version that it counts for; None where that is unknown."""
+
+
+def decide(comparison: Comparison) -> Policy:
+    """The worst row of each major version decides it.
+
+    An interrupted comparison clears nothing, since that row may be one that never ran.
+    """
+    results = comparison.results
+    majors = tuple(_major(result, results) for result in results)
+    versions: defaultdict[int, list[Result]] = defaultdict(list)
+    for major, result in zip(majors, results, strict=True):
+        if major is not None:
+            versions[major].append(result)
+    cleared = [major for major, rows in versions.items() if all(map(_is_clean, rows))]
+    hopeless = [major for major, rows in versions.items() if any(map(fails_despite_lock, rows))]
+    return Policy(
+        () if comparison.interrupted else tuple(sorted(cleared)), tuple(sorted(hopeless)), majors
+    )
+
+
+def fails_despite_lock(result: Result) -> bool:
+    return result.verdict == "state-leak" or result.lock_helps is False
+
+
+def _is_clean(result: Result) -> bool:
+    doubtful = result.error or result.interrupted or fails_despite_lock(result)
+    return result.verdict == "no-race-found" and not doubtful
+
+
+def _major(result: Result, results: Sequence[Result]) -> int | None:
+    """Only the library's own word clears a version; a hint is enough to count against one."""
+    spec, version = result.toolchain.spec, result.toolchain.llvm_version
+    if version is None and not _is_clean(result):
+        siblings = (other.toolchain for other in results if other.toolchain.spec == spec)
+        version = next(filter(None, (each.llvm_version for each in siblings)), _asked_for(spec))
+    digits = re.match("[0-9]+", version or "")
+    return int(digits[0]) if digits else None
+
+
+def _asked_for(spec: str) -> str | None:
+    with suppress(UsageError):
+        if (release := parse_release(spec)) and release.package == "llvm":
+            return release.version
+    return None

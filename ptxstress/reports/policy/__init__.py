@@ -1,0 +1,77 @@
+"""The lock policy, as a file that a build can include: a header, a CMake file or a module."""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from ptxstress.api.policy import decide, fails_despite_lock
+from ptxstress.model.errors import UsageError
+from ptxstress.model.results import Comparison
+from ptxstress.model.words import count, join
+from ptxstress.reports import phrases
+from ptxstress.reports.rows import Row, rows
+
+_LANGUAGES = {".h": "c", ".hpp": "c", ".cmake": "cmake", ".py": "python"}
+_LONGEST_COMMENT = 400
+
+
+def language_of(file: str) -> str:
+    """The language that the name ``file`` asks for. Raises UsageError if it asks for none."""
+    if language := _LANGUAGES.get(PurePath(file).suffix.lower()):
+        return language
+    raise UsageError(f"--policy needs a name that ends in .h, .hpp, .cmake or .py, not {file}")
+
+
+def render(comparison: Comparison, file: str) -> str:
+    """The policy, in ASCII. Users' text appears only in its comments, and cannot end one."""
+    policy = decide(comparison)
+    comments = ["Compile-lock policy, written by ptxstress compare.", "", "Measured:"]
+    for row, major in zip(rows(comparison.results), policy.majors, strict=True):
+        first, *rest = _measured(row, major)
+        comments += [f"  {first}", *(f"    {line}" for line in rest)]
+    if comparison.interrupted:
+        comments += ["", "The comparison was interrupted, so it clears no version."]
+    comments += ["", "A version that was not measured, or not cleared by every row, gets the lock."]
+    templates = Environment(
+        loader=PackageLoader(__name__, "."),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    template = templates.get_template(f"{language_of(file)}.jinja")
+    return template.render(policy=policy, comments=list(map(_inert, comments)))
+
+
+def _measured(row: Row, major: int | None) -> Iterator[str]:
+    result, toolchain = row.result, row.result.toolchain
+    stopped = " (interrupted)" if result.interrupted else ""
+    yield f"{row.name}: {result.verdict or 'could not run'}{stopped}"
+    if result.error:
+        yield result.error
+    if major is None:
+        yield "Its LLVM version is unknown, so this row clears none."
+    if result.verdict == "state-leak":
+        yield "A LOCK WILL NOT HELP: a compile fails because of earlier ones in its process."
+        yield "Use a fresh process for each compile."
+    elif fails_despite_lock(result):
+        yield "A LOCK WILL NOT HELP with some of its failures: see the full report."
+    if row.other_modules:
+        yield f"Note: it {row.other_modules}."
+    if toolchain.sha256:
+        yield f"{phrases.library_name(toolchain)}, SHA-256 {toolchain.sha256}"
+    if stressed := [mode for mode in result.modes if mode.mode == "threads"]:
+        failures = sum(mode.failures for mode in stressed)
+        compiles = count(sum(mode.compiles for mode in stressed), "compile")
+        levels = join([str(mode.workers) for mode in stressed])
+        yield f"{failures:,} of {compiles} failed on {levels} threads"
+    if result.modules:
+        yield phrases.headline(result).replace(" · ", "; ")
+
+
+def _inert(line: str) -> str:
+    """``line`` with nothing that ends a comment, opens one, or draws a compiler's warning."""
+    if len(line) > _LONGEST_COMMENT:
+        line = f"{line[:_LONGEST_COMMENT]}..."
+    line = line.encode("unicode_escape").decode("ascii")
+    return line.replace("*/", "* /").replace("/*", "/ *").replace("??/", "?? /")
