@@ -12,12 +12,13 @@ _AS_FAST = 0.95
 """Within this much of the best speed, the simpler set-up is recommended."""
 _ONE_CORE = 1.15
 _MOSTLY_COMPUTING = 0.5
+_QUIET_MACHINE = 0.8
 
 
 def advise(result: Result) -> Result:
     """Add the recommendation, the advice and the evidence to a result that has its verdict."""
     result = replace(result, recommendation=_recommend(result))
-    advice = (*_advice(result), *result.advice)
+    advice = (*_advice(result), *result.advice, *_no_parallelism(result))
     return replace(result, advice=advice, evidence=(*_evidence(result), *result.evidence))
 
 
@@ -76,7 +77,6 @@ def _advice(result: Result) -> Iterator[str]:
         speed = f" Speed against serial: {', '.join(speeds)}." if speeds else ""
         yield f"Nothing here calls for a global compile lock.{speed}"
     yield from _own_lock(result)
-    yield from _no_parallelism(result)
 
 
 def _probes_only(result: Result) -> Iterator[str]:
@@ -144,5 +144,9 @@ def _evidence(result: Result) -> Iterator[str]:
             f"Traced {count(len(audit.modules), 'module')} and ran {searched}{gap}. Tracing cannot "
             "see state reached only on the heap, or on paths that these modules never take."
         )
+    serial = _mode(result, "serial")
+    share = serial.cpu_seconds / serial.seconds if serial and serial.seconds else 1.0
+    if share < _QUIET_MACHINE and result.toolchain.kind != "function":
+        yield f"The speeds are rough: on a busy machine, serial got {share:.0%} of a core."
     if result.validators:
         yield f"Checked by {join([*result.validators, 'the diff against the serial baseline'])}."

@@ -1,5 +1,7 @@
 """The report of ``run`` and ``locate``, made to fit about one screen."""
 
+from collections.abc import Sequence
+
 from ptxstress.model.results import Result
 from ptxstress.reports import phrases
 from ptxstress.reports.rows import mode_table
@@ -14,7 +16,8 @@ VERDICT_COLOURS = {
     None: "magenta",
 }
 _EXCLUSIONS = 5
-_GLOBALS = 8
+_GLOBALS = 24
+_CLASS_COLOURS = {"racy": "red", "unsynchronised": "yellow"}
 
 
 def render(result: Result) -> str:
@@ -35,19 +38,34 @@ def _globals(result: Result) -> list[str]:
     states = result.shared_state
     if not states:
         return [phrases.NO_GLOBALS] * (result.audit.status == "complete")
-    shown = states[:_GLOBALS] if result.modes else states
-    symbols = [clip(safe(state.symbol), width() // 2) for state in shown]
-    room = width() - max(14, *map(len, symbols)) - max(len(s.class_) for s in shown) - 4
+    if not result.modes:
+        return _globals_table(states)
+    # A run has more to say, so the harmless ones get a line for each class.
+    lines = _globals_table([state for state in states if state.class_ in _CLASS_COLOURS])
+    for class_ in ("atomic", "guarded", "lock"):
+        if names := [_short(state.symbol) for state in states if state.class_ == class_]:
+            lines += wrap(join(names, _GLOBALS), f"globals written, {class_}: ", hang=2)
+    return lines
+
+
+def _globals_table(states: Sequence[SharedState]) -> list[str]:
+    if not states:
+        return []
+    symbols = [clip(safe(_short(state.symbol)), width() // 2) for state in states]
+    room = width() - max(14, *map(len, symbols)) - max(len(s.class_) for s in states) - 4
     rows = [
         [
             symbol,
-            paint(state.class_, {"racy": "red", "unsynchronised": "yellow"}.get(state.class_)),
-            clip(safe(", ".join(name.removeprefix("llvm::") for name in state.accessors)), room),
+            paint(state.class_, _CLASS_COLOURS.get(state.class_)),
+            clip(safe(", ".join(map(_short, state.accessors))), room),
         ]
-        for symbol, state in zip(symbols, shown, strict=True)
+        for symbol, state in zip(symbols, states, strict=True)
     ]
-    more = [f"… and {len(states) - len(shown):,} more, in --json"] * (len(shown) < len(states))
-    return table(["global written", "class", "accessed by"], rows, left=3) + more
+    return table(["global written", "class", "accessed by"], rows, left=3)
+
+
+def _short(name: str) -> str:
+    return name.replace("(anonymous namespace)::", "").removeprefix("llvm::")
 
 
 def exclusion_lines(result: Result) -> list[str]:

@@ -11,6 +11,7 @@ from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.trial import Step, Trial
 from ptxstress.toolchains.resolve import resolve
+from ptxstress.trials import kernels
 from ptxstress.trials.bench import Subject
 from ptxstress.trials.checker import Checker, errors
 from ptxstress.trials.execute import LOAD_PATIENCE, Done, Lost, Rig, execute
@@ -91,8 +92,10 @@ def _subject(module: Module, fate: Done | Lost, text: str, checker: Checker) -> 
     report = fate.report
     if not report.output:
         return report.refusal or "the compiler returned no PTX"
-    diagnostics = checker.check(report.output.decode(errors="replace"))
-    if found := errors(diagnostics):
+    ptx = report.output.decode(errors="replace")
+    diagnostics = checker.check(ptx)
+    # A function turned into a kernel is the compiler's fault: warn of it, and keep the module.
+    if (found := errors(diagnostics)) and not kernels.undeclared(text, ptx):
         first = found[0]
         where = f", line {first.line}" if first.line else ""
         return f"compiled alone, its PTX is invalid ({first.validator}{where}): {first.message}"

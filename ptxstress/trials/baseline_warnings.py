@@ -1,15 +1,14 @@
 """Warnings about the baselines themselves, which no comparison with them could raise."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ptxstress.inputs import ir
 from ptxstress.model.diagnostics import NOT_CHECKED, Diagnostic
 from ptxstress.model.results import Finding
 from ptxstress.model.words import count, join
-from ptxstress.ptx import summary
+from ptxstress.trials import kernels
 from ptxstress.trials.bench import Subject
+from ptxstress.trials.checker import errors
 
 _NOTES = 3
 
@@ -50,24 +49,9 @@ def baseline_warnings(subjects: tuple[Subject, ...]) -> Iterator[Finding]:
 
 
 def _wrong_kernels(subject: Subject) -> Iterator[str]:
-    if not subject.text:
-        return
-    entries = {_essence(name): name for name in summary.entries(subject.ptx)}
-    declared = {_essence(name): name for name in ir.kernels(subject.text)}
-    if extra := [name for key, name in entries.items() if key not in declared]:
+    if extra := kernels.undeclared(subject.text, subject.ptx):
         yield f"{join(extra, _NOTES)} became a kernel (.entry), though the IR does not say so"
-    if absent := {name for key, name in declared.items() if key not in entries}:
-        functions = {_essence(name) for name in _FUNC.findall(subject.ptx)}
-        droppable = {
-            name for name in ir.discardable(subject.text) if _essence(name) not in functions
-        }
-        if missing := sorted(absent - droppable):
-            yield f"{join(missing, _NOTES)} is a kernel in the IR, but no .entry in the PTX"
-
-
-_FUNC = re.compile(r"\.func\s+(?:\([^()]*\)\s*)?([\w$%]+)")
-
-
-def _essence(name: str) -> str:
-    """A name without the characters that a back end rewrites to make it legal in PTX."""
-    return re.sub(r"_\$_|[^A-Za-z0-9_]", "", name)
+    if missing := kernels.lost(subject.text, subject.ptx):
+        yield f"{join(missing, _NOTES)} is a kernel in the IR, but no .entry in the PTX"
+    for error in errors(subject.remarks)[:1]:
+        yield f"that makes the PTX invalid ({error.validator}): {error.message}"

@@ -14,7 +14,7 @@ from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.trial import Trial
 from ptxstress.ptx.baseline import Baseline
 from ptxstress.trials import judge
-from ptxstress.trials.checker import Checker
+from ptxstress.trials.checker import Checker, errors
 from ptxstress.trials.execute import Done, Lost, Rig, execute
 from ptxstress.trials.judge import Judge, Observation
 from ptxstress.trials.tally import Example, Tally
@@ -34,7 +34,7 @@ class Subject:
     """The IR as text, for bitcode too; empty where nothing could read it."""
     features: frozenset[str]
     remarks: tuple[Diagnostic, ...] = ()
-    """What validators said of the baseline, short of an error."""
+    """What validators said of the baseline: an error only if a function became a kernel."""
 
     @property
     def ptx(self) -> str:
@@ -72,7 +72,11 @@ class Bench:
     ) -> None:
         self.toolchain, self.options, self.subjects = toolchain, options, subjects
         self.checker, self.timeout, self.progress = checker, timeout, progress
-        self.judge = Judge([Baseline(subject.ptx) for subject in subjects], checker)
+        self.judge = Judge(
+            [Baseline(subject.ptx) for subject in subjects],
+            [{error.validator for error in errors(subject.remarks)} for subject in subjects],
+            checker,
+        )
         self.on_fault: Callable[[Example], None] = lambda example: None
         """Called when a tally meets a module and kind of fault for the first time."""
 

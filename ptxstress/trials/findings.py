@@ -112,8 +112,8 @@ def of_drift(subjects: tuple[Subject, ...], everything: Tally, serial: Tally) ->
     example = _best_example(subjects, source, DRIFT_KIND, counts)
     sorts = [sort for sort in ("renumbered", "reordered") if everything.outcomes[sort]]
     case = _case(subjects, example, f"drift ({join(sorts)} output)", counts, source)
-    when = ", even with no concurrency" if source is serial else ""
-    note = f"valid, but not the same bytes{when}: this defeats caches and reproducible builds"
+    when = ", even serially" if source is serial else ""
+    note = f"valid, but other bytes{when}: this defeats caches and reproducible builds"
     return replace(case, finding=replace(case.finding, notes=(note,)))
 
 

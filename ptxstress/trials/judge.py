@@ -60,8 +60,9 @@ def of_death(death: Death, in_flight: tuple[int, ...]) -> Observation:
 class Judge:
     """Compares outputs with their validated baselines, and validates only those that differ."""
 
-    def __init__(self, baselines: list[Baseline], checker: Checker) -> None:
-        self._baselines = baselines
+    def __init__(self, baselines: list[Baseline], failed: list[set[str]], checker: Checker) -> None:
+        """``failed`` names, for each baseline, the validators that it does not pass itself."""
+        self._baselines, self._failed = baselines, failed
         self._checker = checker
         self._rejected: set[tuple[int, str]] = set()
         self._remembered: dict[tuple[int, int], tuple[Outcome, str, tuple[Diagnostic, ...]]] = {}
@@ -81,14 +82,19 @@ class Judge:
         outcome = self._baselines[module].classify(text)
         if outcome != "different":
             return outcome, outcome if outcome == "identical" else DRIFT_KIND, ()
-        found = errors(self._checker.check_static(text))
+        found = self._new_errors(module, self._checker.check_static(text))
         # The JIT is slow. It sees the first of each module and kind, which becomes the example.
         if not found or (module, found[0].kind) not in self._rejected:
             self._rejected.update((module, first.kind) for first in found[:1])
-            found += errors(self._checker.check_native(text))
+            found += self._new_errors(module, self._checker.check_native(text))
         if not found:
             return "different", "different", ()
         return "invalid", found[0].kind, _first_of_each(found)
+
+    def _new_errors(self, module: int, diagnostics: list[Diagnostic]) -> list[Diagnostic]:
+        return [
+            found for found in errors(diagnostics) if found.validator not in self._failed[module]
+        ]
 
 
 def _first_of_each(diagnostics: list[Diagnostic]) -> tuple[Diagnostic, ...]:

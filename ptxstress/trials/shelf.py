@@ -5,11 +5,9 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from ptxstress.inputs.files import OUTPUT_MARKER
 from ptxstress.trials.bundle import Bundle
 from ptxstress.trials.bundle_files import to_files
-
-MARKER = ".ptxstress-out"
-"""Tells the search for modules to stay out of a folder."""
 
 
 class Shelf:
@@ -64,5 +62,5 @@ class Shelf:
             with suppress(FileExistsError):
                 (folder := self._out / f"{number:04}").mkdir()
                 break
-        (folder / MARKER).touch()
+        (folder / OUTPUT_MARKER).touch()
         return folder

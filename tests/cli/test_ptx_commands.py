@@ -1,0 +1,62 @@
+import shutil
+
+import pytest
+
+from tests.support.cli import SAMPLES, ptxstress
+
+
+def test_validate_names_the_broken_file_in_the_words_of_both_validators():
+    ran = ptxstress("validate", "llvm9-raced.ptx", "llvm9-serial.ptx", "--json", "-", cwd=SAMPLES)
+    assert (ran.code, ran.json["schema_version"]) == (1, 1)
+    raced, serial = ran.json["files"]
+    assert (raced["valid"], serial["valid"], serial["diagnostics"]) == (False, True, [])
+    unknown = [d for d in raced["diagnostics"] if d["message"] == "Unknown symbol 'prototype_12'"]
+    assert [(d["severity"], d["line"]) for d in unknown] == [("error", 57)] * 2
+    assert "llvm9-raced.ptx:57: error: Unknown symbol 'prototype_12' [symbols, " in ran.err
+    assert "1 of 2 files invalid" in ran.err
+
+
+def test_validate_goes_on_past_a_file_that_is_not_ptx(tmp_path):
+    shutil.copy(SAMPLES / "llvm22-serial.ptx", tmp_path / "good.PTX")
+    shutil.copy(SAMPLES / "indirect-calls.ll", tmp_path / "ir.ptx")
+    ran = ptxstress("validate", ".", "--validator", "nvrtc", "--json", "-", cwd=tmp_path)
+    assert [file["valid"] for file in ran.json["files"]] == [True, False]
+    assert (ran.code, ran.json["validators"]) == (1, ["nvrtc"])
+    assert "LLVM IR" in ran.err
+
+
+def test_ptx_too_new_for_the_jit_is_not_checked_rather_than_invalid(tmp_path):
+    text = (SAMPLES / "llvm9-serial.ptx").read_text().replace(".version 6.0", ".version 99.0")
+    (tmp_path / "new.ptx").write_text(text)
+    ran = ptxstress("validate", "new.ptx", cwd=tmp_path)
+    assert ran.code == 0
+    assert "1 not checked by a JIT" in ran.out
+
+
+@pytest.mark.parametrize(
+    ("other", "outcome", "code"),
+    [
+        ("llvm9-serial.ptx", "identical", 0),
+        ("llvm9-renumbered.ptx", "renumbered", 0),
+        ("llvm9-raced.ptx", "invalid", 1),
+        ("llvm22-serial.ptx", "different", 1),
+    ],
+)
+def test_diff_gives_the_outcome_and_its_exit_code(other, outcome, code):
+    ran = ptxstress("diff", "llvm9-serial.ptx", other, "--json", "-", cwd=SAMPLES)
+    assert (ran.json["outcome"], ran.code) == (outcome, code)
+    assert bool(ran.json["hunks"]) == (outcome != "identical")
+    assert ran.err.startswith(f"{outcome}: ")
+
+
+def test_diff_says_when_a_kernel_became_a_function(tmp_path):
+    text = (SAMPLES / "llvm22-serial.ptx").read_text()
+    (tmp_path / "b.ptx").write_text(text.replace(".entry", ".func").replace(" .ptr .align 1", ""))
+    ran = ptxstress("diff", SAMPLES / "llvm22-serial.ptx", "b.ptx", cwd=tmp_path)
+    assert ran.code == 1
+    assert "became" in ran.out
+
+
+def test_diff_of_a_missing_file_is_one_sentence():
+    ran = ptxstress("diff", "llvm9-serial.ptx", "gone.ptx", cwd=SAMPLES)
+    assert (ran.code, ran.err.count("\n"), "gone.ptx" in ran.err) == (2, 1, True)

@@ -1,0 +1,163 @@
+"""The command line as a user meets it."""
+
+import json
+import os
+import pty
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import compilers
+from tests.support.cli import COMMAND, CORPUS, ROOT, SAMPLES, ptxstress
+
+TINY = ("--mode", "serial", "--compiles", "4", "--no-audit", "--llvm", "22")
+
+
+def test_a_race_reads_well_and_its_json_follows_the_contract(tmp_path):
+    ran = ptxstress("run", "--llvm", "9", "--seed", "41", "--json", "-", cwd=tmp_path)
+    assert (ran.code, ran.json["schema_version"]) == (1, 1)
+    result = ran.result
+    assert (result["verdict"], result["safe_threads"], result["error"]) == ("lock-needed", 1, None)
+    assert (result["seed"], result["settings"]["cpu"]) == (41, "sm_70")
+    keys = {
+        "modules": {"path", "probe", "status", "reason"},
+        "modes": {"mode", "workers", "compiles", "overlapped", "seconds", "outcomes"},
+        "findings": {"kind", "severity", "summary", "count", "module", "bundle"},
+        "shared_state": {"symbol", "library", "accessors", "class"},
+    }
+    for name, expected in keys.items():
+        assert expected <= result[name][0].keys()
+    assert result["toolchain"].keys() == {"spec", "kind", "llvm_version", "library", "sha256"}
+    assert {"status", "covered", "total"} <= result["audit"].keys()
+    for mode in result["modes"]:
+        assert (len(mode["outcomes"]), sum(mode["outcomes"].values())) == (8, mode["compiles"])
+    assert (tmp_path / result["findings"][0]["bundle"] / "bundle.json").is_file()
+
+    lines = ran.err.splitlines()
+    assert len(lines) <= 45
+    assert max(map(len, lines)) <= 100
+    assert "\x1b" not in ran.err
+    for phrase in ("seed 41", "Unknown symbol 'prototype_", "LOCK NEEDED for libLLVM-9.so"):
+        assert phrase in ran.err
+
+
+def test_bad_files_are_excluded_and_the_rest_runs(tmp_path):
+    (folder := tmp_path / "mixed bag é").mkdir()
+    shutil.copy(CORPUS / "switch.ll", folder / "GOOD.LL")
+    shutil.copy(SAMPLES / "llvm9-serial.ptx", folder / "output.ll")
+    (folder / "empty.ll").touch()
+    (folder / "\x1b[31mred.ll").write_text("define oops")
+    ran = ptxstress("run", folder.name, *TINY, "--fail-on", "excluded", cwd=tmp_path)
+    assert ran.code == 1
+    assert "4 modules + 4 probes, 3 excluded" in ran.text
+    assert "\\x1b[31mred.ll: does not parse" in ran.text
+    assert re.search(r"output\.ll: .*PTX", ran.text)
+
+
+def test_probes_do_not_make_up_for_having_no_usable_module(tmp_path):
+    (tmp_path / "empty.ll").touch()
+    ran = ptxstress("run", "empty.ll", *TINY, "--json", "-", cwd=tmp_path)
+    assert (ran.code, ran.result["verdict"]) == (2, None)
+    assert ran.err == "ptxstress: error: no module is usable: empty.ll: it is empty\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["missing.ll"], "missing.ll"),
+        (["--llvm", "llvmlite==0.33.0"], "llvmlite==0.33.0: this LLVM was built without the NVPTX"),
+        (["--llvm", "22", "--cpu", "sm_1"], "--cpu sm_1 cannot be honoured"),
+        (["--llvm", "no.such.module:compile"], "No module named"),
+        (["--llvm", "json:nothing"], "json has no function 'nothing'"),
+        (["--threads", "100000"], "--threads must be between 1 and 1,024"),
+        (["--time", "nan"], "--time must be a number of seconds"),
+        (["--mode", "warp"], "choose from serial, threads"),
+        (["--no-probes"], "nothing to compile"),
+        (["--json", "."], "cannot write .: Is a directory"),
+        (["--json", "/proc/nope/r.json"], "cannot write /proc/nope/r.json"),
+        (["--json", "r", "--html", "./r"], "two reports cannot both go to r"),
+    ],
+)
+def test_what_cannot_run_is_one_sentence_and_exit_2(tmp_path, arguments, message):
+    ran = ptxstress("run", *arguments, cwd=tmp_path)
+    assert (ran.code, ran.out, ran.err.count("\n")) == (2, "", 1)
+    assert message in ran.err
+
+
+def test_a_time_budget_replaces_the_count(tmp_path):
+    folder = compilers.write_modules(tmp_path, "one")
+    llvm = compilers.spec(compilers.healthy)
+    arguments = ("--no-probes", "--llvm", llvm, "--time", "0.001", "--json", "-")
+    ran = ptxstress("run", folder, *arguments, cwd=tmp_path, env={"PYTHONPATH": str(ROOT)})
+    assert (ran.code, ran.result["modes"]) == (3, [])
+
+
+@pytest.mark.parametrize("no_color", ["", "1"])
+def test_a_terminal_gets_progress_and_colour_unless_no_color(tmp_path, no_color):
+    ours, theirs = pty.openpty()
+    env = {**os.environ, "NO_COLOR": no_color, "TERM": "xterm"}
+    with subprocess.Popen(
+        [*COMMAND, "run", *TINY], cwd=tmp_path, env=env, stdout=theirs, stderr=theirs
+    ):
+        os.close(theirs)
+        shown = b""
+        with pytest.raises(OSError, match="Input/output"):
+            while True:
+                shown += os.read(ours, 1 << 16)
+    os.close(ours)
+    assert b"starting" in shown or b"serial \x1b" in shown or "━".encode() in shown
+    assert bool(re.search(rb"\x1b\[3[1-6]m", shown)) == (not no_color)
+
+
+def test_a_closed_pipe_loses_neither_the_report_nor_the_exit_code(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [*COMMAND, "run", *TINY, "--json", "report.json"]
+    done = subprocess.run(command, cwd=tmp_path, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (3, b"")
+    assert json.loads((tmp_path / "report.json").read_text())["results"][0]["modes"]
+
+
+def test_a_full_disk_keeps_the_earlier_report_and_still_prints_the_verdict(tmp_path):
+    (tmp_path / "report.json").write_text("earlier")
+    limit = ("sh", "-c", 'ulimit -f 2; exec "$@"', "sh")
+    ran = ptxstress("run", *TINY, "--json", "report.json", cwd=tmp_path, prefix=limit)
+    assert ran.code == 2
+    assert "INCONCLUSIVE" in ran.out
+    assert "cannot write report.json" in ran.err
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
+        "report.json": "earlier"
+    }
+
+
+def test_an_ascii_terminal_gets_no_traceback(tmp_path):
+    ran = ptxstress("run", *TINY, cwd=tmp_path, env={"PYTHONIOENCODING": "ascii"})
+    assert (ran.code, "INCONCLUSIVE" in ran.out) == (3, True)
+
+
+def test_help_lists_every_command_and_imports_nothing_heavy():
+    program = (
+        "import sys; from ptxstress.cli import main; main(['--help'], standalone_mode=False); "
+        "print(*sys.modules, file=sys.stderr)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, check=True
+    )
+    commands = "run compare validate diff locate replay reduce hazards capture toolchain"
+    assert set(commands.split()) <= set(done.stdout.split())
+    heavy = {"rich", "networkx", "llvmlite", "rattler", "jinja2", "ptxstress.api", "subprocess"}
+    assert heavy.isdisjoint(done.stderr.split())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("attempt", range(20))
+def test_one_core_is_enough_to_catch_the_race(tmp_path, attempt):
+    one_core = ("taskset", "--cpu-list", str(min(os.sched_getaffinity(0))))
+    ran = ptxstress(
+        "run", "--llvm", "9", "--compiles", "50", "--json", "-", cwd=tmp_path, prefix=one_core
+    )
+    assert (ran.result["cores"], ran.result["verdict"]) == (1, "lock-needed")

@@ -1,0 +1,24 @@
+import subprocess
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ptxstress.reports.terminal import quoted, safe, wrap
+
+
+@given(st.text())
+def test_no_text_can_steer_a_terminal(text):
+    assert safe(text).isprintable()
+    assert all(line.isprintable() for line in wrap(text))
+
+
+def test_ordinary_text_is_left_alone():
+    assert safe("données/[bold]×.ll") == "données/[bold]×.ll"
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1, max_size=12))
+def test_a_quoted_path_comes_out_of_a_shell_as_it_went_in(name):
+    word = quoted(f"out/{name}")
+    assert word.isprintable()
+    printed = subprocess.run(["bash", "-c", f"printf %s {word}"], capture_output=True, check=True)
+    assert printed.stdout == f"out/{name}".encode()
