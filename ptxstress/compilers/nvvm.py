@@ -10,7 +10,7 @@ from ptxstress.model.module import is_bitcode
 from ptxstress.model.settings import DEFAULT_CPU, CompileOptions
 from ptxstress.model.toolchain import Toolchain
 
-_LAYOUT = (
+LAYOUT = (
     b"e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128"
     b"-f32:32:32-f64:64:64-v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64"
 )
@@ -58,7 +58,7 @@ class Nvvm(Compiler):
         if not re.search(rb"^\s*target\s+triple", ir, re.MULTILINE):
             ir = b'target triple = "nvptx64-nvidia-cuda" ' + ir
         if not re.search(rb"^\s*target\s+datalayout", ir, re.MULTILINE):
-            ir = b'target datalayout = "%s" ' % _LAYOUT + ir
+            ir = b'target datalayout = "%s" ' % LAYOUT + ir
         if b"!nvvmir.version" not in ir:
             node = b"!%d" % _SPARE_METADATA
             ir += b"\n!nvvmir.version = !{%s}\n%s = !{%s}\n" % (node, node, self._ir_version)

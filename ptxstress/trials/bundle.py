@@ -1,18 +1,20 @@
 """A bundle: all that it takes to study and repeat one finding, on another day and machine."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from ptxstress.model.module import Module
-from ptxstress.model.settings import CompileOptions
+from ptxstress.model.settings import DEFAULT_THREADS, CompileOptions
 from ptxstress.model.shared_state import Schedule
 from ptxstress.model.toolchain import Toolchain
-from ptxstress.model.trial import Trial
+from ptxstress.model.trial import Step, Trial
 from ptxstress.trials.bench import Bench
 from ptxstress.trials.findings import Case
 from ptxstress.trials.judge import Observation
 
 _WHOLE_DECK_MODULES = 100
 _WHOLE_DECK_BYTES = 16 << 20
+_STRESS_COMPILES = 4000
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,25 @@ class Bundle:
     """The trial showed the fault ``failures`` times in ``compiles``; 0 of 0 if not yet known."""
     schedule: Schedule | None
 
+    @property
+    def principals(self) -> tuple[int, ...]:
+        """The failing module, and the two that the schedule compiles."""
+        pair = (self.schedule.first, self.schedule.second) if self.schedule else ()
+        return tuple(dict.fromkeys((0, *pair)))
+
+    @property
+    def essential(self) -> set[int]:
+        """The modules without which a clean replay would show nothing."""
+        trial = self.trial
+        steps = trial.round(0) if trial and trial.seed is None else []
+        return {*self.principals, *(step.module for step in steps)}
+
+    @property
+    def stress(self) -> Trial:
+        """The trial or, where there is only a schedule, threads that compile its modules."""
+        deck = (tuple(map(Step, self.principals)),)
+        return self.trial or Trial(deck, _STRESS_COMPILES, seed=0, threads=DEFAULT_THREADS)
+
 
 def pack(bench: Bench, case: Case) -> Bundle:
     """The bundle of a case, holding only the modules that it needs, the failing one first."""
@@ -46,16 +67,6 @@ def pack(bench: Bench, case: Case) -> Bundle:
     if trial:
         needed += _companions(bench, trial, case.job)
     index = {module: number for number, module in enumerate(dict.fromkeys(needed))}
-    if trial:
-        tiers = (
-            tuple(replace(step, module=index[step.module]) for step in tier if step.module in index)
-            for tier in trial.deck
-        )
-        trial = replace(trial, deck=tuple(tier for tier in tiers if tier))
-    if schedule:
-        warm_up = tuple(index[module] for module in schedule.warm_up)
-        first, second = index[schedule.first], index[schedule.second]
-        schedule = replace(schedule, first=first, second=second, warm_up=warm_up)
     return Bundle(
         case.finding.kind,
         case.finding.summary,
@@ -66,11 +77,38 @@ def pack(bench: Bench, case: Case) -> Bundle:
         tuple(bench.subjects[module].module for module in index),
         bench.subjects[seen.module].ptx,
         replace(seen, module=0, in_flight=tuple(index[module] for module in seen.in_flight)),
-        trial,
+        _renumbered_trial(trial, index) if trial else None,
         case.failures,
         case.compiles,
-        schedule,
+        _renumbered_schedule(schedule, index) if schedule else None,
     )
+
+
+def narrowed(bundle: Bundle, modules: Collection[int]) -> Bundle:
+    """The bundle with only ``modules``, which must include its essential ones."""
+    index = {module: number for number, module in enumerate(sorted(modules))}
+    in_flight = tuple(index[module] for module in bundle.observation.in_flight if module in index)
+    return replace(
+        bundle,
+        modules=tuple(bundle.modules[module] for module in index),
+        observation=replace(bundle.observation, in_flight=in_flight),
+        trial=_renumbered_trial(bundle.trial, index) if bundle.trial else None,
+        schedule=_renumbered_schedule(bundle.schedule, index) if bundle.schedule else None,
+    )
+
+
+def _renumbered_trial(trial: Trial, index: dict[int, int]) -> Trial:
+    tiers = (
+        tuple(replace(step, module=index[step.module]) for step in tier if step.module in index)
+        for tier in trial.deck
+    )
+    return replace(trial, deck=tuple(tier for tier in tiers if tier))
+
+
+def _renumbered_schedule(schedule: Schedule, index: dict[int, int]) -> Schedule:
+    warm_up = tuple(index[module] for module in schedule.warm_up if module in index)
+    first, second = index[schedule.first], index[schedule.second]
+    return replace(schedule, first=first, second=second, warm_up=warm_up)
 
 
 def _companions(bench: Bench, trial: Trial, job: int) -> list[int]:

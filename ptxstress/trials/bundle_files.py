@@ -1,17 +1,106 @@
 """A bundle as a folder of files."""
 
-import json
-from dataclasses import asdict
+import hashlib
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import PurePath
 
+from ptxstress.inputs.text import printable
+from ptxstress.model.diagnostics import Hunk
+from ptxstress.model.module import Module, is_bitcode
+from ptxstress.model.settings import DEFAULT_CPU, DEFAULT_OPT, CompileOptions
+from ptxstress.ptx import diff
+from ptxstress.trials import reproducer
 from ptxstress.trials.bundle import Bundle
+from ptxstress.trials.bundle_manifest import (
+    BASELINE,
+    MANIFEST,
+    OUTPUT,
+    STDERR,
+    Fault,
+    Manifest,
+    ModuleEntry,
+    Rate,
+    encode,
+)
+from ptxstress.trials.judge import Observation
+from ptxstress.trials.preflight import LLVM_KINDS
 
-MANIFEST = "bundle.json"
+_HUNKS = 20
+_LONGEST_STEM = 60
 
 
 def to_files(bundle: Bundle) -> dict[str, bytes]:
     """The content of each file of the bundle, by its path inside the folder."""
-    files = {f"module-{n}.ll": module.data for n, module in enumerate(bundle.modules)}
-    files[MANIFEST] = json.dumps(
-        {"schema_version": 1, "toolchain": asdict(bundle.toolchain)}
-    ).encode()
-    return files
+    seen = bundle.observation
+    bundle = replace(bundle, options=_exact_options(bundle))
+    named = {_file_name(number, module): module for number, module in enumerate(bundle.modules)}
+    texts = {BASELINE: bundle.baseline}
+    if seen.output is not None:
+        texts[OUTPUT] = seen.output
+        texts["output.diff"] = _unified(diff.hunks(bundle.baseline, seen.output, _HUNKS))
+    if said := "".join(f"{printable(line)}\n" for line in _diagnostics(seen)):
+        texts["diagnostics.txt"] = said
+    if seen.stderr:
+        texts[STDERR] = seen.stderr
+    texts |= reproducer.write(bundle, list(named), list(texts))
+    files = {name: module.data for name, module in named.items()}
+    files |= {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
+    manifest = Manifest(
+        bundle.kind,
+        bundle.summary,
+        Fault(seen.outcome, seen.kind, seen.message, seen.diagnostics, seen.in_flight),
+        Rate(bundle.failures, bundle.compiles),
+        bundle.toolchain,
+        bundle.options,
+        bundle.validators,
+        bundle.timeout,
+        tuple(ModuleEntry(name, module.path, module.probe) for name, module in named.items()),
+        bundle.schedule,
+        bundle.trial,
+        {name: checksum(content) for name, content in files.items()},
+    )
+    return files | {MANIFEST: encode(manifest)}
+
+
+def checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _exact_options(bundle: Bundle) -> CompileOptions:
+    """With the defaults spelt out, since a later release may have others."""
+    options, kind = bundle.options, bundle.toolchain.kind
+    if kind != "function":
+        options = replace(options, cpu=options.cpu or DEFAULT_CPU)
+    if kind in LLVM_KINDS and options.opt is None:
+        options = replace(options, opt=DEFAULT_OPT)
+    return options
+
+
+def _file_name(number: int, module: Module) -> str:
+    suffix = ".bc" if is_bitcode(module.data) else ".ll"
+    stem = re.sub(r"[^A-Za-z0-9_]+", "-", PurePath(module.path).stem)[:_LONGEST_STEM]
+    return f"others/{number:02}-{stem}{suffix}" if number else f"module{suffix}"
+
+
+def _diagnostics(seen: Observation) -> Iterator[str]:
+    if seen.message:
+        yield seen.message
+    for found in seen.diagnostics:
+        place = f"{OUTPUT}:{found.line}" if found.line else OUTPUT
+        yield f"{place}: {found.severity}: {found.message} [{found.validator}]"
+
+
+def _unified(hunks: list[Hunk]) -> str:
+    lines = [f"--- {BASELINE}", f"+++ {OUTPUT}"]
+    for hunk in hunks:
+        old = _span([line.old for line in hunk.lines if line.old])
+        new = _span([line.new for line in hunk.lines if line.new])
+        lines.append(f"@@ -{old} +{new} @@ {printable(hunk.function or '')}".rstrip())
+        lines += [line.tag + line.text for line in hunk.lines]
+    return "\n".join(lines) + "\n"
+
+
+def _span(numbers: list[int]) -> str:
+    return f"{numbers[0] if numbers else 0},{len(numbers)}"

@@ -1,0 +1,169 @@
+"""``bundle.json``. Every later release must read version 1: add fields only with defaults."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ptxstress.model.diagnostics import Diagnostic
+from ptxstress.model.errors import InputError, UsageError
+from ptxstress.model.results import Outcome
+from ptxstress.model.settings import MAX_PROCESSES, MAX_THREADS, CompileOptions, Settings
+from ptxstress.model.shared_state import Schedule
+from ptxstress.model.toolchain import Toolchain
+from ptxstress.model.trial import Step, Trial
+
+MANIFEST = "bundle.json"
+SCHEMA_VERSION = 1
+BASELINE, OUTPUT, STDERR = "baseline.ptx", "output.ptx", "stderr.txt"
+
+_MOST = 10**12
+_LONGEST_BATCH = 10**7
+_LONGEST_TIMEOUT = 10**9
+_FILE_NAME = re.compile(r"[\w-][\w.-]*(/[\w-][\w.-]*)*", re.ASCII)
+_NUMBERS = re.compile(r"\[\n[\d,\s]+\]")
+
+
+class Damaged(Exception):
+    """The message says what is wrong with a bundle, and can follow "is damaged:"."""
+
+
+@dataclass(frozen=True)
+class ModuleEntry:
+    file: str
+    path: str
+    """Its name in the run that left the bundle."""
+    probe: bool = False
+
+
+@dataclass(frozen=True)
+class Fault:
+    """What happened to the first module."""
+
+    outcome: Outcome
+    kind: str
+    message: str | None = None
+    diagnostics: tuple[Diagnostic, ...] = ()
+    in_flight: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Rate:
+    failures: int
+    compiles: int
+
+
+@dataclass(frozen=True)
+class Manifest:
+    kind: str
+    summary: str
+    fault: Fault
+    rate: Rate
+    toolchain: Toolchain
+    options: CompileOptions
+    validators: tuple[str, ...]
+    timeout: float | None
+    modules: tuple[ModuleEntry, ...]
+    schedule: Schedule | None
+    trial: Trial | None
+    files: dict[str, str]
+    """The SHA-256 of every other file."""
+
+
+def encode(manifest: Manifest) -> bytes:
+    """JSON in which a step that only compiles is just its module's number."""
+    document = {"schema_version": SCHEMA_VERSION, **asdict(manifest)}
+    if manifest.trial:
+        document["trial"]["deck"] = [
+            [step.module if step == Step(step.module) else asdict(step) for step in tier]
+            for tier in manifest.trial.deck
+        ]
+    text = json.dumps(document, indent=2)
+    return (_NUMBERS.sub(lambda found: json.dumps(json.loads(found[0])), text) + "\n").encode()
+
+
+def decode(text: str, folder: str) -> Manifest:
+    """Raises Damaged, or InputError if a newer release wrote the bundle in ``folder``."""
+    import msgspec
+
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise Damaged(f"{MANIFEST} is not valid JSON ({error})") from None
+    version = document.get("schema_version") if isinstance(document, dict) else None
+    if type(version) is not int or version < 1:
+        raise Damaged(f"{MANIFEST} has no valid schema_version")
+    if version > SCHEMA_VERSION:
+        raise InputError(
+            f"the bundle {folder} is from a newer release (schema version {version}, and this one "
+            f"reads up to {SCHEMA_VERSION}); upgrade ptxstress"
+        )
+    _expand_steps(document.get("trial"))
+    try:
+        manifest = msgspec.convert(document, Manifest)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise Damaged(f"in {MANIFEST}: {str(error).replace('`$.', '`')[:300]}") from None
+    for problem in _problems(manifest):
+        raise Damaged(f"in {MANIFEST}: {problem}")
+    return manifest
+
+
+def _expand_steps(trial: Any) -> None:
+    deck = trial.get("deck") if isinstance(trial, dict) else None
+    for tier in deck if isinstance(deck, list) else ():
+        if isinstance(tier, list):
+            tier[:] = [{"module": step} if type(step) is int else step for step in tier]
+
+
+def _problems(manifest: Manifest) -> Iterator[str]:
+    """What is well typed but cannot be."""
+    if not manifest.modules:
+        yield "it lists no module"
+    if len({entry.path for entry in manifest.modules}) < len(manifest.modules):
+        yield "two modules have the same path"
+    needed = [BASELINE, *(entry.file for entry in manifest.modules)]
+    for name in (*needed, *manifest.files):
+        if not _FILE_NAME.fullmatch(name):
+            yield f"{name[:100]!r} is not the name of a file inside the bundle"
+        if name not in manifest.files:
+            yield f"{name} has no checksum"
+    if manifest.toolchain.kind is None or not manifest.toolchain.spec:
+        yield "it names no toolchain"
+    if manifest.fault.outcome == "identical":
+        yield "it records no fault"
+    if trial := manifest.trial:
+        if not any(step.action == "compile" for tier in trial.deck for step in tier):
+            yield "its trial compiles nothing"
+    elif not manifest.schedule:
+        yield "it has neither a trial nor a schedule"
+    for name, value, lowest, highest in _ranges(manifest):
+        if value is not None and not lowest <= value <= highest:
+            yield f"{name} must be between {lowest:,} and {highest:,}, not {str(value)[:30]}"
+    try:
+        options = asdict(manifest.options)
+        Settings(**options, validators=manifest.validators, timeout=manifest.timeout)
+    except UsageError as error:
+        yield str(error)
+
+
+def _ranges(manifest: Manifest) -> Iterator[tuple[str, float | None, int, int]]:
+    indices = list(manifest.fault.in_flight)
+    yield "rate.compiles", manifest.rate.compiles, 0, _MOST
+    yield "rate.failures", manifest.rate.failures, 0, manifest.rate.compiles
+    yield "timeout", manifest.timeout, 0, _LONGEST_TIMEOUT
+    if trial := manifest.trial:
+        indices += [step.module for tier in trial.deck for step in tier]
+        yield "trial.count", trial.count, 1, _MOST
+        yield "trial.threads", trial.threads, 1, MAX_THREADS
+        yield "trial.processes", trial.processes, 1, MAX_PROCESSES
+        yield "trial.threads × trial.processes", trial.threads * trial.processes, 1, MAX_THREADS
+        yield "trial.batch", trial.batch, 1, _LONGEST_BATCH
+        yield "trial.respawn", trial.respawn, 1, _MOST
+    if schedule := manifest.schedule:
+        indices += [schedule.first, schedule.second, *schedule.warm_up]
+        yield "schedule.offset", schedule.offset, 0, _MOST
+        yield "schedule.size", schedule.size, 1, _MOST
+        yield "schedule.access", schedule.access, 1, _MOST
+    for index in indices:
+        yield "a module's number", index, 0, len(manifest.modules) - 1
