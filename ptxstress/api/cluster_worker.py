@@ -1,0 +1,170 @@
+"""What runs on a Dask worker.
+
+Each job gets a process of its own. There it has a main thread to interrupt, shares no GIL with
+Dask's heartbeat, and dies with the worker.
+"""
+
+import hashlib
+import os
+import pickle
+import platform
+import signal
+import tempfile
+import threading
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from ptxstress.api.job import Interrupted, Job
+from ptxstress.model.results import Finding, Result
+from ptxstress.worker.client import TICK, Worker, wait
+from ptxstress.worker.protocol import Channel, Finished
+
+_READY = "ready"
+_turn = threading.Lock()
+"""Keeps the jobs of different clients apart."""
+_interrupted: set[str] = set()
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a process runs, and which ptxstress it has."""
+
+    version: str
+    machine: str
+    boot: str
+    """Tells machines of the same name apart."""
+    cores: frozenset[int]
+
+    def shares_cores(self, other: "Site") -> bool:
+        same_machine = (self.machine, self.boot) == (other.machine, other.boot)
+        return same_machine and not self.cores.isdisjoint(other.cores)
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """A result, and the files of each of its bundles under the path that it had on the worker."""
+
+    result: Result
+    files: dict[str, dict[str, bytes]]
+
+    def bundle(self, finding: Finding) -> tuple[str, dict[str, bytes]]:
+        """The name and the files of a finding's bundle."""
+        assert finding.bundle
+        return Path(finding.bundle).name, self.files[finding.bundle]
+
+
+def describe() -> Site:
+    try:
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text()
+    except OSError:
+        boot = str(uuid.getnode())
+    has_affinity = hasattr(os, "sched_getaffinity")
+    cores = os.sched_getaffinity(0) if has_affinity else range(os.cpu_count() or 1)
+    return Site(_version(), platform.node(), boot, frozenset(cores))
+
+
+def _version() -> str:
+    """The release and a digest of the sources, since two commits may share a release number."""
+    digest = hashlib.sha256()
+    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(source.read_bytes())
+    with suppress(metadata.PackageNotFoundError):
+        return f"{metadata.version('ptxstress')}+{digest.hexdigest()[:8]}"
+    return digest.hexdigest()[:8]
+
+
+def greet() -> bytes:
+    """This worker's Site as a pickled dict, which any version of the client can read."""
+    return pickle.dumps(asdict(describe()))
+
+
+def interrupt(keys: dict[str, str], dask_worker: Any) -> None:
+    """Have this worker's task, out of ``keys`` by address, end with a partial result."""
+    _interrupted.add(keys[dask_worker.address])
+
+
+def serve(pickled_job: bytes) -> bytes:
+    """Run a job. Return its pickled Delivery, or None if it was cut short with no result."""
+    from distributed import Status, get_worker
+
+    host: Any = get_worker()
+    key = host.get_current_task()
+
+    def is_abandoned() -> bool:
+        """Dask cannot stop a running task. It only marks one that no client wants any more."""
+        task = host.state.tasks.get(key)
+        closing = host.status in (Status.closing, Status.closed)
+        return closing or task is None or task.state == "cancelled"
+
+    while not _turn.acquire(timeout=TICK):
+        if is_abandoned() or key in _interrupted:
+            return pickle.dumps(None)
+    try:
+        # Dask clears its own folder, even after a worker that was killed.
+        with tempfile.TemporaryDirectory(dir=host.local_directory) as out:
+            job = pickle.loads(pickled_job)
+            job = replace(job, settings=replace(job.settings, out=out))
+            result = _supervise(job, is_abandoned, lambda: key in _interrupted)
+            return pickle.dumps(result and _with_bundles(result))
+    finally:
+        _turn.release()
+        _interrupted.discard(key)
+
+
+def _supervise(
+    job: Job, is_abandoned: Callable[[], bool], is_interrupted: Callable[[], bool]
+) -> Result | None:
+    is_ready = is_signalled = False
+    with Worker(limited=False) as child:
+        child.send(_Investigate(job))
+        while not is_abandoned():
+            if is_interrupted() and is_ready and not is_signalled:
+                os.kill(child.pid, signal.SIGINT)
+                is_signalled = True
+            wait([child])
+            for message in child.receive():
+                if isinstance(message, Result):
+                    return message
+                if isinstance(message, Finished) and message.error:
+                    raise RuntimeError(str(message.error))
+                is_ready = True
+            if child.death and (is_signalled or child.death.cause == "killed"):
+                break
+            if child.death:
+                raise RuntimeError(f"its process {child.death.explanation}")
+    return None
+
+
+@dataclass(frozen=True)
+class _Investigate:
+    job: Job
+
+    def perform(self, channel: Channel) -> None:
+        from ptxstress.api.investigation import investigate
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a daemon may ignore it
+        channel.send(_READY)
+        try:
+            result = investigate(self.job)
+        except Interrupted as interrupted:
+            result = interrupted.partial
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        channel.send(result)
+
+
+def _with_bundles(result: Result) -> Delivery:
+    files = {
+        finding.bundle: {
+            path.relative_to(finding.bundle).as_posix(): path.read_bytes()
+            for path in Path(finding.bundle).rglob("*")
+            if path.is_file()
+        }
+        for finding in result.findings
+        if finding.bundle
+    }
+    return Delivery(result, files)
