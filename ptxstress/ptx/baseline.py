@@ -13,6 +13,7 @@ from ptxstress.ptx.template import Template, template_of
 Comparison = Literal["identical", "renumbered", "reordered", "different"]
 
 _ODD_CHARACTER = re.compile(r"[^\t\n\r -~]")
+_JOINED = re.compile(r"[0-9]\.")
 
 
 @dataclass(frozen=True)
@@ -65,4 +66,7 @@ def _profile_of(text: str) -> _Profile | None:
     defects = [fault.message for fault in bindings.faults]
     # ptxas refuses a character that is not ASCII even in a comment, and stops at a NUL.
     defects += set(_ODD_CHARACTER.findall(tidy(text)))
+    # The space between items is not compared, but `.address_size 64.func` holds the number `64.`.
+    code = bindings.listing.code
+    defects += (item.kind for item in bindings.listing.items if _JOINED.match(code, item.end - 1))
     return _Profile(fingerprint(bindings), sorted(defects))

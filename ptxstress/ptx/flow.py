@@ -107,7 +107,7 @@ class Flow:
         graph.add_nodes_from(end - 1 for end in self._ends.values())
         for block, deciders in nx.dominance_frontiers(backward, self._end).items():
             if deciders:
-                graph.add_edges_from((self._ends[each] - 1, ~block) for each in deciders)
+                graph.add_edges_from((self._decision(each), ~block) for each in deciders)
                 graph.add_edges_from((~block, i) for i in range(block, self._ends[block]))
         return graph
 
@@ -121,6 +121,10 @@ class Flow:
             if last.guard or not targets:
                 graph.add_edge(block, end)
         return graph
+
+    def _decision(self, block: int) -> int:
+        """The node that decides where a block leads; itself, if it only leads into endless code."""
+        return self._ends[block] - 1 if len(self._blocks[block]) > 1 else ~block
 
     def _block_of(self, index: int) -> int:
         return self._leaders[bisect_right(self._leaders, index) - 1]

@@ -58,7 +58,7 @@ STATEMENT = re.compile(
         | \.file\s++{_NUMBER}(?:\s*+{STRING})+(?:\s*+,\s*+{_NUMBER})*
         | {_PRAGMA}
         | (?:\#|@@)[^\n]*+
-        | {_OTHER_DIRECTIVE}[^;{{}}\n]*+(?:;|(?=\n)))
+        | {_OTHER_DIRECTIVE}[^;{{}}\n]*+(?:;|(?=\n\s*+\S)))
     | (?P<unreadable>\S++)
     | \Z)""",
     re.VERBOSE | re.ASCII,

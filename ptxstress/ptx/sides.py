@@ -124,8 +124,7 @@ class Side:
 
 def sides(old: str, new: str) -> tuple[Side, Side]:
     """Prepare two texts, sparing the work on function bodies that are plainly the same code."""
-    old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
-    left, right = old.split(_CLOSES), new.split(_CLOSES)
+    left, right = (text.replace("\r\n", "\n").split(_CLOSES) for text in (old, new))
     for index, (was, now) in enumerate(zip(left[:-1], right[:-1], strict=False)):
         head, opens, body = was.partition(_OPENS)
         if opens and body.count("{") == body.count("}") and _is_renumbered(was, now):

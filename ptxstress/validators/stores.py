@@ -11,6 +11,9 @@ from ptxstress.ptx import syntax
 from ptxstress.ptx.instructions import Body, Instruction, body_of, referents
 from ptxstress.ptx.scopes import resolve
 
+MAX_BRANCHES = 2000
+"""The most branches in a kernel that is judged. Control dependence can grow with their square."""
+
 _ONE_THREAD = re.compile(r"\.(?:max|req)ntid\s++1\b(?:\s*+,\s*+1\b){0,2}(?!\s*+,)")
 
 
@@ -22,8 +25,7 @@ def check(text: str) -> list[Diagnostic]:
     bindings = resolve(text)
     listing = bindings.listing
     if listing.fault:
-        message = f"not checked: {listing.fault.message}"
-        return [Diagnostic("stores", "note", None, message, NOT_CHECKED)]
+        return [_not_checked(listing.fault.message)]
     labels = referents(bindings)
     diagnostics = []
     for item in listing.items:
@@ -31,6 +33,10 @@ def check(text: str) -> list[Diagnostic]:
         if header is None or not header.is_kernel or _ONE_THREAD.search(header.directives):
             continue
         body = body_of(listing, item, labels)
+        if body and len(body.jumps) > MAX_BRANCHES:
+            reason = f"kernel '{header.name}' has more than {MAX_BRANCHES:,} branches"
+            diagnostics.append(_not_checked(reason))
+            continue
         for store in _racing_stores(body) if body else ():
             address, value = (" ".join(operand.text.split()) for operand in store.operands[:2])
             message = (
@@ -40,6 +46,10 @@ def check(text: str) -> list[Diagnostic]:
             line = listing.line(store.offset)
             diagnostics.append(Diagnostic("stores", "warning", line, message, "unguarded-store"))
     return diagnostics
+
+
+def _not_checked(reason: str) -> Diagnostic:
+    return Diagnostic("stores", "note", None, f"not checked: {reason}", NOT_CHECKED)
 
 
 def _racing_stores(body: Body) -> Iterator[Instruction]:
