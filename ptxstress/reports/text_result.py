@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from ptxstress.model.results import Result
+from ptxstress.model.shared_state import SharedState
+from ptxstress.model.words import join
 from ptxstress.reports import phrases
 from ptxstress.reports.rows import mode_table
 from ptxstress.reports.terminal import clip, paint, paragraphs, safe, table, width, wrap
