@@ -113,7 +113,7 @@ def comparison_headline(results: Sequence[Result]) -> str:
         settings.pop() if len(settings) == 1 else "",
         module_counts(fullest).partition(",")[0],
         f"{join(list(map(str, fullest.settings.levels)))} threads",
-        join([count(cores, "core") for cores in sorted({result.cores for result in results})]),
+        join([count(cores, "core") for cores in sorted({r.cores for r in results} - {0})]),
         f"seed {fullest.seed}",
     )
     return " · ".join(filter(None, parts))
