@@ -77,13 +77,14 @@ class Bench:
             [{error.validator for error in errors(subject.remarks)} for subject in subjects],
             checker,
         )
+        self.least_patience = _LEAST_PATIENCE
         self.on_fault: Callable[[Example], None] = lambda example: None
         """Called when a tally meets a module and kind of fault for the first time."""
 
     def patience(self, module: int) -> float:
         """The seconds after which a compile of this module, on a core of its own, has hung."""
         seconds = self.subjects[module].seconds
-        return self.timeout or max(_LEAST_PATIENCE, _PATIENCE_FACTOR * seconds)
+        return self.timeout or max(self.least_patience, _PATIENCE_FACTOR * seconds)
 
     def run(
         self, trial: Trial, step: str, limit: Limit = NO_LIMIT, tally: Tally | None = None

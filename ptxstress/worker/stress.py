@@ -1,5 +1,6 @@
 """The hot loop: a worker's threads draw jobs, compile them and report."""
 
+import ctypes
 import os
 import signal
 import threading
@@ -25,6 +26,7 @@ from ptxstress.worker.protocol import Channel
 
 READY = "ready"
 GO = "go"
+_M_ARENA_MAX = -8
 _STACK_BYTES = 64 << 20  # LLVM recurses deeply, and a small stack would fail only on threads
 
 
@@ -84,6 +86,8 @@ class _Loop:
         if trial.batch is None:
             self._run_threads(lambda thread: self._draw_each())
             return
+        if trial.respawn and trial.threads == 1:
+            _use_main_heap()
         batches = 0
         while batches != trial.respawn and (jobs := self._board.draw(trial.batch)):
             batches += 1
@@ -178,6 +182,16 @@ class _Loop:
         if step.passes or step.action == "abandon":
             conditions = replace(conditions, passes=step.passes, abandon=step.action == "abandon")
         return self._compiler.compile(self._task.modules[step.module], conditions)
+
+
+def _use_main_heap() -> None:
+    """Make threads that start later allocate from the heap whose address the system randomises.
+
+    glibc gives each thread a heap aligned to 64 MiB. The low bits of its addresses, which order
+    LLVM's hash tables, would be the same in every process.
+    """
+    with suppress(AttributeError):
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _has_other_threads() -> bool:
