@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ptxstress.api.compare import compare
+    from ptxstress.api.hazards import measure_hazards
     from ptxstress.api.job import Interrupted
     from ptxstress.api.ptx_files import diff, validate
     from ptxstress.api.run import find_shared_state, run
     from ptxstress.model.errors import InputError, PtxstressError, ToolchainError, UsageError
+    from ptxstress.model.hazard_results import HazardReport, HazardResult
     from ptxstress.model.ptx_results import Difference, Validation
     from ptxstress.model.results import Comparison, Finding, ModeResult, Result
     from ptxstress.model.settings import Settings
@@ -20,6 +22,8 @@ __all__ = [
     "Comparison",
     "Difference",
     "Finding",
+    "HazardReport",
+    "HazardResult",
     "InputError",
     "Interrupted",
     "ModeResult",
@@ -32,16 +36,19 @@ __all__ = [
     "compare",
     "diff",
     "find_shared_state",
+    "measure_hazards",
     "run",
     "validate",
 ]
 
 _HOMES = {
     "api.compare": ("compare",),
+    "api.hazards": ("measure_hazards",),
     "api.job": ("Interrupted",),
     "api.ptx_files": ("diff", "validate"),
     "api.run": ("find_shared_state", "run"),
     "model.errors": ("InputError", "PtxstressError", "ToolchainError", "UsageError"),
+    "model.hazard_results": ("HazardReport", "HazardResult"),
     "model.ptx_results": ("Difference", "Validation"),
     "model.results": ("Comparison", "Finding", "ModeResult", "Result"),
     "model.settings": ("Settings",),

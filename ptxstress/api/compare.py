@@ -66,12 +66,13 @@ def _run(
         try:
             yield (
                 number,
-                investigate(job, _prefixed(progress, f"{number + 1}/{len(jobs)} {job.spec}")),
+                investigate(job, prefixed(progress, f"{number + 1}/{len(jobs)} {job.spec}")),
             )
         except Interrupted as interrupt:
             yield number, interrupt.partial
             raise
 
 
-def _prefixed(progress: Progress, prefix: str) -> Progress:
+def prefixed(progress: Progress, prefix: str) -> Progress:
+    """``progress``, with ``prefix`` before the name of each step."""
     return lambda step, done, total: progress(f"{prefix}: {step}", done, total)

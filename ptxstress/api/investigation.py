@@ -6,13 +6,13 @@ from collections import Counter
 from dataclasses import replace
 
 from ptxstress.api.advice import advise
-from ptxstress.api.job import Interrupted, Job, NothingUsable, open_bench
+from ptxstress.api.job import Interrupted, Job, NothingUsable, open_bench, with_defaults
 from ptxstress.api.verdict import Facts, decide
 from ptxstress.locate.search import Located, locate
 from ptxstress.model.errors import PtxstressError, ToolchainError
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.results import Finding, Result
-from ptxstress.model.settings import DEFAULT_CPU, DEFAULT_OPT, MODES
+from ptxstress.model.settings import MODES
 from ptxstress.model.shared_state import Audit
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.ptx import summary
@@ -25,7 +25,7 @@ from ptxstress.trials.controls import Controls
 from ptxstress.trials.diagnosis import diagnose
 from ptxstress.trials.findings import Case
 from ptxstress.trials.plan import Plan, modes_for
-from ptxstress.trials.preflight import LLVM_KINDS, preflight
+from ptxstress.trials.preflight import preflight
 from ptxstress.trials.shelf import Shelf
 from ptxstress.trials.survey import Survey, run_modes
 from ptxstress.trials.tally import Example
@@ -88,12 +88,7 @@ class _Investigation:
             Controls(bench, plan, self._survey, forced=bool(self._located.races)).run()
 
     def _note_toolchain(self, toolchain: Toolchain) -> None:
-        """Record the toolchain, and the defaults that it gives to settings left open."""
-        settings = self._job.settings
-        if toolchain.kind != "function":
-            settings = replace(settings, cpu=settings.cpu or DEFAULT_CPU)
-        if toolchain.kind in LLVM_KINDS and settings.opt is None:
-            settings = replace(settings, opt=DEFAULT_OPT)
+        settings = with_defaults(self._job.settings, toolchain)
         self._result = replace(self._result, toolchain=toolchain, settings=settings)
 
     def _save_first_occurrence(self, example: Example) -> None:

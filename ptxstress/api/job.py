@@ -11,11 +11,12 @@ from ptxstress.inputs import modules as inputs
 from ptxstress.model.errors import InputError, UsageError
 from ptxstress.model.module import Module, ModuleStatus
 from ptxstress.model.progress import Progress
-from ptxstress.model.settings import Settings
+from ptxstress.model.settings import DEFAULT_CPU, DEFAULT_OPT, Settings
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.trials.baseline import establish
 from ptxstress.trials.bench import Bench
 from ptxstress.trials.checker import Checker
+from ptxstress.trials.preflight import LLVM_KINDS
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 T = TypeVar("T")
@@ -55,6 +56,15 @@ def make_job(paths: Paths, spec: str, settings: Settings) -> Job:
     if settings.seed is None:
         settings = replace(settings, seed=random.SystemRandom().randrange(100_000))
     return Job(spec, settings, tuple(modules), tuple(unreadable))
+
+
+def with_defaults(settings: Settings, toolchain: Toolchain) -> Settings:
+    """``settings`` with the defaults that the toolchain gives to those left open."""
+    if toolchain.kind != "function":
+        settings = replace(settings, cpu=settings.cpu or DEFAULT_CPU)
+    if toolchain.kind in LLVM_KINDS and settings.opt is None:
+        settings = replace(settings, opt=DEFAULT_OPT)
+    return settings
 
 
 class NothingUsable(InputError):

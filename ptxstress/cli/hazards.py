@@ -26,8 +26,8 @@ from ptxstress.model.settings import HAZARDS
 )
 @click.option(
     "--threads",
-    type=int,
-    default=HAZARD_THREADS,
+    type=options.CommaList(click.INT),
+    default=str(HAZARD_THREADS),
     metavar="N",
     help=f"Threads that share a context or a target machine (default {HAZARD_THREADS}).",
 )

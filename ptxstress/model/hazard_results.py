@@ -54,9 +54,15 @@ class ToolchainHazards:
 
     @property
     def failed_on(self) -> tuple[str, ...]:
-        """The hazards that were found and that ``fail_on`` names."""
-        found = (hazard.name for hazard in self.hazards if hazard.status == "found")
-        return tuple(name for name in found if name in self.settings.fail_on)
+        """The hazards and warnings that occurred and that ``fail_on`` names."""
+        seen = {"excluded"} if self.excluded else set()
+        for finding in filter(None, (hazard.finding for hazard in self.hazards)):
+            seen.add(finding.kind)
+            if finding.severity == "warning":
+                seen.add("drift")
+            elif finding.kind == "fresh-process":
+                seen.add("nondeterministic")
+        return tuple(name for name in self.settings.fail_on if name in seen)
 
 
 @dataclass(frozen=True)

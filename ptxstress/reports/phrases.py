@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
+from ptxstress.model.hazard_results import ToolchainHazards
 from ptxstress.model.results import Comparison, ModeResult, Recommendation, Result
 from ptxstress.model.shared_state import Access
 from ptxstress.model.toolchain import Toolchain
@@ -34,7 +35,7 @@ def setup_name(setup: ModeResult | Recommendation) -> str:
     return setup.mode if setup.mode == "serial" else f"{setup.mode} ×{setup.workers}"
 
 
-def compile_settings(result: Result) -> str:
+def compile_settings(result: Result | ToolchainHazards) -> str:
     """``sm_70 -O2 +ptx70``; empty for a function, which has none."""
     settings = result.settings
     level = None if settings.opt is None else f"-O{settings.opt}"
@@ -42,7 +43,7 @@ def compile_settings(result: Result) -> str:
     return " ".join(filter(None, parts))
 
 
-def module_counts(result: Result) -> str:
+def module_counts(result: Result | ToolchainHazards) -> str:
     """``24 modules + 4 probes, 1 excluded``."""
     probes = sum(module.probe for module in result.modules)
     sorts = ((len(result.modules) - probes, "module"), (probes, "probe"))
@@ -50,7 +51,7 @@ def module_counts(result: Result) -> str:
     return f"{text}, {len(result.excluded):,} excluded" if result.excluded else text
 
 
-def headline(result: Result) -> str:
+def headline(result: Result | ToolchainHazards) -> str:
     """``LLVM 9.0.1 · sm_70 -O2 · 24 modules + 4 probes · 2 cores · seed 41``."""
     parts = (
         toolchain_name(result.toolchain),

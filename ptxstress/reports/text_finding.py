@@ -24,7 +24,7 @@ def finding_lines(finding: Finding) -> list[str]:
     for note in finding.notes:
         lines += wrap(note, "  ", hang=4)
     if finding.hunks and finding.kind != "drift":
-        lines += _excerpt(finding.hunks, finding.diagnostics)
+        lines += excerpt(finding.hunks, finding.diagnostics)
     if finding.cause:
         lines += wrap(finding.cause, "  cause:  ")
     if finding.interleaving:
@@ -44,7 +44,7 @@ def _first_diagnostic(finding: Finding) -> str:
     return f"{finding.module}{place}: {first.message} ({join(list(agreeing))})"
 
 
-def _excerpt(hunks: Sequence[Hunk], diagnostics: Sequence[Diagnostic]) -> list[str]:
+def excerpt(hunks: Sequence[Hunk], diagnostics: Sequence[Diagnostic]) -> list[str]:
     """The changed lines of the hunk that holds the first error, or else of the first hunk."""
     wanted = diagnostics[0].line if diagnostics else None
     holding = (hunk for hunk in hunks if wanted and any(line.new == wanted for line in hunk.lines))

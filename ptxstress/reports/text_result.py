@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ptxstress.model.hazard_results import ToolchainHazards
 from ptxstress.model.results import Result
 from ptxstress.model.shared_state import SharedState
 from ptxstress.model.words import join
@@ -70,7 +71,7 @@ def _short(name: str) -> str:
     return name.replace("(anonymous namespace)::", "").removeprefix("llvm::")
 
 
-def exclusion_lines(result: Result) -> list[str]:
+def exclusion_lines(result: Result | ToolchainHazards) -> list[str]:
     excluded, lines = result.excluded, []
     for module in excluded[:_EXCLUSIONS]:
         reason = clip(module.reason or "", 300)

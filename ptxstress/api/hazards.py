@@ -1,0 +1,112 @@
+"""Measure what a build may share or reuse."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ptxstress.api.compare import prefixed
+from ptxstress.api.job import (
+    Interrupted,
+    Job,
+    NothingUsable,
+    Paths,
+    make_job,
+    open_bench,
+    with_defaults,
+)
+from ptxstress.hazards import registry
+from ptxstress.hazards.base import Hazard, Stage
+from ptxstress.hazards.measure import measure
+from ptxstress.model.errors import PtxstressError, ToolchainError, UsageError
+from ptxstress.model.hazard_results import HAZARD_THREADS, HazardReport, ToolchainHazards
+from ptxstress.model.progress import Progress, silent
+from ptxstress.model.settings import HAZARDS, Settings, check_names
+from ptxstress.model.toolchain import Toolchain
+from ptxstress.toolchains.resolve import resolve
+from ptxstress.toolchains.specs import expand
+from ptxstress.trials.bench import Bench
+from ptxstress.trials.preflight import LLVM_KINDS, preflight
+from ptxstress.trials.shelf import Shelf
+from ptxstress.worker import machine
+
+_LEAST_PATIENCE = 1.0
+"""Hangs are expected here, and only those that repeat beside a clean control count."""
+
+
+def measure_hazards(
+    paths: Paths = (),
+    *,
+    llvm: str | Sequence[str] = "llvmlite",
+    only: Sequence[str] = (),
+    settings: Settings | None = None,
+    progress: Progress = silent,
+) -> HazardReport:
+    """Try each hazard, or those named in ``only``, on each toolchain in ``llvm``.
+
+    ``llvm`` may hold lists and ranges, as for ``compare``. A toolchain that cannot run has an
+    ``error``. Ctrl-C raises Interrupted with the rows that were finished.
+    """
+    names = (only,) if isinstance(only, str) else tuple(only)
+    check_names("--only", names, HAZARDS)
+    hazards = [hazard for hazard in registry.ALL if hazard.name in (names or HAZARDS)]
+    lists = [llvm] if isinstance(llvm, str) else llvm
+    specs = list(dict.fromkeys(spec for text in lists for spec in expand(text)))
+    if not specs:
+        raise UsageError("--llvm names no toolchain")
+    job = make_job(paths, specs[0], settings or Settings(threads=HAZARD_THREADS))
+    results: dict[str, ToolchainHazards] = {}
+    try:
+        for number, spec in enumerate(specs):
+            shown = prefixed(progress, f"{number + 1}/{len(specs)} {spec}")
+            for so_far in _try_toolchain(replace(job, spec=spec), hazards, shown):
+                results[spec] = so_far
+    except KeyboardInterrupt:
+        raise Interrupted(HazardReport(tuple(results.values()), interrupted=True)) from None
+    return HazardReport(tuple(results.values()))
+
+
+def _try_toolchain(
+    job: Job, hazards: list[Hazard], progress: Progress
+) -> Iterator[ToolchainHazards]:
+    """Yield the result each time that it has grown."""
+    settings = replace(job.settings, threads=job.settings.levels[-1:])
+    assert settings.seed is not None
+    result = ToolchainHazards(
+        Toolchain(job.spec), settings, settings.seed, machine.cores(), modules=job.unreadable
+    )
+    yield result
+    try:
+        result = replace(result, toolchain=resolve(job.spec, progress))
+        toolchain = preflight(result.toolchain, settings.compile_options)
+        result = replace(result, toolchain=toolchain, settings=with_defaults(settings, toolchain))
+        yield result
+        if settings.probes and toolchain.kind in LLVM_KINDS:
+            own = tuple(probe for hazard in hazards for probe in hazard.probes)
+            job = replace(job, modules=job.modules + own)
+        with open_bench(job, toolchain, progress) as (bench, statuses):
+            bench.least_patience = _LEAST_PATIENCE
+            result, shelf = replace(result, modules=statuses), Shelf(settings.out)
+            for hazard in hazards:
+                yield result
+                row = measure(hazard, _stage(bench, hazard, result), shelf)
+                notes = (shelf.problem,) if shelf.problem else ()
+                result = replace(result, hazards=(*result.hazards, row), notes=notes)
+            yield result
+    except NothingUsable as error:
+        yield replace(result, modules=error.statuses, error=f"{job.spec}: {error}")
+    except PtxstressError as error:
+        is_named = isinstance(error, ToolchainError) and result.toolchain.kind is None
+        yield replace(result, error=str(error) if is_named else f"{job.spec}: {error}")
+
+
+def _stage(bench: Bench, hazard: Hazard, result: ToolchainHazards) -> Stage:
+    index = {subject.module.path: number for number, subject in enumerate(bench.subjects)}
+    special = {probe.path for each in registry.ALL for probe in each.probes}
+    general = [number for path, number in index.items() if path not in special] or index.values()
+    own = tuple(index[probe.path] for probe in hazard.probes if probe.path in index)
+    return Stage(
+        bench,
+        tuple(sorted(general, key=lambda number: len(bench.subjects[number].baseline))),
+        own if len(own) == len(hazard.probes) else (),
+        result.settings.levels[-1],
+        result.seed,
+    )

@@ -1,0 +1,1 @@
+"""What a build may share or reuse: each hazard as a trial and its control."""

@@ -1,0 +1,124 @@
+"""What every hazard offers, and what it is given to work with."""
+
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import cycle, islice
+from pathlib import Path
+
+from ptxstress.inputs.modules import PROBE_PREFIX
+from ptxstress.model.module import Module
+from ptxstress.model.trial import Step, Trial
+from ptxstress.trials.bench import Bench
+from ptxstress.trials.preflight import LLVM_KINDS
+
+_BUDGET = 1 << 20
+"""Bytes of PTX, about a second's work, past which a corpus is not gone through again."""
+
+
+class CannotTry(Exception):
+    """The hazard cannot be expressed here. The message is the reason."""
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """Two trials whose batches pair up, each batch in a process of its own."""
+
+    risky: Trial
+    control: Trial | None
+    """The same work without the hazard; None where the baselines are that."""
+    if_clean: str | None = None
+    """Why a run with no fault shows nothing, where it does not."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A toolchain with its baselines. Modules are indices into ``bench.subjects``."""
+
+    bench: Bench
+    modules: tuple[int, ...]
+    """The user's modules and the general probes, the lightest first."""
+    own: tuple[int, ...]
+    """The hazard's own probes, in its order; none unless all have a baseline."""
+    threads: int
+    seed: int
+
+    def need_llvm(self, what: str) -> None:
+        if self.bench.toolchain.kind not in LLVM_KINDS:
+            raise CannotTry(f"this toolchain gives its caller no control of {what}")
+
+    def need_threads(self) -> None:
+        if self.threads < 2:
+            raise CannotTry("it takes at least two threads")
+
+    def rounds(self, fewest: int, most: int) -> int:
+        """How often to go through the modules: less often the more work they are."""
+        size = sum(len(self.bench.subjects[module].baseline) for module in self.modules)
+        return max(fewest, min(most, _BUDGET // size))
+
+    def hands(self, size: int, processes: int) -> list[list[int]]:
+        """For each of about ``processes`` processes, ``size`` modules in a seeded order.
+
+        Each module is in some hand twice, however many hands that takes. The light ones come
+        first, so that a fault is met where it is quickest to repeat.
+        """
+        width = size // 2
+        groups = [self.modules[n : n + width] for n in range(0, len(self.modules), width)]
+        full = [[*group, *group, *islice(cycle(groups[0]), size)][:size] for group in groups]
+        order = random.Random(self.seed)
+        rounds = self.rounds(1, -(-processes // len(groups)))
+        return [order.sample(hand, size) for _ in range(rounds) for hand in full]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hazard:
+    name: str
+    design: Callable[[Stage], Experiment]
+    """May raise CannotTry."""
+    if_found: str
+    if_drift: str
+    if_not_found: str
+    """The advice for a failure, for drift alone, and for neither."""
+    probes: tuple[Module, ...] = ()
+    """Modules made to show this hazard. They are for LLVM's own interface only."""
+
+
+def in_processes(batches: Sequence[Sequence[Step]], threads: int = 1) -> Trial:
+    """A trial that gives each batch a process. The batches must be of one length."""
+    steps = tuple(step for batch in batches for step in batch)
+    return Trial((steps,), len(steps), threads=threads, batch=len(batches[0]))
+
+
+def compiling(hands: Sequence[Sequence[int]], threads: int = 1) -> Trial:
+    """A trial that compiles each hand of modules in a process, with nothing shared."""
+    return in_processes([[Step(module) for module in hand] for hand in hands], threads)
+
+
+def threads_sharing(stage: Stage, processes: int, first: Sequence[int] = ()) -> Trial:
+    """The control of the hazards that share an object between threads.
+
+    Each module in ``first`` gets ``processes`` processes of its own, before the stage's modules.
+    """
+    stage.need_threads()
+    size = stage.threads * max(2, 16 // stage.threads)
+    hands = [[module] * size for module in first] * processes + stage.hands(size, processes)
+    return compiling(hands, stage.threads)
+
+
+def fitting_one_machine(stage: Stage) -> Stage:
+    """The stage without the modules that need another target machine than the 64-bit CUDA one."""
+    subjects = stage.bench.subjects
+    modules = tuple(
+        module
+        for module in stage.modules
+        if ".address_size 64" in subjects[module].ptx
+        and "texmode_independent" not in subjects[module].ptx
+    )
+    if not modules:
+        raise CannotTry("the shared target machine is for 64-bit CUDA, and no module is")
+    return replace(stage, modules=modules)
+
+
+def packaged(name: str) -> Module:
+    """A probe from the ``ir`` folder."""
+    return Module(PROBE_PREFIX + name, (Path(__file__).with_name("ir") / name).read_bytes(), True)

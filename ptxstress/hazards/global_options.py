@@ -1,0 +1,41 @@
+"""One compile sets an LLVM option, and another did not ask for it."""
+
+from ptxstress.hazards.base import CannotTry, Experiment, Hazard, Stage, in_processes
+from ptxstress.model.trial import Step, Trial
+from ptxstress.model.words import join
+from ptxstress.trials.preflight import known_options
+
+_OPTIONS = {"nvptx-prec-divf32": 0, "nvptx-prec-sqrtf32": 0, "nvptx-fma-level": 2}
+"""What a compile with fast maths would set."""
+_COMPILES = 8
+
+
+def _design(stage: Stage) -> Experiment:
+    stage.need_llvm("LLVM's own options")
+    bench = stage.bench
+    users = {option.lstrip("-").partition("=")[0] for option in bench.options.llvm_options}
+    free = known_options(bench.toolchain).keys() - users
+    options = tuple(f"-{name}={value}" for name, value in _OPTIONS.items() if name in free)
+    if not options:
+        names = join([f"-{name}" for name in _OPTIONS])
+        raise CannotTry(f"each of {names} is either set already or unknown to this LLVM")
+    return Experiment(
+        _trial(stage, options),
+        _trial(stage, ()),
+        if_clean=f"setting {join(options)} changes none of these modules, so a leak cannot show",
+    )
+
+
+def _trial(stage: Stage, options: tuple[str, ...]) -> Trial:
+    setter = Step(stage.modules[0], "prepare", llvm_options=options)
+    return in_processes([[setter, *map(Step, hand)] for hand in stage.hands(_COMPILES, 1)])
+
+
+HAZARD = Hazard(
+    name="global-options",
+    design=_design,
+    if_found="Set LLVM options once for the process, and give a compile that needs others "
+    "its own process; a lock will not help.",
+    if_drift="Only drift: set LLVM options once for the process if the output must repeat exactly.",
+    if_not_found="Set LLVM options once for the process all the same.",
+)

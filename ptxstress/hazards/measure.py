@@ -1,0 +1,132 @@
+"""Tries one hazard, and words the outcome as a row of the table."""
+
+from dataclasses import replace
+
+from ptxstress.hazards.base import CannotTry, Experiment, Hazard, Stage
+from ptxstress.hazards.inquiry import Inquiry, Proof
+from ptxstress.hazards.record import Arm, Fault
+from ptxstress.model.errors import ToolchainError
+from ptxstress.model.hazard_results import HazardResult
+from ptxstress.model.words import count, join
+from ptxstress.trials.bench import Bench
+from ptxstress.trials.bundle import pack
+from ptxstress.trials.findings import Case, of_observation, words
+from ptxstress.trials.judge import DRIFT_KIND, MACHINE_KINDS
+from ptxstress.trials.shelf import Shelf
+
+_ENOUGH_OVERLAP = 50
+_NAMED = 3
+_REPLAY_PATIENCE = 3
+"""A replay has no control to tell a slow machine from a hang, so it waits this much longer."""
+
+
+def measure(hazard: Hazard, stage: Stage, shelf: Shelf) -> HazardResult:
+    """The hazard's row. If it is found, its bundle goes on the shelf."""
+    try:
+        experiment = hazard.design(stage)
+        inquiry = Inquiry(stage.bench, experiment, hazard.name)
+        proof = inquiry.run()
+    except (CannotTry, ToolchainError) as reason:
+        return HazardResult(name=hazard.name, status="not-applicable", reason=str(reason))
+    risky, control = inquiry.risky, inquiry.control
+    row = HazardResult(
+        name=hazard.name,
+        status="not-applicable",
+        failures=risky.showing(risky.failures),
+        trials=len(risky.processes),
+        control_failures=control.showing(control.failures),
+        control_trials=len(control.processes),
+    )
+    doubt = _doubt(stage.bench, inquiry, experiment)
+    # "Only drift" is a claim that nothing worse happens.
+    if proof and not (doubt and _is_drift(proof)):
+        case = _case(hazard.name, stage.bench, inquiry, proof)
+        path = _save(stage.bench, case, shelf)
+        return replace(
+            row,
+            status="found",
+            failures=case.finding.count,
+            bundle=path,
+            advice=hazard.if_drift if _is_drift(proof) else hazard.if_found,
+            finding=replace(case.finding, bundle=path),
+        )
+    if reason := doubt or experiment.if_clean:
+        return replace(row, reason=reason, inconclusive=True)
+    advice = hazard.if_not_found
+    if control.faults:
+        advice = f"{advice.removesuffix('.')}; the output drifts either way."
+    return replace(row, status="not-found", advice=advice)
+
+
+def _is_drift(proof: Proof) -> bool:
+    return all(fault.kind == DRIFT_KIND for fault in proof.faults)
+
+
+def _doubt(bench: Bench, inquiry: Inquiry, experiment: Experiment) -> str | None:
+    """Why the trials do not show that the hazard causes no failure."""
+    risky, control = inquiry.risky, inquiry.control
+    if machine := {f for f in risky.faults | control.faults if f.kind in MACHINE_KINDS}:
+        return f"{words(min(fault.kind for fault in machine))}, which says nothing of the compiler"
+    if control.failures:
+        return (
+            f"the control fails without the hazard, which would mask it: {_told(bench, control)}; "
+            "`ptxstress run` says why"
+        )
+    if risky.failures:
+        return f"too rare to put down to the hazard: {_told(bench, risky)}"
+    if not inquiry.searched_all:
+        return "the trials ended early"
+    is_sharing = experiment.risky.threads > 1 and experiment.risky.share != "nothing"
+    if is_sharing and risky.overlapped < _ENOUGH_OVERLAP:
+        return f"only {count(risky.overlapped, 'compile')} overlapped; give it more --threads"
+    return None
+
+
+def _told(bench: Bench, arm: Arm) -> str:
+    """The failures of an arm, with their modules."""
+    paths = _paths(bench, arm.failures)
+    return _counted(arm, arm.failures) + (f", with {join(paths, _NAMED)}" if paths else "")
+
+
+def _paths(bench: Bench, faults: set[Fault]) -> list[str]:
+    modules = sorted({fault.module for fault in faults if fault.module is not None})
+    return [bench.subjects[module].module.path for module in modules]
+
+
+def _counted(arm: Arm, faults: set[Fault]) -> str:
+    """``a crash in 5 and a hang in 1 of 8 processes``."""
+    parts = [f"{words(kind)} in {number:,}" for kind, number in arm.kinds(faults).most_common()]
+    return f"{join(parts)} of {count(len(arm.processes), 'process')}"
+
+
+def _case(name: str, bench: Bench, inquiry: Inquiry, proof: Proof) -> Case:
+    faults = set(proof.faults)
+    kinds = proof.shown_by.kinds(faults)
+    # Of two kinds that are as common, a hang is the slower to replay and the less telling.
+    kind = max(kinds, key=lambda kind: (kinds[kind], kind != "hung"))
+    example = proof.shown_by.example({fault for fault in faults if fault.kind == kind})
+    finding = replace(
+        of_observation(bench.subjects, example.observation, _counted(inquiry.risky, faults)),
+        kind=name,
+        count=inquiry.risky.showing(faults),
+    )
+    if options := [option for step in proof.trial.round(0) for option in step.llvm_options]:
+        finding = replace(
+            finding, notes=(*finding.notes, f"an earlier compile set {join(options)}")
+        )
+    if stall := proof.trial.round(0)[0].stall:
+        note = f"one thread was held {count(stall, 'instruction')} into the initialisers"
+        finding = replace(finding, notes=(*finding.notes, note))
+    repeats = proof.repeats
+    trial = replace(proof.trial, count=proof.trial.round_length * len(repeats.processes))
+    failures = repeats.failing(kind).total()
+    if not failures:  # only the search saw it
+        return Case(finding, example.observation, trial, 0, 1, repeats.total + 1)
+    return Case(finding, example.observation, trial, 0, failures, repeats.total)
+
+
+def _save(bench: Bench, case: Case, shelf: Shelf) -> str | None:
+    assert case.trial
+    patience = max(bench.patience(step.module) for step in case.trial.round(0))
+    timeout = bench.timeout or round(_REPLAY_PATIENCE * patience)
+    return shelf.save(case.finding.kind, replace(pack(bench, case), timeout=timeout))

@@ -1,0 +1,23 @@
+"""Threads use one target machine."""
+
+from dataclasses import replace
+
+from ptxstress.hazards.base import Experiment, Hazard, Stage, fitting_one_machine, threads_sharing
+
+_PROCESSES = 60
+
+
+def _design(stage: Stage) -> Experiment:
+    stage.need_llvm("target machines")
+    control = threads_sharing(fitting_one_machine(stage), _PROCESSES)
+    return Experiment(replace(control, share="target-machine"), control)
+
+
+HAZARD = Hazard(
+    name="shared-target-machine",
+    design=_design,
+    if_found="Give each thread its own target machine.",
+    if_drift="Only drift: give each compile a new target machine if the output must repeat exactly.",
+    if_not_found="Give each thread its own target machine all the same: "
+    "a rare collision can be missed.",
+)
