@@ -11,7 +11,10 @@ if TYPE_CHECKING:
     from ptxstress.api.hazards import measure_hazards
     from ptxstress.api.job import Interrupted
     from ptxstress.api.ptx_files import diff, validate
+    from ptxstress.api.reduce import reduce
+    from ptxstress.api.replay import replay
     from ptxstress.api.run import find_shared_state, run
+    from ptxstress.model.bundle_results import Reduction, Replay
     from ptxstress.model.errors import InputError, PtxstressError, ToolchainError, UsageError
     from ptxstress.model.hazard_results import HazardReport, HazardResult
     from ptxstress.model.ptx_results import Difference, Validation
@@ -28,6 +31,8 @@ __all__ = [
     "Interrupted",
     "ModeResult",
     "PtxstressError",
+    "Reduction",
+    "Replay",
     "Result",
     "Settings",
     "ToolchainError",
@@ -37,6 +42,8 @@ __all__ = [
     "diff",
     "find_shared_state",
     "measure_hazards",
+    "reduce",
+    "replay",
     "run",
     "validate",
 ]
@@ -46,7 +53,10 @@ _HOMES = {
     "api.hazards": ("measure_hazards",),
     "api.job": ("Interrupted",),
     "api.ptx_files": ("diff", "validate"),
+    "api.reduce": ("reduce",),
+    "api.replay": ("replay",),
     "api.run": ("find_shared_state", "run"),
+    "model.bundle_results": ("Reduction", "Replay"),
     "model.errors": ("InputError", "PtxstressError", "ToolchainError", "UsageError"),
     "model.hazard_results": ("HazardReport", "HazardResult"),
     "model.ptx_results": ("Difference", "Validation"),

@@ -42,7 +42,8 @@ def perform(
     problems = []
     for format_, file in reports.items():
         try:
-            content = formats.render(format_, result, file)
+            if (content := formats.render(format_, result, file)) is None:
+                continue
             if file != "-":
                 files.write(file, content)
             elif problem := _echo(content, to_stderr=False):

@@ -12,8 +12,10 @@ def check(format_: str, file: str) -> None:
         import_module("ptxstress.reports.policy").language_of(file)
 
 
-def render(format_: str, result: Any, file: str) -> str:
-    """The content of the report ``file``. Only JSON takes the result of every command."""
+def render(format_: str, result: Any, file: str) -> str | None:
+    """The content of the report ``file``, if any. Only JSON takes the result of every command."""
+    if format_ == "ir":
+        return result.ir and str(result.ir)
     if format_ == "dot":
         return str(result.graph or "graph ptxstress {}\n")
     if isinstance(result, Result):

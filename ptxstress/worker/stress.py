@@ -91,7 +91,7 @@ class _Loop:
         batches = 0
         while batches != trial.respawn and (jobs := self._board.draw(trial.batch)):
             batches += 1
-            if _has_other_threads():
+            if has_other_threads():
                 # A fork would lose them. The parent starts a new worker for the next batch.
                 self._run_batch(jobs)
                 return
@@ -194,7 +194,7 @@ def _use_main_heap() -> None:
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
-def _has_other_threads() -> bool:
+def has_other_threads() -> bool:
     try:
         return len(list(Path("/proc/self/task").iterdir())) > 1
     except OSError:

@@ -1,0 +1,93 @@
+"""Shrink the module that shows a finding."""
+
+import math
+import os
+from dataclasses import replace
+from time import monotonic
+
+from ptxstress.api import oracles, reopen
+from ptxstress.api.job import Interrupted
+from ptxstress.model.bundle_results import Reduction
+from ptxstress.model.errors import InputError
+from ptxstress.model.progress import Progress, silent
+from ptxstress.model.settings import Settings
+from ptxstress.trials import bundle_reader, ir_cuts, ir_outline
+from ptxstress.trials.bench import Bench
+from ptxstress.trials.bundle import Bundle
+from ptxstress.trials.screening import Screener
+
+
+def reduce(
+    bundle: str | os.PathLike[str],
+    *,
+    llvm: str | None = None,
+    time: float | None = None,
+    progress: Progress = silent,
+) -> Reduction:
+    """Cut the bundle's module while it has a valid baseline and fails in the same way.
+
+    After about ``time`` seconds it returns the best so far. It loads what ``replay`` loads, and
+    raises as that does.
+    """
+    Settings(time=time)  # raises if it is no number of seconds
+    opened = bundle_reader.read(bundle)
+    toolchain = reopen.load(opened, llvm, progress)
+    start = Reduction(**reopen.heading(bundle, opened, toolchain), module=opened.modules[0].path)
+    reducer = _Reducer(start, monotonic() + (time or math.inf), progress)
+    try:
+        with reopen.open_bench(opened, toolchain, progress) as (bench, usable, notes):
+            reducer.result = replace(start, notes=notes)
+            reducer.run(bench, usable)
+    except KeyboardInterrupt:
+        raise Interrupted(replace(reducer.result, interrupted=True)) from None
+    except _OutOfTime:
+        pass
+    return reducer.result
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+class _Reducer:
+    """``result`` always holds the best so far."""
+
+    def __init__(self, result: Reduction, deadline: float, progress: Progress) -> None:
+        self.result, self._deadline, self._progress = result, deadline, progress
+        self._known: dict[int, bool] = {}
+
+    def run(self, bench: Bench, bundle: Bundle) -> None:
+        text = bench.subjects[0].text
+        if not text:
+            raise InputError(f"{self.result.module} is bitcode that no LLVM at hand can print")
+        self.result = replace(self.result, original_lines=len(text.splitlines()))
+        self._progress("bringing the failure back", 0, None)
+        oracle = oracles.choose(bench, bundle, self.result.same_build, self._deadline)
+        if oracle is None:
+            self.result = replace(self.result, complete=monotonic() < self._deadline)
+            return
+        self.result = replace(self.result, method=oracle.method, companions=oracle.companions)
+        self._keep(text)
+        with Screener(bench) as screener:
+            ir_cuts.reduce(
+                ir_outline.parse(text),
+                lambda outline, what: self._test(
+                    ir_outline.render(outline), what, screener, oracle
+                ),
+            )
+        self.result = replace(self.result, complete=monotonic() < self._deadline)
+
+    def _test(self, text: str, what: str, screener: Screener, oracle: oracles.Oracle) -> bool:
+        if monotonic() >= self._deadline:
+            raise _OutOfTime
+        self._progress(f"cutting {what}: {self.result.lines:,} lines left", 0, None)
+        if (key := hash(text)) not in self._known:
+            subject = screener.subject(text)
+            self._known[key] = subject is not None and oracle.fails(subject)
+            self.result = replace(self.result, tests=self.result.tests + (subject is not None))
+        if self._known[key]:
+            self._keep(text)
+        return self._known[key]
+
+    def _keep(self, text: str) -> None:
+        self.result = replace(self.result, ir=text, lines=len(text.splitlines()))

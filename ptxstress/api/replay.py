@@ -1,0 +1,151 @@
+"""Repeat a finding, on its own toolchain or on another."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ptxstress.api import reopen
+from ptxstress.api.job import Interrupted
+from ptxstress.locate.search import force
+from ptxstress.model.bundle_results import Attempt, Replay
+from ptxstress.model.errors import PtxstressError, UsageError
+from ptxstress.model.progress import Progress, silent
+from ptxstress.model.results import Finding
+from ptxstress.model.shared_state import Audit, Schedule
+from ptxstress.model.words import count, join
+from ptxstress.trials import bundle_reader
+from ptxstress.trials.bench import NO_LIMIT, Bench
+from ptxstress.trials.bundle import Bundle
+from ptxstress.trials.findings import of_observation, words
+from ptxstress.trials.judge import MACHINE_KINDS, Observation
+from ptxstress.trials.recurrence import Recurrence, convincing
+
+_MOST_TIMES = 10**9
+
+
+def replay(
+    bundle: str | os.PathLike[str],
+    *,
+    times: int | None = None,
+    llvm: str | None = None,
+    progress: Progress = silent,
+) -> Replay:
+    """Try to bring back the failure in the folder ``bundle``, on its toolchain or on ``llvm``.
+
+    This loads the library, or imports the function, that the bundle names. Without ``times`` it
+    stops once the failure is back. Raises InputError for a damaged bundle, ToolchainError for a
+    toolchain that cannot be had, and Interrupted, with the partial result, on Ctrl-C.
+    """
+    if times is not None and not 1 <= times <= _MOST_TIMES:
+        raise UsageError(f"--times must be between 1 and {_MOST_TIMES:,}, not {times}")
+    opened = bundle_reader.read(bundle)
+    toolchain = reopen.load(opened, llvm, progress)
+    result = Replay(**reopen.heading(bundle, opened, toolchain))
+    replayer = None
+    try:
+        with reopen.open_bench(opened, toolchain, progress) as (bench, usable, notes):
+            replayer = _Replayer(bench, usable, times, replace(result, notes=notes))
+            replayer.run()
+    except KeyboardInterrupt:
+        partial = replayer.conclude() if replayer else result
+        raise Interrupted(replace(partial, interrupted=True)) from None
+    return replayer.conclude()
+
+
+class _Replayer:
+    """Goes from the recorded schedule to a search to stress, until the failure is back."""
+
+    def __init__(self, bench: Bench, bundle: Bundle, times: int | None, result: Replay) -> None:
+        self._bench, self._bundle, self._times, self._result = bench, bundle, times, result
+        self._attempts: list[Attempt] = []
+        self._notes = list(result.notes)
+        self._example: Finding | None = None
+        self._others: dict[str, Finding] = {}
+        self._audit = Audit()
+        self._stress: Recurrence | None = None
+
+    def run(self) -> None:
+        bundle = self._bundle
+        if bundle.schedule and self._result.same_build:
+            self._force(bundle.schedule)
+        if bundle.schedule and not self._example:
+            self._search()
+        is_searched = self._audit.status == "complete"
+        if not self._example and (bundle.trial or self._times or not is_searched):
+            self._stress = Recurrence(self._bench, bundle)
+            if self._times:
+                self._stress.run(self._times, NO_LIMIT)
+            else:
+                self._stress.seek(briefly=is_searched)
+
+    def _force(self, schedule: Schedule) -> None:
+        try:
+            runs = force(self._bench, schedule, self._times or 1)
+        except PtxstressError:
+            return  # the search that follows says why tracing does not work, or finds it does
+        failures = [seen for seen in runs if seen and seen.kind not in MACHINE_KINDS]
+        self._attempts.append(Attempt("schedule", "run", len(runs), len(failures)))
+        if failures and not self._example:
+            self._example = self._finding(failures[0])
+
+    def _search(self) -> None:
+        located, same = reopen.search(self._bench, self._bundle.observation.kind)
+        self._audit = audit = located.audit
+        if audit.status == "unavailable":
+            self._notes.append(f"The evidence is stress alone, since {audit.reason}.")
+            return
+        self._attempts.append(Attempt("search", "schedule", audit.covered, int(bool(same))))
+        for race in [same] if same else located.races:
+            cause = f"{race.state.symbol}, accessed by {join(race.state.accessors, 4)}"
+            finding = self._finding(race.observation)
+            finding = replace(finding, cause=cause, interleaving=race.interleaving)
+            if same:
+                self._example = finding
+                self._force(same.schedule)
+            else:
+                self._others.setdefault(finding.kind, finding)
+        if plain := [s.symbol for s in located.shared_state if s.class_ == "unsynchronised"]:
+            self._notes.append(
+                f"Compiles write {join(plain, 4)} with no lock or atomic, though no forced "
+                "schedule on it broke an output."
+            )
+
+    def _finding(self, seen: Observation) -> Finding:
+        return of_observation(self._bench.subjects, seen, words(seen.kind))
+
+    def conclude(self) -> Replay:
+        attempts, example, others = list(self._attempts), self._example, dict(self._others)
+        if stress := self._stress:
+            unit = "batch" if stress.trial.batch else "compile"
+            attempts.append(Attempt("stress", unit, stress.times, stress.reproduced))
+            example = stress.example and self._finding(stress.example)
+            others = {kind: self._finding(seen) for kind, seen in stress.others.items()} | others
+        deciding = [attempt for attempt in attempts if attempt.reproduced] or attempts
+        return replace(
+            self._result,
+            times=deciding[-1].times if deciding else 0,
+            reproduced=deciding[-1].reproduced if deciding else 0,
+            attempts=tuple(attempts),
+            findings=(*filter(None, [example]), *others.values()),
+            doubts=() if example else tuple(self._doubts(list(others))),
+            notes=tuple(self._notes),
+        )
+
+    def _doubts(self, other_kinds: list[str]) -> Iterator[str]:
+        if other_kinds:
+            yield f"This build fails in another way: {join(list(map(words, other_kinds)))}."
+        if self._audit.status == "partial":
+            yield f"The schedule search was incomplete: {self._audit.reason}."
+        stress, bundle = self._stress, self._bundle
+        if stress is None or self._audit.status == "complete":
+            return
+        needed = convincing(bundle)
+        if needed is None:
+            yield "The bundle records no rate, so no amount of stress shows that it is gone."
+        elif stress.chances < needed:
+            what = count(stress.chances, "overlapped compile" if stress.needs_overlap else "time")
+            remedy = "raise --times" if stress.chances else "try a machine with more cores"
+            yield (
+                f"With {what}, the trials are too few: at the recorded rate of "
+                f"{bundle.failures:,} in {bundle.compiles:,} it takes {needed:,}; {remedy}."
+            )

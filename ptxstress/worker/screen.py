@@ -1,0 +1,44 @@
+"""Compiles many candidates cheaply, each as if it were the first in its process."""
+
+import os
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+
+from ptxstress.compilers.base import Compiler, Rejected
+from ptxstress.compilers.registry import load
+from ptxstress.model.settings import CompileOptions
+from ptxstress.model.toolchain import Toolchain
+from ptxstress.worker.main import leave
+from ptxstress.worker.protocol import Channel
+from ptxstress.worker.stress import has_other_threads
+
+
+@dataclass(frozen=True)
+class Screen:
+    """Reply with a module's PTX and its compile time, or with nothing if it does not compile."""
+
+    toolchain: Toolchain
+    options: CompileOptions
+    module: bytes
+
+    def perform(self, channel: Channel) -> None:
+        compiler = _loaded(self.toolchain, self.options)
+        # A fork would lose other threads. This worker then serves once, and is replaced.
+        if not has_other_threads() and (child := os.fork()):
+            os.waitpid(child, 0)
+            return
+        try:
+            start = time.monotonic()
+            with suppress(Rejected):
+                channel.send((compiler.compile(self.module), time.monotonic() - start))
+        finally:
+            leave(0)
+
+
+@cache
+def _loaded(toolchain: Toolchain, options: CompileOptions) -> Compiler:
+    compiler = load(toolchain, options)
+    compiler.initialise()
+    return compiler
