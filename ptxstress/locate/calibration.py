@@ -56,7 +56,7 @@ def _lock_calls(start: int) -> list[partial[int]]:
     libc = ctypes.CDLL(None)
     places = (ctypes.c_void_p(start + offset) for offset in range(0, mmap.PAGESIZE, _OBJECT_BYTES))
     attributes = ctypes.create_string_buffer(_OBJECT_BYTES)
-    calls = []
+    calls: list[partial[int]] = []
 
     def use(lock: ctypes.c_void_p, prefix: str, verbs: str) -> None:
         calls.extend(partial(getattr(libc, prefix + verb), lock) for verb in verbs.split())

@@ -64,12 +64,12 @@ class Hunt:
         guarded = self._covered <= self._guarded
         if guarded and self._planned and self.covered == self.total:
             return "guarded"
-        if self.variable.manners == {"atomic"}:
+        if self.variable.manners <= {"atomic", "blind"}:
             return "atomic"
         return "unsynchronised" if not guarded or self._stalls else None
 
     def replan(self) -> None:
-        self._planned |= dict.fromkeys(plan(self.censuses, self.variable.writers))
+        self._planned |= dict.fromkeys(plan(self.variable, self.censuses))
 
     def pending(self) -> list[Attempt]:
         return [attempt for attempt in self._planned if attempt not in self._seen]

@@ -3,18 +3,23 @@
 from functools import cache
 from typing import Any, NamedTuple
 
+from ptxstress.locate.records import Manner
+
 LONGEST = 15
 WIDEST = 64
+_BLIND = ("add", "sub", "inc", "dec", "and", "or", "xor")
 
 
 class Instruction(NamedTuple):
     length: int
     width: int | None
     """The bytes of its memory operand; None if a mask decides, or if it cannot be decoded."""
-    atomic: bool = False
+    manner: Manner = "plain"
     repeated: bool = False
     """It is ``rep movs`` or ``rep stos``, which moves RCX times its width."""
     copies: bool = False
+    conditional: bool = False
+    """It is a compare-and-exchange, which stores nothing new unless it sets the zero flag."""
 
 
 @cache
@@ -31,10 +36,17 @@ def decode(code: bytes) -> Instruction:
     return Instruction(
         found.size,
         max(widths) if widths and not masked else None,
-        atomic="lock" in words or words[-1] == "xchg",
+        _manner(words),
         repeated=words[0] == "rep" and words[-1].startswith(("movs", "stos")),
         copies=len(widths) == 2,
+        conditional=words[-1].startswith("cmpxchg"),
     )
+
+
+def _manner(words: list[str]) -> Manner:
+    if words[-1] in _BLIND and "lock" in words:
+        return "blind"
+    return "atomic" if "lock" in words or words[-1] == "xchg" else "plain"
 
 
 @cache

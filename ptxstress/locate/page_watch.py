@@ -8,13 +8,14 @@ from collections.abc import Iterable
 from ptxstress.locate import instructions, ptrace
 from ptxstress.locate.images import pages
 from ptxstress.locate.instructions import Instruction
+from ptxstress.locate.records import Manner
 from ptxstress.locate.tracee import SYSCALL_STOP
 from ptxstress.locate.variables import overlap, union
 from ptxstress.locate.watch import Touch, Watch
 
 _OPEN = mmap.PROT_READ | mmap.PROT_WRITE
 _BREAKPOINT = b"\xcc"
-_BACKWARDS = 1 << 10  # the direction flag
+_EQUAL, _BACKWARDS = 1 << 6, 1 << 10  # the zero and direction flags
 _ENTERING, _BAD_ADDRESS = ptrace.WORD - errno.ENOSYS, ptrace.WORD - errno.EFAULT
 
 
@@ -67,7 +68,9 @@ class PageWatch(Watch):
         if stop != signal.SIGTRAP:
             self._deliver(stop)
             return None
-        return self._touch(extents, "atomic" if instruction.atomic else "plain")
+        touch = self._touch(extents, instruction.manner)
+        failed = touch and instruction.conditional and not touch.registers.eflags & _EQUAL
+        return None if failed and not self.reads else touch
 
     def _step(self, address: int) -> int:
         """Execute one instruction, with each page open that it turns out to need."""
@@ -128,7 +131,7 @@ class PageWatch(Watch):
     def _snapshot(self) -> list[bytes]:
         return [self.tracee.read(span.start, len(span)) for span in self._pages]
 
-    def _touch(self, extents: list[range], manner: str) -> Touch | None:
+    def _touch(self, extents: list[range], manner: Manner) -> Touch | None:
         hits = [(s, part) for s in self.spans for e in extents if (part := overlap(s, e))]
         if not hits:
             return None

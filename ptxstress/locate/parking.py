@@ -121,7 +121,8 @@ class Parking:
 
     def _spun_on(self) -> int | None:
         """The global that B reads again and again in a tight loop, if A has changed it."""
-        thread, touches = self._tracee.threads[B], []
+        thread = self._tracee.threads[B]
+        touches: list[tuple[range, int]] = []
         with PageWatch(self._tracee, thread, self._stage.globals, reads=True) as watch:
             while len(touches) < _SPINS and isinstance(touch := self._next(watch, 0.05), Touch):
                 touches.append((touch.extents[0], touch.registers.rip))

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from ptxstress.locate.records import Census, Point, Site
+from ptxstress.locate.variables import Variable
 
 
 class Attempt(NamedTuple):
@@ -14,7 +15,7 @@ class Attempt(NamedTuple):
     second: int
 
 
-def plan(censuses: Mapping[int, Census], writers: Collection[int]) -> list[Attempt]:
+def plan(variable: Variable, censuses: Mapping[int, Census]) -> list[Attempt]:
     """The schedules for one variable, the likeliest first. Earlier modules are preferred.
 
     Each instruction is tried in the first module that runs it, so the count grows with the
@@ -29,9 +30,12 @@ def plan(censuses: Mapping[int, Census], writers: Collection[int]) -> list[Attem
     ranked = [
         (point.rank, choice, Attempt(point.access, first, second))
         for first in points
-        for choice, second in enumerate(_partners(first, censuses, writers, points))
+        for choice, second in enumerate(_partners(first, censuses, variable.writers, points))
         for point in points[first]
     ]
+    if variable.manners == {"blind"} and known <= variable.sites:
+        # A statistic: nothing ever loads its value, so a second hit would be like the first.
+        ranked = [entry for entry in ranked if entry[:2] == (0, 0)]
     return [attempt for *_, attempt in sorted(ranked, key=lambda entry: entry[:2])]
 
 

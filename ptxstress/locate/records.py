@@ -1,7 +1,7 @@
 """What the tracer reports. Addresses are absolute, and hold for one worker and its forks."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ptxstress.model.errors import PtxstressError
 
@@ -37,13 +37,17 @@ class Site(NamedTuple):
     """For an instruction of the C runtime, the return address into the toolchain."""
 
 
+Manner = Literal["plain", "atomic", "blind", "lock", "kernel"]
+"""``blind`` is atomic and does not fetch the value, ``lock`` is a store by a lock function of the
+C library, and ``kernel`` is one by a system call."""
+
+
 class Write(NamedTuple):
     """One instruction's store to one place, however often it ran."""
 
     span: range
     site: Site
-    manner: str
-    """``plain``, ``atomic``, ``lock`` (by a lock function of the C library) or ``kernel``."""
+    manner: Manner
 
 
 class Output(NamedTuple):

@@ -22,6 +22,7 @@ from ptxstress.locate.records import (
     Ending,
     Forced,
     Image,
+    Manner,
     Output,
     Point,
     Site,
@@ -29,12 +30,12 @@ from ptxstress.locate.records import (
     Untraceable,
     Write,
 )
+from ptxstress.locate.sites import Sites
 from ptxstress.locate.tracee import STACK_BYTES, Died, Tracee
 from ptxstress.locate.watch import SLOTS, RegisterWatch, Touch, Watch, slots
 
 FIRST_HITS = 3
 _VALUES_KEPT = 16
-_STACK_SEARCHED = 4096
 
 
 class Tracer:
@@ -53,7 +54,7 @@ class Tracer:
         self.images = tuple(entry.image for entry in now)
         self.libraries = tuple(images.brought_in(before, now, setup.toolchain.library))
         self._globals = [span for library in self.libraries for span in library.data]
-        self._code = [span for library in self.libraries for span in library.code]
+        self._sites = Sites(self.libraries)
         gc.freeze()
 
     def _compile(self, module: int) -> Output:
@@ -80,12 +81,13 @@ class Tracer:
 
     def trace(self, module: int, seconds: float) -> Trace:
         """Every write of one compile to the globals of the toolchain's libraries."""
-        writes, locks = set(), self._lock_sites
+        writes: set[Write] = set()
+        locks = self._lock_sites
         with self._fork(module) as tracee:
             watch = PageWatch(tracee, tracee.threads[0], self._globals, reads=False)
             for touch in self._touches(watch, module, seconds):
-                site = self._site(tracee, touch)
-                manner = "lock" if site.after in locks else touch.manner
+                site = self._sites.of(tracee, touch)
+                manner: Manner = "lock" if site.after in locks else touch.manner
                 writes.update(Write(extent, site, manner) for extent in touch.extents)
         return Trace(frozenset(writes), tracee.ending)
 
@@ -110,7 +112,7 @@ class Tracer:
         with self._fork(module) as tracee:
             watch = self._watch_for(spans[0])(tracee, tracee.threads[0], spans, True)
             for touch in self._touches(watch, module, seconds):
-                site = self._site(tracee, touch)
+                site = self._sites.of(tracee, touch)
                 for span in touch.spans:
                     counts[span] += 1
                     hits[span][site][FIRST_HITS:] = [counts[span]]
@@ -134,7 +136,7 @@ class Tracer:
         with self._fork(first, second) as tracee:
             stage = Stage(
                 self._watch_for(span),
-                partial(self._site, tracee),
+                partial(self._sites.of, tracee),
                 self._globals,
                 self._interpreter.data,
                 max(module.seconds for module in pair),
@@ -165,23 +167,6 @@ class Tracer:
     def _interpreter(self) -> Image:
         function = ctypes.cast(ctypes.pythonapi.PyEval_SaveThread, ctypes.c_void_p).value or 0
         return next(image for image in self.images if image.runs(function))
-
-    def _site(self, tracee: Tracee, touch: Touch) -> Site:
-        after = touch.registers.rip
-        if any(after in span for span in self._code):
-            return Site(after)
-        # In memcpy or a lock function, the nearest return address says on whose behalf.
-        stack = tracee.read(touch.registers.rsp, _STACK_SEARCHED)
-        for word in memoryview(stack[: len(stack) // 8 * 8]).cast("Q"):
-            for span in self._code:
-                if span.start + 6 <= word < span.stop and _follows_call(word):
-                    return Site(after, word)
-        return Site(after)
-
-
-def _follows_call(address: int) -> bool:
-    code = ctypes.string_at(address - 6, 6)
-    return code[1] == 0xE8 or 0xFF in (code[0], code[3], code[4])
 
 
 def _points(hits: dict[Site, list[int]]) -> tuple[Point, ...]:

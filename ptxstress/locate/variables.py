@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from ptxstress.locate.records import Site, Write
+from ptxstress.locate.records import Manner, Site, Write
 
 _MANY_CELLS = 16
-_TABLE_GAP = 4096
+_TABLE_GAP = 512
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Variable:
 
     span: range
     sites: frozenset[Site]
-    manners: frozenset[str]
+    manners: frozenset[Manner]
     writers: tuple[int, ...]
     """The modules whose compiles write it."""
 
@@ -42,8 +42,8 @@ def cluster(writes: Mapping[int, Iterable[Write]]) -> list[Variable]:
     Stores that overlap share a variable. So do neighbouring stores of one instruction, which
     fill a buffer, and its many scattered ones, which fill a table.
     """
-    spans: dict[tuple[Site, str], list[range]] = defaultdict(list)
-    modules: dict[tuple[Site, str], list[tuple[int, int]]] = defaultdict(list)
+    spans: dict[tuple[Site, Manner], list[range]] = defaultdict(list)
+    modules: dict[tuple[Site, Manner], list[tuple[int, int]]] = defaultdict(list)
     for module, made in writes.items():
         for span, site, manner in made:
             spans[site, manner].append(span)

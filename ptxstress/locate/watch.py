@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple, Self
 
 from ptxstress.locate import ptrace
+from ptxstress.locate.records import Manner
 from ptxstress.locate.tracee import FINISHED, Tracee
 
 SLOTS = 4
@@ -21,8 +22,8 @@ class Touch(NamedTuple):
     """The watched spans that it touched."""
     registers: ptrace.Registers
     extents: tuple[range, ...] = ()
-    manner: str = ""
-    """The exact bytes, and ``plain``, ``atomic`` or ``kernel``. Only page protection tells."""
+    manner: Manner = "plain"
+    """The exact bytes, and how they were written. Only page protection tells these."""
 
 
 class Watch(ABC):

@@ -1,0 +1,30 @@
+"""Libraries that wrap a healthy LLVM and add one known fault. Each source says which."""
+
+import subprocess
+from pathlib import Path
+
+from ptxstress.toolchains.resolve import resolve
+
+SOURCES = Path(__file__).with_name("faults")
+
+
+def build(name, folder):
+    """Build the fault ``name`` in ``folder``, and return the library's path.
+
+    ``stripped`` is ``racy-global`` without its symbol table, under a name that says nothing.
+    """
+    folder = Path(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    llvm = Path(resolve("22").library)
+    if name == "stripped":
+        return _link("racy-global", folder / "plugin.bin", [llvm], "-s")
+    needs = [_link("memo", folder / "libmemo.so", [])] if name == "second-library" else []
+    return _link(name, folder / f"lib{name}.so", [*needs, llvm])
+
+
+def _link(name, output, libraries, *flags):
+    command = ["gcc", "-shared", "-fPIC", "-O1", "-fno-inline", "-pthread", *flags]
+    command += [SOURCES / f"{name}.c", "-o", output, "-Wl,--no-as-needed", *libraries, "-ldl"]
+    command += [f"-Wl,-rpath,{library.parent}" for library in libraries]
+    subprocess.run(command, check=True)
+    return output

@@ -1,0 +1,17 @@
+/* Every access holds the mutex, but the value must last from one region to the next. */
+#include "wrap.h"
+
+#include <pthread.h>
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static void *volatile current_module;
+
+static void faulty_emit(struct job *job) {
+    pthread_mutex_lock(&mutex);
+    current_module = job->module;
+    pthread_mutex_unlock(&mutex);
+    emit(job);
+    pthread_mutex_lock(&mutex);
+    if (current_module != job->module) corrupt(job);
+    pthread_mutex_unlock(&mutex);
+}
