@@ -22,7 +22,7 @@ HEADER = (
     "lock",
     "processes",
 )
-LEGEND = "Failures are under threads; the last three columns are speed-ups over serial."
+LEGEND = "Failures are under threads; threads, lock and processes are speed-ups over serial."
 
 
 @dataclass(frozen=True)
