@@ -7,8 +7,6 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from ptxstress.model.errors import UsageError
-
 _READERS = ("run", "compare", "locate", "hazards", "validate", "diff")
 
 
@@ -63,19 +61,15 @@ def _fill(ctx: click.Context) -> None:
     except OSError:  # deleted under us, so it holds no settings
         return
     found = settings_file.load(folder, str(ctx.command.name), given)
-    values = {key: value for key, value in found.values.items() if key in params}
-    for key, value in values.items():
+    for key, value in found.values.items():
         param = params[key]
-        try:
-            ctx.params[str(param.name)] = param.type_cast_value(ctx, _as_typed(param, value))
-        except click.BadParameter as error:
-            raise UsageError(f"{found.file}: {key}: {error.message}") from None
-    if values:
-        complain(f"{found.file} sets {', '.join(values)}")
+        ctx.params[str(param.name)] = param.type_cast_value(ctx, _as_typed(param, value))
+    if found.values:
+        complain(f"{found.file} sets {', '.join(found.values)}")
 
 
 def _as_typed(param: click.Parameter, value: object) -> object:
     """``value`` in the form that the command line would give it."""
-    if isinstance(value, tuple) and not param.multiple and param.nargs == 1:
-        return ",".join(map(str, value))
-    return value
+    if not isinstance(value, tuple):
+        return str(value)
+    return value if param.multiple or param.nargs != 1 else ",".join(map(str, value))

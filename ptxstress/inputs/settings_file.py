@@ -18,6 +18,7 @@ NAME = "pyproject.toml"
 
 _TABLE = "tool.ptxstress"
 _SHOWN = 60
+_PASTED = re.compile("[\xa0\u2018\u2019\u201c\u201d]")
 _NAME_OR_VERSION = re.compile(r"llvmlite(\s*==.*)?|nvvm|[0-9][0-9.\s]*")
 _RANGE = re.compile(r"[0-9]+\s*\.\.\s*[0-9]+")
 
@@ -36,7 +37,7 @@ class Configuration:
 
     @property
     def llvm(self) -> str | None:
-        """The toolchain's spec, if one is set; for ``compare``, the specs with commas between."""
+        """The toolchain's spec, if one is set; several have commas between."""
         return ",".join(self.values.get("llvm", ())) or None
 
     @property
@@ -68,10 +69,12 @@ def load(
 
 
 def _table(path: Path) -> dict[str, Any]:
+    source = text.decode(files.read(path))
     try:
-        tools = tomllib.loads(text.decode(files.read(path))).get("tool")
+        tools = tomllib.loads(source).get("tool")
     except ValueError as error:
-        raise UsageError(f"it is not valid TOML: {error}") from None
+        hint = "; look for no-break spaces or curly quotes" if _PASTED.search(source) else ""
+        raise UsageError(f"it is not valid TOML: {error}{hint}") from None
     except RecursionError:
         raise UsageError("its values are nested too deeply") from None
     if not isinstance(tools, dict):
@@ -112,14 +115,14 @@ def _value(name: str, given: object, where: str, base: Path) -> Any:
         close = difflib.get_close_matches(name.lower(), [*KEYS, *COMMANDS], 1, 0.7)
         hint = f"write {close[0]}" if close else f"its keys are {', '.join(KEYS)}"
         raise UsageError(f"[{where}] has no key {_shown(name)}; {hint}")
-    items = given if key.many and isinstance(given, list) else [given]
+    items: list[Any] = given if key.many and isinstance(given, list) else [given]
     for item in items:
         empty = item == "" and name != "features"
         if type(item) not in key.types or empty or "\0" in str(item):
             raise UsageError(f"{name} in [{where}] must be {key.wanted}, not {_shown(item)}")
-    if not items and (key.is_axis or name == "threads"):
+    if not items and (key.axis_of or name == "threads"):
         raise UsageError(f"{name} in [{where}] must not be empty")
-    if key.is_axis:
+    if key.axis_of:
         items = [piece for item in items for piece in _pieces(item, name, base)]
     for item in items:
         try:
@@ -154,21 +157,20 @@ def _rebased(path: str, base: Path) -> str:
 
 
 def _check_single(values: Mapping[str, Any], command: str) -> None:
-    if command == "compare":
-        return
     for name, value in values.items():
-        if KEYS[name].is_axis and (len(value) > 1 or _RANGE.fullmatch(str(value[0]))):
+        takes_one = KEYS[name].axis_of and command not in KEYS[name].axis_of
+        if takes_one and (len(value) > 1 or _RANGE.fullmatch(str(value[0]))):
             raise UsageError(
-                f"{name} is a list, which only compare takes; choose one with --{name} or in "
+                f"{name} is a list, but {command} takes one; choose it with --{name} or in "
                 f"[{_TABLE}.{command}]"
             )
 
 
 def _settings(values: Mapping[str, Any]) -> Settings:
-    fields = {}
+    fields: dict[str, Any] = {}
     for name, value in values.items():
         key = KEYS[name]
-        if key.is_axis or (name == "threads" and len(value) == 1):
+        if key.axis_of or (name == "threads" and len(value) == 1):
             value = value[0]
         if key.field:
             fields[key.field] = not value if name.startswith("no-") else value

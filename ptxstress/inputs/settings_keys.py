@@ -8,6 +8,8 @@ COMMANDS = ("run", "compare", "locate", "hazards", "validate", "diff")
 _STRESS = ("run", "compare")
 _VERDICT = (*_STRESS, "locate")
 _COMPILING = (*_VERDICT, "hazards")
+_NUMBERS = "a whole number or a list of them"
+_STRINGS = "a string or a list of strings"
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,8 @@ class Key:
     many: bool = False
     """It takes a list, or one item alone."""
     is_path: bool = False
-    is_axis: bool = False
-    """Only ``compare`` takes more than one item."""
+    axis_of: tuple[str, ...] = ()
+    """The commands that give a row to each item. If there are any, the others take only one."""
     on_request: tuple[str, ...] = ()
     """The commands that take it only from their own table."""
 
@@ -38,28 +40,30 @@ def _seconds(field: str, commands: tuple[str, ...]) -> Key:
     return Key((int, float), "a number of seconds", commands, field)
 
 
-def _strings(field: str | None, commands: tuple[str, ...], is_axis: bool = False) -> Key:
-    return Key((str,), "a string or a list of strings", commands, field, True, is_axis=is_axis)
+def _strings(field: str | None, commands: tuple[str, ...]) -> Key:
+    return Key((str,), _STRINGS, commands, field, many=True)
 
 
 def _report(commands: tuple[str, ...], on_request: tuple[str, ...] = ()) -> Key:
     return Key((str,), "a path, as a string", commands, is_path=True, on_request=on_request)
 
 
-_NUMBERS = "a whole number or a list of them"
-
 KEYS = {
     "paths": Key((str,), "a path or a list of paths", _COMPILING, many=True, is_path=True),
     "llvm": Key(
-        (str, int), 'a string such as "14.0", or a list', _COMPILING, many=True, is_axis=True
+        (str, int),
+        'a string such as "14.0", or a list',
+        _COMPILING,
+        many=True,
+        axis_of=("compare", "hazards"),
     ),
-    "threads": Key((int,), _NUMBERS, (*_STRESS, "hazards"), "threads", many=True),
+    "threads": Key((int,), _NUMBERS, _STRESS, "threads", many=True, on_request=("hazards",)),
     "processes": _number("processes", _STRESS),
     "compiles": _number("compiles", _STRESS),
     "time": _seconds("time", _VERDICT),
     "mode": _strings("modes", _STRESS),
-    "cpu": _strings("cpu", _COMPILING, is_axis=True),
-    "opt": Key((int,), _NUMBERS, _COMPILING, "opt", many=True, is_axis=True),
+    "cpu": Key((str,), _STRINGS, _COMPILING, "cpu", many=True, axis_of=("compare",)),
+    "opt": Key((int,), _NUMBERS, _COMPILING, "opt", many=True, axis_of=("compare",)),
     "features": Key((str,), "a string", _COMPILING, "features"),
     "passes": Key((str,), "a string", _COMPILING, "passes"),
     "llvm-option": _strings("llvm_options", _COMPILING),

@@ -99,6 +99,8 @@ def _judge(case: Element, module: ModuleStatus, findings: list[Finding], result:
         _add(case, "skipped", message=f"not cleared: {doubt.replace('-', ' ')}")
     elif not result.modes and module.path not in result.audit.modules:
         _add(case, "skipped", message="not cleared: it was neither stressed nor traced")
+    elif not result.modes and result.verdict != "no-race-found":
+        _add(case, "skipped", message="not cleared: the race was forced on another module")
 
 
 def _fail(case: Element, findings: list[Finding], result: Result) -> None:

@@ -45,7 +45,7 @@ def render(comparison: Comparison) -> str:
         rows=lines,
         groups=_by_verdict(lines),
         panels=charts.panels(lines),
-        several_machines=len({result.machine for result in comparison.results}) > 1,
+        several_machines=len({result.machine for result in comparison.results} - {""}) > 1,
     )
 
 

@@ -13,8 +13,9 @@ from ptxstress.model.settings import MODES, Mode
 from ptxstress.reports import phrases
 from ptxstress.reports.rows import Row
 
-_MOST_STEPS = 4
 _MOST_LABELS = 7
+_LABEL_HEIGHT = 28
+"""About how much of a chart's height a point's label takes, in percent."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Point:
     x: float
     y: float
     label: str | None
+    label_below: bool
     title: str
 
 
@@ -74,11 +76,11 @@ def panels(rows: Sequence[Row]) -> list[Panel]:
     ]
 
 
-def scale(highest: float) -> list[float]:
+def scale(highest: float, most_steps: int = 4) -> list[float]:
     """A few round values from 0, of which the last is at least ``highest``."""
     highest = highest or 1
-    power = 10.0 ** math.floor(math.log10(highest / _MOST_STEPS))
-    step = next(power * n for n in (1, 2, 5, 10, 20) if power * n * _MOST_STEPS >= highest)
+    power = 10.0 ** math.floor(math.log10(highest / most_steps))
+    step = next(power * n for n in (1, 2, 5, 10, 20) if power * n * most_steps >= highest)
     return [step * n for n in range(math.ceil(highest / step) + 1)]
 
 
@@ -95,7 +97,10 @@ def _chart(
         words = measure.words(mode)
         label = words if mode.mode == "threads" and mode.workers in labelled else None
         title = f"{phrases.setup_name(mode)}: {words}"
-        return Point(places[mode.workers], height(measure.value(mode)), label, title)
+        y = height(measure.value(mode))
+        rises = [y - height(measure.value(m)) for m in modes if m.workers == mode.workers]
+        crowded = any(_LABEL_HEIGHT / 15 < rise < _LABEL_HEIGHT for rise in rises)
+        return Point(places[mode.workers], y, label, crowded and y < 100 - _LABEL_HEIGHT, title)
 
     series = {name: tuple(point(m) for m in modes if m.mode == name) for name in MODES}
     return Chart(

@@ -33,7 +33,10 @@ def side_by_side(hunk: Hunk) -> Iterator[tuple[Side | None, Side | None]]:
         removed, added = ([line for line in lines if line.tag == tag] for tag in "-+")
         for old, new in zip_longest(removed, added):
             before, after = _pieces(old, new)
-            yield old and Side(old.old, True, before), new and Side(new.new, True, after)
+            yield (
+                Side(old.old, True, before) if old else None,
+                Side(new.new, True, after) if new else None,
+            )
 
 
 def _text(line: HunkLine | None) -> str:

@@ -7,6 +7,7 @@ from ptxstress.model.results import FAILURES, Span
 from ptxstress.reports.html.charts import Tick, scale
 
 _MOST_LANES = 32
+_MOST_TICKS = 6
 _THINNEST = 0.2
 
 
@@ -46,7 +47,9 @@ def lay_out(spans: Sequence[Span]) -> Timeline:
         for span in spans
         if span.thread in threads
     ]
-    ticks = (Tick(round(100 * ms / length, 2), f"{ms:,g} ms") for ms in scale(length)[:-1])
+    ticks = (
+        Tick(round(100 * ms / length, 2), f"{ms:,g} ms") for ms in scale(length, _MOST_TICKS)[:-1]
+    )
     return Timeline(
         tuple(threads),
         len(everyone) - len(threads),
