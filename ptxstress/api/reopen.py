@@ -80,7 +80,8 @@ def open_bench(
     """
     with Checker(bundle.validators) as checker:
         subjects: dict[str, Subject] = {}
-        missing, reasons = list(bundle.modules), {}
+        reasons: dict[str, str | None] = {}
+        missing = list(bundle.modules)
         essential = [bundle.modules[number].path for number in sorted(bundle.essential)]
         for _ in range(_BASELINE_ATTEMPTS):
             made, statuses = establish(

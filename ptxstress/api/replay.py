@@ -118,7 +118,7 @@ class _Replayer:
         if stress := self._stress:
             unit = "batch" if stress.trial.batch else "compile"
             attempts.append(Attempt("stress", unit, stress.times, stress.reproduced))
-            example = stress.example and self._finding(stress.example)
+            example = self._finding(stress.example) if stress.example else None
             others = {kind: self._finding(seen) for kind, seen in stress.others.items()} | others
         deciding = [attempt for attempt in attempts if attempt.reproduced] or attempts
         return replace(

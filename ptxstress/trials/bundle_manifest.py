@@ -154,6 +154,8 @@ def _ranges(manifest: Manifest) -> Iterator[tuple[str, float | None, int, int]]:
     yield "timeout", manifest.timeout, 0, _LONGEST_TIMEOUT
     if trial := manifest.trial:
         indices += [step.module for tier in trial.deck for step in tier]
+        for stall in {step.stall for tier in trial.deck for step in tier}:
+            yield "a step's stall", stall, 0, _MOST
         yield "trial.count", trial.count, 1, _MOST
         yield "trial.threads", trial.threads, 1, MAX_THREADS
         yield "trial.processes", trial.processes, 1, MAX_PROCESSES

@@ -3,6 +3,7 @@
 Users' text reaches a program only through the filters that make a literal of it.
 """
 
+import math
 import os
 import re
 import shlex
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 _SECONDS = 30
 _PATIENCE = 10
-_IR_BYTES_PER_SECOND = 5_000
+_IR_BYTES_PER_SECOND = 20_000
 _FEWEST_STEPS = 2000
 _SHARING = {"context": "one LLVM context", "target-machine": "one target machine"}
 
@@ -45,7 +46,7 @@ def _values(bundle: Bundle) -> dict[str, Any]:
     pipelines = [options.passes] if options.passes else [s.passes for s in steps if s.passes]
     level = re.fullmatch(r"default<O([0-3])>", pipelines[0].strip()) if pipelines else None
     largest = max(len(module.data) for module in bundle.modules)
-    patience = bundle.timeout or _PATIENCE + largest / _IR_BYTES_PER_SECOND
+    patience = (bundle.timeout or _PATIENCE) + trial.threads * largest / _IR_BYTES_PER_SECOND
     return {
         "bundle": bundle,
         "toolchain": toolchain,
@@ -54,6 +55,7 @@ def _values(bundle: Bundle) -> dict[str, Any]:
         "pattern": _pattern(trial),
         "steps": steps,
         "plain": all(s.action == "compile" and not (s.passes or s.llvm_options) for s in steps),
+        "stalls": [step.stall for step in steps] if trial.cold else [],
         "sets_options": bool(options.llvm_options) or any(step.llvm_options for step in steps),
         "optimises": bool(pipelines),
         "level": int(level[1]) if level else None,
@@ -62,7 +64,7 @@ def _values(bundle: Bundle) -> dict[str, Any]:
         "essential": max(bundle.essential) + 1,
         "exact": not bundle.observation.failed,
         "seconds": _SECONDS,
-        "patience": round(patience * max(1, trial.threads / 2)) + 1,
+        "patience": math.ceil(patience),
         "triple": DEFAULT_TRIPLE,
         "layout": LAYOUT.decode(),
         "nvvm_flags": _nvvm_flags(options),
