@@ -1,7 +1,6 @@
 """Fills in the options that the command line left out, from ``[tool.ptxstress]``."""
 
 import copy
-from pathlib import Path
 from typing import Any
 
 import click
@@ -47,6 +46,8 @@ class _Configured(click.Command):
 
 
 def _fill(ctx: click.Context) -> None:
+    from pathlib import Path
+
     from ptxstress.cli.output import complain
     from ptxstress.inputs import settings_file
 
