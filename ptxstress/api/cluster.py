@@ -40,11 +40,12 @@ def run_on_cluster(jobs: Sequence[Job], scheduler: str, progress: Progress) -> R
     Raises PtxstressError if the cluster cannot start any job. Later trouble gives error rows.
     On Ctrl-C the running jobs are stopped, and their partial results come before it is raised.
     """
+    limit = patience()
     progress(f"connecting to {scheduler}", 0, None)
     with connect(scheduler) as link:
         dispatcher = _Dispatcher(link, jobs, progress)
         try:
-            yield from dispatcher.run()
+            yield from dispatcher.run(limit)
         except KeyboardInterrupt:
             yield from dispatcher.interrupt()
             raise
@@ -71,14 +72,15 @@ class _Dispatcher:
         self._idle: dict[str, Site] = {}
         self._running: dict[str, _Attempt] = {}
 
-    def run(self) -> Rows:
+    def run(self, limit: float) -> Rows:
+        """Do every job, unless the cluster stays without a worker for ``limit`` seconds."""
         try:
-            yield from self._work()
+            yield from self._work(limit)
         except SchedulerLost as lost:
             yield from self._give_up(str(lost))
 
-    def _work(self) -> Rows:
-        last_seen, limit = time.monotonic(), patience()
+    def _work(self, limit: float) -> Rows:
+        last_seen = time.monotonic()
         while self._waiting or self._running:
             yield from self._collect()
             yield from self._call_roll()

@@ -134,7 +134,6 @@ def connect(address: str) -> Iterator[Link]:
     """Raises PtxstressError without Dask or a scheduler. Leaving cancels every call."""
     if not address.strip():
         raise UsageError("--scheduler must not be empty; write it like tcp://HOST:8786")
-    seconds = min(patience(), _REPLY_SECONDS)
     try:
         import dask.config
         import distributed
@@ -152,7 +151,7 @@ def connect(address: str) -> Iterator[Link]:
             stack.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.CRITICAL)  # its tracebacks repeat what the rows say
         try:
-            client: Any = distributed.Client(address, timeout=seconds, set_as_default=False)
+            client: Any = distributed.Client(address, set_as_default=False)
         except Exception as error:  # a bad address alone raises four different types
             raise PtxstressError(
                 f"cannot reach a Dask scheduler at {address}: {str(error) or repr(error)}"

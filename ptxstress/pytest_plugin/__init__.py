@@ -1,5 +1,7 @@
 """The pytest plug-in's entry module. Every pytest run loads it, so it only declares."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -52,7 +54,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 @pytest.fixture
-def assert_thread_safe(request: pytest.FixtureRequest) -> "ThreadSafety":
+def assert_thread_safe(request: pytest.FixtureRequest) -> ThreadSafety:
     """``assert_thread_safe(function, paths=…, **settings)`` stresses a compile function.
 
     The test fails unless the verdict is no-race-found. The call returns the result.

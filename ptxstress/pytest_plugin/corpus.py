@@ -118,7 +118,7 @@ class Corpus:
     def pytest_testnodedown(self, node: Any) -> None:
         self._summary = getattr(node, "workeroutput", {}).get(_SUMMARY, self._summary)
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         """The verdict, or the whole report if no failure has shown it already."""
         if self._summary:
             shown = any(
