@@ -29,6 +29,8 @@ class Experiment:
     """The same work without the hazard; None where the baselines are that."""
     if_clean: str | None = None
     """Why a run with no fault shows nothing, where it does not."""
+    forced: bool = False
+    """Each batch fixes its schedule, so one that seldom fails again is passed over for another."""
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ def _design(stage: Stage) -> Experiment:
     lightest = stage.modules[0]
     batches = [(Step(lightest, stall=stall), Step(lightest)) for stall in _STALLS]
     control = in_processes(batches, threads=2)
-    return Experiment(replace(control, cold=True), control)
+    return Experiment(replace(control, cold=True), control, forced=True)
 
 
 HAZARD = Hazard(

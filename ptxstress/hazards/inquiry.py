@@ -15,8 +15,9 @@ from ptxstress.trials.bench import Bench, Limit
 from ptxstress.trials.judge import DRIFT_KIND, MACHINE_KINDS
 from ptxstress.trials.statistics import CONVINCING, SIGNIFICANT, chance
 
-_MOST_SUSPECTS = 4
+_MOST_SUSPECTS = 6
 _MOST_REPEATS = 100
+_MOST_CLEAN_REPEATS = 30
 _FEWEST_CONTROLS = 16
 _MOST_CONTROLS = 400
 _MOST_DEATHS = 20
@@ -40,8 +41,8 @@ class Inquiry:
         self._bench, self._experiment, self._name = bench, experiment, name
         self.risky, self.control = Arm(), Arm()
         self._suspects: dict[Fault, int] = {}
-        """The batch in which the search first met each fault."""
-        self._tried: set[Fault] = set()
+        """Faults yet to be followed up, each with a batch in which the search met it."""
+        self._followed_up = 0
         self.searched_all = False
 
     def run(self) -> Proof | None:
@@ -58,11 +59,11 @@ class Inquiry:
     def _may_go_on(self) -> bool:
         arms = (self.risky, self.control)
         deaths = sum(record.deaths for arm in arms for record in arm.records)
-        return len(self._tried) < _MOST_SUSPECTS and deaths < _MOST_DEATHS
+        return self._followed_up < _MOST_SUSPECTS and deaths < _MOST_DEATHS
 
     def _search(self, start: int, stop: int) -> int:
         """Run batches up to the first new failure, then their controls. Return how many ran."""
-        experiment, known = self._experiment, self.control.faults | self._tried
+        experiment, known = self._experiment, self.control.faults
         record = Record()
 
         def has_news() -> bool:
@@ -79,7 +80,7 @@ class Inquiry:
         return done
 
     def _follow_up(self, drift: bool) -> Proof | None:
-        while len(self._tried) < _MOST_SUSPECTS:
+        while self._followed_up < _MOST_SUSPECTS:
             explained = self.control.faults
             kinds = {fault.kind for fault in explained}
             suspects = [
@@ -87,18 +88,29 @@ class Inquiry:
                 for fault in self._suspects
                 if (fault.kind == DRIFT_KIND) == drift
                 and fault.kind not in MACHINE_KINDS
-                and fault not in explained | self._tried
+                and fault not in explained
             ]
             if not suspects:
                 break
             suspect = min(suspects, key=lambda fault: (fault.kind in kinds, fault.kind == "hung"))
-            self._tried.add(suspect)
-            if proof := self._repeat(suspect):
+            self._followed_up += 1
+            batch, control = self._suspects.pop(suspect), self._experiment.control
+            if proof := (
+                self._repeat(suspect, batch, control) if control else self._recur(suspect, batch)
+            ):
                 return proof
         return None
 
-    def _repeat(self, suspect: Fault) -> Proof | None:
-        batch, experiment = self._suspects[suspect], self._experiment
+    def _recur(self, suspect: Fault, batch: int) -> Proof | None:
+        """Two outputs for one input need no statistics, but a timeout may be the machine's."""
+        trial, repeats = _repeated(self._experiment.risky, batch, _REPEATS_UNCONTROLLED), Record()
+        self._run(self.risky, repeats, trial, lambda: repeats.outcomes["hung"] > 1)
+        if suspect.kind == "hung" and suspect not in repeats.firsts:
+            return None
+        return Proof(frozenset({suspect}), trial, repeats, self.risky)
+
+    def _repeat(self, suspect: Fault, batch: int, control: Trial) -> Proof | None:
+        experiment = self._experiment
         trial, repeats = _repeated(experiment.risky, batch, _MOST_REPEATS), Record()
         arm = Arm([repeats])
 
@@ -108,18 +120,19 @@ class Inquiry:
         def odds(clean: int) -> float:
             return chance(arm.showing(faults()), len(repeats.processes), clean)
 
-        if experiment.control is None:
-            # Two outputs for one input need no statistics, but a timeout may be the machine's.
-            trial = _repeated(experiment.risky, batch, _REPEATS_UNCONTROLLED)
-            self._run(self.risky, repeats, trial, lambda: repeats.outcomes["hung"] > 1)
-            if suspect.kind == "hung" and not faults():
-                return None
-            return Proof(faults() or frozenset({suspect}), trial, repeats, self.risky)
+        def is_fluke() -> bool:
+            return experiment.forced and 2 * arm.showing(faults()) + 2 < len(repeats.processes)
 
         def is_enough() -> bool:
-            return odds(_FEWEST_CONTROLS) < SIGNIFICANT or arm.showing(faults()) >= CONVINCING
+            if is_fluke():
+                return True
+            if not (failures := arm.showing(faults())):
+                return len(repeats.processes) >= _MOST_CLEAN_REPEATS
+            return failures >= CONVINCING or odds(_FEWEST_CONTROLS) < SIGNIFICANT
 
         self._run(self.risky, repeats, trial, is_enough)
+        if is_fluke():
+            return None
         controls = Record()
 
         def is_proved() -> bool:
@@ -130,8 +143,7 @@ class Inquiry:
             return is_proved() or odds(_MOST_CONTROLS) >= SIGNIFICANT
 
         if not is_settled():
-            control = _repeated(experiment.control, batch, _MOST_CONTROLS)
-            self._run(self.control, controls, control, is_settled)
+            self._run(self.control, controls, _repeated(control, batch, _MOST_CONTROLS), is_settled)
         return Proof(faults(), trial, repeats, arm) if is_proved() else None
 
     def _run(

@@ -1,5 +1,6 @@
 """Tries one hazard, and words the outcome as a row of the table."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from ptxstress.hazards.base import CannotTry, Experiment, Hazard, Stage
@@ -7,6 +8,7 @@ from ptxstress.hazards.inquiry import Inquiry, Proof
 from ptxstress.hazards.record import Arm, Fault
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.hazard_results import HazardResult
+from ptxstress.model.trial import Trial
 from ptxstress.model.words import count, join
 from ptxstress.trials.bench import Bench
 from ptxstress.trials.bundle import pack
@@ -26,8 +28,8 @@ def measure(hazard: Hazard, stage: Stage, shelf: Shelf) -> HazardResult:
         experiment = hazard.design(stage)
         inquiry = Inquiry(stage.bench, experiment, hazard.name)
         proof = inquiry.run()
-    except (CannotTry, ToolchainError) as reason:
-        return HazardResult(name=hazard.name, status="not-applicable", reason=str(reason))
+    except (CannotTry, ToolchainError) as error:
+        return HazardResult(name=hazard.name, status="not-applicable", reason=str(error))
     risky, control = inquiry.risky, inquiry.control
     row = HazardResult(
         name=hazard.name,
@@ -53,8 +55,9 @@ def measure(hazard: Hazard, stage: Stage, shelf: Shelf) -> HazardResult:
     if reason := doubt or experiment.if_clean:
         return replace(row, reason=reason, inconclusive=True)
     advice = hazard.if_not_found
-    if control.faults:
-        advice = f"{advice.removesuffix('.')}; the output drifts either way."
+    if control.faults or risky.faults:
+        drift = "drifts either way" if control.faults else "drifts, for no proven reason"
+        advice = f"{advice.removesuffix('.')}; the output {drift}."
     return replace(row, status="not-found", advice=advice)
 
 
@@ -105,24 +108,25 @@ def _case(name: str, bench: Bench, inquiry: Inquiry, proof: Proof) -> Case:
     # Of two kinds that are as common, a hang is the slower to replay and the less telling.
     kind = max(kinds, key=lambda kind: (kinds[kind], kind != "hung"))
     example = proof.shown_by.example({fault for fault in faults if fault.kind == kind})
-    finding = replace(
-        of_observation(bench.subjects, example.observation, _counted(inquiry.risky, faults)),
-        kind=name,
-        count=inquiry.risky.showing(faults),
-    )
-    if options := [option for step in proof.trial.round(0) for option in step.llvm_options]:
-        finding = replace(
-            finding, notes=(*finding.notes, f"an earlier compile set {join(options)}")
-        )
-    if stall := proof.trial.round(0)[0].stall:
-        note = f"one thread was held {count(stall, 'instruction')} into the initialisers"
-        finding = replace(finding, notes=(*finding.notes, note))
+    finding = of_observation(bench.subjects, example.observation, _counted(inquiry.risky, faults))
+    notes = (*finding.notes, *_circumstances(inquiry, proof.trial))
+    finding = replace(finding, kind=name, count=inquiry.risky.showing(faults), notes=notes)
     repeats = proof.repeats
     trial = replace(proof.trial, count=proof.trial.round_length * len(repeats.processes))
     failures = repeats.failing(kind).total()
     if not failures:  # only the search saw it
         return Case(finding, example.observation, trial, 0, 1, repeats.total + 1)
     return Case(finding, example.observation, trial, 0, failures, repeats.total)
+
+
+def _circumstances(inquiry: Inquiry, trial: Trial) -> Iterator[str]:
+    first, control = trial.round(0)[0], inquiry.control
+    if first.llvm_options:
+        yield f"an earlier compile set {join(first.llvm_options)}"
+    if first.stall:
+        yield f"one thread was held {count(first.stall, 'instruction')} into the initialisers"
+    if control.failures:
+        yield f"the control fails too, but not like this: {_counted(control, control.failures)}"
 
 
 def _save(bench: Bench, case: Case, shelf: Shelf) -> str | None:

@@ -17,7 +17,7 @@ HAZARD = Hazard(
     name="shared-target-machine",
     design=_design,
     if_found="Give each thread its own target machine.",
-    if_drift="Only drift: give each compile a new target machine if the output must repeat exactly.",
+    if_drift="Only drift: use a new target machine each time if the output must repeat exactly.",
     if_not_found="Give each thread its own target machine all the same: "
     "a rare collision can be missed.",
 )

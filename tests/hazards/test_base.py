@@ -1,0 +1,45 @@
+from collections import Counter
+from types import SimpleNamespace
+
+import pytest
+
+from ptxstress.hazards.base import CannotTry, Stage, fitting_one_machine, threads_sharing
+
+
+def stage_of(texts, threads=4, seed=1):
+    subjects = [SimpleNamespace(baseline=text.encode(), ptx=text) for text in texts]
+    return Stage(SimpleNamespace(subjects=subjects), tuple(range(len(texts))), (), threads, seed)
+
+
+@pytest.mark.parametrize("modules", [1, 3, 8, 9, 100])
+def test_hands_are_full_and_hold_every_module_twice(modules):
+    hands = stage_of(["x"] * modules).hands(16, 10)
+    assert len(hands) >= 10
+    assert {len(hand) for hand in hands} == {16}
+    for module in range(modules):
+        assert max(hand.count(module) for hand in hands) >= 2
+
+
+def test_a_heavy_module_comes_last_and_is_not_used_as_filling():
+    hands = stage_of([*"abcd", "x" * (2 << 20)]).hands(8, 50)
+    assert [Counter(hand)[4] for hand in hands] == [0, 2]
+
+
+def test_the_seed_fixes_the_order():
+    first, again, other = (stage_of("abcdef", seed=seed).hands(16, 3) for seed in (1, 1, 2))
+    assert first == again != other
+
+
+@pytest.mark.parametrize("threads", [2, 3, 16, 40])
+def test_every_sharing_thread_gets_the_same_work(threads):
+    trial = threads_sharing(stage_of("abc", threads), 5)
+    assert trial.threads == threads
+    assert trial.batch % threads == 0 == trial.count % trial.batch
+    assert trial.batch >= 2 * threads
+
+
+def test_a_module_for_another_target_machine_is_left_out():
+    texts = [".address_size 32", ".address_size 64", "texmode_independent .address_size 64"]
+    assert fitting_one_machine(stage_of(texts)).modules == (1,)
+    with pytest.raises(CannotTry, match="64-bit CUDA"):
+        fitting_one_machine(stage_of(texts[:1]))
