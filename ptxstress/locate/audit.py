@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from ptxstress.locate.controls import Controls
+from ptxstress.locate.controls import Breakage, Controls, Unproven, rank
 from ptxstress.locate.describe import Classified
 from ptxstress.locate.hunt import Hunt
 from ptxstress.locate.records import Untraceable, Write
@@ -27,6 +27,8 @@ class Auditor:
         self._locks: list[Variable] = []
         self.writes: dict[int, frozenset[Write]] = {}
         self.hunts: list[Hunt] = []
+        self.stray: tuple[Hunt, Breakage] | None = None
+        """If no variable is at fault: a schedule that breaks an output all the same."""
 
     def run(self) -> None:
         try:
@@ -38,6 +40,8 @@ class Auditor:
                     self.hunts.append(Hunt(self._session, self._controls, variable))
             for tier in self._tiers():
                 self._search(tier)
+            if not any(hunt.proof for hunt in self.hunts):
+                self._confirm_a_stray()
         except Untraceable as error:
             self._doubts.append(str(error))
 
@@ -53,7 +57,7 @@ class Auditor:
                 continue
             for failure in self._controls.significant(failures):
                 self._tainted.add(module)
-                self._doubts.append(self._controls.fails_alone(failure))
+                self._doubts.append(self._controls.fails_unswitched(failure))
 
     def _give_up_on(self, module: int, error: Untraceable) -> None:
         if self._session.lost:
@@ -83,7 +87,18 @@ class Auditor:
         for hunt in hunts:
             hunt.replan()
         for hunt in hunts:
-            hunt.search(hunt.pending(), self._go_on)
+            hunt.search(self._go_on)
+
+    def _confirm_a_stray(self) -> None:
+        strays = [(hunt, broken) for hunt in self.hunts for broken in hunt.strays]
+        for hunt, broken in sorted(strays, key=lambda stray: rank(stray[1].observation)):
+            try:
+                self._controls.confirm(broken)
+            except Unproven as doubt:
+                self._doubts.append(str(doubt))
+            else:
+                self.stray = hunt, broken
+                return
 
     def _go_on(self) -> bool:
         self._bench.progress("forcing thread switches", *self._coverage())
@@ -109,7 +124,8 @@ class Auditor:
         found = [Classified(lock, lock.sites, "lock") for lock in self._locks]
         for hunt in self.hunts:
             is_lock = not hunt.proof and any(word in hunt.variable.span for word in waited_on)
-            if class_ := "lock" if is_lock else hunt.class_:
+            class_ = "lock" if is_lock else hunt.class_
+            if class_:
                 found.append(Classified(hunt.variable, hunt.sites, class_))
         return found
 

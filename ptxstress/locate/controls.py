@@ -1,7 +1,8 @@
-"""Decides whether a failure under a schedule is the schedule's doing."""
+"""Decides whether a failure under a schedule is the schedule's doing, and the variable's."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 
+from ptxstress.locate.records import Attempt, Forced
 from ptxstress.locate.session import Session
 from ptxstress.model.trial import Step, Trial
 from ptxstress.trials.judge import MACHINE_KINDS, Observation
@@ -12,7 +13,17 @@ _FRESH_PROCESSES = 4
 
 
 class Unproven(Exception):
-    """The failure shows neither a race nor its absence. The message is the reason."""
+    """The schedule shows neither a race nor its absence. The message is the reason."""
+
+
+@dataclass(frozen=True)
+class Breakage:
+    """A schedule, and the most telling of its failures."""
+
+    span: range
+    attempt: Attempt
+    forced: Forced
+    observation: Observation
 
 
 def rank(failure: Observation) -> int:
@@ -21,10 +32,10 @@ def rank(failure: Observation) -> int:
 
 
 class Controls:
+    """Without ``thorough``, a ``different`` output gets one repeat and no fresh processes."""
+
     def __init__(self, session: Session, thorough: bool = True) -> None:
-        self._session, self._bench = session, session.bench
-        self._repeats = _REPEATS if thorough else 1
-        self._thorough = thorough
+        self._session, self._bench, self._thorough = session, session.bench, thorough
         self._in_sequence: dict[frozenset[int], list[Observation]] = {}
         self._varies: dict[int, bool] = {}
 
@@ -32,43 +43,49 @@ class Controls:
         """The failures, less the ``different`` outputs of modules that vary by themselves."""
         return [f for f in failures if f.outcome != "different" or not self._varies_alone(f.module)]
 
-    def blame(
-        self,
-        pair: tuple[int, int],
-        failures: list[Observation],
-        again: Callable[[], list[Observation]],
-    ) -> Observation | None:
-        """The best of a schedule's failures that proves a race, or None. May raise Unproven."""
-        for failure in sorted(failures, key=rank):
-            if failure.kind in MACHINE_KINDS:
-                raise Unproven(f"a traced process {failure.message}")
-            if not self.significant([failure]):
-                continue
-            if (key := frozenset(pair)) not in self._in_sequence:
-                self._in_sequence[key] = self._session.sequence(*pair)
-            self._require_passing(self._in_sequence[key])
-            if failure.outcome == "different":
-                self._require_repeating(pair, failure, again)
-            return failure
-        return None
+    def implicates(self, broken: Breakage) -> bool:
+        """Whether the failure passes through the variable at which A was parked.
 
-    def _require_passing(self, failures: list[Observation]) -> None:
-        for failure in self.significant(failures):
-            raise Unproven(self.fails_alone(failure))
+        A switch at a harmless variable also breaks an output if it falls inside another's race.
+        The variable is at fault if private copies of it cure the failure, or if parking just
+        before the access does, since the two schedules then differ by that access alone.
+        """
+        forced, failures = self._session.force(broken.span, broken.attempt, "private")
+        if forced.parked and not self.significant(failures):
+            return True
+        if broken.forced.lock:  # the switch took place at the unlock, not at the access
+            return False
+        forced, failures = self._session.force(broken.span, broken.attempt, "early")
+        undelayed = forced.parked and not forced.lock and not forced.stalled
+        return undelayed and not self.significant(failures)
 
-    def _require_repeating(
-        self, pair: tuple[int, int], failure: Observation, again: Callable[[], list[Observation]]
-    ) -> None:
-        """Valid but other code could be chance, unless it comes with the schedule and only then."""
-        for _ in range(self._repeats):
-            if all(other.module != failure.module for other in again()):
-                path = self._bench.subjects[failure.module].module.path
+    def confirm(self, broken: Breakage) -> None:
+        """Raise Unproven unless the failure needs the thread switch."""
+        failure, (_, *pair) = broken.observation, broken.attempt
+        if failure.kind in MACHINE_KINDS:
+            raise Unproven(f"a traced process {failure.message}")
+        if (key := frozenset(pair)) not in self._in_sequence:
+            self._in_sequence[key] = self._session.sequence(*pair)
+        self._require_passing(self._in_sequence[key])
+        if failure.outcome != "different":
+            return
+        # Valid but other code could be chance, unless it comes with the schedule and only then.
+        for _ in range(_REPEATS if self._thorough else 1):
+            _, failures = self._session.force(broken.span, broken.attempt)
+            if all(other.module != failure.module for other in failures):
+                path = self._path(failure)
                 raise Unproven(f"{path} gave other code once, but not again in the same schedule")
             self._require_passing(self._session.sequence(*pair))
 
-    def fails_alone(self, failure: Observation) -> str:
-        path = self._bench.subjects[failure.module].module.path
-        return f"{path} fails ({failure.kind}) after other compiles even with no thread switch"
+    def _require_passing(self, failures: list[Observation]) -> None:
+        for failure in self.significant(failures):
+            raise Unproven(self.fails_unswitched(failure))
+
+    def fails_unswitched(self, failure: Observation) -> str:
+        return f"{self._path(failure)} fails ({failure.kind}) even with no thread switch"
+
+    def _path(self, failure: Observation) -> str:
+        return self._bench.subjects[failure.module].module.path
 
     def _varies_alone(self, module: int) -> bool:
         if self._thorough and module not in self._varies:

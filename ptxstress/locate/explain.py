@@ -28,7 +28,8 @@ def explain(
     unclaimed = dict(stressed)
     for race in located.races:
         variable = "variable", race.state.symbol
-        graph.add_edge(("finding", race.observation.kind), variable, label="forced")
+        label = "forced" if race.at_fault else "switched at"
+        graph.add_edge(("finding", race.observation.kind), variable, label=label)
         claimed = [kind for kind in unclaimed if _has_cause(graph, kind, race, located)]
         for kind in claimed:
             if kind != race.observation.kind:
@@ -55,6 +56,11 @@ def _merge(subjects: tuple[Subject, ...], race: Race, cases: list[Case]) -> Case
     seen, symbol = race.observation, race.state.symbol
     proof = f"{race.broken:,} of {count(race.tried, 'forced schedule')} on it broke the output"
     cause = f"{symbol}, accessed by {join(race.state.accessors, 4)}; {proof}"
+    if not race.at_fault:
+        cause = (
+            "no traced global, so look at state on the heap (inferred); "
+            f"a switch forced at {symbol}, not itself shown at fault, broke the output"
+        )
     if not cases:
         summary = f"{words(seen.kind)} when a thread switch is forced at {symbol}"
         finding = replace(of_observation(subjects, seen, summary), count=race.broken)
@@ -69,7 +75,8 @@ def _merge(subjects: tuple[Subject, ...], race: Race, cases: list[Case]) -> Case
             modules=tuple(modules),
             notes=(*main.finding.notes, *(f"also {case.finding.summary}" for case in others)),
         )
-    finding = replace(finding, cause=cause, interleaving=race.interleaving)
+    interleaving = race.interleaving if race.at_fault else None
+    finding = replace(finding, cause=cause, interleaving=interleaving)
     return replace(main, finding=finding, schedule=race.schedule)
 
 

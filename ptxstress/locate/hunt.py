@@ -1,28 +1,17 @@
 """The schedule search over one variable."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
 
-from ptxstress.locate.controls import Controls, Unproven, rank
-from ptxstress.locate.plan import Attempt, plan
-from ptxstress.locate.records import Census, Forced, Site
+from ptxstress.locate.controls import Breakage, Controls, Unproven, rank
+from ptxstress.locate.plan import plan
+from ptxstress.locate.records import Attempt, Census, Forced, Site
 from ptxstress.locate.session import Session
 from ptxstress.locate.variables import Variable
 from ptxstress.model.shared_state import StateClass
-from ptxstress.trials.judge import Observation
 
 _EXTRA_TRIES = 8
 """Schedules to spend on finding an invalid output once a lesser failure has proved the race."""
 _STALLS = 2
-
-
-@dataclass(frozen=True)
-class Proof:
-    """A schedule that broke an output."""
-
-    attempt: Attempt
-    forced: Forced
-    observation: Observation
 
 
 class Hunt:
@@ -31,15 +20,17 @@ class Hunt:
     def __init__(self, session: Session, controls: Controls, variable: Variable) -> None:
         self._session, self._controls, self.variable = session, controls, variable
         self.censuses: dict[int, Census] = {}
-        self.proof: Proof | None = None
+        self.proof: Breakage | None = None
+        self.strays: list[Breakage] = []
+        """Failures of its schedules that are not shown to pass through this variable."""
         self.tried = self.broken = 0
         self.locks: set[int] = set()
         """The words on which a thread was seen to wait."""
         self.doubts: list[str] = []
         self._planned: dict[Attempt, None] = {}
+        self._seen: set[Attempt] = set()
         self._covered: set[Attempt] = set()
         self._guarded: set[Attempt] = set()
-        self._seen: set[Attempt] = set()
         self._stalls = 0
 
     @property
@@ -66,61 +57,71 @@ class Hunt:
             return "guarded"
         if self.variable.manners <= {"atomic", "blind"}:
             return "atomic"
-        return "unsynchronised" if not guarded or self._stalls else None
+        exposed = not guarded or self._stalls or "kernel" in self.variable.manners
+        return "unsynchronised" if exposed else None
 
-    def replan(self) -> None:
-        self._planned |= dict.fromkeys(plan(self.variable, self.censuses))
-
-    def pending(self) -> list[Attempt]:
-        return [attempt for attempt in self._planned if attempt not in self._seen]
-
-    def search(
-        self, attempts: Iterable[Attempt], go_on: Callable[[], bool], kind: str | None = None
-    ) -> None:
-        """Try schedules until one proves a race (with a failure of ``kind``, if one is given)."""
+    def search(self, go_on: Callable[[], bool]) -> None:
+        """Try the schedules that the censuses call for, until one proves a race."""
         extra = _EXTRA_TRIES
-        for attempt in attempts:
+        for attempt in self._planned:
             if attempt in self._seen:
                 continue
             if self._stalls >= _STALLS or not go_on():
                 return
-            self._try(attempt, kind)
+            try:
+                if broken := self._run(attempt):
+                    self._weigh(broken)
+            except Unproven as doubt:
+                self._covered.discard(attempt)
+                self.doubts.append(str(doubt))
             if self.proof:
                 extra -= 1
-                if kind or not extra or self.proof.observation.outcome in ("invalid", "hung"):
+                if not extra or self.proof.observation.outcome in ("invalid", "hung"):
                     return
 
-    def _try(self, attempt: Attempt, kind: str | None) -> None:
-        def run() -> tuple[Forced, list[Observation]]:
-            forced, failures = self._session.force(self.variable.span, *attempt)
-            return forced, [failure for failure in failures if kind in (None, failure.kind)]
+    def search_for(self, kind: str, likeliest: int) -> None:
+        """Stop at the first failure of that kind that needs the switch, whatever its cause."""
+        for attempt in sorted(self._planned, key=lambda attempt: attempt.access != likeliest):
+            try:
+                if attempt not in self._seen and (broken := self._run(attempt, kind)):
+                    self._controls.confirm(broken)
+                    self.proof, self.broken = broken, 1
+                    return
+            except Unproven:
+                if self._stalls >= _STALLS:
+                    return
 
+    def replan(self) -> None:
+        self._planned |= dict.fromkeys(plan(self.variable, self.censuses))
+
+    def _run(self, attempt: Attempt, kind: str | None = None) -> Breakage | None:
         self._seen.add(attempt)
         self.tried += 1
-        forced, failures = run()
-        if self.proof and all(rank(f) >= rank(self.proof.observation) for f in failures):
-            self.broken += bool(failures)
-            self._covered.add(attempt)
-            return
-        try:
-            pair = attempt.first, attempt.second
-            failure = self._controls.blame(pair, failures, lambda: run()[1])
-            self._account(attempt, forced, proved=failure is not None)
-        except Unproven as doubt:
-            self.doubts.append(str(doubt))
-            return
-        if failure:
-            self.broken += 1
-            self.proof = Proof(attempt, forced, failure)
+        forced, failures = self._session.force(self.variable.span, attempt)
+        failures = self._controls.significant([f for f in failures if kind in (None, f.kind)])
+        self._account(attempt, forced, bool(failures))
+        if not failures:
+            return None
+        self._session.hurried |= any(failure.outcome == "hung" for failure in failures)
+        return Breakage(self.variable.span, attempt, forced, min(failures, key=rank))
 
-    def _account(self, attempt: Attempt, forced: Forced, proved: bool) -> None:
+    def _weigh(self, broken: Breakage) -> None:
+        if self.proof and rank(broken.observation) >= rank(self.proof.observation):
+            self.broken += 1
+        elif self._controls.implicates(broken):
+            self._controls.confirm(broken)
+            self.proof, self.broken = broken, self.broken + 1
+        else:
+            self.strays.append(broken)
+
+    def _account(self, attempt: Attempt, forced: Forced, failed: bool) -> None:
         if not forced.parked:
             raise Unproven("a compile does not make the same accesses each time")
-        if forced.stalled and not proved:
+        if forced.stalled and not failed:
             self._stalls += 1
             raise Unproven("the second thread stood still, but was not seen to wait for a lock")
         # To a user's function the GIL is a real lock. A C program that calls LLVM has none.
-        if forced.held_gil and not proved and self._session.bench.toolchain.kind != "function":
+        if forced.held_gil and not failed and self._session.bench.toolchain.kind != "function":
             raise Unproven("a global is touched in a call that holds Python's own lock")
         if forced.lock:
             self.locks.add(forced.lock)

@@ -55,9 +55,12 @@ class PageWatch(Watch):
         address = ptrace.fault_address(self.thread)
         return address if any(address in span for span in self._pages) else None
 
+    def _decode(self, at: ptrace.Registers) -> Instruction:
+        return instructions.decode(self.tracee.read(at.rip, instructions.LONGEST))
+
     def _step_over(self, address: int) -> Touch | None:
         registers = ptrace.registers(self.thread)
-        instruction = instructions.decode(self.tracee.read(registers.rip, instructions.LONGEST))
+        instruction = self._decode(registers)
         before = b"" if instruction.width else self.tracee.read(address, instructions.WIDEST)
         if instruction.repeated:
             extents = self._repeated_extents(instruction, registers)
@@ -138,6 +141,19 @@ class PageWatch(Watch):
         spans = tuple(dict.fromkeys(span for span, _ in hits))
         registers = ptrace.registers(self.thread)
         return Touch(spans, registers, tuple(part for _, part in hits), manner)
+
+
+class Tripwire(PageWatch):
+    """Stops the thread before an access, and leaves the access undone."""
+
+    def _step_over(self, address: int) -> Touch | None:
+        registers = ptrace.registers(self.thread)
+        instruction = self._decode(registers)
+        if instruction.repeated:
+            extents = self._repeated_extents(instruction, registers)
+        else:
+            extents = [range(address, address + (instruction.width or instructions.WIDEST))]
+        return self._touch(extents, instruction.manner) or super()._step_over(address)
 
 
 def _changes(start: int, old: bytes, new: bytes) -> list[range]:

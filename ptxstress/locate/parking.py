@@ -6,14 +6,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ptxstress.locate.page_watch import PageWatch
-from ptxstress.locate.records import Ending, Event, Forced, Site
+from ptxstress.locate.page_watch import PageWatch, Tripwire
+from ptxstress.locate.records import Ending, Event, Forced, Site, Twist
 from ptxstress.locate.tracee import Tracee
 from ptxstress.locate.watch import Touch, Watch
 
 A, B = 0, 1
 
 _FIRST_LOOK, _LAST_LOOK = 0.0005, 0.01
+_STOPPED_SLOWDOWN = 20  # time in which a thread kept faulting is mostly the tracer's
 _HANDOVERS = 8
 _LEAD_IN, _LEAD_OUT = 2, 1  # A's accesses that are kept from before and after the switch
 _WRITES_LOGGED = 4096
@@ -49,17 +50,19 @@ class Parking:
     it can, which also exposes state that is unsafe between two locked regions.
     """
 
-    def __init__(self, tracee: Tracee, stage: Stage, span: range) -> None:
-        self._tracee, self._stage, self._span = tracee, stage, span
-        self._value = self._read(span)
+    def __init__(self, tracee: Tracee, stage: Stage, span: range, twist: Twist) -> None:
+        self._tracee, self._stage, self._span, self._twist = tracee, stage, span, twist
+        self._value = self._other_copy = self._read(span)
         self._events: list[Event] = []
         self._accesses = self._guarded_to = 0
         self._parked = self._stalled = self._intruded = False
         self._lock: int | None = None
 
     def run(self, access: int) -> None:
-        tracee, patience = self._tracee, self._stage.patience
-        alive = self._run_a(access)
+        tracee, early = self._tracee, self._twist == "early"
+        alive = self._run_a(access - early)
+        if early and alive:
+            alive = self._run_a(1, Tripwire)
         self._parked = self._accesses == access
         del self._events[:-_LEAD_IN]
         if self._parked:
@@ -67,7 +70,7 @@ class Parking:
             if tracee.threads[B] in tracee.finished:
                 alive = self._run_a(_LEAD_OUT)
         if alive:
-            tracee.finish(tracee.threads, patience)
+            tracee.finish(tracee.threads, self._stage.patience)
 
     def result(self, ending: Ending) -> Forced:
         gil = self._lock is not None and any(self._lock in s for s in self._stage.interpreter)
@@ -76,18 +79,22 @@ class Parking:
             ending, events, self._parked, self._lock, self._guarded_to, self._stalled, gil
         )
 
-    def _run_a(self, accesses: int) -> bool:
+    def _run_a(self, accesses: int, how: type[Watch] | None = None) -> bool:
         """Run A for so many accesses, or to its end. False if it hangs."""
-        with self._watch(A, [self._span], reads=True) as watch:
+        how = how or self._stage.watch
+        with how(self._tracee, self._tracee.threads[A], [self._span], True) as watch:
             for _ in range(accesses):
-                if not isinstance(touch := watch.next(self._stage.patience), Touch):
+                if not isinstance(touch := watch.next_unless_hung(self._stage.patience), Touch):
                     return touch is not None
                 self._log(A, touch)
         return True
 
     def _hand_over(self) -> None:
         for _ in range(_HANDOVERS):
-            if (waiting := self._run_b()) is None:
+            self._swap_copies()
+            waiting = self._run_b()
+            self._swap_copies()
+            if waiting is None:
                 return
             if waiting.word is None or not self._release(waiting.word):
                 self._stalled = self._lock is None
@@ -96,6 +103,11 @@ class Parking:
                 self._lock = waiting.word
                 self._guarded_to = 0 if self._intruded else self._accesses
 
+    def _swap_copies(self) -> None:
+        if self._twist == "private":
+            incoming, self._other_copy = self._other_copy, self._read(self._span)
+            self._tracee.write(self._span.start, incoming)
+
     def _run_b(self) -> Waiting | None:
         """Run B until it is done, or waits."""
         seconds = self._stage.seconds
@@ -103,12 +115,12 @@ class Parking:
             return waiting
         if word := self._spun_on():
             return Waiting(word)
-        return self._watch_b(min(self._stage.patience, 30 * seconds + 0.5), spins=False)
+        return self._watch_b(min(self._stage.patience, 10 * seconds + 0.25), spins=False)
 
     def _watch_b(self, allowance: float, spins: bool = True) -> Waiting | None:
         unchanged = 0
         with self._watch(B, [self._span], reads=False) as watch:
-            for _ in range(_WRITES_LOGGED):
+            for _ in range(_SPINS if self._twist else _WRITES_LOGGED):
                 if not isinstance(touch := self._next(watch, allowance), Touch):
                     return None if touch == "finished" else touch
                 self._intruded = True
@@ -151,15 +163,15 @@ class Parking:
 
     def _next(self, watch: Watch, allowance: float) -> Touch | Literal["finished"] | Waiting:
         """The thread's next access, unless it sleeps on a futex or uses up ``allowance``."""
-        look, start = _FIRST_LOOK, None
+        look, then, stops = _FIRST_LOOK, None, watch.stops
         while (event := watch.next(look)) is None:
             if word := self._tracee.awaited(watch.thread):
                 return Waiting(word)
             now = self._tracee.own_time(watch.thread)
-            start = start or now
-            if now - start > allowance:
+            allowance -= (now - (then or now)) / (1 if watch.stops == stops else _STOPPED_SLOWDOWN)
+            if allowance < 0:
                 return Waiting(None)
-            look = min(_LAST_LOOK, 1.5 * look)
+            look, then, stops = min(_LAST_LOOK, 1.5 * look), now, watch.stops
         return event
 
     def _watch(self, thread: int, spans: list[range], reads: bool) -> Watch:

@@ -1,18 +1,9 @@
 """Which schedules a variable calls for."""
 
 from collections.abc import Collection, Mapping
-from typing import NamedTuple
 
-from ptxstress.locate.records import Census, Point, Site
+from ptxstress.locate.records import Attempt, Census, Point, Site
 from ptxstress.locate.variables import Variable
-
-
-class Attempt(NamedTuple):
-    """Park the compile of ``first`` after that access while ``second`` compiles."""
-
-    access: int
-    first: int
-    second: int
 
 
 def plan(variable: Variable, censuses: Mapping[int, Census]) -> list[Attempt]:

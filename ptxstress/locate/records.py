@@ -96,6 +96,19 @@ class Census:
     """Digests of what the variable held after its first accesses."""
 
 
+class Attempt(NamedTuple):
+    """Park the compile of ``first`` after that access while ``second`` compiles."""
+
+    access: int
+    first: int
+    second: int
+
+
+Twist = Literal["private", "early"] | None
+"""A control for a schedule. ``private`` gives each thread its own copy of the variable, and
+``early`` parks one instruction sooner: just before the access."""
+
+
 class Event(NamedTuple):
     """One access in a forced schedule."""
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 from ptxstress.locate import describe, selection
 from ptxstress.locate.audit import Auditor
-from ptxstress.locate.controls import Controls, rank
+from ptxstress.locate.controls import Breakage, Controls, rank
 from ptxstress.locate.describe import Classified
 from ptxstress.locate.hunt import Hunt
-from ptxstress.locate.records import Untraceable
+from ptxstress.locate.records import Attempt, Untraceable
 from ptxstress.locate.session import Session
 from ptxstress.locate.symbols import Names
 from ptxstress.locate.variables import Variable
@@ -27,7 +27,7 @@ _NOTHING_NATIVE = (
 
 @dataclass(frozen=True)
 class Race:
-    """A variable through which a forced schedule broke an output."""
+    """A forced schedule that broke an output, and the variable at which it switches threads."""
 
     state: SharedState
     schedule: Schedule
@@ -38,6 +38,8 @@ class Race:
     """Of the schedules tried on this variable, those that failed. The search stops at a proof."""
     writers: tuple[str, ...]
     """The functions that write it."""
+    at_fault: bool = True
+    """False if the switch at this variable only exposes a race on state that was not traced."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Located:
     shared_state: tuple[SharedState, ...] = ()
     """The worst class first."""
     races: tuple[Race, ...] = ()
-    """One for each racy state."""
+    """One for each racy state. Where there is none, at most one that is not ``at_fault``."""
     touched: dict[str, tuple[int, ...]] = field(default_factory=dict)
     """For each symbol, the traced modules whose compiles wrote it."""
 
@@ -77,12 +79,8 @@ def locate(bench: Bench, seconds: float | None = None) -> Located:
     for item in found:
         symbol = states[item.variable.span].symbol
         touched[symbol] = tuple(sorted({*touched.get(symbol, ()), *item.variable.writers}))
-    proved = (_race(session, hunt, states) for hunt in auditor.hunts if hunt.proof)
-    races: dict[SharedState, Race] = {}
-    for race in sorted(proved, key=lambda race: rank(race.observation)):
-        races.setdefault(race.state, race)
     ordered = sorted(set(states.values()), key=lambda s: (describe.severity(s.class_), s.symbol))
-    return Located(audit, tuple(ordered), tuple(races.values()), touched)
+    return Located(audit, tuple(ordered), tuple(_races(session, auditor, states)), touched)
 
 
 def force(bench: Bench, schedule: Schedule, times: int) -> list[Observation | None]:
@@ -98,7 +96,7 @@ def force(bench: Bench, schedule: Schedule, times: int) -> list[Observation | No
         span = session.span_of(schedule)
         for done in range(times):
             bench.progress("forcing the schedule", done, times)
-            _, failures = session.force(span, schedule.access, *pair)
+            _, failures = session.force(span, Attempt(schedule.access, *pair))
             results.append(min(failures, key=rank, default=None))
     return results
 
@@ -117,24 +115,37 @@ def first_race(bench: Bench, near: Schedule, kind: str) -> Race | None:
             with suppress(Untraceable):
                 hunt.censuses[module] = session.census(module, [span], math.inf)[span]
         hunt.replan()
-        attempts = sorted(hunt.pending(), key=lambda attempt: attempt.access != near.access)
-        hunt.search(attempts, lambda: True, kind)
+        hunt.search_for(kind, near.access)
     if hunt.proof is None:
         return None
     states = describe.shared_state(session, [Classified(variable, hunt.sites, "racy")])
-    return _race(session, hunt, states)
+    return _race(session, hunt, hunt.proof, states[span])
 
 
-def _race(session: Session, hunt: Hunt, states: dict[range, SharedState]) -> Race:
-    assert hunt.proof
-    span, events, names = hunt.variable.span, hunt.proof.forced.events, Names(session.images)
+def _race(session: Session, hunt: Hunt, broken: Breakage, state: SharedState) -> Race:
+    events, names = broken.forced.events, Names(session.images)
     stores = hunt.variable.sites | {event.site for event in events if event.wrote}
     return Race(
-        states[span],
-        session.schedule(span, *hunt.proof.attempt),
-        hunt.proof.observation,
-        Interleaving(states[span].symbol, describe.accesses(names, events, stores)),
-        hunt.broken,
+        state,
+        session.schedule(broken.span, broken.attempt),
+        broken.observation,
+        Interleaving(state.symbol, describe.accesses(names, events, stores)),
+        hunt.broken or len(hunt.strays),
         hunt.tried,
         describe.functions(names, stores),
+        at_fault=hunt.proof is not None,
     )
+
+
+def _races(session: Session, auditor: Auditor, states: dict[range, SharedState]) -> list[Race]:
+    if auditor.stray:
+        hunt, broken = auditor.stray
+        unfinished = Classified(hunt.variable, hunt.sites, "unsynchronised")
+        state = (describe.shared_state(session, [unfinished]) | states)[broken.span]
+        return [_race(session, hunt, broken, state)]
+    proofs = [(hunt, hunt.proof) for hunt in auditor.hunts if hunt.proof]
+    races: dict[SharedState, Race] = {}
+    for hunt, broken in sorted(proofs, key=lambda proof: rank(proof[1].observation)):
+        if (state := states[broken.span]) not in races:
+            races[state] = _race(session, hunt, broken, state)
+    return list(races.values())

@@ -7,7 +7,16 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 from ptxstress.locate.protocol import Setup, Work
-from ptxstress.locate.records import Census, Ending, Forced, Image, Untraceable, Write
+from ptxstress.locate.records import (
+    Attempt,
+    Census,
+    Ending,
+    Forced,
+    Image,
+    Twist,
+    Untraceable,
+    Write,
+)
 from ptxstress.model.shared_state import Schedule
 from ptxstress.trials import judge
 from ptxstress.trials.bench import Bench
@@ -18,6 +27,7 @@ from ptxstress.worker.death import Death, WorkerDied, from_status
 
 NO_WATCHPOINTS_VARIABLE = "PTXSTRESS_NO_WATCHPOINTS"
 
+_HURRIED_SECONDS, _HURRIED_FACTOR = 0.5, 10
 _SLOWDOWN = 12
 """How many times its patience a compile may take when every access stops it."""
 
@@ -37,6 +47,8 @@ class Session:
         self.images: tuple[Image, ...]
         self.libraries: tuple[Image, ...]
         self.lost = False
+        self.hurried = False
+        """Once one hang has been waited out in full, the next need not be."""
         self._stderr = ""
         modules = {
             n: Work(bench.subjects[n].module.data, bench.subjects[n].seconds, bench.patience(n))
@@ -77,11 +89,16 @@ class Session:
         return found
 
     def force(
-        self, span: range, access: int, first: int, second: int
+        self, span: range, attempt: Attempt, twist: Twist = None
     ) -> tuple[Forced, list[Observation]]:
         """Run one schedule, and return it with its failures."""
-        forced: Forced = self._call("force", span, access, first, second)
-        return forced, self._failures(forced.ending, (first, second))
+        pair = attempt.first, attempt.second
+        patience = max(map(self.bench.patience, pair))
+        if self.hurried:
+            seconds = max(self.bench.subjects[module].seconds for module in pair)
+            patience = min(patience, _HURRIED_SECONDS + _HURRIED_FACTOR * seconds)
+        forced: Forced = self._call("force", span, attempt, twist, patience)
+        return forced, self._failures(forced.ending, pair)
 
     def sequence(self, first: int, second: int) -> list[Observation]:
         """The failures of the pair with no switch between them, in either order."""
@@ -98,22 +115,21 @@ class Session:
         seen = [self.bench.observe(module, *output) for module, output in threads if output]
         culprit_first = threads[ending.last :] + threads[: ending.last]
         if in_flight := tuple(module for module, output in culprit_first if output is None):
-            seen.append(judge.of_death(self._death(ending, in_flight), in_flight))
+            seen.append(judge.of_death(self._death(ending), in_flight))
         return [observation for observation in seen if observation.failed]
 
-    def _death(self, ending: Ending, modules: tuple[int, ...]) -> Death:
+    def _death(self, ending: Ending) -> Death:
         if ending.status is not None:
             return from_status(ending.status, self._stderr)
-        seconds = max(map(self.bench.patience, modules))
-        return Death("timeout", f"hung: nothing finished in {seconds:.3g} s", self._stderr)
+        return Death("timeout", "hung after the thread switch", self._stderr)
 
     def library_of(self, span: range) -> Image:
         return next(library for library in self.libraries if library.holds(span.start))
 
-    def schedule(self, span: range, access: int, first: int, second: int) -> Schedule:
+    def schedule(self, span: range, attempt: Attempt) -> Schedule:
         library = self.library_of(span)
         offset = span.start - library.base
-        return Schedule(library.name, offset, len(span), access, first, second, self.warm_up)
+        return Schedule(library.name, offset, len(span), *attempt, self.warm_up)
 
     def span_of(self, schedule: Schedule) -> range:
         """Where the schedule's variable lies in this worker."""

@@ -18,6 +18,7 @@ from ptxstress.locate.page_watch import PageWatch
 from ptxstress.locate.parking import Parking, Stage
 from ptxstress.locate.protocol import Setup
 from ptxstress.locate.records import (
+    Attempt,
     Census,
     Ending,
     Forced,
@@ -27,6 +28,7 @@ from ptxstress.locate.records import (
     Point,
     Site,
     Trace,
+    Twist,
     Untraceable,
     Write,
 )
@@ -125,25 +127,25 @@ class Tracer:
     def _touches(self, watch: Watch, module: int, seconds: float) -> Iterator[Touch]:
         deadline, patience = time.monotonic() + seconds, self._setup.modules[module].patience
         with watch:
-            while isinstance(touch := watch.next(patience), Touch):
+            while isinstance(touch := watch.next_unless_hung(patience), Touch):
                 yield touch
                 if time.monotonic() > deadline:
                     raise Untraceable("the time ran out")
 
-    def force(self, span: range, access: int, first: int, second: int) -> Forced:
-        """Park ``first``'s thread after that access to the span, while ``second`` compiles."""
-        pair = [self._setup.modules[first], self._setup.modules[second]]
-        with self._fork(first, second) as tracee:
+    def force(self, span: range, attempt: Attempt, twist: Twist, patience: float) -> Forced:
+        """Run one schedule on the span."""
+        pair = attempt.first, attempt.second
+        with self._fork(*pair) as tracee:
             stage = Stage(
                 self._watch_for(span),
                 partial(self._sites.of, tracee),
                 self._globals,
                 self._interpreter.data,
-                max(module.seconds for module in pair),
-                max(module.patience for module in pair),
+                max(self._setup.modules[module].seconds for module in pair),
+                patience,
             )
-            parking = Parking(tracee, stage, span)
-            parking.run(access)
+            parking = Parking(tracee, stage, span, twist)
+            parking.run(attempt.access)
         return parking.result(tracee.ending)
 
     def sequence(self, first: int, second: int, swap: bool) -> Ending:

@@ -3,14 +3,16 @@
 import signal
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from time import monotonic
 from typing import Literal, NamedTuple, Self
 
 from ptxstress.locate import ptrace
-from ptxstress.locate.records import Manner
+from ptxstress.locate.records import Manner, Untraceable
 from ptxstress.locate.tracee import FINISHED, Tracee
 
 SLOTS = 4
 
+_SLOW_ROUNDS = 4
 _STATUS, _CONTROL = 6, 7
 _LENGTH_CODES = {8: 0b10, 4: 0b11, 2: 0b01, 1: 0b00}
 
@@ -31,17 +33,30 @@ class Watch(ABC):
 
     def __init__(self, tracee: Tracee, thread: int, spans: Sequence[range], reads: bool) -> None:
         self.tracee, self.thread, self.spans, self.reads = tracee, thread, spans, reads
+        self.stops = 0
+        """How often the thread was stopped, for an access or in vain."""
 
     def next(self, seconds: float) -> Touch | Literal["finished"] | None:
-        """Run to the next access. None: ``seconds`` passed quietly, and it is still running."""
+        """Run to the next access. None: ``seconds`` have passed, and it is still running."""
+        deadline, overdue = monotonic() + seconds, False
         while True:
             self.tracee.resume(self.thread, self._how())
-            if (stop := self.tracee.wait(self.thread, seconds)) is None:
+            if overdue or (stop := self.tracee.wait(self.thread, deadline - monotonic())) is None:
                 return None
             if stop == FINISHED:
                 return "finished"
+            self.stops += 1
             if stop != signal.SIGSTOP and (touch := self._on_stop(stop)):
                 return touch
+            overdue = monotonic() > deadline
+
+    def next_unless_hung(self, patience: float) -> Touch | Literal["finished"] | None:
+        """Like ``next``, but a thread that watching slows down is never taken to have hung."""
+        for _ in range(_SLOW_ROUNDS):
+            stops = self.stops
+            if (event := self.next(patience)) or self.stops == stops:
+                return event
+        raise Untraceable("a compile is too slow under page protection")
 
     def _how(self) -> int:
         return ptrace.CONT
