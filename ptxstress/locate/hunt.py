@@ -57,7 +57,7 @@ class Hunt:
             return "guarded"
         if self.variable.manners <= {"atomic", "blind"}:
             return "atomic"
-        exposed = not guarded or self._stalls or "kernel" in self.variable.manners
+        exposed = not guarded or "kernel" in self.variable.manners
         return "unsynchronised" if exposed else None
 
     def search(self, go_on: Callable[[], bool]) -> None:

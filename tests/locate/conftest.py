@@ -1,0 +1,37 @@
+from contextlib import ExitStack
+
+import pytest
+
+from ptxstress.model.module import Module
+from ptxstress.model.settings import CompileOptions
+from ptxstress.toolchains.resolve import resolve
+from ptxstress.trials.baseline import establish
+from ptxstress.trials.bench import Bench
+from ptxstress.trials.checker import Checker
+from tests.support import faults
+
+TINY = (
+    Module("poison.ll", b"define i32 @poison(i32 %x) {\n  ret i32 %x\n}\n"),
+    Module("victim.ll", b"define i32 @victim(i32 %x) {\n  %y = mul i32 %x, %x\n  ret i32 %y\n}\n"),
+)
+
+
+@pytest.fixture
+def bench():
+    """Builds a bench. Only the static validators run, unless ``validators`` says otherwise."""
+    with ExitStack() as cleanup:
+
+        def build(spec, modules=TINY, timeout=None, validators=("symbols", "calls")):
+            toolchain, options = resolve(str(spec)), CompileOptions()
+            checker = cleanup.enter_context(Checker(validators))
+            subjects, statuses = establish(toolchain, options, modules, checker)
+            assert len(subjects) == len(modules), statuses
+            return Bench(toolchain, options, subjects, checker, timeout)
+
+        yield build
+
+
+@pytest.fixture
+def faulty(bench, tmp_path):
+    """Builds a bench on the library with that injected fault."""
+    return lambda name, **settings: bench(faults.build(name, tmp_path), **settings)
