@@ -20,8 +20,11 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: .venv/installed-dev
-	$(BIN)/python -m benchmarks $(ARGS)
+# A plain install of its own: the development tools' start-up hooks would skew the ratios.
+benchmark:
+	$(PYTHON) -m venv .venv-benchmark
+	.venv-benchmark/bin/python -m pip install --quiet --disable-pip-version-check ".[benchmark]"
+	.venv-benchmark/bin/python -m benchmarks $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -81,10 +81,8 @@ class _Investigation:
             sizes = [len(subject.baseline) for subject in bench.subjects]
             plan = Plan.make(settings, self._result.seed, self._result.cores, sizes, started)
             run_modes(bench, plan, modes, self._survey)
-            if not self._stress:
-                self._located = locate(bench, settings.time and plan.deadline - time.monotonic())
-            elif settings.audit:
-                self._located = locate(bench, plan.audit_seconds())
+            if settings.audit or not self._stress:
+                self._located = locate(bench, plan.audit_seconds(alone=not self._stress))
             Controls(bench, plan, self._survey, forced=bool(self._located.races)).run()
 
     def _note_toolchain(self, toolchain: Toolchain) -> None:
@@ -125,7 +123,9 @@ class _Investigation:
         diagnoses = diagnose(survey)
         cases = [findings.of_diagnosis(bench.subjects, diagnosis) for diagnosis in diagnoses]
         graph = None
-        if located.audit.status in ("complete", "partial") or any(case.is_race for case in cases):
+        if located.audit.status in ("complete", "partial") or any(
+            case.needs_overlap for case in cases
+        ):
             from ptxstress.locate.explain import explain  # networkx is slow to import
 
             cases, graph = explain(bench.subjects, cases, located)

@@ -52,7 +52,7 @@ def diff(
 ) -> Difference:
     """Classify the PTX file ``new`` against ``old``, as a run does an output and its baseline."""
     check_names("--validator", tuple(validators), VALIDATORS)
-    before, after = ptx_files.read(Path(old)), ptx_files.read(Path(new))
+    before, after = (_ascii(ptx_files.read(Path(path))) for path in (old, new))
     outcome: Outcome = Baseline(before).classify(after)
     described: tuple[str, ...] = ()
     faults: list[Diagnostic] = []
@@ -65,3 +65,8 @@ def diff(
         outcome = "invalid" if faults else outcome
     shown = tuple(hunks(before, after))
     return Difference(os.fspath(old), os.fspath(new), outcome, shown, described, tuple(faults))
+
+
+def _ascii(text: str) -> str:
+    """Accents in a comment are an editor's doing here, not a compiler's, and change nothing."""
+    return text.encode("ascii", "backslashreplace").decode()

@@ -21,7 +21,7 @@ def explain(
     A stress finding is merged into the case of the variable whose forced schedule fails in the
     same way. One that no schedule matches gets a ranked list of suspects.
     """
-    stressed = {case.finding.kind: case for case in cases if case.is_race}
+    stressed = {case.finding.kind: case for case in cases if case.needs_overlap}
     findings = {kind: case.finding for kind, case in stressed.items()}
     graph = links.build(subjects, findings, located.shared_state, located.touched)
     explained = []
@@ -36,7 +36,7 @@ def explain(
                 graph.add_edge(("finding", kind), variable, label="same modules", inferred=True)
         explained.append(_merge(subjects, race, [unclaimed.pop(kind) for kind in claimed]))
     explained += [_with_suspects(graph, case, located) for case in unclaimed.values()]
-    explained += [case for case in cases if not case.is_race]
+    explained += [case for case in cases if not case.needs_overlap]
     explained += [Case(finding) for finding in _unsynchronised(located.shared_state)]
     return explained, links.to_dot(graph)
 
@@ -64,7 +64,7 @@ def _merge(subjects: tuple[Subject, ...], race: Race, cases: list[Case]) -> Case
     if not cases:
         summary = f"{words(seen.kind)} when a thread switch is forced at {symbol}"
         finding = replace(of_observation(subjects, seen, summary), count=race.broken)
-        main = Case(finding, seen, is_race=True)
+        main = Case(finding, seen, needs_overlap=True)
     else:
         main, *others = sorted(cases, key=lambda case: case.finding.kind != seen.kind)
         cause += " in the same way (inferred: that the failures under stress have this cause)"

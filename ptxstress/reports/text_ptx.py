@@ -32,7 +32,7 @@ def render_validation(validation: Validation) -> str:
         summary += f", by {join(validation.validators)}"
     skipped = sum(any(d.kind == NOT_CHECKED for d in file.diagnostics) for file in files)
     if skipped:
-        summary += f"; {skipped:,} not checked by a JIT"
+        summary += f"; {skipped:,} not checked by every validator"
     return paragraphs(lines, [summary + ("; interrupted." if validation.interrupted else ".")])
 
 

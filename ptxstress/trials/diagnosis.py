@@ -123,7 +123,11 @@ def _diagnose_kind(survey: Survey, kind: str, everything: Tally) -> Iterator[Dia
         return
     if kind == "different":
         yield Diagnosis("nondeterministic", kind, take(survey.nondeterministic()), survey.fresh)
-    yield Diagnosis("race", kind, take(raced(survey, kind)), survey.of("threads"))
+    racing = raced(survey, kind)
+    calm = survey.of("serial", "locked", "stock", "processes").failing(kind)
+    if racing and not (set(calm) | set(survey.fresh.failing(kind))) & left.keys():
+        racing = set(left)  # the rest failed in the same way, and only under threads too
+    yield Diagnosis("race", kind, take(racing), survey.of("threads"))
 
     serial = survey.of("serial")
     locked = merged([survey.of("locked"), survey.of("stock")])

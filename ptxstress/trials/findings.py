@@ -33,7 +33,7 @@ _CIRCUMSTANCES = {
     "unrepeatable": "it failed with no concurrency, but repeating the same compiles did not",
     "despite-lock": "it also fails under a lock, though not on one thread",
     "between-processes": "it fails only in processes mode, where no memory is shared",
-    "too-rare": "seen only under threads, but too seldom for the controls to rule out chance",
+    "too-rare": "seen only under threads, though too seldom for the controls alone to prove a race",
 }
 
 
@@ -49,7 +49,8 @@ class Case:
     compiles: int = 0
     """The trial showed this fault ``failures`` times in ``compiles``."""
     schedule: Schedule | None = None
-    is_race: bool = False
+    needs_overlap: bool = False
+    """It was seen only where compiles overlapped."""
 
 
 def words(kind: str) -> str:
@@ -101,7 +102,7 @@ def of_diagnosis(subjects: tuple[Subject, ...], diagnosis: Diagnosis) -> Case:
         finding = replace(finding, kind="nondeterministic", severity="warning", summary=summary)
     elif circumstance := _CIRCUMSTANCES.get(diagnosis.cause):
         finding = replace(finding, notes=(*finding.notes, circumstance))
-    return replace(case, finding=finding, is_race=diagnosis.cause == "race")
+    return replace(case, finding=finding, needs_overlap=diagnosis.cause in ("race", "too-rare"))
 
 
 def of_drift(subjects: tuple[Subject, ...], everything: Tally, serial: Tally) -> Case | None:

@@ -22,7 +22,8 @@ _CONTROL_SECONDS = 10.0
 _TIME_WEIGHTS = {"threads": 5.0}
 _TIME_FOR_MODES = 0.75
 _TIME_FOR_AUDIT = 0.15
-_AUDIT_SECONDS = 60.0
+_AUDIT_SECONDS = 30.0
+_LOCATE_SECONDS = 120.0
 DEATHS = 25
 HANGS = 2
 
@@ -119,7 +120,9 @@ class Plan:
         seconds = _DEFAULT_SECONDS.get(mode, _CONTROL_SECONDS)
         return Limit(seconds, at_least, deaths=DEATHS, hangs=HANGS)
 
-    def audit_seconds(self) -> float:
+    def audit_seconds(self, alone: bool) -> float:
+        """The time for tracing, when it is the whole job or when it follows the modes."""
         if not self.settings.time:
-            return _AUDIT_SECONDS
-        return max(0.0, min(self.settings.time * _TIME_FOR_AUDIT, self.deadline - time.monotonic()))
+            return _LOCATE_SECONDS if alone else _AUDIT_SECONDS
+        share = self.settings.time * (1.0 if alone else _TIME_FOR_AUDIT)
+        return max(0.0, min(share, self.deadline - time.monotonic()))

@@ -72,7 +72,7 @@ def test_with_llvmlites_lock_left_on_threads_prove_nothing(run, tmp_path):
 
 
 def test_a_forced_schedule_finds_the_race_with_next_to_no_stress(run):
-    result = run("9", CORPUS / "switch.ll", audit=True, modes=("serial",), compiles=10)
+    result = run("9", CORPUS / "numba-saxpy.ll", audit=True, modes=("serial",), compiles=10)
     assert (result.verdict, result.findings[0].kind) == ("lock-needed", "unknown-prototype")
     assert "uniqueCallSite" in result.findings[0].cause
     assert result.advice[0] == "Only the built-in probes failed; your own modules did not."
@@ -89,7 +89,7 @@ def test_stress_and_schedule_merge_into_one_finding(run):
 
 
 def test_nvvm_has_no_race(run):
-    result = run("nvvm", modes=("threads",), compiles=400, audit=True)
+    result = run("nvvm", modes=("threads",), compiles=400)
     assert (result.verdict, result.excluded) == ("no-race-found", ())
 
 

@@ -30,7 +30,7 @@ def test_ptx_too_new_for_the_jit_is_not_checked_rather_than_invalid(tmp_path):
     (tmp_path / "new.ptx").write_text(text)
     ran = ptxstress("validate", "new.ptx", cwd=tmp_path)
     assert ran.code == 0
-    assert "1 not checked by a JIT" in ran.out
+    assert "1 not checked by every validator" in ran.out
 
 
 @pytest.mark.parametrize(
@@ -55,6 +55,12 @@ def test_diff_says_when_a_kernel_became_a_function(tmp_path):
     ran = ptxstress("diff", SAMPLES / "llvm22-serial.ptx", "b.ptx", cwd=tmp_path)
     assert ran.code == 1
     assert "became" in ran.out
+
+
+def test_diff_sees_no_change_in_a_file_as_an_editor_saved_it(tmp_path):
+    text = "// café\n" + (SAMPLES / "llvm9-serial.ptx").read_text()
+    (tmp_path / "b.ptx").write_bytes(text.replace("\n", "\r\n").encode("utf-16"))
+    assert ptxstress("diff", SAMPLES / "llvm9-serial.ptx", "b.ptx", cwd=tmp_path).code == 0
 
 
 def test_diff_of_a_missing_file_is_one_sentence():

@@ -1,0 +1,1 @@
+"""Measures ptxstress beside its limits and its peers. Run it with ``make benchmark``."""

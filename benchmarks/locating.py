@@ -1,0 +1,50 @@
+"""The time to name the racing variable of LLVM 9, against Helgrind."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.measure import (
+    FOUR_CALLS,
+    LARGE,
+    Row,
+    build_bare,
+    call,
+    ratio,
+    result_of,
+    spread,
+    take_turns,
+)
+from ptxstress.toolchains.resolve import resolve
+
+
+def measure(folder: Path, repeats: int) -> Iterator[Row]:
+    yield _against_helgrind(folder, repeats, LARGE, "34,000 lines of PTX", 20)
+    yield _against_helgrind(folder, repeats, FOUR_CALLS, "4 calls", 3)
+
+
+def _against_helgrind(folder: Path, repeats: int, module: Path, name: str, target: int) -> Row:
+    (folder / "order").write_text("0 0")
+    two_compiles = [build_bare(folder), str(resolve("9").library), 2, "order", module]
+    ours_said: set[str] = set()
+    reports: list[int] = []
+
+    def locate() -> None:
+        result = result_of(["locate", "--llvm", "9", "--no-probes", module], folder)
+        states = result["shared_state"]
+        ours_said.update(s["symbol"] for s in states if s["class"] in ("racy", "unsynchronised"))
+
+    def helgrind() -> None:
+        log = call(["valgrind", "--tool=helgrind", *two_compiles], folder).stderr
+        reports.append(int(re.findall(r"ERROR SUMMARY: (\d+)", log)[-1]))
+
+    ours, theirs = take_turns(repeats, locate, helgrind)
+    speed = ratio(theirs, ours)
+    return Row(
+        f"`locate`, whole command, LLVM 9, {name}",
+        f"{spread(ours, 's')}; reports {', '.join(sorted(ours_said)) or 'nothing'}",
+        f"Helgrind: {spread(theirs, 's')}; {spread(reports, 'errors')}",
+        f"{speed:.1f}× faster",
+        f"at least {target}×, no false report",
+        speed >= target and ours_said == {"uniqueCallSite"},
+    )
