@@ -22,6 +22,8 @@ from tests.support.cluster import Cluster, finish, until
 
 STATIC = ("--validator", "symbols", "--validator", "calls")
 FUNCTIONS = (*STATIC, "--no-probes", "--no-audit", "--mode", "threads", "--threads", "8")
+LLVMS = (*STATIC, "--llvm", "9,22", "--mode", "threads", "--compiles", "600")
+LOCAL_ANSWER = (1, [("9", "lock-needed", 1), ("22", "no-race-found", 16)])
 
 
 @pytest.fixture
@@ -45,12 +47,6 @@ def verdicts(ran):
 
 def kinds(row):
     return {finding["kind"] for finding in row["findings"]}
-
-
-def file_names(bundle):
-    names = {path.relative_to(bundle).as_posix() for path in bundle.rglob("*")}
-    assert "bundle.json" in names
-    return names
 
 
 def turns(cluster):
@@ -78,31 +74,32 @@ def await_end(processes):
     until(lambda: all(map(has_ended, processes)))
 
 
+@pytest.mark.slow
+def test_the_answer_that_the_cluster_must_give_is_that_of_a_local_run(tmp_path):
+    local = ptxstress("compare", *LLVMS, "--json", "-", cwd=tmp_path)
+    assert (local.code, verdicts(local)) == LOCAL_ANSWER
+
+
 @pytest.mark.parametrize("kill", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_two_workers_give_the_verdicts_of_a_local_run(cluster, tmp_path, kill):
     resolve("9"), resolve("22")
-    arguments = ("--llvm", "9,22", "--mode", "threads", "--compiles", "600", "--seed", "1", *STATIC)
     victim = cluster.add_worker("a", cluster.stalling_hook() if kill else None)
     cluster.add_worker("b")
-    client = cluster.start_compare(*arguments, "--out", "here")
+    client = cluster.start_compare(*LLVMS, "--out", "here")
     if kill:
         cluster.await_signal("stalled", client)
         job = descendants(victim)
         victim.kill()
         await_end(job)
     remote = finish(client)
-    local = ptxstress("compare", *arguments, "--json", "-", cwd=tmp_path)
-
-    assert verdicts(remote) == verdicts(local)
-    assert verdicts(remote) == [("9", "lock-needed", 1), ("22", "no-race-found", 16)]
-    assert remote.code == local.code == 1
+    assert (remote.code, verdicts(remote)) == LOCAL_ANSWER
     for row in remote.json["results"]:
         assert [mode["compiles"] for mode in row["modes"] if mode["mode"] == "threads"] == [600]
         assert (row["machine"], row["settings"]["out"]) == (platform.node(), "here")
-    fetched, made = (ran.json["results"][0]["findings"][0]["bundle"] for ran in (remote, local))
+    fetched = remote.json["results"][0]["findings"][0]["bundle"]
     assert fetched.startswith("here/0001/")
-    assert file_names(cluster.home / fetched) == file_names(tmp_path / made)
     assert not list((tmp_path / "b").rglob("bundle.json"))
+    assert ptxstress("replay", fetched, "--times", "1", cwd=cluster.home).code == 1
 
 
 def test_each_worker_runs_one_job_at_a_time_and_none_stays_idle(cluster):

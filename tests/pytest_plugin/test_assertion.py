@@ -50,7 +50,7 @@ def quick(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "mode", ["prepend", "importlib", pytest.param("append", marks=pytest.mark.slow)]
+    "mode", ["prepend", *(pytest.param(m, marks=pytest.mark.slow) for m in ("append", "importlib"))]
 )
 def test_a_racy_function_in_a_test_module_fails_under_each_import_mode(tmp_path, mode):
     compilers.write_modules(tmp_path, "one", "two")

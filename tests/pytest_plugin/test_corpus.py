@@ -77,7 +77,7 @@ def test_a_safe_toolchain_passes_without_xdist(project):
         "-p",
         "no:xdist",
         "--ptxstress-threads=16",
-        "--ptxstress-compiles=600",
+        "--ptxstress-opt=0",
         cwd=project,
     )
     assert (ran.code, ran.outcomes) == (0, {"switch.ll": "passed", "verdict": "passed"})
