@@ -144,7 +144,9 @@ class _Replayer:
             yield "The bundle records no rate, so no amount of stress shows that it is gone."
         elif stress.chances < needed:
             what = count(stress.chances, "overlapped compile" if stress.needs_overlap else "time")
-            remedy = "raise --times" if stress.chances else "try a machine with more cores"
+            remedy = (
+                "raise --times" if stress.times < needed else "raise --times, or use more cores"
+            )
             yield (
                 f"With {what}, the trials are too few: at the recorded rate of "
                 f"{bundle.failures:,} in {bundle.compiles:,} it takes {needed:,}; {remedy}."

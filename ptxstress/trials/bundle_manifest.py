@@ -22,6 +22,7 @@ _MOST = 10**12
 _LONGEST_BATCH = 10**7
 _LONGEST_TIMEOUT = 10**9
 _FILE_NAME = re.compile(r"[\w-][\w.-]*(/[\w-][\w.-]*)*", re.ASCII)
+_NOT_IN_A_WORD = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
 _NUMBERS = re.compile(r"\[\n[\d,\s]+\]")
 
 
@@ -130,11 +131,20 @@ def _problems(manifest: Manifest) -> Iterator[str]:
             yield f"{name} has no checksum"
     if manifest.toolchain.kind is None or not manifest.toolchain.spec:
         yield "it names no toolchain"
+    toolchain, settings = manifest.toolchain, manifest.options
+    steps = [step for tier in manifest.trial.deck for step in tier] if manifest.trial else []
+    words = [toolchain.spec, toolchain.library, settings.cpu, settings.features, settings.passes]
+    words += [word for step in steps for word in (step.passes, *step.llvm_options)]
+    for word in (*words, *settings.llvm_options):
+        if word and _NOT_IN_A_WORD.search(word):
+            yield f"{word[:100]!a} cannot be passed to a compiler"
     if manifest.fault.outcome == "identical":
         yield "it records no fault"
     if trial := manifest.trial:
-        if not any(step.action == "compile" for tier in trial.deck for step in tier):
+        if not any(step.action == "compile" for step in steps):
             yield "its trial compiles nothing"
+        if trial.cold and trial.batch is None:
+            yield "its trial starts cold, but has no batch"
     elif not manifest.schedule:
         yield "it has neither a trial nor a schedule"
     for name, value, lowest, highest in _ranges(manifest):

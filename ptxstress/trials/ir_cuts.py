@@ -12,6 +12,7 @@ from ptxstress.trials.ir_outline import (
     NAME,
     Entity,
     Outline,
+    defined,
     label,
     parameters,
     references,
@@ -26,6 +27,7 @@ _ONLY_IN_DEFINITIONS = re.compile(
 _ADORNMENT = re.compile(r'"[^"]*"|,?\s+(![-a-zA-Z$._][-\w$.]*) !\d+|\s+(#\d+)')
 _DEBUG_CALL = re.compile(r"#dbg_|.*@llvm\.dbg\.")
 _NAMED_METADATA = re.compile(r"(![-a-zA-Z$._][-\w$.]*)\s*=\s*!\{(.*)\}$", re.DOTALL)
+_CALLEE = re.compile(rf"(%{NAME})\(")
 _LAST_NAME = re.compile(rf"(?<=\s)%{NAME}$")
 
 
@@ -163,10 +165,12 @@ def _variables(outline: Outline) -> list[int]:
 
 
 def _instructions(outline: Outline) -> list[tuple[int, int]]:
+    """All but callees: some versions of LLVM make no call of a call of ``undef``."""
+    callees = [set(_CALLEE.findall("\n".join(entity.body or ()))) for entity in outline]
     return [
         (place, number)
         for place, number, line in _lines(outline)
-        if not label(line) and not ir_flow.is_terminator(line)
+        if not (label(line) or ir_flow.is_terminator(line) or defined(line) in callees[place])
     ]
 
 

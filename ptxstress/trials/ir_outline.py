@@ -8,6 +8,7 @@ NAME = r'(?:[-\w$.]+|"[^"]*")'
 _STRING = r'"[^"]*"'
 _COMMENT = re.compile(rf"({_STRING})|;[^\n]*")
 _OLD_LABEL = re.compile(r"^; <label>:(\d+):?", re.MULTILINE)
+_LONE_BRACE = re.compile(r"\n[ \t]*\{[ \t]*$", re.MULTILINE)
 _NUMBERED = re.compile(rf"{_STRING}|([%@])(\d+)(?![-\w$.])|^(\d+):", re.MULTILINE)
 _PIECE = re.compile(rf'{_STRING}|[(\[{{<]|[)\]}}>]|[,\n]|[^"(\[{{<)\]}}>,\n]+')
 _REFERENCE = re.compile(rf"[%@$]{NAME}|[!#]\d+|{_STRING}")
@@ -50,6 +51,7 @@ def parse(text: str) -> Outline:
     Numbers must count up without gaps, so no numbered value could be removed alone.
     """
     text = _COMMENT.sub(lambda found: found[1] or "", _OLD_LABEL.sub(r"\1:", text))
+    text = _LONE_BRACE.sub(" {", text)
     prefix = "v"
     while re.search(rf"(?:[%@]|^){prefix}\d", text, re.MULTILINE):
         prefix += "v"
