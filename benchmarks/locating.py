@@ -7,6 +7,7 @@ from pathlib import Path
 from benchmarks.measure import (
     FOUR_CALLS,
     LARGE,
+    Command,
     Row,
     build_bare,
     call,
@@ -25,7 +26,7 @@ def measure(folder: Path, repeats: int) -> Iterator[Row]:
 
 def _against_helgrind(folder: Path, repeats: int, module: Path, name: str, target: int) -> Row:
     (folder / "order").write_text("0 0")
-    two_compiles = [build_bare(folder), str(resolve("9").library), 2, "order", module]
+    two_compiles: Command = [build_bare(folder), str(resolve("9").library), 2, "order", module]
     ours_said: set[str] = set()
     reports: list[int] = []
 

@@ -3,7 +3,17 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measure import CORPUS, Row, build_bare, call, ratio, result_of, spread, take_turns
+from benchmarks.measure import (
+    CORPUS,
+    Command,
+    Row,
+    build_bare,
+    call,
+    ratio,
+    result_of,
+    spread,
+    take_turns,
+)
 from ptxstress import Settings
 from ptxstress.api.job import make_job, open_bench
 from ptxstress.model.progress import silent
@@ -20,7 +30,7 @@ def measure(folder: Path, repeats: int) -> Iterator[Row]:
 
 def _against_c(folder: Path, repeats: int, spec: str, target: float) -> Row:
     toolchain = resolve(spec)
-    bare = [build_bare(folder), str(toolchain.library), THREADS, *_same_work(folder, spec)]
+    bare: Command = [build_bare(folder), str(toolchain.library), THREADS, *_same_work(folder, spec)]
     arguments = ["run", "--llvm", spec, "--mode", "threads", "--no-audit", str(CORPUS)]
     arguments += ["--threads", str(THREADS), "--compiles", str(COMPILES), "--seed", str(SEED)]
 

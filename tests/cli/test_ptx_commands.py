@@ -11,8 +11,8 @@ def test_validate_names_the_broken_file_in_the_words_of_both_validators():
     raced, serial = ran.json["files"]
     assert (raced["valid"], serial["valid"], serial["diagnostics"]) == (False, True, [])
     unknown = [d for d in raced["diagnostics"] if d["message"] == "Unknown symbol 'prototype_12'"]
-    assert [(d["severity"], d["line"]) for d in unknown] == [("error", 57)] * 2
-    assert "llvm9-raced.ptx:57: error: Unknown symbol 'prototype_12' [symbols, " in ran.err
+    assert [(d["severity"], d["line"]) for d in unknown] == [("error", 58)] * 2
+    assert "llvm9-raced.ptx:58: error: Unknown symbol 'prototype_12' [symbols, " in ran.err
     assert "1 of 2 files invalid" in ran.err
 
 
