@@ -47,7 +47,7 @@ class UserFunction(Compiler):
 def _import(toolchain: Toolchain) -> Callable[[bytes], object]:
     module_name, _, name = toolchain.spec.partition(":")
     sys.path.insert(0, str(Path.cwd()))
-    if root := _import_root(toolchain.library, module_name):
+    if root := import_root(toolchain.library, module_name):
         sys.path.append(root)
     try:
         module = importlib.import_module(module_name)
@@ -62,7 +62,7 @@ def _import(toolchain: Toolchain) -> Callable[[bytes], object]:
     return function
 
 
-def _import_root(source: str | None, module_name: str) -> str | None:
+def import_root(source: str | None, module_name: str) -> str | None:
     """The folder from which ``source`` imports as ``module_name``, for a replay from elsewhere."""
     if source is None:
         return None

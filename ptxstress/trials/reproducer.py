@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ptxstress.compilers.function import import_root
 from ptxstress.compilers.llvm import DEFAULT_TRIPLE, inline_threshold
 from ptxstress.compilers.nvvm import LAYOUT
 from ptxstress.inputs.text import printable
@@ -68,7 +69,7 @@ def _values(bundle: Bundle) -> dict[str, Any]:
         "triple": DEFAULT_TRIPLE,
         "layout": LAYOUT.decode(),
         "nvvm_flags": _nvvm_flags(options),
-        "root": _import_root(bundle),
+        "root": _folder(bundle),
     }
 
 
@@ -91,13 +92,12 @@ def _nvvm_flags(options: CompileOptions) -> list[str]:
     return [f"-arch={architecture}", *options.llvm_options, *level]
 
 
-def _import_root(bundle: Bundle) -> str:
+def _folder(bundle: Bundle) -> str:
     """The folder from which llvmlite, or the module of the user's function, was imported."""
     toolchain = bundle.toolchain
-    path = Path(toolchain.library or "")
-    depth = toolchain.spec.partition(":")[0].count(".") + (path.stem == "__init__")
-    parents = path.parents[2 if toolchain.kind == "llvmlite" else depth :]
-    return str(parents[0]) if parents else "."
+    # llvmlite's library lies where a module of this name would.
+    name = "llvmlite.binding.library" if toolchain.kind == "llvmlite" else toolchain.spec
+    return import_root(toolchain.library, name.partition(":")[0]) or "."
 
 
 def _c_literal(text: str | None) -> str:
