@@ -16,8 +16,8 @@ from ptxstress.trials.survey import Survey
 from ptxstress.trials.tally import Tally
 
 _SECONDS = 120.0
-_SECONDS_ONCE_EXPLAINED = 8.0
-"""How long a control goes on for a rare failure, once a commoner one has its answer."""
+_SECONDS_ONCE_EXPLAINED = 4.0
+"""How long a control goes on for a rare failure, once the verdict no longer waits for it."""
 _FRESH_PROCESSES = 20
 _FEWEST_FRESH_PROCESSES = 10
 _FRESH_SECONDS = 10.0
