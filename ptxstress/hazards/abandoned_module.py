@@ -16,7 +16,10 @@ def _design(stage: Stage) -> Experiment:
     batches = [[stage.own] * _PAIRS] * _PROCESSES if stage.own else []
     for hand in stage.hands(_PAIRS, _PROCESSES):
         batches.append([(hand[n - 1], module) for n, module in enumerate(hand)])
-    return Experiment(_trial(batches, "abandon"), _trial(batches, "prepare"))
+    doubt = "without the built-in probes, a clean run may be only the luck of the heap's layout"
+    return Experiment(
+        _trial(batches, "abandon"), _trial(batches, "prepare"), None if stage.own else doubt
+    )
 
 
 def _trial(

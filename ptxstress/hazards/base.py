@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import cycle, islice
+from itertools import accumulate, cycle, islice
 from pathlib import Path
 
 from ptxstress.inputs.modules import PROBE_PREFIX
@@ -13,7 +13,7 @@ from ptxstress.trials.bench import Bench
 from ptxstress.trials.preflight import LLVM_KINDS
 
 _BUDGET = 1 << 20
-"""Bytes of PTX, about a second's work, past which a corpus is not gone through again."""
+"""The bytes of PTX that are about a second's work. Size, unlike time, repeats with the seed."""
 
 
 class CannotTry(Exception):
@@ -53,23 +53,25 @@ class Stage:
         if self.threads < 2:
             raise CannotTry("it takes at least two threads")
 
-    def rounds(self, fewest: int, most: int) -> int:
-        """How often to go through the modules: less often the more work they are."""
-        size = sum(len(self.bench.subjects[module].baseline) for module in self.modules)
-        return max(fewest, min(most, _BUDGET // size))
+    def affordable(self, rounds: int) -> tuple[int, ...]:
+        """As many of the lightest modules as can be compiled ``rounds`` times in about a second."""
+        sizes = accumulate(len(self.bench.subjects[module].baseline) for module in self.modules)
+        return self.modules[: sum(size * rounds <= _BUDGET for size in sizes)]
 
     def hands(self, size: int, processes: int) -> list[list[int]]:
         """For each of about ``processes`` processes, ``size`` modules in a seeded order.
 
         Each module is in some hand twice, however many hands that takes. The light ones come
-        first, so that a fault is met where it is quickest to repeat.
+        first, so that a fault is met where it is quickest to repeat, and only they come again.
         """
         width = size // 2
         groups = [self.modules[n : n + width] for n in range(0, len(self.modules), width)]
         full = [[*group, *group, *islice(cycle(groups[0]), size)][:size] for group in groups]
         order = random.Random(self.seed)
-        rounds = self.rounds(1, -(-processes // len(groups)))
-        return [order.sample(hand, size) for _ in range(rounds) for hand in full]
+        spare = max(0, processes - len(full))
+        light = len(self.affordable(spare))
+        again = full if light == len(self.modules) else full[: light // width]
+        return [order.sample(hand, size) for hand in (*full, *islice(cycle(again), spare))]
 
 
 @dataclass(frozen=True, kw_only=True)

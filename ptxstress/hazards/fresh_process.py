@@ -1,18 +1,20 @@
 """The same input, in many fresh processes."""
 
 from dataclasses import replace
+from itertools import cycle, islice
 
 from ptxstress.hazards.base import Experiment, Hazard, Stage, compiling
 
-_FEWEST_ROUNDS = 4
-_MOST_ROUNDS = 12
+_ROUNDS = 4
+_LIGHT_ROUNDS = 8
 
 
 def _design(stage: Stage) -> Experiment:
+    length = len(stage.modules)
+    light = tuple(islice(cycle(stage.affordable(_LIGHT_ROUNDS)), length))
+    trial = compiling([[module] for module in stage.modules * _ROUNDS + light * _LIGHT_ROUNDS])
     # Forks of one worker share its addresses and hash seed, so each round gets a new one.
-    one_round = [[module] for module in stage.modules]
-    trial = compiling(one_round * stage.rounds(_FEWEST_ROUNDS, _MOST_ROUNDS))
-    return Experiment(replace(trial, respawn=len(one_round)), None)
+    return Experiment(replace(trial, respawn=length), None)
 
 
 HAZARD = Hazard(

@@ -29,7 +29,8 @@ def _crowded_context() -> Module:
 def _design(stage: Stage) -> Experiment:
     stage.need_llvm("LLVM contexts")
     control = threads_sharing(stage, _PROCESSES, stage.own)
-    return Experiment(replace(control, share="context"), control)
+    doubt = "without the built-in probe, threads meet in a context too seldom to rule out a fault"
+    return Experiment(replace(control, share="context"), control, None if stage.own else doubt)
 
 
 HAZARD = Hazard(

@@ -1,14 +1,17 @@
 from collections import Counter
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
+from ptxstress.hazards import shared_context
 from ptxstress.hazards.base import CannotTry, Stage, fitting_one_machine, threads_sharing
 
 
 def stage_of(texts, threads=4, seed=1):
     subjects = [SimpleNamespace(baseline=text.encode(), ptx=text) for text in texts]
-    return Stage(SimpleNamespace(subjects=subjects), tuple(range(len(texts))), (), threads, seed)
+    bench = SimpleNamespace(subjects=subjects, toolchain=SimpleNamespace(kind="libllvm"))
+    return Stage(bench, tuple(range(len(texts))), (), threads, seed)
 
 
 @pytest.mark.parametrize("modules", [1, 3, 8, 9, 100])
@@ -20,9 +23,9 @@ def test_hands_are_full_and_hold_every_module_twice(modules):
         assert max(hand.count(module) for hand in hands) >= 2
 
 
-def test_a_heavy_module_comes_last_and_is_not_used_as_filling():
+def test_a_heavy_module_waits_for_the_light_ones_and_does_not_come_again():
     hands = stage_of([*"abcd", "x" * (2 << 20)]).hands(8, 50)
-    assert [Counter(hand)[4] for hand in hands] == [0, 2]
+    assert [Counter(hand)[4] for hand in hands] == [0, 2] + [0] * 48
 
 
 def test_the_seed_fixes_the_order():
@@ -43,3 +46,9 @@ def test_a_module_for_another_target_machine_is_left_out():
     assert fitting_one_machine(stage_of(texts)).modules == (1,)
     with pytest.raises(CannotTry, match="64-bit CUDA"):
         fitting_one_machine(stage_of(texts[:1]))
+
+
+def test_a_clean_shared_context_counts_only_with_its_probe():
+    stage, design = stage_of("ab"), shared_context.HAZARD.design
+    assert "without the built-in probe" in design(stage).if_clean
+    assert design(replace(stage, own=(1,))).if_clean is None
