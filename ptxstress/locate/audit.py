@@ -6,21 +6,22 @@ from collections.abc import Sequence
 from ptxstress.locate.controls import Breakage, Controls, Unproven, rank
 from ptxstress.locate.describe import Classified
 from ptxstress.locate.hunt import Hunt
-from ptxstress.locate.records import Untraceable, Write
+from ptxstress.locate.records import OUT_OF_TIME, Untraceable, Write
 from ptxstress.locate.selection import is_small
 from ptxstress.locate.session import Session
 from ptxstress.locate.variables import Variable, cluster
 from ptxstress.model.shared_state import Audit
 
-OUT_OF_TIME = "the time ran out"
+_GLANCE = 64
+"""The accesses of a large module to try first, before paying to watch them all."""
 
 
 class Auditor:
     """Whatever keeps the search from being complete is noted as a doubt, and never raised."""
 
-    def __init__(self, session: Session, modules: Sequence[int], deadline: float) -> None:
+    def __init__(self, session: Session, modules: Sequence[int]) -> None:
         self._session, self._bench = session, session.bench
-        self._modules, self._deadline = modules, deadline
+        self._modules = modules
         self._controls = Controls(session)
         self._doubts: list[str] = []
         self._tainted: set[int] = set()
@@ -39,7 +40,9 @@ class Auditor:
                 else:
                     self.hunts.append(Hunt(self._session, self._controls, variable))
             for tier in self._tiers():
-                self._search(tier)
+                if not all(is_small(self._bench.subjects[module]) for module in tier):
+                    self._search(tier, _GLANCE)
+                self._search(tier, None)
             if not any(hunt.proof for hunt in self.hunts):
                 self._confirm_a_stray()
         except Untraceable as error:
@@ -51,7 +54,8 @@ class Auditor:
             if not self._has_time():
                 return
             try:
-                self.writes[module], failures = self._session.trace(module, self._left)
+                later = self._modules[number + 1 :]
+                self.writes[module], failures = self._session.trace(module, later)
             except Untraceable as error:
                 self._give_up_on(module, error)
                 continue
@@ -71,14 +75,14 @@ class Auditor:
         small = [module for module in sound if is_small(self._bench.subjects[module])]
         return [small, *([n] for n in (*sound, *sorted(self._tainted)) if n not in small)]
 
-    def _search(self, tier: list[int]) -> None:
+    def _search(self, tier: list[int], limit: int | None) -> None:
         hunts = [hunt for hunt in self.hunts if not hunt.proof]
-        for module in tier:
+        for number, module in enumerate(tier):
             if not hunts or not self._has_time():
                 return
             try:
                 spans = [hunt.variable.span for hunt in hunts]
-                censuses = self._session.census(module, spans, self._left)
+                censuses = self._session.census(module, spans, limit, tier[number + 1 :])
             except Untraceable as error:
                 self._give_up_on(module, error)
                 continue
@@ -86,8 +90,8 @@ class Auditor:
                 hunt.censuses[module] = censuses[hunt.variable.span]
         for hunt in hunts:
             hunt.replan()
-        for hunt in hunts:
-            hunt.search(self._go_on)
+        for number, hunt in enumerate(hunts):
+            hunt.search(self._go_on, hunts[number + 1 :])
 
     def _confirm_a_stray(self) -> None:
         strays = [(hunt, broken) for hunt in self.hunts for broken in hunt.strays]
@@ -104,14 +108,10 @@ class Auditor:
         self._bench.progress("forcing thread switches", *self._coverage())
         return self._has_time()
 
-    @property
-    def _left(self) -> float:
-        return self._deadline - time.monotonic()
-
     def _has_time(self) -> bool:
-        if self._left <= 0:
+        if late := time.monotonic() >= self._session.deadline:
             self._doubts.append(OUT_OF_TIME)
-        return self._left > 0
+        return not late
 
     def _coverage(self) -> tuple[int, int]:
         """A variable calls for at least one schedule, even before any is planned."""

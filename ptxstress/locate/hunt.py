@@ -1,6 +1,7 @@
 """The schedule search over one variable."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 
 from ptxstress.locate.controls import Breakage, Controls, Unproven, rank
 from ptxstress.locate.plan import plan
@@ -60,7 +61,12 @@ class Hunt:
         exposed = not guarded or "kernel" in self.variable.manners
         return "unsynchronised" if exposed else None
 
-    def search(self, go_on: Callable[[], bool]) -> None:
+    def upcoming(self) -> Iterator[tuple[range, Attempt]]:
+        """The schedules that it would try next, unless it has proved a race."""
+        if not self.proof:
+            yield from ((self.variable.span, a) for a in self._planned if a not in self._seen)
+
+    def search(self, go_on: Callable[[], bool], later: Sequence["Hunt"]) -> None:
         """Try the schedules that the censuses call for, until one proves a race."""
         extra = _EXTRA_TRIES
         for attempt in self._planned:
@@ -69,7 +75,9 @@ class Hunt:
             if self._stalls >= _STALLS or not go_on():
                 return
             try:
-                if broken := self._run(attempt):
+                # This variable's next schedule may prove needless, so other variables go first.
+                then = chain.from_iterable(hunt.upcoming() for hunt in (*later, self))
+                if broken := self._run(attempt, then=then):
                     self._weigh(broken)
             except Unproven as doubt:
                 self._covered.discard(attempt)
@@ -94,10 +102,12 @@ class Hunt:
     def replan(self) -> None:
         self._planned |= dict.fromkeys(plan(self.variable, self.censuses))
 
-    def _run(self, attempt: Attempt, kind: str | None = None) -> Breakage | None:
+    def _run(
+        self, attempt: Attempt, kind: str | None = None, then: Iterable[tuple[range, Attempt]] = ()
+    ) -> Breakage | None:
         self._seen.add(attempt)
         self.tried += 1
-        forced, failures = self._session.force(self.variable.span, attempt)
+        forced, failures = self._session.force(self.variable.span, attempt, then=then)
         failures = self._controls.significant([f for f in failures if kind in (None, f.kind)])
         self._account(attempt, forced, bool(failures))
         if not failures:

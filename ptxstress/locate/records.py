@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 
 from ptxstress.model.errors import PtxstressError
 
+OUT_OF_TIME = "the time ran out"
+
 
 class Untraceable(PtxstressError):
     """Tracing is denied or unsupported, or it failed. The message is the reason."""

@@ -4,6 +4,7 @@ import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from ptxstress.locate import describe, selection
 from ptxstress.locate.audit import Auditor
@@ -12,7 +13,7 @@ from ptxstress.locate.describe import Classified
 from ptxstress.locate.hunt import Hunt
 from ptxstress.locate.records import Attempt, Untraceable
 from ptxstress.locate.session import Session
-from ptxstress.locate.symbols import Names
+from ptxstress.locate.symbols import Names, preload
 from ptxstress.locate.variables import Variable
 from ptxstress.model.errors import PtxstressError
 from ptxstress.model.shared_state import Audit, Interleaving, Schedule, SharedState
@@ -63,11 +64,12 @@ def locate(bench: Bench, seconds: float | None = None) -> Located:
         return Located(Audit("unavailable", reason="there is no module to trace"))
     bench.progress("warming up the tracer", 0, None)
     try:
-        session = Session(bench, modules)
+        session = Session(bench, modules, meanwhile=partial(preload, bench.toolchain.library))
     except PtxstressError as error:
         return Located(Audit("unavailable", reason=str(error)))
     with session:
-        auditor = Auditor(session, modules, deadline)
+        session.deadline = deadline
+        auditor = Auditor(session, modules)
         auditor.run()
     audit = auditor.audit()
     silent = audit.status == "complete" and not any(auditor.writes.values())
@@ -113,7 +115,7 @@ def first_race(bench: Bench, near: Schedule, kind: str) -> Race | None:
         hunt = Hunt(session, Controls(session, thorough=False), variable)
         for module in modules:
             with suppress(Untraceable):
-                hunt.censuses[module] = session.census(module, [span], math.inf)[span]
+                hunt.censuses[module] = session.census(module, [span], None)[span]
         hunt.replan()
         hunt.search_for(kind, near.access)
     if hunt.proof is None:

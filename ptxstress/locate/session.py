@@ -1,12 +1,15 @@
 """The parent's handle on one tracer, which judges the outputs that come back."""
 
+import math
 import os
 import platform
 import sys
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from typing import Any, Self
 
-from ptxstress.locate.protocol import Setup, Work
+from ptxstress.locate.protocol import Call, Request, Setup, Work
 from ptxstress.locate.records import (
     Attempt,
     Census,
@@ -22,11 +25,13 @@ from ptxstress.trials import judge
 from ptxstress.trials.bench import Bench
 from ptxstress.trials.execute import LOAD_PATIENCE
 from ptxstress.trials.judge import Observation
+from ptxstress.worker import machine
 from ptxstress.worker.client import Worker
 from ptxstress.worker.death import Death, WorkerDied, from_status
 
 NO_WATCHPOINTS_VARIABLE = "PTXSTRESS_NO_WATCHPOINTS"
 
+_LANES = 4
 _HURRIED_SECONDS, _HURRIED_FACTOR = 0.5, 10
 _SLOWDOWN = 12
 """How many times its patience a compile may take when every access stops it."""
@@ -38,7 +43,13 @@ class Session:
     Any method may raise Untraceable. If the worker itself is gone, ``lost`` is then true.
     """
 
-    def __init__(self, bench: Bench, warm_up: Sequence[int], others: Iterable[int] = ()) -> None:
+    def __init__(
+        self,
+        bench: Bench,
+        warm_up: Sequence[int],
+        others: Iterable[int] = (),
+        meanwhile: Callable[[], None] = lambda: None,
+    ) -> None:
         if sys.platform != "linux" or platform.machine() != "x86_64" or sys.maxsize < 2**32:
             raise Untraceable(
                 f"tracing needs Linux on x86-64, not {platform.system()} on {platform.machine()}"
@@ -46,69 +57,93 @@ class Session:
         self.bench, self.warm_up = bench, tuple(warm_up)
         self.images: tuple[Image, ...]
         self.libraries: tuple[Image, ...]
+        self.deadline = math.inf
+        """The time of the monotonic clock at which a trace or a census is given up."""
         self.lost = False
         self.hurried = False
         """Once one hang has been waited out in full, the next need not be."""
         self._stderr = ""
+        self._ahead: dict[Call, Any] = {}
         modules = {
             n: Work(bench.subjects[n].module.data, bench.subjects[n].seconds, bench.patience(n))
             for n in (*warm_up, *others)
         }
         registers = not os.environ.get(NO_WATCHPOINTS_VARIABLE)
-        setup = Setup(bench.toolchain, bench.options, modules, self.warm_up, registers)
-        self._patience = max(work.patience for work in modules.values())
+        self._longest = _SLOWDOWN * max(work.patience for work in modules.values())
+        self._spare_cores = min(machine.cores(), _LANES) - 1
         self._worker = Worker()
         try:
-            seconds = sum(modules[module].seconds for module in warm_up)
-            self.images, self.libraries = self._ask(setup, _SLOWDOWN * seconds)
+            self._worker.send(
+                Setup(bench.toolchain, bench.options, modules, self.warm_up, registers)
+            )
+            meanwhile()
+            self.images, self.libraries = self._call(("layout",))
         except BaseException:
             self.close()
             raise
 
-    def _ask(self, request: Any, seconds: float) -> Any:
-        before = self._worker.stderr
-        try:
-            [reply] = self._worker.perform(request, LOAD_PATIENCE + seconds)
-        except WorkerDied as died:
-            self.lost = True
-            raise Untraceable(f"the tracing worker {died}") from None
-        self._stderr = self._worker.stderr.removeprefix(before)
-        return reply
+    def _call(self, call: Call, likely: Iterable[Call] = ()) -> Any:
+        """Make a call. Spare cores make the ``likely`` next ones, whose results serve once."""
+        if call not in self._ahead:
+            fresh = (other for other in likely if other != call and other not in self._ahead)
+            calls = [call, *islice(fresh, self._spare_cores)]
+            request: Any = Request(calls, min(self._longest, self.deadline - time.monotonic()))
+            before = self._worker.stderr
+            try:
+                [results] = self._worker.perform(request, LOAD_PATIENCE + self._longest)
+            except WorkerDied as died:
+                self.lost = True
+                raise Untraceable(f"the tracing worker {died}") from None
+            self._stderr = self._worker.stderr.removeprefix(before)
+            self._ahead.update(zip(calls, results, strict=True))
+        if isinstance(result := self._ahead.pop(call), Untraceable):
+            raise result
+        return result
 
-    def _call(self, method: str, *arguments: object) -> Any:
-        return self._ask((method, arguments), _SLOWDOWN * self._patience)
-
-    def trace(self, module: int, seconds: float) -> tuple[frozenset[Write], list[Observation]]:
+    def trace(self, module: int, then: Iterable[int]) -> tuple[frozenset[Write], list[Observation]]:
         """The writes of one compile, and its failure if it had one."""
-        trace = self._call("trace", module, min(seconds, _SLOWDOWN * self._patience))
+        trace = self._call(("trace", module), (("trace", other) for other in then))
         return trace.writes, self._failures(trace.ending, (module,))
 
-    def census(self, module: int, spans: Sequence[range], seconds: float) -> dict[range, Census]:
-        limit = min(seconds, _SLOWDOWN * self._patience)
-        found: dict[range, Census] = self._call("census", module, spans, limit)
+    def census(
+        self, module: int, spans: Sequence[range], limit: int | None, then: Iterable[int] = ()
+    ) -> dict[range, Census]:
+        """The places to park one compile, among its first ``limit`` accesses."""
+        call, *likely = (("census", each, tuple(spans), limit) for each in (module, *then))
+        found: dict[range, Census] = self._call(call, likely)
         return found
 
     def force(
-        self, span: range, attempt: Attempt, twist: Twist = None
+        self,
+        span: range,
+        attempt: Attempt,
+        twist: Twist = None,
+        then: Iterable[tuple[range, Attempt]] = (),
     ) -> tuple[Forced, list[Observation]]:
         """Run one schedule, and return it with its failures."""
+        pair = attempt.first, attempt.second
+        likely: Iterable[Call] = (self._forcing(*schedule, None) for schedule in then)
+        if twist:  # if this control passes, the pair in sequence comes next
+            likely = self._sequences(*pair)
+        forced: Forced = self._call(self._forcing(span, attempt, twist), likely)
+        return forced, self._failures(forced.ending, pair)
+
+    def _forcing(self, span: range, attempt: Attempt, twist: Twist) -> Call:
         pair = attempt.first, attempt.second
         patience = max(map(self.bench.patience, pair))
         if self.hurried:
             seconds = max(self.bench.subjects[module].seconds for module in pair)
             patience = min(patience, _HURRIED_SECONDS + _HURRIED_FACTOR * seconds)
-        forced: Forced = self._call("force", span, attempt, twist, patience)
-        return forced, self._failures(forced.ending, pair)
+        return "force", span, attempt, twist, patience
 
     def sequence(self, first: int, second: int) -> list[Observation]:
         """The failures of the pair with no switch between them, in either order."""
-        return [
-            failure
-            for swap in ((False,) if first == second else (False, True))
-            for failure in self._failures(
-                self._call("sequence", first, second, swap), (first, second)
-            )
-        ]
+        calls = self._sequences(first, second)
+        endings = [self._call(call, calls[number:]) for number, call in enumerate(calls)]
+        return [seen for ending in endings for seen in self._failures(ending, (first, second))]
+
+    def _sequences(self, first: int, second: int) -> list[Call]:
+        return [("sequence", first, second, swap) for swap in {False, first != second}]
 
     def _failures(self, ending: Ending, modules: tuple[int, ...]) -> list[Observation]:
         threads = list(zip(modules, ending.outputs, strict=True))

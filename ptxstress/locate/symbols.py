@@ -25,7 +25,7 @@ class Names:
     def variable(self, address: int) -> tuple[str, bool]:
         """The demangled symbol, or ``section+0xoffset``; and whether it is a symbol."""
         image = next(image for image in self._images if image.holds(address))
-        table, offset = _table(image), address - image.base
+        table, offset = _table(image.path), address - image.base
         symbol = table.symbol(offset)
         return (demangle(symbol), True) if symbol else (table.place(offset), False)
 
@@ -35,7 +35,7 @@ class Names:
         image = next((image for image in self._images if image.runs(address)), None)
         if image is None:
             return "generated code"
-        table, offset = _table(image), address - image.base
+        table, offset = _table(image.path), address - image.base
         if symbol := table.symbol(offset):
             return without_signature(demangle(symbol))
         return table.place(table.function_start(offset))
@@ -103,12 +103,19 @@ class _Table:
         return f"{self._name}+{offset:#x}"
 
 
-def _table(image: Image) -> _Table:
+def preload(path: str | None) -> None:
+    """Do the slow part of naming addresses in a library ahead of time."""
+    if path:
+        _table(str(Path(path).resolve()))
+    demangle("")
+
+
+def _table(path: str) -> _Table:
     try:
-        version = Path(image.path).stat().st_mtime_ns
+        version = Path(path).stat().st_mtime_ns
     except OSError:
         version = 0
-    return _read_table(image.path, version)
+    return _read_table(path, version)
 
 
 @lru_cache(maxsize=8)

@@ -2,22 +2,24 @@
 
 import ctypes
 import gc
+import math
 import signal
 import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property, partial
+from itertools import islice
 
 from ptxstress.compilers.base import Rejected
 from ptxstress.compilers.registry import load
 from ptxstress.locate import calibration, images
 from ptxstress.locate.page_watch import PageWatch
 from ptxstress.locate.parking import Parking, Stage
-from ptxstress.locate.protocol import Setup
+from ptxstress.locate.protocol import Request, Setup
 from ptxstress.locate.records import (
+    OUT_OF_TIME,
     Attempt,
     Census,
     Ending,
@@ -49,15 +51,36 @@ class Tracer:
         before = images.loaded()
         self._compiler = load(setup.toolchain, setup.options)
         self._compiler.initialise()
-        threading.stack_size(STACK_BYTES)
-        with ThreadPoolExecutor(1) as thread:  # for its stack, and to leave single-threaded mode
-            list(thread.map(self._compile, setup.warm_up))
+        self._warm_up()
         now = images.loaded()
-        self.images = tuple(entry.image for entry in now)
-        self.libraries = tuple(images.brought_in(before, now, setup.toolchain.library))
-        self._globals = [span for library in self.libraries for span in library.data]
-        self._sites = Sites(self.libraries)
+        self._images = tuple(entry.image for entry in now)
+        self._libraries = tuple(images.brought_in(before, now, setup.toolchain.library))
+        self._globals = [span for library in self._libraries for span in library.data]
+        self._sites = Sites(self._libraries)
+        self._lock_sites: frozenset[int] = frozenset()
+        self._deadline = math.inf
         gc.freeze()
+
+    def _warm_up(self) -> None:
+        """On a thread: for its stack, and since the C runtime skips atomics until one starts."""
+        done: list[Output] = []
+        threading.stack_size(STACK_BYTES)
+        compiles = map(self._compile, self._setup.warm_up)
+        thread = threading.Thread(target=done.extend, args=(compiles,))
+        thread.start()
+        thread.join()
+        if len(done) < len(self._setup.warm_up):
+            raise Untraceable("a compile raised an error while the tracer warmed up")
+
+    def prepare(self, request: Request) -> None:
+        """Start the request's clock, and do once what each fork would otherwise repeat."""
+        if not self._lock_sites and request.calls[0][0] == "trace":
+            self._lock_sites = calibration.lock_sites()
+        self._deadline = time.monotonic() + request.seconds
+
+    def layout(self) -> tuple[tuple[Image, ...], tuple[Image, ...]]:
+        """Every loaded image, and those of the toolchain."""
+        return self._images, self._libraries
 
     def _compile(self, module: int) -> Output:
         try:
@@ -77,24 +100,22 @@ class Tracer:
                 tracee.mourn()
             tracee.collect()
 
-    @cached_property
-    def _lock_sites(self) -> frozenset[int]:
-        return calibration.lock_sites()
-
-    def trace(self, module: int, seconds: float) -> Trace:
+    def trace(self, module: int) -> Trace:
         """Every write of one compile to the globals of the toolchain's libraries."""
         writes: set[Write] = set()
-        locks = self._lock_sites
         with self._fork(module) as tracee:
             watch = PageWatch(tracee, tracee.threads[0], self._globals, reads=False)
-            for touch in self._touches(watch, module, seconds):
+            for touch in self._touches(watch, module):
                 site = self._sites.of(tracee, touch)
-                manner: Manner = "lock" if site.after in locks else touch.manner
+                manner: Manner = "lock" if site.after in self._lock_sites else touch.manner
                 writes.update(Write(extent, site, manner) for extent in touch.extents)
         return Trace(frozenset(writes), tracee.ending)
 
-    def census(self, module: int, spans: Sequence[range], seconds: float) -> dict[range, Census]:
-        """Where one compile reads and writes each span: its sites' first hits, and their last."""
+    def census(self, module: int, spans: Sequence[range], limit: int | None) -> dict[range, Census]:
+        """Where one compile reads and writes each span: its sites' first hits, and their last.
+
+        With a ``limit``, it looks at no more than so many accesses.
+        """
         groups: list[list[range]] = []
         for span in filter(self._fits, spans):
             if not groups or sum(len(slots(other)) for other in (*groups[-1], span)) > SLOTS:
@@ -102,35 +123,35 @@ class Tracer:
             groups[-1].append(span)
         if wide := [span for span in spans if not self._fits(span)]:
             groups.append(wide)
-        deadline, found = time.monotonic() + seconds, {}
+        found = {}
         for group in groups:
-            found.update(self._count(module, group, deadline - time.monotonic()))
+            found.update(self._count(module, group, limit))
         return found
 
-    def _count(self, module: int, spans: list[range], seconds: float) -> dict[range, Census]:
+    def _count(self, module: int, spans: list[range], limit: int | None) -> dict[range, Census]:
         counts: Counter[range] = Counter()
         hits: dict[range, dict[Site, list[int]]] = {span: defaultdict(list) for span in spans}
         values: dict[range, list[int]] = {span: [] for span in spans}
         with self._fork(module) as tracee:
             watch = self._watch_for(spans[0])(tracee, tracee.threads[0], spans, True)
-            for touch in self._touches(watch, module, seconds):
+            for touch in islice(self._touches(watch, module), limit):
                 site = self._sites.of(tracee, touch)
                 for span in touch.spans:
                     counts[span] += 1
                     hits[span][site][FIRST_HITS:] = [counts[span]]
                     if counts[span] <= _VALUES_KEPT:
                         values[span].append(hash(tracee.read(span.start, len(span))))
-        if tracee.ending.outputs[0] is None:
+        if tracee.ending.outputs[0] is None and limit is None:
             raise Untraceable("its compile did not finish while it was watched")
         return {span: Census(_points(hits[span]), tuple(values[span])) for span in spans}
 
-    def _touches(self, watch: Watch, module: int, seconds: float) -> Iterator[Touch]:
-        deadline, patience = time.monotonic() + seconds, self._setup.modules[module].patience
+    def _touches(self, watch: Watch, module: int) -> Iterator[Touch]:
+        patience = self._setup.modules[module].patience
         with watch:
             while isinstance(touch := watch.next_unless_hung(patience), Touch):
                 yield touch
-                if time.monotonic() > deadline:
-                    raise Untraceable("the time ran out")
+                if time.monotonic() > self._deadline:
+                    raise Untraceable(OUT_OF_TIME)
 
     def force(self, span: range, attempt: Attempt, twist: Twist, patience: float) -> Forced:
         """Run one schedule on the span."""
@@ -168,7 +189,7 @@ class Tracer:
     @cached_property
     def _interpreter(self) -> Image:
         function = ctypes.cast(ctypes.pythonapi.PyEval_SaveThread, ctypes.c_void_p).value or 0
-        return next(image for image in self.images if image.runs(function))
+        return next(image for image in self._images if image.runs(function))
 
 
 def _points(hits: dict[Site, list[int]]) -> tuple[Point, ...]:

@@ -158,9 +158,9 @@ def test_no_traced_process_outlives_the_tool(tmp_path, victim, how):
                 return []
 
         try:
-            [traced] = until(stuck)
+            traced, *_ = until(stuck)
             family = descendants(tool.pid)
-            os.kill(tool.pid if victim == "tool" else int(status(traced)["TracerPid"]), how)
+            os.kill(tool.pid if victim == "tool" else os.getsid(traced), how)
             printed = tool.communicate(timeout=60)[0]
         finally:
             tool.kill()
