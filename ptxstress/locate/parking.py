@@ -132,19 +132,19 @@ class Parking:
         return end if isinstance(end, Waiting) else None
 
     def _spun_on(self) -> int | None:
-        """The global that B reads again and again in a tight loop, if A has changed it."""
+        """The global that B finds unchanged again and again in a tight loop, if A has set it."""
         thread = self._tracee.threads[B]
-        touches: list[tuple[range, int]] = []
+        seen: Counter[tuple[range, int, bytes]] = Counter()
         with PageWatch(self._tracee, thread, self._stage.globals, reads=True) as watch:
-            while len(touches) < _SPINS and isinstance(touch := self._next(watch, 0.05), Touch):
-                touches.append((touch.extents[0], touch.registers.rip))
-        if len(touches) == _SPINS and len(set(touches)) <= _SPIN_SITES:
-            for extent, count in Counter(extent for extent, _ in touches).most_common():
+            while seen.total() < _SPINS and isinstance(touch := self._next(watch, 0.05), Touch):
+                seen[touch.extents[0], touch.registers.rip, self._read(touch.extents[0])] += 1
+        if seen.total() == _SPINS and len(seen) <= _SPIN_SITES:
+            for (extent, _, value), count in seen.most_common():
                 # The tracer's own memory is still as it was at the fork.
                 at_fork = ctypes.string_at(extent.start, len(extent))
-                if count > _SPINS // (2 * _SPIN_SITES) and self._read(extent) != at_fork:
+                if count > _SPINS // (2 * _SPIN_SITES) and value != at_fork:
                     return extent.start
-        self._intruded |= any(extent.start in self._span for extent, _ in touches)
+        self._intruded |= any(extent.start in self._span for extent, _, _ in seen)
         return None
 
     def _release(self, word: int) -> bool:

@@ -21,6 +21,7 @@ class Names:
 
     def __init__(self, images: Sequence[Image]) -> None:
         self._images = images
+        self.function = cache(self._function)
 
     def variable(self, address: int) -> tuple[str, bool]:
         """The demangled symbol, or ``section+0xoffset``; and whether it is a symbol."""
@@ -29,7 +30,7 @@ class Names:
         symbol = table.symbol(offset)
         return (demangle(symbol), True) if symbol else (table.place(offset), False)
 
-    def function(self, site: Site) -> str:
+    def _function(self, site: Site) -> str:
         """The function of the toolchain that made an access, or had the C runtime make it."""
         address = (site.caller or site.after) - 1
         image = next((image for image in self._images if image.runs(address)), None)
