@@ -47,6 +47,7 @@ def test_a_shader_network_reduces_to_under_20_lines(tmp_path, size):
     assert locate(reduced, tmp_path).findings[0].kind == "unknown-prototype"
 
 
+@pytest.mark.slow
 def test_bitcode_is_reduced_as_text(tmp_path):
     with (
         llvm.create_context() as context,

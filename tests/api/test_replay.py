@@ -58,6 +58,7 @@ def test_an_incomplete_search_is_no_fix(tmp_path):
     assert "search was incomplete" in " ".join(result.doubts)
 
 
+@pytest.mark.slow
 def test_a_schedule_that_misses_is_searched_anew(tmp_path):
     sample = read(V1)
     result = replay(save(replace(sample, schedule=replace(sample.schedule, offset=0)), tmp_path))
@@ -77,7 +78,7 @@ def test_without_tracing_stress_decides(tmp_path, no_tracing):
 @pytest.mark.parametrize(
     ("function", "kind", "outcome"),
     [
-        (compilers.leaky, "state-leak", "different"),
+        pytest.param(compilers.leaky, "state-leak", "different", marks=pytest.mark.slow),
         pytest.param(compilers.racy, "different", "different", marks=pytest.mark.slow),
         pytest.param(
             compilers.varies_by_process, "nondeterministic", "different", marks=pytest.mark.slow

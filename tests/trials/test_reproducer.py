@@ -45,6 +45,7 @@ def test_c_holds_the_trials_lock(tmp_path):
     assert reproduce(save(race("9", lock="global"), tmp_path), *SHORT).returncode == 0
 
 
+@pytest.mark.slow
 def test_c_takes_drift_for_a_fault_only_in_a_drift_bundle(tmp_path):
     drift = make("14", [indirect_calls(2)], threads(0, threads=1), "drift")
     folder = save(drift, tmp_path)
