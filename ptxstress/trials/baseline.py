@@ -1,9 +1,10 @@
 """Compiles each module first in a process of its own, and validates the output."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
 
 from ptxstress.inputs import ir
+from ptxstress.model.diagnostics import Diagnostic
 from ptxstress.model.errors import PtxstressError
 from ptxstress.model.module import Module, ModuleStatus, is_bitcode
 from ptxstress.model.progress import Progress, silent
@@ -23,6 +24,7 @@ from ptxstress.worker.queries import Disassemble
 _PATIENCE = 60.0
 _IR_BYTES_PER_SECOND = 20_000
 _ATTEMPTS = 3
+_STEP = "compiling and validating baselines"
 
 
 def establish(
@@ -34,12 +36,20 @@ def establish(
     progress: Progress = silent,
 ) -> tuple[tuple[Subject, ...], list[ModuleStatus]]:
     """Return the usable modules with their baselines, and the status of every module."""
-    fates = first_compiles(toolchain, options, modules, timeout, progress)
-    texts = _texts(toolchain, [m for m, fate in zip(modules, fates, strict=True) if _output(fate)])
+    checker.start()
+    fates: dict[int, Done | Lost] = {}
+    remarks: dict[int, list[Diagnostic]] = {}
+    progress(_STEP, 0, len(modules))
+    with closing(_first_compiles(toolchain, options, modules, timeout)) as compiles:
+        for number, fate in compiles:  # the worker compiles on while each is validated
+            fates[number] = fate
+            if isinstance(fate, Done) and fate.report.output:
+                remarks[number] = checker.check(fate.report.output.decode(errors="replace"))
+            progress(_STEP, len(fates), len(modules))
+    texts = _texts(toolchain, [modules[number] for number in sorted(remarks)])
     subjects, statuses = [], []
-    for number, (module, fate) in enumerate(zip(modules, fates, strict=True)):
-        progress("validating baselines", number, len(modules))
-        made = _subject(module, fate, texts.get(module.path, ""), checker)
+    for number, module in enumerate(modules):
+        made = _subject(module, fates[number], texts.get(module.path, ""), remarks.get(number, []))
         if isinstance(made, Subject):
             subjects.append(made)
             statuses.append(ModuleStatus(module.path, module.probe, "used"))
@@ -48,59 +58,51 @@ def establish(
     return tuple(subjects), statuses
 
 
-def first_compiles(
-    toolchain: Toolchain,
-    options: CompileOptions,
-    modules: Sequence[Module],
-    timeout: float | None = None,
-    progress: Progress = silent,
-) -> list[Done | Lost]:
-    """The fate of each module when it is the first that its process compiles."""
+def _first_compiles(
+    toolchain: Toolchain, options: CompileOptions, modules: Sequence[Module], timeout: float | None
+) -> Generator[tuple[int, Done | Lost], None, None]:
+    """The fate of each module when it is the first that its process compiles, largest first."""
     data = tuple(module.data for module in modules)
     patience = tuple(timeout or _PATIENCE + len(ir) / _IR_BYTES_PER_SECOND for ir in data)
     rig = Rig(toolchain, options, data, (None,) * len(data), patience)
-    fates: dict[int, Done | Lost] = {}
+    left = dict.fromkeys(sorted(range(len(data)), key=lambda number: -len(data[number])))
     for _ in range(_ATTEMPTS):
-        steps = tuple(Step(number) for number in range(len(data)) if number not in fates)
-        if not steps:
-            break
-        with closing(execute(rig, Trial((steps,), len(steps), batch=1))) as events:
+        if not left:
+            return
+        with closing(execute(rig, Trial((tuple(map(Step, left)),), len(left), batch=1))) as events:
             for event in events:
                 if isinstance(event, Done):
-                    fates[event.report.module] = event
-                # A kill from outside is not the module's fault, so it gets another attempt.
+                    number = event.report.module
                 elif event.modules and event.death.cause != "killed":
-                    fates[event.modules[0]] = event
-                progress("compiling baselines", len(fates), len(data))
-    for number, module in enumerate(modules):
-        if number not in fates:
-            raise PtxstressError(
-                f"{module.path}: its worker was killed {_ATTEMPTS} times, "
-                "from outside or for lack of memory"
-            )
-    return [fates[number] for number in range(len(data))]
+                    number = event.modules[0]
+                else:  # a kill from outside is not the module's fault, so it gets another attempt
+                    continue
+                del left[number]
+                yield number, event
+    for number in left:
+        raise PtxstressError(
+            f"{modules[number].path}: its worker was killed {_ATTEMPTS} times, "
+            "from outside or for lack of memory"
+        )
 
 
-def _output(fate: Done | Lost) -> bytes | None:
-    return fate.report.output if isinstance(fate, Done) else None
-
-
-def _subject(module: Module, fate: Done | Lost, text: str, checker: Checker) -> Subject | str:
+def _subject(
+    module: Module, fate: Done | Lost, text: str, remarks: list[Diagnostic]
+) -> Subject | str:
     """The module as a subject, or the reason to exclude it."""
     if isinstance(fate, Lost):
         return f"compiled alone, it {fate.death.explanation}"
     report = fate.report
     if not report.output:
         return report.refusal or "the compiler returned no PTX"
-    ptx = report.output.decode(errors="replace")
-    diagnostics = checker.check(ptx)
     # A function turned into a kernel is the compiler's fault: warn of it, and keep the module.
-    if (found := errors(diagnostics)) and not kernels.undeclared(text, ptx):
+    found = errors(remarks)
+    if found and not kernels.undeclared(text, report.output.decode(errors="replace")):
         first = found[0]
         where = f", line {first.line}" if first.line else ""
         return f"compiled alone, its PTX is invalid ({first.validator}{where}): {first.message}"
     seconds = report.end - report.start
-    return Subject(module, report.output, seconds, text, ir.features(text), tuple(diagnostics))
+    return Subject(module, report.output, seconds, text, ir.features(text), tuple(remarks))
 
 
 def _texts(toolchain: Toolchain, modules: list[Module]) -> dict[str, str]:

@@ -7,7 +7,7 @@ from ptxstress.model.diagnostics import NOT_CHECKED, Diagnostic
 from ptxstress.validators import registry
 from ptxstress.worker.client import Worker
 from ptxstress.worker.death import WorkerDied
-from ptxstress.worker.queries import Validate
+from ptxstress.worker.validation import Validate
 
 _JIT_PATIENCE = 120.0
 _JIT_BYTES_PER_SECOND = 20_000
@@ -29,29 +29,45 @@ class Checker:
         self.used: dict[str, None] = dict.fromkeys(self._static)
         """The validators that have checked something, in order."""
 
+    def start(self) -> None:
+        """Start the JITs' worker ahead of its first use."""
+        if self._native and not self._worker:
+            self._worker = Worker()
+
     def check(self, text: str) -> list[Diagnostic]:
-        return self.check_static(text) + self.check_native(text)
+        return self._check(text, self._static)
 
     def check_static(self, text: str) -> list[Diagnostic]:
         return [found for name in self._static for found in registry.check(name, text)]
 
     def check_native(self, text: str) -> list[Diagnostic]:
-        return [found for name in self._native for found in self._ask(name, text)]
+        return self._check(text, [])
 
-    def _ask(self, validator: str, text: str) -> list[Diagnostic]:
-        self._worker = self._worker or Worker()
-        patience = _JIT_PATIENCE + len(text) / _JIT_BYTES_PER_SECOND
+    def _check(self, text: str, static: list[str]) -> list[Diagnostic]:
+        """Ask the JITs, and run the ``static`` validators while they work."""
+        self.start()
         try:
-            [(name, diagnostics)] = self._worker.perform(Validate(validator, text), patience)
-        except WorkerDied as died:
-            self.close()
-            return [Diagnostic(validator, "note", None, f"not checked: it {died}", NOT_CHECKED)]
+            if self._worker:
+                self._worker.send(Validate(tuple(self._native), text))
+            found = [each for name in static for each in registry.check(name, text)]
+            return found + self._answers(_JIT_PATIENCE + len(text) / _JIT_BYTES_PER_SECOND)
         except BaseException:
             self.close()  # its late answer must not be taken for the next file's
             raise
-        if not any(diagnostic.kind == NOT_CHECKED for diagnostic in diagnostics):
-            self.used[name] = None
-        return list(diagnostics)
+
+    def _answers(self, patience: float) -> list[Diagnostic]:
+        answers: list[list[Diagnostic]] = []
+        try:
+            for name, diagnostics in self._worker.replies(patience) if self._worker else ():
+                answers.append(diagnostics)
+                if not any(diagnostic.kind == NOT_CHECKED for diagnostic in diagnostics):
+                    self.used[name] = None
+        except WorkerDied as died:
+            self.close()
+            message = f"not checked: the JITs' process {died}"
+            for name in self._native[len(answers) :]:
+                answers.append([Diagnostic(name, "note", None, message, NOT_CHECKED)])
+        return [diagnostic for answer in answers for diagnostic in answer]
 
     def close(self) -> None:
         if self._worker:

@@ -148,6 +148,11 @@ class Worker:
         Raises the task's own error, or WorkerDied.
         """
         self.send(task)
+        yield from self.replies(patience)
+
+    def replies(self, patience: float) -> Iterator[Any]:
+        """As ``perform``, for a task that was sent earlier so that both sides could work."""
+        self.last_heard = time.monotonic()
         while True:
             wait([self])
             messages = self.receive()

@@ -1,4 +1,4 @@
-"""Short tasks that ask a toolchain or a JIT one thing."""
+"""Short tasks that ask a toolchain one thing."""
 
 import os
 from dataclasses import dataclass
@@ -71,17 +71,3 @@ class Disassemble:
                 channel.send(compiler.to_text(module))
             except Rejected:
                 channel.send(None)
-
-
-@dataclass(frozen=True)
-class Validate:
-    """Reply with the name of the validator that ran, and its diagnostics."""
-
-    validator: str
-    text: str
-
-    def perform(self, channel: Channel) -> None:
-        from ptxstress.validators import registry
-
-        name = registry.default_jit() if self.validator == "jit" else self.validator
-        channel.send((name, registry.check(self.validator, self.text)))
