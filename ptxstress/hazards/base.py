@@ -14,6 +14,7 @@ from ptxstress.trials.preflight import LLVM_KINDS
 
 _BUDGET = 1 << 20
 """The bytes of PTX that are about a second's work. Size, unlike time, repeats with the seed."""
+_HANDS_BUDGET = 8 * _BUDGET
 
 
 class CannotTry(Exception):
@@ -55,7 +56,7 @@ class Stage:
 
     def affordable(self, rounds: int) -> tuple[int, ...]:
         """As many of the lightest modules as can be compiled ``rounds`` times in about a second."""
-        sizes = accumulate(len(self.bench.subjects[module].baseline) for module in self.modules)
+        sizes = accumulate(self._size([module]) for module in self.modules)
         return self.modules[: sum(size * rounds <= _BUDGET for size in sizes)]
 
     def hands(self, size: int, processes: int) -> list[list[int]]:
@@ -69,9 +70,13 @@ class Stage:
         full = [[*group, *group, *islice(cycle(groups[0]), size)][:size] for group in groups]
         order = random.Random(self.seed)
         spare = max(0, processes - len(full))
-        light = len(self.affordable(spare))
-        again = full if light == len(self.modules) else full[: light // width]
+        again = [hand for hand in full if spare * self._size(hand) <= _HANDS_BUDGET]
+        if not again:
+            again, spare = full[:1], min(spare, max(2, _HANDS_BUDGET // self._size(full[0])))
         return [order.sample(hand, size) for hand in (*full, *islice(cycle(again), spare))]
+
+    def _size(self, modules: Sequence[int]) -> int:
+        return sum(len(self.bench.subjects[module].baseline) for module in modules)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -54,7 +54,8 @@ class Inquiry:
             if proof := self._follow_up(drift=False):
                 return proof
         self.searched_all = start >= batches
-        return self._follow_up(drift=True)
+        drift = self._follow_up(drift=True)
+        return self._follow_up(drift=False) or drift  # repeating drift may have shown worse
 
     def _may_go_on(self) -> bool:
         arms = (self.risky, self.control)
@@ -131,6 +132,8 @@ class Inquiry:
             return failures >= CONVINCING or odds(_FEWEST_CONTROLS) < SIGNIFICANT
 
         self._run(self.risky, repeats, trial, is_enough)
+        if suspect.kind == DRIFT_KIND:
+            self._suspects |= dict.fromkeys(sorted(arm.failures, key=str), batch)
         if is_fluke():
             return None
         controls = Record()

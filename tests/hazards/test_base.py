@@ -28,6 +28,11 @@ def test_a_heavy_module_waits_for_the_light_ones_and_does_not_come_again():
     assert [Counter(hand)[4] for hand in hands] == [0, 2] + [0] * 48
 
 
+@pytest.mark.parametrize(("size", "processes"), [(5_000, 60), (50_000, 11), (2 << 20, 3)])
+def test_heavier_modules_get_fewer_processes_but_never_just_one(size, processes):
+    assert len(stage_of(["x" * size] * 5).hands(16, 60)) == processes
+
+
 def test_the_seed_fixes_the_order():
     first, again, other = (stage_of("abcdef", seed=seed).hands(16, 3) for seed in (1, 1, 2))
     assert first == again != other
