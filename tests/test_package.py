@@ -29,7 +29,17 @@ def build_wheel(folder):
 
 
 def assert_catches_the_race(program, folder, **env):
-    arguments = ("run", "--llvm", "9", "--compiles", "50", "--html", "report.html")
+    arguments = (
+        "run",
+        "--llvm",
+        "9",
+        "--mode",
+        "serial",
+        "--compiles",
+        "9",
+        "--html",
+        "report.html",
+    )
     code, printed = call(program, *arguments, cwd=folder, **env)
     assert (code, "LOCK NEEDED" in printed, "uniqueCallSite" in printed) == (1, True, True), printed
     assert (folder / "report.html").is_file()

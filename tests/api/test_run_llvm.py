@@ -12,6 +12,8 @@ from tests.support import faults
 from tests.support.cli import CORPUS, SAMPLES
 
 slow = pytest.mark.slow
+# Even on one core the race breaks a tenth of this module's compiles, so 160 do not all pass.
+OFTEN_BROKEN = {"paths": CORPUS / "shader-network-medium.ll", "probes": False, "compiles": 160}
 
 
 @pytest.fixture
@@ -42,7 +44,7 @@ def test_the_installed_llvmlite_has_no_race_on_the_corpus(run):
 
 @pytest.mark.parametrize("release", ["0.36.0", pytest.param("0.39.1", marks=slow)])
 def test_an_old_llvmlite_needs_a_lock_by_stress_alone(run, release):
-    result = run(f"llvmlite=={release}", CORPUS / "shader-network-small.ll")
+    result = run(f"llvmlite=={release}", **OFTEN_BROKEN)
     assert result.verdict == "lock-needed"
     assert [name for name, mode in modes(result).items() if mode.failures] == ["threads"]
     assert (modes(result)["locked"].overlapped, modes(result)["stock"].overlapped) == (0, 0)
@@ -79,7 +81,7 @@ def test_a_forced_schedule_finds_the_race_with_next_to_no_stress(run):
 
 
 def test_stress_and_schedule_merge_into_one_finding(run):
-    result = run("9", CORPUS / "shader-network-small.ll", audit=True, modes=("threads",))
+    result = run("9", **OFTEN_BROKEN, audit=True, modes=("threads",))
     [finding] = [finding for finding in result.findings if finding.severity == "error"]
     assert finding.count == modes(result)["threads"].failures
     assert {access.thread for access in finding.interleaving.accesses} == {"A", "B"}

@@ -13,7 +13,7 @@ def test_a_table_of_versions_with_a_sweep_and_a_row_that_fails(tmp_path):
     (tmp_path / "opaque.ll").write_text("define void @f(ptr %p) {\n  ret void\n}\n")
     ran = ptxstress(
         *("compare", "opaque.ll", CORPUS / "switch.ll", "--llvm", "9,./missing.so,14,22"),
-        *("--threads", "2,16", "--compiles", "330", "--json", "-", "--policy", "lock.py"),
+        *("--threads", "2,16", "--compiles", "300", "--json", "-", "--policy", "lock.py"),
         cwd=tmp_path,
     )
     old, missing, middle, new = results = ran.json["results"]

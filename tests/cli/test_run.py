@@ -17,7 +17,9 @@ TINY = ("--mode", "serial", "--compiles", "4", "--no-audit", "--llvm", "22")
 
 
 def test_a_race_reads_well_and_its_json_follows_the_contract(tmp_path):
-    ran = ptxstress("run", "--llvm", "9", "--seed", "41", "--json", "-", cwd=tmp_path)
+    ran = ptxstress(
+        "run", "--llvm", "9", "--seed", "41", "--compiles", "200", "--json", "-", cwd=tmp_path
+    )
     assert (ran.code, ran.json["schema_version"]) == (1, 1)
     result = ran.result
     assert (result["verdict"], result["safe_threads"], result["error"]) == ("lock-needed", 1, None)
@@ -76,6 +78,8 @@ def test_probes_do_not_make_up_for_having_no_usable_module(tmp_path):
         (["--time", "nan"], "--time must be a number of seconds"),
         (["--mode", "warp"], "choose from serial, threads"),
         (["--no-probes"], "nothing to compile"),
+        (["--llvm", "9,14"], "`ptxstress compare` takes several"),
+        (["--json", ""], "the name of the json file is empty"),
         (["--json", "."], "cannot write .: Is a directory"),
         (["--json", "/proc/nope/r.json"], "cannot write /proc/nope/r.json"),
         (["--json", "r", "--html", "./r"], "two reports cannot both go to r"),
@@ -85,6 +89,23 @@ def test_what_cannot_run_is_one_sentence_and_exit_2(tmp_path, arguments, message
     ran = ptxstress("run", *arguments, cwd=tmp_path)
     assert (ran.code, ran.out, ran.err.count("\n")) == (2, "", 1)
     assert message in ran.err
+
+
+def test_the_options_load_with_a_click_whose_types_are_not_generic():
+    code = "import click; click.ParamType.__class_getitem__ = None; import ptxstress.cli.compare"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_misspelt_command_gets_the_nearest(tmp_path):
+    ran = ptxstress("comapre", cwd=tmp_path)
+    assert ran.code == 2
+    assert "Did you mean 'compare'?" in ran.err
+
+
+@pytest.mark.parametrize(("name", "warned"), [("shared-context", True), ("drift", False)])
+def test_failing_on_a_hazard_is_not_ignored_in_silence(tmp_path, name, warned):
+    ran = ptxstress("run", "missing.ll", "--fail-on", name, cwd=tmp_path)
+    assert ("use `ptxstress hazards`" in ran.err) == warned
 
 
 def test_a_time_budget_replaces_the_count(tmp_path):
