@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ptxstress.api.job import Interrupted, Paths, as_list
 from ptxstress.inputs import ptx_files
-from ptxstress.model.diagnostics import Diagnostic
+from ptxstress.model.diagnostics import NOT_CHECKED, Diagnostic
 from ptxstress.model.errors import InputError, UsageError
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.ptx_results import CheckedFile, Difference, Validation
@@ -16,6 +16,8 @@ from ptxstress.ptx import changes
 from ptxstress.ptx.baseline import Baseline
 from ptxstress.ptx.diff import hunks
 from ptxstress.trials.checker import Checker, errors
+
+_ALWAYS_THERE = ("symbols", "calls")
 
 
 def validate(
@@ -40,11 +42,21 @@ def validate(
 
 def _check(path: Path, checker: Checker) -> CheckedFile:
     try:
-        diagnostics = checker.check(ptx_files.read(path))
+        diagnostics = _judge(ptx_files.read(path), checker)
     except InputError as error:
         reason = str(error).removeprefix(f"{path}: ")
         diagnostics = [Diagnostic("input", "error", None, reason, "unreadable")]
     return CheckedFile(str(path), not errors(diagnostics), tuple(diagnostics))
+
+
+def _judge(text: str, checker: Checker) -> list[Diagnostic]:
+    """Where no validator asked for can check ``text``, the static ones do: silence is no pass."""
+    diagnostics = checker.check(text)
+    silent = {found.validator for found in diagnostics if found.kind == NOT_CHECKED}
+    if (asked := set(checker.asked) - {"stores"}) and asked <= silent:
+        checker.used.update(dict.fromkeys(_ALWAYS_THERE))
+        diagnostics += Checker(_ALWAYS_THERE).check_static(text)
+    return diagnostics
 
 
 def diff(
@@ -59,8 +71,8 @@ def diff(
     if outcome == "different":
         described = tuple(change.message for change in changes.describe(before, after))
         with Checker(tuple(validators)) as checker:
-            if faults := errors(checker.check(after)):
-                failed_before = {fault.validator for fault in errors(checker.check(before))}
+            if faults := errors(_judge(after, checker)):
+                failed_before = {fault.validator for fault in errors(_judge(before, checker))}
                 faults = [fault for fault in faults if fault.validator not in failed_before]
         outcome = "invalid" if faults else outcome
     shown = tuple(hunks(before, after))

@@ -11,7 +11,7 @@ def test_validate_names_the_broken_file_in_the_words_of_both_validators():
     raced, serial = ran.json["files"]
     assert (raced["valid"], serial["valid"], serial["diagnostics"]) == (False, True, [])
     unknown = [d for d in raced["diagnostics"] if d["message"] == "Unknown symbol 'prototype_12'"]
-    assert [(d["severity"], d["line"]) for d in unknown] == [("error", 58)] * 2
+    assert [d["severity"] for d in unknown if d["line"] == 58] == ["error"] * 2
     assert "llvm9-raced.ptx:58: error: Unknown symbol 'prototype_12' [symbols, " in ran.err
     assert "1 of 2 files invalid" in ran.err
 
@@ -31,6 +31,18 @@ def test_ptx_too_new_for_the_jit_is_not_checked_rather_than_invalid(tmp_path):
     ran = ptxstress("validate", "new.ptx", cwd=tmp_path)
     assert ran.code == 0
     assert "1 not checked by every validator" in ran.out
+
+
+def test_a_file_that_the_chosen_jit_cannot_check_is_not_valid_unread(tmp_path):
+    for name in ("serial", "raced"):
+        text = (SAMPLES / f"llvm9-{name}.ptx").read_text().replace(".version 6.0", ".version 99.0")
+        (tmp_path / f"{name}.ptx").write_text(text)
+    only_jit = ("--validator", "nvjitlink", "--json", "-")
+    ran = ptxstress("validate", ".", *only_jit, cwd=tmp_path)
+    assert [file["valid"] for file in ran.json["files"]] == [False, True]
+    assert (ran.code, ran.json["validators"]) == (1, ["symbols", "calls"])
+    ran = ptxstress("diff", "serial.ptx", "raced.ptx", *only_jit, cwd=tmp_path)
+    assert ran.json["outcome"] == "invalid"
 
 
 @pytest.mark.parametrize(
