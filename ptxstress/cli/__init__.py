@@ -32,6 +32,17 @@ class _Commands(click.Group):
             return None
         return configurable(import_module(f"{__name__}.{cmd_name}").command)
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        # click suggests only among commands that are already imported.
+        if args[0] not in _COMMANDS and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            if close := get_close_matches(args[0], _COMMANDS, 1):
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {close[0]!r}?")
+        return super().resolve_command(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         # A CI job that times out sends SIGTERM, and deserves its partial results too.
         signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -56,6 +56,7 @@ def _fill(ctx: click.Context) -> None:
         key
         for key, param in params.items()
         if ctx.get_parameter_source(str(param.name)) is ParameterSource.COMMANDLINE
+        and ctx.params[str(param.name)] != ()  # click 8.2 says so of PATHs that were left out
     ]
     try:
         folder = Path.cwd()

@@ -1,7 +1,7 @@
 """The options that several commands share, and the settings that they add up to."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -10,13 +10,18 @@ from ptxstress.model.settings import Settings
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+if TYPE_CHECKING:
+    _ParamType = click.ParamType[Any]
+else:  # older releases of click take no type argument
+    _ParamType = click.ParamType
 
-class CommaList(click.ParamType[tuple[Any, ...]]):
+
+class CommaList(_ParamType):
     """``2,4,16`` as a tuple."""
 
     name = "list"
 
-    def __init__(self, item: click.ParamType[Any]) -> None:
+    def __init__(self, item: _ParamType) -> None:
         self._item = item
 
     def convert(
@@ -37,9 +42,23 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     return decorate
 
 
-def _repeatable(flag: str, name: str, choices: tuple[str, ...], text: str) -> Callable[[F], F]:
+def _repeatable(
+    flag: str, name: str, choices: tuple[str, ...], text: str, **more: Any
+) -> Callable[[F], F]:
     help_text = f"{text}; repeatable: {', '.join(choices)}."
-    return click.option(flag, name, multiple=True, metavar="NAME", help=help_text)
+    return click.option(flag, name, multiple=True, metavar="NAME", help=help_text, **more)
+
+
+def _note_hazards(ctx: click.Context, _: click.Parameter, names: tuple[str, ...]) -> object:
+    """A gate that can never close must not pass for one. A settings file may serve both."""
+    if idle := [name for name in names if name in known.HAZARDS]:
+        from ptxstress.cli.output import complain
+
+        complain(
+            f"warning: {ctx.command.name} does not measure {', '.join(idle)}, so it cannot fail on"
+            " that; use `ptxstress hazards`"
+        )
+    return names
 
 
 def report(flag: str, text: str) -> Callable[[F], F]:
@@ -94,7 +113,9 @@ timeout = click.option(
 seed = click.option("--seed", type=int, metavar="N", help="Fixes the order of work.")
 no_probes = click.option("--no-probes/--probes", help="Leave out the built-in modules.")
 no_audit = click.option("--no-audit/--audit", help="Only stress, with no tracing.")
-fail_on = _repeatable("--fail-on", "fail_on", known.WARNINGS, "Exit with 1 on this warning")
+fail_on = _repeatable(
+    "--fail-on", "fail_on", known.WARNINGS, "Exit with 1 on this warning", callback=_note_hazards
+)
 out = click.option("--out", metavar="DIR", help="Where bundles go (default ptxstress-out).")
 json = report("json", "Write JSON; with '-', to stdout, and the text to stderr.")
 result_reports = together(

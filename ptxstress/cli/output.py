@@ -61,6 +61,8 @@ def _check(reports: dict[str, str]) -> None:
     """Refuse a report that could not be written, before the work rather than after it."""
     places = [file if file == "-" else os.path.realpath(file) for file in reports.values()]
     for (format_, file), place in zip(reports.items(), places, strict=True):
+        if not file:
+            raise UsageError(f"the name of the {format_} file is empty")
         if places.count(place) > 1 and place != os.devnull:
             raise UsageError(f"two reports cannot both go to {file}")
         formats.check(format_, file)
