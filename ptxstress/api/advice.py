@@ -18,11 +18,23 @@ _QUIET_MACHINE = 0.8
 def advise(result: Result) -> Result:
     """Add the recommendation, the advice and the evidence to a result that has its verdict."""
     result = replace(result, recommendation=_recommend(result))
-    advice = (*_advice(result), *result.advice, *_no_parallelism(result))
+    advice = (
+        *_probes_only(result),
+        *_cure(result),
+        *_locks(result),
+        *result.advice,
+        *_no_parallelism(result),
+    )
     return replace(result, advice=advice, evidence=(*_evidence(result), *result.evidence))
 
 
-def _mode(result: Result, name: Mode) -> ModeResult | None:
+def beyond_recommendation(result: Result) -> list[str]:
+    """The advice that the recommendation does not stand for: all of it, if there is none."""
+    covered = set(_cure(result)) if result.recommendation else set()
+    return [sentence for sentence in result.advice if sentence not in covered]
+
+
+def widest(result: Result, name: Mode) -> ModeResult | None:
     """The mode at its highest number of workers."""
     return next((mode for mode in reversed(result.modes) if mode.mode == name), None)
 
@@ -39,7 +51,7 @@ def _recommend(result: Result) -> Recommendation | None:
         "lock-needed": ("locked", "processes"),
     }.get(str(result.verdict), ())
     timed = [m for m in result.modes if m.mode in safe and m.speedup and not _errors(result, m)]
-    if not timed:
+    if len(timed) < 2:  # the only one measured is not thereby the fastest
         return None
     best = max(mode.speedup or 0 for mode in timed)
     chosen = next(mode for mode in timed if (mode.speedup or 0) >= _AS_FAST * best)
@@ -50,9 +62,8 @@ def _speed(mode: ModeResult | None, unit: str = "") -> str:
     return f" ({mode.speedup:.1f}×{unit})" if mode and mode.speedup else ""
 
 
-def _advice(result: Result) -> Iterator[str]:
-    yield from _probes_only(result)
-    locked, processes = _mode(result, "locked"), _mode(result, "processes")
+def _cure(result: Result) -> Iterator[str]:
+    locked, processes = widest(result, "locked"), widest(result, "processes")
     guarded = "each call" if result.toolchain.kind == "function" else "optimising and emitting"
     if result.verdict == "state-leak":
         yield "A lock will not help, nor will a process pool: use a fresh process for each compile."
@@ -62,13 +73,11 @@ def _advice(result: Result) -> Iterator[str]:
             yield f"{lock}. Processes failed too."
         else:
             yield f"{lock}, or use processes{_speed(processes)}."
-        if result.lock_helps is False:
-            yield "Some failures remain even under the lock: see the other errors above."
     elif result.verdict == "no-race-found":
         speeds = [
             f"{name} {mode.speedup:.1f}×"
             for name, mode in (
-                ("threads", _mode(result, "threads")),
+                ("threads", widest(result, "threads")),
                 ("a global lock", locked),
                 ("processes", processes),
             )
@@ -76,7 +85,6 @@ def _advice(result: Result) -> Iterator[str]:
         ]
         speed = f" Speed against serial: {', '.join(speeds)}." if speeds else ""
         yield f"Nothing here calls for a global compile lock.{speed}"
-    yield from _own_lock(result)
 
 
 def _probes_only(result: Result) -> Iterator[str]:
@@ -86,8 +94,11 @@ def _probes_only(result: Result) -> Iterator[str]:
         yield "Only the built-in probes failed; your own modules did not."
 
 
-def _own_lock(result: Result) -> Iterator[str]:
-    stock = _mode(result, "stock")
+def _locks(result: Result) -> Iterator[str]:
+    """What a lock leaves uncured, and whether llvmlite's own is enough."""
+    if result.verdict == "lock-needed" and result.lock_helps is False:
+        yield "Some failures remain even under the lock: see the other errors above."
+    stock = widest(result, "stock")
     if stock is None or result.verdict not in ("lock-needed", "no-race-found"):
         return
     if _errors(result, stock) or stock.overlapped:
@@ -103,7 +114,7 @@ def _own_lock(result: Result) -> Iterator[str]:
 
 
 def _no_parallelism(result: Result) -> Iterator[str]:
-    threads, serial = _mode(result, "threads"), _mode(result, "serial")
+    threads, serial = widest(result, "threads"), widest(result, "serial")
     if not threads or not threads.seconds or threads.workers < 2 or result.cores < 2:
         return
     # A function that mostly waits, as for a child process, uses no core however well it overlaps.
@@ -144,7 +155,7 @@ def _evidence(result: Result) -> Iterator[str]:
             f"Traced {count(len(audit.modules), 'module')} and ran {searched}{gap}. Tracing cannot "
             "see state reached only on the heap, or on paths that these modules never take."
         )
-    serial = _mode(result, "serial")
+    serial = widest(result, "serial")
     share = serial.cpu_seconds / serial.seconds if serial and serial.seconds else 1.0
     if share < _QUIET_MACHINE and result.toolchain.kind != "function":
         yield f"The speeds are rough: on a busy machine, serial got {share:.0%} of a core."

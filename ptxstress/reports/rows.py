@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ptxstress.api.advice import widest
 from ptxstress.model.results import OUTCOMES, ModeResult, Result
-from ptxstress.model.settings import Mode
 from ptxstress.model.words import count, join
 from ptxstress.reports import phrases
 
@@ -71,14 +71,10 @@ def _row(name: str, result: Result, everything: list[str]) -> Row:
         f"{failures:,}/{compiles:,}",
         "yes" if any(mode.drift for mode in result.modes) else "no",
         f"{len(used):,}/{len(result.modules):,}" + MARK * bool(missing),
-        *(speedup(_last(result, mode)) for mode in ("threads", "locked", "processes")),
+        *(speedup(widest(result, mode)) for mode in ("threads", "locked", "processes")),
     )
     note = f"left out {count(len(missing), 'module')} that another row used: {join(missing, 4)}"
     return Row(name, result, cells, note if missing else None)
-
-
-def _last(result: Result, name: Mode) -> ModeResult | None:
-    return next((mode for mode in reversed(result.modes) if mode.mode == name), None)
 
 
 def speedup(mode: ModeResult | None) -> str:

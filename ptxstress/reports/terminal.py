@@ -2,13 +2,15 @@
 
 import shlex
 import shutil
+import sys
 import textwrap
 from collections.abc import Iterable, Sequence
 
 import click
 
 _WIDEST = 100
-_NARROWEST = 60
+_NARROWEST = 40
+_GAP = "  "
 
 
 def safe(text: str) -> str:
@@ -61,19 +63,35 @@ def clip(text: str, room: int) -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> list[str]:
-    """Aligned columns, the first ``left`` to the left. Cells must be safe, and may be painted."""
+    """Aligned columns, the first ``left`` to the left. Cells must be safe, and may be painted.
+
+    Columns that a terminal has no room for go on in a block below, after the first one again.
+    """
     grid = [[paint(cell, bold=True) for cell in header], *rows]
     widths = [
         max(len(click.unstyle(cell)) for cell in column) for column in zip(*grid, strict=True)
     ]
+
+    def padded(row: Sequence[str], column: int) -> str:
+        padding = " " * (widths[column] - len(click.unstyle(row[column])))
+        return row[column] + padding if column < left else padding + row[column]
+
     lines = []
-    for row in grid:
-        cells = []
-        for column, (cell, room) in enumerate(zip(row, widths, strict=True)):
-            padding = " " * (room - len(click.unstyle(cell)))
-            cells.append(cell + padding if column < left else padding + cell)
-        lines.append("  ".join(cells).rstrip())
-    return lines
+    for block in _blocks(widths):
+        lines += ["", *(_GAP.join(padded(row, each) for each in block).rstrip() for row in grid)]
+    return lines[1:]
+
+
+def _blocks(widths: Sequence[int]) -> list[list[int]]:
+    """The columns of each block. A file or a pipe has room for all of them."""
+    room = shutil.get_terminal_size((sys.maxsize, 24)).columns
+    blocks = [[0]]
+    for column in range(1, len(widths)):
+        needed = sum(widths[each] + len(_GAP) for each in blocks[-1]) + widths[column]
+        if needed > room and len(blocks[-1]) > 1:
+            blocks.append([0])
+        blocks[-1].append(column)
+    return blocks
 
 
 def paragraphs(*blocks: Iterable[str]) -> str:

@@ -3,12 +3,15 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
+from ptxstress.api.advice import beyond_recommendation
 from ptxstress.model.results import Comparison, ModeResult
 from ptxstress.model.words import count, join
 from ptxstress.reports import phrases
 from ptxstress.reports.rows import HEADER, LEGEND, MARK, NONE, Row, rows
 from ptxstress.reports.terminal import paint, paragraphs, quoted, safe, table, wrap
 from ptxstress.reports.text_result import VERDICT_COLOURS
+
+_EXCLUSIONS = 2
 
 
 def render(comparison: Comparison) -> str:
@@ -76,8 +79,11 @@ def _warnings(row: Row) -> Iterable[str]:
     for finding in row.result.findings:
         if finding.severity == "warning" and finding.kind != "drift":
             yield finding.summary
-    for module in row.result.excluded[:2]:
+    excluded = row.result.excluded
+    for module in excluded[:_EXCLUSIONS]:
         yield f"excluded {module.path}: {module.reason}"
+    if len(excluded) > _EXCLUSIONS:
+        yield f"excluded {len(excluded) - _EXCLUSIONS:,} more, listed in --json"
     if row.result.failed_on:
         yield f"failing, as --fail-on asks, on {join(row.result.failed_on)}"
 
@@ -86,8 +92,8 @@ def _advice(row: Row) -> Iterable[str]:
     result = row.result
     if best := result.recommendation:
         yield f"the fastest safe set-up is {phrases.recommended(best)}."
-    elif result.verdict:
-        yield from result.advice
+    if result.verdict:
+        yield from beyond_recommendation(result)
     if result.audit.status in ("unavailable", "partial"):
         yield f"tracing was {result.audit.status}: {result.audit.reason}."
 

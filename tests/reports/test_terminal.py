@@ -1,9 +1,10 @@
 import subprocess
 
+import click
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ptxstress.reports.terminal import quoted, safe, wrap
+from ptxstress.reports.terminal import quoted, safe, table, wrap
 
 
 @given(st.text())
@@ -22,3 +23,17 @@ def test_a_quoted_path_comes_out_of_a_shell_as_it_went_in(name):
     assert word.isprintable()
     printed = subprocess.run(["bash", "-c", f"printf %s {word}"], capture_output=True, check=True)
     assert printed.stdout == f"out/{name}".encode()
+
+
+def test_a_table_too_wide_for_the_terminal_goes_on_below(monkeypatch):
+    header, rows = ["name", "first", "second", "third"], [["a", "1", "2", "3"]]
+    monkeypatch.setenv("COLUMNS", "19")
+    assert list(map(click.unstyle, table(header, rows))) == [
+        "name  first  second",
+        "a         1       2",
+        "",
+        "name  third",
+        "a         3",
+    ]
+    monkeypatch.setenv("COLUMNS", "26")
+    assert len(table(header, rows)) == 2
