@@ -1,5 +1,6 @@
 """Toolchains that the user already has: a library, a prefix or a virtual environment."""
 
+import os
 import re
 from pathlib import Path
 
@@ -44,6 +45,7 @@ def llvm_libraries(prefix: Path) -> list[Path]:
 
 
 def _only_library(folder: Path) -> Path:
+    os.scandir(folder).close()  # glob takes a folder that it may not list for an empty one
     packages = [path for glob in _PACKAGE_FOLDERS for path in folder.glob(f"{glob}binding")]
     llvmlites = filter(None, (llvmlite_library(path.parent) for path in sorted(packages)))
     found = llvm_libraries(folder) + _distinct(list(llvmlites))

@@ -32,7 +32,11 @@ def _locate(spec: str, progress: Progress) -> tuple[ToolchainKind, Path | None]:
         return local.identify(Path(spec).expanduser())
     module, _, function = spec.partition(":")
     if all(name.isidentifier() for name in f"{module}.{function}".split(".")):
-        return "function", python_modules.source_file(module)
+        source = python_modules.source_file(module)
+        if source or not (module.endswith(".py") and specs.is_path(module)):
+            return "function", source
+    if hint := specs.hint(spec):
+        raise ToolchainError(f"{spec!r} names no toolchain; {hint}.")
     raise ToolchainError(
         f"There is no file or folder {spec!r}, and it is not llvmlite, llvmlite==VERSION,"
         " an LLVM version such as 14, nvvm or package.module:function."

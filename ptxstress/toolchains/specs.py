@@ -15,6 +15,15 @@ _LLVM = re.compile(r"[0-9]{1,4}(\.[0-9]{1,4}){0,2}")
 _LLVMLITE = re.compile(r"llvmlite\s*==\s*(.*)", re.DOTALL)
 _LLVMLITE_VERSION = re.compile(r"[0-9]{1,4}(\.[0-9]{1,4}){1,2}((a|b|rc|\.post|\.dev)[0-9]{1,4})?")
 _RANGE = re.compile(r"([0-9]{1,9})\s*\.\.\s*([0-9]{1,9})")
+_SLIPS = (
+    (r"(?i)(?:lib)?llvm[-_ =@]*v?([0-9]+(?:\.[0-9]+){0,2})", r"write it as \1"),
+    (r"(?i)llvmlite[-_ =@]*v?([0-9]+(?:\.[0-9]+){1,2})", r"write it as llvmlite==\1"),
+    (r"([0-9]+)(?:-|:|\.{3})([0-9]+)", r"a range, for `ptxstress compare`, is written \1..\2"),
+    (r"[0-9]+\.\.[0-9]+|[^/,]+(?:,[^/,]*)+", "`ptxstress compare` takes several"),
+    (r"([^/]+)\.py:([\w.]+)", r"write it as \1:\2"),
+    (r"(.+)/([^/]+)\.py:([\w.]+)", r"write it as \2:\3, with \1 on PYTHONPATH"),
+)
+"""Specs that are almost right, and what to write instead."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +74,12 @@ def expand(text: str) -> list[str]:
     if not specs:
         raise UsageError("The list of toolchains is empty; write it like 9,14,llvmlite or 8..23.")
     return list(dict.fromkeys(specs))
+
+
+def hint(spec: str) -> str | None:
+    """How to mend ``spec``, if it is a common slip."""
+    matches = ((re.fullmatch(pattern, spec), advice) for pattern, advice in _SLIPS)
+    return next((match.expand(advice) for match, advice in matches if match), None)
 
 
 def is_path(spec: str) -> bool:

@@ -119,7 +119,7 @@ def test_a_pipe_does_not_block(tmp_path):
     assert "not a regular file" in refusal(tmp_path / "pipe")
 
 
-@pytest.mark.parametrize("spec", ["", "llvm14", "no/such/libLLVM.so", "a:b:c", "x" * 5000, "a\0b"])
+@pytest.mark.parametrize("spec", ["", "llvn", "no/such/libLLVM.so", "a:b:c", "x" * 5000, "a\0b"])
 def test_an_unknown_spec_lists_the_forms(spec):
     assert "package.module:function" in refusal(spec)
 
@@ -168,3 +168,31 @@ def test_a_digest_needs_no_cache(tmp_path, home):
     Path(os.environ["PTXSTRESS_CACHE"]).write_text("a file, so nothing can be written below it")
     path = put(tmp_path / "big.so", bytes(2 << 20))
     assert digests.sha256(path) == hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+@pytest.mark.parametrize(
+    ("spec", "advice"),
+    [
+        ("llvm-14", "write it as 14."),
+        ("LLVM 14.0.6", "write it as 14.0.6."),
+        ("llvmlite=0.36", "write it as llvmlite==0.36."),
+        ("9-14", "is written 9..14."),
+        ("8..23", "compare` takes several."),
+        ("pipeline.py:build", "write it as pipeline:build."),
+        ("src/jit.py:build", "write it as jit:build, with src on PYTHONPATH."),
+        ("builds/a,b", "There is no file or folder"),
+    ],
+)
+def test_a_spec_that_is_almost_right_says_what_to_write(tmp_path, monkeypatch, spec, advice):
+    put(tmp_path / "pipeline.py")
+    monkeypatch.chdir(tmp_path)
+    assert advice in refusal(spec)
+
+
+def test_a_folder_that_may_not_be_listed_is_not_called_empty(tmp_path, monkeypatch):
+    def refuse(_):
+        raise PermissionError(13, "Permission denied")
+
+    with monkeypatch.context() as patch:  # permissions do not bind root
+        patch.setattr(os, "scandir", refuse)
+        assert refusal(tmp_path) == f"{tmp_path} cannot be read: Permission denied."
