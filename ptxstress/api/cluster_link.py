@@ -10,7 +10,7 @@ import threading
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any
+from typing import Any, cast
 
 from ptxstress.api import cluster_worker
 from ptxstress.api.job import Job
@@ -151,7 +151,7 @@ def connect(address: str) -> Iterator[Link]:
             stack.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.CRITICAL)  # its tracebacks repeat what the rows say
         try:
-            client: Any = distributed.Client(address, set_as_default=False)
+            client = cast(Any, distributed).Client(address, set_as_default=False)
         except Exception as error:  # a bad address alone raises four different types
             raise PtxstressError(
                 f"cannot reach a Dask scheduler at {address}: {str(error) or repr(error)}"

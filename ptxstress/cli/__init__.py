@@ -1,6 +1,8 @@
 """The command line: options in, report out. Each command imports its job only when it runs."""
 
 import signal
+import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -42,6 +44,25 @@ class _Commands(click.Group):
             if close := get_close_matches(args[0], _COMMANDS, 1):
                 ctx.fail(f"No such command {args[0]!r}. Did you mean {close[0]!r}?")
         return super().resolve_command(ctx, args)
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        """Python would exit with 1 on an exception, which a script would take for a race."""
+        try:
+            return super().main(*args, **kwargs)
+        except OSError as error:
+            place = f": {error.filename}" if error.filename else ""
+            message = f"{error.strerror or error}{place}"
+        except Exception:
+            import traceback
+
+            traceback.print_exc()
+            message = "this is a bug in ptxstress, and says nothing of the toolchain"
+        from ptxstress.cli.output import complain
+
+        complain(f"error: {message}")
+        with suppress(OSError):  # or Python would try once more as it exits, and change the code
+            sys.stdout.close()
+        sys.exit(2)
 
     def invoke(self, ctx: click.Context) -> Any:
         # A CI job that times out sends SIGTERM, and deserves its partial results too.

@@ -6,6 +6,8 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from ptxstress.model.errors import UsageError
+
 _READERS = ("run", "compare", "locate", "hazards", "validate", "diff")
 
 
@@ -60,8 +62,8 @@ def _fill(ctx: click.Context) -> None:
     ]
     try:
         folder = Path.cwd()
-    except OSError:  # deleted under us, so it holds no settings
-        return
+    except OSError as error:
+        raise UsageError(f"the current folder cannot be found: {error.strerror}") from None
     found = settings_file.load(folder, str(ctx.command.name), given)
     for key, value in found.values.items():
         param = params[key]

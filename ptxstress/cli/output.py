@@ -70,6 +70,12 @@ def _check(reports: dict[str, str]) -> None:
             files.check(file)
 
 
+def say(line: str) -> None:
+    """Print one line of a command that has no report."""
+    if problem := _echo(f"{safe(line)}\n", to_stderr=False):
+        raise PtxstressError(problem)
+
+
 def complain(message: str) -> None:
     _echo(f"ptxstress: {safe(message)}\n", to_stderr=True)
 

@@ -11,16 +11,16 @@ def command() -> None:
 @command.command("list")
 def list_cached() -> None:
     """Show the toolchains in the cache."""
+    from ptxstress.cli.output import say
     from ptxstress.toolchains import cache
 
     entries = cache.entries()
     if not entries:
-        folder = click.format_filename(cache.root().parent)
-        click.echo(f"No toolchains in {folder}; `ptxstress toolchain add 14` downloads one.")
+        say(f"No toolchains in {cache.root().parent}; `ptxstress toolchain add 14` downloads one.")
     width = max((len(entry.release.spec) for entry in entries), default=0)
     for entry in entries:
         size = f"{entry.disk_size() / 1e6:4.0f} MB"
-        click.echo(f"{entry.release.spec:{width}}  {size}  {click.format_filename(entry.library)}")
+        say(f"{entry.release.spec:{width}}  {size}  {entry.library}")
 
 
 @command.command()
@@ -31,6 +31,7 @@ def add(specs: tuple[str, ...]) -> None:
     SPEC is a version of LLVM (9, 14.0.6), a range (8..23) or llvmlite==VERSION.
     """
     from ptxstress.cli.display import progress as show_progress
+    from ptxstress.cli.output import say
     from ptxstress.toolchains.resolve import resolve
     from ptxstress.toolchains.specs import expand, parse_release
 
@@ -39,7 +40,7 @@ def add(specs: tuple[str, ...]) -> None:
             toolchain = resolve(spec, progress)
         state = "is in the cache" if parse_release(spec) else "needs no download"
         place = f": {toolchain.library}" if toolchain.library else ""
-        click.echo(click.format_filename(f"{spec} {state}{place}"))
+        say(f"{spec} {state}{place}")
 
 
 @command.command()
@@ -49,8 +50,9 @@ def remove(specs: tuple[str, ...]) -> None:
 
     A partial version such as 14 deletes every cached 14.x.
     """
+    from ptxstress.cli.output import say
     from ptxstress.toolchains import cache
     from ptxstress.toolchains.specs import expand
 
     for removed in cache.remove([spec for text in specs for spec in expand(text)]):
-        click.echo(f"Removed {removed.spec}")
+        say(f"Removed {removed.spec}")
