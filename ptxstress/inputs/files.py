@@ -1,6 +1,7 @@
-"""Find the files under the paths that a user gave, and read them without ever blocking."""
+"""Find the files under the paths that a user gave, and read them; a stray pipe never blocks."""
 
 import os
+import re
 import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,18 +9,19 @@ from pathlib import Path
 from ptxstress.inputs.text import printable
 from ptxstress.model.errors import InputError
 
-Paths = Sequence[str | os.PathLike[str]]
+PathList = Sequence[str | os.PathLike[str]]
 
 MAX_BYTES = 256 << 20
 OUTPUT_MARKER = ".ptxstress-out"
 """A folder that holds a file of this name is our own output, and searches pass it by."""
+_INHERITED = re.compile(r"/dev/stdin|/(?:dev|proc/self)/fd/[0-9]+")
 
 
 class Unusable(Exception):
     """A file cannot serve. The message is the reason, as a clause that starts with "it"."""
 
 
-def find(paths: Paths, suffixes: tuple[str, ...]) -> list[str]:
+def find(paths: PathList, suffixes: tuple[str, ...]) -> list[str]:
     """The files named, and those with one of ``suffixes`` below the folders named.
 
     They come sorted, spelled as the user spelled them, and once each however many links lead to
@@ -42,19 +44,26 @@ def find(paths: Paths, suffixes: tuple[str, ...]) -> list[str]:
 
 
 def read(path: str | os.PathLike[str]) -> bytes:
-    """The bytes of a regular file of at most ``MAX_BYTES``. Raises Unusable for anything else."""
+    """The bytes of a regular file, or of a pipe that a shell handed over, up to ``MAX_BYTES``.
+
+    Raises Unusable for anything else.
+    """
     file = Path(path)
     try:
         status = file.stat()
         if stat.S_ISDIR(status.st_mode):
             os.scandir(file).close()
             raise Unusable("it is a folder")
-        if not stat.S_ISREG(status.st_mode):
-            kind = "a pipe" if stat.S_ISFIFO(status.st_mode) else "a device or a socket"
+        is_pipe = stat.S_ISFIFO(status.st_mode)
+        if not stat.S_ISREG(status.st_mode) and not (is_pipe and _INHERITED.fullmatch(str(file))):
+            kind = "a pipe" if is_pipe else "a device or a socket"
             raise Unusable(f"it is {kind}, not a regular file")
-        if status.st_size > MAX_BYTES:
-            raise Unusable(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
-        return file.read_bytes()
+        if status.st_size <= MAX_BYTES:
+            with file.open("rb") as stream:
+                data = stream.read(MAX_BYTES + 1 if is_pipe else -1)
+            if len(data) <= MAX_BYTES:
+                return data
+        raise Unusable(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
     except OSError as error:
         if isinstance(error, FileNotFoundError) and file.is_symlink():
             raise Unusable("it is a link to a file that does not exist") from error

@@ -14,7 +14,7 @@ _TRIPLE = re.compile(r'^[ \t]*target\s+triple\s*=\s*"([^"]*)"', re.MULTILINE)
 _ARCHITECTURES = ("nvptx", "nvptx64", "unknown", "")
 
 
-def load(paths: files.Paths) -> tuple[list[Module], list[ModuleStatus]]:
+def load(paths: files.PathList) -> tuple[list[Module], list[ModuleStatus]]:
     """The usable modules under ``paths``, and the files excluded, each with its reason.
 
     Raises InputError for a path that does not exist, or a folder with no ``.ll`` or ``.bc`` file.

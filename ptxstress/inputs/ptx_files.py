@@ -8,7 +8,7 @@ from ptxstress.inputs.text import decode, printable
 from ptxstress.model.errors import InputError
 
 
-def find(paths: files.Paths) -> list[Path]:
+def find(paths: files.PathList) -> list[Path]:
     """The files named, and the ``.ptx`` files below the folders named, sorted and once each."""
     return [Path(path) for path in files.find(paths, (".ptx",))]
 

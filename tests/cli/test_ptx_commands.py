@@ -78,3 +78,18 @@ def test_diff_sees_no_change_in_a_file_as_an_editor_saved_it(tmp_path):
 def test_diff_of_a_missing_file_is_one_sentence():
     ran = ptxstress("diff", "llvm9-serial.ptx", "gone.ptx", cwd=SAMPLES)
     assert (ran.code, ran.err.count("\n"), "gone.ptx" in ran.err) == (2, 1, True)
+
+
+def test_json_taken_for_a_switch_does_not_replace_an_input(tmp_path):
+    for name in ("a.ptx", "b.ptx"):
+        shutil.copy(SAMPLES / "llvm9-serial.ptx", tmp_path / name)
+    ran = ptxstress("validate", "--json", "a.ptx", "b.ptx", cwd=tmp_path)
+    assert ran.code == 2
+    assert "--json takes the name of the report" in ran.err
+    assert (tmp_path / "a.ptx").read_bytes() == (tmp_path / "b.ptx").read_bytes()
+
+
+def test_ptx_may_come_through_a_shell_s_pipes():
+    script = 'cat llvm9-renumbered.ptx | "$@" <(cat llvm9-serial.ptx) /dev/stdin'
+    ran = ptxstress("diff", cwd=SAMPLES, prefix=("bash", "-c", script, "bash"))
+    assert (ran.code, ran.out.partition(":")[0]) == (0, "renumbered")
