@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ptxstress.api.advice import advise
 from ptxstress.api.job import Interrupted, Job, NothingUsable, open_bench, with_defaults
-from ptxstress.api.verdict import Facts, decide
+from ptxstress.api.verdict import Facts, decide, shortfall
 from ptxstress.locate.search import Located, locate
 from ptxstress.model.errors import PtxstressError, ToolchainError
 from ptxstress.model.progress import Progress, silent
@@ -41,12 +41,13 @@ def investigate(job: Job, progress: Progress = silent, *, stress: bool = True) -
     """
     investigation = _Investigation(job, progress, stress)
     try:
-        investigation.measure()
-    except PtxstressError as error:
-        return investigation.abandon(error)
+        try:
+            investigation.measure()
+        except PtxstressError as error:
+            return investigation.abandon(error)
+        return investigation.conclude(interrupted=False)
     except KeyboardInterrupt:
         raise Interrupted(investigation.conclude(interrupted=True)) from None
-    return investigation.conclude(interrupted=False)
 
 
 class _Investigation:
@@ -136,7 +137,9 @@ class _Investigation:
         facts = self._facts(bench, interrupted)
         facts = replace(facts, causes=frozenset(diagnosis.cause for diagnosis in diagnoses))
         verdict, doubts = decide(facts)
-        tested = max(self._job.settings.levels) if self._stress else 2
+        tested = survey.threads_tested() if self._stress else 2
+        if verdict == "no-race-found" and self._stress:
+            doubts += shortfall(tested, max(self._job.settings.levels))
         found = self._with_bundles(bench, cases)
         result = replace(
             self._result,

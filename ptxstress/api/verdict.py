@@ -7,6 +7,7 @@ from ptxstress.model.results import Verdict
 from ptxstress.model.words import count, join
 from ptxstress.trials.diagnosis import Cause
 from ptxstress.trials.plan import ENOUGH_OVERLAP
+from ptxstress.worker.death import blames_the_machine
 from ptxstress.worker.machine import MEMORY_VARIABLE
 
 _DOUBTS: dict[Cause, str] = {
@@ -20,6 +21,9 @@ _DOUBTS: dict[Cause, str] = {
     "such as parsing, or at state that belongs to one thread.",
     "between-processes": "Compiles fail in separate processes. Look for something that they share "
     "outside memory, such as a temporary file.",
+    "one-process": "One process of threads failed throughout, and new ones did not. That is a race "
+    "in one-time set-up, or a compiler that varies by process. Run again, and keep a lock "
+    "meanwhile.",
     "too-rare": "Compiles failed under threads, but the controls are too short to rule out other "
     "causes. Raise --compiles or --time, and keep a lock meanwhile.",
 }
@@ -52,11 +56,26 @@ def decide(facts: Facts) -> tuple[Verdict, tuple[str, ...]]:
     return ("inconclusive" if doubts else "no-race-found"), doubts
 
 
+def shortfall(tested: int, asked: int) -> tuple[str, ...]:
+    """What to say when the budget did not reach the highest thread count."""
+    if tested >= asked:
+        return ()
+    return (
+        f"The budget was too small to test {asked:,} threads, so this holds for {tested:,}. "
+        "Raise --compiles or --time.",
+    )
+
+
 def _doubts(facts: Facts) -> Iterator[str]:
     if facts.interrupted:
         yield "The run was interrupted, so these results are partial."
         return
     yield from (doubt for cause, doubt in _DOUBTS.items() if cause in facts.causes)
+    if facts.stressed and blames_the_machine(facts.search_gap or ""):
+        yield (
+            "Tracing, which finds the races too rare for stress, was cut short: "
+            f"{facts.search_gap}. Run again, or pass --no-audit to rely on stress alone."
+        )
     if facts.probes_missed:
         yield (
             "No baseline holds an indirect call, so the known race could not show. "

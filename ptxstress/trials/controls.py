@@ -8,7 +8,7 @@ from functools import partial
 from ptxstress.model.settings import MODES, Mode
 from ptxstress.model.trial import Step, Trial
 from ptxstress.trials.bench import Bench, Limit
-from ptxstress.trials.diagnosis import cleared, is_contaminated, outlived, raced
+from ptxstress.trials.diagnosis import cleared, is_contaminated, leaked, outlived, raced
 from ptxstress.trials.history import find_history
 from ptxstress.trials.judge import MACHINE_KINDS
 from ptxstress.trials.plan import DEATHS, ENDLESS, HANGS, Plan
@@ -21,6 +21,8 @@ _SECONDS_ONCE_EXPLAINED = 4.0
 _FRESH_PROCESSES = 20
 _FEWEST_FRESH_PROCESSES = 10
 _FRESH_SECONDS = 10.0
+_REPEATS = 3
+_REPEAT_SECONDS = 10.0
 _FRESH_STEP = "control: fresh processes"
 
 
@@ -31,7 +33,9 @@ class Controls:
 
     def run(self) -> None:
         survey = self._survey
+        survey.one_off = {kind for kind in self._kinds(survey.of("threads")) if self._filled(kind)}
         self._compile_alone()
+        self._repeat_threads()
         self._extend("serial", survey.of("threads", "locked", "processes", "stock"))
         self._extend("locked", survey.of("threads"))
         self._compile_alone()  # the longer controls may have failed in more modules
@@ -41,6 +45,41 @@ class Controls:
             first = min(examples, key=lambda example: example.age)
             if history := find_history(self._bench, first, self._plan.deadline):
                 survey.histories[kind] = history
+            # A rare leak has only its rate to show. It must have come in another process too.
+            if not leaked(survey, kind) and survey.of(*set(MODES) - {"serial"}).failing(kind):
+                self._extend_fresh(serial, kind)
+
+    def _filled(self, kind: str) -> int | None:
+        """The thread count whose one process alone had this failure, in every compile of a module.
+
+        A compiler that varies by process looks the same, so that is a single observation.
+        """
+        levels = [
+            (workers, tally)
+            for (mode, workers), tally in self._survey.tallies.items()
+            if mode == "threads" and tally.failing(kind)
+        ]
+        workers, tally = levels[0]
+        throughout = tally.always_failed(kind) == set(tally.failing(kind))
+        return workers if len(levels) == 1 and throughout and not tally.deaths else None
+
+    def _repeat_threads(self) -> None:
+        survey = self._survey
+        for kind in sorted(survey.one_off):
+            if (workers := self._filled(kind)) and self._comes_again(kind, workers):
+                survey.one_off.remove(kind)
+
+    def _comes_again(self, kind: str, workers: int) -> bool:
+        first, again = self._survey.tally("threads", workers), Tally()
+        trial = replace(self._plan.trial("threads", workers), count=first.total)
+        suspects = self._suspects(first, kind)
+
+        def is_back() -> bool:
+            return not suspects.isdisjoint(again.failing(kind))
+
+        for _ in range(_REPEATS if suspects else 0):
+            self._run_until(is_back, trial, "control: threads again", _REPEAT_SECONDS, again)
+        return is_back()
 
     def _suspects(self, tally: Tally, kind: str) -> set[int]:
         """The modules with this failure, less those that have it even first in their process."""
@@ -98,9 +137,13 @@ class Controls:
             limit = Limit(_FRESH_SECONDS, least, self._plan.deadline, DEATHS, HANGS)
             self._bench.run(trial, _FRESH_STEP, limit, fresh)
         for source in (serial, survey.of("threads")):
-            if suspects := self._suspects(source, "different"):
-                is_enough = partial(self._is_settled, source, fresh, "different")
-                self._run_until(is_enough, _alone(suspects), _FRESH_STEP, _FRESH_SECONDS, fresh)
+            self._extend_fresh(source, "different")
+
+    def _extend_fresh(self, source: Tally, kind: str) -> None:
+        if suspects := self._suspects(source, kind):
+            fresh = self._survey.fresh
+            is_enough = partial(self._is_settled, source, fresh, kind)
+            self._run_until(is_enough, _alone(suspects), _FRESH_STEP, _FRESH_SECONDS, fresh)
 
     def _run_until(
         self, is_enough: Callable[[], bool], trial: Trial, step: str, seconds: float, tally: Tally

@@ -21,8 +21,14 @@ Cause = Literal[
     "unrepeatable",  # failed on one thread, but no history repeats it
     "despite-lock",
     "between-processes",
+    "one-process",  # every compile of some modules failed in one process, and in no other
     "too-rare",  # only on threads, but the controls are too short to tell
 ]
+_ALONE: dict[str, Cause] = {
+    "different": "nondeterministic",
+    **dict.fromkeys(MACHINE_KINDS, "machine"),
+}
+"""The cause of a failure that only fresh processes showed, where it is not ``flaky``."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +44,12 @@ class Diagnosis:
 
 def is_contaminated(survey: Survey, kind: str) -> bool:
     """Whether this kind of failure also occurs with no overlap, in any module."""
+    return bool(_failed_without_overlap(survey, kind))
+
+
+def _failed_without_overlap(survey: Survey, kind: str) -> set[int]:
     controls = (survey.of("serial"), survey.of("locked"), survey.fresh)
-    return any(control.failing(kind) for control in controls)
+    return {module for control in controls for module in control.failing(kind)}
 
 
 def cleared(
@@ -79,9 +89,14 @@ def raced(survey: Survey, kind: str) -> set[int]:
     """The modules in which this kind of failure is shown to need overlapping compiles."""
     threads, serial = survey.of("threads"), survey.of("serial")
     modules = set(threads.failing(kind))
-    if kind in MACHINE_KINDS or not modules or not outlived(threads, serial, kind):
+    if kind in (*MACHINE_KINDS, *survey.one_off) or not modules:
         return set()
-    one_by_one = is_contaminated(survey, kind)
+    if not outlived(threads, serial, kind):
+        return set()
+    # A death is put down to the oldest compile in flight, so one that dies by itself frames others.
+    culprits = _failed_without_overlap(survey, kind)
+    modules = {m for m in modules if culprits.isdisjoint(threads.company.get((m, kind), ()))}
+    one_by_one = bool(culprits)
     controls = [serial, survey.of("locked"), *([survey.fresh] if kind == "different" else [])]
     return modules.intersection(*(cleared(threads, c, kind, modules, one_by_one) for c in controls))
 
@@ -94,19 +109,25 @@ def leaked(survey: Survey, kind: str) -> bool:
         odds = chance(history.failures, history.processes, fresh.compiles[module])
         if odds < SIGNIFICANT and not fresh.faults[module, kind]:
             return True
-    # Without a sequence that repeats it, only a rate far above the fresh one will do.
-    return bool(cleared(serial, fresh, kind, serial.failing(kind), one_by_one=True))
+    # Without a sequence that repeats it, only a rate far above the fresh one will do. A module
+    # that never passed may differ by process, and then all its failures are one observation.
+    modules = set(serial.failing(kind)) - serial.always_failed(kind)
+    return bool(cleared(serial, fresh, kind, modules, one_by_one=True))
 
 
 def diagnose(survey: Survey) -> list[Diagnosis]:
-    """Account for every failure in the survey's modes exactly once."""
-    everything = survey.of(*MODES)
-    return [
+    """Account for every failure in the survey's modes exactly once, and for every other kind."""
+    everything, fresh = survey.of(*MODES), survey.fresh
+    found = [
         diagnosis
         for kind in everything.failure_kinds()
         for diagnosis in _diagnose_kind(survey, kind, everything)
         if diagnosis.counts
     ]
+    for kind in fresh.failure_kinds():
+        if not everything.failing(kind):
+            found.append(Diagnosis(_ALONE.get(kind, "flaky"), kind, fresh.failing(kind), fresh))
+    return found
 
 
 def _diagnose_kind(survey: Survey, kind: str, everything: Tally) -> Iterator[Diagnosis]:
@@ -142,7 +163,8 @@ def _diagnose_kind(survey: Survey, kind: str, everything: Tally) -> Iterator[Dia
     elif failed_in(locked):
         cause, source = "despite-lock", locked
     elif failed_in(survey.of("threads")):
-        cause, source = "too-rare", survey.of("threads")
+        cause = "one-process" if kind in survey.one_off else "too-rare"
+        source = survey.of("threads")
     else:
         cause, source = "between-processes", survey.of("processes")
     yield Diagnosis(cause, kind, left, source)

@@ -18,6 +18,8 @@ from ptxstress.worker.stress import GO, READY, Compiled, Stress
 
 LOAD_PATIENCE = 300.0
 _IDLE_DEATHS = 5
+_AWAY_SECONDS = 0.5
+_SAMPLE_SECONDS = 0.2
 _GATHER_SECONDS = 0.004
 """A pause between reads: waking for each reply would take a core from the compiles."""
 
@@ -101,6 +103,7 @@ class _Lane:
         self.worker = Worker(inherit=(self._board.descriptor,))
         self.ready = self._running = self._finished = False
         self._age = 0
+        self._looked = time.monotonic()
 
     def brief(self) -> None:
         assert self.worker
@@ -121,6 +124,7 @@ class _Lane:
         if (worker := self.worker) is None:
             return
         messages = worker.receive()
+        self._excuse_absence(worker)
         if not messages:
             self._watch(worker, crowding)
         for message in messages:
@@ -137,6 +141,13 @@ class _Lane:
         if worker.death and not self._finished:
             yield self._mourn(worker.death)
 
+    def _excuse_absence(self, worker: Worker) -> None:
+        """While this process is suspended or in a slow validator, a full pipe blocks the worker."""
+        now = time.monotonic()
+        away, self._looked = now - self._looked, now
+        if away > _AWAY_SECONDS:
+            worker.last_heard = min(now, worker.last_heard + away)
+
     def _watch(self, worker: Worker, crowding: float) -> None:
         """Call it a hang only when no thread finishes anything: waiting for a lock is not one."""
         if not self.ready:
@@ -144,7 +155,19 @@ class _Lane:
         elif self._running and time.monotonic() - worker.last_heard > min(self._rig.patience):
             modules = self._modules_of(self._in_flight())
             patience = [self._rig.patience[module] for module in modules] or [LOAD_PATIENCE]
-            worker.stop_if_silent(max(patience) * crowding)
+            seconds, silence = max(patience), time.monotonic() - worker.last_heard
+            if seconds * crowding < silence < seconds * len(modules) and self._takes_turns(worker):
+                return
+            if silence > seconds * crowding:
+                worker.stop_if_silent(seconds * crowding)
+
+    def _takes_turns(self, worker: Worker) -> bool:
+        """Whether it computes in Python, whose threads share one core however many there are."""
+        if self._rig.toolchain.kind != "function":
+            return False
+        before = machine.cpu_ticks(worker.pid)
+        time.sleep(_SAMPLE_SECONDS)
+        return machine.cpu_ticks(worker.pid) > before
 
     def _in_flight(self) -> list[int]:
         reported = set(self._reported.values())

@@ -33,6 +33,7 @@ _CIRCUMSTANCES = {
     "unrepeatable": "it failed with no concurrency, but repeating the same compiles did not",
     "despite-lock": "it also fails under a lock, though not on one thread",
     "between-processes": "it fails only in processes mode, where no memory is shared",
+    "one-process": "it filled one process of threads, but did not come again in new ones",
     "too-rare": "seen only under threads, though too seldom for the controls alone to prove a race",
 }
 

@@ -23,6 +23,8 @@ class Survey:
     """Compiles that were each the first in their process."""
     histories: dict[str, History] = field(default_factory=dict)
     """By kind of failure: a sequence of modules that repeats it."""
+    one_off: set[str] = field(default_factory=set)
+    """The kinds of failure that filled one process of threads, and came in no other."""
 
     def tally(self, mode: Mode, workers: int) -> Tally:
         return self.tallies.setdefault((mode, workers), Tally())
@@ -35,6 +37,11 @@ class Survey:
     def nondeterministic(self) -> set[int]:
         """The modules whose valid output varies beyond drift even alone."""
         return set(self.fresh.failing("different"))
+
+    def threads_tested(self) -> int:
+        """The highest thread count, or less where a budget gave it fewer compiles than threads."""
+        levels = ((n, t) for (mode, n), t in self.tallies.items() if mode == "threads")
+        return max((min(n, tally.overlapped.total()) for n, tally in levels), default=0)
 
     def mode_results(self) -> tuple[ModeResult, ...]:
         order = sorted(self.tallies, key=lambda key: (MODES.index(key[0]), key[1]))

@@ -43,6 +43,8 @@ class Tally:
         """Failures and drift, by module and kind."""
         self.examples: dict[tuple[int, str], Example] = {}
         """The first of each fault."""
+        self.company: defaultdict[tuple[int, str], set[int]] = defaultdict(set)
+        """For each fault, the modules in flight at its deaths: any of them may be the culprit."""
         self.busy: defaultdict[int, float] = defaultdict(float)
         """The seconds spent in each module's compiles."""
         self.failures = 0
@@ -86,6 +88,7 @@ class Tally:
                 self.window = self._recent.copy()
         if report is None:
             self.deaths += 1
+            self.company[seen.module, seen.kind].update(seen.in_flight)
             return
         self._first = min(self._first or report.start, report.start)
         self._last = max(self._last, report.end)
@@ -101,6 +104,10 @@ class Tally:
     def failing(self, kind: str) -> Counter[int]:
         """How often each module showed a fault of this kind."""
         return Counter({key[0]: count for key, count in self.faults.items() if key[1] == kind})
+
+    def always_failed(self, kind: str) -> set[int]:
+        """The modules of which every compile showed a fault of this kind."""
+        return {m for m, count in self.failing(kind).items() if count == self.compiles[m]}
 
     def failure_kinds(self) -> list[str]:
         """The kinds of failure, in order of first occurrence."""
@@ -120,4 +127,6 @@ def merged(tallies: Iterable[Tally]) -> Tally:
         total.faults += tally.faults
         for key, example in tally.examples.items():
             total.examples.setdefault(key, example)
+        for key, modules in tally.company.items():
+            total.company[key] |= modules
     return total

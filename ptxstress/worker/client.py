@@ -1,5 +1,6 @@
 """The parent's handle on one worker process."""
 
+import errno
 import fcntl
 import os
 import select
@@ -41,11 +42,19 @@ class Worker:
         self._open: list[int] = []
         self.death: Death | None = None
         self.last_heard = time.monotonic()
+        _keep_exit_statuses()
+        while not self._try_to_spawn(inherit):
+            pass
+
+    def _try_to_spawn(self, inherit: tuple[int, ...]) -> bool:
         try:
             self._spawn(inherit)
         except OSError as error:
             self._close_pipes()
+            if error.errno == errno.EMFILE and machine.allow_more_open_files():
+                return False
             raise PtxstressError(f"cannot start a worker process: {error.strerror}") from None
+        return True
 
     def _spawn(self, inherit: tuple[int, ...]) -> None:
         their_requests, self._requests = self._pipe()
@@ -187,6 +196,15 @@ class Worker:
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+
+def _keep_exit_statuses() -> None:
+    """A program that ignores SIGCHLD hands that down, and the system then discards them."""
+    if signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN:
+        try:
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        except ValueError:  # only the main thread may
+            raise PtxstressError("cannot watch a worker process while SIGCHLD is ignored") from None
 
 
 def wait(workers: Iterable[Worker]) -> None:

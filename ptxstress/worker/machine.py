@@ -2,6 +2,7 @@
 
 import math
 import os
+import resource
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -41,6 +42,26 @@ def resident_bytes(pid: int) -> int:
     except OSError:
         children = []
     return max([own, *(resident_bytes(int(child)) for child in children)])
+
+
+def cpu_ticks(pid: int) -> int:
+    """The clock ticks that a process has computed for; 0 where the system does not say."""
+    try:
+        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+        return int(fields[11]) + int(fields[12])
+    except (OSError, IndexError):
+        return 0
+
+
+def allow_more_open_files() -> bool:
+    """Double this process's limit on open files, if the system lets it."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 2 * soft if hard == resource.RLIM_INFINITY else min(2 * soft, hard)
+    try:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+    except (OSError, ValueError):
+        return False
+    return wanted > soft
 
 
 @cache

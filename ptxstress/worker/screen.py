@@ -12,7 +12,7 @@ from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.worker.main import leave
 from ptxstress.worker.protocol import Channel
-from ptxstress.worker.stress import has_other_threads
+from ptxstress.worker.stress import can_fork
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,8 @@ class Screen:
 
     def perform(self, channel: Channel) -> None:
         compiler = _loaded(self.toolchain, self.options)
-        # A fork would lose other threads. This worker then serves once, and is replaced.
-        if not has_other_threads() and (child := os.fork()):
+        # Where it cannot fork, this worker serves once, and is replaced.
+        if can_fork() and (child := os.fork()):
             os.waitpid(child, 0)
             return
         try:

@@ -91,8 +91,7 @@ class _Loop:
         batches = 0
         while batches != trial.respawn and (jobs := self._board.draw(trial.batch)):
             batches += 1
-            if has_other_threads():
-                # A fork would lose them. The parent starts a new worker for the next batch.
+            if not can_fork():  # the parent starts a new worker for the next batch
                 self._run_batch(jobs)
                 return
             self._run_forked(jobs)
@@ -194,7 +193,24 @@ def _use_main_heap() -> None:
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
-def has_other_threads() -> bool:
+def can_fork() -> bool:
+    """Whether a fork of this process is as good as a new one, after what the toolchain set up.
+
+    It would lose other threads, and share any child, such as a compile server, with its state.
+    """
+    takes_exits = signal.getsignal(signal.SIGCHLD) != signal.SIG_DFL
+    return not (takes_exits or _has_other_threads() or _has_children())
+
+
+def _has_children() -> bool:
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    return True
+
+
+def _has_other_threads() -> bool:
     try:
         return len(list(Path("/proc/self/task").iterdir())) > 1
     except OSError:

@@ -109,6 +109,13 @@ def leaks_late(ir):
     return _ptx(name, int(len(_seen) > 450))
 
 
+def seldom_leaks(ir):
+    _seen.append(name := _name(ir))
+    if name == "victim" and "poison" in _seen and len(_seen) % 7 == 0:
+        raise RuntimeError("stale entry")
+    return _ptx(name)
+
+
 def leaky_and_racy(ir):
     if _name(ir) != "racer":
         return leaky(ir)
@@ -131,6 +138,39 @@ def seldom_nondeterministic(ir):
 def varies_by_process(ir):
     _pause()
     return _ptx(_name(ir), _process_noise)
+
+
+def varies_in_one_process(ir):
+    """As a compiler that seldom varies by process does, when that process is the threads'."""
+    with _lock:
+        if "odd" not in _scratch:
+            _scratch["odd"] = threading.active_count() > 2 and _claim("odd")
+    _pause()
+    return _ptx(_name(ir), int(_scratch["odd"]))
+
+
+def races_in_set_up(ir):
+    """If threads meet in the first compile of a process, every compile in it is spoilt."""
+    if "spoilt" not in _scratch:
+        _inside.add(threading.get_ident())
+        time.sleep(0.1 if threading.active_count() > 2 else 0)
+        _scratch.setdefault("spoilt", len(_inside) > 1)
+    _pause()
+    return _ptx(_name(ir), int(_scratch["spoilt"]))
+
+
+def computes_in_python(ir):
+    """On threads, each takes far less than a second, and all together take more."""
+    end = time.thread_time() + (0.05 if threading.active_count() > 2 else 0)
+    while time.thread_time() < end:
+        pass
+    return _ptx(_name(ir))
+
+
+def prints_a_lot(ir):
+    """More than a pipe holds, so that it waits for whoever reads its output."""
+    os.write(2, b"remark\n" * 100_000)
+    return _ptx(_name(ir))
 
 
 def raises_in_company(ir):

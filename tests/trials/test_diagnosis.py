@@ -76,3 +76,23 @@ def test_different_output_counts_for_nothing_in_a_nondeterministic_module():
 )
 def test_a_failure_in_another_mode_is_never_lost(mode, cause):
     assert causes(serial=tally(100), **{mode: tally(100, (3,))}) == [(cause, {0: 3})]
+
+
+@pytest.mark.parametrize(("in_flight", "is_race"), [((1, 0), False), ((1, 1), True)])
+def test_a_module_that_dies_by_itself_does_not_frame_an_older_compile(in_flight, is_race):
+    threads = tally(100)
+    for _ in range(20):
+        seen = Observation(1, "crashed", "crashed", in_flight=in_flight)
+        threads.add(Example(seen, TRIAL, 0, 0), None)
+    calm = tally(200, (20, 0))
+    found = causes(tally(20, (2, 0)), threads=threads, serial=calm, locked=calm)
+    assert (("race", {1: 20}) in found) == is_race
+
+
+def test_a_serial_process_that_failed_throughout_is_one_observation():
+    assert causes(tally(20), serial=tally(100, (100,))) == [("unrepeatable", {0: 100})]
+    assert causes(tally(20), serial=tally(100, (99,))) == [("leak", {0: 99})]
+
+
+def test_a_failure_seen_only_in_fresh_processes_is_never_lost():
+    assert causes(tally(20, (1,)), threads=tally(100)) == [("flaky", {0: 1})]
