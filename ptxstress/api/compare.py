@@ -1,5 +1,6 @@
 """Stress several toolchains under several settings."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -11,13 +12,15 @@ from ptxstress.model.results import Comparison, Result
 from ptxstress.model.settings import Settings
 from ptxstress.toolchains.specs import expand
 
+_Spec = str | int | os.PathLike[str]
+
 
 def compare(
     paths: Paths = (),
     *,
-    llvm: str | Sequence[str],
+    llvm: _Spec | Sequence[_Spec],
     settings: Settings | None = None,
-    cpus: Sequence[str] = (),
+    cpus: str | Sequence[str] = (),
     opts: Sequence[int] = (),
     scheduler: str | None = None,
     progress: Progress = silent,
@@ -27,8 +30,10 @@ def compare(
     ``llvm`` may hold lists and ranges, as in ``"8..11,llvmlite"``. The rows run one after another,
     or on the Dask cluster at ``scheduler``. A row that cannot run has an ``error``.
     """
-    lists = [llvm] if isinstance(llvm, str) else llvm
-    specs = list(dict.fromkeys(spec for text in lists for spec in expand(text)))
+    lists = [llvm] if isinstance(llvm, str | int | os.PathLike) else llvm
+    specs = list(dict.fromkeys(spec for item in lists for spec in expand(str(item))))
+    if isinstance(cpus, str):
+        cpus = [cpu.strip() for cpu in cpus.split(",")]
     if not specs:
         raise UsageError("--llvm names no toolchain")
     first = make_job(paths, specs[0], settings or Settings())

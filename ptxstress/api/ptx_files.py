@@ -24,12 +24,12 @@ def validate(
     paths: Paths, *, validators: Sequence[str] = (), progress: Progress = silent
 ) -> Validation:
     """Check each ``.ptx`` file under ``paths``. One that cannot be read as PTX is invalid."""
-    check_names("--validator", tuple(validators), VALIDATORS)
+    names = _names(validators)
     if not as_list(paths):
         raise UsageError("nothing to validate: give a PATH")
     found = ptx_files.find(as_list(paths))
     files: list[CheckedFile] = []
-    with Checker(tuple(validators)) as checker:
+    with Checker(names) as checker:
         try:
             for path in found:
                 progress("validating", len(files), len(found))
@@ -38,6 +38,12 @@ def validate(
             partial = Validation(tuple(files), tuple(checker.used), interrupted=True)
             raise Interrupted(partial) from None
         return Validation(tuple(files), tuple(checker.used))
+
+
+def _names(validators: Sequence[str]) -> tuple[str, ...]:
+    names = (validators,) if isinstance(validators, str) else tuple(validators)
+    check_names("--validator", names, VALIDATORS)
+    return names
 
 
 def _check(path: Path, checker: Checker) -> CheckedFile:
@@ -63,14 +69,14 @@ def diff(
     old: str | os.PathLike[str], new: str | os.PathLike[str], *, validators: Sequence[str] = ()
 ) -> Difference:
     """Classify the PTX file ``new`` against ``old``, as a run does an output and its baseline."""
-    check_names("--validator", tuple(validators), VALIDATORS)
+    names = _names(validators)
     before, after = (_ascii(ptx_files.read(Path(path))) for path in (old, new))
     outcome: Outcome = Baseline(before).classify(after)
     described: tuple[str, ...] = ()
     faults: list[Diagnostic] = []
     if outcome == "different":
         described = tuple(change.message for change in changes.describe(before, after))
-        with Checker(tuple(validators)) as checker:
+        with Checker(names) as checker:
             if faults := errors(_judge(after, checker)):
                 failed_before = {fault.validator for fault in errors(_judge(before, checker))}
                 faults = [fault for fault in faults if fault.validator not in failed_before]
