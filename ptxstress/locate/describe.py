@@ -13,6 +13,8 @@ from ptxstress.model.shared_state import Access, SharedState, StateClass
 _WORST_FIRST: tuple[StateClass, ...] = ("racy", "unsynchronised", "guarded", "atomic", "lock")
 _LOCK_BYTES = 56
 _ROWS_A_TURN = 2
+_ADDRESSES = 1 << 32
+"""From here up a value is a pointer or packed bytes, whose digits tell a reader nothing."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ def shared_state(session: Session, found: Iterable[Classified]) -> dict[range, S
     for (name, library), items in groups.items():
         class_ = min((item.class_ for item in items), key=severity)
         sites = {site for item in items if item.class_ == class_ for site in item.sites}
+        if class_ == "lock":  # who takes it says more than which function of the C library does
+            sites = {site for site in sites if site.caller} or sites
         state = SharedState(name, library, functions(names, sites), class_)
         states.update({item.variable.span: state for item in items})
     return states
@@ -60,7 +64,8 @@ def accesses(names: Names, events: Sequence[Event], stores: Collection[Site]) ->
         made: dict[tuple[str, str], Access] = {}
         for event in turn:
             action = "writes" if event.wrote or event.site in stores else "reads"
-            row = Access("B" if thread else "A", action, names.function(event.site), event.value)
+            value = event.value if (event.value or 0) < _ADDRESSES else None
+            row = Access("B" if thread else "A", action, names.function(event.site), value)
             if earlier := made.pop((action, row.function), None):
                 row = replace(row, times=earlier.times + 1)
             made[action, row.function] = row

@@ -5,7 +5,7 @@ import mmap
 import signal
 from collections.abc import Iterable
 
-from ptxstress.locate import instructions, ptrace
+from ptxstress.locate import emulation, instructions, ptrace
 from ptxstress.locate.images import pages
 from ptxstress.locate.instructions import Instruction
 from ptxstress.locate.records import Manner
@@ -66,7 +66,8 @@ class PageWatch(Watch):
             extents = self._repeated_extents(instruction, registers)
             stop = self._run_to(registers.rip + instruction.length)
         else:
-            stop = self._step(address)
+            emulated = self._emulate(instruction, address, registers)
+            stop = signal.SIGTRAP if emulated else self._step(address)
             extents = [range(address, address + self._width(instruction, address, before))]
         if stop != signal.SIGTRAP:
             self._deliver(stop)
@@ -74,6 +75,22 @@ class PageWatch(Watch):
         touch = self._touch(extents, instruction.manner)
         failed = touch and instruction.conditional and not touch.registers.eflags & _EQUAL
         return None if failed and not self.reads else touch
+
+    def _emulate(self, instruction: Instruction, address: int, at: ptrace.Registers) -> bool:
+        """Do the instruction for the thread. False if it is left undone."""
+        store = instruction.store
+        # An operand that straddles two pages may fault at the start of the second.
+        if not store or address % store.width or not address % mmap.PAGESIZE:
+            return False
+        try:
+            old = int.from_bytes(self.tracee.read(address, store.width), "little")
+            new = emulation.perform(store, old, at)
+            self.tracee.write(address, new.to_bytes(store.width, "little"))
+        except OSError:  # a hardened kernel lets nobody write through a page's protection
+            return False
+        at.rip += instruction.length
+        ptrace.set_registers(self.thread, at)
+        return True
 
     def _step(self, address: int) -> int:
         """Execute one instruction, with each page open that it turns out to need."""

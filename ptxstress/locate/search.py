@@ -4,16 +4,16 @@ import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 
 from ptxstress.locate import describe, selection
 from ptxstress.locate.audit import Auditor
 from ptxstress.locate.controls import Breakage, Controls, rank
 from ptxstress.locate.describe import Classified
 from ptxstress.locate.hunt import Hunt
+from ptxstress.locate.preloading import preloading
 from ptxstress.locate.records import Attempt, Untraceable
 from ptxstress.locate.session import Session
-from ptxstress.locate.symbols import Names, preload
+from ptxstress.locate.symbols import Names
 from ptxstress.locate.variables import Variable
 from ptxstress.model.errors import PtxstressError
 from ptxstress.model.shared_state import Audit, Interleaving, Schedule, SharedState
@@ -63,14 +63,15 @@ def locate(bench: Bench, seconds: float | None = None) -> Located:
     if not (modules := selection.choose(bench.subjects)):
         return Located(Audit("unavailable", reason="there is no module to trace"))
     bench.progress("warming up the tracer", 0, None)
-    try:
-        session = Session(bench, modules, meanwhile=partial(preload, bench.toolchain.library))
-    except PtxstressError as error:
-        return Located(Audit("unavailable", reason=str(error)))
-    with session:
-        session.deadline = deadline
-        auditor = Auditor(session, modules)
-        auditor.run()
+    with preloading(bench.toolchain) as preload:
+        try:
+            session = Session(bench, modules, meanwhile=preload)
+        except PtxstressError as error:
+            return Located(Audit("unavailable", reason=str(error)))
+        with session:
+            session.deadline = deadline
+            auditor = Auditor(session, modules)
+            auditor.run()
     audit = auditor.audit()
     silent = audit.status == "complete" and not any(auditor.writes.values())
     if silent and bench.toolchain.kind == "function":

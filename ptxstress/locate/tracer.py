@@ -106,8 +106,9 @@ class Tracer:
         with self._fork(module) as tracee:
             watch = PageWatch(tracee, tracee.threads[0], self._globals, reads=False)
             for touch in self._touches(watch, module):
-                site = self._sites.of(tracee, touch)
-                manner: Manner = "lock" if site.after in self._lock_sites else touch.manner
+                is_lock = touch.registers.rip in self._lock_sites
+                site = self._sites.of(tracee, touch, guess=not is_lock)
+                manner: Manner = "lock" if is_lock else touch.manner
                 writes.update(Write(extent, site, manner) for extent in touch.extents)
         return Trace(frozenset(writes), tracee.ending)
 

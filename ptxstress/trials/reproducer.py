@@ -17,6 +17,7 @@ from ptxstress.compilers.llvm import DEFAULT_TRIPLE, inline_threshold
 from ptxstress.compilers.nvvm import LAYOUT
 from ptxstress.inputs.text import printable
 from ptxstress.model.settings import CompileOptions
+from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.trial import Trial
 from ptxstress.model.words import count
 from ptxstress.trials.bundle import Bundle
@@ -28,17 +29,28 @@ _SECONDS = 30
 _PATIENCE = 10
 _IR_BYTES_PER_SECOND = 20_000
 _FEWEST_STEPS = 2000
+_PARTS = {"libllvm": ("llvm.c",), "llvmlite": ("llvmlite.py",)}
 _SHARING = {"context": "one LLVM context", "target-machine": "one target machine"}
 
 
 def write(bundle: Bundle, module_files: list[str], other_files: list[str]) -> dict[str, str]:
     """The README and the reproducer, by file name. The bundle's options must be exact."""
-    program = "reproduce.c" if bundle.toolchain.kind in ("libllvm", "nvvm") else "reproduce.py"
+    program = _program(bundle.toolchain)
     values = _values(bundle) | {"modules": module_files, "files": other_files, "program": program}
     return {
         name: _templates().get_template(f"{name}.jinja").render(values)
         for name in ("README.txt", program)
     }
+
+
+def preload(toolchain: Toolchain) -> None:
+    """Compile ahead of time the templates that most of the toolchain's bundles need."""
+    for name in ("README.txt", _program(toolchain), *_PARTS.get(toolchain.kind or "", ())):
+        _templates().get_template(f"{name}.jinja")
+
+
+def _program(toolchain: Toolchain) -> str:
+    return "reproduce.c" if toolchain.kind in ("libllvm", "nvvm") else "reproduce.py"
 
 
 def _values(bundle: Bundle) -> dict[str, Any]:

@@ -32,6 +32,7 @@ def assert_replays(table):
             assert replay(row.bundle).exit_code == 1, row.name
 
 
+@pytest.mark.slow
 def test_llvm_9_whose_race_and_drift_are_in_the_controls_too(tmp_path):
     table = rows(tmp_path, "9")
     clean = ("reused-target-machine", "abandoned-module", "fresh-process")

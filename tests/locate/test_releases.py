@@ -58,6 +58,9 @@ def test_later_releases_have_no_racy_variable(bench, spec, seen):
     located = locate(bench(spec, [CALLS]))
     assert located.races == ()
     assert {state.class_ for state in located.shared_state} >= seen
+    for state in located.shared_state:  # and no caller is one that had already returned
+        if "PassRegistry" in state.symbol:
+            assert {name.rpartition("::")[0] for name in state.accessors} == {"llvm::PassRegistry"}
     assert located.audit.status == "complete"
 
 

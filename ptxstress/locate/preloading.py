@@ -1,0 +1,29 @@
+"""Loads, while the tracer works, what describing its findings will need."""
+
+import importlib
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from ptxstress.locate import symbols
+from ptxstress.model.toolchain import Toolchain
+from ptxstress.trials import reproducer
+from ptxstress.worker import machine
+
+
+@contextmanager
+def preloading(toolchain: Toolchain) -> Iterator[Callable[[], None]]:
+    """Give a function that starts the loading, if a core is spare. The block's end awaits it."""
+    thread = threading.Thread(target=_load, args=(toolchain,), daemon=True)
+    try:
+        yield thread.start if machine.cores() > 1 else lambda: None
+    finally:
+        if thread.is_alive():
+            thread.join()
+
+
+def _load(toolchain: Toolchain) -> None:
+    with suppress(Exception):  # it fails again, and is reported, where it is needed
+        symbols.preload(toolchain.library)
+        importlib.import_module("networkx")
+        reproducer.preload(toolchain)
