@@ -1,6 +1,7 @@
 """Everything a user can set, read once into one object."""
 
 import math
+import os
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -62,6 +63,11 @@ class Settings:
     out: str = "ptxstress-out"
 
     def __post_init__(self) -> None:
+        # Callers without a type checker pass a lone name, a list or a Path.
+        for field in ("modes", "llvm_options", "validators", "fail_on"):
+            value = getattr(self, field)
+            object.__setattr__(self, field, (value,) if isinstance(value, str) else tuple(value))
+        object.__setattr__(self, "out", os.fspath(self.out))
         if not self.levels:
             raise UsageError("--threads needs at least one count")
         for level in self.levels:
