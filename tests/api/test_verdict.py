@@ -2,7 +2,15 @@ import pytest
 
 from ptxstress.api.verdict import Facts, decide
 
-OTHER_CAUSES = ["machine", "flaky", "unrepeatable", "despite-lock", "between-processes", "too-rare"]
+OTHER_CAUSES = [
+    "machine",
+    "flaky",
+    "unrepeatable",
+    "despite-lock",
+    "between-processes",
+    "one-process",
+    "too-rare",
+]
 
 
 @pytest.mark.parametrize(
@@ -31,3 +39,15 @@ def test_the_first_row_that_matches_is_the_verdict(causes, facts, verdict):
     given, advice = decide(Facts(frozenset(causes), **{"overlapped": 300, **facts}))
     assert given == verdict
     assert bool(advice) == (verdict == "inconclusive")
+
+
+@pytest.mark.parametrize(
+    ("gap", "verdict"),
+    [
+        ("a.ll fails (killed) even with no thread switch", "inconclusive"),
+        ("a traced process ran out of memory (SIGABRT)", "inconclusive"),
+        ("the time ran out", "no-race-found"),
+    ],
+)
+def test_stress_stands_in_for_tracing_unless_the_machine_ended_it(gap, verdict):
+    assert decide(Facts(overlapped=300, search_gap=gap))[0] == verdict
