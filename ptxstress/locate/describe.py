@@ -43,7 +43,7 @@ def shared_state(session: Session, found: Iterable[Classified]) -> dict[range, S
         sites = {site for item in items if item.class_ == class_ for site in item.sites}
         if class_ == "lock":  # who takes it says more than which function of the C library does
             sites = {site for site in sites if site.caller} or sites
-        state = SharedState(name, library, functions(names, sites), class_)
+        state = SharedState(name, library, tuple(sorted(set(map(names.function, sites)))), class_)
         states.update({item.variable.span: state for item in items})
     return states
 
@@ -51,10 +51,6 @@ def shared_state(session: Session, found: Iterable[Classified]) -> dict[range, S
 def severity(class_: StateClass) -> int:
     """Lower for what matters more."""
     return _WORST_FIRST.index(class_)
-
-
-def functions(names: Names, sites: Iterable[Site]) -> tuple[str, ...]:
-    return tuple(sorted({names.function(site) for site in sites}))
 
 
 def accesses(names: Names, events: Sequence[Event], stores: Collection[Site]) -> tuple[Access, ...]:

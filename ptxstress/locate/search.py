@@ -37,8 +37,6 @@ class Race:
     broken: int
     tried: int
     """Of the schedules tried on this variable, those that failed. The search stops at a proof."""
-    writers: tuple[str, ...]
-    """The functions that write it."""
     at_fault: bool = True
     """False if the switch at this variable only exposes a race on state that was not traced."""
 
@@ -135,7 +133,6 @@ def _race(session: Session, hunt: Hunt, broken: Breakage, state: SharedState) ->
         Interleaving(state.symbol, describe.accesses(names, events, stores)),
         hunt.broken or len(hunt.strays),
         hunt.tried,
-        describe.functions(names, stores),
         at_fault=hunt.proof is not None,
     )
 

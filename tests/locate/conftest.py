@@ -14,6 +14,8 @@ TINY = (
     Module("poison.ll", b"define i32 @poison(i32 %x) {\n  ret i32 %x\n}\n"),
     Module("victim.ll", b"define i32 @victim(i32 %x) {\n  %y = mul i32 %x, %x\n  ret i32 %y\n}\n"),
 )
+BESIDE_GUARDED_STATE = ("racy-global", "split-lock", "crashing-race", "heap-race", "mutex")
+"""LLVM 22 has guarded state, which must not be blamed. LLVM 14 has none, and is quicker."""
 
 
 @pytest.fixture
@@ -34,4 +36,9 @@ def bench():
 @pytest.fixture
 def faulty(bench, tmp_path):
     """Builds a bench on the library with that injected fault."""
-    return lambda name, **settings: bench(faults.build(name, tmp_path), **settings)
+
+    def build(name, **settings):
+        healthy = "22" if name in BESIDE_GUARDED_STATE else "14"
+        return bench(faults.build(name, tmp_path, healthy), **settings)
+
+    return build

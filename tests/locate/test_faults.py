@@ -36,7 +36,7 @@ def test_an_injected_race_is_named_and_repeats(faulty, fault, expected, outcome)
     assert located.audit.status == "complete"
     [race] = located.races
     assert race.at_fault and expected[race.state.symbol] == "racy"
-    assert race.state.accessors == race.writers == ("faulty_emit",)
+    assert race.state.accessors == ("faulty_emit",)
     assert race.observation.outcome == outcome
     assert 1 <= race.broken <= race.tried
     assert [seen.outcome for seen in force(bench, race.schedule, 2)] == [outcome] * 2
@@ -46,7 +46,7 @@ def test_a_buffer_that_only_memcpy_touches_is_blamed_on_the_callers(faulty):
     located = locate(faulty("scratch-buffer"))
     assert classes(located) == {"scratch": "racy"}
     [race] = located.races
-    assert race.writers == ("faulty_emit",)
+    assert {row.function for row in race.interleaving.accesses} == {"faulty_emit"}
     assert race.schedule.first != race.schedule.second
 
 

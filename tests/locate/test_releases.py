@@ -35,12 +35,13 @@ def test_the_call_counter_is_the_only_racy_variable(bench, spec):
     assert located.audit.status == "complete"
     assert located.audit.modules == ("empty.ll", "calls.ll")
     [race] = located.races
-    assert (race.state, race.writers) == (racy, (f"{LOWERING}LowerCall",))
+    assert race.state == racy
     assert (race.observation.module, race.observation.kind) == (1, "unknown-prototype")
     assert "nvjitlink" in {found.validator for found in race.observation.diagnostics}
     *_, before, other, after = race.interleaving.accesses
     assert (before.thread, before.action, before.function) == ("A", "reads", racy.accessors[1])
     assert (other.thread, other.action, other.times) == ("B", "writes", 4)
+    assert other.function == f"{LOWERING}LowerCall"
     assert (after.thread, after.action) == ("A", "reads")
     assert after.value == other.value == before.value + 4
 

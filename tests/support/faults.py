@@ -8,14 +8,14 @@ from ptxstress.toolchains.resolve import resolve
 SOURCES = Path(__file__).with_name("faults")
 
 
-def build(name, folder):
+def build(name, folder, healthy="22"):
     """Build the fault ``name`` in ``folder``, and return the library's path.
 
     ``stripped`` is ``racy-global`` without its symbol table, under a name that says nothing.
     """
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    llvm = Path(resolve("22").library)
+    llvm = Path(resolve(healthy).library)
     if name == "stripped":
         return _link("racy-global", folder / "plugin.bin", [llvm], "-s")
     needs = [_link("memo", folder / "libmemo.so", [])] if name == "second-library" else []
