@@ -3,15 +3,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test test-all lint benchmark
+.PHONY: run test test-all lint benchmark bytecode
 
-run: .venv/installed
+run: .venv/installed bytecode
 	@$(BIN)/ptxstress run --threads 16 $(ARGS) corpus/
 
-test: .venv/installed-dev
+test: .venv/installed-dev bytecode
 	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
-test-all: lint
+test-all: lint bytecode
 	$(BIN)/pytest -n auto --dist worksteal -m "" $(ARGS)
 
 lint: .venv/installed-dev
@@ -25,6 +25,10 @@ benchmark:
 	$(PYTHON) -m venv .venv-benchmark
 	.venv-benchmark/bin/python -m pip install --quiet --disable-pip-version-check ".[benchmark]"
 	.venv-benchmark/bin/python -m benchmarks $(ARGS)
+
+# Each worker is a new interpreter, which would compile the sources again where Python may not cache.
+bytecode: | $(BIN)/python
+	@$(BIN)/python -m compileall -q ptxstress
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

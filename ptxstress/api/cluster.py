@@ -13,12 +13,12 @@ from dataclasses import dataclass, replace
 from ptxstress.api.cluster_link import Call, Link, SchedulerLost, connect, patience
 from ptxstress.api.cluster_worker import Delivery, Site, describe
 from ptxstress.api.job import Job
+from ptxstress.bundles.shelf import Shelf
 from ptxstress.model.errors import PtxstressError
 from ptxstress.model.progress import Progress
 from ptxstress.model.results import Finding, Result
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.words import join
-from ptxstress.trials.shelf import Shelf
 
 ATTEMPTS = 3
 _TICK = 0.25

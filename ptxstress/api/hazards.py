@@ -13,6 +13,7 @@ from ptxstress.api.job import (
     open_bench,
     with_defaults,
 )
+from ptxstress.bundles.shelf import Shelf
 from ptxstress.hazards import registry
 from ptxstress.hazards.base import Hazard, Stage
 from ptxstress.hazards.measure import measure
@@ -25,7 +26,6 @@ from ptxstress.toolchains.resolve import resolve
 from ptxstress.toolchains.specs import expand
 from ptxstress.trials.bench import Bench
 from ptxstress.trials.preflight import LLVM_KINDS, preflight
-from ptxstress.trials.shelf import Shelf
 from ptxstress.worker import machine
 
 _LEAST_PATIENCE = 1.0

@@ -8,6 +8,8 @@ from dataclasses import replace
 from ptxstress.api.advice import advise
 from ptxstress.api.job import Interrupted, Job, NothingUsable, open_bench, with_defaults
 from ptxstress.api.verdict import Facts, decide, shortfall
+from ptxstress.bundles.bundle import pack
+from ptxstress.bundles.shelf import Shelf
 from ptxstress.locate.search import Located, locate
 from ptxstress.model.errors import PtxstressError, ToolchainError
 from ptxstress.model.progress import Progress, silent
@@ -20,13 +22,11 @@ from ptxstress.toolchains.resolve import resolve
 from ptxstress.trials import findings
 from ptxstress.trials.baseline_warnings import baseline_warnings
 from ptxstress.trials.bench import Bench
-from ptxstress.trials.bundle import pack
 from ptxstress.trials.controls import Controls
 from ptxstress.trials.diagnosis import diagnose
 from ptxstress.trials.findings import Case
 from ptxstress.trials.plan import Plan, modes_for
 from ptxstress.trials.preflight import preflight
-from ptxstress.trials.shelf import Shelf
 from ptxstress.trials.survey import Survey, run_modes
 from ptxstress.trials.tally import Example
 from ptxstress.worker import machine
@@ -57,7 +57,7 @@ class _Investigation:
         self._survey = Survey()
         self._shelf = Shelf(job.settings.out)
         self._bench: Bench | None = None
-        self._located = Located(Audit(), (), (), {})
+        self._located = Located(Audit())
         self._result = Result(
             Toolchain(job.spec),
             job.settings,
@@ -130,12 +130,15 @@ class _Investigation:
             from ptxstress.locate.explain import explain  # networkx is slow to import
 
             cases, graph = explain(bench.subjects, cases, located)
+        traced = self._traced_failures(bench, cases)
+        cases += traced
         if drift := findings.of_drift(bench.subjects, survey.of(*MODES), survey.of("serial")):
             cases.append(drift)
         cases += map(Case, baseline_warnings(bench.subjects))
         cases.sort(key=lambda c: (c.finding.severity != "error", c.finding.kind != "state-leak"))
         facts = self._facts(bench, interrupted)
-        facts = replace(facts, causes=frozenset(diagnosis.cause for diagnosis in diagnoses))
+        causes = frozenset(diagnosis.cause for diagnosis in diagnoses)
+        facts = replace(facts, causes=causes, failed_traced=bool(traced))
         verdict, doubts = decide(facts)
         tested = survey.threads_tested() if self._stress else 2
         if verdict == "no-race-found" and self._stress:
@@ -157,6 +160,15 @@ class _Investigation:
             interrupted=interrupted,
         )
         return advise(result)
+
+    def _traced_failures(self, bench: Bench, cases: list[Case]) -> list[Case]:
+        """A case for the first failure that only tracing saw and that proved no race."""
+        known = {case.observation.kind for case in cases if case.observation}
+        for seen in self._located.unexplained:
+            if seen.kind not in known:
+                summary = f"{findings.words(seen.kind)} while tracing"
+                return [Case(findings.of_observation(bench.subjects, seen, summary))]
+        return []
 
     def _facts(self, bench: Bench, interrupted: bool) -> Facts:
         overlapped, audit = self._survey.of("threads").overlapped, self._located.audit

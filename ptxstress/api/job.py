@@ -5,6 +5,7 @@ import random
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Generic, TypeVar
 
 from ptxstress.inputs import modules as inputs
@@ -50,12 +51,14 @@ def make_job(paths: Paths, spec: str, settings: Settings) -> Job:
     paths = as_list(paths)
     if not paths and not settings.probes:
         raise UsageError("nothing to compile: give a PATH, or leave out --no-probes")
+    if os.path.lexists(settings.out) and not Path(settings.out).is_dir():
+        raise UsageError(f"--out {settings.out} is not a folder")
     modules, unreadable = inputs.load(paths) if paths else ([], [])
     if settings.probes:
         modules += inputs.probes()
     if settings.seed is None:
         settings = replace(settings, seed=random.SystemRandom().randrange(100_000))
-    return Job(spec, settings, tuple(modules), tuple(unreadable))
+    return Job(str(spec), settings, tuple(modules), tuple(unreadable))
 
 
 def with_defaults(settings: Settings, toolchain: Toolchain) -> Settings:

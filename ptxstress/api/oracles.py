@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from ptxstress.api import reopen
+from ptxstress.bundles.bundle import Bundle, narrowed
+from ptxstress.bundles.recurrence import Recurrence
 from ptxstress.locate.search import first_race, force
 from ptxstress.model.errors import PtxstressError
 from ptxstress.model.shared_state import Schedule
 from ptxstress.model.trial import Step
 from ptxstress.trials.bench import Bench, Subject
-from ptxstress.trials.bundle import Bundle, narrowed
 from ptxstress.trials.judge import Observation
 from ptxstress.trials.plan import ENDLESS
-from ptxstress.trials.recurrence import Recurrence
 
 _CALIBRATION = 5
 _EXPECTED = 5

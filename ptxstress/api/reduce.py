@@ -7,14 +7,15 @@ from time import monotonic
 
 from ptxstress.api import oracles, reopen
 from ptxstress.api.job import Interrupted
+from ptxstress.bundles import reader
+from ptxstress.bundles.bundle import Bundle
 from ptxstress.model.bundle_results import Reduction
 from ptxstress.model.errors import InputError
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.settings import Settings
-from ptxstress.trials import bundle_reader, ir_cuts, ir_outline
+from ptxstress.reduction import cuts, outline
+from ptxstress.reduction.screening import Screener
 from ptxstress.trials.bench import Bench
-from ptxstress.trials.bundle import Bundle
-from ptxstress.trials.screening import Screener
 
 
 def reduce(
@@ -30,7 +31,7 @@ def reduce(
     raises as that does.
     """
     Settings(time=time)  # raises if it is no number of seconds
-    opened = bundle_reader.read(bundle)
+    opened = reader.read(bundle)
     toolchain = reopen.load(opened, llvm, progress)
     start = Reduction(**reopen.heading(bundle, opened, toolchain), module=opened.modules[0].path)
     reducer = _Reducer(start, monotonic() + (time or math.inf), progress)
@@ -69,11 +70,9 @@ class _Reducer:
         self.result = replace(self.result, method=oracle.method, companions=oracle.companions)
         self._keep(text)
         with Screener(bench) as screener:
-            ir_cuts.reduce(
-                ir_outline.parse(text),
-                lambda outline, what: self._test(
-                    ir_outline.render(outline), what, screener, oracle
-                ),
+            cuts.reduce(
+                outline.parse(text),
+                lambda outline, what: self._test(outline.render(outline), what, screener, oracle),
             )
         self.result = replace(self.result, complete=monotonic() < self._deadline)
 

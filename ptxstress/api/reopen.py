@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ptxstress.bundles.bundle import Bundle, narrowed
 from ptxstress.locate.search import Located, Race, first_race, locate
 from ptxstress.model.errors import InputError, PtxstressError, ToolchainError
 from ptxstress.model.progress import Progress
@@ -15,7 +16,6 @@ from ptxstress.toolchains import digests, specs
 from ptxstress.toolchains.resolve import resolve
 from ptxstress.trials.baseline import establish
 from ptxstress.trials.bench import Bench, Subject
-from ptxstress.trials.bundle import Bundle, narrowed
 from ptxstress.trials.checker import Checker
 from ptxstress.trials.preflight import preflight
 

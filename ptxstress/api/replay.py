@@ -6,6 +6,9 @@ from dataclasses import replace
 
 from ptxstress.api import reopen
 from ptxstress.api.job import Interrupted
+from ptxstress.bundles import reader
+from ptxstress.bundles.bundle import Bundle
+from ptxstress.bundles.recurrence import Recurrence, convincing
 from ptxstress.locate.search import force
 from ptxstress.model.bundle_results import Attempt, Replay
 from ptxstress.model.errors import PtxstressError, UsageError
@@ -13,12 +16,9 @@ from ptxstress.model.progress import Progress, silent
 from ptxstress.model.results import Finding
 from ptxstress.model.shared_state import Audit, Schedule
 from ptxstress.model.words import count, join
-from ptxstress.trials import bundle_reader
 from ptxstress.trials.bench import NO_LIMIT, Bench
-from ptxstress.trials.bundle import Bundle
 from ptxstress.trials.findings import of_observation, words
 from ptxstress.trials.judge import MACHINE_KINDS, Observation
-from ptxstress.trials.recurrence import Recurrence, convincing
 
 _MOST_TIMES = 10**9
 
@@ -38,7 +38,7 @@ def replay(
     """
     if times is not None and not 1 <= times <= _MOST_TIMES:
         raise UsageError(f"--times must be between 1 and {_MOST_TIMES:,}, not {times}")
-    opened = bundle_reader.read(bundle)
+    opened = reader.read(bundle)
     toolchain = reopen.load(opened, llvm, progress)
     result = Replay(**reopen.heading(bundle, opened, toolchain))
     replayer = None

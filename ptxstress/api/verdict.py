@@ -7,7 +7,6 @@ from ptxstress.model.results import Verdict
 from ptxstress.model.words import count, join
 from ptxstress.trials.diagnosis import Cause
 from ptxstress.trials.plan import ENOUGH_OVERLAP
-from ptxstress.worker.death import blames_the_machine
 from ptxstress.worker.machine import MEMORY_VARIABLE
 
 _DOUBTS: dict[Cause, str] = {
@@ -35,6 +34,8 @@ class Facts:
     """The cause of each failure under stress."""
     forced: bool = False
     """A forced schedule failed, while the same pair in sequence passed."""
+    failed_traced: bool = False
+    """A traced compile failed or was killed, and nothing else explains it."""
     interrupted: bool = False
     overlapped: int = 0
     never_overlapped: tuple[str, ...] = ()
@@ -71,10 +72,10 @@ def _doubts(facts: Facts) -> Iterator[str]:
         yield "The run was interrupted, so these results are partial."
         return
     yield from (doubt for cause, doubt in _DOUBTS.items() if cause in facts.causes)
-    if facts.stressed and blames_the_machine(facts.search_gap or ""):
+    if facts.failed_traced:
         yield (
-            "Tracing, which finds the races too rare for stress, was cut short: "
-            f"{facts.search_gap}. Run again, or pass --no-audit to rely on stress alone."
+            "Tracing, which finds the races too rare for stress, met a failure that it could not "
+            "put down to a thread switch. Run again, or pass --no-audit to rely on stress alone."
         )
     if facts.probes_missed:
         yield (
@@ -83,7 +84,10 @@ def _doubts(facts: Facts) -> Iterator[str]:
         )
     if not facts.stressed:
         if facts.search_gap:
-            yield f"The schedule search is not complete: {facts.search_gap}. Try ptxstress run."
+            yield (
+                f"The schedule search is not complete: {facts.search_gap}. "
+                "Raise --time if it ran out, or else use ptxstress run."
+            )
     elif not facts.overlapped:
         yield (
             "No two compiles overlapped, so nothing was tested. Use --mode threads with "

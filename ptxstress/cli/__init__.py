@@ -1,5 +1,7 @@
 """The command line: options in, report out. Each command imports its job only when it runs."""
 
+import atexit
+import gc
 import signal
 import sys
 from contextlib import suppress
@@ -47,6 +49,7 @@ class _Commands(click.Group):
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         """Python would exit with 1 on an exception, which a script would take for a race."""
+        atexit.register(gc.freeze)  # spares the exit a search for garbage in every library
         try:
             return super().main(*args, **kwargs)
         except OSError as error:

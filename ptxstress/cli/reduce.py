@@ -30,9 +30,9 @@ def command(bundle: str, output: str, llvm: str | None, time: float | None, **va
       ptxstress reduce ptxstress-out/0001/unknown-prototype -o reduced.ll
     """
     from ptxstress.api.reduce import reduce
+    from ptxstress.bundles.reader import protect
     from ptxstress.cli.output import perform
     from ptxstress.reports.text_replay import render_reduction
-    from ptxstress.trials.bundle_reader import protect
 
     reports = {"ir": output, **options.take_reports(values)}
     protect(bundle, list(reports.values()))

@@ -32,9 +32,9 @@ def command(bundle: str, times: int | None, llvm: str | None, **values: Any) -> 
       ptxstress replay ptxstress-out/0001/unknown-prototype --llvm build/lib/libLLVM.so
     """
     from ptxstress.api.replay import replay
+    from ptxstress.bundles.reader import protect
     from ptxstress.cli.output import perform
     from ptxstress.reports.text_replay import render_replay
-    from ptxstress.trials.bundle_reader import protect
 
     reports = options.take_reports(values)
     protect(bundle, list(reports.values()))

@@ -34,6 +34,9 @@ PLAIN = Conditions()
 class Compiler(ABC):
     """A loaded back end. ``compile`` may be called from many threads once ``initialise`` ran."""
 
+    release: str | None = None
+    """The version of the binding, where it has one apart from LLVM's."""
+
     def __init__(self, options: CompileOptions) -> None:
         self.options = options
         self.clock = EmitClock()

@@ -40,6 +40,7 @@ class Llvmlite(LlvmCompiler):
         super().__init__(options)
         self._llvm = _import_binding(Path(str(toolchain.library)).parents[2])
         self._lib = self._llvm.ffi.lib
+        self.release = getattr(sys.modules["llvmlite"], "__version__", None)
         self._time_native_emit()
 
     def lift_lock(self) -> None:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ptxstress.bundles.bundle import pack
+from ptxstress.bundles.shelf import Shelf
 from ptxstress.hazards.base import CannotTry, Experiment, Hazard, Stage
 from ptxstress.hazards.inquiry import Inquiry, Proof
 from ptxstress.hazards.record import Arm, Fault
@@ -11,10 +13,8 @@ from ptxstress.model.hazard_results import HazardResult
 from ptxstress.model.trial import Trial
 from ptxstress.model.words import count, join
 from ptxstress.trials.bench import Bench
-from ptxstress.trials.bundle import pack
 from ptxstress.trials.findings import Case, of_observation, words
 from ptxstress.trials.judge import DRIFT_KIND, MACHINE_KINDS
-from ptxstress.trials.shelf import Shelf
 
 _ENOUGH_OVERLAP = 50
 _NAMED = 3

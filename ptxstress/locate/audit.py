@@ -11,6 +11,7 @@ from ptxstress.locate.selection import is_small
 from ptxstress.locate.session import Session
 from ptxstress.locate.variables import Variable, cluster
 from ptxstress.model.shared_state import Audit
+from ptxstress.trials.judge import Observation
 
 _GLANCE = 64
 """The accesses of a large module to try first, before paying to watch them all."""
@@ -117,6 +118,10 @@ class Auditor:
         """A variable calls for at least one schedule, even before any is planned."""
         hunts = self.hunts
         return sum(hunt.covered for hunt in hunts), sum(hunt.total or 1 for hunt in hunts)
+
+    def failures(self) -> tuple[Observation, ...]:
+        """Each sort of failure that was seen, less the outputs of modules that vary alone."""
+        return tuple(self._controls.significant(list(self._session.failures.values())))
 
     def classified(self) -> list[Classified]:
         """Each variable of which enough is known."""

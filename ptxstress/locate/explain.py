@@ -8,7 +8,7 @@ from ptxstress.model.results import Finding
 from ptxstress.model.shared_state import SharedState
 from ptxstress.model.words import count, join
 from ptxstress.trials.bench import Subject
-from ptxstress.trials.findings import Case, of_observation, words
+from ptxstress.trials.findings import CIRCUMSTANCES, Case, of_observation, words
 
 _SUSPECTS = 3
 
@@ -30,6 +30,8 @@ def explain(
         variable = "variable", race.state.symbol
         label = "forced" if race.at_fault else "switched at"
         graph.add_edge(("finding", race.observation.kind), variable, label=label)
+        broken = "module", subjects[race.observation.module].module.path
+        graph.add_edge(("finding", race.observation.kind), broken, label="fails")
         claimed = [kind for kind in unclaimed if _has_cause(graph, kind, race, located)]
         for kind in claimed:
             if kind != race.observation.kind:
@@ -69,11 +71,12 @@ def _merge(subjects: tuple[Subject, ...], race: Race, cases: list[Case]) -> Case
         main, *others = sorted(cases, key=lambda case: case.finding.kind != seen.kind)
         cause += " in the same way (inferred: that the failures under stress have this cause)"
         modules = dict.fromkeys(path for case in cases for path in case.finding.modules)
+        notes = (note for note in main.finding.notes if note != CIRCUMSTANCES["too-rare"])
         finding = replace(
             main.finding,
             count=sum(case.finding.count for case in cases),
             modules=tuple(modules),
-            notes=(*main.finding.notes, *(f"also {case.finding.summary}" for case in others)),
+            notes=(*notes, *(f"also {case.finding.summary}" for case in others)),
         )
     interleaving = race.interleaving if race.at_fault else None
     finding = replace(finding, cause=cause, interleaving=interleaving)
@@ -106,7 +109,7 @@ def _unsynchronised(states: tuple[SharedState, ...]) -> list[Finding]:
     if not symbols:
         return []
     summary = (
-        f"compiles write {join(symbols, 4)} with no lock or atomic, "
+        f"compiles read or write {join(symbols, 4)} with no lock or atomic, "
         "though no forced schedule broke an output"
     )
     return [Finding("unsynchronised", "warning", summary, len(symbols))]

@@ -5,9 +5,9 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from ptxstress.bundles import reproducer
 from ptxstress.locate import symbols
 from ptxstress.model.toolchain import Toolchain
-from ptxstress.trials import reproducer
 from ptxstress.worker import machine
 
 

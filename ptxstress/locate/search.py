@@ -12,7 +12,7 @@ from ptxstress.locate.describe import Classified
 from ptxstress.locate.hunt import Hunt
 from ptxstress.locate.preloading import preloading
 from ptxstress.locate.records import Attempt, Untraceable
-from ptxstress.locate.session import Session
+from ptxstress.locate.session import Session, WorkerLost
 from ptxstress.locate.symbols import Names
 from ptxstress.locate.variables import Variable
 from ptxstress.model.errors import PtxstressError
@@ -50,6 +50,8 @@ class Located:
     """One for each racy state. Where there is none, at most one that is not ``at_fault``."""
     touched: dict[str, tuple[int, ...]] = field(default_factory=dict)
     """For each symbol, the traced modules whose compiles wrote it."""
+    unexplained: tuple[Observation, ...] = ()
+    """Where no race was proved: the failures that tracing met all the same."""
 
 
 def locate(bench: Bench, seconds: float | None = None) -> Located:
@@ -65,7 +67,8 @@ def locate(bench: Bench, seconds: float | None = None) -> Located:
         try:
             session = Session(bench, modules, meanwhile=preload)
         except PtxstressError as error:
-            return Located(Audit("unavailable", reason=str(error)))
+            failures = error.failures if isinstance(error, WorkerLost) else ()
+            return Located(Audit("unavailable", reason=str(error)), unexplained=failures)
         with session:
             session.deadline = deadline
             auditor = Auditor(session, modules)
@@ -81,7 +84,8 @@ def locate(bench: Bench, seconds: float | None = None) -> Located:
         symbol = states[item.variable.span].symbol
         touched[symbol] = tuple(sorted({*touched.get(symbol, ()), *item.variable.writers}))
     ordered = sorted(set(states.values()), key=lambda s: (describe.severity(s.class_), s.symbol))
-    return Located(audit, tuple(ordered), tuple(_races(session, auditor, states)), touched)
+    races = tuple(_races(session, auditor, states))
+    return Located(audit, tuple(ordered), races, touched, () if races else auditor.failures())
 
 
 def force(bench: Bench, schedule: Schedule, times: int) -> list[Observation | None]:

@@ -37,6 +37,15 @@ _SLOWDOWN = 12
 """How many times its patience a compile may take when every access stops it."""
 
 
+class WorkerLost(Untraceable):
+    """The tracer itself died. ``failures`` holds that death if it was the machine's doing."""
+
+    def __init__(self, death: Death, modules: tuple[int, ...]) -> None:
+        super().__init__(f"the tracing worker {death.explanation}")
+        seen = judge.of_death(death, modules)
+        self.failures = (seen,) if seen.kind in judge.MACHINE_KINDS else ()
+
+
 class Session:
     """A worker that has compiled ``warm_up``. Every experiment starts from that same state.
 
@@ -62,6 +71,8 @@ class Session:
         self.lost = False
         self.hurried = False
         """Once one hang has been waited out in full, the next need not be."""
+        self.failures: dict[tuple[int, str], Observation] = {}
+        """The first of each module and kind, from any experiment."""
         self._stderr = ""
         self._ahead: dict[Call, Any] = {}
         modules = {
@@ -93,7 +104,9 @@ class Session:
                 [results] = self._worker.perform(request, LOAD_PATIENCE + self._longest)
             except WorkerDied as died:
                 self.lost = True
-                raise Untraceable(f"the tracing worker {died}") from None
+                lost = WorkerLost(died.death, self.warm_up[:1] or (0,))
+                self.failures.update(((seen.module, seen.kind), seen) for seen in lost.failures)
+                raise lost from None
             self._stderr = self._worker.stderr.removeprefix(before)
             self._ahead.update(zip(calls, results, strict=True))
         if isinstance(result := self._ahead.pop(call), Untraceable):
@@ -151,7 +164,10 @@ class Session:
         culprit_first = threads[ending.last :] + threads[: ending.last]
         if in_flight := tuple(module for module, output in culprit_first if output is None):
             seen.append(judge.of_death(self._death(ending), in_flight))
-        return [observation for observation in seen if observation.failed]
+        failures = [observation for observation in seen if observation.failed]
+        for failure in failures:
+            self.failures.setdefault((failure.module, failure.kind), failure)
+        return failures
 
     def _death(self, ending: Ending) -> Death:
         if ending.status is not None:

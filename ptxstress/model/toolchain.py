@@ -21,3 +21,5 @@ class Toolchain:
     sha256: str | None = None
     llvm_version: str | None = None
     """As the loaded library reports it; None before it is loaded, and when it does not say."""
+    release: str | None = None
+    """For llvmlite, its own version as the loaded package reports it."""

@@ -51,7 +51,8 @@ def _is_special(path: Path) -> bool:
 
 
 def _staging(path: Path) -> Path:
-    path.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):  # opening the file then names the real cause
+        path.parent.mkdir(parents=True)
     return path.with_name(f".ptxstress-{os.getpid()}.tmp")
 
 

@@ -20,6 +20,8 @@ def toolchain_name(toolchain: Toolchain) -> str:
         return toolchain.spec
     if f"{version}.".startswith(f"{toolchain.spec}."):
         return f"LLVM {version}"
+    if toolchain.spec == "llvmlite" and toolchain.release:
+        return f"llvmlite {toolchain.release} (LLVM {version})"
     return f"{toolchain.spec} (LLVM {version})"
 
 

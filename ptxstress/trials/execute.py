@@ -20,8 +20,8 @@ LOAD_PATIENCE = 300.0
 _IDLE_DEATHS = 5
 _AWAY_SECONDS = 0.5
 _SAMPLE_SECONDS = 0.2
-_GATHER_SECONDS = 0.004
-"""A pause between reads: waking for each reply would take a core from the compiles."""
+_GATHER_SECONDS, _GATHER_SHARE = 0.025, 0.01
+"""A pause between reads, short in a short trial: waking for each reply would cost compiles."""
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,10 @@ def execute(
             lane.spawn()
         for lane in lanes:
             lane.brief()
-        started = False
+        started, start = False, time.monotonic()
         while workers := [lane.worker for lane in lanes if lane.worker]:
-            time.sleep(_GATHER_SECONDS)
+            if not any(worker.is_pouring for worker in workers):
+                time.sleep(min(_GATHER_SECONDS, (time.monotonic() - start) * _GATHER_SHARE))
             wait(workers)
             busy = len(board.in_flight(range(trial.threads * trial.processes)))
             crowding = max(1.0, busy / machine.cores())
@@ -158,8 +159,14 @@ class _Lane:
             seconds, silence = max(patience), time.monotonic() - worker.last_heard
             if seconds * crowding < silence < seconds * len(modules) and self._takes_turns(worker):
                 return
-            if silence > seconds * crowding:
+            if silence > seconds and self._is_deadlocked(worker):
+                worker.stop_if_silent(seconds)
+            elif silence > seconds * crowding:
                 worker.stop_if_silent(seconds * crowding)
+
+    def _is_deadlocked(self, worker: Worker) -> bool:
+        """Threads that all sleep are not short of cores. A function may be waiting for others."""
+        return self._rig.toolchain.kind != "function" and machine.is_asleep(worker.pid)
 
     def _takes_turns(self, worker: Worker) -> bool:
         """Whether it computes in Python, whose threads share one core however many there are."""

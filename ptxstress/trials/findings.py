@@ -28,7 +28,7 @@ _WORDS = {
     "out-of-memory": "memory ran out",
     "killed": "the worker was killed",
 }
-_CIRCUMSTANCES = {
+CIRCUMSTANCES = {
     "flaky": "it also fails now and then as the first compile of a process",
     "unrepeatable": "it failed with no concurrency, but repeating the same compiles did not",
     "despite-lock": "it also fails under a lock, though not on one thread",
@@ -101,7 +101,7 @@ def of_diagnosis(subjects: tuple[Subject, ...], diagnosis: Diagnosis) -> Case:
             f"the output of {_some_of(subjects, list(counts))} varies even between fresh processes"
         )
         finding = replace(finding, kind="nondeterministic", severity="warning", summary=summary)
-    elif circumstance := _CIRCUMSTANCES.get(diagnosis.cause):
+    elif circumstance := CIRCUMSTANCES.get(diagnosis.cause):
         finding = replace(finding, notes=(*finding.notes, circumstance))
     return replace(case, finding=finding, needs_overlap=diagnosis.cause in ("race", "too-rare"))
 

@@ -24,7 +24,7 @@ def preflight(toolchain: Toolchain, options: CompileOptions) -> Toolchain:
         _check_option_names(toolchain, options.llvm_options)
     with Worker() as worker:
         try:
-            version, ptx = worker.perform(Identify(toolchain, options), LOAD_PATIENCE)
+            (version, release), ptx = worker.perform(Identify(toolchain, options), LOAD_PATIENCE)
         except WorkerDied as died:
             _check_complaints(worker.stderr, options)
             raise ToolchainError(f"with these settings, loading and trying it {died}") from None
@@ -33,7 +33,7 @@ def preflight(toolchain: Toolchain, options: CompileOptions) -> Toolchain:
     cpu = (options.cpu or DEFAULT_CPU).replace("compute_", "sm_")
     if ptx is not None and (target := summary.target(ptx.decode(errors="replace"))) != cpu:
         raise ToolchainError(f"--cpu {cpu} did not take effect: the output's .target is {target}")
-    return replace(toolchain, llvm_version=version)
+    return replace(toolchain, llvm_version=version, release=release)
 
 
 def _check_complaints(stderr: str, options: CompileOptions) -> None:

@@ -41,6 +41,8 @@ class Worker:
         self._next_memory_check = 0.0
         self._open: list[int] = []
         self.death: Death | None = None
+        self.is_pouring = False
+        """Its last output came close to filling a pipe, so the next read should not wait."""
         self.last_heard = time.monotonic()
         _keep_exit_statuses()
         while not self._try_to_spawn(inherit):
@@ -108,8 +110,9 @@ class Worker:
         # WNOWAIT keeps the process id ours, so that killing its group cannot hit a stranger.
         flags = os.WEXITED | os.WNOHANG | os.WNOWAIT
         ended = self.death is None and os.waitid(os.P_PID, self.pid, flags) is not None
-        self._buffer += self._read(self._replies)
-        printed = self._read(self._output)
+        replies, printed = self._read(self._replies), self._read(self._output)
+        self._buffer += replies
+        self.is_pouring = len(replies) > _PIPE_SIZE // 4 or len(printed) > _STDERR_KEPT
         self._stderr = (self._stderr + printed)[-_STDERR_KEPT:]
         self._printed += len(printed)
         messages = take_messages(self._buffer)

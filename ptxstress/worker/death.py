@@ -9,7 +9,6 @@ Cause = Literal["crash", "timeout", "flood", "memory", "killed"]
 
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
 _NO_MEMORY = re.compile(r"out of memory|std::bad_alloc|^MemoryError|can't start new thread", re.M)
-_OF_THE_MACHINE = re.compile(r"(lack|ran out|MiB) of memory|\((killed|out-of-memory)\)")
 
 
 @dataclass(frozen=True)
@@ -32,11 +31,6 @@ class WorkerDied(Exception):
     def __init__(self, death: Death) -> None:
         super().__init__(death.explanation)
         self.death = death
-
-
-def blames_the_machine(reason: str) -> bool:
-    """Whether ``reason`` describes, or names in brackets, a death by ``memory`` or ``killed``."""
-    return bool(_OF_THE_MACHINE.search(reason))
 
 
 def from_status(status: int, stderr: str) -> Death:

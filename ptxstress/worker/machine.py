@@ -10,6 +10,7 @@ from pathlib import Path
 from ptxstress.model.errors import UsageError
 
 MEMORY_VARIABLE = "PTXSTRESS_WORKER_MEMORY_MB"
+_LOOKS = 5
 
 
 def cores() -> int:
@@ -51,6 +52,19 @@ def cpu_ticks(pid: int) -> int:
         return int(fields[11]) + int(fields[12])
     except (OSError, IndexError):
         return 0
+
+
+def is_asleep(pid: int) -> bool:
+    """Whether no thread of a childless process wants a core, at each of a few looks."""
+    tasks = Path(f"/proc/{pid}/task")
+    try:
+        for task in [*tasks.iterdir()] * _LOOKS:
+            state = (task / "stat").read_bytes().rpartition(b")")[2].split()[0]
+            if state != b"S" or (task / "children").read_bytes():
+                return False
+    except (OSError, IndexError):
+        return False
+    return True
 
 
 def allow_more_open_files() -> bool:

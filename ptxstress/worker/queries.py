@@ -16,7 +16,7 @@ _TINY_MODULE = b'target triple = "nvptx64-nvidia-cuda"\ndefine void @f() {\n  re
 
 @dataclass(frozen=True)
 class Identify:
-    """Reply with the LLVM version, then with the PTX of an empty function.
+    """Reply with the versions of LLVM and its binding, then with the PTX of an empty function.
 
     A user's function is only imported, since it need not take any module but the user's.
     """
@@ -27,7 +27,7 @@ class Identify:
     def perform(self, channel: Channel) -> None:
         compiler = load(self.toolchain, self.options)
         compiler.initialise()
-        channel.send(compiler.llvm_version())
+        channel.send((compiler.llvm_version(), compiler.release))
         try:
             channel.send(
                 None if self.toolchain.kind == "function" else compiler.compile(_TINY_MODULE)

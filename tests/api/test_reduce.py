@@ -3,9 +3,9 @@ import pytest
 
 import ptxstress
 from ptxstress import Settings, reduce
+from ptxstress.bundles.reader import read
 from ptxstress.model.module import Module
 from ptxstress.model.trial import Step, sequence
-from ptxstress.trials.bundle_reader import read
 from tests.support import bundles, compilers
 from tests.support.bundles import V1, make, save, threads
 from tests.support.cli import CORPUS

@@ -5,10 +5,10 @@ import pytest
 
 import ptxstress
 from ptxstress import replay
+from ptxstress.bundles.reader import read
+from ptxstress.bundles.recurrence import convincing
 from ptxstress.locate import session
 from ptxstress.model.trial import Step, sequence
-from ptxstress.trials.bundle_reader import read
-from ptxstress.trials.recurrence import convincing
 from tests.support import bundles, compilers, faults
 from tests.support.bundles import V1, indirect_calls, make, save, threads
 from tests.support.cli import ptxstress as command

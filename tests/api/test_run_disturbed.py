@@ -50,7 +50,9 @@ def test_a_tracer_killed_from_outside_leaves_no_verdict(run, monkeypatch):
     monkeypatch.setattr(Session, "trace", kill_and_trace)
     result = run(compilers.healthy, compiles=400, audit=True)
     assert (result.verdict, result.exit_code) == ("inconclusive", 3)
-    assert "the tracing worker was killed" in result.advice[0]
+    assert [finding.summary for finding in result.findings] == [
+        "the worker was killed while tracing"
+    ]
 
 
 def test_a_leak_in_a_server_started_at_import_is_no_nondeterminism(run):

@@ -1,6 +1,7 @@
 """Verdicts on real compilers."""
 
 import shutil
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -39,6 +40,7 @@ def test_the_installed_llvmlite_has_no_race_on_the_corpus(run):
     assert (result.findings, result.excluded) == ((), ())
     assert [name for name, mode in modes(result).items() if mode.overlapped] == ["threads"]
     assert result.audit.status == "complete"
+    assert result.toolchain.release == version("llvmlite")
     assert {"symbols", "calls", "stores"} < set(result.validators)
 
 
@@ -55,7 +57,7 @@ def test_an_old_llvmlite_needs_a_lock_by_stress_alone(run, release):
 
 
 def test_llvmlite_0_44_only_drifts(run):
-    result = run("llvmlite==0.44.0", modes=("threads",), compiles=600, fail_on=("drift",))
+    result = run("llvmlite==0.44.0", modes=("threads",), fail_on=("drift",))
     assert (result.verdict, kinds(result), result.exit_code) == ("no-race-found", ["drift"], 1)
 
 
@@ -91,12 +93,12 @@ def test_stress_and_schedule_merge_into_one_finding(run):
 
 
 def test_nvvm_has_no_race(run):
-    result = run("nvvm", modes=("threads",), compiles=400)
+    result = run("nvvm", modes=("threads",), compiles=500)
     assert (result.verdict, result.excluded) == ("no-race-found", ())
 
 
 def test_globals_in_another_order_are_only_drift(run):
-    result = run("22", SAMPLES / "global-order.ll", probes=False, compiles=600)
+    result = run("22", SAMPLES / "global-order.ll", probes=False, modes=("serial", "threads"))
     assert result.verdict == "no-race-found"
     assert set(kinds(result)) <= {"drift"}
 
@@ -129,3 +131,15 @@ def test_an_injected_leak_is_named_with_its_sequence(run, tmp_path, fault):
     assert result.findings[0].summary.startswith(f"compiling {paths[0]} and then {paths[1]} ")
     errors = [finding for finding in result.findings if finding.severity == "error"]
     assert len(errors) == (2 if fault == "leak-and-race" else 1)
+
+
+def test_a_deadlock_is_not_given_more_time_for_having_many_threads(run, tmp_path):
+    library = faults.build("deadlock", tmp_path)
+    result = run(library, modes=("threads",), threads=64, compiles=64, timeout=2, time=10)
+    assert "hung: nothing finished in 2 s" in result.findings[0].notes
+
+
+def test_a_failure_seen_only_while_tracing_is_not_passed_over(run, tmp_path):
+    result = run(faults.build("fails-traced", tmp_path), modes=("threads",), audit=True)
+    assert (result.verdict, modes(result)["threads"].failures) == ("inconclusive", 0)
+    assert result.findings[0].summary.endswith("while tracing")

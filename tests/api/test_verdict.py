@@ -26,6 +26,7 @@ OTHER_CAUSES = [
         (("leak", "race"), {"forced": True}, "state-leak"),
         *(((cause,), {}, "inconclusive") for cause in OTHER_CAUSES),
         ((), {"interrupted": True}, "inconclusive"),
+        ((), {"failed_traced": True}, "inconclusive"),
         ((), {"overlapped": 299}, "inconclusive"),
         ((), {"overlapped": 0}, "inconclusive"),
         ((), {"never_overlapped": ("big.ll",)}, "inconclusive"),
@@ -39,15 +40,3 @@ def test_the_first_row_that_matches_is_the_verdict(causes, facts, verdict):
     given, advice = decide(Facts(frozenset(causes), **{"overlapped": 300, **facts}))
     assert given == verdict
     assert bool(advice) == (verdict == "inconclusive")
-
-
-@pytest.mark.parametrize(
-    ("gap", "verdict"),
-    [
-        ("a.ll fails (killed) even with no thread switch", "inconclusive"),
-        ("a traced process ran out of memory (SIGABRT)", "inconclusive"),
-        ("the time ran out", "no-race-found"),
-    ],
-)
-def test_stress_stands_in_for_tracing_unless_the_machine_ended_it(gap, verdict):
-    assert decide(Facts(overlapped=300, search_gap=gap))[0] == verdict

@@ -32,7 +32,7 @@ def test_a_race_reads_well_and_its_json_follows_the_contract(tmp_path):
     }
     for name, expected in keys.items():
         assert expected <= result[name][0].keys()
-    assert result["toolchain"].keys() == {"spec", "kind", "llvm_version", "library", "sha256"}
+    assert result["toolchain"].keys() >= {"spec", "kind", "llvm_version", "library", "sha256"}
     assert {"status", "covered", "total"} <= result["audit"].keys()
     for mode in result["modes"]:
         assert (len(mode["outcomes"]), sum(mode["outcomes"].values())) == (8, mode["compiles"])
@@ -77,6 +77,8 @@ def test_probes_do_not_make_up_for_having_no_usable_module(tmp_path):
         (["--threads", "100000"], "--threads must be between 1 and 1,024"),
         (["--time", "nan"], "--time must be a number of seconds"),
         (["--mode", "warp"], "choose from serial, threads"),
+        (["--out", "/dev/null"], "--out /dev/null is not a folder"),
+        (["--json", "/dev/null/r"], "cannot write /dev/null/r: Not a directory"),
         (["--no-probes"], "nothing to compile"),
         (["--llvm", "9,14"], "`ptxstress compare` takes several"),
         (["--json", ""], "the name of the json file is empty"),

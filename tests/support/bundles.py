@@ -5,13 +5,13 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from ptxstress.bundles.bundle import Bundle
+from ptxstress.bundles.shelf import Shelf
 from ptxstress.model.module import Module
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.trial import Step, Trial
 from ptxstress.toolchains.resolve import resolve
-from ptxstress.trials.bundle import Bundle
 from ptxstress.trials.judge import Observation
-from ptxstress.trials.shelf import Shelf
 from tests.support import compilers
 from tests.support.cli import SAMPLES
 

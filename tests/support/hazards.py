@@ -7,12 +7,12 @@ import time
 from pathlib import Path
 
 from ptxstress.api.job import make_job, open_bench
+from ptxstress.bundles.shelf import Shelf
 from ptxstress.hazards.base import Experiment, Hazard, Stage, in_processes
 from ptxstress.hazards.measure import measure
 from ptxstress.model.progress import silent
 from ptxstress.model.trial import Step
 from ptxstress.toolchains.resolve import resolve
-from ptxstress.trials.shelf import Shelf
 from tests.support import compilers
 
 CALM, OTHER, TRIGGER, VICTIM = range(4)

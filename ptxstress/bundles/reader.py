@@ -4,14 +4,9 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from ptxstress.inputs import files, text
-from ptxstress.model.errors import InputError, UsageError
-from ptxstress.model.module import Module
-from ptxstress.model.settings import DEFAULT_CPU, DEFAULT_OPT, CompileOptions
-from ptxstress.model.words import join
-from ptxstress.trials.bundle import Bundle
-from ptxstress.trials.bundle_files import checksum
-from ptxstress.trials.bundle_manifest import (
+from ptxstress.bundles.bundle import Bundle
+from ptxstress.bundles.files import checksum
+from ptxstress.bundles.manifest import (
     BASELINE,
     MANIFEST,
     OUTPUT,
@@ -20,6 +15,11 @@ from ptxstress.trials.bundle_manifest import (
     Manifest,
     decode,
 )
+from ptxstress.inputs import files, text
+from ptxstress.model.errors import InputError, UsageError
+from ptxstress.model.module import Module
+from ptxstress.model.settings import DEFAULT_CPU, DEFAULT_OPT, CompileOptions
+from ptxstress.model.words import join
 from ptxstress.trials.judge import Observation
 
 _SUGGESTIONS = 3

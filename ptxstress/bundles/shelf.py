@@ -5,9 +5,9 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from ptxstress.bundles.bundle import Bundle
+from ptxstress.bundles.files import to_files
 from ptxstress.inputs.files import OUTPUT_MARKER
-from ptxstress.trials.bundle import Bundle
-from ptxstress.trials.bundle_files import to_files
 
 
 class Shelf:

@@ -3,8 +3,8 @@
 import llvmlite.binding as llvm
 import pytest
 
-from ptxstress.trials import ir_cuts
-from ptxstress.trials.ir_outline import parse, render
+from ptxstress.reduction import cuts
+from ptxstress.reduction.outline import parse, render
 from tests.support.cli import CORPUS
 
 OLD_STYLE = """\
@@ -53,7 +53,7 @@ def reduced(text, *words):
         candidate = render(outline)
         return all(word in candidate for word in words) and printed(candidate) is not None
 
-    return render(ir_cuts.reduce(parse(text), still_fails))
+    return render(cuts.reduce(parse(text), still_fails))
 
 
 @pytest.mark.parametrize("path", sorted(CORPUS.glob("*.ll")), ids=lambda path: path.stem)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
-from ptxstress.trials.ir_outline import NAME, Entity, label, split, without
+from ptxstress.reduction.outline import NAME, Entity, label, split, without
 
 _TERMINATOR = re.compile(r"(?:ret|br|switch|indirectbr|unreachable)\b")
 _TARGET = re.compile(rf"\blabel\s+(%{NAME})")

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import pytest
 
+from ptxstress.bundles.bundle import narrowed
+from ptxstress.bundles.files import checksum, to_files
+from ptxstress.bundles.reader import protect, read
 from ptxstress.model.errors import InputError, UsageError
 from ptxstress.model.module import Module
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.shared_state import Schedule
 from ptxstress.model.trial import Step, Trial
-from ptxstress.trials.bundle import narrowed
-from ptxstress.trials.bundle_files import checksum, to_files
-from ptxstress.trials.bundle_reader import protect, read
 from tests.support import bundles
 from tests.support.bundles import V1
 from tests.support.cli import CORPUS

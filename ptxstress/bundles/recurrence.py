@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
+from ptxstress.bundles.bundle import Bundle
 from ptxstress.model.settings import HAZARDS
 from ptxstress.model.trial import Step, Trial
 from ptxstress.trials.bench import Bench, Limit
-from ptxstress.trials.bundle import Bundle
 from ptxstress.trials.judge import MACHINE_KINDS, Observation
 from ptxstress.trials.plan import DEATHS, ENDLESS, HANGS
 from ptxstress.trials.statistics import CONVINCING

@@ -6,14 +6,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePath
 
-from ptxstress.inputs.text import printable
-from ptxstress.model.diagnostics import Hunk
-from ptxstress.model.module import Module, is_bitcode
-from ptxstress.model.settings import DEFAULT_CPU, DEFAULT_OPT, CompileOptions
-from ptxstress.ptx import diff
-from ptxstress.trials import reproducer
-from ptxstress.trials.bundle import Bundle
-from ptxstress.trials.bundle_manifest import (
+from ptxstress.bundles import reproducer
+from ptxstress.bundles.bundle import Bundle
+from ptxstress.bundles.manifest import (
     BASELINE,
     MANIFEST,
     OUTPUT,
@@ -24,6 +19,11 @@ from ptxstress.trials.bundle_manifest import (
     Rate,
     encode,
 )
+from ptxstress.inputs.text import printable
+from ptxstress.model.diagnostics import Hunk
+from ptxstress.model.module import Module, is_bitcode
+from ptxstress.model.settings import DEFAULT_CPU, DEFAULT_OPT, CompileOptions
+from ptxstress.ptx import diff
 from ptxstress.trials.judge import Observation
 from ptxstress.trials.preflight import LLVM_KINDS
 

@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ptxstress.bundles.bundle import Bundle
 from ptxstress.compilers.function import import_root
 from ptxstress.compilers.llvm import DEFAULT_TRIPLE, inline_threshold
 from ptxstress.compilers.nvvm import LAYOUT
@@ -20,7 +21,6 @@ from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.trial import Trial
 from ptxstress.model.words import count
-from ptxstress.trials.bundle import Bundle
 
 if TYPE_CHECKING:
     from jinja2 import Environment

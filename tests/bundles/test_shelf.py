@@ -2,7 +2,7 @@ import errno
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from ptxstress.trials.shelf import Shelf
+from ptxstress.bundles.shelf import Shelf
 
 
 def test_runs_that_share_an_out_folder_never_share_a_number(tmp_path):

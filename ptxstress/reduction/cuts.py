@@ -6,9 +6,8 @@ from collections.abc import Callable, Collection, Hashable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ptxstress.trials import ir_flow
-from ptxstress.trials.ddmin import shrink
-from ptxstress.trials.ir_outline import (
+from ptxstress.reduction import flow
+from ptxstress.reduction.outline import (
     NAME,
     Entity,
     Outline,
@@ -20,6 +19,7 @@ from ptxstress.trials.ir_outline import (
     undefine,
     without,
 )
+from ptxstress.trials.ddmin import shrink
 
 _ONLY_IN_DEFINITIONS = re.compile(
     r"\b(?:private|internal|available_externally|(?:linkonce|weak)(?:_odr)?)\s+"
@@ -170,12 +170,12 @@ def _instructions(outline: Outline) -> list[tuple[int, int]]:
     return [
         (place, number)
         for place, number, line in _lines(outline)
-        if not (label(line) or ir_flow.is_terminator(line) or defined(line) in callees[place])
+        if not (label(line) or flow.is_terminator(line) or defined(line) in callees[place])
     ]
 
 
 def _branches(outline: Outline) -> list[tuple[int, int]]:
-    return [(place, number) for place, number, line in _lines(outline) if ir_flow.targets(line)]
+    return [(place, number) for place, number, line in _lines(outline) if flow.targets(line)]
 
 
 def _branching(outline: Outline) -> list[tuple[int, int]]:
@@ -204,9 +204,9 @@ _CUTS = (
     Cut("named metadata", _metadata, _in_functions(_without_operands)),
     Cut("variables", _variables, _delete),
     Cut("what is unused", _unused, _delete),
-    Cut("branches", _branches, _in_functions(ir_flow.cut_branches)),
+    Cut("branches", _branches, _in_functions(flow.cut_branches)),
     Cut("instructions", _instructions, _in_functions(without)),
-    Cut("blocks", _branching, _in_functions(lambda function, _: ir_flow.straighten(function))),
+    Cut("blocks", _branching, _in_functions(lambda function, _: flow.straighten(function))),
     Cut("parameters", _unread_parameters, _in_functions(_without_parameters)),
 )
 """The coarsest first, since every test is quicker on what they leave."""

@@ -7,7 +7,7 @@ define float @scale(float %x, float %factor) noinline {
   ret float %scaled
 }
 
-define void @direct_calls(float (float, i32)* %filter, i32 (float)* %quantise, i32* %out, float %x) {
+define void @few_calls(float (float, i32)* %filter, i32 (float)* %quantise, i32* %out, float %x) {
   %tid = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
   %doubled = call float @scale(float %x, float 2.0)
   %filtered = call float %filter(float %doubled, i32 %tid)
@@ -21,4 +21,4 @@ define void @direct_calls(float (float, i32)* %filter, i32 (float)* %quantise, i
 declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
 
 !nvvm.annotations = !{!0}
-!0 = !{void (float (float, i32)*, i32 (float)*, i32*, float)* @direct_calls, !"kernel", i32 1}
+!0 = !{void (float (float, i32)*, i32 (float)*, i32*, float)* @few_calls, !"kernel", i32 1}

@@ -1,0 +1,1 @@
+"""Cuts that make a module of IR smaller, and a quick screen for the candidates."""
