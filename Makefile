@@ -1,7 +1,7 @@
 # Every target sets up .venv by itself. Pass options with ARGS, as in: make run ARGS="--llvm 9"
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PIP := $(BIN)/python -m pip install --quiet --quiet --disable-pip-version-check
 
 .PHONY: run test test-all lint benchmark bytecode
 
@@ -23,7 +23,7 @@ lint: .venv/installed-dev
 # A plain install of its own: the development tools' start-up hooks would skew the ratios.
 benchmark:
 	$(PYTHON) -m venv .venv-benchmark
-	.venv-benchmark/bin/python -m pip install --quiet --disable-pip-version-check ".[benchmark]"
+	.venv-benchmark/bin/python -m pip install --quiet --quiet --disable-pip-version-check ".[benchmark]"
 	.venv-benchmark/bin/python -m benchmarks $(ARGS)
 
 # Each worker is a new interpreter, which would compile the sources again where Python may not cache.

@@ -72,7 +72,7 @@ class _Reducer:
         with Screener(bench) as screener:
             cuts.reduce(
                 outline.parse(text),
-                lambda outline, what: self._test(outline.render(outline), what, screener, oracle),
+                lambda cut, what: self._test(outline.render(cut), what, screener, oracle),
             )
         self.result = replace(self.result, complete=monotonic() < self._deadline)
 
