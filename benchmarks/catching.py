@@ -32,7 +32,7 @@ def _on(folder: Path, pinned: Command, name: str) -> Row:
     loop = [*pinned, sys.executable, _PEER, str(resolve("9").library), f"{seconds}"]
     old_llvmlite = Path(str(resolve("llvmlite==0.36.0").library)).parents[2]
     parallel = [*pinned, "env", f"PYTHONPATH={old_llvmlite}", sys.executable, "-m", "pytest"]
-    parallel += ["-p", "no:cacheprovider", "--parallel-threads=16", "--iterations=25", _PEER]
+    parallel += ["-p", "no:cacheprovider", "--parallel-threads=16", "--iterations=12", _PEER]
     by_loop, by_pytest = (_catches(command, folder) for command in (loop, parallel))
     return Row(
         f"Races caught in {RUNS} default runs, LLVM 9, {name}",
