@@ -83,12 +83,16 @@ def _all_changed(ptx: str) -> str:
 
 
 def _ten_times(ptx: str) -> str:
-    """Ten copies of the body, each with names of its own."""
+    """Ten copies of the body, each with names and, as LLVM gives them, prototypes of its own."""
     header, marker, body = ptx.partition(".address_size 64")
     names = re.findall(r"\.(?:entry|func)\s+(?:\([^()]*\)\s*)?(\w+)", body)
     names += re.findall(r"^[^\t\n]*\.(?:global|const|shared)\b[^=;\n]*?(\w+)\s*[\[=;]", body, re.M)
     pattern = re.compile(rf"\b(?=(?:{'|'.join(set(names))})(?:_param_\d+)?\b)")
-    return header + marker + "".join(pattern.sub(f"copy{copy}_", body) for copy in range(10))
+    copies = (
+        pattern.sub(f"copy{copy}_", body).replace("prototype_", f"prototype_{10 + copy}")
+        for copy in range(10)
+    )
+    return header + marker + "".join(copies)
 
 
 def _modules(folder: Path, count: int) -> Path:

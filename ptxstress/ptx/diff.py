@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import chain, islice, tee, zip_longest
 
 from ptxstress.model.diagnostics import Hunk, HunkLine
+from ptxstress.ptx.collector import collector_paused
 from ptxstress.ptx.edits import Edit, code_edits, text_edits
 from ptxstress.ptx.sides import Part, Side, sides
 
@@ -16,6 +17,7 @@ MAX_LINES = 60
 _NOTHING = range(0)
 
 
+@collector_paused()
 def hunks(old: str, new: str, limit: int | None = None) -> list[Hunk]:
     """The first ``limit`` hunks of the difference; none if the texts are identical.
 

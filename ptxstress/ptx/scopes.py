@@ -12,6 +12,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ptxstress.ptx import syntax
+from ptxstress.ptx.collector import collector_paused
 from ptxstress.ptx.grammar import INSTRUCTION
 from ptxstress.ptx.lexical import NAME, NAMES, PLAIN_NAMES, PREDEFINED
 from ptxstress.ptx.reader import Fault, Item, Listing, read
@@ -50,6 +51,7 @@ class Bindings:
 
 
 @lru_cache(maxsize=2)
+@collector_paused()
 def resolve(text: str) -> Bindings:
     """Read ``text`` and bind its names. The last two results are kept, and must not be changed."""
     return _Resolver(read(text)).run()

@@ -129,7 +129,8 @@ def caveats(comparison: Comparison) -> Iterator[str]:
     if results and cores < results[0].settings.levels[-1]:
         yield (
             f"With {count(cores, 'core')}, this machine has too few to tell how more than "
-            f"{count(cores, 'worker')} would scale; measure speed where you deploy."
+            f"{count(cores, 'worker')} would scale; measure speed where you deploy. Threads beyond "
+            "the cores also lose speed to this tool's Python, as they would not in a native build."
         )
     if comparison.interrupted:
         yield PARTIAL
