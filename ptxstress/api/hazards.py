@@ -11,7 +11,6 @@ from ptxstress.api.job import (
     Paths,
     make_job,
     open_bench,
-    with_defaults,
 )
 from ptxstress.bundles.shelf import Shelf
 from ptxstress.hazards import registry
@@ -20,12 +19,12 @@ from ptxstress.hazards.measure import measure
 from ptxstress.model.errors import PtxstressError, ToolchainError, UsageError
 from ptxstress.model.hazard_results import HAZARD_THREADS, HazardReport, ToolchainHazards
 from ptxstress.model.progress import Progress, silent
-from ptxstress.model.settings import HAZARDS, Settings, check_names
-from ptxstress.model.toolchain import Toolchain
+from ptxstress.model.settings import HAZARDS, Settings, check_names, with_defaults
+from ptxstress.model.toolchain import LLVM_KINDS, Toolchain
 from ptxstress.toolchains.resolve import resolve
 from ptxstress.toolchains.specs import expand
 from ptxstress.trials.bench import Bench
-from ptxstress.trials.preflight import LLVM_KINDS, preflight
+from ptxstress.trials.preflight import preflight
 from ptxstress.worker import machine
 
 _LEAST_PATIENCE = 1.0

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import replace
 
 from ptxstress.api.advice import advise
-from ptxstress.api.job import Interrupted, Job, NothingUsable, open_bench, with_defaults
+from ptxstress.api.job import Interrupted, Job, NothingUsable, open_bench
 from ptxstress.api.verdict import Facts, decide, shortfall
 from ptxstress.bundles.bundle import pack
 from ptxstress.bundles.shelf import Shelf
@@ -14,7 +14,7 @@ from ptxstress.locate.search import Located, locate
 from ptxstress.model.errors import PtxstressError, ToolchainError
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.results import Finding, Result
-from ptxstress.model.settings import MODES
+from ptxstress.model.settings import MODES, with_defaults
 from ptxstress.model.shared_state import Audit
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.ptx import summary

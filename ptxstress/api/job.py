@@ -12,12 +12,11 @@ from ptxstress.inputs import modules as inputs
 from ptxstress.model.errors import InputError, UsageError
 from ptxstress.model.module import Module, ModuleStatus
 from ptxstress.model.progress import Progress
-from ptxstress.model.settings import DEFAULT_CPU, DEFAULT_OPT, Settings
+from ptxstress.model.settings import Settings
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.trials.baseline import establish
 from ptxstress.trials.bench import Bench
 from ptxstress.trials.checker import Checker
-from ptxstress.trials.preflight import LLVM_KINDS
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 T = TypeVar("T")
@@ -61,15 +60,6 @@ def make_job(paths: Paths, spec: str, settings: Settings) -> Job:
     return Job(str(spec), settings, tuple(modules), tuple(unreadable))
 
 
-def with_defaults(settings: Settings, toolchain: Toolchain) -> Settings:
-    """``settings`` with the defaults that the toolchain gives to those left open."""
-    if toolchain.kind != "function":
-        settings = replace(settings, cpu=settings.cpu or DEFAULT_CPU)
-    if toolchain.kind in LLVM_KINDS and settings.opt is None:
-        settings = replace(settings, opt=DEFAULT_OPT)
-    return settings
-
-
 class NothingUsable(InputError):
     """Every module that counts was excluded; ``statuses`` say why."""
 
@@ -95,6 +85,6 @@ def open_bench(
             toolchain, options, job.modules, checker, settings.timeout, progress
         )
         statuses = tuple(sorted([*job.unreadable, *compiled], key=lambda status: status.probe))
-        if not any(not subject.module.probe or not gave_modules for subject in subjects):
+        if not subjects or (gave_modules and all(subject.module.probe for subject in subjects)):
             raise NothingUsable(statuses)
         yield Bench(toolchain, options, subjects, checker, settings.timeout, progress), statuses

@@ -22,10 +22,9 @@ from ptxstress.bundles.manifest import (
 from ptxstress.inputs.text import printable
 from ptxstress.model.diagnostics import Hunk
 from ptxstress.model.module import Module, is_bitcode
-from ptxstress.model.settings import DEFAULT_CPU, DEFAULT_OPT, CompileOptions
+from ptxstress.model.settings import with_defaults
 from ptxstress.ptx import diff
 from ptxstress.trials.judge import Observation
-from ptxstress.trials.preflight import LLVM_KINDS
 
 _HUNKS = 20
 _LONGEST_STEM = 60
@@ -34,7 +33,8 @@ _LONGEST_STEM = 60
 def to_files(bundle: Bundle) -> dict[str, bytes]:
     """The content of each file of the bundle, by its path inside the folder."""
     seen = bundle.observation
-    bundle = replace(bundle, options=_exact_options(bundle))
+    # The defaults are spelt out, since a later release may have others.
+    bundle = replace(bundle, options=with_defaults(bundle.options, bundle.toolchain))
     named = {_file_name(number, module): module for number, module in enumerate(bundle.modules)}
     texts = {BASELINE: bundle.baseline}
     if seen.output is not None:
@@ -66,16 +66,6 @@ def to_files(bundle: Bundle) -> dict[str, bytes]:
 
 def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
-
-
-def _exact_options(bundle: Bundle) -> CompileOptions:
-    """With the defaults spelt out, since a later release may have others."""
-    options, kind = bundle.options, bundle.toolchain.kind
-    if kind != "function":
-        options = replace(options, cpu=options.cpu or DEFAULT_CPU)
-    if kind in LLVM_KINDS and options.opt is None:
-        options = replace(options, opt=DEFAULT_OPT)
-    return options
 
 
 def _file_name(number: int, module: Module) -> str:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from ptxstress.inputs.modules import PROBE_PREFIX
 from ptxstress.model.module import Module
+from ptxstress.model.toolchain import LLVM_KINDS
 from ptxstress.model.trial import Step, Trial
 from ptxstress.trials.bench import Bench
-from ptxstress.trials.preflight import LLVM_KINDS
 
 _BUDGET = 1 << 20
 """The bytes of PTX that are about a second's work. Size, unlike time, repeats with the seed."""

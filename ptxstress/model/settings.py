@@ -2,10 +2,11 @@
 
 import math
 import os
-from dataclasses import dataclass
-from typing import Literal, get_args
+from dataclasses import dataclass, replace
+from typing import Literal, TypeVar, get_args
 
 from ptxstress.model.errors import UsageError
+from ptxstress.model.toolchain import LLVM_KINDS, Toolchain
 
 Mode = Literal["serial", "threads", "locked", "processes", "stock"]
 MODES: tuple[Mode, ...] = get_args(Mode)
@@ -95,6 +96,23 @@ class Settings:
     @property
     def compile_options(self) -> CompileOptions:
         return CompileOptions(self.cpu, self.features, self.opt, self.passes, self.llvm_options)
+
+
+S = TypeVar("S", Settings, CompileOptions)
+
+
+def with_defaults(settings: S, toolchain: Toolchain) -> S:
+    """``settings`` with the defaults that the toolchain gives to those left open."""
+    if toolchain.kind != "function":
+        settings = replace(settings, cpu=settings.cpu or DEFAULT_CPU)
+    if toolchain.kind in LLVM_KINDS and settings.opt is None:
+        settings = replace(settings, opt=DEFAULT_OPT)
+    return settings
+
+
+def mode_label(mode: Mode, workers: int) -> str:
+    """``serial``, ``threads ×16``."""
+    return mode if mode == "serial" else f"{mode} ×{workers}"
 
 
 def check_names(option: str, given: tuple[str, ...], known: tuple[str, ...]) -> None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 ToolchainKind = Literal["llvmlite", "libllvm", "nvvm", "function"]
+LLVM_KINDS = ("llvmlite", "libllvm")
 
 
 @dataclass(frozen=True)

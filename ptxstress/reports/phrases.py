@@ -5,6 +5,7 @@ from pathlib import PurePath
 
 from ptxstress.model.hazard_results import ToolchainHazards
 from ptxstress.model.results import Comparison, ModeResult, Recommendation, Result
+from ptxstress.model.settings import mode_label
 from ptxstress.model.shared_state import Access
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.words import count, join
@@ -33,8 +34,7 @@ def library_name(toolchain: Toolchain) -> str:
 
 
 def setup_name(setup: ModeResult | Recommendation) -> str:
-    """``serial``, ``threads ×16``."""
-    return setup.mode if setup.mode == "serial" else f"{setup.mode} ×{setup.workers}"
+    return mode_label(setup.mode, setup.workers)
 
 
 def compile_settings(result: Result | ToolchainHazards) -> str:

@@ -9,14 +9,13 @@ from ptxstress.model.errors import PtxstressError
 from ptxstress.model.module import Module, ModuleStatus, is_bitcode
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.settings import CompileOptions
-from ptxstress.model.toolchain import Toolchain
+from ptxstress.model.toolchain import LLVM_KINDS, Toolchain
 from ptxstress.model.trial import Step, Trial
 from ptxstress.toolchains.resolve import resolve
 from ptxstress.trials import kernels
 from ptxstress.trials.bench import Subject
 from ptxstress.trials.checker import Checker, errors
 from ptxstress.trials.execute import LOAD_PATIENCE, Done, Lost, Rig, execute
-from ptxstress.trials.preflight import LLVM_KINDS
 from ptxstress.worker.client import Worker
 from ptxstress.worker.death import WorkerDied
 from ptxstress.worker.queries import Disassemble

@@ -5,14 +5,12 @@ from dataclasses import replace
 
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.settings import DEFAULT_CPU, CompileOptions
-from ptxstress.model.toolchain import Toolchain
+from ptxstress.model.toolchain import LLVM_KINDS, Toolchain
 from ptxstress.ptx import summary
 from ptxstress.trials.execute import LOAD_PATIENCE
 from ptxstress.worker.client import Worker
 from ptxstress.worker.death import WorkerDied
 from ptxstress.worker.queries import Identify, ListOptions
-
-LLVM_KINDS = ("llvmlite", "libllvm")
 
 
 def preflight(toolchain: Toolchain, options: CompileOptions) -> Toolchain:

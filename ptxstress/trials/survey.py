@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from ptxstress.model.results import OUTCOMES, ModeResult, Span
-from ptxstress.model.settings import MODES, Mode
+from ptxstress.model.settings import MODES, Mode, mode_label
 from ptxstress.model.trial import Step
 from ptxstress.trials.bench import Bench, Limit
 from ptxstress.trials.history import History
@@ -79,16 +79,12 @@ def _speedup(tally: Tally, serial: Tally) -> float | None:
     return work * serial.seconds / sum(serial.busy.values()) / tally.seconds
 
 
-def label(mode: Mode, workers: int) -> str:
-    return mode if mode == "serial" else f"{mode} ×{workers}"
-
-
 def run_modes(bench: Bench, plan: Plan, modes: list[Mode], survey: Survey) -> None:
     runs = [(mode, workers) for mode in modes for workers in plan.workers(mode)]
     for number, (mode, workers) in enumerate(runs):
         limit = plan.limit(mode, [each for each, _ in runs[number:]])
         bench.run(
-            plan.trial(mode, workers), label(mode, workers), limit, survey.tally(mode, workers)
+            plan.trial(mode, workers), mode_label(mode, workers), limit, survey.tally(mode, workers)
         )
     if "threads" in modes and not plan.has_budget:
         _top_up(bench, plan, survey)
@@ -110,4 +106,4 @@ def _top_up(bench: Bench, plan: Plan, survey: Survey) -> None:
     trial = plan.trial("threads", workers)
     trial = replace(trial, deck=(missing,) if missing else trial.deck, count=ENDLESS)
     limit = Limit(_TOP_UP_SECONDS, deaths=DEATHS, hangs=HANGS, until=is_enough)
-    bench.run(trial, label("threads", workers), limit, tally)
+    bench.run(trial, mode_label("threads", workers), limit, tally)
