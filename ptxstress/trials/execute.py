@@ -96,6 +96,8 @@ class _Lane:
         self._slots = range(number * trial.threads, (number + 1) * trial.threads)
         self._reported: dict[int, int] = {}
         self._idle_deaths = 0
+        self._counted = 0
+        """The compiles of the workers that died, each death as one."""
         self._modules: dict[int, int] = {}
         self.worker: Worker | None = None
 
@@ -194,8 +196,11 @@ class _Lane:
         self._idle_deaths = 0 if jobs or self._age else self._idle_deaths + 1
         if self._idle_deaths >= _IDLE_DEATHS or (not self.ready and death.cause != "killed"):
             raise ToolchainError(f"before its first compile, the worker {death.explanation}")
-        if len(jobs) > 1 and self._trial.batch is None and self._board.limit:
-            self._board.extend(len(jobs) - 1)
+        self._counted += self._age + 1
+        trial = self._trial
+        if trial.threads > 1 and trial.processes == 1 and trial.batch is None and self._board.limit:
+            # Go by what was counted: a thread may have drawn a job, and died before it showed.
+            self._board.leave_exactly(max(0, trial.count - self._counted))
         return Lost(death, tuple(jobs), self._modules_of(jobs), self._age)
 
     def advance(self, started: bool) -> None:

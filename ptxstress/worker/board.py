@@ -49,11 +49,10 @@ class Board:
         end = os.lseek(self.descriptor, jobs, os.SEEK_CUR)
         return range(end - jobs, min(end, self.limit))
 
-    def extend(self, jobs: int) -> None:
-        """Hand out ``jobs`` more. No worker may be drawing meanwhile."""
-        if self.exhausted:
-            os.lseek(self.descriptor, self.limit, os.SEEK_SET)
-        self.limit += jobs
+    def leave_exactly(self, jobs: int) -> None:
+        """Hand out ``jobs`` more from here on. No worker may be drawing meanwhile."""
+        drawn = min(os.lseek(self.descriptor, 0, os.SEEK_CUR), self.limit)
+        self.limit = os.lseek(self.descriptor, drawn, os.SEEK_SET) + jobs
 
     def enter(self, slot: int, job: int) -> None:
         self._cells[1 + slot] = job
