@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.measure import FOUR_CALLS, LARGE, Row, call, ratio, result_of, spread, take_turns
 from ptxstress import Settings
-from ptxstress.api.job import make_job, open_bench
+from ptxstress.api.job import make_job, open_runner
 from ptxstress.model.progress import silent
 from ptxstress.ptx import canonical, generated, reader, scopes
 from ptxstress.ptx.baseline import Baseline
@@ -22,8 +22,8 @@ _IN_PROCESS_REPEATS = 3
 
 def measure(folder: Path, repeats: int) -> Iterator[Row]:
     job = make_job(LARGE, "9", Settings(probes=False))
-    with open_bench(job, resolve("9"), silent) as (bench, _):
-        usual = bench.subjects[0].ptx
+    with open_runner(job, resolve("9"), silent) as (runner, _):
+        usual = runner.subjects[0].ptx
     larger = _ten_times(usual)
     yield _against_ptxas(folder, usual, repeats * _IN_PROCESS_REPEATS)
     for name, change in (("one broken call", _raced), ("every line changed", _all_changed)):

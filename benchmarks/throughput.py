@@ -15,7 +15,7 @@ from benchmarks.measure import (
     take_turns,
 )
 from ptxstress import Settings
-from ptxstress.api.job import make_job, open_bench
+from ptxstress.api.job import make_job, open_runner
 from ptxstress.model.progress import silent
 from ptxstress.toolchains.resolve import resolve
 from ptxstress.trials.plan import Plan
@@ -53,8 +53,8 @@ def _against_c(folder: Path, repeats: int, spec: str, target: float) -> Row:
 def _same_work(folder: Path, spec: str) -> list[Path]:
     """Write the order of the run's compiles, then its modules, and return those files."""
     settings = Settings(threads=THREADS, compiles=COMPILES, seed=SEED, validators=("symbols",))
-    with open_bench(make_job(CORPUS, spec, settings), resolve(spec), silent) as (bench, _):
-        subjects = bench.subjects
+    with open_runner(make_job(CORPUS, spec, settings), resolve(spec), silent) as (runner, _):
+        subjects = runner.subjects
     plan = Plan.make(settings, SEED, 1, [len(subject.baseline) for subject in subjects], 0.0)
     steps = plan.trial("threads", THREADS).steps(0, COMPILES)
     contents = [" ".join(str(step.module) for step in steps).encode()]

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ptxstress.compilers.registry import abilities
+from ptxstress.judgement.statistics import upper_bound
 from ptxstress.model.results import ModeResult, Recommendation, Result
 from ptxstress.model.settings import Mode
 from ptxstress.model.words import count, join
-from ptxstress.trials.statistics import upper_bound
 
 _AS_FAST = 0.95
 """Within this much of the best speed, the simpler set-up is recommended."""
@@ -64,7 +65,7 @@ def _speed(mode: ModeResult | None, unit: str = "") -> str:
 
 def _cure(result: Result) -> Iterator[str]:
     locked, processes = widest(result, "locked"), widest(result, "processes")
-    guarded = "each call" if result.toolchain.kind == "function" else "optimising and emitting"
+    guarded = "each call" if abilities(result.toolchain).is_python else "optimising and emitting"
     if result.verdict == "state-leak":
         yield "A lock will not help, nor will a process pool: use a fresh process for each compile."
     elif result.verdict == "lock-needed":
@@ -121,7 +122,7 @@ def _no_parallelism(result: Result) -> Iterator[str]:
     if serial and serial.cpu_seconds < _MOSTLY_COMPUTING * serial.seconds:
         return
     busy = threads.cpu_seconds / threads.seconds
-    if busy < _ONE_CORE and result.toolchain.kind == "function":
+    if busy < _ONE_CORE and abilities(result.toolchain).is_python:
         yield (
             f"The compiles did not run in parallel: {threads.workers} threads kept {busy:.1f} of "
             f"{result.cores} cores busy (CPU time over wall time). The GIL or a lock of the "
@@ -157,7 +158,7 @@ def _evidence(result: Result) -> Iterator[str]:
         )
     serial = widest(result, "serial")
     share = serial.cpu_seconds / serial.seconds if serial and serial.seconds else 1.0
-    if share < _QUIET_MACHINE and result.toolchain.kind != "function":
+    if share < _QUIET_MACHINE and not abilities(result.toolchain).is_python:
         yield f"The speeds are rough: on a busy machine, serial got {share:.0%} of a core."
     if result.validators:
         yield f"Checked by {join([*result.validators, 'the diff against the serial baseline'])}."

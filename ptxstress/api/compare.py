@@ -63,7 +63,7 @@ def _run(
 ) -> Iterator[tuple[int, Result]]:
     """Yield each job's place in the list and its result."""
     if scheduler is not None:
-        from ptxstress.api.cluster import run_on_cluster
+        from ptxstress.cluster.dispatch import run_on_cluster
 
         yield from run_on_cluster(jobs, scheduler, progress)
         return

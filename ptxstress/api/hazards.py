@@ -10,21 +10,22 @@ from ptxstress.api.job import (
     NothingUsable,
     Paths,
     make_job,
-    open_bench,
+    open_runner,
 )
-from ptxstress.bundles.shelf import Shelf
+from ptxstress.bundles.store import BundleStore
+from ptxstress.compilers.registry import abilities, with_defaults
 from ptxstress.hazards import registry
 from ptxstress.hazards.base import Hazard, Stage
 from ptxstress.hazards.measure import measure
 from ptxstress.model.errors import PtxstressError, ToolchainError, UsageError
 from ptxstress.model.hazard_results import HAZARD_THREADS, HazardReport, ToolchainHazards
 from ptxstress.model.progress import Progress, silent
-from ptxstress.model.settings import HAZARDS, Settings, check_names, with_defaults
-from ptxstress.model.toolchain import LLVM_KINDS, Toolchain
+from ptxstress.model.settings import HAZARDS, Settings, check_names
+from ptxstress.model.toolchain import Toolchain
 from ptxstress.toolchains.resolve import resolve
 from ptxstress.toolchains.specs import expand
-from ptxstress.trials.bench import Bench
 from ptxstress.trials.preflight import preflight
+from ptxstress.trials.runner import Runner
 from ptxstress.worker import machine
 
 _LEAST_PATIENCE = 1.0
@@ -78,16 +79,16 @@ def _try_toolchain(
         toolchain = preflight(result.toolchain, settings.compile_options)
         result = replace(result, toolchain=toolchain, settings=with_defaults(settings, toolchain))
         yield result
-        if settings.probes and toolchain.kind in LLVM_KINDS:
+        if settings.probes and abilities(toolchain).has_stages:
             own = tuple(probe for hazard in hazards for probe in hazard.probes)
             job = replace(job, modules=job.modules + own)
-        with open_bench(job, toolchain, progress) as (bench, statuses):
-            bench.least_patience = _LEAST_PATIENCE
-            result, shelf = replace(result, modules=statuses), Shelf(settings.out)
+        with open_runner(job, toolchain, progress) as (runner, statuses):
+            runner.least_patience = _LEAST_PATIENCE
+            result, store = replace(result, modules=statuses), BundleStore(settings.out)
             for hazard in hazards:
                 yield result
-                row = measure(hazard, _stage(bench, hazard, result), shelf)
-                notes = (shelf.problem,) if shelf.problem else ()
+                row = measure(hazard, _stage(runner, hazard, result), store)
+                notes = (store.problem,) if store.problem else ()
                 result = replace(result, hazards=(*result.hazards, row), notes=notes)
             yield result
     except NothingUsable as error:
@@ -97,14 +98,14 @@ def _try_toolchain(
         yield replace(result, error=str(error) if is_named else f"{job.spec}: {error}")
 
 
-def _stage(bench: Bench, hazard: Hazard, result: ToolchainHazards) -> Stage:
-    index = {subject.module.path: number for number, subject in enumerate(bench.subjects)}
+def _stage(runner: Runner, hazard: Hazard, result: ToolchainHazards) -> Stage:
+    index = {subject.module.path: number for number, subject in enumerate(runner.subjects)}
     special = {probe.path for each in registry.ALL for probe in each.probes}
     general = [number for path, number in index.items() if path not in special] or index.values()
     own = tuple(index[probe.path] for probe in hazard.probes if probe.path in index)
     return Stage(
-        bench,
-        tuple(sorted(general, key=lambda number: len(bench.subjects[number].baseline))),
+        runner,
+        tuple(sorted(general, key=lambda number: len(runner.subjects[number].baseline))),
         own if len(own) == len(hazard.probes) else (),
         result.settings.levels[-1],
         result.seed,

@@ -6,27 +6,28 @@ from collections import Counter
 from dataclasses import replace
 
 from ptxstress.api.advice import advise
-from ptxstress.api.job import Interrupted, Job, NothingUsable, open_bench
+from ptxstress.api.job import Interrupted, Job, NothingUsable, open_runner
 from ptxstress.api.verdict import Facts, decide, shortfall
 from ptxstress.bundles.bundle import pack
-from ptxstress.bundles.shelf import Shelf
+from ptxstress.bundles.store import BundleStore
+from ptxstress.compilers.registry import with_defaults
 from ptxstress.locate.search import Located, locate
 from ptxstress.model.errors import PtxstressError, ToolchainError
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.results import Finding, Result
-from ptxstress.model.settings import MODES, with_defaults
+from ptxstress.model.settings import MODES
 from ptxstress.model.shared_state import Audit
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.ptx import summary
 from ptxstress.toolchains.resolve import resolve
 from ptxstress.trials import findings
 from ptxstress.trials.baseline_warnings import baseline_warnings
-from ptxstress.trials.bench import Bench
 from ptxstress.trials.controls import Controls
 from ptxstress.trials.diagnosis import diagnose
 from ptxstress.trials.findings import Case
 from ptxstress.trials.plan import Plan, modes_for
 from ptxstress.trials.preflight import preflight
+from ptxstress.trials.runner import Runner
 from ptxstress.trials.survey import Survey, run_modes
 from ptxstress.trials.tally import Example
 from ptxstress.worker import machine
@@ -55,8 +56,8 @@ class _Investigation:
         assert job.settings.seed is not None
         self._job, self._progress, self._stress = job, progress, stress
         self._survey = Survey()
-        self._shelf = Shelf(job.settings.out)
-        self._bench: Bench | None = None
+        self._store = BundleStore(job.settings.out)
+        self._runner: Runner | None = None
         self._located = Located(Audit())
         self._result = Result(
             Toolchain(job.spec),
@@ -76,15 +77,15 @@ class _Investigation:
         modes = modes_for(toolchain, settings) if self._stress else []
         toolchain = preflight(toolchain, settings.compile_options)
         self._note_toolchain(toolchain)
-        with open_bench(self._job, toolchain, self._progress) as (bench, statuses):
-            self._bench, self._result = bench, replace(self._result, modules=statuses)
-            bench.on_fault = self._save_first_occurrence
-            sizes = [len(subject.baseline) for subject in bench.subjects]
+        with open_runner(self._job, toolchain, self._progress) as (runner, statuses):
+            self._runner, self._result = runner, replace(self._result, modules=statuses)
+            runner.on_fault = self._save_first_occurrence
+            sizes = [len(subject.baseline) for subject in runner.subjects]
             plan = Plan.make(settings, self._result.seed, self._result.cores, sizes, started)
-            run_modes(bench, plan, modes, self._survey)
+            run_modes(runner, plan, modes, self._survey)
             if settings.audit or not self._stress:
-                self._located = locate(bench, plan.audit_seconds(alone=not self._stress))
-            Controls(bench, plan, self._survey, forced=bool(self._located.races)).run()
+                self._located = locate(runner, plan.audit_seconds(alone=not self._stress))
+            Controls(runner, plan, self._survey, forced=bool(self._located.races)).run()
 
     def _note_toolchain(self, toolchain: Toolchain) -> None:
         settings = with_defaults(self._job.settings, toolchain)
@@ -92,12 +93,12 @@ class _Investigation:
 
     def _save_first_occurrence(self, example: Example) -> None:
         """Leave a bundle at once, in case the run never gets to its end."""
-        assert self._bench
+        assert self._runner
         seen = example.observation
-        if seen.failed and seen.kind not in self._shelf:
+        if seen.failed and seen.kind not in self._store:
             finding = Finding(seen.kind, "error", findings.words(seen.kind), 1)
             case = Case(finding, seen, example.trial, example.job)
-            self._shelf.save(seen.kind, pack(self._bench, case))
+            self._store.save(seen.kind, pack(self._runner, case))
 
     def abandon(self, error: PtxstressError) -> Result:
         """The result of a job that could not go on, with whatever it had measured."""
@@ -117,33 +118,33 @@ class _Investigation:
         )
 
     def conclude(self, interrupted: bool) -> Result:
-        bench, survey, located = self._bench, self._survey, self._located
-        if bench is None:
+        runner, survey, located = self._runner, self._survey, self._located
+        if runner is None:
             verdict, doubts = decide(Facts(interrupted=interrupted))
             return replace(self._result, verdict=verdict, advice=doubts, interrupted=interrupted)
         diagnoses = diagnose(survey)
-        cases = [findings.of_diagnosis(bench.subjects, diagnosis) for diagnosis in diagnoses]
+        cases = [findings.of_diagnosis(runner.subjects, diagnosis) for diagnosis in diagnoses]
         graph = None
         if located.audit.status in ("complete", "partial") or any(
             case.needs_overlap for case in cases
         ):
-            from ptxstress.locate.explain import explain  # networkx is slow to import
+            from ptxstress.prose.causes import explain  # networkx is slow to import
 
-            cases, graph = explain(bench.subjects, cases, located)
-        traced = self._traced_failures(bench, cases)
+            cases, graph = explain(runner.subjects, cases, located)
+        traced = self._traced_failures(runner, cases)
         cases += traced
-        if drift := findings.of_drift(bench.subjects, survey.of(*MODES), survey.of("serial")):
+        if drift := findings.of_drift(runner.subjects, survey.of(*MODES), survey.of("serial")):
             cases.append(drift)
-        cases += map(Case, baseline_warnings(bench.subjects))
+        cases += map(Case, baseline_warnings(runner.subjects))
         cases.sort(key=lambda c: (c.finding.severity != "error", c.finding.kind != "state-leak"))
-        facts = self._facts(bench, interrupted)
+        facts = self._facts(runner, interrupted)
         causes = frozenset(diagnosis.cause for diagnosis in diagnoses)
         facts = replace(facts, causes=causes, failed_traced=bool(traced))
         verdict, doubts = decide(facts)
         tested = survey.threads_tested() if self._stress else 2
         if verdict == "no-race-found" and self._stress:
             doubts += shortfall(tested, max(self._job.settings.levels))
-        found = self._with_bundles(bench, cases)
+        found = self._with_bundles(runner, cases)
         result = replace(
             self._result,
             verdict=verdict,
@@ -152,34 +153,34 @@ class _Investigation:
             findings=found,
             audit=located.audit,
             shared_state=located.shared_state,
-            advice=(*doubts, *filter(None, [self._shelf.problem])),
+            advice=(*doubts, *filter(None, [self._store.problem])),
             lock_helps=_lock_helps(facts),
-            validators=tuple(bench.checker.used),
-            timeline=survey.timeline([subject.module.path for subject in bench.subjects]),
+            validators=tuple(runner.checker.used),
+            timeline=survey.timeline([subject.module.path for subject in runner.subjects]),
             graph=graph,
             interrupted=interrupted,
         )
         return advise(result)
 
-    def _traced_failures(self, bench: Bench, cases: list[Case]) -> list[Case]:
+    def _traced_failures(self, runner: Runner, cases: list[Case]) -> list[Case]:
         """A case for the first failure that only tracing saw and that proved no race."""
         known = {case.observation.kind for case in cases if case.observation}
         for seen in self._located.unexplained:
             if seen.kind not in known:
                 summary = f"{findings.words(seen.kind)} while tracing"
-                return [Case(findings.of_observation(bench.subjects, seen, summary))]
+                return [Case(findings.of_observation(runner.subjects, seen, summary))]
         return []
 
-    def _facts(self, bench: Bench, interrupted: bool) -> Facts:
+    def _facts(self, runner: Runner, interrupted: bool) -> Facts:
         overlapped, audit = self._survey.of("threads").overlapped, self._located.audit
-        calls = (summary.has_indirect_call(subject.ptx) for subject in bench.subjects)
+        calls = (summary.has_indirect_call(subject.ptx) for subject in runner.subjects)
         return Facts(
             forced=bool(self._located.races),
             interrupted=interrupted,
             overlapped=overlapped.total(),
             never_overlapped=tuple(
                 subject.module.path
-                for module, subject in enumerate(bench.subjects)
+                for module, subject in enumerate(runner.subjects)
                 if not overlapped[module]
             ),
             probes_missed=self._job.settings.probes and not any(calls),
@@ -187,7 +188,7 @@ class _Investigation:
             search_gap=None if audit.status == "complete" else audit.reason or audit.status,
         )
 
-    def _with_bundles(self, bench: Bench, cases: list[Case]) -> tuple[Finding, ...]:
+    def _with_bundles(self, runner: Runner, cases: list[Case]) -> tuple[Finding, ...]:
         seen: Counter[str] = Counter()
         names, found = set(), []
         for case in cases:
@@ -195,9 +196,9 @@ class _Investigation:
             if case.observation is not None:
                 seen[kind] += 1
                 names.add(name := kind if seen[kind] == 1 else f"{kind}-{seen[kind]}")
-                path = self._shelf.save(name, pack(bench, case))
+                path = self._store.save(name, pack(runner, case))
             found.append(replace(case.finding, bundle=path))
-        self._shelf.keep_only(names)
+        self._store.keep_only(names)
         return tuple(found)
 
 

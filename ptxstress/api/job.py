@@ -15,8 +15,8 @@ from ptxstress.model.progress import Progress
 from ptxstress.model.settings import Settings
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.trials.baseline import establish
-from ptxstress.trials.bench import Bench
 from ptxstress.trials.checker import Checker
+from ptxstress.trials.runner import Runner
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 T = TypeVar("T")
@@ -71,9 +71,9 @@ class NothingUsable(InputError):
 
 
 @contextmanager
-def open_bench(
+def open_runner(
     job: Job, toolchain: Toolchain, progress: Progress
-) -> Iterator[tuple[Bench, tuple[ModuleStatus, ...]]]:
+) -> Iterator[tuple[Runner, tuple[ModuleStatus, ...]]]:
     """The job's usable modules on a toolchain that passed preflight, and every module's status.
 
     Raises NothingUsable if the user gave modules and none of them has a baseline.
@@ -87,4 +87,4 @@ def open_bench(
         statuses = tuple(sorted([*job.unreadable, *compiled], key=lambda status: status.probe))
         if not subjects or (gave_modules and all(subject.module.probe for subject in subjects)):
             raise NothingUsable(statuses)
-        yield Bench(toolchain, options, subjects, checker, settings.timeout, progress), statuses
+        yield Runner(toolchain, options, subjects, checker, settings.timeout, progress), statuses

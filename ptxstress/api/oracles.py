@@ -13,9 +13,9 @@ from ptxstress.locate.search import first_race, force
 from ptxstress.model.errors import PtxstressError
 from ptxstress.model.shared_state import Schedule
 from ptxstress.model.trial import Step
-from ptxstress.trials.bench import Bench, Subject
-from ptxstress.trials.judge import Observation
+from ptxstress.trials.classifier import Observation
 from ptxstress.trials.plan import ENDLESS
+from ptxstress.trials.runner import Runner, Subject
 
 _CALIBRATION = 5
 _EXPECTED = 5
@@ -29,70 +29,70 @@ class Oracle:
     fails: Callable[[Subject], bool]
 
 
-def choose(bench: Bench, bundle: Bundle, same_build: bool, deadline: float) -> Oracle | None:
+def choose(runner: Runner, bundle: Bundle, same_build: bool, deadline: float) -> Oracle | None:
     """The surest test that the bundle's module fails: forced before stress, alone if it can be."""
-    candidates = (_forced(bench, bundle, same_build), _stressed(bench, bundle, deadline))
+    candidates = (_forced(runner, bundle, same_build), _stressed(runner, bundle, deadline))
     return next((oracle for oracles in candidates for oracle in oracles), None)
 
 
-def _bench_of(bench: Bench, first: Subject, others: Collection[int]) -> Bench:
-    subjects = (first, *(bench.subjects[module] for module in others))
-    return Bench(bench.toolchain, bench.options, subjects, bench.checker, bench.timeout)
+def _runner_of(runner: Runner, first: Subject, others: Collection[int]) -> Runner:
+    subjects = (first, *(runner.subjects[module] for module in others))
+    return Runner(runner.toolchain, runner.options, subjects, runner.checker, runner.timeout)
 
 
-def _names(bench: Bench, modules: Collection[int]) -> tuple[str, ...]:
-    return tuple(bench.subjects[module].module.path for module in modules)
+def _names(runner: Runner, modules: Collection[int]) -> tuple[str, ...]:
+    return tuple(runner.subjects[module].module.path for module in modules)
 
 
-def _forced(bench: Bench, bundle: Bundle, same_build: bool) -> Iterator[Oracle]:
+def _forced(runner: Runner, bundle: Bundle, same_build: bool) -> Iterator[Oracle]:
     near, kind = bundle.schedule, bundle.observation.kind
     if near and not same_build:
-        race = reopen.search(bench, kind)[1]
+        race = reopen.search(runner, kind)[1]
         near = race.schedule if race else None
     if near is None:
         return
     for partners in dict.fromkeys([(), *((n,) for n in (near.second, near.first) if n)]):
 
         def fails(subject: Subject, partners: tuple[int, ...] = partners) -> bool:
-            return _is_forced(_bench_of(bench, subject, partners), near, kind)
+            return _is_forced(_runner_of(runner, subject, partners), near, kind)
 
-        if fails(bench.subjects[0]):
-            yield Oracle("schedule", _names(bench, partners), fails)
+        if fails(runner.subjects[0]):
+            yield Oracle("schedule", _names(runner, partners), fails)
 
 
-def _is_forced(bench: Bench, near: Schedule, kind: str) -> bool:
+def _is_forced(runner: Runner, near: Schedule, kind: str) -> bool:
     """Whether a schedule on the variable of ``near`` breaks the first of one or two modules."""
 
     def is_ours(seen: Observation | None) -> bool:
         return seen is not None and seen.kind == kind and 0 in (seen.module, *seen.in_flight)
 
     try:
-        race = first_race(bench, near, kind)
+        race = first_race(runner, near, kind)
         if race is None or is_ours(race.observation):
             return race is not None
         # The search stopped at the partner's failure. Let the two change places.
         swapped = replace(race.schedule, first=0, second=1)
         return any(
-            is_ours(force(bench, replace(swapped, access=access), 1)[0])
+            is_ours(force(runner, replace(swapped, access=access), 1)[0])
             for access in dict.fromkeys((near.access, swapped.access))
         )
     except PtxstressError:
         return False
 
 
-def _stressed(bench: Bench, bundle: Bundle, deadline: float) -> Iterator[Oracle]:
+def _stressed(runner: Runner, bundle: Bundle, deadline: float) -> Iterator[Oracle]:
     trial = bundle.stress
     whole = replace(bundle, trial=trial, schedule=None)
     if len(bundle.modules) > 1 and trial.seed is not None:
         alone = narrowed(replace(whole, trial=replace(trial, deck=((Step(0),),))), [0])
-        yield from _calibrated(bench, alone, deadline)
-    yield from _calibrated(bench, whole, deadline)
+        yield from _calibrated(runner, alone, deadline)
+    yield from _calibrated(runner, whole, deadline)
 
 
-def _calibrated(bench: Bench, bundle: Bundle, deadline: float) -> Iterator[Oracle]:
+def _calibrated(runner: Runner, bundle: Bundle, deadline: float) -> Iterator[Oracle]:
     """A test by stress, as long as the original's rate calls for; none if that does not fail."""
     others = range(1, len(bundle.modules))
-    original = Recurrence(_bench_of(bench, bench.subjects[0], others), bundle, only=0)
+    original = Recurrence(_runner_of(runner, runner.subjects[0], others), bundle, only=0)
     start = time.monotonic()
     original.seek(_CALIBRATION, deadline)
     if not original.reproduced:
@@ -102,7 +102,10 @@ def _calibrated(bench: Bench, bundle: Bundle, deadline: float) -> Iterator[Oracl
     is_certain = bool(original.trial.batch) and original.reproduced == original.times
 
     def fails(subject: Subject) -> bool:
-        run, start = Recurrence(_bench_of(bench, subject, others), bundle, only=0), time.monotonic()
+        run, start = (
+            Recurrence(_runner_of(runner, subject, others), bundle, only=0),
+            time.monotonic(),
+        )
 
         def enough() -> bool:
             # A smaller module fails less often for each compile, but compiles more often.
@@ -112,4 +115,4 @@ def _calibrated(bench: Bench, bundle: Bundle, deadline: float) -> Iterator[Oracl
         run.run_until(enough, 1 if is_certain else ENDLESS, deadline)
         return bool(run.reproduced)
 
-    yield Oracle("stress", _names(bench, others), fails)
+    yield Oracle("stress", _names(runner, others), fails)

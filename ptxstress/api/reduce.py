@@ -15,7 +15,7 @@ from ptxstress.model.progress import Progress, silent
 from ptxstress.model.settings import Settings
 from ptxstress.reduction import cuts, outline
 from ptxstress.reduction.screening import Screener
-from ptxstress.trials.bench import Bench
+from ptxstress.trials.runner import Runner
 
 
 def reduce(
@@ -36,9 +36,9 @@ def reduce(
     start = Reduction(**reopen.heading(bundle, opened, toolchain), module=opened.modules[0].path)
     reducer = _Reducer(start, monotonic() + (time or math.inf), progress)
     try:
-        with reopen.open_bench(opened, toolchain, progress) as (bench, usable, notes):
+        with reopen.open_runner(opened, toolchain, progress) as (runner, usable, notes):
             reducer.result = replace(start, notes=notes)
-            reducer.run(bench, usable)
+            reducer.run(runner, usable)
     except KeyboardInterrupt:
         raise Interrupted(replace(reducer.result, interrupted=True)) from None
     except _OutOfTime:
@@ -57,19 +57,19 @@ class _Reducer:
         self.result, self._deadline, self._progress = result, deadline, progress
         self._known: dict[int, bool] = {}
 
-    def run(self, bench: Bench, bundle: Bundle) -> None:
-        text = bench.subjects[0].text
+    def run(self, runner: Runner, bundle: Bundle) -> None:
+        text = runner.subjects[0].text
         if not text:
             raise InputError(f"{self.result.module} is bitcode that no LLVM at hand can print")
         self.result = replace(self.result, original_lines=len(text.splitlines()))
         self._progress("bringing the failure back", 0, None)
-        oracle = oracles.choose(bench, bundle, self.result.same_build, self._deadline)
+        oracle = oracles.choose(runner, bundle, self.result.same_build, self._deadline)
         if oracle is None:
             self.result = replace(self.result, complete=monotonic() < self._deadline)
             return
         self.result = replace(self.result, method=oracle.method, companions=oracle.companions)
         self._keep(text)
-        with Screener(bench) as screener:
+        with Screener(runner) as screener:
             cuts.reduce(
                 outline.parse(text),
                 lambda cut, what: self._test(outline.render(cut), what, screener, oracle),

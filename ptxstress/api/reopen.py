@@ -1,4 +1,4 @@
-"""Puts a bundle back on a bench: what ``replay`` and ``reduce`` both start with."""
+"""Puts a bundle back on a runner: what ``replay`` and ``reduce`` both start with."""
 
 import os
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ptxstress.bundles.bundle import Bundle, narrowed
+from ptxstress.compilers.registry import abilities
 from ptxstress.locate.search import Located, Race, first_race, locate
 from ptxstress.model.errors import InputError, PtxstressError, ToolchainError
 from ptxstress.model.progress import Progress
@@ -15,9 +16,9 @@ from ptxstress.model.toolchain import Toolchain
 from ptxstress.toolchains import digests, specs
 from ptxstress.toolchains.resolve import resolve
 from ptxstress.trials.baseline import establish
-from ptxstress.trials.bench import Bench, Subject
 from ptxstress.trials.checker import Checker
 from ptxstress.trials.preflight import preflight
+from ptxstress.trials.runner import Runner, Subject
 
 _BASELINE_ATTEMPTS = 5
 """A bundle's module may fail now and then even when it is compiled alone."""
@@ -27,7 +28,7 @@ def load(bundle: Bundle, llvm: str | None, progress: Progress) -> Toolchain:
     """The toolchain ``llvm`` or else the bundle's own, checked against the bundle's settings."""
     toolchain = _own(bundle.toolchain, progress) if llvm is None else resolve(llvm, progress)
     try:
-        if bundle.stress.lock == "stock" and toolchain.kind != "llvmlite":
+        if bundle.stress.lock == "stock" and not abilities(toolchain).has_own_lock:
             raise ToolchainError("the bundle's trial needs llvmlite's own lock")
         return preflight(toolchain, bundle.options)
     except ToolchainError as error:
@@ -40,7 +41,7 @@ def _own(recorded: Toolchain, progress: Progress) -> Toolchain:
     if spec in ("llvmlite", "nvvm") or specs.parse_release(spec):
         return resolve(spec, progress)
     is_there = library is not None and specs.is_path(library)
-    if recorded.kind == "function":
+    if abilities(recorded).is_users_code:
         found = resolve(spec)
         if found.library is None and library and is_there:
             return Toolchain(spec, "function", library, digests.sha256(Path(library)))
@@ -57,7 +58,7 @@ def _own(recorded: Toolchain, progress: Progress) -> Toolchain:
 def heading(path: str | os.PathLike[str], bundle: Bundle, toolchain: Toolchain) -> dict[str, Any]:
     """The fields of a BundleJob."""
     recorded = bundle.toolchain
-    same_function = recorded.kind != "function" or toolchain.spec == recorded.spec
+    same_function = not abilities(recorded).is_users_code or toolchain.spec == recorded.spec
     return {
         "bundle": os.fspath(path),
         "kind": bundle.kind,
@@ -71,10 +72,10 @@ def heading(path: str | os.PathLike[str], bundle: Bundle, toolchain: Toolchain) 
 
 
 @contextmanager
-def open_bench(
+def open_runner(
     bundle: Bundle, toolchain: Toolchain, progress: Progress
-) -> Iterator[tuple[Bench, Bundle, tuple[str, ...]]]:
-    """A bench with new baselines, the bundle cut down to its modules, and a note on each other.
+) -> Iterator[tuple[Runner, Bundle, tuple[str, ...]]]:
+    """A runner with new baselines, the bundle cut down to its modules, and a note on each other.
 
     Raises InputError if this toolchain cannot compile a module that the failure needs.
     """
@@ -101,8 +102,10 @@ def open_bench(
         ordered = [subjects[module.path] for module in bundle.modules]
         for number in bundle.principals:
             ordered[number] = always_traced(ordered[number])
-        bench = Bench(toolchain, bundle.options, tuple(ordered), checker, bundle.timeout, progress)
-        yield bench, bundle, notes
+        runner = Runner(
+            toolchain, bundle.options, tuple(ordered), checker, bundle.timeout, progress
+        )
+        yield runner, bundle, notes
 
 
 def always_traced(subject: Subject) -> Subject:
@@ -110,14 +113,14 @@ def always_traced(subject: Subject) -> Subject:
     return replace(subject, features=subject.features | {subject.module.path})
 
 
-def search(bench: Bench, kind: str) -> tuple[Located, Race | None]:
+def search(runner: Runner, kind: str) -> tuple[Located, Race | None]:
     """Search a build's schedules, and pick a race that gives this kind of failure."""
-    located = locate(bench)
+    located = locate(runner)
     for race in located.races:
         if race.observation.kind == kind:
             return located, race
     for race in located.races:  # the search stopped at its first proof, of whatever kind
         with suppress(PtxstressError):
-            if same := first_race(bench, race.schedule, kind):
+            if same := first_race(runner, race.schedule, kind):
                 return located, same
     return located, None

@@ -12,13 +12,14 @@ from ptxstress.bundles.recurrence import Recurrence, convincing
 from ptxstress.locate.search import force
 from ptxstress.model.bundle_results import Attempt, Replay
 from ptxstress.model.errors import PtxstressError, UsageError
+from ptxstress.model.faults import MACHINE_KINDS
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.results import Finding
 from ptxstress.model.shared_state import Audit, Schedule
 from ptxstress.model.words import count, join
-from ptxstress.trials.bench import NO_LIMIT, Bench
+from ptxstress.trials.classifier import Observation
 from ptxstress.trials.findings import of_observation, words
-from ptxstress.trials.judge import MACHINE_KINDS, Observation
+from ptxstress.trials.runner import NO_LIMIT, Runner
 
 _MOST_TIMES = 10**9
 
@@ -43,8 +44,8 @@ def replay(
     result = Replay(**reopen.heading(bundle, opened, toolchain))
     replayer = None
     try:
-        with reopen.open_bench(opened, toolchain, progress) as (bench, usable, notes):
-            replayer = _Replayer(bench, usable, times, replace(result, notes=notes))
+        with reopen.open_runner(opened, toolchain, progress) as (runner, usable, notes):
+            replayer = _Replayer(runner, usable, times, replace(result, notes=notes))
             replayer.run()
     except KeyboardInterrupt:
         partial = replayer.conclude() if replayer else result
@@ -55,8 +56,8 @@ def replay(
 class _Replayer:
     """Goes from the recorded schedule to a search to stress, until the failure is back."""
 
-    def __init__(self, bench: Bench, bundle: Bundle, times: int | None, result: Replay) -> None:
-        self._bench, self._bundle, self._times, self._result = bench, bundle, times, result
+    def __init__(self, runner: Runner, bundle: Bundle, times: int | None, result: Replay) -> None:
+        self._runner, self._bundle, self._times, self._result = runner, bundle, times, result
         self._attempts: list[Attempt] = []
         self._notes = list(result.notes)
         self._example: Finding | None = None
@@ -72,7 +73,7 @@ class _Replayer:
             self._search()
         is_searched = self._audit.status == "complete"
         if not self._example and (bundle.trial or self._times or not is_searched):
-            self._stress = Recurrence(self._bench, bundle)
+            self._stress = Recurrence(self._runner, bundle)
             if self._times:
                 self._stress.run(self._times, NO_LIMIT)
             else:
@@ -80,7 +81,7 @@ class _Replayer:
 
     def _force(self, schedule: Schedule) -> None:
         try:
-            runs = force(self._bench, schedule, self._times or 1)
+            runs = force(self._runner, schedule, self._times or 1)
         except PtxstressError:
             return  # the search that follows says why tracing does not work, or finds it does
         failures = [seen for seen in runs if seen and seen.kind not in MACHINE_KINDS]
@@ -89,7 +90,7 @@ class _Replayer:
             self._example = self._finding(failures[0])
 
     def _search(self) -> None:
-        located, same = reopen.search(self._bench, self._bundle.observation.kind)
+        located, same = reopen.search(self._runner, self._bundle.observation.kind)
         self._audit = audit = located.audit
         if audit.status == "unavailable":
             self._notes.append(f"The evidence is stress alone, since {audit.reason}.")
@@ -111,7 +112,7 @@ class _Replayer:
             )
 
     def _finding(self, seen: Observation) -> Finding:
-        return of_observation(self._bench.subjects, seen, words(seen.kind))
+        return of_observation(self._runner.subjects, seen, words(seen.kind))
 
     def conclude(self) -> Replay:
         attempts, example, others = list(self._attempts), self._example, dict(self._others)

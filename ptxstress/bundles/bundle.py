@@ -8,9 +8,9 @@ from ptxstress.model.settings import DEFAULT_THREADS, CompileOptions
 from ptxstress.model.shared_state import Schedule
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.trial import Step, Trial
-from ptxstress.trials.bench import Bench
+from ptxstress.trials.classifier import Observation
 from ptxstress.trials.findings import Case
-from ptxstress.trials.judge import Observation
+from ptxstress.trials.runner import Runner
 
 _WHOLE_DECK_MODULES = 100
 _WHOLE_DECK_BYTES = 16 << 20
@@ -57,7 +57,7 @@ class Bundle:
         return self.trial or Trial(deck, _STRESS_COMPILES, seed=0, threads=DEFAULT_THREADS)
 
 
-def pack(bench: Bench, case: Case) -> Bundle:
+def pack(runner: Runner, case: Case) -> Bundle:
     """The bundle of a case, holding only the modules that it needs, the failing one first."""
     seen, trial, schedule = case.observation, case.trial, case.schedule
     assert seen is not None
@@ -65,17 +65,17 @@ def pack(bench: Bench, case: Case) -> Bundle:
     if schedule:
         needed += [schedule.first, schedule.second, *schedule.warm_up]
     if trial:
-        needed += _companions(bench, trial, case.job)
+        needed += _companions(runner, trial, case.job)
     index = {module: number for number, module in enumerate(dict.fromkeys(needed))}
     return Bundle(
         case.finding.kind,
         case.finding.summary,
-        bench.toolchain,
-        bench.options,
-        bench.checker.asked,
-        bench.timeout,
-        tuple(bench.subjects[module].module for module in index),
-        bench.subjects[seen.module].ptx,
+        runner.toolchain,
+        runner.options,
+        runner.checker.asked,
+        runner.timeout,
+        tuple(runner.subjects[module].module for module in index),
+        runner.subjects[seen.module].ptx,
         replace(seen, module=0, in_flight=tuple(index[module] for module in seen.in_flight)),
         _renumbered_trial(trial, index) if trial else None,
         case.failures,
@@ -111,10 +111,10 @@ def _renumbered_schedule(schedule: Schedule, index: dict[int, int]) -> Schedule:
     return replace(schedule, first=first, second=second, warm_up=warm_up)
 
 
-def _companions(bench: Bench, trial: Trial, job: int) -> list[int]:
+def _companions(runner: Runner, trial: Trial, job: int) -> list[int]:
     """All of the trial's modules or, of a large corpus, those that ran near ``job``."""
     modules = sorted({step.module for tier in trial.deck for step in tier})
-    size = sum(len(bench.subjects[module].module.data) for module in modules)
+    size = sum(len(runner.subjects[module].module.data) for module in modules)
     is_small = len(modules) <= _WHOLE_DECK_MODULES and size <= _WHOLE_DECK_BYTES
     if is_small or trial.seed is None:  # an unshuffled deck is a sequence, and needs every step
         return modules

@@ -19,12 +19,12 @@ from ptxstress.bundles.manifest import (
     Rate,
     encode,
 )
+from ptxstress.compilers.registry import with_defaults
 from ptxstress.inputs.text import printable
 from ptxstress.model.diagnostics import Hunk
 from ptxstress.model.module import Module, is_bitcode
-from ptxstress.model.settings import with_defaults
 from ptxstress.ptx import diff
-from ptxstress.trials.judge import Observation
+from ptxstress.trials.classifier import Observation
 
 _HUNKS = 20
 _LONGEST_STEM = 60

@@ -20,7 +20,7 @@ from ptxstress.model.errors import InputError, UsageError
 from ptxstress.model.module import Module
 from ptxstress.model.settings import DEFAULT_CPU, DEFAULT_OPT, CompileOptions
 from ptxstress.model.words import join
-from ptxstress.trials.judge import Observation
+from ptxstress.trials.classifier import Observation
 
 _SUGGESTIONS = 3
 

@@ -6,12 +6,13 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ptxstress.bundles.bundle import Bundle
+from ptxstress.judgement.statistics import CONVINCING
+from ptxstress.model.faults import MACHINE_KINDS
 from ptxstress.model.settings import HAZARDS
 from ptxstress.model.trial import Step, Trial
-from ptxstress.trials.bench import Bench, Limit
-from ptxstress.trials.judge import MACHINE_KINDS, Observation
+from ptxstress.trials.classifier import Observation
 from ptxstress.trials.plan import DEATHS, ENDLESS, HANGS
-from ptxstress.trials.statistics import CONVINCING
+from ptxstress.trials.runner import Limit, Runner
 from ptxstress.trials.tally import Example, Tally
 from ptxstress.worker.stress import Compiled
 
@@ -46,10 +47,10 @@ def convincing(bundle: Bundle) -> int | None:
 class Recurrence(Tally):
     """One run of a bundle's trial. A time is one batch or, without batches, one compile."""
 
-    def __init__(self, bench: Bench, bundle: Bundle, only: int | None = None) -> None:
+    def __init__(self, runner: Runner, bundle: Bundle, only: int | None = None) -> None:
         """With ``only``, the fault counts in that module alone."""
         super().__init__()
-        self._bench, self._bundle, self._only = bench, bundle, only
+        self._runner, self._bundle, self._only = runner, bundle, only
         self.trial = trial = bundle.stress
         if trial.batch == 1 and trial.respawn is None:
             # Forks of one worker share its addresses, and would all give one answer.
@@ -96,7 +97,7 @@ class Recurrence(Tally):
         """Whether a companion is nondeterministic, which must not pass for a race or a leak."""
         if module not in self._varies and self.trial.batch != 1:
             alone = Trial(((Step(module),),), _FRESH_PROCESSES, batch=1, respawn=1)
-            tally = self._bench.run(alone, "checking a module in fresh processes")
+            tally = self._runner.run(alone, "checking a module in fresh processes")
             self._varies[module] = tally.outcomes["different"] > 0
         return self._varies.get(module, False)
 
@@ -104,7 +105,7 @@ class Recurrence(Tally):
         trial = self.trial
         judged = sum(step.action == "compile" for tier in trial.deck for step in tier)
         jobs = times * trial.batch if trial.batch else -(-times * trial.round_length // judged)
-        self._bench.run(replace(trial, count=min(jobs, ENDLESS)), "stress", limit, self)
+        self._runner.run(replace(trial, count=min(jobs, ENDLESS)), "stress", limit, self)
 
     def run_until(self, enough: Callable[[], bool], times: int, deadline: float = math.inf) -> None:
         """As ``run``, but it also gives up on a compiler that keeps dying."""

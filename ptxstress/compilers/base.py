@@ -1,12 +1,15 @@
 """What every back end offers."""
 
+import threading
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import ClassVar, Literal
 
 from ptxstress.compilers.clock import EmitClock
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.settings import CompileOptions
+from ptxstress.model.toolchain import Abilities
 
 
 class Rejected(Exception):
@@ -17,8 +20,8 @@ class Rejected(Exception):
 class Conditions:
     """How one compile departs from the plain one, which shares nothing and holds no lock."""
 
-    lock: AbstractContextManager[object] = field(default_factory=nullcontext)
-    """Held around optimising and emitting."""
+    lock: Literal["emit", "compile"] | None = None
+    """Hold the compiler's one mutex around optimising and emitting, or around everything."""
     context: object = None
     machine: object = None
     """An LLVM context and a target machine to use in place of new ones."""
@@ -34,12 +37,18 @@ PLAIN = Conditions()
 class Compiler(ABC):
     """A loaded back end. ``compile`` may be called from many threads once ``initialise`` ran."""
 
+    abilities: ClassVar[Abilities]
     release: str | None = None
     """The version of the binding, where it has one apart from LLVM's."""
 
     def __init__(self, options: CompileOptions) -> None:
         self.options = options
         self.clock = EmitClock()
+        self._mutex = threading.Lock()
+
+    def holding(self, is_wanted: bool) -> AbstractContextManager[object]:
+        """The mutex that ``Conditions.lock`` speaks of, if it is wanted here."""
+        return self._mutex if is_wanted else nullcontext()
 
     def initialise(self) -> None:  # noqa: B027 - most back ends need no set-up
         """Do the one-time set-up that a program does before it starts its threads."""

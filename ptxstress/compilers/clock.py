@@ -12,6 +12,8 @@ class Emit(NamedTuple):
     start: float
     end: float
     overlapped: bool
+    crowd: int = 1
+    """The calls in flight as it began, itself included."""
 
 
 class EmitClock:
@@ -24,19 +26,19 @@ class EmitClock:
     def __init__(self) -> None:
         self._tickets = itertools.count()
         self._inside: dict[int, tuple[int, float]] = {}
-        self._crowded: dict[int, bool] = {}
+        self._crowds: dict[int, int] = {}
         self._finished: dict[int, Emit] = {}
 
     def __enter__(self) -> None:
         thread = threading.get_ident()
         self._inside[thread] = next(self._tickets), time.monotonic()
-        self._crowded[thread] = len(self._inside) > 1
+        self._crowds[thread] = len(self._inside)
 
     def __exit__(self, *error: object) -> None:
         thread = threading.get_ident()
         entered, start = self._inside.pop(thread)
-        overlapped = next(self._tickets) != entered + 1 or self._crowded[thread]
-        self._finished[thread] = Emit(start, time.monotonic(), overlapped)
+        overlapped = next(self._tickets) != entered + 1 or self._crowds[thread] > 1
+        self._finished[thread] = Emit(start, time.monotonic(), overlapped, self._crowds[thread])
 
     def take(self) -> Emit | None:
         """The calling thread's last emit call, once; None if it made none."""

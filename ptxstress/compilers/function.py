@@ -10,7 +10,7 @@ from pathlib import Path
 from ptxstress.compilers.base import PLAIN, Compiler, Conditions, Rejected, refuse_options
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.settings import CompileOptions
-from ptxstress.model.toolchain import Toolchain
+from ptxstress.model.toolchain import Abilities, Toolchain
 
 _SWITCH_SECONDS = 1e-4
 """Python's usual 5 ms would let a short function finish before any other thread ran."""
@@ -18,6 +18,8 @@ _SWITCH_SECONDS = 1e-4
 
 class UserFunction(Compiler):
     """The whole call counts as emitting: the lock is held around it, and overlap is of calls."""
+
+    abilities = Abilities(is_users_code=True, is_python=True)
 
     def __init__(self, toolchain: Toolchain, options: CompileOptions) -> None:
         super().__init__(options)
@@ -31,7 +33,7 @@ class UserFunction(Compiler):
 
     def compile(self, ir: bytes, conditions: Conditions = PLAIN) -> bytes:
         try:
-            with conditions.lock, self.clock:
+            with self.holding(bool(conditions.lock)), self.clock:
                 output = self._function(ir)
         except MemoryError:
             raise

@@ -9,6 +9,7 @@ from typing import Any
 from ptxstress.compilers.base import PLAIN, Compiler, Conditions, Rejected
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.settings import DEFAULT_CPU, DEFAULT_OPT, CompileOptions
+from ptxstress.model.toolchain import Abilities
 
 DEFAULT_TRIPLE = "nvptx64-nvidia-cuda"
 NO_NVPTX = "this LLVM was built without the NVPTX target"
@@ -19,6 +20,8 @@ Handle = Any
 
 class LlvmCompiler(Compiler):
     """Parses afresh for each compile, because emitting changes the module."""
+
+    abilities = Abilities(takes_target=True, has_stages=True)
 
     def __init__(self, options: CompileOptions) -> None:
         super().__init__(options)
@@ -31,13 +34,17 @@ class LlvmCompiler(Compiler):
         self.set_options(self.options.llvm_options)
 
     def compile(self, ir: bytes, conditions: Conditions = PLAIN) -> bytes:
-        with self._parsed(ir, conditions.context) as module, ExitStack() as cleanup:
+        with (
+            self.holding(conditions.lock == "compile"),
+            self._parsed(ir, conditions.context) as module,
+            ExitStack() as cleanup,
+        ):
             triple = self._nvptx_triple(module)
             machine = conditions.machine
             if machine is None:
                 machine = self.new_machine(triple)
                 cleanup.callback(self.dispose_machine, machine)
-            with conditions.lock:
+            with self.holding(conditions.lock == "emit"):
                 if passes := self.options.passes or conditions.passes:
                     self.optimise(module, machine, passes)
                 return b"" if conditions.abandon else self.emit(module, machine)

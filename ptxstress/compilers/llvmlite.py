@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,8 @@ class _NoLock(nullcontext[None]):
 
 
 class Llvmlite(LlvmCompiler):
+    abilities = replace(LlvmCompiler.abilities, has_own_lock=True)
+
     def __init__(self, toolchain: Toolchain, options: CompileOptions) -> None:
         super().__init__(options)
         self._llvm = _import_binding(Path(str(toolchain.library)).parents[2])

@@ -8,7 +8,7 @@ from ptxstress.compilers.base import PLAIN, Compiler, Conditions, Rejected, refu
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.module import is_bitcode
 from ptxstress.model.settings import DEFAULT_CPU, CompileOptions
-from ptxstress.model.toolchain import Toolchain
+from ptxstress.model.toolchain import Abilities, Toolchain
 
 LAYOUT = (
     b"e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128"
@@ -20,6 +20,8 @@ _SPARE_METADATA = 999_999_999
 
 
 class Nvvm(Compiler):
+    abilities = Abilities(takes_target=True)
+
     def __init__(self, toolchain: Toolchain, options: CompileOptions) -> None:
         super().__init__(options)
         refuse_options(options, ("features", "passes"), "libNVVM has no such setting")
@@ -40,13 +42,17 @@ class Nvvm(Compiler):
         self._ir_version = b", ".join(b"i32 %d" % version.value for version in versions)
 
     def compile(self, ir: bytes, conditions: Conditions = PLAIN) -> bytes:
+        with self.holding(bool(conditions.lock)):
+            return self._compile(ir)
+
+    def _compile(self, ir: bytes) -> bytes:
         nvvm, program = self._nvvm, c_void_p()
         ir = ir if is_bitcode(ir) else self._with_headers(ir)
         self._check(nvvm.nvvmCreateProgram(byref(program)), program)
         try:
             added = nvvm.nvvmAddModuleToProgram(program, ir, c_size_t(len(ir)), b"module")
             self._check(added, program)
-            with conditions.lock, self.clock:
+            with self.clock:
                 status = nvvm.nvvmCompileProgram(program, len(self._flags), self._flags)
             self._check(status, program)
             return self._fetch("CompiledResult", program)

@@ -1,12 +1,15 @@
 """Which back end drives which kind of toolchain."""
 
+from dataclasses import replace
+from typing import TypeVar
+
 from ptxstress.compilers.base import Compiler
 from ptxstress.compilers.function import UserFunction
 from ptxstress.compilers.libllvm import LibLlvm
 from ptxstress.compilers.llvmlite import Llvmlite
 from ptxstress.compilers.nvvm import Nvvm
-from ptxstress.model.settings import CompileOptions
-from ptxstress.model.toolchain import Toolchain
+from ptxstress.model.settings import DEFAULT_CPU, DEFAULT_OPT, CompileOptions, Settings
+from ptxstress.model.toolchain import Abilities, Toolchain
 
 _BACK_ENDS: dict[str | None, type[LibLlvm | Llvmlite | Nvvm | UserFunction]] = {
     "libllvm": LibLlvm,
@@ -14,6 +17,23 @@ _BACK_ENDS: dict[str | None, type[LibLlvm | Llvmlite | Nvvm | UserFunction]] = {
     "nvvm": Nvvm,
     "function": UserFunction,
 }
+
+
+def abilities(toolchain: Toolchain) -> Abilities:
+    """What the toolchain's back end can do. Asking loads nothing."""
+    return _BACK_ENDS[toolchain.kind].abilities if toolchain.kind else Abilities()
+
+
+S = TypeVar("S", Settings, CompileOptions)
+
+
+def with_defaults(settings: S, toolchain: Toolchain) -> S:
+    """``settings`` with the defaults that the toolchain gives to those left open."""
+    if abilities(toolchain).takes_target:
+        settings = replace(settings, cpu=settings.cpu or DEFAULT_CPU)
+    if abilities(toolchain).has_stages and settings.opt is None:
+        settings = replace(settings, opt=DEFAULT_OPT)
+    return settings
 
 
 def load(toolchain: Toolchain, options: CompileOptions, *, own_lock: bool = False) -> Compiler:

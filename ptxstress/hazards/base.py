@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, cycle, islice
 from pathlib import Path
 
+from ptxstress.compilers.registry import abilities
 from ptxstress.inputs.modules import PROBE_PREFIX
 from ptxstress.model.module import Module
-from ptxstress.model.toolchain import LLVM_KINDS
 from ptxstress.model.trial import Step, Trial
-from ptxstress.trials.bench import Bench
+from ptxstress.trials.runner import Runner
 
 _BUDGET = 1 << 20
 """The bytes of PTX that are about a second's work. Size, unlike time, repeats with the seed."""
@@ -36,9 +36,9 @@ class Experiment:
 
 @dataclass(frozen=True)
 class Stage:
-    """A toolchain with its baselines. Modules are indices into ``bench.subjects``."""
+    """A toolchain with its baselines. Modules are indices into ``runner.subjects``."""
 
-    bench: Bench
+    runner: Runner
     modules: tuple[int, ...]
     """The user's modules and the general probes, the lightest first."""
     own: tuple[int, ...]
@@ -47,7 +47,7 @@ class Stage:
     seed: int
 
     def need_llvm(self, what: str) -> None:
-        if self.bench.toolchain.kind not in LLVM_KINDS:
+        if not abilities(self.runner.toolchain).has_stages:
             raise CannotTry(f"this toolchain gives its caller no control of {what}")
 
     def need_threads(self) -> None:
@@ -76,7 +76,7 @@ class Stage:
         return [order.sample(hand, size) for hand in (*full, *islice(cycle(again), spare))]
 
     def _size(self, modules: Sequence[int]) -> int:
-        return sum(len(self.bench.subjects[module].baseline) for module in modules)
+        return sum(len(self.runner.subjects[module].baseline) for module in modules)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,7 +116,7 @@ def threads_sharing(stage: Stage, processes: int, first: Sequence[int] = ()) -> 
 
 def fitting_one_machine(stage: Stage) -> Stage:
     """The stage without the modules that need another target machine than the 64-bit CUDA one."""
-    subjects = stage.bench.subjects
+    subjects = stage.runner.subjects
     modules = tuple(
         module
         for module in stage.modules

@@ -12,9 +12,9 @@ _COMPILES = 8
 
 def _design(stage: Stage) -> Experiment:
     stage.need_llvm("LLVM's own options")
-    bench = stage.bench
-    users = {option.lstrip("-").partition("=")[0] for option in bench.options.llvm_options}
-    free = known_options(bench.toolchain).keys() - users
+    runner = stage.runner
+    users = {option.lstrip("-").partition("=")[0] for option in runner.options.llvm_options}
+    free = known_options(runner.toolchain).keys() - users
     options = tuple(f"-{name}={value}" for name, value in _OPTIONS.items() if name in free)
     if not options:
         names = join([f"-{name}" for name in _OPTIONS])

@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 
 from ptxstress.hazards.base import Experiment
 from ptxstress.hazards.record import Arm, Fault, Record
+from ptxstress.judgement.statistics import CONVINCING, SIGNIFICANT, chance
+from ptxstress.model.faults import DRIFT_KIND, MACHINE_KINDS
 from ptxstress.model.trial import Trial
-from ptxstress.trials.bench import Bench, Limit
-from ptxstress.trials.judge import DRIFT_KIND, MACHINE_KINDS
-from ptxstress.trials.statistics import CONVINCING, SIGNIFICANT, chance
+from ptxstress.trials.runner import Limit, Runner
 
 _MOST_SUSPECTS = 6
 _MOST_REPEATS = 100
@@ -37,8 +37,8 @@ class Proof:
 
 
 class Inquiry:
-    def __init__(self, bench: Bench, experiment: Experiment, name: str) -> None:
-        self._bench, self._experiment, self._name = bench, experiment, name
+    def __init__(self, runner: Runner, experiment: Experiment, name: str) -> None:
+        self._runner, self._experiment, self._name = runner, experiment, name
         self.risky, self.control = Arm(), Arm()
         self._suspects: dict[Fault, int] = {}
         """Faults yet to be followed up, each with a batch in which the search met it."""
@@ -154,7 +154,7 @@ class Inquiry:
     ) -> None:
         arm.records.append(record)
         step = self._name if arm is self.risky else f"{self._name}: control"
-        self._bench.run(
+        self._runner.run(
             trial, step, Limit(deaths=_MOST_DEATHS, hangs=_MOST_HANGS, until=until), record
         )
 

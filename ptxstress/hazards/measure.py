@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ptxstress.bundles.bundle import pack
-from ptxstress.bundles.shelf import Shelf
+from ptxstress.bundles.store import BundleStore
 from ptxstress.hazards.base import CannotTry, Experiment, Hazard, Stage
 from ptxstress.hazards.inquiry import Inquiry, Proof
 from ptxstress.hazards.record import Arm, Fault
 from ptxstress.model.errors import ToolchainError
+from ptxstress.model.faults import DRIFT_KIND, MACHINE_KINDS
 from ptxstress.model.hazard_results import HazardResult
 from ptxstress.model.trial import Trial
 from ptxstress.model.words import count, join
-from ptxstress.trials.bench import Bench
 from ptxstress.trials.findings import Case, of_observation, words
-from ptxstress.trials.judge import DRIFT_KIND, MACHINE_KINDS
+from ptxstress.trials.runner import Runner
 
 _ENOUGH_OVERLAP = 50
 _NAMED = 3
@@ -22,11 +22,11 @@ _REPLAY_PATIENCE = 3
 """A replay has no control to tell a slow machine from a hang, so it waits this much longer."""
 
 
-def measure(hazard: Hazard, stage: Stage, shelf: Shelf) -> HazardResult:
-    """The hazard's row. If it is found, its bundle goes on the shelf."""
+def measure(hazard: Hazard, stage: Stage, store: BundleStore) -> HazardResult:
+    """The hazard's row. If it is found, its bundle goes on the store."""
     try:
         experiment = hazard.design(stage)
-        inquiry = Inquiry(stage.bench, experiment, hazard.name)
+        inquiry = Inquiry(stage.runner, experiment, hazard.name)
         proof = inquiry.run()
     except (CannotTry, ToolchainError) as error:
         return HazardResult(name=hazard.name, status="not-applicable", reason=str(error))
@@ -39,11 +39,11 @@ def measure(hazard: Hazard, stage: Stage, shelf: Shelf) -> HazardResult:
         control_failures=control.showing(control.failures),
         control_trials=len(control.processes),
     )
-    doubt = _doubt(stage.bench, inquiry, experiment)
+    doubt = _doubt(stage.runner, inquiry, experiment)
     # "Only drift" is a claim that nothing worse happens.
     if proof and not (doubt and _is_drift(proof)):
-        case = _case(hazard.name, stage.bench, inquiry, proof)
-        path = _save(stage.bench, case, shelf)
+        case = _case(hazard.name, stage.runner, inquiry, proof)
+        path = _save(stage.runner, case, store)
         return replace(
             row,
             status="found",
@@ -65,18 +65,18 @@ def _is_drift(proof: Proof) -> bool:
     return all(fault.kind == DRIFT_KIND for fault in proof.faults)
 
 
-def _doubt(bench: Bench, inquiry: Inquiry, experiment: Experiment) -> str | None:
+def _doubt(runner: Runner, inquiry: Inquiry, experiment: Experiment) -> str | None:
     """Why the trials do not show that the hazard causes no failure."""
     risky, control = inquiry.risky, inquiry.control
     if machine := {f for f in risky.faults | control.faults if f.kind in MACHINE_KINDS}:
         return f"{words(min(fault.kind for fault in machine))}, which says nothing of the compiler"
     if control.failures:
         return (
-            f"the control fails without the hazard, which would mask it: {_told(bench, control)}; "
+            f"the control fails without the hazard, which would mask it: {_told(runner, control)}; "
             "`ptxstress run` says why"
         )
     if risky.failures:
-        return f"too rare to put down to the hazard: {_told(bench, risky)}"
+        return f"too rare to put down to the hazard: {_told(runner, risky)}"
     if not inquiry.searched_all:
         return "the trials ended early"
     is_sharing = experiment.risky.threads > 1 and experiment.risky.share != "nothing"
@@ -85,15 +85,15 @@ def _doubt(bench: Bench, inquiry: Inquiry, experiment: Experiment) -> str | None
     return None
 
 
-def _told(bench: Bench, arm: Arm) -> str:
+def _told(runner: Runner, arm: Arm) -> str:
     """The failures of an arm, with their modules."""
-    paths = _paths(bench, arm.failures)
+    paths = _paths(runner, arm.failures)
     return _counted(arm, arm.failures) + (f", with {join(paths, _NAMED)}" if paths else "")
 
 
-def _paths(bench: Bench, faults: set[Fault]) -> list[str]:
+def _paths(runner: Runner, faults: set[Fault]) -> list[str]:
     modules = sorted({fault.module for fault in faults if fault.module is not None})
-    return [bench.subjects[module].module.path for module in modules]
+    return [runner.subjects[module].module.path for module in modules]
 
 
 def _counted(arm: Arm, faults: set[Fault]) -> str:
@@ -102,13 +102,13 @@ def _counted(arm: Arm, faults: set[Fault]) -> str:
     return f"{join(parts)} of {count(len(arm.processes), 'process')}"
 
 
-def _case(name: str, bench: Bench, inquiry: Inquiry, proof: Proof) -> Case:
+def _case(name: str, runner: Runner, inquiry: Inquiry, proof: Proof) -> Case:
     faults = set(proof.faults)
     kinds = proof.shown_by.kinds(faults)
     # Of two kinds that are as common, a hang is the slower to replay and the less telling.
     kind = max(kinds, key=lambda kind: (kinds[kind], kind != "hung"))
     example = proof.shown_by.example({fault for fault in faults if fault.kind == kind})
-    finding = of_observation(bench.subjects, example.observation, _counted(inquiry.risky, faults))
+    finding = of_observation(runner.subjects, example.observation, _counted(inquiry.risky, faults))
     notes = (*finding.notes, *_circumstances(inquiry, proof.trial))
     finding = replace(finding, kind=name, count=inquiry.risky.showing(faults), notes=notes)
     repeats = proof.repeats
@@ -129,8 +129,8 @@ def _circumstances(inquiry: Inquiry, trial: Trial) -> Iterator[str]:
         yield f"the control fails too, but not like this: {_counted(control, control.failures)}"
 
 
-def _save(bench: Bench, case: Case, shelf: Shelf) -> str | None:
+def _save(runner: Runner, case: Case, store: BundleStore) -> str | None:
     assert case.trial
-    patience = max(bench.patience(step.module) for step in case.trial.round(0))
-    timeout = bench.timeout or round(_REPLAY_PATIENCE * patience)
-    return shelf.save(case.finding.kind, replace(pack(bench, case), timeout=timeout))
+    patience = max(runner.patience(step.module) for step in case.trial.round(0))
+    timeout = runner.timeout or round(_REPLAY_PATIENCE * patience)
+    return store.save(case.finding.kind, replace(pack(runner, case), timeout=timeout))

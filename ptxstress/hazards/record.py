@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from ptxstress.trials.judge import DRIFT_KIND, Observation
+from ptxstress.model.faults import DRIFT_KIND
+from ptxstress.trials.classifier import Observation
 from ptxstress.trials.tally import Example, Tally
 from ptxstress.worker.stress import Compiled
 

@@ -11,7 +11,7 @@ from ptxstress.locate.selection import is_small
 from ptxstress.locate.session import Session
 from ptxstress.locate.variables import Variable, cluster
 from ptxstress.model.shared_state import Audit
-from ptxstress.trials.judge import Observation
+from ptxstress.trials.classifier import Observation
 
 _GLANCE = 64
 """The accesses of a large module to try first, before paying to watch them all."""
@@ -21,7 +21,7 @@ class Auditor:
     """Whatever keeps the search from being complete is noted as a doubt, and never raised."""
 
     def __init__(self, session: Session, modules: Sequence[int]) -> None:
-        self._session, self._bench = session, session.bench
+        self._session, self._runner = session, session.runner
         self._modules = modules
         self._controls = Controls(session)
         self._doubts: list[str] = []
@@ -41,7 +41,7 @@ class Auditor:
                 else:
                     self.hunts.append(Hunt(self._session, self._controls, variable))
             for tier in self._tiers():
-                if not all(is_small(self._bench.subjects[module]) for module in tier):
+                if not all(is_small(self._runner.subjects[module]) for module in tier):
                     self._search(tier, _GLANCE)
                 self._search(tier, None)
             if not any(hunt.proof for hunt in self.hunts):
@@ -51,7 +51,7 @@ class Auditor:
 
     def _trace(self) -> None:
         for number, module in enumerate(self._modules):
-            self._bench.progress("tracing writes to globals", number, len(self._modules))
+            self._runner.progress("tracing writes to globals", number, len(self._modules))
             if not self._has_time():
                 return
             try:
@@ -67,13 +67,13 @@ class Auditor:
     def _give_up_on(self, module: int, error: Untraceable) -> None:
         if self._session.lost:
             raise error
-        path = self._bench.subjects[module].module.path
+        path = self._runner.subjects[module].module.path
         self._doubts.append(f"{path} could not be traced: {error}")
 
     def _tiers(self) -> list[list[int]]:
         """The small modules together, then each other one: a race found early spares the rest."""
         sound = [module for module in self.writes if module not in self._tainted]
-        small = [module for module in sound if is_small(self._bench.subjects[module])]
+        small = [module for module in sound if is_small(self._runner.subjects[module])]
         return [small, *([n] for n in (*sound, *sorted(self._tainted)) if n not in small)]
 
     def _search(self, tier: list[int], limit: int | None) -> None:
@@ -106,7 +106,7 @@ class Auditor:
                 return
 
     def _go_on(self) -> bool:
-        self._bench.progress("forcing thread switches", *self._coverage())
+        self._runner.progress("forcing thread switches", *self._coverage())
         return self._has_time()
 
     def _has_time(self) -> bool:
@@ -144,7 +144,7 @@ class Auditor:
         covered, total = self._coverage()
         if not doubts and covered < total:
             doubts.append("a global was written when traced, but not when watched")
-        paths = tuple(self._bench.subjects[module].module.path for module in self.writes)
+        paths = tuple(self._runner.subjects[module].module.path for module in self.writes)
         if not doubts:
             return Audit("complete", covered, total, None, paths)
         first, *more = dict.fromkeys(doubts)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from ptxstress.locate.records import Attempt, Forced
 from ptxstress.locate.session import Session
+from ptxstress.model.faults import MACHINE_KINDS
 from ptxstress.model.trial import Step, Trial
-from ptxstress.trials.judge import MACHINE_KINDS, Observation
+from ptxstress.trials.classifier import Observation
 
 _PREFERENCE = ("invalid", "different", "rejected", "crashed", "hung")
 _REPEATS = 6
@@ -35,7 +36,7 @@ class Controls:
     """Without ``thorough``, a ``different`` output gets one repeat and no fresh processes."""
 
     def __init__(self, session: Session, thorough: bool = True) -> None:
-        self._session, self._bench, self._thorough = session, session.bench, thorough
+        self._session, self._runner, self._thorough = session, session.runner, thorough
         self._in_sequence: dict[frozenset[int], list[Observation]] = {}
         self._varies: dict[int, bool] = {}
 
@@ -85,11 +86,11 @@ class Controls:
         return f"{self._path(failure)} fails ({failure.kind}) even with no thread switch"
 
     def _path(self, failure: Observation) -> str:
-        return self._bench.subjects[failure.module].module.path
+        return self._runner.subjects[failure.module].module.path
 
     def _varies_alone(self, module: int) -> bool:
         if self._thorough and module not in self._varies:
             trial = Trial(((Step(module),),), _FRESH_PROCESSES, batch=1, respawn=1)
-            tally = self._bench.run(trial, "checking a module in fresh processes")
+            tally = self._runner.run(trial, "checking a module in fresh processes")
             self._varies[module] = tally.outcomes["different"] > 0
         return self._varies.get(module, False)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 
+from ptxstress.compilers.registry import abilities
 from ptxstress.locate.controls import Breakage, Controls, Unproven, rank
 from ptxstress.locate.plan import plan
 from ptxstress.locate.records import Attempt, Census, Forced, Site
@@ -131,7 +132,11 @@ class Hunt:
             self._stalls += 1
             raise Unproven("the second thread stood still, but was not seen to wait for a lock")
         # To a user's function the GIL is a real lock. A C program that calls LLVM has none.
-        if forced.held_gil and not failed and self._session.bench.toolchain.kind != "function":
+        if (
+            forced.held_gil
+            and not failed
+            and not abilities(self._session.runner.toolchain).is_python
+        ):
             raise Unproven("a global is touched in a call that holds Python's own lock")
         if forced.lock:
             self.locks.add(forced.lock)

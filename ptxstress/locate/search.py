@@ -4,7 +4,9 @@ import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Literal
 
+from ptxstress.compilers.registry import abilities
 from ptxstress.locate import describe, selection
 from ptxstress.locate.audit import Auditor
 from ptxstress.locate.controls import Breakage, Controls, rank
@@ -16,9 +18,10 @@ from ptxstress.locate.session import Session, WorkerLost
 from ptxstress.locate.symbols import Names
 from ptxstress.locate.variables import Variable
 from ptxstress.model.errors import PtxstressError
+from ptxstress.model.settings import LockScope
 from ptxstress.model.shared_state import Audit, Interleaving, Schedule, SharedState
-from ptxstress.trials.bench import Bench
-from ptxstress.trials.judge import Observation
+from ptxstress.trials.classifier import Observation
+from ptxstress.trials.runner import Runner
 
 _NOTHING_NATIVE = (
     "the function writes no global of any native library in its own process, and Python's "
@@ -39,6 +42,8 @@ class Race:
     """Of the schedules tried on this variable, those that failed. The search stops at a proof."""
     at_fault: bool = True
     """False if the switch at this variable only exposes a race on state that was not traced."""
+    lock_scope: LockScope | None = None
+    """The least cure under which the schedule was forced again and passed."""
 
 
 @dataclass(frozen=True)
@@ -52,20 +57,29 @@ class Located:
     """For each symbol, the traced modules whose compiles wrote it."""
     unexplained: tuple[Observation, ...] = ()
     """Where no race was proved: the failures that tracing met all the same."""
+    traced: frozenset[int] = frozenset()
+    """The modules of which every store was seen and every schedule tried."""
+    gap: Literal["time", "machine", "compiler", "bug"] | None = None
+    """Why the audit is not complete: the time ran out, this machine cannot trace, this compiler
+    cannot be traced, or ptxstress failed. ``audit.reason`` has the words."""
+    seconds_needed: float | None = None
+    """Where the time ran out: about how long the whole search would take."""
+    holds_gil: bool = False
+    """Shared state was touched by a thread that held Python's own lock."""
 
 
-def locate(bench: Bench, seconds: float | None = None) -> Located:
+def locate(runner: Runner, seconds: float | None = None) -> Located:
     """Audit the toolchain's globals and search their schedules, for about ``seconds`` at most.
 
     Where tracing is denied, unsupported or cut short, the audit's status and reason say so.
     """
     deadline = time.monotonic() + (math.inf if seconds is None else seconds)
-    if not (modules := selection.choose(bench.subjects)):
+    if not (modules := selection.choose(runner.subjects)):
         return Located(Audit("unavailable", reason="there is no module to trace"))
-    bench.progress("warming up the tracer", 0, None)
-    with preloading(bench.toolchain) as preload:
+    runner.progress("warming up the tracer", 0, None)
+    with preloading(runner.toolchain) as preload:
         try:
-            session = Session(bench, modules, meanwhile=preload)
+            session = Session(runner, modules, meanwhile=preload)
         except PtxstressError as error:
             failures = error.failures if isinstance(error, WorkerLost) else ()
             return Located(Audit("unavailable", reason=str(error)), unexplained=failures)
@@ -75,7 +89,7 @@ def locate(bench: Bench, seconds: float | None = None) -> Located:
             auditor.run()
     audit = auditor.audit()
     silent = audit.status == "complete" and not any(auditor.writes.values())
-    if silent and bench.toolchain.kind == "function":
+    if silent and abilities(runner.toolchain).is_python:
         return Located(Audit("unavailable", reason=_NOTHING_NATIVE))
     found = auditor.classified()
     states = describe.shared_state(session, found)
@@ -88,31 +102,31 @@ def locate(bench: Bench, seconds: float | None = None) -> Located:
     return Located(audit, tuple(ordered), races, touched, () if races else auditor.failures())
 
 
-def force(bench: Bench, schedule: Schedule, times: int) -> list[Observation | None]:
+def force(runner: Runner, schedule: Schedule, times: int) -> list[Observation | None]:
     """Run one schedule ``times`` times, and return the failure of each run, or None.
 
     Raises PtxstressError where tracing is unavailable, or the schedule is for another build.
     """
     pair = schedule.first, schedule.second
-    if not all(0 <= module < len(bench.subjects) for module in (*pair, *schedule.warm_up)):
+    if not all(0 <= module < len(runner.subjects) for module in (*pair, *schedule.warm_up)):
         raise PtxstressError("the schedule names a module that is not there")
     results = []
-    with Session(bench, schedule.warm_up, pair) as session:
+    with Session(runner, schedule.warm_up, pair) as session:
         span = session.span_of(schedule)
         for done in range(times):
-            bench.progress("forcing the schedule", done, times)
+            runner.progress("forcing the schedule", done, times)
             _, failures = session.force(span, Attempt(schedule.access, *pair))
             results.append(min(failures, key=rank, default=None))
     return results
 
 
-def first_race(bench: Bench, near: Schedule, kind: str) -> Race | None:
+def first_race(runner: Runner, near: Schedule, kind: str) -> Race | None:
     """The first schedule on the variable of ``near`` that gives a failure of that ``kind``.
 
-    The bench may hold other modules than ``near`` was found with. Raises as ``force`` does.
+    The runner may hold other modules than ``near`` was found with. Raises as ``force`` does.
     """
-    modules = selection.choose(bench.subjects)
-    with Session(bench, modules) as session:
+    modules = selection.choose(runner.subjects)
+    with Session(runner, modules) as session:
         span = session.span_of(near)
         variable = Variable(span, frozenset(), frozenset(), tuple(modules))
         hunt = Hunt(session, Controls(session, thorough=False), variable)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ptxstress.trials.bench import Subject
+from ptxstress.trials.runner import Subject
 
 _SMALL_PTX_BYTES = 48 << 10
 _FEW = 8

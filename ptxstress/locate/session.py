@@ -20,11 +20,12 @@ from ptxstress.locate.records import (
     Untraceable,
     Write,
 )
+from ptxstress.model.faults import MACHINE_KINDS
 from ptxstress.model.shared_state import Schedule
-from ptxstress.trials import judge
-from ptxstress.trials.bench import Bench
+from ptxstress.trials import classifier
+from ptxstress.trials.classifier import Observation
 from ptxstress.trials.execute import LOAD_PATIENCE
-from ptxstress.trials.judge import Observation
+from ptxstress.trials.runner import Runner
 from ptxstress.worker import machine
 from ptxstress.worker.client import Worker
 from ptxstress.worker.death import Death, WorkerDied, from_status
@@ -42,8 +43,8 @@ class WorkerLost(Untraceable):
 
     def __init__(self, death: Death, modules: tuple[int, ...]) -> None:
         super().__init__(f"the tracing worker {death.explanation}")
-        seen = judge.of_death(death, modules)
-        self.failures = (seen,) if seen.kind in judge.MACHINE_KINDS else ()
+        seen = classifier.of_death(death, modules)
+        self.failures = (seen,) if seen.kind in MACHINE_KINDS else ()
 
 
 class Session:
@@ -54,7 +55,7 @@ class Session:
 
     def __init__(
         self,
-        bench: Bench,
+        runner: Runner,
         warm_up: Sequence[int],
         others: Iterable[int] = (),
         meanwhile: Callable[[], None] = lambda: None,
@@ -63,7 +64,7 @@ class Session:
             raise Untraceable(
                 f"tracing needs Linux on x86-64, not {platform.system()} on {platform.machine()}"
             )
-        self.bench, self.warm_up = bench, tuple(warm_up)
+        self.runner, self.warm_up = runner, tuple(warm_up)
         self.images: tuple[Image, ...]
         self.libraries: tuple[Image, ...]
         self.deadline = math.inf
@@ -76,7 +77,7 @@ class Session:
         self._stderr = ""
         self._ahead: dict[Call, Any] = {}
         modules = {
-            n: Work(bench.subjects[n].module.data, bench.subjects[n].seconds, bench.patience(n))
+            n: Work(runner.subjects[n].module.data, runner.subjects[n].seconds, runner.patience(n))
             for n in (*warm_up, *others)
         }
         registers = not os.environ.get(NO_WATCHPOINTS_VARIABLE)
@@ -85,7 +86,7 @@ class Session:
         self._worker = Worker()
         try:
             self._worker.send(
-                Setup(bench.toolchain, bench.options, modules, self.warm_up, registers)
+                Setup(runner.toolchain, runner.options, modules, self.warm_up, registers)
             )
             meanwhile()
             self.images, self.libraries = self._call(("layout",))
@@ -143,9 +144,9 @@ class Session:
 
     def _forcing(self, span: range, attempt: Attempt, twist: Twist) -> Call:
         pair = attempt.first, attempt.second
-        patience = max(map(self.bench.patience, pair))
+        patience = max(map(self.runner.patience, pair))
         if self.hurried:
-            seconds = max(self.bench.subjects[module].seconds for module in pair)
+            seconds = max(self.runner.subjects[module].seconds for module in pair)
             patience = min(patience, _HURRIED_SECONDS + _HURRIED_FACTOR * seconds)
         return "force", span, attempt, twist, patience
 
@@ -160,10 +161,10 @@ class Session:
 
     def _failures(self, ending: Ending, modules: tuple[int, ...]) -> list[Observation]:
         threads = list(zip(modules, ending.outputs, strict=True))
-        seen = [self.bench.observe(module, *output) for module, output in threads if output]
+        seen = [self.runner.observe(module, *output) for module, output in threads if output]
         culprit_first = threads[ending.last :] + threads[: ending.last]
         if in_flight := tuple(module for module, output in culprit_first if output is None):
-            seen.append(judge.of_death(self._death(ending), in_flight))
+            seen.append(classifier.of_death(self._death(ending), in_flight))
         failures = [observation for observation in seen if observation.failed]
         for failure in failures:
             self.failures.setdefault((failure.module, failure.kind), failure)

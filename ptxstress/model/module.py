@@ -16,10 +16,12 @@ class Module:
     """IR that is ready for a compiler."""
 
     path: str
-    """The name in reports, unique within a run: the path as the user gave it."""
+    """The name in reports, unique to its file: the path as the user gave it."""
     data: bytes = field(repr=False)
     """Bitcode, or text in UTF-8 with LF line ends."""
     probe: bool = False
+    passes: str | None = None
+    """A pipeline to run on it where the user gave none. A run may hold a module both ways."""
 
 
 @dataclass(frozen=True)

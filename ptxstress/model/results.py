@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
+from ptxstress.model.backtraces import Backtrace
 from ptxstress.model.diagnostics import Diagnostic, Hunk
 from ptxstress.model.module import ModuleStatus
 from ptxstress.model.settings import Mode, Settings
@@ -69,6 +70,8 @@ class Finding:
     cause: str | None = None
     """The shared state at fault. It says so where the link is inferred, not measured."""
     interleaving: Interleaving | None = None
+    backtraces: tuple[Backtrace, ...] = ()
+    """For a crash or a hang: one for each compiling thread."""
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,17 @@
 
 import math
 import os
-from dataclasses import dataclass, replace
-from typing import Literal, TypeVar, get_args
+from dataclasses import dataclass
+from typing import Literal, get_args
 
 from ptxstress.model.errors import UsageError
-from ptxstress.model.toolchain import LLVM_KINDS, Toolchain
 
 Mode = Literal["serial", "threads", "locked", "processes", "stock"]
 MODES: tuple[Mode, ...] = get_args(Mode)
+LockScope = Literal["first-use", "emit", "compile"]
+"""The cures for a race, the least first: one compile before any thread starts, a lock around
+optimising and emitting, or one around the whole compile."""
+LOCK_SCOPES: tuple[LockScope, ...] = get_args(LockScope)
 VALIDATORS = ("symbols", "calls", "nvjitlink", "nvrtc", "driver", "stores")
 WARNINGS = ("drift", "excluded", "nondeterministic", "unsynchronised")
 HAZARDS = (
@@ -96,18 +99,6 @@ class Settings:
     @property
     def compile_options(self) -> CompileOptions:
         return CompileOptions(self.cpu, self.features, self.opt, self.passes, self.llvm_options)
-
-
-S = TypeVar("S", Settings, CompileOptions)
-
-
-def with_defaults(settings: S, toolchain: Toolchain) -> S:
-    """``settings`` with the defaults that the toolchain gives to those left open."""
-    if toolchain.kind != "function":
-        settings = replace(settings, cpu=settings.cpu or DEFAULT_CPU)
-    if toolchain.kind in LLVM_KINDS and settings.opt is None:
-        settings = replace(settings, opt=DEFAULT_OPT)
-    return settings
 
 
 def mode_label(mode: Mode, workers: int) -> str:

@@ -28,6 +28,16 @@ class SharedState:
     library: str
     accessors: tuple[str, ...]
     class_: StateClass
+    memory: Literal["global", "heap"] = "global"
+    reached_from: str | None = None
+    """For the heap: the global from which pointers lead to it, if one does."""
+    locations: tuple[str, ...] = ()
+    """``file:line`` of its accesses, where there is debug information."""
+    writers: tuple[str, ...] = ()
+    """Those of the accessors that store to it."""
+    guard: str | None = None
+    """The lock under which it is written, where one was seen."""
+    when: Literal["every-compile", "some-compiles", "first-use"] = "every-compile"
 
 
 @dataclass(frozen=True)

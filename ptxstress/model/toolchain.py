@@ -4,7 +4,24 @@ from dataclasses import dataclass
 from typing import Literal
 
 ToolchainKind = Literal["llvmlite", "libllvm", "nvvm", "function"]
-LLVM_KINDS = ("llvmlite", "libllvm")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Abilities:
+    """What a back end can do. Callers ask this, never its kind."""
+
+    takes_ir: bool = True
+    """Its inputs are LLVM IR, so the probes are for it too."""
+    takes_target: bool = False
+    """``--cpu`` reaches it."""
+    has_stages: bool = False
+    """Contexts, target machines, options, optimising and emitting are each at hand."""
+    has_own_lock: bool = False
+    """It comes with a global lock, which is lifted in every mode but ``stock``."""
+    is_users_code: bool = False
+    """It may cache, ignore its input, wait for other processes, or take only its own modules."""
+    is_python: bool = False
+    """It runs the user's Python, whose state no trace sees and whose threads take turns."""
 
 
 @dataclass(frozen=True)
@@ -24,3 +41,5 @@ class Toolchain:
     """As the loaded library reports it; None before it is loaded, and when it does not say."""
     release: str | None = None
     """For llvmlite, its own version as the loaded package reports it."""
+    ran: str | None = None
+    """Where ``library`` merely links the compiler: the path of the library whose code ran."""

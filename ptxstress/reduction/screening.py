@@ -3,41 +3,41 @@
 from dataclasses import replace
 from typing import Self
 
-from ptxstress.trials.bench import Bench, Subject
 from ptxstress.trials.checker import errors
 from ptxstress.trials.execute import LOAD_PATIENCE
+from ptxstress.trials.runner import Runner, Subject
 from ptxstress.worker.client import Worker
 from ptxstress.worker.death import WorkerDied
 from ptxstress.worker.screen import Screen
 
 
 class Screener:
-    """Makes subjects of variants of a bench's first module, in one long-lived worker."""
+    """Makes subjects of variants of a runner's first module, in one long-lived worker."""
 
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
         self._worker: Worker | None = None
 
     def subject(self, text: str) -> Subject | None:
         """None if the IR does not parse, verify and compile to valid PTX."""
-        bench, data = self._bench, text.encode()
+        runner, data = self._runner, text.encode()
         if not (compiled := self._compile(data)):
             return None
         baseline, seconds = compiled
-        ptx, checker = baseline.decode(errors="replace"), bench.checker
+        ptx, checker = baseline.decode(errors="replace"), runner.checker
         if not ptx or errors(checker.check_static(ptx)) or errors(checker.check_native(ptx)):
             return None
-        original = bench.subjects[0]
+        original = runner.subjects[0]
         module = replace(original.module, data=data)
         return replace(original, module=module, baseline=baseline, seconds=seconds, text=text)
 
     def _compile(self, data: bytes) -> tuple[bytes, float] | None:
-        bench, replies = self._bench, []
-        patience = bench.patience(0) if self._worker else LOAD_PATIENCE
+        runner, replies = self._runner, []
+        patience = runner.patience(0) if self._worker else LOAD_PATIENCE
         self._worker = self._worker or Worker()
         try:
             for reply in self._worker.perform(
-                Screen(bench.toolchain, bench.options, data), patience
+                Screen(runner.toolchain, runner.options, data), patience
             ):
                 replies.append(reply)
         except WorkerDied:

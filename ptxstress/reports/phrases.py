@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
+from ptxstress.compilers.registry import abilities
 from ptxstress.model.hazard_results import ToolchainHazards
 from ptxstress.model.results import Comparison, ModeResult, Recommendation, Result
 from ptxstress.model.settings import mode_label
@@ -28,7 +29,7 @@ def toolchain_name(toolchain: Toolchain) -> str:
 
 def library_name(toolchain: Toolchain) -> str:
     """The file that was tested, or the function."""
-    if toolchain.library is None or toolchain.kind == "function":
+    if toolchain.library is None or abilities(toolchain).is_python:
         return toolchain.spec
     return PurePath(toolchain.library).name
 

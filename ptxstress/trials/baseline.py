@@ -3,19 +3,20 @@
 from collections.abc import Generator, Sequence
 from contextlib import closing
 
-from ptxstress.inputs import ir
+from ptxstress.compilers.registry import abilities
+from ptxstress.ir import features as ir
 from ptxstress.model.diagnostics import Diagnostic
 from ptxstress.model.errors import PtxstressError
 from ptxstress.model.module import Module, ModuleStatus, is_bitcode
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.settings import CompileOptions
-from ptxstress.model.toolchain import LLVM_KINDS, Toolchain
+from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.trial import Step, Trial
 from ptxstress.toolchains.resolve import resolve
 from ptxstress.trials import kernels
-from ptxstress.trials.bench import Subject
 from ptxstress.trials.checker import Checker, errors
-from ptxstress.trials.execute import LOAD_PATIENCE, Done, Lost, Rig, execute
+from ptxstress.trials.execute import LOAD_PATIENCE, Done, Lost, Workload, execute
+from ptxstress.trials.runner import Subject
 from ptxstress.worker.client import Worker
 from ptxstress.worker.death import WorkerDied
 from ptxstress.worker.queries import Disassemble
@@ -63,12 +64,14 @@ def _first_compiles(
     """The fate of each module when it is the first that its process compiles, largest first."""
     data = tuple(module.data for module in modules)
     patience = tuple(timeout or _PATIENCE + len(ir) / _IR_BYTES_PER_SECOND for ir in data)
-    rig = Rig(toolchain, options, data, (None,) * len(data), patience)
+    workload = Workload(toolchain, options, tuple(modules), (None,) * len(data), patience)
     left = dict.fromkeys(sorted(range(len(data)), key=lambda number: -len(data[number])))
     for _ in range(_ATTEMPTS):
         if not left:
             return
-        with closing(execute(rig, Trial((tuple(map(Step, left)),), len(left), batch=1))) as events:
+        with closing(
+            execute(workload, Trial((tuple(map(Step, left)),), len(left), batch=1))
+        ) as events:
             for event in events:
                 if isinstance(event, Done):
                     number = event.report.module
@@ -109,7 +112,7 @@ def _texts(toolchain: Toolchain, modules: list[Module]) -> dict[str, str]:
     bitcode = [module for module in modules if is_bitcode(module.data)]
     texts = {m.path: m.data.decode(errors="replace") for m in modules if not is_bitcode(m.data)}
     if bitcode:
-        reader = toolchain if toolchain.kind in LLVM_KINDS else resolve("llvmlite")
+        reader = toolchain if abilities(toolchain).has_stages else resolve("llvmlite")
         task = Disassemble(reader, tuple(module.data for module in bitcode))
         try:
             with Worker() as worker:

@@ -7,8 +7,8 @@ from ptxstress.model.diagnostics import NOT_CHECKED, Diagnostic
 from ptxstress.model.results import Finding
 from ptxstress.model.words import count, join
 from ptxstress.trials import kernels
-from ptxstress.trials.bench import Subject
 from ptxstress.trials.checker import errors
+from ptxstress.trials.runner import Subject
 
 _NOTES = 3
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 
+from ptxstress.model.faults import MACHINE_KINDS
 from ptxstress.model.settings import MODES, Mode
 from ptxstress.model.trial import Step, Trial
-from ptxstress.trials.bench import Bench, Limit
 from ptxstress.trials.diagnosis import cleared, is_contaminated, leaked, outlived, raced
 from ptxstress.trials.history import find_history
-from ptxstress.trials.judge import MACHINE_KINDS
 from ptxstress.trials.plan import DEATHS, ENDLESS, HANGS, Plan
+from ptxstress.trials.runner import Limit, Runner
 from ptxstress.trials.survey import Survey
 from ptxstress.trials.tally import Tally
 
@@ -27,9 +27,9 @@ _FRESH_STEP = "control: fresh processes"
 
 
 class Controls:
-    def __init__(self, bench: Bench, plan: Plan, survey: Survey, forced: bool) -> None:
+    def __init__(self, runner: Runner, plan: Plan, survey: Survey, forced: bool) -> None:
         """``forced`` says that a forced schedule has already proved a race."""
-        self._bench, self._plan, self._survey, self._forced = bench, plan, survey, forced
+        self._runner, self._plan, self._survey, self._forced = runner, plan, survey, forced
 
     def run(self) -> None:
         survey = self._survey
@@ -43,7 +43,7 @@ class Controls:
         for kind in self._kinds(serial):
             examples = [serial.examples[module, kind] for module in self._suspects(serial, kind)]
             first = min(examples, key=lambda example: example.age)
-            if history := find_history(self._bench, first, self._plan.deadline):
+            if history := find_history(self._runner, first, self._plan.deadline):
                 survey.histories[kind] = history
             # A rare leak has only its rate to show. It must have come in another process too.
             if not leaked(survey, kind) and survey.of(*set(MODES) - {"serial"}).failing(kind):
@@ -135,7 +135,7 @@ class Controls:
             trial = replace(_alone(new), count=_FRESH_PROCESSES * len(new), respawn=len(new))
             least = _FEWEST_FRESH_PROCESSES * len(new)
             limit = Limit(_FRESH_SECONDS, least, self._plan.deadline, DEATHS, HANGS)
-            self._bench.run(trial, _FRESH_STEP, limit, fresh)
+            self._runner.run(trial, _FRESH_STEP, limit, fresh)
         for source in (serial, survey.of("threads")):
             self._extend_fresh(source, "different")
 
@@ -150,7 +150,7 @@ class Controls:
     ) -> None:
         if not is_enough() and time.monotonic() < self._plan.deadline:
             limit = Limit(seconds, 0, self._plan.deadline, DEATHS, HANGS, is_enough)
-            self._bench.run(trial, step, limit, tally)
+            self._runner.run(trial, step, limit, tally)
 
 
 def _alone(modules: Collection[int]) -> Trial:

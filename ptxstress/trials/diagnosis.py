@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from ptxstress.judgement.statistics import CONVINCING, SIGNIFICANT, chance
+from ptxstress.model.faults import MACHINE_KINDS
 from ptxstress.model.settings import MODES
 from ptxstress.trials.history import History
-from ptxstress.trials.judge import MACHINE_KINDS
-from ptxstress.trials.statistics import CONVINCING, SIGNIFICANT, chance
 from ptxstress.trials.survey import Survey
 from ptxstress.trials.tally import Tally, merged
 

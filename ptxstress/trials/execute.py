@@ -5,7 +5,9 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 
+from ptxstress.compilers.registry import abilities
 from ptxstress.model.errors import ToolchainError
+from ptxstress.model.module import Module
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.trial import Trial
@@ -25,12 +27,12 @@ _GATHER_SECONDS, _GATHER_SHARE = 0.025, 0.01
 
 
 @dataclass(frozen=True)
-class Rig:
+class Workload:
     """A toolchain and the modules that a trial's steps refer to."""
 
     toolchain: Toolchain
     options: CompileOptions
-    modules: tuple[bytes, ...]
+    modules: tuple[Module, ...]
     expected: tuple[bytes | None, ...]
     patience: tuple[float, ...]
     """The seconds that each module may take on a core of its own."""
@@ -57,7 +59,7 @@ class Done:
 
 
 def execute(
-    rig: Rig, trial: Trial, enough: Callable[[], bool] = lambda: False
+    workload: Workload, trial: Trial, enough: Callable[[], bool] = lambda: False
 ) -> Generator[Done | Lost, None, None]:
     """Yield each job's fate as it comes. Once ``enough`` says so, no new job starts.
 
@@ -66,7 +68,7 @@ def execute(
     with ExitStack() as cleanup:
         board = Board.create(trial.threads * trial.processes, trial.count)
         cleanup.callback(board.close)
-        lanes = [_Lane(rig, trial, board, number) for number in range(trial.processes)]
+        lanes = [_Lane(workload, trial, board, number) for number in range(trial.processes)]
         for lane in lanes:
             cleanup.callback(lane.close)
             lane.spawn()
@@ -91,8 +93,8 @@ def execute(
 class _Lane:
     """One of a trial's processes: a worker, and the workers that replace it."""
 
-    def __init__(self, rig: Rig, trial: Trial, board: Board, number: int) -> None:
-        self._rig, self._trial, self._board = rig, trial, board
+    def __init__(self, workload: Workload, trial: Trial, board: Board, number: int) -> None:
+        self._workload, self._trial, self._board = workload, trial, board
         self._slots = range(number * trial.threads, (number + 1) * trial.threads)
         self._reported: dict[int, int] = {}
         self._idle_deaths = 0
@@ -110,13 +112,13 @@ class _Lane:
 
     def brief(self) -> None:
         assert self.worker
-        rig, board = self._rig, self._board.descriptor
+        workload, board = self._workload, self._board.descriptor
         self.worker.send(
             Stress(
-                rig.toolchain,
-                rig.options,
-                rig.modules,
-                rig.expected,
+                workload.toolchain,
+                workload.options,
+                workload.modules,
+                workload.expected,
                 self._trial,
                 board,
                 self._slots.start,
@@ -155,9 +157,9 @@ class _Lane:
         """Call it a hang only when no thread finishes anything: waiting for a lock is not one."""
         if not self.ready:
             worker.stop_if_silent(LOAD_PATIENCE)
-        elif self._running and time.monotonic() - worker.last_heard > min(self._rig.patience):
+        elif self._running and time.monotonic() - worker.last_heard > min(self._workload.patience):
             modules = self._modules_of(self._in_flight())
-            patience = [self._rig.patience[module] for module in modules] or [LOAD_PATIENCE]
+            patience = [self._workload.patience[module] for module in modules] or [LOAD_PATIENCE]
             seconds, silence = max(patience), time.monotonic() - worker.last_heard
             if seconds * crowding < silence < seconds * len(modules) and self._takes_turns(worker):
                 return
@@ -168,11 +170,11 @@ class _Lane:
 
     def _is_deadlocked(self, worker: Worker) -> bool:
         """Threads that all sleep are not short of cores. A function may be waiting for others."""
-        return self._rig.toolchain.kind != "function" and machine.is_asleep(worker.pid)
+        return not abilities(self._workload.toolchain).is_python and machine.is_asleep(worker.pid)
 
     def _takes_turns(self, worker: Worker) -> bool:
         """Whether it computes in Python, whose threads share one core however many there are."""
-        if self._rig.toolchain.kind != "function":
+        if not abilities(self._workload.toolchain).is_python:
             return False
         before = machine.cpu_ticks(worker.pid)
         time.sleep(_SAMPLE_SECONDS)

@@ -4,15 +4,16 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
+from ptxstress.model.faults import DRIFT_KIND
 from ptxstress.model.results import Finding
 from ptxstress.model.shared_state import Schedule
 from ptxstress.model.trial import Trial
 from ptxstress.model.words import count, join
 from ptxstress.ptx import changes, diff
-from ptxstress.trials.bench import Subject
+from ptxstress.trials.classifier import Observation
 from ptxstress.trials.diagnosis import Diagnosis
 from ptxstress.trials.history import History
-from ptxstress.trials.judge import DRIFT_KIND, Observation
+from ptxstress.trials.runner import Subject
 from ptxstress.trials.tally import Example, Tally
 
 _HUNKS = 3
@@ -82,6 +83,7 @@ def of_observation(subjects: tuple[Subject, ...], seen: Observation, summary: st
         diagnostics=seen.diagnostics,
         hunks=tuple(hunks),
         notes=tuple(notes),
+        backtraces=seen.backtraces,
     )
 
 

@@ -4,8 +4,8 @@ import time
 from dataclasses import dataclass, replace
 
 from ptxstress.model.trial import Step, Trial, sequence
-from ptxstress.trials.bench import Bench, Limit
 from ptxstress.trials.ddmin import shrink
+from ptxstress.trials.runner import Limit, Runner
 from ptxstress.trials.tally import Example, Tally
 
 _STEP = "searching for the history"
@@ -25,7 +25,7 @@ class History:
     """Whether the search ended, so that no single compile can be left out."""
 
 
-def find_history(bench: Bench, example: Example, deadline: float) -> History | None:
+def find_history(runner: Runner, example: Example, deadline: float) -> History | None:
     """Shrink what preceded ``example`` on its one thread. None if that does not repeat it."""
     target, kind = example.observation.module, example.observation.kind
     preceding = example.trial.steps(max(0, example.job - example.age), example.job)
@@ -37,7 +37,7 @@ def find_history(bench: Bench, example: Example, deadline: float) -> History | N
         limit = Limit(
             deadline=deadline, until=lambda: stop_at_first and (target, kind) in tally.faults
         )
-        return bench.run(trial, _STEP, limit, tally)
+        return runner.run(trial, _STEP, limit, tally)
 
     def fails(modules: list[int]) -> bool:
         if not modules or time.monotonic() > give_up:

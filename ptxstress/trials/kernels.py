@@ -2,7 +2,7 @@
 
 import re
 
-from ptxstress.inputs import ir
+from ptxstress.ir import features as ir
 from ptxstress.ptx import summary
 
 _FUNC = re.compile(r"\.func\s+(?:\([^()]*\)\s*)?([\w$%]+)")

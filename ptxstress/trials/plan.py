@@ -5,11 +5,12 @@ import statistics
 import time
 from dataclasses import dataclass, replace
 
+from ptxstress.compilers.registry import abilities
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.settings import MODES, Mode, Settings
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.trial import Step, Trial
-from ptxstress.trials.bench import Limit
+from ptxstress.trials.runner import Limit
 
 ENOUGH_OVERLAP = 300
 ENDLESS = 10**12
@@ -53,7 +54,7 @@ def deal(sizes: list[int], length: int) -> Deck:
 
 def modes_for(toolchain: Toolchain, settings: Settings) -> list[Mode]:
     """The modes to run, in order. Raises if the user asked for one that does not apply."""
-    has_own_lock = toolchain.kind == "llvmlite"
+    has_own_lock = abilities(toolchain).has_own_lock
     if "stock" in settings.modes and not has_own_lock:
         raise ToolchainError("--mode stock cannot be honoured: only llvmlite has a lock of its own")
     wanted = settings.modes or MODES

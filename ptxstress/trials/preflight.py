@@ -3,9 +3,10 @@
 import re
 from dataclasses import replace
 
+from ptxstress.compilers.registry import abilities
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.settings import DEFAULT_CPU, CompileOptions
-from ptxstress.model.toolchain import LLVM_KINDS, Toolchain
+from ptxstress.model.toolchain import Toolchain
 from ptxstress.ptx import summary
 from ptxstress.trials.execute import LOAD_PATIENCE
 from ptxstress.worker.client import Worker
@@ -18,7 +19,7 @@ def preflight(toolchain: Toolchain, options: CompileOptions) -> Toolchain:
 
     LLVM itself only warns of an unknown CPU or feature, and says nothing of an unknown option.
     """
-    if options.llvm_options and toolchain.kind in LLVM_KINDS:
+    if options.llvm_options and abilities(toolchain).has_stages:
         _check_option_names(toolchain, options.llvm_options)
     with Worker() as worker:
         try:
@@ -26,7 +27,7 @@ def preflight(toolchain: Toolchain, options: CompileOptions) -> Toolchain:
         except WorkerDied as died:
             _check_complaints(worker.stderr, options)
             raise ToolchainError(f"with these settings, loading and trying it {died}") from None
-        if toolchain.kind in LLVM_KINDS:
+        if abilities(toolchain).has_stages:
             _check_complaints(worker.stderr, options)
     cpu = (options.cpu or DEFAULT_CPU).replace("compute_", "sm_")
     if ptx is not None and (target := summary.target(ptx.decode(errors="replace"))) != cpu:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from ptxstress.model.results import OUTCOMES, ModeResult, Span
 from ptxstress.model.settings import MODES, Mode, mode_label
 from ptxstress.model.trial import Step
-from ptxstress.trials.bench import Bench, Limit
 from ptxstress.trials.history import History
 from ptxstress.trials.plan import DEATHS, ENDLESS, ENOUGH_OVERLAP, HANGS, Plan
+from ptxstress.trials.runner import Limit, Runner
 from ptxstress.trials.tally import Tally, merged
 
 _TOP_UP_SECONDS = 10.0
@@ -79,21 +79,21 @@ def _speedup(tally: Tally, serial: Tally) -> float | None:
     return work * serial.seconds / sum(serial.busy.values()) / tally.seconds
 
 
-def run_modes(bench: Bench, plan: Plan, modes: list[Mode], survey: Survey) -> None:
+def run_modes(runner: Runner, plan: Plan, modes: list[Mode], survey: Survey) -> None:
     runs = [(mode, workers) for mode in modes for workers in plan.workers(mode)]
     for number, (mode, workers) in enumerate(runs):
         limit = plan.limit(mode, [each for each, _ in runs[number:]])
-        bench.run(
+        runner.run(
             plan.trial(mode, workers), mode_label(mode, workers), limit, survey.tally(mode, workers)
         )
     if "threads" in modes and not plan.has_budget:
-        _top_up(bench, plan, survey)
+        _top_up(runner, plan, survey)
 
 
-def _top_up(bench: Bench, plan: Plan, survey: Survey) -> None:
+def _top_up(runner: Runner, plan: Plan, survey: Survey) -> None:
     """Where overlap happens but fell short, as it can on one core, go on for a little."""
     workers = plan.workers("threads")[-1]
-    tally, modules = survey.tally("threads", workers), range(len(bench.subjects))
+    tally, modules = survey.tally("threads", workers), range(len(runner.subjects))
 
     def is_enough() -> bool:
         return tally.overlapped.total() >= ENOUGH_OVERLAP and all(
@@ -106,4 +106,4 @@ def _top_up(bench: Bench, plan: Plan, survey: Survey) -> None:
     trial = plan.trial("threads", workers)
     trial = replace(trial, deck=(missing,) if missing else trial.deck, count=ENDLESS)
     limit = Limit(_TOP_UP_SECONDS, deaths=DEATHS, hangs=HANGS, until=is_enough)
-    bench.run(trial, mode_label("threads", workers), limit, tally)
+    runner.run(trial, mode_label("threads", workers), limit, tally)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ptxstress.compilers.clock import Emit
 from ptxstress.model.results import Outcome
 from ptxstress.model.trial import Trial
-from ptxstress.trials.judge import Observation
+from ptxstress.trials.classifier import Observation
 from ptxstress.worker.stress import Compiled
 
 _WINDOW = 160

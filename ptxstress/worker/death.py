@@ -5,6 +5,8 @@ import signal
 from dataclasses import dataclass
 from typing import Literal
 
+from ptxstress.model.backtraces import Backtrace
+
 Cause = Literal["crash", "timeout", "flood", "memory", "killed"]
 
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
@@ -17,6 +19,7 @@ class Death:
     """``memory`` and ``killed`` say something of the machine, and nothing of the compiler."""
     description: str
     stderr: str
+    backtraces: tuple[Backtrace, ...] = ()
 
     @property
     def explanation(self) -> str:

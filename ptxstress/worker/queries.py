@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ptxstress.compilers.base import Rejected
 from ptxstress.compilers.llvm import LlvmCompiler
-from ptxstress.compilers.registry import load
+from ptxstress.compilers.registry import abilities, load
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Toolchain
@@ -30,7 +30,7 @@ class Identify:
         channel.send((compiler.llvm_version(), compiler.release))
         try:
             channel.send(
-                None if self.toolchain.kind == "function" else compiler.compile(_TINY_MODULE)
+                None if abilities(self.toolchain).is_users_code else compiler.compile(_TINY_MODULE)
             )
         except Rejected as error:
             raise ToolchainError(f"refuses even an empty function: {error}") from None

@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -17,6 +17,7 @@ from ptxstress.compilers.clock import Emit
 from ptxstress.compilers.llvm import LlvmCompiler
 from ptxstress.compilers.registry import load
 from ptxstress.model.errors import ToolchainError
+from ptxstress.model.module import Module
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.trial import Step, Trial
@@ -52,7 +53,7 @@ class Stress:
 
     toolchain: Toolchain
     options: CompileOptions
-    modules: tuple[bytes, ...]
+    modules: tuple[Module, ...]
     expected: tuple[bytes | None, ...]
     trial: Trial
     board: int
@@ -126,7 +127,7 @@ class _Loop:
     ) -> None:
         trial = self._trial
         conditions = Conditions(
-            lock=threading.Lock() if trial.lock == "global" else nullcontext(),
+            lock="emit" if trial.lock == "global" else None,
             context=self._llvm.new_context() if trial.share == "context" else None,
             machine=self._llvm.new_machine() if trial.share == "target-machine" else None,
         )
@@ -178,9 +179,10 @@ class _Loop:
     def _perform(self, step: Step, conditions: Conditions) -> bytes:
         if step.llvm_options:
             self._llvm.set_options(step.llvm_options)
-        if step.passes or step.action == "abandon":
-            conditions = replace(conditions, passes=step.passes, abandon=step.action == "abandon")
-        return self._compiler.compile(self._task.modules[step.module], conditions)
+        module = self._task.modules[step.module]
+        if (passes := step.passes or module.passes) or step.action == "abandon":
+            conditions = replace(conditions, passes=passes, abandon=step.action == "abandon")
+        return self._compiler.compile(module.data, conditions)
 
 
 def _use_main_heap() -> None:

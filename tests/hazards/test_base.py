@@ -10,8 +10,8 @@ from ptxstress.hazards.base import CannotTry, Stage, fitting_one_machine, thread
 
 def stage_of(texts, threads=4, seed=1):
     subjects = [SimpleNamespace(baseline=text.encode(), ptx=text) for text in texts]
-    bench = SimpleNamespace(subjects=subjects, toolchain=SimpleNamespace(kind="libllvm"))
-    return Stage(bench, tuple(range(len(texts))), (), threads, seed)
+    runner = SimpleNamespace(subjects=subjects, toolchain=SimpleNamespace(kind="libllvm"))
+    return Stage(runner, tuple(range(len(texts))), (), threads, seed)
 
 
 @pytest.mark.parametrize("modules", [1, 3, 8, 9, 100])

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ptxstress.inputs import ir
+from ptxstress.ir import features as ir
 
 CORPUS = Path(__file__).parents[2] / "corpus"
 TYPES = "%pair = type { i32, i32 }\n"

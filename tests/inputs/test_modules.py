@@ -6,8 +6,9 @@ from pathlib import Path
 import llvmlite.binding as llvm
 import pytest
 
-from ptxstress.inputs import files, ir
+from ptxstress.inputs import files
 from ptxstress.inputs.modules import load, probes
+from ptxstress.ir import features as ir
 from ptxstress.model.errors import InputError
 
 SAMPLES = Path(__file__).parents[1] / "samples"

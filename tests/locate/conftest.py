@@ -6,8 +6,8 @@ from ptxstress.model.module import Module
 from ptxstress.model.settings import CompileOptions
 from ptxstress.toolchains.resolve import resolve
 from ptxstress.trials.baseline import establish
-from ptxstress.trials.bench import Bench
 from ptxstress.trials.checker import Checker
+from ptxstress.trials.runner import Runner
 from tests.support import faults
 
 TINY = (
@@ -19,8 +19,8 @@ BESIDE_GUARDED_STATE = ("racy-global", "split-lock", "crashing-race", "heap-race
 
 
 @pytest.fixture
-def bench():
-    """Builds a bench. Only the static validators run, unless ``validators`` says otherwise."""
+def runner():
+    """Builds a runner. Only the static validators run, unless ``validators`` says otherwise."""
     with ExitStack() as cleanup:
 
         def build(spec, modules=TINY, timeout=None, validators=("symbols", "calls")):
@@ -28,17 +28,17 @@ def bench():
             checker = cleanup.enter_context(Checker(validators))
             subjects, statuses = establish(toolchain, options, modules, checker)
             assert len(subjects) == len(modules), statuses
-            return Bench(toolchain, options, subjects, checker, timeout)
+            return Runner(toolchain, options, subjects, checker, timeout)
 
         yield build
 
 
 @pytest.fixture
-def faulty(bench, tmp_path):
-    """Builds a bench on the library with that injected fault."""
+def faulty(runner, tmp_path):
+    """Builds a runner on the library with that injected fault."""
 
     def build(name, **settings):
         healthy = "22" if name in BESIDE_GUARDED_STATE else "14"
-        return bench(faults.build(name, tmp_path, healthy), **settings)
+        return runner(faults.build(name, tmp_path, healthy), **settings)
 
     return build

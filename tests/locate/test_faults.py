@@ -30,8 +30,8 @@ def classes(located):
     ],
 )
 def test_an_injected_race_is_named_and_repeats(faulty, fault, expected, outcome):
-    bench = faulty(fault)
-    located = locate(bench)
+    runner = faulty(fault)
+    located = locate(runner)
     assert classes(located) == expected
     assert located.audit.status == "complete"
     [race] = located.races
@@ -39,7 +39,7 @@ def test_an_injected_race_is_named_and_repeats(faulty, fault, expected, outcome)
     assert race.state.accessors == ("faulty_emit",)
     assert race.observation.outcome == outcome
     assert 1 <= race.broken <= race.tried
-    assert [seen.outcome for seen in force(bench, race.schedule, 2)] == [outcome] * 2
+    assert [seen.outcome for seen in force(runner, race.schedule, 2)] == [outcome] * 2
 
 
 def test_a_buffer_that_only_memcpy_touches_is_blamed_on_the_callers(faulty):

@@ -24,13 +24,13 @@ from ptxstress.model.module import Module
 from ptxstress.model.settings import CompileOptions
 from ptxstress.toolchains.resolve import resolve
 from ptxstress.trials.baseline import establish
-from ptxstress.trials.bench import Bench
+from ptxstress.trials.runner import Runner
 from ptxstress.trials.checker import Checker
 
 toolchain, options, checker = resolve(sys.argv[1]), CompileOptions(), Checker(("symbols",))
 module = Module("f.ll", b"define void @f() {\\n ret void\\n}")
 subjects, _ = establish(toolchain, options, [module], checker)
-audit = locate(Bench(toolchain, options, subjects, checker, 600)).audit
+audit = locate(Runner(toolchain, options, subjects, checker, 600)).audit
 print(audit.status, audit.reason)
 """
 WITHOUT_PTRACE = r"""
@@ -82,8 +82,8 @@ def test_denied_tracing_is_unavailable(tmp_path, action):
     assert printed.startswith("unavailable ptrace is denied")
 
 
-def test_another_processor_is_unavailable(bench, monkeypatch):
-    nine = bench("9")
+def test_another_processor_is_unavailable(runner, monkeypatch):
+    nine = runner("9")
     monkeypatch.setattr(platform, "machine", lambda: "aarch64")
     audit = locate(nine).audit
     assert audit.status == "unavailable" and "Linux on x86-64, not Linux on aarch64" in audit.reason
@@ -104,13 +104,13 @@ def functions(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_a_function_with_no_native_library_is_unavailable(bench, functions):
-    audit = locate(bench("users_own:pure")).audit
+def test_a_function_with_no_native_library_is_unavailable(runner, functions):
+    audit = locate(runner("users_own:pure")).audit
     assert audit.status == "unavailable" and "native library" in audit.reason
 
 
-def test_a_library_that_a_function_loads_on_first_use_is_traced(bench, functions):
-    [race] = locate(bench("users_own:lazy")).races
+def test_a_library_that_a_function_loads_on_first_use_is_traced(runner, functions):
+    [race] = locate(runner("users_own:lazy")).races
     assert race.state.symbol == "last_module"
 
 

@@ -11,7 +11,7 @@ from ptxstress.locate.symbols import demangle, without_signature
 from ptxstress.locate.variables import Variable, cluster
 from ptxstress.locate.watch import slots
 from ptxstress.model.module import Module
-from ptxstress.trials.bench import Subject
+from ptxstress.trials.runner import Subject
 
 
 def write(start, size, site, manner="plain"):

@@ -26,8 +26,8 @@ def one_core():
 
 
 @pytest.mark.parametrize("spec", ["9", "llvmlite==0.36.0", *SLOW])
-def test_the_call_counter_is_the_only_racy_variable(bench, spec):
-    located = locate(bench(spec, [NO_CALLS, CALLS], validators=()))
+def test_the_call_counter_is_the_only_racy_variable(runner, spec):
+    located = locate(runner(spec, [NO_CALLS, CALLS], validators=()))
     [racy] = [state for state in located.shared_state if state.class_ == "racy"]
     assert racy.symbol == "uniqueCallSite"
     assert racy.accessors == (f"{LOWERING}LowerCall", f"{LOWERING}getPrototype")
@@ -55,8 +55,8 @@ def test_the_call_counter_is_the_only_racy_variable(bench, spec):
         pytest.param("nvvm", {"guarded", "lock"}, marks=pytest.mark.slow),
     ],
 )
-def test_later_releases_have_no_racy_variable(bench, spec, seen):
-    located = locate(bench(spec, [CALLS]))
+def test_later_releases_have_no_racy_variable(runner, spec, seen):
+    located = locate(runner(spec, [CALLS]))
     assert located.races == ()
     assert {state.class_ for state in located.shared_state} >= seen
     for state in located.shared_state:  # and no caller is one that had already returned
@@ -65,35 +65,35 @@ def test_later_releases_have_no_racy_variable(bench, spec, seen):
     assert located.audit.status == "complete"
 
 
-def test_on_one_core_the_schedule_fails_every_time(bench, one_core):
-    nine = bench("9", [CALLS])
+def test_on_one_core_the_schedule_fails_every_time(runner, one_core):
+    nine = runner("9", [CALLS])
     [race] = locate(nine).races
     assert [seen.kind for seen in force(nine, race.schedule, 25)] == ["unknown-prototype"] * 25
 
 
-def test_only_the_exact_schedule_fails(bench):
-    nine = bench("9", [CALLS])
+def test_only_the_exact_schedule_fails(runner):
+    nine = runner("9", [CALLS])
     [race] = locate(nine).races
     schedule = race.schedule
     for access in (schedule.access - 1, 10_000):
         assert force(nine, replace(schedule, access=access), 1) == [None]
     with pytest.raises(PtxstressError, match="for another build"):
-        force(bench("22", [CALLS]), schedule, 1)
+        force(runner("22", [CALLS]), schedule, 1)
     with pytest.raises(PtxstressError, match="names a module that is not there"):
         force(nine, replace(schedule, second=1), 1)
 
 
-def test_a_known_variable_is_searched_on_other_modules(bench):
-    [race] = locate(bench("9", [NO_CALLS, CALLS])).races
-    near, calls = replace(race.schedule, access=1), bench("9", [CALLS])
+def test_a_known_variable_is_searched_on_other_modules(runner):
+    [race] = locate(runner("9", [NO_CALLS, CALLS])).races
+    near, calls = replace(race.schedule, access=1), runner("9", [CALLS])
     again = first_race(calls, near, "unknown-prototype")
     assert (again.state, again.schedule.first, again.schedule.warm_up) == (race.state, 0, (0,))
     assert first_race(calls, near, "crashed") is None
-    assert first_race(bench("9", [NO_CALLS]), near, "unknown-prototype") is None
+    assert first_race(runner("9", [NO_CALLS]), near, "unknown-prototype") is None
 
 
-def test_a_spent_budget_is_partial_and_progress_is_reported(bench):
-    fourteen, steps = bench("14", [CALLS]), []
+def test_a_spent_budget_is_partial_and_progress_is_reported(runner):
+    fourteen, steps = runner("14", [CALLS]), []
     audit = locate(fourteen, seconds=0).audit
     assert (audit.status, audit.reason) == ("partial", "the time ran out")
     fourteen.progress = lambda step, done, total: steps.append((step, done, total))

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from ptxstress.bundles.bundle import Bundle
-from ptxstress.bundles.shelf import Shelf
+from ptxstress.bundles.store import BundleStore
 from ptxstress.model.module import Module
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.trial import Step, Trial
 from ptxstress.toolchains.resolve import resolve
-from ptxstress.trials.judge import Observation
+from ptxstress.trials.classifier import Observation
 from tests.support import compilers
 from tests.support.cli import SAMPLES
 
@@ -62,7 +62,7 @@ def make(toolchain, modules, trial, fault="different", rate=(50, 100), **changes
 
 
 def save(bundle, folder):
-    return Path(Shelf(str(folder / "out")).save("bundle", bundle))
+    return Path(BundleStore(str(folder / "out")).save("bundle", bundle))
 
 
 def snapshot(folder):

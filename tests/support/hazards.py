@@ -6,8 +6,8 @@ import signal
 import time
 from pathlib import Path
 
-from ptxstress.api.job import make_job, open_bench
-from ptxstress.bundles.shelf import Shelf
+from ptxstress.api.job import make_job, open_runner
+from ptxstress.bundles.store import BundleStore
 from ptxstress.hazards.base import Experiment, Hazard, Stage, in_processes
 from ptxstress.hazards.measure import measure
 from ptxstress.model.progress import silent
@@ -36,9 +36,9 @@ def row_for(function, folder):
     """The hazard's row for one of the functions below."""
     modules = compilers.write_modules(folder, "calm", "other", "trigger", "victim")
     job = make_job(modules, f"{__name__}:{function.__name__}", compilers.quick(folder))
-    with open_bench(job, resolve(job.spec), silent) as (bench, _):
-        stage = Stage(bench, (CALM, OTHER, TRIGGER, VICTIM), (), 1, 1)
-        return measure(HAZARD, stage, Shelf(job.settings.out))
+    with open_runner(job, resolve(job.spec), silent) as (runner, _):
+        stage = Stage(runner, (CALM, OTHER, TRIGGER, VICTIM), (), 1, 1)
+        return measure(HAZARD, stage, BundleStore(job.settings.out))
 
 
 def _enter(ir):

@@ -3,9 +3,9 @@
 import pytest
 
 from ptxstress.model.trial import Step, Trial
+from ptxstress.trials.classifier import Observation
 from ptxstress.trials.diagnosis import diagnose
 from ptxstress.trials.history import History
-from ptxstress.trials.judge import Observation
 from ptxstress.trials.survey import Survey
 from ptxstress.trials.tally import Example, Tally
 

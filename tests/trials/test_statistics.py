@@ -2,7 +2,7 @@ from math import comb
 
 import pytest
 
-from ptxstress.trials.statistics import chance, upper_bound
+from ptxstress.judgement.statistics import chance, upper_bound
 
 
 def test_the_upper_bound_is_the_rate_that_would_pass_one_time_in_twenty():

@@ -7,7 +7,7 @@ import networkx as nx
 
 from ptxstress.model.results import Finding
 from ptxstress.model.shared_state import SharedState
-from ptxstress.trials.bench import Subject
+from ptxstress.trials.runner import Subject
 
 Node: TypeAlias = tuple[str, str]
 """What sort of thing it is, and its name."""

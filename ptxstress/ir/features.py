@@ -4,7 +4,7 @@ import graphlib
 import re
 from collections.abc import Iterator
 
-from ptxstress.inputs.ir_reader import Reader, keyword
+from ptxstress.ir.reader import Reader, keyword
 
 _DISCARDABLE = {"private", "internal", "linkonce", "linkonce_odr", "available_externally"}
 _LAUNCH_BOUND = re.compile(r"(?:maxntid|reqntid)[xyz]?|minctasm|maxnreg|maxclusterrank")

@@ -2,12 +2,12 @@ import errno
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from ptxstress.bundles.shelf import Shelf
+from ptxstress.bundles.store import BundleStore
 
 
 def test_runs_that_share_an_out_folder_never_share_a_number(tmp_path):
     def save(number):
-        return Shelf(str(tmp_path)).save_files("race", {"who": b"%d" % number})
+        return BundleStore(str(tmp_path)).save_files("race", {"who": b"%d" % number})
 
     with ThreadPoolExecutor(8) as pool:
         paths = list(pool.map(save, range(24)))
@@ -15,29 +15,29 @@ def test_runs_that_share_an_out_folder_never_share_a_number(tmp_path):
 
 
 def test_nothing_is_created_until_there_is_a_bundle(tmp_path):
-    Shelf(str(tmp_path / "out")).keep_only(set())
+    BundleStore(str(tmp_path / "out")).keep_only(set())
     assert list(tmp_path.iterdir()) == []
 
 
 def test_a_rewrite_replaces_every_file(tmp_path):
-    shelf = Shelf(str(tmp_path))
-    shelf.save_files("race", {"old": b""})
-    path = Path(shelf.save_files("race", {"new": b""}))
+    store = BundleStore(str(tmp_path))
+    store.save_files("race", {"old": b""})
+    path = Path(store.save_files("race", {"new": b""}))
     assert [file.name for file in path.iterdir()] == ["new"]
 
 
 def test_a_full_disk_keeps_the_earlier_bundle_whole(tmp_path, monkeypatch):
-    shelf = Shelf(str(tmp_path))
-    first = shelf.save_files("race", {"a": b"first"})
+    store = BundleStore(str(tmp_path))
+    first = store.save_files("race", {"a": b"first"})
 
     def full(path, data):
         path.touch()
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(Path, "write_bytes", full)
-    assert shelf.save_files("race", {"a": b"second"}) == first
-    assert shelf.save_files("other", {"a": b""}) is None
-    shelf.keep_only({"other"})
+    assert store.save_files("race", {"a": b"second"}) == first
+    assert store.save_files("other", {"a": b""}) is None
+    store.keep_only({"other"})
     assert (Path(first) / "a").read_bytes() == b"first"
     assert sorted(path.name for path in Path(first).parent.iterdir()) == [".ptxstress-out", "race"]
-    assert "No space left on device" in shelf.problem
+    assert "No space left on device" in store.problem

@@ -11,9 +11,9 @@ import psutil
 import pytest
 
 from ptxstress import PtxstressError, compare
-from ptxstress.api.cluster import ATTEMPTS
-from ptxstress.api.cluster_link import WAIT_VARIABLE
-from ptxstress.api.cluster_worker import describe
+from ptxstress.cluster.dispatch import ATTEMPTS
+from ptxstress.cluster.link import WAIT_VARIABLE
+from ptxstress.cluster.remote import describe
 from ptxstress.toolchains.resolve import resolve
 from tests.support import cluster as steering
 from tests.support import compilers

@@ -3,15 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from ptxstress.model.backtraces import Backtrace
 from ptxstress.model.diagnostics import Diagnostic
+from ptxstress.model.faults import DRIFT_KIND, Fault
 from ptxstress.model.results import FAILURES, Outcome
 from ptxstress.ptx.baseline import Baseline
 from ptxstress.trials.checker import Checker, errors
 from ptxstress.worker.death import Death
-
-DRIFT_KIND = "drift"
-MACHINE_KINDS = ("out-of-memory", "killed")
-"""Failures that say something of the machine, and nothing of the compiler."""
 
 _ERRORS_KEPT = 3
 _REMEMBERED = 512
@@ -39,10 +37,15 @@ class Observation:
     stderr: str = ""
     in_flight: tuple[int, ...] = ()
     """The modules that were being compiled when the worker died."""
+    backtraces: tuple[Backtrace, ...] = ()
 
     @property
     def failed(self) -> bool:
         return self.outcome in FAILURES
+
+    @property
+    def fault(self) -> Fault:
+        return Fault(self.kind, None if self.in_flight else self.module)
 
 
 def of_refusal(module: int, message: str) -> Observation:
@@ -53,11 +56,19 @@ def of_death(death: Death, in_flight: tuple[int, ...]) -> Observation:
     """The observation for a worker that died while it compiled ``in_flight``, the oldest first."""
     outcome, kind = _DEATHS[death.cause]
     return Observation(
-        in_flight[0], outcome, kind, None, (), death.explanation, death.stderr, in_flight
+        in_flight[0],
+        outcome,
+        kind,
+        None,
+        (),
+        death.explanation,
+        death.stderr,
+        in_flight,
+        death.backtraces,
     )
 
 
-class Judge:
+class Classifier:
     """Compares outputs with their validated baselines, and validates only those that differ."""
 
     def __init__(self, baselines: list[Baseline], failed: list[set[str]], checker: Checker) -> None:

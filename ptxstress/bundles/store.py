@@ -10,7 +10,7 @@ from ptxstress.bundles.files import to_files
 from ptxstress.inputs.files import OUTPUT_MARKER
 
 
-class Shelf:
+class BundleStore:
     """Writes each bundle whole or not at all. A disk that fails costs bundles, never the run."""
 
     def __init__(self, out: str) -> None:

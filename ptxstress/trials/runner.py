@@ -6,19 +6,22 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
 
+from ptxstress.judgement import weighing
 from ptxstress.model.diagnostics import Diagnostic
+from ptxstress.model.faults import Runs
 from ptxstress.model.module import Module
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Toolchain
-from ptxstress.model.trial import Trial
+from ptxstress.model.trial import Step, Trial
 from ptxstress.ptx.baseline import Baseline
-from ptxstress.trials import judge
+from ptxstress.trials import classifier
 from ptxstress.trials.checker import Checker, errors
-from ptxstress.trials.execute import Done, Lost, Rig, execute
-from ptxstress.trials.judge import Judge, Observation
+from ptxstress.trials.classifier import Classifier, Observation
+from ptxstress.trials.execute import Done, Lost, Workload, execute
 from ptxstress.trials.tally import Example, Tally
 
+_ALONE_PROCESSES = 8
 _LEAST_PATIENCE = 10.0
 _PATIENCE_FACTOR = 30
 
@@ -58,7 +61,7 @@ class Limit:
 NO_LIMIT = Limit()
 
 
-class Bench:
+class Runner:
     """Steps and observations give a module as its index in ``subjects``."""
 
     def __init__(
@@ -72,11 +75,12 @@ class Bench:
     ) -> None:
         self.toolchain, self.options, self.subjects = toolchain, options, subjects
         self.checker, self.timeout, self.progress = checker, timeout, progress
-        self.judge = Judge(
+        self.classifier = Classifier(
             [Baseline(subject.ptx) for subject in subjects],
             [{error.validator for error in errors(subject.remarks)} for subject in subjects],
             checker,
         )
+        self._alone: dict[int, Runs] = {}
         self.least_patience = _LEAST_PATIENCE
         self.on_fault: Callable[[Example], None] = lambda example: None
         """Called when a tally meets a module and kind of fault for the first time."""
@@ -96,14 +100,14 @@ class Bench:
         tally = Tally() if tally is None else tally
         tally.begin(trial)
         enough = self._stop_rule(trial, step, limit, tally)
-        rig = Rig(
+        workload = Workload(
             self.toolchain,
             self.options,
-            tuple(subject.module.data for subject in self.subjects),
+            tuple(subject.module for subject in self.subjects),
             tuple(subject.baseline for subject in self.subjects),
             tuple(map(self.patience, range(len(self.subjects)))),
         )
-        with closing(execute(rig, trial, enough)) as events:
+        with closing(execute(workload, trial, enough)) as events:
             for event in events:
                 self._count(event, trial, tally)
         return tally
@@ -130,7 +134,7 @@ class Bench:
         if isinstance(event, Lost):
             # A worker can die between compiles; the trial's first module then stands for it.
             in_flight = event.modules or (trial.round(0)[0].module,)
-            seen, report = judge.of_death(event.death, in_flight), None
+            seen, report = classifier.of_death(event.death, in_flight), None
             job = event.jobs[0] if event.jobs else 0
         elif (report := event.report).judged:
             seen, job = self.observe(report.module, report.output, report.refusal), report.job
@@ -142,10 +146,18 @@ class Bench:
         if is_new:
             self.on_fault(example)
 
+    def varies_alone(self, module: int) -> bool:
+        """Whether the module's output changes by itself, measured when first asked."""
+        if module not in self._alone:
+            trial = Trial(((Step(module),),), _ALONE_PROCESSES, batch=1, respawn=1)
+            tally = self.run(trial, "checking a module in fresh processes")
+            self._alone[module] = Runs.of([e.observation.fault] for e in tally.examples.values())
+        return weighing.varies_alone(self._alone[module], module)
+
     def observe(self, module: int, output: bytes | None, refusal: str | None = None) -> Observation:
         """Judge one compile. No ``output`` and no ``refusal`` means the baseline's own bytes."""
         if refusal is not None:
-            return judge.of_refusal(module, refusal)
+            return classifier.of_refusal(module, refusal)
         if output is None:
             return Observation(module, "identical", "identical")
-        return self.judge.observe(module, output)
+        return self.classifier.observe(module, output)

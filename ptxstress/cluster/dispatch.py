@@ -10,10 +10,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from ptxstress.api.cluster_link import Call, Link, SchedulerLost, connect, patience
-from ptxstress.api.cluster_worker import Delivery, Site, describe
 from ptxstress.api.job import Job
-from ptxstress.bundles.shelf import Shelf
+from ptxstress.bundles.store import BundleStore
+from ptxstress.cluster.link import Call, Link, SchedulerLost, connect, patience
+from ptxstress.cluster.remote import Delivery, Site, describe
 from ptxstress.model.errors import PtxstressError
 from ptxstress.model.progress import Progress
 from ptxstress.model.results import Finding, Result
@@ -193,9 +193,9 @@ class _Dispatcher:
     def _unpack(self, attempt: _Attempt, delivery: Delivery) -> Result:
         """Shelve the bundles here, and add what only the client knows."""
         result, out = delivery.result, self._jobs[attempt.number].settings.out
-        shelf = Shelf(out)
+        store = BundleStore(out)
         findings = [
-            replace(finding, bundle=finding.bundle and shelf.save_files(*delivery.bundle(finding)))
+            replace(finding, bundle=finding.bundle and store.save_files(*delivery.bundle(finding)))
             for finding in result.findings
         ]
         findings += [_SHARED_CORES] * (attempt.shared_cores and bool(result.modes))
@@ -207,7 +207,7 @@ class _Dispatcher:
             result,
             settings=replace(result.settings, out=out),
             findings=tuple(findings),
-            advice=(*result.advice, *filter(None, [shelf.problem])),
+            advice=(*result.advice, *filter(None, [store.problem])),
         )
 
     def _show_progress(self) -> None:

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from ptxstress.locate import graph as links
 from ptxstress.locate.search import Located, Race
 from ptxstress.model.results import Finding
 from ptxstress.model.shared_state import SharedState
 from ptxstress.model.words import count, join
-from ptxstress.trials.bench import Subject
+from ptxstress.prose import graph as links
 from ptxstress.trials.findings import CIRCUMSTANCES, Case, of_observation, words
+from ptxstress.trials.runner import Subject
 
 _SUSPECTS = 3
 

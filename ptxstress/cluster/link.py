@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, cast
 
-from ptxstress.api import cluster_worker
 from ptxstress.api.job import Job
+from ptxstress.cluster import remote
 from ptxstress.model.errors import PtxstressError, UsageError
 
 WAIT_VARIABLE = "PTXSTRESS_CLUSTER_WAIT"
@@ -76,18 +76,18 @@ class Link:
 
     def greet(self, address: str) -> Call:
         """Ask for the fields of the worker's Site."""
-        return self._call(address, cluster_worker.greet)
+        return self._call(address, remote.greet)
 
     def start(self, address: str, job: Job) -> Call:
         """Ask for the job's Delivery."""
-        return self._call(address, cluster_worker.serve, pickle.dumps(job))
+        return self._call(address, remote.serve, pickle.dumps(job))
 
     def interrupt(self, calls: Sequence[Call]) -> None:
         """Have jobs end as on Ctrl-C. This needs no free thread on their workers."""
         if calls:
             with self._talking(), suppress(TimeoutError):
                 self._client.run(
-                    cluster_worker.interrupt,
+                    remote.interrupt,
                     {call.address: call.key for call in calls},
                     workers=[call.address for call in calls],
                     on_error="ignore",

@@ -1,0 +1,1 @@
+"""The one reader of textual LLVM IR. Pure."""

@@ -1,0 +1,1 @@
+"""From evidence to a conclusion, for every command. It runs nothing and writes nothing."""
