@@ -22,6 +22,18 @@ class Module:
     probe: bool = False
     passes: str | None = None
     """A pipeline to run on it where the user gave none. A run may hold a module both ways."""
+    salted: bool = False
+    """Each compile gets it with a comment of its own, so that no cache can answer."""
+
+
+@dataclass(frozen=True)
+class Threaded:
+    """What a module got of ``threads`` mode."""
+
+    compiles: int = 0
+    overlapped: int = 0
+    """Only those that are evidence: no cache answered, and the output could be compared."""
+    processes: int = 0
 
 
 @dataclass(frozen=True)
@@ -32,3 +44,6 @@ class ModuleStatus:
     probe: bool
     status: Literal["used", "excluded"]
     reason: str | None = None
+    threaded: Threaded = Threaded()
+    traced: bool = False
+    """Every store of its compiles was seen, and every schedule on them tried."""

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 from ptxstress.model.backtraces import Backtrace
 from ptxstress.model.diagnostics import Diagnostic, Hunk
 from ptxstress.model.module import ModuleStatus
-from ptxstress.model.settings import Mode, Settings
+from ptxstress.model.settings import LockScope, Mode, Settings
 from ptxstress.model.shared_state import Audit, Interleaving, SharedState
 from ptxstress.model.toolchain import Toolchain
 
@@ -18,6 +18,7 @@ DRIFT: tuple[Outcome, ...] = ("renumbered", "reordered")
 FAILURES: tuple[Outcome, ...] = ("different", "invalid", "rejected", "crashed", "hung")
 
 Verdict = Literal["state-leak", "lock-needed", "inconclusive", "no-race-found"]
+Basis = Literal["traced", "partly-traced", "stress-only"]
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,13 @@ class ModeResult:
     cpu_seconds: float = 0.0
     """The time that the compiling threads spent on a core."""
     speedup: float | None = None
-    """The serial time of the same compiles over ``seconds``; None without a serial run."""
+    """Against ``serial`` on the same work; None where too little of both was timed."""
+    speedup_interval: tuple[float, float] | None = None
+    """Its 95% confidence interval."""
+    peak: int = 0
+    """The most compiles that were in flight at once."""
+    timed_per_second: float | None = None
+    """The compiles per second in the timed slices, which hold the same work in every mode."""
 
     @property
     def failures(self) -> int:
@@ -45,7 +52,7 @@ class ModeResult:
 
     @property
     def per_second(self) -> float:
-        return self.compiles / self.seconds if self.seconds else 0.0
+        return self.timed_per_second or (self.compiles / self.seconds if self.seconds else 0.0)
 
 
 @dataclass(frozen=True)
@@ -92,6 +99,8 @@ class Recommendation:
     mode: Mode
     workers: int
     speedup: float | None
+    as_fast: tuple[str, ...] = ()
+    """The other safe set-ups that the timing could not tell from it."""
 
 
 @dataclass(frozen=True)
@@ -126,6 +135,16 @@ class Result:
     """Findings, modules, features, functions and variables, linked, in the DOT language."""
     interrupted: bool = False
     machine: str = ""
+    basis: Basis | None = None
+    """What the verdict rests on; None where there is none."""
+    lock_scope: LockScope | None = None
+    """The least that was shown to cure every race."""
+    optimiser: str | None = None
+    """The pipeline that the verdict covers, where ptxstress chooses it and it ran."""
+    python_callers_only: bool = False
+    """Python's own lock may be what keeps the function's native code apart."""
+    caveats: tuple[str, ...] = ()
+    """The sentences of ``advice`` other than the cure, for which ``recommendation`` stands."""
 
     @property
     def exit_code(self) -> int:
@@ -144,6 +163,8 @@ class Result:
         seen = {finding.kind for finding in self.findings}
         if self.excluded:
             seen.add("excluded")
+        if self.verdict and self.basis != "traced":
+            seen.add("untraced")
         return tuple(name for name in self.settings.fail_on if name in seen)
 
     @property

@@ -33,7 +33,8 @@ class Trial:
     """Shuffles each tier anew for each round; None keeps the order given."""
     threads: int = 1
     processes: int = 1
-    lock: Literal["none", "global", "stock"] = "none"
+    lock: Literal["none", "global", "whole", "stock"] = "none"
+    """``global`` is held around optimising and emitting, and ``whole`` around all of a compile."""
     share: Literal["nothing", "context", "target-machine"] = "nothing"
     batch: int | None = None
     """Run each so many steps in a fork of a worker that has compiled nothing."""
@@ -41,6 +42,13 @@ class Trial:
     """Replace a worker after so many batches, for a new address space and hash seed."""
     cold: bool = False
     """The threads of each batch initialise the target themselves, all at once."""
+    warm_up: tuple[int, ...] = ()
+    """The modules that each process compiles, unjudged, before its threads start."""
+    in_process: bool = False
+    """Compare each output with the module's first in the same batch, not with the baseline. Each
+    batch then ends by compiling its modules once more, on one thread."""
+    provoke: bool = False
+    """Provoke thread switches, which finds more races and spoils any timing."""
 
     @cached_property
     def round_length(self) -> int:
