@@ -10,7 +10,6 @@ from typing import Any
 
 import click
 
-from ptxstress.cli.config import configurable
 from ptxstress.model.errors import PtxstressError
 
 _COMMANDS = (
@@ -34,7 +33,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        return configurable(import_module(f"{__name__}.{cmd_name}").command)
+        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        return command
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

@@ -1,18 +1,15 @@
 """``ptxstress diff``"""
 
-from typing import Any
-
 import click
 
-from ptxstress.cli import options
+from ptxstress.cli.options import Command
+from ptxstress.model.options import Chosen
 
 
-@click.command("diff", short_help="Classify and show how two outputs differ.")
+@click.command("diff", cls=Command, short_help="Classify and show how two outputs differ.")
 @click.argument("old", metavar="A.ptx")
 @click.argument("new", metavar="B.ptx")
-@options.validator
-@options.json
-def command(old: str, new: str, validators: tuple[str, ...], **values: Any) -> None:
+def command(chosen: Chosen, old: str, new: str) -> None:
     """Classify and show how two outputs differ.
 
     Exits with 0 if B is identical to A, renumbered or reordered, and with 1 if it is different
@@ -22,5 +19,5 @@ def command(old: str, new: str, validators: tuple[str, ...], **values: Any) -> N
     from ptxstress.cli.output import perform
     from ptxstress.reports.text_ptx import render_difference
 
-    reports = options.take_reports(values)
-    perform(lambda _: diff(old, new, validators=validators), render_difference, reports)
+    validators = chosen.items("validator")
+    perform(chosen, lambda _: diff(old, new, validators=validators), render_difference)

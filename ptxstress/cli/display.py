@@ -1,11 +1,36 @@
-"""A progress bar on stderr, where that is a terminal."""
+"""What stderr shows while a job runs: a progress bar on a terminal, and the log of ``-v``."""
 
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from ptxstress.model.progress import Progress, silent
+
+
+@contextmanager
+def log() -> Iterator[None]:
+    import logging
+
+    from ptxstress.reports.terminal import safe
+
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            source = record.name.removeprefix("ptxstress.")
+            line = f"{record.relativeCreated / 1000:7.2f} s  {source}: {record.getMessage()}"
+            # The bar puts its own sys.stderr in place, which prints above it.
+            with suppress(OSError):
+                if sys.stderr:
+                    sys.stderr.write(f"{safe(line)}\n")
+
+    logger, handler = logging.getLogger("ptxstress"), Handler()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(logging.NOTSET)
 
 
 @contextmanager

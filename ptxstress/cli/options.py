@@ -1,14 +1,15 @@
-"""The options that several commands share, and the settings that they add up to."""
+"""Commands whose options come from the table, and whose values from the settings file too."""
 
+import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from ptxstress.model import settings as known
-from ptxstress.model.settings import Settings
-
-F = TypeVar("F", bound=Callable[..., Any])
+from ptxstress.cli import display
+from ptxstress.model.errors import UsageError
+from ptxstress.model.option import CONFIGURABLE, Option
+from ptxstress.model.options import COMPILER, OPTIONS, PATHS, Chosen, gates
 
 if TYPE_CHECKING:
     _ParamType = click.ParamType[Any]
@@ -16,148 +17,100 @@ else:  # older releases of click take no type argument
     _ParamType = click.ParamType
 
 
-class CommaList(_ParamType):
+class Command(click.Command):
+    """Takes each option that the table has for its name. The callback gets them as ``chosen``."""
+
+    def __init__(self, name: str, callback: Callable[..., None], **details: Any) -> None:
+        super().__init__(name, callback=callback, **details)
+        self._options = [option for option in OPTIONS.values() if option.is_for(name)]
+        self.params += [_parameter(option, name) for option in self._options]
+        if name in CONFIGURABLE:
+            text = "Ignore [tool.ptxstress] in pyproject.toml."
+            self.params.append(click.Option(["--no-config"], is_flag=True, help=text))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        values = {}
+        for option in self._options:
+            if (value := ctx.params.pop(_name(option))) not in (None, ()):
+                if option is not PATHS:
+                    option.check(value)
+                values[option.key] = value if type(value) is tuple or not option.many else (value,)
+        _note_idle_gates(str(self.name), values.get("fail-on", ()))
+        chosen = Chosen(values)
+        if not ctx.params.pop("no_config", True):
+            chosen = _with_settings_file(str(self.name), values)
+        if chosen.values.get("verbose"):
+            ctx.with_resource(display.log())
+        ctx.params["chosen"] = chosen
+        return super().invoke(ctx)
+
+
+class _CommaList(_ParamType):
     """``2,4,16`` as a tuple."""
 
     name = "list"
 
-    def __init__(self, item: _ParamType) -> None:
-        self._item = item
+    def __init__(self, item: type) -> None:
+        self._item = click.types.convert_type(item)
 
     def convert(
         self, value: Any, param: click.Parameter | None, ctx: click.Context | None
     ) -> tuple[Any, ...]:
-        items = value if isinstance(value, tuple | list) else str(value).split(",")
-        return tuple(self._item.convert(str(item).strip(), param, ctx) for item in items)
+        return tuple(self._item.convert(item.strip(), param, ctx) for item in value.split(","))
 
 
-def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
-    """One decorator that adds several options, in the order given."""
-
-    def decorate(function: F) -> F:
-        for decorator in reversed(decorators):
-            function = decorator(function)
-        return function
-
-    return decorate
+def _name(option: Option) -> str:
+    return option.key.replace("-", "_")
 
 
-def _repeatable(
-    flag: str, name: str, choices: tuple[str, ...], text: str, **more: Any
-) -> Callable[[F], F]:
-    help_text = f"{text}; repeatable: {', '.join(choices)}."
-    return click.option(flag, name, multiple=True, metavar="NAME", help=help_text, **more)
-
-
-def _note_hazards(ctx: click.Context, _: click.Parameter, names: tuple[str, ...]) -> object:
-    """A gate that can never close must not pass for one. A settings file may serve both."""
-    if idle := [name for name in names if name in known.HAZARDS]:
-        from ptxstress.cli.output import complain
-
-        complain(
-            f"warning: {ctx.command.name} does not measure {', '.join(idle)}, so it cannot fail on"
-            " that; use `ptxstress hazards`"
-        )
-    return names
-
-
-def report(flag: str, text: str) -> Callable[[F], F]:
-    """An option that names a report file. Its parameter is ``FLAG_file``."""
-    return click.option(f"--{flag}", f"{flag}_file", metavar="FILE", help=text)
-
-
-paths = click.argument("paths", nargs=-1, metavar="[PATH]...")
-llvm = click.option(
-    "--llvm",
-    default="llvmlite",
-    metavar="SPEC",
-    help="The toolchain: llvmlite (the default), llvmlite==0.36.0, an LLVM version such as 14, "
-    "a library file, a prefix, nvvm, or package.module:function.",
-)
-threads = click.option(
-    "--threads",
-    type=CommaList(click.INT),
-    metavar="N",
-    help=f"Threads in one process (default {known.DEFAULT_THREADS}); a list makes a sweep.",
-)
-processes = click.option(
-    "--processes", type=int, metavar="N", help="Workers in processes mode (default: the cores)."
-)
-compiles = click.option("--compiles", type=int, metavar="N", help="Compiles for each mode.")
-time = click.option("--time", type=float, metavar="SECONDS", help="Wall time for each toolchain.")
-mode = _repeatable("--mode", "modes", known.MODES, "Run only this mode")
-cpu = click.option("--cpu", metavar="CPU", help=f"The target (default {known.DEFAULT_CPU}).")
-opt = click.option(
-    "--opt", type=int, metavar="0..3", help=f"Code generation level (default {known.DEFAULT_OPT})."
-)
-compiler_flags = together(
-    click.option("--features", metavar="LIST", help="Target features, such as +ptx70."),
-    click.option("--passes", metavar="PIPELINE", help="Optimise first, as with 'default<O2>'."),
-    click.option(
-        "--llvm-option",
-        "llvm_options",
-        multiple=True,
-        metavar="OPT",
-        help="An option for LLVM, such as -nvptx-short-ptr; repeatable.",
-    ),
-)
-validator = _repeatable(
-    "--validator", "validators", known.VALIDATORS, "Check with this, not the defaults"
-)
-timeout = click.option(
-    "--timeout",
-    type=float,
-    metavar="SECONDS",
-    help="For one compile (default: 30 times its serial time, at least 10).",
-)
-seed = click.option("--seed", type=int, metavar="N", help="Fixes the order of work.")
-no_probes = click.option("--no-probes/--probes", help="Leave out the built-in modules.")
-no_audit = click.option("--no-audit/--audit", help="Only stress, with no tracing.")
-fail_on = _repeatable(
-    "--fail-on", "fail_on", known.WARNINGS, "Exit with 1 on this warning", callback=_note_hazards
-)
-out = click.option("--out", metavar="DIR", help="Where bundles go (default ptxstress-out).")
-json = report("json", "Write JSON; with '-', to stdout, and the text to stderr.")
-result_reports = together(
-    json,
-    report("junit", "Write JUnit XML, with one case for each module."),
-    report("html", "Write one self-contained page."),
-)
-dot = report("dot", "Write the graph of findings, modules and variables, for Graphviz.")
-
-
-def stress(cpu: Callable[[Any], Any] = cpu, opt: Callable[[Any], Any] = opt) -> Callable[[F], F]:
-    """The options of ``run`` and ``compare``, which takes lists for the two named."""
-    return together(
-        threads,
-        processes,
-        compiles,
-        time,
-        mode,
-        cpu,
-        opt,
-        compiler_flags,
-        validator,
-        timeout,
-        seed,
-        no_probes,
-        no_audit,
-        fail_on,
-        out,
-        result_reports,
+def _parameter(option: Option, command: str) -> click.Parameter:
+    key, text = option.key, option.help_for.get(command, option.help)
+    if option is PATHS:
+        return click.Argument([key], nargs=-1, metavar=option.metavar)
+    flags = [_name(option), f"--{key}"]
+    if option.alias:
+        flags.append(f"-{option.alias}" if len(option.alias) == 1 else f"--{option.alias}")
+    if option.type is bool:  # with its opposite, to overrule the settings file
+        flags[1] += f"/--{key.removeprefix('no-')}" if key.startswith("no-") else f"/--no-{key}"
+        return click.Option(flags, default=None, help=f"{text}.")
+    if option.repeatable:
+        choices = gates(command) if key == "fail-on" else option.choices
+        text += f"; repeatable: {', '.join(choices)}" if choices else "; repeatable"
+    is_axis, item = command in option.axis_of, str if option.type is re.Pattern else option.type
+    # A path may hold a comma, so only the reader of specs can split a list of them.
+    has_commas = option.sweep or (is_axis and option is not COMPILER)
+    return click.Option(
+        flags,
+        type=_CommaList(item) if has_commas else item,
+        multiple=option.repeatable or (is_axis and not has_commas),
+        metavar="LIST" if is_axis else option.metavar,
+        help=f"{text}.",
     )
 
 
-def take_reports(values: dict[str, Any]) -> dict[str, str]:
-    """Remove the report options from ``values``, and return the files asked for by format."""
-    names = [name for name in values if name.endswith("_file")]
-    files = {name.removesuffix("_file"): values.pop(name) for name in names}
-    return {format_: file for format_, file in files.items() if file is not None}
+def _note_idle_gates(command: str, names: tuple[str, ...]) -> None:
+    """A gate that can never close must not pass for one."""
+    if idle := [name for name in names if name not in gates(command)]:
+        from ptxstress.cli.output import complain
+
+        other = "hazards" if idle[0] in gates("hazards") else "run"
+        complain(
+            f"warning: {command} does not measure {', '.join(idle)}, so it cannot fail on that;"
+            f" use `ptxstress {other}`"
+        )
 
 
-def to_settings(values: dict[str, Any]) -> Settings:
-    """The settings for the values of the options above. Those not given keep their defaults."""
-    given = {name: value for name, value in values.items() if value is not None}
-    given["probes"] = not given.pop("no_probes", False)
-    given["audit"] = not given.pop("no_audit", False)
-    return Settings(**given)
+def _with_settings_file(command: str, given: dict[str, Any]) -> Chosen:
+    from pathlib import Path
+
+    from ptxstress.cli.output import complain
+    from ptxstress.inputs import settings_file
+
+    try:
+        folder = Path.cwd()
+    except OSError as error:
+        raise UsageError(f"the current folder cannot be found: {error.strerror}") from None
+    found = settings_file.load(folder, command, given)
+    if found.values:
+        complain(f"{found.file} sets {', '.join(found.values)}")
+    return Chosen({**found.values, **given}, found.file)

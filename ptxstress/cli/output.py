@@ -4,6 +4,8 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from functools import partial
+from inspect import signature
 from typing import NoReturn, Protocol, TypeVar
 
 import click
@@ -11,6 +13,7 @@ import click
 from ptxstress.api.job import Interrupted
 from ptxstress.cli import display
 from ptxstress.model.errors import PtxstressError, UsageError
+from ptxstress.model.options import Chosen
 from ptxstress.model.progress import Progress
 from ptxstress.reports import files, formats
 from ptxstress.reports.terminal import safe
@@ -25,12 +28,16 @@ T = TypeVar("T", bound=_Ended)
 
 
 def perform(
-    job: Callable[[Progress], T], text: Callable[[T], str], reports: dict[str, str]
+    chosen: Chosen, job: Callable[[Progress], T], text: Callable[..., str], **more_reports: str
 ) -> NoReturn:
-    """Do the job, write ``reports`` (files by format), print the text and exit.
+    """Do the job, write the reports (files by format), print ``text(result)`` and exit.
 
-    An interrupted job delivers its partial result in the same way.
+    ``text`` gets ``verbose`` too if it takes it. An interrupted job delivers its partial result
+    in the same way.
     """
+    reports = {**more_reports, **chosen.reports}
+    if "verbose" in signature(text).parameters:
+        text = partial(text, verbose=chosen.values.get("verbose", False))
     _check(reports)
     try:
         with display.progress() as progress:

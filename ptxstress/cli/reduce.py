@@ -1,22 +1,17 @@
 """``ptxstress reduce``"""
 
-from typing import Any
-
 import click
 
-from ptxstress.cli import options
-from ptxstress.cli.replay import other_llvm
+from ptxstress.cli.options import Command
+from ptxstress.model.options import Chosen
 
 
-@click.command("reduce", short_help="Shrink the module that shows a finding.")
+@click.command("reduce", cls=Command, short_help="Shrink the module that shows a finding.")
 @click.argument("bundle")
 @click.option(
     "-o", "--output", required=True, metavar="FILE", help="Where the IR goes; '-' for stdout."
 )
-@other_llvm
-@click.option("--time", type=float, metavar="SECONDS", help="Stop then, with the best so far.")
-@options.json
-def command(bundle: str, output: str, llvm: str | None, time: float | None, **values: Any) -> None:
+def command(chosen: Chosen, bundle: str, output: str) -> None:
     """Shrink the module that shows a finding.
 
     Cuts functions, instructions and metadata while the module compiles alone to valid PTX and
@@ -34,10 +29,11 @@ def command(bundle: str, output: str, llvm: str | None, time: float | None, **va
     from ptxstress.cli.output import perform
     from ptxstress.reports.text_replay import render_reduction
 
-    reports = {"ir": output, **options.take_reports(values)}
-    protect(bundle, list(reports.values()))
+    protect(bundle, [output, *chosen.reports.values()])
+    time = chosen.values.get("time")
     perform(
-        lambda shown: reduce(bundle, llvm=llvm, time=time, progress=shown),
+        chosen,
+        lambda shown: reduce(bundle, llvm=chosen.llvm, time=time, progress=shown),
         lambda reduction: render_reduction(reduction, output),
-        reports,
+        ir=output,
     )

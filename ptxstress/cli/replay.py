@@ -1,15 +1,14 @@
 """``ptxstress replay``"""
 
-from typing import Any
-
 import click
 
-from ptxstress.cli import options
+from ptxstress.cli.options import Command
+from ptxstress.model.options import Chosen
 
-other_llvm = click.option("--llvm", metavar="SPEC", help="Use this toolchain, not the bundle's.")
 
-
-@click.command("replay", short_help="Repeat a finding, on its own toolchain or on another.")
+@click.command(
+    "replay", cls=Command, short_help="Repeat a finding, on its own toolchain or on another."
+)
 @click.argument("bundle")
 @click.option(
     "--times",
@@ -17,9 +16,7 @@ other_llvm = click.option("--llvm", metavar="SPEC", help="Use this toolchain, no
     metavar="N",
     help="Repeat so often (default: until it is back, or should have been by its rate).",
 )
-@other_llvm
-@options.json
-def command(bundle: str, times: int | None, llvm: str | None, **values: Any) -> None:
+def command(chosen: Chosen, bundle: str, times: int | None) -> None:
     """Repeat a finding, on its own toolchain or on another.
 
     A bundle with a schedule repeats exactly. On another build its schedules are searched anew,
@@ -36,8 +33,9 @@ def command(bundle: str, times: int | None, llvm: str | None, **values: Any) -> 
     from ptxstress.cli.output import perform
     from ptxstress.reports.text_replay import render_replay
 
-    reports = options.take_reports(values)
-    protect(bundle, list(reports.values()))
+    protect(bundle, list(chosen.reports.values()))
     perform(
-        lambda shown: replay(bundle, times=times, llvm=llvm, progress=shown), render_replay, reports
+        chosen,
+        lambda shown: replay(bundle, times=times, llvm=chosen.llvm, progress=shown),
+        render_replay,
     )

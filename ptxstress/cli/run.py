@@ -1,22 +1,18 @@
 """``ptxstress run``"""
 
-from typing import Any
-
 import click
 
-from ptxstress.cli import options
+from ptxstress.cli.options import Command
+from ptxstress.model.options import Chosen
 
 
-@click.command("run", short_help="Stress one toolchain and give a verdict.")
-@options.paths
-@options.llvm
-@options.stress()
-@options.dot
-def command(paths: tuple[str, ...], llvm: str, **values: Any) -> None:
+@click.command("run", cls=Command, short_help="Stress one toolchain and give a verdict.")
+def command(chosen: Chosen) -> None:
     """Stress one toolchain and give a verdict.
 
-    Compiles each .ll and .bc file under PATH, and a few built-in probes, serially and across
-    threads and processes. Every output is checked against the module's serial baseline.
+    Compiles each module under PATH (.ll, .llir and .bc; .cu for nvrtc; any file with --raw),
+    and a few built-in probes, serially and across threads and processes. Every output is checked
+    against the module's serial baseline.
 
     \b
     Example:
@@ -26,5 +22,5 @@ def command(paths: tuple[str, ...], llvm: str, **values: Any) -> None:
     from ptxstress.cli.output import perform
     from ptxstress.reports.text_result import render
 
-    reports, settings = options.take_reports(values), options.to_settings(values)
-    perform(lambda shown: run(paths, llvm=llvm, settings=settings, progress=shown), render, reports)
+    paths, llvm, settings = chosen.paths, chosen.compiler, chosen.settings
+    perform(chosen, lambda shown: run(paths, llvm=llvm, settings=settings, progress=shown), render)

@@ -1,17 +1,14 @@
 """``ptxstress validate``"""
 
-from typing import Any
-
 import click
 
-from ptxstress.cli import options
+from ptxstress.cli.options import Command
+from ptxstress.model.options import Chosen
 
 
-@click.command("validate", short_help="Check PTX files, whoever made them.")
+@click.command("validate", cls=Command, short_help="Check PTX files, whoever made them.")
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
-@options.validator
-@options.json
-def command(paths: tuple[str, ...], validators: tuple[str, ...], **values: Any) -> None:
+def command(chosen: Chosen, paths: tuple[str, ...]) -> None:
     """Check PTX files, whoever made them.
 
     By default with symbols, calls and a real JIT: the driver where a GPU is present, else
@@ -22,7 +19,7 @@ def command(paths: tuple[str, ...], validators: tuple[str, ...], **values: Any) 
     from ptxstress.reports.text_ptx import render_validation
 
     perform(
-        lambda shown: validate(paths, validators=validators, progress=shown),
+        chosen,
+        lambda shown: validate(paths, validators=chosen.items("validator"), progress=shown),
         render_validation,
-        options.take_reports(values),
     )

@@ -5,50 +5,32 @@ import os
 import re
 import tomllib
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ptxstress.inputs import files, text
-from ptxstress.inputs.settings_keys import COMMANDS, KEYS
 from ptxstress.model.errors import InputError, UsageError
-from ptxstress.model.settings import Settings
+from ptxstress.model.option import CONFIGURABLE, Option
+from ptxstress.model.options import COMPILER, OPTIONS, Chosen
 
 NAME = "pyproject.toml"
 
 _TABLE = "tool.ptxstress"
 _SHOWN = 60
+_KEYS = {**OPTIONS, str(COMPILER.alias): COMPILER}
+_WANTED: dict[type, tuple[tuple[type, ...], str]] = {
+    bool: ((bool,), "true or false"),
+    int: ((int,), "a whole number"),
+    float: ((int, float), "a number of seconds"),
+}
 _PASTED = re.compile("[\xa0\u2018\u2019\u201c\u201d]")
-_NAME_OR_VERSION = re.compile(r"llvmlite(\s*==.*)?|nvvm|[0-9][0-9.\s]*")
+_NAME_OR_VERSION = re.compile(r"llvmlite(\s*==.*)?|nvvm|nvrtc|triton|[0-9][0-9.\s]*")
 _RANGE = re.compile(r"[0-9]+\s*\.\.\s*[0-9]+")
-
-
-@dataclass(frozen=True)
-class Configuration:
-    """What the file says to one command. Paths in it hold from the current folder."""
-
-    file: str | None
-    values: Mapping[str, Any]
-    """By key. A key that takes a list has a tuple, even for one item."""
-
-    @property
-    def paths(self) -> tuple[str, ...]:
-        return tuple(self.values.get("paths", ()))
-
-    @property
-    def llvm(self) -> str | None:
-        """The toolchain's spec, if one is set; several have commas between."""
-        return ",".join(self.values.get("llvm", ())) or None
-
-    @property
-    def settings(self) -> Settings:
-        """The settings, with defaults for the rest. Of several CPUs or levels it has the first."""
-        return _settings(self.values)
 
 
 def load(
     folder: str | os.PathLike[str], command: str = "run", overridden: Collection[str] = ()
-) -> Configuration:
+) -> Chosen:
     """Read the pyproject.toml in ``folder`` or nearest above it; with none, nothing is set.
 
     The command's own table wins over the main one, and the keys in ``overridden`` are left out.
@@ -57,7 +39,7 @@ def load(
     place = Path(os.path.realpath(folder))
     found = (parent / NAME for parent in (place, *place.parents))
     if (path := next(filter(os.path.lexists, found), None)) is None:
-        return Configuration(None, {})
+        return Chosen({})
     file = os.path.relpath(path)
     try:
         values = _values(_table(path), command, Path(file).parent)
@@ -65,7 +47,7 @@ def load(
         _check_single(values, command)
     except (files.Unusable, UsageError) as error:
         raise InputError(f"{text.printable(file)}: {error}.") from None
-    return Configuration(file, values)
+    return Chosen(values, file)
 
 
 def _table(path: Path) -> dict[str, Any]:
@@ -92,62 +74,66 @@ def _as_table(value: object, name: str) -> dict[str, Any]:
 
 
 def _values(table: dict[str, Any], command: str, base: Path) -> dict[str, Any]:
-    main = {
-        name: _value(name, value, _TABLE, base)
-        for name, value in table.items()
-        if name not in COMMANDS
-    }
-    values = {name: value for name, value in main.items() if command in KEYS[name].commands}
-    for owner in COMMANDS:
+    main = _read({key: table[key] for key in table if key not in CONFIGURABLE}, _TABLE, base)
+    values = {key: value for key, value in main.items() if command in OPTIONS[key].commands}
+    for owner in CONFIGURABLE:
         where = f"{_TABLE}.{owner}"
-        for name, given in _as_table(table.get(owner, {}), where).items():
-            value = _value(name, given, where, base)
-            if owner not in KEYS[name].commands + KEYS[name].on_request:
-                raise UsageError(f"{name} in [{where}] is not a setting of {owner}")
-            if owner == command:
-                values[name] = value
+        own = _read(_as_table(table.get(owner, {}), where), where, base)
+        for key in own:
+            if not OPTIONS[key].is_for(owner):
+                raise UsageError(f"{key} in [{where}] is not a setting of {owner}")
+        if owner == command:
+            values |= own
     return values
 
 
-def _value(name: str, given: object, where: str, base: Path) -> Any:
+def _read(table: dict[str, Any], where: str, base: Path) -> dict[str, Any]:
+    values = {}
+    for name, given in table.items():
+        if (option := _KEYS.get(name)) is None:
+            close = difflib.get_close_matches(name.lower(), [*_KEYS, *CONFIGURABLE], 1, 0.7)
+            hint = f"write {close[0]}" if close else f"its keys are {', '.join(OPTIONS)}"
+            raise UsageError(f"[{where}] has no key {_shown(name)}; {hint}")
+        if option.key in values:
+            raise UsageError(f"[{where}] has {option.key} and {option.alias}, which are one key")
+        values[option.key] = _value(option, given, f"{name} in [{where}]", base)
+    return values
+
+
+def _value(option: Option, given: object, subject: str, base: Path) -> Any:
     """Check a value, and bring it to its one form."""
-    if (key := KEYS.get(name)) is None:
-        close = difflib.get_close_matches(name.lower(), [*KEYS, *COMMANDS], 1, 0.7)
-        hint = f"write {close[0]}" if close else f"its keys are {', '.join(KEYS)}"
-        raise UsageError(f"[{where}] has no key {_shown(name)}; {hint}")
-    items: list[Any] = given if key.many and isinstance(given, list) else [given]
+    types, wanted = _WANTED.get(option.type, ((str,), "a path" if option.is_path else "a string"))
+    if option is COMPILER:  # a whole version may go without quotes; 14.10 would read as 14.1
+        types, wanted = (str, int), 'a string such as "14.0"'
+    items: list[Any] = given if option.many and isinstance(given, list) else [given]
     for item in items:
-        empty = item == "" and name != "features"
-        if type(item) not in key.types or empty or "\0" in str(item):
-            raise UsageError(f"{name} in [{where}] must be {key.wanted}, not {_shown(item)}")
-    if not items and (key.axis_of or name == "threads"):
-        raise UsageError(f"{name} in [{where}] must not be empty")
-    if key.axis_of:
-        items = [piece for item in items for piece in _pieces(item, name, base)]
+        empty = item == "" and option.key != "features"
+        if type(item) not in types or empty or "\0" in str(item):
+            wanted += " or a list of them" * option.many
+            raise UsageError(f"{subject} must be {wanted}, not {_shown(item)}")
+    if not items and (option.axis_of or option.sweep):
+        raise UsageError(f"{subject} must not be empty")
+    if option.axis_of and option.type is str:
+        items = [piece for item in items for piece in _pieces(str(item), base)]
     for item in items:
-        try:
-            _settings({name: (item,) if key.many else item})
-        except UsageError as error:
-            complaint = str(error).removeprefix(f"--{name} ")
-            raise UsageError(f"{name} in [{where}] {complaint}") from None
-    if key.is_path:
-        items = [_rebased(item, base) for item in items]
-    return tuple(items) if key.many else items[0]
+        if fault := option.fault(item):
+            raise UsageError(f"{subject} {fault}")
+    if option is COMPILER or option.is_path:
+        items = [(_rebased if option.is_path else _spec)(item, base) for item in items]
+    return tuple(items) if option.many else items[0]
 
 
-def _pieces(item: Any, name: str, base: Path) -> list[Any]:
+def _pieces(text: str, base: Path) -> list[str]:
     """A string may hold a list with commas, as it does on the command line."""
-    if name == "opt":
-        return [item]
-    whole = str(item)
-    pieces = [whole] if os.path.lexists(base / whole) else list(map(str.strip, whole.split(",")))
-    return [_spec(piece, base) for piece in pieces] if name == "llvm" else pieces
+    return [text] if os.path.lexists(base / text) else list(map(str.strip, text.split(",")))
 
 
 def _spec(spec: str, base: Path) -> str:
     if not spec or _NAME_OR_VERSION.fullmatch(spec):
         return spec
-    return _rebased(spec, base) if "/" in spec or os.path.lexists(base / spec) else spec
+    has_library = os.path.isfile(base / spec.rpartition(":")[0])  # noqa: PTH113 (never raises)
+    is_path = "/" in spec or has_library or os.path.lexists(base / spec)
+    return _rebased(spec, base) if is_path else spec
 
 
 def _rebased(path: str, base: Path) -> str:
@@ -158,23 +144,12 @@ def _rebased(path: str, base: Path) -> str:
 
 def _check_single(values: Mapping[str, Any], command: str) -> None:
     for name, value in values.items():
-        takes_one = KEYS[name].axis_of and command not in KEYS[name].axis_of
+        takes_one = OPTIONS[name].axis_of and command not in OPTIONS[name].axis_of
         if takes_one and (len(value) > 1 or _RANGE.fullmatch(str(value[0]))):
             raise UsageError(
                 f"{name} is a list, but {command} takes one; choose it with --{name} or in "
                 f"[{_TABLE}.{command}]"
             )
-
-
-def _settings(values: Mapping[str, Any]) -> Settings:
-    fields: dict[str, Any] = {}
-    for name, value in values.items():
-        key = KEYS[name]
-        if key.axis_of or (name == "threads" and len(value) == 1):
-            value = value[0]
-        if key.field:
-            fields[key.field] = not value if name.startswith("no-") else value
-    return Settings(**fields)
 
 
 def _shown(value: object) -> str:

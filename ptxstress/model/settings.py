@@ -1,11 +1,12 @@
 """Everything a user can set, read once into one object."""
 
-import math
 import os
-from dataclasses import dataclass
-from typing import Literal, get_args
+import re
+from dataclasses import dataclass, fields
+from typing import Annotated, Literal, get_args
 
 from ptxstress.model.errors import UsageError
+from ptxstress.model.option import COMPILING, CONFIGURABLE, JUDGING, STRESSING, Option
 
 Mode = Literal["serial", "threads", "locked", "processes", "stock"]
 MODES: tuple[Mode, ...] = get_args(Mode)
@@ -13,8 +14,8 @@ LockScope = Literal["first-use", "emit", "compile"]
 """The cures for a race, the least first: one compile before any thread starts, a lock around
 optimising and emitting, or one around the whole compile."""
 LOCK_SCOPES: tuple[LockScope, ...] = get_args(LockScope)
-VALIDATORS = ("symbols", "calls", "nvjitlink", "nvrtc", "driver", "stores")
-WARNINGS = ("drift", "excluded", "nondeterministic", "unsynchronised")
+VALIDATORS = ("symbols", "calls", "nvjitlink", "nvrtc", "driver", "stores", "ptxas")
+WARNINGS = ("drift", "excluded", "nondeterministic", "unsynchronised", "untraced", "not-checked")
 HAZARDS = (
     "shared-context",
     "shared-target-machine",
@@ -45,50 +46,196 @@ class CompileOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """How to stress a toolchain. Each field is the command-line option of the same name."""
+    """How to stress a toolchain. Each field declares the option that sets it."""
 
-    threads: int | tuple[int, ...] = DEFAULT_THREADS
-    """Threads in one process; several counts make a sweep."""
-    processes: int | None = None
-    compiles: int | None = None
-    time: float | None = None
-    modes: tuple[Mode, ...] = ()
-    cpu: str | None = None
-    features: str = ""
-    opt: int | None = None
-    passes: str | None = None
-    llvm_options: tuple[str, ...] = ()
-    validators: tuple[str, ...] = ()
-    timeout: float | None = None
-    seed: int | None = None
-    probes: bool = True
-    audit: bool = True
-    fail_on: tuple[str, ...] = ()
-    out: str = "ptxstress-out"
+    threads: Annotated[
+        int | tuple[int, ...],
+        Option(
+            "threads",
+            int,
+            "N",
+            f"Threads in one process (default {DEFAULT_THREADS}); a list makes a sweep",
+            (*STRESSING, "exec"),
+            on_request=("hazards",),
+            help_for={"hazards": "Threads that share a context or a target machine (default 4)"},
+            sweep=True,
+            limits=(1, MAX_THREADS),
+        ),
+    ] = DEFAULT_THREADS
+    processes: Annotated[
+        int | None,
+        Option(
+            "processes",
+            int,
+            "N",
+            "Workers in processes mode (default: the cores)",
+            STRESSING,
+            limits=(1, MAX_PROCESSES),
+        ),
+    ] = None
+    compiles: Annotated[
+        int | None,
+        Option("compiles", int, "N", "Compiles for each mode", STRESSING, limits=(1, 10**12)),
+    ] = None
+    time: Annotated[
+        float | None,
+        Option(
+            "time",
+            float,
+            "SECONDS",
+            "Wall time for each toolchain",
+            (*JUDGING, "exec", "reduce"),
+            help_for={
+                "exec": "Wall time for all runs",
+                "reduce": "Stop then, with the best so far",
+            },
+        ),
+    ] = None
+    modes: Annotated[
+        tuple[Mode, ...],
+        Option(
+            "mode", str, "NAME", "Run only this mode", STRESSING, repeatable=True, choices=MODES
+        ),
+    ] = ()
+    cpu: Annotated[
+        str | None,
+        Option(
+            "cpu",
+            str,
+            "CPU",
+            f"The target (default {DEFAULT_CPU}, where the toolchain has it)",
+            COMPILING,
+            help_for={"compare": "Targets, a row for each, as in sm_70,sm_80"},
+            axis_of=("compare",),
+        ),
+    ] = None
+    features: Annotated[
+        str,
+        Option(
+            "features", str, "LIST", "Target features, such as +ptx70", COMPILING, may_be_empty=True
+        ),
+    ] = ""
+    opt: Annotated[
+        int | None,
+        Option(
+            "opt",
+            int,
+            "0..3",
+            f"Code generation level (default {DEFAULT_OPT})",
+            COMPILING,
+            help_for={"compare": "Code generation levels, a row for each, as in 0,3"},
+            axis_of=("compare",),
+            limits=(0, 3),
+        ),
+    ] = None
+    passes: Annotated[
+        str | None,
+        Option("passes", str, "PIPELINE", "Optimise first, as with 'default<O2>'", COMPILING),
+    ] = None
+    llvm_options: Annotated[
+        tuple[str, ...],
+        Option(
+            "llvm-option",
+            str,
+            "OPT",
+            "An option for the compiler, such as -nvptx-short-ptr",
+            COMPILING,
+            repeatable=True,
+            may_be_empty=True,
+        ),
+    ] = ()
+    validators: Annotated[
+        tuple[str, ...],
+        Option(
+            "validator",
+            str,
+            "NAME",
+            "Check with this, not the defaults",
+            CONFIGURABLE,
+            repeatable=True,
+            choices=VALIDATORS,
+        ),
+    ] = ()
+    timeout: Annotated[
+        float | None,
+        Option(
+            "timeout",
+            float,
+            "SECONDS",
+            "For one compile (default: 30 times its serial time, at least 10)",
+            COMPILING,
+            on_request=("exec",),  # the limit for a compile would make a whole program a hang
+            help_for={
+                "hazards": "For one compile (default: 30 times its serial time, at least 1)",
+                "exec": "For one run of the program (default: from its time on one thread)",
+            },
+        ),
+    ] = None
+    seed: Annotated[
+        int | None,
+        Option(
+            "seed", int, "N", "Fixes the order of work", (*COMPILING, "exec"), limits=(0, 2**63 - 1)
+        ),
+    ] = None
+    probes: Annotated[
+        bool, Option("no-probes", bool, "", "Leave out the built-in modules", COMPILING)
+    ] = True
+    audit: Annotated[
+        bool, Option("no-audit", bool, "", "Only stress, with no tracing", STRESSING)
+    ] = True
+    fail_on: Annotated[
+        tuple[str, ...],
+        Option(
+            "fail-on",
+            str,
+            "NAME",
+            "Exit with 1 on this warning",
+            (*COMPILING, "exec", "validate"),
+            help_for={"hazards": "Exit with 1 if this hazard is found"},
+            repeatable=True,
+            choices=WARNINGS + HAZARDS,
+        ),
+    ] = ()
+    out: Annotated[
+        str,
+        Option(
+            "out",
+            str,
+            "DIR",
+            "Where bundles go (default ptxstress-out)",
+            (*COMPILING, "exec"),
+            is_path=True,
+        ),
+    ] = "ptxstress-out"
+    raw: Annotated[
+        bool,
+        Option(
+            "raw", bool, "", "Hand each file to the function as it is, with no probes", COMPILING
+        ),
+    ] = False
+    ignore_names: Annotated[
+        tuple[str, ...],
+        Option(
+            "ignore-names",
+            re.Pattern,
+            "REGEX",
+            "The generated part of symbol names, which may differ between outputs",
+            (*JUDGING, "exec", "diff"),
+            repeatable=True,
+        ),
+    ] = ()
 
     def __post_init__(self) -> None:
         # Callers without a type checker pass a lone name, a list or a Path.
-        for field in ("modes", "llvm_options", "validators", "fail_on"):
-            value = getattr(self, field)
-            object.__setattr__(self, field, (value,) if isinstance(value, str) else tuple(value))
         object.__setattr__(self, "out", os.fspath(self.out))
         if not self.levels:
             raise UsageError("--threads needs at least one count")
-        for level in self.levels:
-            _check_range("--threads", level, 1, MAX_THREADS)
-        _check_range("--processes", self.processes, 1, MAX_PROCESSES)
-        _check_range("--compiles", self.compiles, 1, 10**12)
-        _check_range("--opt", self.opt, 0, 3)
-        _check_range("--seed", self.seed, 0, 2**63 - 1)
-        for name, seconds in (("--time", self.time), ("--timeout", self.timeout)):
-            if seconds is not None and not 0 < seconds < math.inf:
-                raise UsageError(f"{name} must be a number of seconds above 0, not {seconds}")
-        for name, text in (("--cpu", self.cpu), ("--passes", self.passes), ("--out", self.out)):
-            if text is not None and not text.strip():
-                raise UsageError(f"{name} must not be empty")
-        check_names("--mode", self.modes, MODES)
-        check_names("--validator", self.validators, VALIDATORS)
-        check_names("--fail-on", self.fail_on, WARNINGS + HAZARDS)
+        for field, option in OPTION_OF_FIELD.items():
+            value = getattr(self, field)
+            if option.repeatable:
+                value = (value,) if isinstance(value, str) else tuple(value)
+                object.__setattr__(self, field, value)
+            option.check(value)
 
     @property
     def levels(self) -> tuple[int, ...]:
@@ -101,6 +248,11 @@ class Settings:
         return CompileOptions(self.cpu, self.features, self.opt, self.passes, self.llvm_options)
 
 
+OPTION_OF_FIELD: dict[str, Option] = {
+    field.name: get_args(field.type)[1] for field in fields(Settings)
+}
+
+
 def mode_label(mode: Mode, workers: int) -> str:
     """``serial``, ``threads ×16``."""
     return mode if mode == "serial" else f"{mode} ×{workers}"
@@ -111,8 +263,3 @@ def check_names(option: str, given: tuple[str, ...], known: tuple[str, ...]) -> 
     for name in given:
         if name not in known:
             raise UsageError(f"{option} does not know {name!r}; choose from {', '.join(known)}")
-
-
-def _check_range(option: str, value: int | None, lowest: int, highest: int) -> None:
-    if value is not None and not lowest <= value <= highest:
-        raise UsageError(f"{option} must be between {lowest} and {highest:,}, not {value}")

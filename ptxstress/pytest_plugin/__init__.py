@@ -6,32 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from ptxstress.model.options import COMPILER
+from ptxstress.model.settings import OPTION_OF_FIELD
+
 if TYPE_CHECKING:
     from ptxstress.pytest_plugin.assertion import ThreadSafety
 
 PREFIX = "ptxstress_"
-"""Each option is stored under this and the name of the setting that it changes."""
-
-_OPTIONS: dict[str, dict[str, Any]] = {
-    "llvm": {"metavar": "SPEC", "help": "The toolchain (default llvmlite)"},
-    "threads": {"metavar": "N", "help": "Threads in one process; a list such as 2,16 is a sweep"},
-    "processes": {"metavar": "N", "type": int, "help": "Workers in processes mode"},
-    "compiles": {"metavar": "N", "type": int, "help": "Compiles for each mode"},
-    "time": {"metavar": "SECONDS", "type": float, "help": "Wall time for each stress run"},
-    "mode": {"metavar": "NAME", "action": "append", "help": "Run only this mode; repeatable"},
-    "cpu": {"metavar": "CPU", "help": "The target, such as sm_70"},
-    "features": {"metavar": "LIST", "help": "Target features, such as +ptx70"},
-    "opt": {"metavar": "0..3", "type": int, "help": "Code generation level"},
-    "passes": {"metavar": "PIPELINE", "help": "Optimise first, as with 'default<O2>'"},
-    "llvm-option": {"metavar": "OPT", "action": "append", "help": "An LLVM option; repeatable"},
-    "validator": {"metavar": "NAME", "action": "append", "help": "Check with this; repeatable"},
-    "timeout": {"metavar": "SECONDS", "type": float, "help": "The limit for one compile"},
-    "seed": {"metavar": "N", "type": int, "help": "Fixes the order of work"},
-    "no-probes": {"action": "store_true", "help": "Leave out the built-in modules"},
-    "no-audit": {"action": "store_true", "help": "Only stress, with no tracing"},
-    "fail-on": {"metavar": "NAME", "action": "append", "help": "Fail on this warning; repeatable"},
-    "out": {"metavar": "DIR", "help": "Where bundles go (default ptxstress-out)"},
-}
+"""Each option is stored under this and the option's key."""
+PYTEST_OPTIONS = (COMPILER, *OPTION_OF_FIELD.values())
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -39,10 +22,20 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--ptxstress",
         action="store_true",
-        help="Collect each .ll and .bc file as a test, and stress them all in one run",
+        help="Collect each module (.ll, .llir, .bc) as a test, and stress them all in one run",
     )
-    for name, details in _OPTIONS.items():
-        group.addoption(f"--ptxstress-{name}", dest=PREFIX + name, default=None, **details)
+    for option in PYTEST_OPTIONS:
+        details: dict[str, Any] = {"action": "store_true"}
+        if option.type is not bool:
+            is_number = option.type in (int, float) and not option.sweep
+            details = {
+                "action": "append" if option.repeatable else "store",
+                "type": option.type if is_number else str,
+                "metavar": option.metavar,
+            }
+        flags = [f"--ptxstress-{name}" for name in (option.key, option.alias) if name]
+        text = option.help + "; repeatable" * option.repeatable
+        group.addoption(*flags, dest=PREFIX + option.key, default=None, help=text, **details)
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -21,7 +21,6 @@ from ptxstress.reports.terminal import safe
 
 _TOOLCHAIN_KEYS = ("llvm", "cpu", "features", "opt", "passes", "llvm-option", "mode")
 """These are chosen for the corpus's toolchain, and a function could not honour them."""
-_LISTS = ("modes", "llvm_options", "validators", "fail_on")
 
 
 @dataclass(frozen=True)
@@ -52,9 +51,6 @@ class ThreadSafety:
     def _stress(self, function: object, paths: Paths | None, changes: dict[str, Any]) -> Result:
         check_names("assert_thread_safe", tuple(changes), tuple(f.name for f in fields(Settings)))
         chosen = options.read(self.config, _TOOLCHAIN_KEYS)
-        for name in changes.keys() & _LISTS:
-            value = changes[name]
-            changes[name] = (value,) if isinstance(value, str) else tuple(value)
         if "out" in changes:
             changes["out"] = self._from_start(changes["out"])
         settings = replace(chosen.settings, **changes)

@@ -29,7 +29,7 @@ class Corpus:
         self._config, self._folder = config, config.invocation_params.dir
         try:
             chosen = options.read(config)
-            self._spec, self._settings = chosen.llvm or "llvmlite", chosen.settings
+            self._spec, self._settings = chosen.compiler, chosen.settings
         except PtxstressError as error:
             raise pytest.UsageError(safe(f"ptxstress: {error}")) from None
         # Without paths on the command line, those of the settings file say what the corpus is.

@@ -2,32 +2,30 @@
 
 from collections.abc import Collection
 from contextlib import chdir
-from dataclasses import replace
 
 import pytest
 
 from ptxstress.inputs import settings_file
-from ptxstress.inputs.settings_file import Configuration
-from ptxstress.inputs.settings_keys import KEYS
 from ptxstress.model.errors import UsageError
-from ptxstress.pytest_plugin import PREFIX
+from ptxstress.model.options import Chosen
+from ptxstress.pytest_plugin import PREFIX, PYTEST_OPTIONS
 
 
-def read(config: pytest.Config, ignored: Collection[str] = ()) -> Configuration:
+def read(config: pytest.Config, ignored: Collection[str] = ()) -> Chosen:
     """All keys but those ``ignored``. Paths hold from the folder in which pytest was started."""
     given = {}
-    for name, key in KEYS.items():
-        value = config.getoption(PREFIX + name, None)
-        if value is None or name in ignored:
+    for option in PYTEST_OPTIONS:
+        value = config.getoption(PREFIX + option.key, None)
+        if value is None or option.key in ignored:
             continue
-        if name == "threads":
+        if option.sweep:
             value = _counts(value)
-        if key.many:
+        if option.many:
             value = tuple(value) if isinstance(value, list) else (value,)
-        given[name] = value
+        given[option.key] = value
     with chdir(config.invocation_params.dir):
         found = settings_file.load(".", overridden=[*given, *ignored])
-    return replace(found, values={**found.values, **given})
+    return Chosen({**found.values, **given}, found.file)
 
 
 def _counts(text: str) -> list[int]:

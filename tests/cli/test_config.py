@@ -1,4 +1,4 @@
-from importlib import import_module
+import logging
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -6,8 +6,7 @@ import click
 import pytest
 
 from ptxstress.cli import main
-from ptxstress.cli.config import configurable
-from ptxstress.inputs.settings_keys import COMMANDS, KEYS
+from ptxstress.model.settings import Settings
 from tests.support.cli import SAMPLES, ptxstress
 
 FILE = """
@@ -26,61 +25,64 @@ opt = [0, 3]
 """
 
 
-def plain(name):
-    return import_module(f"ptxstress.cli.{name}").command
-
-
 @pytest.fixture
 def parse(tmp_path, monkeypatch):
-    """The values that a command would be called with, in a project that has `FILE`."""
+    """The options that a command would be called with, in a project that has `FILE`."""
     (tmp_path / "pyproject.toml").write_text(FILE)
     monkeypatch.chdir(tmp_path)
 
-    def parse(name, *arguments):
-        command = configurable(plain(name))
-        command.callback = lambda **values: values
+    def parse(name, *arguments, callback=lambda chosen, **_: chosen):
+        command = main.get_command(None, name)
+        monkeypatch.setattr(command, "callback", callback)
         return command.main(list(arguments), standalone_mode=False)
 
     return parse
 
 
 def test_the_file_fills_in_options_and_says_so(parse, capsys):
-    values = parse("run")
-    assert (values["paths"], values["llvm"], values["threads"]) == (("kernels",), "14", (2, 8))
-    assert (values["no_probes"], values["time"], values["html_file"]) == (True, 30, "report.html")
+    chosen = parse("run")
+    assert (chosen.paths, chosen.compiler) == (("kernels",), "14")
+    assert chosen.reports == {"html": "report.html"}
+    gates = ("drift", "excluded")
+    assert chosen.settings == Settings(threads=(2, 8), probes=False, time=30, fail_on=gates)
     assert "pyproject.toml sets paths, llvm, threads" in capsys.readouterr().err
-    values = parse("compare")
-    assert (values["llvm"], values["opts"]) == (("9", "20..22"), (0, 3))
+    chosen = parse("compare")
+    assert (chosen.items("llvm"), chosen.items("opt")) == (("9", "20..22"), (0, 3))
 
 
 def test_the_command_line_wins_even_with_a_default_value(parse):
-    values = parse("run", "a.ll", "--llvm", "llvmlite", "--probes", "--fail-on", "drift")
-    assert (values["paths"], values["llvm"]) == (("a.ll",), "llvmlite")
-    assert (values["no_probes"], values["fail_on"], values["time"]) == (False, ("drift",), 30)
+    chosen = parse("run", "a.ll", "--compiler", "llvmlite", "--probes", "--fail-on", "drift")
+    assert (chosen.paths, chosen.compiler) == (("a.ll",), "llvmlite")
+    assert chosen.settings == Settings(threads=(2, 8), time=30, fail_on=("drift",))
 
 
 def test_no_config_ignores_the_file(parse, capsys):
-    values = parse("run", "--no-config")
-    assert (values["paths"], values["llvm"], values["no_probes"]) == ((), "llvmlite", False)
+    chosen = parse("run", "--no-config")
+    assert (chosen.values, chosen.compiler, chosen.settings) == ({}, "llvmlite", Settings())
     assert not capsys.readouterr().err
-    with pytest.raises(click.MissingParameter):
-        parse("compare", "--no-config")
+    with pytest.raises(
+        click.MissingParameter,
+    ):
+        main.get_command(None, "compare").main(["--no-config"], standalone_mode=False)
 
 
 def test_hazards_keeps_its_own_number_of_threads(parse):
-    values = parse("hazards")
-    assert (values["llvm"], values["threads"]) == (
-        ("14",),
-        parse("hazards", "--no-config")["threads"],
-    )
+    chosen = parse("hazards")
+    assert (chosen.llvm, "threads" in chosen.values) == ("14", False)
 
 
-@pytest.mark.parametrize("name", COMMANDS)
-def test_every_option_has_a_key_and_every_key_an_option(name):
-    options = {param.opts[0].removeprefix("--") for param in plain(name).params}
-    keys = {key for key, facts in KEYS.items() if name in facts.commands + facts.on_request}
-    assert keys == options - ({"paths", "old", "new"} if name in ("validate", "diff") else set())
-    assert main.get_command(None, name).params[-1].name == "no_config"
+def test_a_pattern_keeps_its_commas_and_zero_is_a_value(parse):
+    settings = parse("locate", "--raw", "--ignore-names", r"_\d{1,3}", "--opt", "0").settings
+    assert (settings.raw, settings.ignore_names, settings.opt) == (True, (r"_\d{1,3}",), 0)
+
+
+@pytest.mark.parametrize(("flags", "shown"), [((), False), (("-v",), True)])
+def test_the_log_shows_on_request_and_cannot_steer_a_terminal(parse, capsys, flags, shown):
+    def work(chosen):
+        logging.getLogger("ptxstress.trials").info("compiled %s", "\x1b[2J.ll")
+
+    parse("run", *flags, callback=work)
+    assert (" s  trials: compiled \\x1b[2J.ll\n" in capsys.readouterr().err) == shown
 
 
 def test_a_broken_file_stops_a_run_but_not_help(tmp_path):

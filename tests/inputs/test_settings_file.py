@@ -80,6 +80,15 @@ def test_paths_are_relative_to_the_file(monkeypatch):
     ]
 
 
+def test_compiler_is_another_name_and_a_native_function_s_library_is_a_path(monkeypatch):
+    save('compiler = ["mine.so:compile", "app:compile", "triton"]')
+    for folder in ("src", "app", "triton"):
+        Path(folder).mkdir()
+    Path("mine.so").touch()
+    monkeypatch.chdir("src")
+    assert load(".", "compare").llvm == "../mine.so:compile,app:compile,triton"
+
+
 def test_a_command_s_own_table_wins_and_other_keys_pass_it_by():
     save("""
         llvm = 14
@@ -124,6 +133,8 @@ def test_run_never_picks_from_a_list_in_silence(line):
         ('fail-on = ["drfit"]', "does not know 'drfit'"),
         ('out = "a\\u0000"', "must be a path"),
         ('paths = [["a"]]', "not a list"),
+        ("llvm = 9\ncompiler = 9", "has llvm and compiler, which are one key"),
+        ('ignore-names = "(a"', "'(a' is not one: missing ), unterminated subpattern"),
         ("run = 1", "tool.ptxstress.run must be a table"),
         ('[tool.ptxstress.locate]\npolicy = "a.h"', "is not a setting of locate"),
         ("[tool.ptxstress.compare]\nopt = 4", "opt in [tool.ptxstress.compare] must be between"),

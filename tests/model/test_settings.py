@@ -26,10 +26,11 @@ def test_levels_are_sorted_and_distinct():
         {"time": 0},
         {"timeout": float("inf")},
         {"cpu": " "},
-        {"validators": ("ptxas",)},
+        {"validators": ("nvdisasm",)},
+        {"ignore_names": "(_[0-9]+"},
     ],
 )
 def test_a_wrong_value_names_its_option(wrong):
     [name] = wrong
-    with pytest.raises(UsageError, match=f"^--{name.rstrip('s')}"):
+    with pytest.raises(UsageError, match=f"^--{name.rstrip('s').replace('_', '-')}"):
         Settings(**wrong)
