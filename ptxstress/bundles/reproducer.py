@@ -5,7 +5,6 @@ Users' text reaches a program only through the filters that make a literal of it
 
 import math
 import os
-import re
 import shlex
 import textwrap
 from functools import cache
@@ -13,11 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ptxstress.bundles.bundle import Bundle
-from ptxstress.compilers.function import import_root
-from ptxstress.compilers.llvm import DEFAULT_TRIPLE, inline_threshold
-from ptxstress.compilers.nvvm import LAYOUT
+from ptxstress.compilers.registry import abilities, back_end
 from ptxstress.inputs.text import printable
-from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.trial import Trial
 from ptxstress.model.words import count
@@ -29,87 +25,69 @@ _SECONDS = 30
 _PATIENCE = 10
 _IR_BYTES_PER_SECOND = 20_000
 _FEWEST_STEPS = 2000
-_PARTS = {"libllvm": ("llvm.c",), "llvmlite": ("llvmlite.py",)}
 _SHARING = {"context": "one LLVM context", "target-machine": "one target machine"}
 
 
 def write(bundle: Bundle, module_files: list[str], other_files: list[str]) -> dict[str, str]:
     """The README and the reproducer, by file name. The bundle's options must be exact."""
-    program = _program(bundle.toolchain)
+    template = back_end(bundle.toolchain).reproducer
+    assert template is not None
+    program = f"reproduce{Path(template).suffix}"
     values = _values(bundle) | {"modules": module_files, "files": other_files, "program": program}
     return {
-        name: _templates().get_template(f"{name}.jinja").render(values)
-        for name in ("README.txt", program)
+        name: _templates().get_template(f"{source}.jinja").render(values)
+        for name, source in (("README.txt", "README.txt"), (program, template))
     }
 
 
 def preload(toolchain: Toolchain) -> None:
     """Compile ahead of time the templates that most of the toolchain's bundles need."""
-    for name in ("README.txt", _program(toolchain), *_PARTS.get(toolchain.kind or "", ())):
-        _templates().get_template(f"{name}.jinja")
-
-
-def _program(toolchain: Toolchain) -> str:
-    return "reproduce.c" if toolchain.kind in ("libllvm", "nvvm") else "reproduce.py"
+    if template := back_end(toolchain).reproducer:
+        for name in ("README.txt", template, f"reproduce{Path(template).suffix}"):
+            _templates().get_template(f"{name}.jinja")
 
 
 def _values(bundle: Bundle) -> dict[str, Any]:
     trial, options, toolchain = bundle.stress, bundle.options, bundle.toolchain
     steps = trial.round(0)
-    pipelines = [options.passes] if options.passes else [s.passes for s in steps if s.passes]
-    level = re.fullmatch(r"default<O([0-3])>", pipelines[0].strip()) if pipelines else None
+    pipelines = [options.passes or module.passes for module in bundle.modules]
+    can = abilities(toolchain)
     largest = max(len(module.data) for module in bundle.modules)
     patience = (bundle.timeout or _PATIENCE) + trial.threads * largest / _IR_BYTES_PER_SECOND
-    return {
+    return back_end(toolchain).reproducer_values(toolchain, options) | {
         "bundle": bundle,
+        "abilities": can,
         "toolchain": toolchain,
         "options": options,
         "trial": trial,
-        "pattern": _pattern(trial),
+        "pattern": _pattern(trial, can.has_stages),
         "steps": steps,
         "plain": all(s.action == "compile" and not (s.passes or s.llvm_options) for s in steps),
-        "stalls": [step.stall for step in steps] if trial.cold else [],
+        "stalls": [step.stall for step in steps] if trial.cold and can.has_stages else [],
+        "warm_up": getattr(trial, "warm_up", ()),
+        "salted": [can.is_users_code and getattr(m, "salted", False) for m in bundle.modules],
+        "pipelines": pipelines,
         "sets_options": bool(options.llvm_options) or any(step.llvm_options for step in steps),
-        "optimises": bool(pipelines),
-        "level": int(level[1]) if level else None,
-        "inline_threshold": inline_threshold(int(level[1]) if level else 0),
+        "optimises": any(pipelines) or any(step.passes for step in steps),
         "steps_per_process": trial.batch or max(_FEWEST_STEPS, bundle.compiles),
         "essential": max(bundle.essential) + 1,
         "exact": not bundle.observation.failed,
         "seconds": _SECONDS,
         "patience": math.ceil(patience),
-        "triple": DEFAULT_TRIPLE,
-        "layout": LAYOUT.decode(),
-        "nvvm_flags": _nvvm_flags(options),
-        "root": _folder(bundle),
     }
 
 
-def _pattern(trial: Trial) -> str:
+def _pattern(trial: Trial, has_stages: bool) -> str:
     """What the trial does, as a sentence."""
     who = count(trial.threads, "thread")
     if trial.cold:
-        who += ", which initialise the target together"
+        who += f", which {'initialise the target' if has_stages else 'start'} together"
     elif trial.share != "nothing":
         who += f" with {_SHARING[trial.share]}"
     if trial.lock != "none":
         who += ", under a global lock"
     where = f", {count(trial.batch, 'step')} in each fresh process" if trial.batch else ""
     return f"It compiles on {who}{where}."
-
-
-def _nvvm_flags(options: CompileOptions) -> list[str]:
-    architecture = (options.cpu or "").replace("sm_", "compute_")
-    level = [] if options.opt is None else [f"-opt={options.opt}"]
-    return [f"-arch={architecture}", *options.llvm_options, *level]
-
-
-def _folder(bundle: Bundle) -> str:
-    """The folder from which llvmlite, or the module of the user's function, was imported."""
-    toolchain = bundle.toolchain
-    # llvmlite's library lies where a module of this name would.
-    name = "llvmlite.binding.library" if toolchain.kind == "llvmlite" else toolchain.spec
-    return import_root(toolchain.library, name.partition(":")[0]) or "."
 
 
 def _c_literal(text: str | None) -> str:
@@ -147,4 +125,5 @@ def _templates() -> "Environment":
         shell=lambda word: shlex.quote(printable(word)),
         rows=_list,
     )
+    environment.tests["any"] = any
     return environment

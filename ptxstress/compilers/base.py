@@ -2,6 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import ClassVar, Literal
@@ -9,7 +10,7 @@ from typing import ClassVar, Literal
 from ptxstress.compilers.clock import EmitClock
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.settings import CompileOptions
-from ptxstress.model.toolchain import Abilities
+from ptxstress.model.toolchain import Abilities, Toolchain
 
 
 class Rejected(Exception):
@@ -29,6 +30,8 @@ class Conditions:
     """A pipeline to run where the user gave none."""
     abandon: bool = False
     """Drop the module after optimising it, and return nothing."""
+    salt: str | None = None
+    """One line for the user's code to find as a comment after the IR, which defeats a cache."""
 
 
 PLAIN = Conditions()
@@ -38,28 +41,52 @@ class Compiler(ABC):
     """A loaded back end. ``compile`` may be called from many threads once ``initialise`` ran."""
 
     abilities: ClassVar[Abilities]
+    reproducer: ClassVar[str | None] = None
+    """The template, in ``bundles/templates``, of a program that compiles as this class does."""
     release: str | None = None
     """The version of the binding, where it has one apart from LLVM's."""
 
-    def __init__(self, options: CompileOptions) -> None:
-        self.options = options
+    def __init__(self, toolchain: Toolchain, options: CompileOptions) -> None:
+        self.toolchain, self.options = toolchain, options
         self.clock = EmitClock()
         self._mutex = threading.Lock()
+
+    @classmethod
+    def reproducer_values(cls, toolchain: Toolchain, options: CompileOptions) -> dict[str, object]:
+        """What the template needs to know of this back end."""
+        return {}
 
     def holding(self, is_wanted: bool) -> AbstractContextManager[object]:
         """The mutex that ``Conditions.lock`` speaks of, if it is wanted here."""
         return self._mutex if is_wanted else nullcontext()
 
-    def initialise(self) -> None:  # noqa: B027 - most back ends need no set-up
+    def initialisers(self) -> list[Callable[[], object]]:
+        """The ctypes functions, without arguments, that a cold trial leaves to its threads."""
+        return []
+
+    def initialise(self) -> None:
         """Do the one-time set-up that a program does before it starts its threads."""
+        for function in self.initialisers():
+            function()
+
+    def running_library(self) -> str | None:
+        """The library whose code a compile runs, if it runs none of the toolchain's own."""
+        return None
 
     def llvm_version(self) -> str | None:
         """The version that the library reports, if it does."""
         return None
 
-    @abstractmethod
     def compile(self, ir: bytes, conditions: Conditions = PLAIN) -> bytes:
-        """Return the PTX of ``ir`` or raise Rejected, with the native call under ``self.clock``."""
+        """Return the PTX of ``ir`` or raise Rejected. ``self.clock`` then has its timing."""
+        self.clock.take()
+        if conditions.salt is not None and self.abilities.is_users_code:
+            ir = b"%s\n; %s\n" % (ir, conditions.salt.encode())
+        return self._compile(ir, conditions)
+
+    @abstractmethod
+    def _compile(self, ir: bytes, conditions: Conditions) -> bytes:
+        """Compile, with each call that optimises or emits under ``self.clock``."""
 
 
 def refuse_options(options: CompileOptions, names: tuple[str, ...], why: str) -> None:

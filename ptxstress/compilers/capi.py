@@ -3,8 +3,10 @@
 import ctypes
 from collections.abc import Callable
 from ctypes import c_char_p, c_int, c_size_t, c_uint, c_void_p
+from pathlib import Path
 from typing import Any
 
+from ptxstress.compilers.loader import home
 from ptxstress.model.errors import ToolchainError
 
 _REF = c_void_p
@@ -55,6 +57,13 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
 }
 # These only read a field. Giving up the GIL for them would cost a thread switch each.
 _KEEP_THE_GIL = frozenset({"GetBufferSize", "GetBufferStart", "GetTarget"})
+_NOT_IN_A_COMPILE = frozenset({
+    "DisposeErrorMessage", "DisposeMessage", "GetErrorMessage", "GetVersion",
+    "ModuleCreateWithNameInContext", "ParseCommandLineOptions", "PrintModuleToString",
+    "WriteBitcodeToMemoryBuffer",
+    "InitializeNVPTXAsmPrinter", "InitializeNVPTXTarget", "InitializeNVPTXTargetInfo",
+    "InitializeNVPTXTargetMC",
+})  # fmt: skip
 
 
 class CApi:
@@ -76,6 +85,11 @@ class CApi:
         function = prototype(*_SIGNATURES[name])((f"LLVM{name}", self._library))
         setattr(self, name, function)
         return function
+
+    def homes(self) -> dict[str, Path]:
+        """The library in which each function of a compile really lies."""
+        names = filter(self.has, _SIGNATURES.keys() - _NOT_IN_A_COMPILE)
+        return {name: home(getattr(self, name)) for name in names}
 
     def take_message(self, message: c_void_p | int) -> str:
         """Read a string that LLVM allocated, and free it."""

@@ -1,4 +1,4 @@
-"""Times each thread's native emit call, and notes whether another ran meanwhile."""
+"""Times each thread's optimising and emitting, and notes whether another's ran meanwhile."""
 
 import itertools
 import threading
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 
 class Emit(NamedTuple):
-    """One emit call, in seconds of the monotonic clock."""
+    """One compile's optimising and emitting, in seconds of the monotonic clock."""
 
     start: float
     end: float
@@ -20,7 +20,8 @@ class EmitClock:
     """A context manager for many threads at once, which takes no lock of its own.
 
     Entering and leaving each draw a ticket. A call overlapped another if a ticket was drawn
-    between its two, or if another thread was already inside when it entered.
+    between its two, or if another thread was already inside when it entered. A thread's calls
+    count as one until they are taken, so a lock that is given up between them shows no overlap.
     """
 
     def __init__(self) -> None:
@@ -37,9 +38,17 @@ class EmitClock:
     def __exit__(self, *error: object) -> None:
         thread = threading.get_ident()
         entered, start = self._inside.pop(thread)
-        overlapped = next(self._tickets) != entered + 1 or self._crowds[thread] > 1
-        self._finished[thread] = Emit(start, time.monotonic(), overlapped, self._crowds[thread])
+        crowd = self._crowds[thread]
+        overlapped = next(self._tickets) != entered + 1 or crowd > 1
+        if earlier := self._finished.get(thread):
+            start, crowd = earlier.start, max(crowd, earlier.crowd)
+            overlapped |= earlier.overlapped
+        self.note(Emit(start, time.monotonic(), overlapped, crowd))
+
+    def note(self, emit: Emit) -> None:
+        """Keep the calling thread's timing until it is taken."""
+        self._finished[threading.get_ident()] = emit
 
     def take(self) -> Emit | None:
-        """The calling thread's last emit call, once; None if it made none."""
+        """The calling thread's timing, once; None if it neither optimised nor emitted."""
         return self._finished.pop(threading.get_ident(), None)

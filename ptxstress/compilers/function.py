@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
 
-from ptxstress.compilers.base import PLAIN, Compiler, Conditions, Rejected, refuse_options
+from ptxstress.compilers.base import Compiler, Conditions, Rejected, refuse_options
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Abilities, Toolchain
@@ -20,9 +20,10 @@ class UserFunction(Compiler):
     """The whole call counts as emitting: the lock is held around it, and overlap is of calls."""
 
     abilities = Abilities(is_users_code=True, is_python=True)
+    reproducer = "function.py"
 
     def __init__(self, toolchain: Toolchain, options: CompileOptions) -> None:
-        super().__init__(options)
+        super().__init__(toolchain, options)
         refuse_options(
             options,
             ("cpu", "features", "opt", "passes", "llvm_options"),
@@ -31,7 +32,11 @@ class UserFunction(Compiler):
         self._function = _import(toolchain)
         sys.setswitchinterval(_SWITCH_SECONDS)
 
-    def compile(self, ir: bytes, conditions: Conditions = PLAIN) -> bytes:
+    @classmethod
+    def reproducer_values(cls, toolchain: Toolchain, options: CompileOptions) -> dict[str, object]:
+        return {"root": import_root(toolchain.library, toolchain.spec.partition(":")[0]) or "."}
+
+    def _compile(self, ir: bytes, conditions: Conditions) -> bytes:
         try:
             with self.holding(bool(conditions.lock)), self.clock:
                 output = self._function(ir)

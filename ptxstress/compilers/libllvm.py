@@ -9,11 +9,11 @@ from ptxstress.compilers.bitcode import producer_version
 from ptxstress.compilers.capi import CApi
 from ptxstress.compilers.llvm import (
     DEFAULT_TRIPLE,
+    INLINE_THRESHOLDS,
     NO_NVPTX,
     Handle,
     LlvmCompiler,
     first_line,
-    inline_threshold,
     standard_level,
     unparsable,
 )
@@ -27,8 +27,10 @@ _DEFAULT_MODEL = 0
 
 
 class LibLlvm(LlvmCompiler):
+    reproducer = "llvm.c"
+
     def __init__(self, toolchain: Toolchain, options: CompileOptions) -> None:
-        super().__init__(options)
+        super().__init__(toolchain, options)
         self._api = CApi(str(toolchain.library))
         if self._api.has("ContextCreate") and not self._api.has("InitializeNVPTXTarget"):
             raise ToolchainError(NO_NVPTX)
@@ -36,6 +38,12 @@ class LibLlvm(LlvmCompiler):
     def initialisers(self) -> list[Callable[[], object]]:
         parts = ("TargetInfo", "Target", "TargetMC", "AsmPrinter")
         return [getattr(self._api, f"InitializeNVPTX{part}") for part in parts]
+
+    def running_library(self) -> str | None:
+        homes = self._api.homes()
+        if any(home.samefile(str(self.toolchain.library)) for home in homes.values()):
+            return None
+        return str(homes["TargetMachineEmitToMemoryBuffer"])
 
     def llvm_version(self) -> str | None:
         api = self._api
@@ -111,7 +119,8 @@ class LibLlvm(LlvmCompiler):
             self._run_legacy(module, machine, standard_level(passes, "this LLVM's C API"))
             return
         options = api.CreatePassBuilderOptions()
-        error = api.RunPasses(module, passes.encode(), machine, options)
+        with self.clock:
+            error = api.RunPasses(module, passes.encode(), machine, options)
         api.DisposePassBuilderOptions(options)
         if error:
             message = api.GetErrorMessage(error)
@@ -124,10 +133,11 @@ class LibLlvm(LlvmCompiler):
         manager, builder = api.CreatePassManager(), api.PassManagerBuilderCreate()
         api.AddAnalysisPasses(machine, manager)
         api.PassManagerBuilderSetOptLevel(builder, level)
-        if level > 1:
-            api.PassManagerBuilderUseInlinerWithThreshold(builder, inline_threshold(level))
+        if level in INLINE_THRESHOLDS:
+            api.PassManagerBuilderUseInlinerWithThreshold(builder, INLINE_THRESHOLDS[level])
         api.PassManagerBuilderPopulateModulePassManager(builder, manager)
-        api.RunPassManager(manager, module)
+        with self.clock:
+            api.RunPassManager(manager, module)
         api.PassManagerBuilderDispose(builder)
         api.DisposePassManager(manager)
 

@@ -2,17 +2,19 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from ptxstress.compilers.base import PLAIN, Compiler, Conditions, Rejected
+from ptxstress.compilers.base import Compiler, Conditions, Rejected
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.settings import DEFAULT_CPU, DEFAULT_OPT, CompileOptions
-from ptxstress.model.toolchain import Abilities
+from ptxstress.model.toolchain import Abilities, Toolchain
 
 DEFAULT_TRIPLE = "nvptx64-nvidia-cuda"
 NO_NVPTX = "this LLVM was built without the NVPTX target"
+INLINE_THRESHOLDS = {2: 225, 3: 250}
+"""What LLVM's own tools give the legacy inliner, at the optimisation levels that run it."""
 
 Handle = Any
 """A context, module or target machine, in whatever form the binding has it."""
@@ -23,17 +25,20 @@ class LlvmCompiler(Compiler):
 
     abilities = Abilities(takes_target=True, has_stages=True)
 
-    def __init__(self, options: CompileOptions) -> None:
-        super().__init__(options)
+    def __init__(self, toolchain: Toolchain, options: CompileOptions) -> None:
+        super().__init__(toolchain, options)
         self.cpu = options.cpu or DEFAULT_CPU
         self.opt = DEFAULT_OPT if options.opt is None else options.opt
 
+    @classmethod
+    def reproducer_values(cls, toolchain: Toolchain, options: CompileOptions) -> dict[str, object]:
+        return {"triple": DEFAULT_TRIPLE, "inline_thresholds": INLINE_THRESHOLDS}
+
     def initialise(self) -> None:
-        for function in self.initialisers():
-            function()
+        super().initialise()
         self.set_options(self.options.llvm_options)
 
-    def compile(self, ir: bytes, conditions: Conditions = PLAIN) -> bytes:
+    def _compile(self, ir: bytes, conditions: Conditions) -> bytes:
         with (
             self.holding(conditions.lock == "compile"),
             self._parsed(ir, conditions.context) as module,
@@ -75,10 +80,6 @@ class LlvmCompiler(Compiler):
         if not triple.startswith("nvptx"):
             raise Rejected(f"targets {triple}, not NVPTX")
         return triple
-
-    @abstractmethod
-    def initialisers(self) -> list[Callable[[], object]]:
-        """The ctypes functions, without arguments, that register the target."""
 
     @abstractmethod
     def set_options(self, options: tuple[str, ...]) -> None:
@@ -142,8 +143,3 @@ def standard_level(passes: str, who: str) -> int:
     raise ToolchainError(
         f"--passes {passes!r} cannot be honoured: {who} takes only default<O0> to default<O3>"
     )
-
-
-def inline_threshold(level: int) -> int:
-    """What LLVM's own tools give the legacy inliner at an optimisation level above 1."""
-    return 250 if level == 3 else 225

@@ -12,11 +12,11 @@ from typing import Any
 from ptxstress.compilers.base import Rejected
 from ptxstress.compilers.llvm import (
     DEFAULT_TRIPLE,
+    INLINE_THRESHOLDS,
     NO_NVPTX,
     Handle,
     LlvmCompiler,
     first_line,
-    inline_threshold,
     standard_level,
     unparsable,
 )
@@ -38,13 +38,24 @@ class _NoLock(nullcontext[None]):
 
 class Llvmlite(LlvmCompiler):
     abilities = replace(LlvmCompiler.abilities, has_own_lock=True)
+    reproducer = "llvmlite.py"
 
     def __init__(self, toolchain: Toolchain, options: CompileOptions) -> None:
-        super().__init__(options)
-        self._llvm = _import_binding(Path(str(toolchain.library)).parents[2])
+        super().__init__(toolchain, options)
+        self._llvm = _import_binding(_root(toolchain))
         self._lib = self._llvm.ffi.lib
         self.release = getattr(sys.modules["llvmlite"], "__version__", None)
-        self._time_native_emit()
+        runs = "RunNewModulePassManager" if self._has_pass_builder else "RunPassManager"
+        for name in (runs, "TargetMachineEmitToMemory"):
+            self._time(getattr(self._lib, f"LLVMPY_{name}"))
+
+    @classmethod
+    def reproducer_values(cls, toolchain: Toolchain, options: CompileOptions) -> dict[str, object]:
+        return super().reproducer_values(toolchain, options) | {"root": str(_root(toolchain))}
+
+    @property
+    def _has_pass_builder(self) -> bool:
+        return hasattr(self._llvm, "create_pass_builder")
 
     def lift_lock(self) -> None:
         """Let calls into LLVM overlap. Only measured overlap shows that this took effect."""
@@ -57,9 +68,8 @@ class Llvmlite(LlvmCompiler):
             for function in self._lib._fntab.values():
                 function._lock = self._lib._lock
 
-    def _time_native_emit(self) -> None:
+    def _time(self, wrapper: Any) -> None:
         """Put the clock inside llvmlite's lock, where waiting for it cannot pass for overlap."""
-        wrapper = self._lib.LLVMPY_TargetMachineEmitToMemory
         native = wrapper._cfn
 
         def timed(*arguments: object) -> object:
@@ -138,7 +148,7 @@ class Llvmlite(LlvmCompiler):
         with machine.target_data as layout:
             module.data_layout = str(layout)
         llvm = self._llvm
-        if hasattr(llvm, "create_pass_builder"):
+        if self._has_pass_builder:
             with (
                 llvm.create_pipeline_tuning_options(speed_level=level) as tuning,
                 llvm.create_pass_builder(machine, tuning) as builder,
@@ -148,8 +158,8 @@ class Llvmlite(LlvmCompiler):
             return
         with llvm.PassManagerBuilder() as builder, llvm.ModulePassManager() as manager:
             builder.opt_level = level
-            if level > 1:
-                builder.inlining_threshold = inline_threshold(level)
+            if level in INLINE_THRESHOLDS:
+                builder.inlining_threshold = INLINE_THRESHOLDS[level]
             machine.add_analysis_passes(manager)
             builder.populate(manager)
             manager.run(module)
@@ -160,6 +170,10 @@ class Llvmlite(LlvmCompiler):
             return bytes(machine._emit_to_memory(module, use_object=False))
         except RuntimeError as error:
             raise Rejected(f"cannot be emitted: {first_line(str(error))}") from None
+
+
+def _root(toolchain: Toolchain) -> Path:
+    return Path(str(toolchain.library)).parents[2]
 
 
 def _import_binding(root: Path) -> Any:

@@ -4,13 +4,14 @@ import ctypes
 import re
 from ctypes import byref, c_char_p, c_int, c_size_t, c_void_p
 
-from ptxstress.compilers.base import PLAIN, Compiler, Conditions, Rejected, refuse_options
+from ptxstress.compilers.base import Compiler, Conditions, Rejected, refuse_options
+from ptxstress.compilers.llvm import DEFAULT_TRIPLE
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.module import is_bitcode
 from ptxstress.model.settings import DEFAULT_CPU, CompileOptions
 from ptxstress.model.toolchain import Abilities, Toolchain
 
-LAYOUT = (
+_LAYOUT = (
     b"e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128"
     b"-f32:32:32-f64:64:64-v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64"
 )
@@ -21,9 +22,10 @@ _SPARE_METADATA = 999_999_999
 
 class Nvvm(Compiler):
     abilities = Abilities(takes_target=True)
+    reproducer = "nvvm.c"
 
     def __init__(self, toolchain: Toolchain, options: CompileOptions) -> None:
-        super().__init__(options)
+        super().__init__(toolchain, options)
         refuse_options(options, ("features", "passes"), "libNVVM has no such setting")
         if options.opt not in (None, 0, 3):
             raise ToolchainError(f"--opt {options.opt} cannot be honoured: libNVVM takes 0 or 3")
@@ -32,20 +34,21 @@ class Nvvm(Compiler):
             self._nvvm.nvvmGetErrorString.restype = c_char_p
         except (OSError, AttributeError) as error:
             raise ToolchainError(f"cannot be loaded: {error}") from None
-        architecture = (options.cpu or DEFAULT_CPU).replace("sm_", "compute_")
-        flags = [f"-arch={architecture}", *options.llvm_options]
-        if options.opt is not None:
-            flags.append(f"-opt={options.opt}")
+        flags = _flags(options)
         self._flags = (c_char_p * len(flags))(*map(str.encode, flags))
         versions = [c_int() for _ in range(4)]
         self._nvvm.nvvmIRVersion(*map(byref, versions))
         self._ir_version = b", ".join(b"i32 %d" % version.value for version in versions)
 
-    def compile(self, ir: bytes, conditions: Conditions = PLAIN) -> bytes:
-        with self.holding(bool(conditions.lock)):
-            return self._compile(ir)
+    @classmethod
+    def reproducer_values(cls, toolchain: Toolchain, options: CompileOptions) -> dict[str, object]:
+        return {"flags": _flags(options), "triple": DEFAULT_TRIPLE, "layout": _LAYOUT.decode()}
 
-    def _compile(self, ir: bytes) -> bytes:
+    def _compile(self, ir: bytes, conditions: Conditions) -> bytes:
+        with self.holding(bool(conditions.lock)):
+            return self._run_program(ir)
+
+    def _run_program(self, ir: bytes) -> bytes:
         nvvm, program = self._nvvm, c_void_p()
         ir = ir if is_bitcode(ir) else self._with_headers(ir)
         self._check(nvvm.nvvmCreateProgram(byref(program)), program)
@@ -64,7 +67,7 @@ class Nvvm(Compiler):
         if not re.search(rb"^\s*target\s+triple", ir, re.MULTILINE):
             ir = b'target triple = "nvptx64-nvidia-cuda" ' + ir
         if not re.search(rb"^\s*target\s+datalayout", ir, re.MULTILINE):
-            ir = b'target datalayout = "%s" ' % LAYOUT + ir
+            ir = b'target datalayout = "%s" ' % _LAYOUT + ir
         if b"!nvvmir.version" not in ir:
             node = b"!%d" % _SPARE_METADATA
             ir += b"\n!nvvmir.version = !{%s}\n%s = !{%s}\n" % (node, node, self._ir_version)
@@ -87,3 +90,9 @@ class Nvvm(Compiler):
         buffer = ctypes.create_string_buffer(size.value + 1)
         getattr(self._nvvm, f"nvvmGet{what}")(program, buffer)
         return buffer.value
+
+
+def _flags(options: CompileOptions) -> list[str]:
+    architecture = (options.cpu or DEFAULT_CPU).replace("sm_", "compute_")
+    level = [] if options.opt is None else [f"-opt={options.opt}"]
+    return [f"-arch={architecture}", *options.llvm_options, *level]

@@ -7,21 +7,30 @@ from ptxstress.compilers.base import Compiler
 from ptxstress.compilers.function import UserFunction
 from ptxstress.compilers.libllvm import LibLlvm
 from ptxstress.compilers.llvmlite import Llvmlite
+from ptxstress.compilers.native_function import NativeFunction
 from ptxstress.compilers.nvvm import Nvvm
+from ptxstress.compilers.program import Program
 from ptxstress.model.settings import DEFAULT_CPU, DEFAULT_OPT, CompileOptions, Settings
 from ptxstress.model.toolchain import Abilities, Toolchain
 
-_BACK_ENDS: dict[str | None, type[LibLlvm | Llvmlite | Nvvm | UserFunction]] = {
+_BACK_ENDS: dict[str | None, type[Compiler]] = {
     "libllvm": LibLlvm,
     "llvmlite": Llvmlite,
     "nvvm": Nvvm,
     "function": UserFunction,
+    "native": NativeFunction,
+    "program": Program,
 }
+
+
+def back_end(toolchain: Toolchain) -> type[Compiler]:
+    """The class that drives a resolved toolchain."""
+    return _BACK_ENDS[toolchain.kind]
 
 
 def abilities(toolchain: Toolchain) -> Abilities:
     """What the toolchain's back end can do. Asking loads nothing."""
-    return _BACK_ENDS[toolchain.kind].abilities if toolchain.kind else Abilities()
+    return back_end(toolchain).abilities if toolchain.kind else Abilities()
 
 
 S = TypeVar("S", Settings, CompileOptions)
@@ -41,7 +50,7 @@ def load(toolchain: Toolchain, options: CompileOptions, *, own_lock: bool = Fals
 
     llvmlite's global lock is lifted unless ``own_lock`` is set.
     """
-    compiler = _BACK_ENDS[toolchain.kind](toolchain, options)
+    compiler = back_end(toolchain)(toolchain, options)
     if isinstance(compiler, Llvmlite) and not own_lock:
         compiler.lift_lock()
     return compiler

@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from typing import Literal
 
-ToolchainKind = Literal["llvmlite", "libllvm", "nvvm", "function"]
+ToolchainKind = Literal["llvmlite", "libllvm", "nvvm", "function", "native", "program"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Abilities:
     """What a back end can do. Callers ask this, never its kind."""
 
-    takes_ir: bool = True
-    """Its inputs are LLVM IR, so the probes are for it too."""
+    takes: Literal["ir", "cuda"] = "ir"
+    """Its inputs: LLVM IR, so that the probes are for it too, or CUDA C++."""
     takes_target: bool = False
     """``--cpu`` reaches it."""
     has_stages: bool = False

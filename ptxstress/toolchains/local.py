@@ -29,6 +29,17 @@ def identify(path: Path) -> tuple[ToolchainKind, Path]:
     return "nvvm" if library.name.startswith("libnvvm.so") else "libllvm", library.resolve()
 
 
+def function_library(path: Path) -> Path:
+    """The absolute path of the library of a native function."""
+    try:
+        problem = shared_library.problem(path) if path.exists() else "does not exist"
+    except OSError as error:
+        raise ToolchainError(f"{path} cannot be read: {error.strerror}.") from error
+    if problem:
+        raise ToolchainError(f"{path} {problem}.")
+    return path.resolve()
+
+
 def llvmlite_library(package: Path) -> Path | None:
     """The native library of the llvmlite package in the folder ``package``, if it is one."""
     if package.resolve().name != "llvmlite" or not (package / "__init__.py").is_file():

@@ -30,6 +30,8 @@ def _locate(spec: str, progress: Progress) -> tuple[ToolchainKind, Path | None]:
         return kind, cache.ensure(release, _fetch, progress).library
     if spec and specs.is_path(spec):
         return local.identify(Path(spec).expanduser())
+    if library := specs.native_library(spec):
+        return "native", local.function_library(Path(library).expanduser())
     module, _, function = spec.partition(":")
     if all(name.isidentifier() for name in f"{module}.{function}".split(".")):
         source = python_modules.source_file(module)
@@ -39,7 +41,7 @@ def _locate(spec: str, progress: Progress) -> tuple[ToolchainKind, Path | None]:
         raise ToolchainError(f"{spec!r} names no toolchain; {hint}.")
     raise ToolchainError(
         f"There is no file or folder {spec!r}, and it is not llvmlite, llvmlite==VERSION,"
-        " an LLVM version such as 14, nvvm or package.module:function."
+        " an LLVM version such as 14, nvvm, LIBRARY:function or package.module:function."
     )
 
 

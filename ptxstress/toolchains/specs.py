@@ -1,5 +1,6 @@
 """The syntax of toolchain specs."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,8 @@ _LLVM = re.compile(r"[0-9]{1,4}(\.[0-9]{1,4}){0,2}")
 _LLVMLITE = re.compile(r"llvmlite\s*==\s*(.*)", re.DOTALL)
 _LLVMLITE_VERSION = re.compile(r"[0-9]{1,4}(\.[0-9]{1,4}){1,2}((a|b|rc|\.post|\.dev)[0-9]{1,4})?")
 _RANGE = re.compile(r"([0-9]{1,9})\s*\.\.\s*([0-9]{1,9})")
+_NATIVE = re.compile(r"(?P<path>.+?):(?P<symbol>[A-Za-z_][\w.$]*(::\w+)*)", re.DOTALL)
+_LIBRARY_SUFFIX = re.compile(r"\.(so(\.[0-9]+)*|dylib)$")
 _SLIPS = (
     (r"(?i)(?:lib)?llvm[-_ =@]*v?([0-9]+(?:\.[0-9]+){0,2})", r"write it as \1"),
     (r"(?i)llvmlite[-_ =@]*v?([0-9]+(?:\.[0-9]+){1,2})", r"write it as llvmlite==\1"),
@@ -80,6 +83,25 @@ def hint(spec: str) -> str | None:
     """How to mend ``spec``, if it is a common slip."""
     matches = ((re.fullmatch(pattern, spec), advice) for pattern, advice in _SLIPS)
     return next((match.expand(advice) for match, advice in matches if match), None)
+
+
+def native_library(spec: str) -> str | None:
+    """The ``PATH`` of a native function, ``PATH:SYMBOL``.
+
+    ``a.b:f`` is a Python function, unless ``a.b`` is a file or ends as libraries' names do.
+    """
+    found = _NATIVE.fullmatch(spec)
+    if found is None or found["path"].endswith(".py"):
+        return None
+    path = found["path"]
+    is_file = "." in path and os.path.isfile(path)  # noqa: PTH113 - Path raises on a long name
+    return path if is_file or "/" in path or _LIBRARY_SUFFIX.search(path) else None
+
+
+def native_symbol(spec: str) -> str:
+    """The ``SYMBOL`` of a native function."""
+    found = _NATIVE.fullmatch(spec)
+    return found["symbol"] if found else spec
 
 
 def is_path(spec: str) -> bool:

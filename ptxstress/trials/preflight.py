@@ -1,7 +1,6 @@
 """Checks, before any long work, that a toolchain loads and honours every setting."""
 
 import re
-from dataclasses import replace
 
 from ptxstress.compilers.registry import abilities
 from ptxstress.model.errors import ToolchainError
@@ -15,7 +14,7 @@ from ptxstress.worker.queries import Identify, ListOptions
 
 
 def preflight(toolchain: Toolchain, options: CompileOptions) -> Toolchain:
-    """Return the toolchain with its measured LLVM version, or raise a ToolchainError.
+    """Return the toolchain with what loading it shows, or raise a ToolchainError.
 
     LLVM itself only warns of an unknown CPU or feature, and says nothing of an unknown option.
     """
@@ -23,7 +22,7 @@ def preflight(toolchain: Toolchain, options: CompileOptions) -> Toolchain:
         _check_option_names(toolchain, options.llvm_options)
     with Worker() as worker:
         try:
-            (version, release), ptx = worker.perform(Identify(toolchain, options), LOAD_PATIENCE)
+            toolchain, ptx = worker.perform(Identify(toolchain, options), LOAD_PATIENCE)
         except WorkerDied as died:
             _check_complaints(worker.stderr, options)
             raise ToolchainError(f"with these settings, loading and trying it {died}") from None
@@ -32,7 +31,7 @@ def preflight(toolchain: Toolchain, options: CompileOptions) -> Toolchain:
     cpu = (options.cpu or DEFAULT_CPU).replace("compute_", "sm_")
     if ptx is not None and (target := summary.target(ptx.decode(errors="replace"))) != cpu:
         raise ToolchainError(f"--cpu {cpu} did not take effect: the output's .target is {target}")
-    return replace(toolchain, llvm_version=version, release=release)
+    return toolchain
 
 
 def _check_complaints(stderr: str, options: CompileOptions) -> None:

@@ -1,7 +1,7 @@
 """Short tasks that ask a toolchain one thing."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ptxstress.compilers.base import Rejected
 from ptxstress.compilers.llvm import LlvmCompiler
@@ -16,7 +16,7 @@ _TINY_MODULE = b'target triple = "nvptx64-nvidia-cuda"\ndefine void @f() {\n  re
 
 @dataclass(frozen=True)
 class Identify:
-    """Reply with the versions of LLVM and its binding, then with the PTX of an empty function.
+    """Reply with the toolchain and what loading it shows, then with the PTX of an empty function.
 
     A user's function is only imported, since it need not take any module but the user's.
     """
@@ -27,7 +27,14 @@ class Identify:
     def perform(self, channel: Channel) -> None:
         compiler = load(self.toolchain, self.options)
         compiler.initialise()
-        channel.send((compiler.llvm_version(), compiler.release))
+        channel.send(
+            replace(
+                self.toolchain,
+                llvm_version=compiler.llvm_version(),
+                release=compiler.release,
+                ran=compiler.running_library(),
+            )
+        )
         try:
             channel.send(
                 None if abilities(self.toolchain).is_users_code else compiler.compile(_TINY_MODULE)

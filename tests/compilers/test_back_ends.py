@@ -1,5 +1,7 @@
 """Real compilers, each in a worker: settings take effect or are refused, bad IR is excluded."""
 
+from pathlib import Path
+
 import pytest
 
 from ptxstress.inputs.modules import probes
@@ -10,6 +12,7 @@ from ptxstress.toolchains.resolve import resolve
 from ptxstress.trials.baseline import establish
 from ptxstress.trials.checker import Checker
 from ptxstress.trials.preflight import preflight
+from tests.support import faults, native
 from tests.support.cli import CORPUS
 
 LLVMS = ["9", "22", "llvmlite", "llvmlite==0.36.0"]
@@ -148,3 +151,12 @@ def test_the_corpus_and_probes_load(spec):
     assert len(sources) >= 20
     _, statuses = baselines(spec, sources | {probe.path: probe.data for probe in probes()})
     assert [status for status in statuses if status.reason] == []
+
+
+def test_a_library_that_merely_links_llvm_did_not_run(tmp_path):
+    llvm = resolve("22").library
+    flags = ("-shared", "-fPIC", "-Wl,--no-as-needed", llvm, f"-Wl,-rpath,{Path(llvm).parent}")
+    linking = native.build(tmp_path / "libshade.so", "void LLVMGetVersion(void) {}", flags)
+    specs = (linking, faults.build("mutex", tmp_path), llvm)
+    ran = [preflight(resolve(str(spec)), CompileOptions()).ran for spec in specs]
+    assert ran == [str(Path(llvm).resolve()), None, None]

@@ -1,0 +1,88 @@
+"""A function in the user's shared library, as ``include/ptxstress.h`` declares it."""
+
+import ctypes
+import mmap
+import re
+from ctypes import POINTER, byref, c_char_p, c_int, c_size_t, c_void_p
+from pathlib import Path
+
+from ptxstress.compilers.base import Compiler, Conditions, Rejected, refuse_options
+from ptxstress.compilers.llvm import first_line
+from ptxstress.model.errors import ToolchainError
+from ptxstress.model.settings import CompileOptions
+from ptxstress.model.toolchain import Abilities, Toolchain
+from ptxstress.toolchains import advice, specs
+
+_FUNCTION = ctypes.CFUNCTYPE(c_int, c_char_p, c_size_t, POINTER(c_void_p))
+
+
+class NativeFunction(Compiler):
+    """The whole call counts as emitting: the lock is held around it, and overlap is of calls."""
+
+    abilities = Abilities(is_users_code=True)
+    reproducer = "native.c"
+
+    def __init__(self, toolchain: Toolchain, options: CompileOptions) -> None:
+        super().__init__(toolchain, options)
+        refuse_options(
+            options,
+            ("cpu", "features", "opt", "passes", "llvm_options"),
+            "a compile function chooses its own settings",
+        )
+        path, name = str(toolchain.library), specs.native_symbol(toolchain.spec)
+        try:
+            library = ctypes.CDLL(path)
+        except OSError as error:
+            raise ToolchainError(f"cannot be loaded: {error}") from None
+        if not hasattr(library, name):
+            raise ToolchainError(_why_missing(Path(path), name))
+        self._function = _FUNCTION((name, library))
+        self._free = ctypes.PYFUNCTYPE(None, c_void_p)(("free", ctypes.CDLL(None)))
+        # Not left to ``initialise``: even a cold trial owes the library this call.
+        if hasattr(library, f"{name}_init"):
+            ctypes.CFUNCTYPE(None)((f"{name}_init", library))()
+        elif _is_mangled(Path(path), f"{name}_init", parameters=b"v\0"):
+            raise ToolchainError(_why_missing(Path(path), name, f"{name}_init"))
+
+    @classmethod
+    def reproducer_values(cls, toolchain: Toolchain, options: CompileOptions) -> dict[str, object]:
+        return {"symbol": specs.native_symbol(toolchain.spec)}
+
+    def _compile(self, ir: bytes, conditions: Conditions) -> bytes:
+        output = c_void_p()
+        with self.holding(bool(conditions.lock)), self.clock:
+            status = self._function(ir, len(ir), byref(output))
+        text = ctypes.string_at(output) if output else None
+        self._free(output)
+        return _answer(status, text)
+
+
+def _answer(status: int, text: bytes | None) -> bytes:
+    if status:
+        reason = first_line((text or b"").decode(errors="replace"))
+        raise Rejected(f"the function returned {status}: {reason or 'no reason given'}")
+    if text is None:
+        raise Rejected("the function returned 0, but left *output null")
+    return text
+
+
+def _why_missing(library: Path, name: str, missing: str | None = None) -> str:
+    missing = missing or name
+    plain = name.rpartition("::")[2]
+    if _is_mangled(library, missing.rpartition("::")[2]):
+        problem = f'has {missing} only under a C++ name. Give it C linkage (extern "C"), as in'
+    else:
+        problem = f"exports no function {missing}. Add these lines, and rebuild"
+    return f"{library.name} {problem}:\n\n{advice.function_source(plain)}"
+
+
+def _is_mangled(library: Path, name: str, parameters: bytes = b"") -> bool:
+    """Whether one of the library's strings is an Itanium C++ name for a function ``name``."""
+    word = re.escape(b"%d%s" % (len(name), name.encode()))
+    with library.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+        # The search for the rare word comes first, since a library may hold all of LLVM.
+        for found in re.finditer(word + b"E?" + parameters, data):
+            start = data.rfind(b"\0", 0, found.start()) + 1
+            if data[start : start + 2] == b"_Z":
+                return True
+    return False
