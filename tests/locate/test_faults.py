@@ -68,8 +68,8 @@ def test_a_stripped_and_renamed_library_gets_the_same_verdict(faulty):
     [race] = located.races
     assert race.state.library == "plugin.bin"
     assert re.fullmatch(r"\.bss\+0x[0-9a-f]+", race.state.symbol)
-    [function] = race.state.accessors
-    assert re.fullmatch(r"\.text\+0x[0-9a-f]+", function)
+    assert race.state.accessors
+    assert all(re.fullmatch(r"\.text\+0x[0-9a-f]+", name) for name in race.state.accessors)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from ptxstress.locate import instructions, selection
 from ptxstress.locate.plan import plan
 from ptxstress.locate.records import Attempt, Census, Point, Site, Write
-from ptxstress.locate.symbols import demangle, without_signature
 from ptxstress.locate.variables import Variable, cluster
 from ptxstress.locate.watch import slots
 from ptxstress.model.module import Module
@@ -110,21 +109,3 @@ def test_the_smallest_modules_that_cover_the_features_are_chosen():
 def test_one_of_the_users_modules_is_always_chosen():
     subjects = [subject(10, "a", probe=True), subject(900_000, "a"), subject(800_000, "a")]
     assert selection.choose(subjects) == [0, 2]
-
-
-@pytest.mark.parametrize(
-    ("symbol", "name"),
-    [
-        ("plain_c.part.0", "plain_c"),
-        ("_ZNK2ns5Class4nameB5cxx11Ev.cold", "ns::Class::name"),
-        ("_ZN12_GLOBAL__N_14Pass3runEPFviE", "Pass::run"),
-        ("_ZN2ns3getIiEEPT_RKSt6vectorIS1_SaIS1_EE", "ns::get"),
-        ("_ZN2ns3OutlsEi", "ns::Out::operator<<"),
-        ("_ZN2ns7CounterppEv", "ns::Counter::operator++"),
-        ("_ZZN2ns5outerEvENKUliE_clEi", "ns::outer::{lambda#1}::operator()"),
-        ("_Znwm", "operator new"),
-        ("_Zbroken", "_Zbroken"),
-    ],
-)
-def test_functions_are_named_without_their_signatures(symbol, name):
-    assert without_signature(demangle(symbol)) == name

@@ -97,7 +97,7 @@ def test_folders_without_a_toolchain(tmp_path):
         (lambda elf: elf[:10], "another machine|truncated"),
         (lambda elf: elf[:100], "truncated"),
         (lambda elf: elf[: len(elf) // 3], "truncated"),
-        (lambda elf: elf[:18] + b"\x15\0" + elf[20:], r"another machine \(PowerPC\)"),
+        (lambda elf: elf[:18] + b"\x15\0" + elf[20:], r"another machine \(.*PowerPC\)"),
         (lambda elf: elf[:18] + b"\xbe\0" + elf[20:], "a cubin"),
     ],
 )

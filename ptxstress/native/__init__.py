@@ -1,0 +1,1 @@
+"""Looks at native code from outside: names for its addresses, and the stacks of its threads."""

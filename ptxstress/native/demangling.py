@@ -1,0 +1,31 @@
+"""From a linker's symbol to the name that a programmer wrote."""
+
+import re
+from functools import cache
+
+_OPERATOR = re.compile(r"\boperator\b(?:\(\)|[^(]*)")
+
+
+@cache
+def demangle(symbol: str) -> str:
+    """The source name, without the suffix of a compiler's clone or of a local static."""
+    import cxxfilt
+
+    symbol = re.split(r"(?<=.)[.@]", symbol, maxsplit=1)[0]
+    try:
+        return re.sub(r"\[abi:\w+\]", "", cxxfilt.demangle(symbol))
+    except cxxfilt.Error:
+        return symbol
+
+
+def without_signature(function: str) -> str:
+    """A demangled function without its return type, template arguments and parameter lists."""
+    function = function.replace("(anonymous namespace)::", "")
+    operators = iter(_OPERATOR.findall(function))
+    function = _OPERATOR.sub("\0", function)
+    changed = 1
+    while changed:
+        function, changed = re.subn(
+            r"<[^<>()]*>|\([^()]*\)(?: const| volatile| &&?)*", "", function
+        )
+    return re.sub("\0", lambda _: next(operators), function.rpartition(" ")[2])
