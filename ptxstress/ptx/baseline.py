@@ -7,6 +7,7 @@ from typing import Literal
 
 from ptxstress.ptx.canonical import Fingerprint, fingerprint
 from ptxstress.ptx.lexical import tidy
+from ptxstress.ptx.renaming import Declarations, rename
 from ptxstress.ptx.scopes import resolve
 from ptxstress.ptx.template import Template, template_of
 
@@ -26,8 +27,10 @@ class _Profile:
 class Baseline:
     """A reference output. It is analysed on the first output that is not identical."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, ignore_names: tuple[str, ...] = ()) -> None:
+        """``ignore_names`` are regular expressions for the generated parts of visible names."""
         self.text = text
+        self.ignore_names = ignore_names
 
     def classify(self, output: str) -> Comparison:
         """How ``output`` relates to the baseline.
@@ -35,12 +38,29 @@ class Baseline:
         Any answer but ``different`` means that the output is valid if the baseline is, and does
         the same. ``different`` says nothing about validity.
         """
+        if known := self._at_a_glance(output):
+            return known
+        if tidy(output) == tidy(self.text):
+            return "identical"
+        theirs = Declarations(output, self.ignore_names)
+        same_names = theirs.has_names_of(self._declarations)
+        if same_names and (found := self._by_canonical_form(output)) != "different":
+            return found
+        for renaming in theirs.renamings_to(self._declarations):
+            restored = rename(output, renaming)
+            found = self._at_a_glance(restored) or self._by_canonical_form(restored)
+            if found != "different":
+                return "renumbered" if found == "identical" else found
+        return "different"
+
+    def _at_a_glance(self, output: str) -> Comparison | None:
         if output == self.text:
             return "identical"
         if self._template and (fits := self._template.fits(output)) is not None:
             return "renumbered" if fits else "different"
-        if tidy(output) == tidy(self.text):
-            return "identical"
+        return None
+
+    def _by_canonical_form(self, output: str) -> Comparison:
         ours, theirs = self._profile, _profile_of(output)
         if ours is None or theirs is None or ours.defects != theirs.defects:
             return "different"
@@ -53,6 +73,10 @@ class Baseline:
     @cached_property
     def _template(self) -> Template | None:
         return template_of(self.text)
+
+    @cached_property
+    def _declarations(self) -> Declarations:
+        return Declarations(self.text, self.ignore_names)
 
     @cached_property
     def _profile(self) -> _Profile | None:

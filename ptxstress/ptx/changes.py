@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ptxstress.ptx import syntax
 from ptxstress.ptx.lexical import NAME, integer
 from ptxstress.ptx.reader import Listing, read
+from ptxstress.ptx.renaming import with_names_of
 from ptxstress.ptx.scopes import resolve
 
 _BOUNDS = re.compile(
@@ -28,11 +29,12 @@ class Change:
     message: str
 
 
-def describe(old: str, new: str) -> list[Change]:
+def describe(old: str, new: str, ignore_names: tuple[str, ...] = ()) -> list[Change]:
     """The changes to pointer sizes and to the functions that are defined, in the order of ``old``.
 
     Empty if either text cannot be read, since the validators have better words for that.
     """
+    new = with_names_of(old, new, ignore_names)
     before, after = read(old), read(new)
     if before.fault or after.fault:
         return []

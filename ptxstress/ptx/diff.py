@@ -18,16 +18,18 @@ _NOTHING = range(0)
 
 
 @collector_paused()
-def hunks(old: str, new: str, limit: int | None = None) -> list[Hunk]:
+def hunks(
+    old: str, new: str, limit: int | None = None, ignore_names: tuple[str, ...] = ()
+) -> list[Hunk]:
     """The first ``limit`` hunks of the difference; none if the texts are identical.
 
     Only the weightiest sort of difference is shown: changed code and references if there are any,
-    else moved declarations, else renumbered labels and comments. An unchanged line has the text
+    else moved declarations, else renamed symbols and comments. An unchanged line has the text
     of ``new``.
     """
     if old == new:
         return []
-    left, right = sides(old, new)
+    left, right = sides(old, new, ignore_names)
     for edits in _views(left, right):
         found = (hunk for group in edits for hunk in _hunks(left, right, group))
         if first := next(found, None):

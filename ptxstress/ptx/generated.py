@@ -1,8 +1,8 @@
 """Which names a compiler numbered for itself, and where each is mentioned.
 
-Those are labels and prototypes with a number in their name, stack frames (``__local_depot3``) and
-private variables that had no name in the IR (``__unnamed_2``). Nothing outside the module can see
-them, so renaming them one-to-one changes nothing.
+Those are labels, prototypes, stack frames (``__local_depot3``) and private variables that had no
+name in the IR (``__unnamed_2``). Nothing outside the module can see them, so renaming them
+one-to-one changes nothing. The names that a front end chose are the matter of ``renaming``.
 """
 
 import re
@@ -14,9 +14,7 @@ from ptxstress.ptx.lexical import NAME, NAMES, PREDEFINED, STRING, stem
 from ptxstress.ptx.scopes import Bindings
 from ptxstress.ptx.symbols import Symbol
 
-_LABEL = re.compile(r"[A-Za-z_$]++[0-9]")
 _VARIABLE = re.compile(r"(?:__local_depot|__unnamed_)[0-9]+")
-_LINKED = frozenset({"visible", "extern", "weak", "common"})
 _TARGET_LIST = re.compile(r"\.branchtargets[^;]*+")
 _DEBUG_NAMES = re.compile(rf"{STRING}|(?<![\w$%.])({NAME})(\s*+:)?", re.ASCII)
 
@@ -50,7 +48,7 @@ def generated_names(bindings: Bindings) -> GeneratedNames:
     for symbol in bindings.symbols:
         if symbol.count is not None:
             stems.add(symbol.name)
-        elif _is_generated(symbol):
+        elif is_generated(symbol):
             candidates.append(symbol)
         else:
             fixed.add(symbol.name)
@@ -65,9 +63,9 @@ def generated_names(bindings: Bindings) -> GeneratedNames:
         for offset in (symbol.offset, *symbol.uses)
     ]
     module_wide = {symbol.name for symbol in symbols if not symbol.scope}
-    if debug := _debug_names(bindings):
+    if debug := debug_names(bindings):
         known = {symbol.name for symbol in symbols}
-        known.update(m[1] for m in debug if m[2] and _LABEL.match(m[1]) and is_free(m[1]))
+        known.update(m[1] for m in debug if m[2] and is_free(m[1]))
         outside = [Mention(match.start(), match[1], None) for match in debug if match[1] in known]
         module_wide.update(mention.name for mention in outside)
         mentions += outside
@@ -75,13 +73,14 @@ def generated_names(bindings: Bindings) -> GeneratedNames:
     return GeneratedNames(mentions, frozenset(module_wide))
 
 
-def _is_generated(symbol: Symbol) -> bool:
+def is_generated(symbol: Symbol) -> bool:
+    """Whether the back end, and not the front end or the user, is likely to have named it."""
     if symbol.variable is None:
-        return bool(symbol.scope and _LABEL.match(symbol.name))
+        return bool(symbol.scope) and not symbol.name.startswith("%")
     return bool(
         _VARIABLE.fullmatch(symbol.name)
         and symbol.variable.space not in ("param", "reg")
-        and _LINKED.isdisjoint(symbol.variable.qualifiers)
+        and not symbol.is_linked
     )
 
 
@@ -91,7 +90,8 @@ def _target_stems(code: str) -> set[str]:
     return {name for targets in lists if "<" in targets for name in NAMES.findall(targets)}
 
 
-def _debug_names(bindings: Bindings) -> list[re.Match[str]]:
+def debug_names(bindings: Bindings) -> list[re.Match[str]]:
+    """The names in debug information. Group 1 is the name, and 2 the colon of a definition."""
     code = bindings.listing.code
     if ".section" not in code:
         return []

@@ -21,6 +21,7 @@ from ptxstress.ptx.symbols import Symbol, SymbolKind, SymbolTable
 _INITIAL_NAMES = re.compile(rf"{NAMES.pattern}(?!\s*+\()")
 _TARGETS = re.compile(rf"{NAMES.pattern}(?!\s*+<)")
 _NAMED_GUARD = re.compile(rf"@\s*+!?\s*+(?!%)({NAME})")
+_LINKAGES = frozenset({"visible", "extern", "weak", "common"})
 _LIST_KINDS: dict[str, SymbolKind] = {
     ".callp": "callprototype",
     ".callt": "calltargets",
@@ -126,13 +127,14 @@ class _Resolver:
     def _declare_variable(self, variable: syntax.Variable, offset: int) -> None:
         symbol = Symbol(variable.name, "variable", offset, self._table.scope, variable)
         symbol.is_defined = "extern" not in variable.qualifiers
+        symbol.is_linked = not _LINKAGES.isdisjoint(variable.qualifiers)
         self._declare(symbol, "variable")
 
     def _function(self, start: int, end: int, has_body: bool = False) -> syntax.Signature:
         header = syntax.header(self._code[start:end])
         kind: SymbolKind = "kernel" if header.is_kernel else "function"
         symbol = Symbol(header.name, kind, start + header.position, 0, None, header.signature)
-        symbol.is_defined = has_body
+        symbol.is_defined, symbol.is_linked = has_body, bool(header.linkage)
         is_new = self._declare(symbol, "function")
         if is_new and ".extern" not in header.linkage:
             self._promised.append(symbol)
@@ -226,6 +228,7 @@ class _Resolver:
         elif symbol.signature:
             self._redeclarations.append((rival, symbol))
         rival.is_defined |= symbol.is_defined
+        rival.is_linked |= symbol.is_linked
         return False
 
     def _use(self, name: str, offset: int, kind: str = "unknown-symbol") -> Symbol | None:

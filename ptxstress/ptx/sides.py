@@ -9,6 +9,7 @@ from ptxstress.ptx import syntax
 from ptxstress.ptx.canonical import canonical_form
 from ptxstress.ptx.generated import Mention, generated_names
 from ptxstress.ptx.lexical import NAMES, tidy
+from ptxstress.ptx.renaming import with_names_of
 from ptxstress.ptx.scopes import resolve
 from ptxstress.ptx.template import template_of
 
@@ -31,7 +32,7 @@ class Side:
     """A text, prepared for comparing. Lines count from 0."""
 
     def __init__(self, text: str, abridged: str) -> None:
-        """``abridged`` is ``text`` with any lines emptied that need no analysis."""
+        """``abridged`` is ``text`` with needless lines emptied, and the other side's names."""
         self._bindings = resolve(abridged)
         self._listing = self._bindings.listing
         self._form = canonical_form(self._bindings)
@@ -122,7 +123,7 @@ class Side:
         ]
 
 
-def sides(old: str, new: str) -> tuple[Side, Side]:
+def sides(old: str, new: str, ignore_names: tuple[str, ...]) -> tuple[Side, Side]:
     """Prepare two texts, sparing the work on function bodies that are plainly the same code."""
     left, right = (text.replace("\r\n", "\n").split(_CLOSES) for text in (old, new))
     for index, (was, now) in enumerate(zip(left[:-1], right[:-1], strict=False)):
@@ -131,7 +132,8 @@ def sides(old: str, new: str) -> tuple[Side, Side]:
             blank = "\n" * body.count("\n")
             left[index] = head + opens + blank
             right[index] = now.partition(_OPENS)[0] + opens + blank
-    return Side(old, _CLOSES.join(left)), Side(new, _CLOSES.join(right))
+    before, after = _CLOSES.join(left), _CLOSES.join(right)
+    return Side(old, before), Side(new, with_names_of(before, after, ignore_names))
 
 
 def _is_renumbered(old: str, new: str) -> bool:

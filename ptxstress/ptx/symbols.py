@@ -27,6 +27,8 @@ class Symbol:
     """False while the name has only been declared, as with ``.extern``."""
     uses: list[int] = field(default_factory=list)
     """The offsets of its other mentions, except those of ``%`` registers as data."""
+    is_linked: bool = False
+    """Whether any of its declarations is ``.visible``, ``.extern``, ``.weak`` or ``.common``."""
 
     @property
     def count(self) -> int | None:

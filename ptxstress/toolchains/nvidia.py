@@ -1,5 +1,6 @@
 """Where NVIDIA's libraries lie: in their wheels, or in a CUDA toolkit."""
 
+import ctypes
 import os
 import re
 import shutil
@@ -25,6 +26,19 @@ def libraries(name: str) -> tuple[Path, ...]:
             paths = sorted((prefix / folder).glob(f"lib{name}.so*"))
             found += [p.resolve() for p in paths if pattern.fullmatch(p.name) and p.is_file()]
     return tuple(dict.fromkeys(found))
+
+
+def load_nvrtc(path: Path) -> ctypes.CDLL:
+    """Load NVRTC with its cache off. Raises OSError if it cannot be loaded.
+
+    NVRTC opens its builtins by their bare name, which the loader does not look for in a wheel's
+    folder, but does match with a library that is already loaded.
+    """
+    # NVRTC's cache is the driver's. Unlike --no-cache, this switch suits every release.
+    os.environ["CUDA_CACHE_DISABLE"] = "1"
+    for builtins in path.resolve().parent.glob("libnvrtc-builtins.so.*"):
+        ctypes.CDLL(str(builtins))
+    return ctypes.CDLL(str(path))
 
 
 def _prefixes() -> Iterator[Path]:

@@ -1,0 +1,150 @@
+"""Undoes a renaming of the symbols that a front end named: functions, variables and parameters.
+
+The names of two modules are paired one-to-one, and one module is rewritten with the other's. The
+pairing is only a guess. Whether the modules are then the same is for the usual comparison to say,
+so a wrong guess can hide nothing.
+
+A private name may be paired with any other of its sort. One that a program can look up, which is
+that of a kernel or of anything with linkage, only with one that is the same once the parts that
+match ``ignore_names`` are left out.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Literal, NamedTuple
+
+from ptxstress.ptx import syntax
+from ptxstress.ptx.generated import debug_names, is_generated
+from ptxstress.ptx.lexical import NAMES, PLAIN_NAMES, PREDEFINED, stem
+from ptxstress.ptx.reader import Listing
+from ptxstress.ptx.scopes import resolve
+from ptxstress.ptx.symbols import Symbol
+
+_BOUND_BY_NAME = frozenset({"texref", "samplerref", "surfref"})
+
+
+class _Group(NamedTuple):
+    """Names that may take each other's place."""
+
+    sort: Literal["visible", "function", "variable", "parameter"]
+    lasting_part: str = ""
+
+
+def lasting_part(name: str, ignore_names: tuple[str, ...]) -> str:
+    """``name`` without all that any of the regular expressions matches in it."""
+    spans = [match.span() for pattern in ignore_names for match in re.finditer(pattern, name)]
+    return "".join(c for i, c in enumerate(name) if not any(a <= i < b for a, b in spans))
+
+
+def is_visible(symbol: Symbol) -> bool:
+    """Whether a program or another module may ask for it by name."""
+    if symbol.variable and not _BOUND_BY_NAME.isdisjoint(symbol.variable.qualifiers):
+        return True
+    return symbol.is_linked or symbol.kind == "kernel"
+
+
+class Declarations:
+    """The names that a module declares."""
+
+    def __init__(self, text: str, ignore_names: tuple[str, ...]) -> None:
+        bindings = resolve(text.replace("\r\n", "\n"))
+        # Renaming back could mend a use that was left behind.
+        self._is_sound = not bindings.listing.fault and not bindings.faults
+        self._reserved = set(PREDEFINED)
+        self._ranges: set[str] = set()
+        self._first_use: dict[str, int] = {}
+        groups: dict[str, _Group] = {}
+        for symbol in bindings.symbols:
+            name, space = symbol.name, symbol.variable and symbol.variable.space
+            if symbol.count is not None:
+                self._ranges.add(name)
+            elif is_visible(symbol):
+                groups[name] = _Group("visible", lasting_part(name, ignore_names))
+            elif space == "reg" or is_generated(symbol):
+                self._reserved.add(name)
+            elif space != "param":
+                groups.setdefault(name, _Group("variable" if symbol.variable else "function"))
+                self._first_use.setdefault(name, min(symbol.uses, default=len(text)))
+            elif bindings.listing.code[symbol.offset] != ".":  # declared in a body
+                self._reserved.add(name)
+        for start, end in _headers(bindings.listing):
+            signature = syntax.header(bindings.listing.code[start:end]).signature
+            for parameter in (*signature.returns, *signature.parameters):
+                groups.setdefault(parameter.name, _Group("parameter"))
+        self._groups: dict[_Group, list[str]] = {}
+        for name, group in groups.items():
+            self._groups.setdefault(group, []).append(name)
+        self._names = frozenset(groups)
+
+    def has_names_of(self, other: "Declarations") -> bool:
+        """Whether both declare the same names, in any order."""
+        return self._names == other._names
+
+    def renamings_to(self, other: "Declarations") -> Iterator[dict[str, str]]:
+        """The ways worth trying to give this module the names of ``other``, likeliest first."""
+        first = self.renaming_to(other, may_have_moved=True)
+        second = self.renaming_to(other, may_have_moved=False)
+        if first:
+            yield first
+        if second and second != first:
+            yield second
+
+    def renaming_to(self, other: "Declarations", *, may_have_moved: bool) -> dict[str, str]:
+        """Each name that differs from its partner in ``other``; none if they cannot be paired.
+
+        Partners are declared in the same order. If declarations ``may_have_moved``, as LLVM moves
+        those of variables, then names that both have stay, and private variables go by first use.
+        """
+        if not (self._is_sound and other._is_sound) or self._groups.keys() != other._groups.keys():
+            return {}
+        renaming: dict[str, str] = {}
+        for group, ours in self._groups.items():
+            theirs = other._groups[group]
+            if len(ours) != len(theirs):
+                return {}
+            if may_have_moved and set(ours) == set(theirs):
+                continue
+            if may_have_moved and group.sort == "variable":
+                ours = sorted(ours, key=self._first_use.__getitem__)
+                theirs = sorted(theirs, key=other._first_use.__getitem__)
+            renaming |= {a: b for a, b in zip(ours, theirs, strict=True) if a != b}
+        involved = {*renaming, *renaming.values()}
+        is_free = all(side._is_free(name) for side in (self, other) for name in involved)
+        return renaming if is_free else {}
+
+    def _is_free(self, name: str) -> bool:
+        """Whether every use of the name is known, and it can mean no label or register."""
+        in_range = stem(name) != name and stem(name) in self._ranges
+        return not (name.startswith("%") or name in self._reserved or in_range)
+
+
+def rename(text: str, renaming: Mapping[str, str]) -> str:
+    """``text`` with the symbols renamed, in comments too. Opcodes and strings stay."""
+    text = text.replace("\r\n", "\n")
+    bindings = resolve(text)
+    code = bindings.listing.code
+    mentions = {match.start() for match in debug_names(bindings)}
+    for symbol in bindings.symbols:
+        if symbol.name in renaming:
+            mentions.update((symbol.offset, *symbol.uses))
+    for start, end in _headers(bindings.listing):
+        mentions.update(match.start() for match in NAMES.finditer(code, start, end))
+    pieces = []
+    position = 0
+    for match in PLAIN_NAMES.finditer(text, 0, len(code)):
+        if match[0] in renaming and ((start := match.start()) in mentions or code[start] == " "):
+            pieces += [text[position:start], renaming[match[0]]]
+            position = match.end()
+    return "".join(pieces) + text[position:]
+
+
+def with_names_of(old: str, new: str, ignore_names: tuple[str, ...]) -> str:
+    """``new`` with the names of ``old`` where they can be paired, so that real changes show."""
+    ours, theirs = Declarations(new, ignore_names), Declarations(old, ignore_names)
+    renaming = ours.renaming_to(theirs, may_have_moved=True)
+    return rename(new, renaming) if renaming else new
+
+
+def _headers(listing: Listing) -> Iterator[tuple[int, int]]:
+    """The spans of the functions' declarations and definitions, without their bodies."""
+    return ((i.start, i.statements[0][3]) for i in listing.items if i.kind == "function")
