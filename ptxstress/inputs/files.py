@@ -3,11 +3,12 @@
 import os
 import re
 import stat
+import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ptxstress.inputs.text import printable
-from ptxstress.model.errors import InputError
+from ptxstress.model.errors import InputError, UsageError
 
 PathList = Sequence[str | os.PathLike[str]]
 
@@ -24,6 +25,7 @@ class Unusable(Exception):
 def find(paths: PathList, suffixes: tuple[str, ...]) -> list[str]:
     """The files named, and those with one of ``suffixes`` below the folders named.
 
+    With no suffixes, that is every file but the hidden ones and those in hidden folders.
     They come sorted, spelled as the user spelled them, and once each however many links lead to
     them. Broken links and folders that cannot be listed are included, so that ``read`` gives the
     reason. Raises InputError for a path that does not exist or a folder with no such file.
@@ -36,11 +38,41 @@ def find(paths: PathList, suffixes: tuple[str, ...]) -> list[str]:
         elif below := list(_walk(path, suffixes)):
             found += below
         else:
-            raise InputError(f"{printable(path)} holds no {' or '.join(suffixes)} file.")
+            wanted = " or ".join(suffixes) or "visible"
+            raise InputError(f"{printable(path)} holds no {wanted} file.")
     distinct: dict[object, str] = {}
     for path in sorted(found):
         distinct.setdefault(_identity(path), path)
     return list(distinct.values())
+
+
+def is_wanted(name: str, suffixes: tuple[str, ...]) -> bool:
+    """Whether a search for ``suffixes`` takes a file of this name."""
+    return name.lower().endswith(suffixes) if suffixes else not name.startswith(".")
+
+
+def check_output_folder(out: str) -> None:
+    """Raise a UsageError unless bundles can be written under ``out``. Nothing is left behind."""
+    try:
+        nearest = next(path for path in (Path(out), *Path(out).parents) if _exists(path))
+        if not nearest.is_dir():
+            blocker = "" if nearest == Path(out) else f" cannot be made: {nearest}"
+            raise UsageError(printable(f"--out {out}{blocker} is not a folder"))
+        # Permission bits say nothing of a read-only or full file system, so try.
+        Path(tempfile.mkdtemp(prefix=".ptxstress-", dir=nearest)).rmdir()
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise UsageError(
+            printable(f"--out {out} cannot be written: {cause}; name another folder for bundles")
+        ) from None
+
+
+def _exists(path: Path) -> bool:
+    """Unlike ``Path.exists``, raises for a name that is too long or a folder that is closed."""
+    try:
+        return bool(path.lstat())
+    except (FileNotFoundError, NotADirectoryError):
+        return False
 
 
 def read(path: str | os.PathLike[str]) -> bytes:
@@ -98,9 +130,11 @@ def _walk(top: str, suffixes: tuple[str, ...]) -> Iterator[str]:
         if folder != top and any(entry.name == OUTPUT_MARKER for entry in entries):
             continue
         for entry in entries:
+            if not suffixes and entry.name.startswith("."):
+                continue
             if _leads_to_folder(entry):
                 pending.append(entry.path)
-            elif entry.name.lower().endswith(suffixes):
+            elif is_wanted(entry.name, suffixes):
                 yield entry.path
 
 

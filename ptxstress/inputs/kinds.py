@@ -11,6 +11,7 @@ HEAD = 1 << 16
 BINARY = "binary data"
 BITCODE = "LLVM bitcode"
 CUBIN = "a cubin"
+CUDA_SOURCE = "C++ or CUDA source"
 IR = "LLVM IR"
 MACH_O = "a macOS binary"
 PTX = "PTX"
@@ -45,7 +46,7 @@ _OPENINGS = (
     (r"(?i:<!doctype html|<html)", "an HTML page"),
     (r"(?:INPUT|GROUP)\s*\(", "a linker script"),
     (r"%(?:\{|top\s*\{|option\s)", "a lex source file"),
-    (r'#\s*(?:include\s*[<"]|pragma\s)|extern\s+"C"|__global__\s', "C++ or CUDA source"),
+    (r'#\s*(?:include\s*[<"]|pragma\s)|extern\s+"C"|__global__\s', CUDA_SOURCE),
     (r"\{\\rtf", "an RTF document"),
 )
 

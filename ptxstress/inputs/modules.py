@@ -1,12 +1,20 @@
-"""Load the IR modules of a run: the user's files and the built-in probes."""
+"""Load the modules of a run: the user's files and the built-in probes."""
 
 import re
 from pathlib import Path
+from typing import Literal
 
 from ptxstress.inputs import files, kinds, text
 from ptxstress.model.module import Module, ModuleStatus
 
 PROBE_PREFIX = "probe:"
+Takes = Literal["ir", "cuda", "any"]
+"""What a compiler takes: LLVM IR, CUDA C++, or any file as it is."""
+SUFFIXES: dict[Takes, tuple[str, ...]] = {
+    "ir": (".ll", ".llir", ".bc"),
+    "cuda": (".cu",),
+    "any": (),
+}
 
 _COMMENT_OR_STRING = re.compile(r';[^\n\r]*|"[^"]*"')
 _CODE = re.compile(r"^[ \t]*[^;\s]", re.MULTILINE)
@@ -14,20 +22,21 @@ _TRIPLE = re.compile(r'^[ \t]*target\s+triple\s*=\s*"([^"]*)"', re.MULTILINE)
 _ARCHITECTURES = ("nvptx", "nvptx64", "unknown", "")
 
 
-def load(paths: files.PathList) -> tuple[list[Module], list[ModuleStatus]]:
+def load(paths: files.PathList, takes: Takes = "ir") -> tuple[list[Module], list[ModuleStatus]]:
     """The usable modules under ``paths``, and the files excluded, each with its reason.
 
-    Raises InputError for a path that does not exist, or a folder with no ``.ll`` or ``.bc`` file.
+    Raises InputError for a path that does not exist, or a folder with no such file.
     """
+    prepare = {"ir": _ir, "cuda": _cuda, "any": _as_it_is}[takes]
     modules, excluded = [], []
     names: set[str] = set()
-    for path in files.find(paths, (".ll", ".bc")):
+    for path in files.find(paths, SUFFIXES[takes]):
         name = text.printable(path)
         while name in names or name.startswith(PROBE_PREFIX):
             name = f"/.{name}" if name.startswith("/") else f"./{name}"
         names.add(name)
         try:
-            modules.append(Module(name, _ir(files.read(path))))
+            modules.append(Module(name, prepare(files.read(path))))
         except files.Unusable as reason:
             excluded.append(ModuleStatus(name, False, "excluded", str(reason)))
     return modules, excluded
@@ -41,12 +50,29 @@ def probes() -> list[Module]:
     ]
 
 
+def _as_it_is(data: bytes) -> bytes:
+    return data
+
+
+def _cuda(data: bytes) -> bytes:
+    if (kind := kinds.identify(data)) not in (kinds.CUDA_SOURCE, None):
+        raise files.Unusable(f"it is {kind}, not CUDA source")
+    if not (source := text.decode(data)):
+        raise files.Unusable("it is empty")
+    return source.encode()
+
+
 def _ir(data: bytes) -> bytes:
     kind = kinds.identify(data)
     if kind == kinds.BITCODE:
         return data
     if kind == kinds.PTX:
         raise files.Unusable("it is PTX, not LLVM IR; `ptxstress validate` checks PTX")
+    if kind == kinds.CUDA_SOURCE:
+        raise files.Unusable(
+            f"it is {kind}, not LLVM IR; `--llvm nvrtc` compiles CUDA, and `--raw` hands any file"
+            " to a function"
+        )
     if kind not in (kinds.IR, None):
         raise files.Unusable(f"it is {kind}, not LLVM IR")
     source = _normalise(data)

@@ -9,7 +9,7 @@ import pytest
 from ptxstress.inputs import files
 from ptxstress.inputs.modules import load, probes
 from ptxstress.ir import features as ir
-from ptxstress.model.errors import InputError
+from ptxstress.model.errors import InputError, UsageError
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 IR = (SAMPLES / "indirect-calls.ll").read_bytes()
@@ -67,7 +67,11 @@ def test_names_are_safe_and_unique():
 
 @pytest.mark.parametrize(
     ("path", "cause"),
-    [("gone.ll", "gone.ll does not exist"), ("d", r"d holds no \.ll or \.bc"), ("", "empty path")],
+    [
+        ("gone.ll", "gone.ll does not exist"),
+        ("d", r"d holds no \.ll or \.llir or"),
+        ("", "empty path"),
+    ],
 )
 def test_paths_that_give_nothing_are_errors(path, cause):
     put("d/k.ptx")
@@ -148,3 +152,44 @@ def test_probes():
     found = {module.path: module for module in probes()}
     assert all(module.probe for module in found.values())
     assert "indirect calls" in ir.features(found["probe:indirect-calls.ll"].data.decode())
+
+
+def test_each_sort_of_compiler_finds_its_own_files():
+    source = b"__global__ void k() {}\n"
+    put("d/a.llir"), put("d/b.cu", source.decode().encode("utf-16")), put("d/ir.cu")
+    assert used("d") == ["d/a.llir"]
+    [module], [refused] = load(["d"], "cuda")
+    assert (module.path, module.data) == ("d/b.cu", source)
+    assert (refused.path, refused.reason) == ("d/ir.cu", "it is LLVM IR, not CUDA source")
+
+
+def test_any_file_goes_in_byte_for_byte_but_for_hidden_ones_and_bundles():
+    wanted = {"./a.json": b"\xef\xbb\xbf{}\r\n\0", "./b/empty": b"", "./c.zip": b"PK\3\4\xff"}
+    for name in (".git/HEAD", "b/.swap", "out/module.ll", f"out/{files.OUTPUT_MARKER}"):
+        put(name)
+    for name, data in wanted.items():
+        put(name, data)
+    modules, () = load(["."], "any")
+    assert {module.path: module.data for module in modules} == wanted
+    assert load(["b/.swap"], "any")[0][0].data == IR
+
+
+def test_a_folder_for_bundles_is_tried_and_nothing_is_left():
+    files.check_output_folder("new/deep/out")
+    files.check_output_folder(".")
+    assert list(Path().iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("out", "cause"),
+    [
+        ("file", "--out file is not a folder"),
+        ("file/out", "cannot be made: file is not a folder"),
+        ("/proc/out", "--out /proc/out cannot be written"),  # not even by root
+        pytest.param("x" * 300, "too long", id="long"),
+    ],
+)
+def test_a_folder_that_cannot_take_bundles_is_refused(out, cause):
+    put("file")
+    with pytest.raises(UsageError, match=cause):
+        files.check_output_folder(out)
