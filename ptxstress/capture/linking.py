@@ -8,17 +8,16 @@ neither libNVVM nor an older LLVM can read.
 import re
 from collections.abc import Sequence
 
-from ptxstress.capture import irtext
+from ptxstress.ir import reader
 
-_NAMED_METADATA = re.compile(r"(![a-z][-\w$.]*) = !\{(.*)\}")
 _COMPILE_UNIT = re.compile(r"(!\d+) = distinct !DICompileUnit\(")
 _NUMBERED_METADATA = re.compile(r"(!\d+) = (.*)")
 
 
 def link(modules: Sequence[str]) -> str:
     """Return one module that holds all of `modules`; the first is the one with the entry point."""
-    parts = _in_order_of_use([irtext.statements(module) for module in dict.fromkeys(modules)])
-    taken = {irtext.symbol(line) for part in parts for line in part if not irtext.is_local(line)}
+    parts = _in_order_of_use([reader.statements(module) for module in dict.fromkeys(modules)])
+    taken = {reader.symbol(line) for part in parts for line in part if not _is_local(line)}
     numbers: dict[tuple[int, str], int] = {}
     lines = []
     for index, part in enumerate(parts):
@@ -27,19 +26,24 @@ def link(modules: Sequence[str]) -> str:
     return "".join(f"\n{line}\n\n" if "\n" in line else f"{line}\n" for line in lines)
 
 
+def _is_local(statement: str) -> bool:
+    """Whether a statement defines a symbol that other modules cannot see."""
+    return reader.linkage(statement) in ("internal", "private")
+
+
 def _in_order_of_use(parts: list[list[str]]) -> list[list[str]]:
     """Order modules by their first use, since Numba's own order changes between processes."""
     homes = {
-        irtext.symbol(line): index
+        reader.symbol(line): index
         for index, part in enumerate(parts)
         for line in part
-        if irtext.is_definition(line) and not irtext.is_local(line)
+        if reader.is_definition(line) and not _is_local(line)
     }
     order = [0]
     for index in order:
         for line in parts[index]:
-            home = homes.get(irtext.symbol(line), index)
-            if home not in order and not irtext.is_definition(line):
+            home = homes.get(reader.symbol(line), index)
+            if home not in order and not reader.is_definition(line):
                 order.append(home)
     return [parts[index] for index in dict.fromkeys([*order, *range(len(parts))])]
 
@@ -49,10 +53,10 @@ def _renamed(
 ) -> list[str]:
     """Give a module's own symbols, metadata and attribute groups names that no other uses."""
     names = {}
-    for line in filter(irtext.is_local, part):
-        old = irtext.symbol(line) or ""
+    for line in filter(_is_local, part):
+        old = reader.symbol(line) or ""
         # Numba names strings after a hash that may be negative, and PTX has no minus in a name.
-        stem = irtext.bare(old).replace("-", "_")
+        stem = old[1:].strip('"').replace("-", "_")
         new, copies = f'@"{stem}"', 0
         while new in taken:
             copies += 1
@@ -65,16 +69,16 @@ def _renamed(
             return f"{token[0]}{numbers.setdefault((index, token), len(numbers))}"
         return names.get(token, token)
 
-    return [irtext.rewrite(line, replace) for line in part]
+    return [reader.rewrite(line, replace) for line in part]
 
 
 def _resolve(lines: list[str]) -> list[str]:
     """Keep one of each repeated line, and for each symbol its first definition or declaration."""
     chosen: dict[str, str] = {}
     for line in lines:
-        key = irtext.symbol(line) or line
+        key = reader.symbol(line) or line
         earlier = chosen.get(key)
-        if earlier is None or (irtext.is_definition(line) and not irtext.is_definition(earlier)):
+        if earlier is None or (reader.is_definition(line) and not reader.is_definition(earlier)):
             chosen[key] = line
     return list(chosen.values())
 
@@ -84,7 +88,7 @@ def _share_compile_unit(lines: list[str]) -> list[str]:
     units = [match[1] for match in map(_COMPILE_UNIT.match, lines) if match]
     redirected = dict.fromkeys(units[1:], units[0]) if units else {}
     return [
-        irtext.rewrite(line, lambda token: redirected.get(token, token))
+        reader.rewrite(line, lambda token: redirected.get(token, token))
         for line in lines
         if line.partition(" = ")[0] not in redirected
     ]
@@ -96,8 +100,8 @@ def _merge_metadata(lines: list[str]) -> list[str]:
     nodes: dict[str, str] = {}
     lists: dict[str, list[str]] = {}
     for line in lines:
-        if named := _NAMED_METADATA.fullmatch(line):
-            lists.setdefault(named[1], []).extend(irtext.tokens(named[2]))
+        if (members := reader.listed(line)) is not None:
+            lists.setdefault(str(reader.defined(line)), []).extend(members)
         elif numbered := _NUMBERED_METADATA.fullmatch(line):
             nodes[numbered[1]] = numbered[2]
         else:

@@ -3,9 +3,8 @@
 import hashlib
 import re
 
-from ptxstress.capture import irtext
+from ptxstress.ir import features, reader
 
-_KERNEL = re.compile(r'^!\d+ = .*(@"[^"]*"|@[-\w$.]+), !"kernel"', re.MULTILINE)
 _LENGTH = re.compile(r"\d+")
 # Numba tags each mangled name with a count of the functions that its process has seen.
 _COUNTER = re.compile(r"B\d+v\d+")
@@ -14,12 +13,13 @@ _LONGEST_NAME = 64
 
 def file_name(module: str) -> str | None:
     """Return a name such as `saxpy-3f09c1d2a7.ll`, or None for a module that holds no code."""
-    statements = irtext.statements(module)
-    functions = [irtext.symbol(line) for line in statements if line.startswith("define")]
-    entry = next(iter(_KERNEL.findall(module) + functions), None)
-    if entry is None:
+    statements = reader.statements(module)
+    symbols = (reader.symbol(line) for line in statements if line.startswith("define"))
+    functions, kernels = list(map(reader.bare, filter(None, symbols))), features.kernels(module)
+    if not functions:
         return None
-    return f"{_readable(irtext.bare(entry))}-{_fingerprint(statements)}.ll"
+    entry = next((name for name in functions if name in kernels), functions[0])
+    return f"{_readable(entry)}-{_fingerprint(statements)}.ll"
 
 
 def _readable(mangled: str) -> str:
@@ -39,7 +39,7 @@ def _fingerprint(statements: list[str]) -> str:
 
     Those names hold counters and string hashes, which differ from one process to the next.
     """
-    defined = [irtext.symbol(line) for line in statements if irtext.is_definition(line)]
+    defined = [reader.symbol(line) for line in statements if reader.is_definition(line)]
     symbols = {symbol: f"@{index}" for index, symbol in enumerate(defined)}
     types = {line.partition(" = type ")[0] for line in statements if line.startswith("%")}
     values: dict[str, int] = {}
@@ -48,11 +48,11 @@ def _fingerprint(statements: list[str]) -> str:
         if token.startswith(("@", '"')):
             return symbols.get(token) or _COUNTER.sub("", token)
         if token not in types and (token.startswith("%") or token.endswith(":")):
-            return f"%{values.setdefault(irtext.bare(token), len(values))}"
+            return f"%{values.setdefault(reader.bare(token), len(values))}"
         return token
 
     digest = hashlib.sha256()
     for statement in statements:
         values.clear()
-        digest.update(irtext.rewrite(statement, replace).encode() + b"\n")
+        digest.update(reader.rewrite(statement, replace).encode() + b"\n")
     return digest.hexdigest()[:10]

@@ -19,7 +19,7 @@ _INHERITED = re.compile(r"/dev/stdin|/(?:dev|proc/self)/fd/[0-9]+")
 
 
 class Unusable(Exception):
-    """A file cannot serve. The message is the reason, as a clause that starts with "it"."""
+    """A file cannot serve. The message is the reason, as a clause about "it"."""
 
 
 def find(paths: PathList, suffixes: tuple[str, ...]) -> list[str]:

@@ -68,4 +68,6 @@ def identify(data: bytes) -> str | None:
     for opening, kind in _OPENINGS:
         if re.match(opening, code):
             return kind
-    return BINARY if _CONTROL.search(text) or (data.startswith(b"\0") and not text) else None
+    # Zeros that are not those of wide text make few ASCII characters, or none.
+    has_zeros = b"\0" in data[:4] and 2 * len(text.encode("ascii", "ignore")) <= len(text)
+    return BINARY if has_zeros or _CONTROL.search(text) else None

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from ptxstress.inputs import files, kinds, text
+from ptxstress.ir import features, reader, strays
 from ptxstress.model.module import Module, ModuleStatus
 
 PROBE_PREFIX = "probe:"
@@ -16,9 +17,6 @@ SUFFIXES: dict[Takes, tuple[str, ...]] = {
     "any": (),
 }
 
-_COMMENT_OR_STRING = re.compile(r';[^\n\r]*|"[^"]*"')
-_CODE = re.compile(r"^[ \t]*[^;\s]", re.MULTILINE)
-_TRIPLE = re.compile(r'^[ \t]*target\s+triple\s*=\s*"([^"]*)"', re.MULTILINE)
 _ARCHITECTURES = ("nvptx", "nvptx64", "unknown", "")
 
 
@@ -76,11 +74,12 @@ def _ir(data: bytes) -> bytes:
     if kind not in (kinds.IR, None):
         raise files.Unusable(f"it is {kind}, not LLVM IR")
     source = _normalise(data)
-    if not _CODE.search(source):
+    if stray := strays.explain(source):
+        raise files.Unusable(stray)
+    if not reader.statements(source):
         raise files.Unusable("it is empty but for comments" if source else "it is empty")
-    for triple in _TRIPLE.findall(source)[-1:]:
-        if triple.partition("-")[0] not in _ARCHITECTURES:
-            raise files.Unusable(f"it targets {text.printable(triple[:80])}, not NVPTX")
+    if (triple := features.triple(source) or "").partition("-")[0] not in _ARCHITECTURES:
+        raise files.Unusable(f"it targets {text.printable(triple[:80])}, not NVPTX")
     return source.encode()
 
 
@@ -91,10 +90,8 @@ def _normalise(data: bytes) -> str:
     literal_cr = "\r" in source and source.count("\n") > source.count("\r\n")
     if literal_cr or not source.isascii():
         raw = re.compile(r"\\\\|(\\?)([\udc80-\udcff" + (r"\r])" if literal_cr else "])"))
-        source = _COMMENT_OR_STRING.sub(
-            lambda token: raw.sub(_escape, token[0]) if token[0][0] == '"' else token[0], source
-        )
-    return text.plain_lines(text.latin1_for_stray_bytes(source))
+        source = reader.rewrite_strings(source, lambda string: raw.sub(_escape, string))
+    return text.plain(source)
 
 
 def _escape(match: re.Match[str]) -> str:

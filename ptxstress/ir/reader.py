@@ -1,112 +1,144 @@
 """A shallow reader of textual IR, for any version of LLVM, in time linear in the text.
 
-It finds functions, calls, globals and annotations, and checks nothing: LLVM does that.
+It cuts a module into statements and finds the names in them. It checks nothing: LLVM does that.
 """
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import pairwise
 
+STRING = r'"[^"]*"'
+NAME = rf"(?:[-\w$.]++|{STRING})"
 
-def keyword(word: str) -> re.Pattern[str]:
-    """A pattern for ``word`` as a keyword, never as part of a name or a label."""
-    # The word comes first so that the search can skip ahead to it.
-    return re.compile(rf"{word}(?<![-\w$.%@!#]{word})(?![-\w$.:])")
-
-
-_NAME = r'(?:[-\w$.]++|"\d+")'
-_COMMENT_OR_STRING = re.compile(r';[^\n\r]*|"([^"]*)"')
+_STRING = re.compile(STRING)
+_COMMENT = re.compile(rf"({STRING})|;[^\n\r]*|(/\*(?s:.*?)(?:\*/|\Z))")
+# None of these can stand inside a function or a constant, so no bracket needs counting.
+_OPENING = re.compile(
+    rf"{STRING}|(\s(?=(?:define|declare)(?![-\w$.:])|[@$!^]{NAME}\s*+=|%{NAME}\s*+=\s*+type\b"
+    r"|attributes\s++#|(?:target\s++\w++|source_filename|deplibs)\s*+=|module\s++asm\b)"
+    r"|\n(?=uselistorder))"
+)
+# Strings are tokens too, so that nothing inside them passes for a name.
+_TOKEN = re.compile(rf"[%@$]{NAME}|^{NAME}:|[!#]\d+|{STRING}", re.MULTILINE)
+_PIECE = re.compile(rf'{STRING}|[(\[{{<]|[)\]}}>]|[,\n]|[^"(\[{{<)\]}}>,\n]+')
+_DEFINED = re.compile(rf"(?:attributes\s+)?([%@$!#]{NAME})\s*=")
+_FUNCTION = re.compile(rf'(?:define|declare)\b(?:[^@"]++|{STRING})*+(@{NAME})')
+_LINKAGE = re.compile(rf"(?:define\s|@{NAME}\s*=)\s*(\w*)")
+_LABEL = re.compile(rf"({NAME}):$")
+_LIST = re.compile(r"(!(?!\d)[-\w$.]+)\s*=\s*!\{(.*)\}$", re.DOTALL)
 _ESCAPE = re.compile(rb"\\(\\|[0-9A-Fa-f]{2})")
-_DEFINE, _CALL = keyword("define"), keyword("call")
-_TOP_LEVEL = re.compile(r"\s(?:define|declare|attributes)\s")
-_GLOBAL_NAME = re.compile(rf"@({_NAME})")
-_GLOBAL = re.compile(rf"@({_NAME})\s*+=(?=([^=]*))")
-_TYPE = re.compile(rf"%({_NAME})\s*+=\s*+type\b")
-_CALLEE = re.compile(rf'@({_NAME})|%({_NAME})(\s*+)(?=\()|\s(asm)[\s"]|\s(inttoptr)\b')
-_LIST = re.compile(r"\s*+\(((?:[^()]++|\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\))*+)\)")
-_ANNOTATIONS = re.compile(r"!nvvm\.annotations\s*=\s*!\{([^}=]*)")
-_NODE = re.compile(rf"!(\d++)\s*+=\s*+(?:distinct\s+)?!\{{[^!@=]*+@({_NAME})(?=([^=]*))")
-_PROPERTY = re.compile(r'!("\d+")\s*,\s*(?:i\d+\s+(\w+))?')
 
 
-@dataclass(frozen=True)
-class Function:
-    """A function that the module defines."""
+@lru_cache(maxsize=1)  # several questions are asked of one module in a row
+def pieces(module: str) -> tuple[str, ...]:
+    """The module without comments, cut before each statement at file scope. No line end is lost.
 
-    name: str
-    prefix: frozenset[str]
-    """The words before its name: linkage, calling convention and return type."""
-    parameters: str
-    body: str
-
-
-@dataclass(frozen=True)
-class Call:
-    """A call of a global (``callee``), of inline assembly, or else through a pointer."""
-
-    callee: str | None
-    assembly: bool
-    arguments: str
+    The first piece is what comes before any statement.
+    """
+    code = _COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), module)
+    cuts = [found.start() for found in _OPENING.finditer(f"\n{code}") if found[1]]
+    return tuple(code[start:end] for start, end in pairwise([0, *cuts, len(code)]))
 
 
-class Reader:
-    """One module. In ``code``, comments are gone and each string is its number in ``strings``."""
-
-    def __init__(self, text: str) -> None:
-        self.strings: list[str] = []
-        self.code = _COMMENT_OR_STRING.sub(self._set_aside, text)
-        self._types = {self._name(name) for name in _TYPE.findall(self.code)}
-
-    def functions(self) -> Iterator[Function]:
-        for piece in _DEFINE.split(self.code)[1:]:
-            if name := _GLOBAL_NAME.search(piece):
-                prefix = frozenset(piece[: name.start()].split())
-                parameters = _list_at(piece, name.end())
-                yield Function(self._name(name[1]), prefix, parameters, piece[name.end() :])
-
-    def calls(self, function: Function) -> Iterator[Call]:
-        for piece in _CALL.split(function.body)[1:]:
-            for match in _CALLEE.finditer(piece):
-                # In `call %pair (i32, ...) @f(…)` the first name is a type.
-                if not (match[3] and self._name(match[2]) in self._types):
-                    callee = self._name(match[1]) if match[1] else None
-                    arguments = _list_at(piece, match.end()) if match[1] or match[2] else ""
-                    yield Call(callee, match[4] is not None, arguments)
-                    break
-
-    def globals(self) -> Iterator[tuple[str, str]]:
-        """The name and the definition of each global variable or alias."""
-        for name, rest in _GLOBAL.findall(self.code):
-            definition, *others = _TOP_LEVEL.split(rest, maxsplit=1)
-            # Unless a keyword came first, the last word is the name of the next definition.
-            words = definition.split()
-            if not others and words and words[-1][0] == "@" and not self.code.endswith(rest):
-                words.pop()
-            yield self._name(name), " ".join(words)
-
-    def annotations(self) -> Iterator[tuple[str, str, str]]:
-        """The global, the key and the integer value of each entry of ``!nvvm.annotations``."""
-        listed = set(re.findall(r"\d+", " ".join(_ANNOTATIONS.findall(self.code))))
-        for number, name, rest in _NODE.findall(self.code) if listed else ():
-            if number in listed:
-                for key, value in _PROPERTY.findall(rest):
-                    yield self._name(name), self._name(key), value
-
-    def _set_aside(self, token: re.Match[str]) -> str:
-        if token[1] is None:
-            return ""
-        self.strings.append(token[1])
-        return f'"{len(self.strings) - 1}"'
-
-    def _name(self, token: str) -> str:
-        if not token.startswith('"'):
-            return token
-        raw = self.strings[int(token[1:-1])].encode(errors="replace")
-        unescaped = _ESCAPE.sub(lambda m: m[1] if m[1] == b"\\" else bytes([int(m[1], 16)]), raw)
-        return unescaped.decode(errors="replace")
+def statements(module: str) -> list[str]:
+    """The statements at file scope, without comments. A function's definition is one."""
+    return list(filter(None, map(str.strip, pieces(module))))
 
 
-def _list_at(code: str, position: int) -> str:
-    """What lies between the parenthesis at ``position`` and its partner."""
-    match = _LIST.match(code, position)
-    return match[1] if match else ""
+def rewrite_strings(module: str, replace: Callable[[str], str]) -> str:
+    """Pass each string, with its quotes, through ``replace``. Comments stay as they are."""
+    return _COMMENT.sub(lambda found: replace(found[1]) if found[1] else found[0], module)
+
+
+def mask(code: str) -> str:
+    """``code`` with each character inside a string replaced, so that places stay the same."""
+    return _STRING.sub(lambda found: f'"{"_" * (len(found[0]) - 2)}"', code)
+
+
+def tokens(code: str) -> list[str]:
+    """Names with their sigil, labels with their colon, and strings."""
+    return _TOKEN.findall(code)
+
+
+def rewrite(code: str, replace: Callable[[str], str]) -> str:
+    """Pass each of the code's ``tokens`` through ``replace``."""
+    return _TOKEN.sub(lambda found: replace(found[0]), code)
+
+
+def bare(token: str) -> str:
+    """A name, label or string without its sigil, colon, quotes or escapes."""
+    raw = token.strip("@%:").strip('"').encode(errors="replace")
+    unescaped = _ESCAPE.sub(lambda m: m[1] if m[1] == b"\\" else bytes([int(m[1], 16)]), raw)
+    return unescaped.decode(errors="replace")
+
+
+def defined(statement: str) -> str | None:
+    """The name that a statement or an instruction declares or defines, with its sigil."""
+    found = _FUNCTION.match(statement) or _DEFINED.match(statement)
+    return found[1] if found else None
+
+
+def symbol(statement: str) -> str | None:
+    """That name, if it is a function's or a variable's."""
+    name = defined(statement)
+    return name if name and name.startswith("@") else None
+
+
+def is_definition(statement: str) -> bool:
+    """Whether a statement gives a function its body, or a variable its storage."""
+    return linkage(statement) not in (None, "external", "extern_weak")
+
+
+def linkage(statement: str) -> str | None:
+    """The first word of a variable or a function's definition: its linkage, if it states one."""
+    found = _LINKAGE.match(statement)
+    return found[1] if found else None
+
+
+def label(line: str) -> str | None:
+    """The block that this line opens, as others refer to it."""
+    found = _LABEL.match(line)
+    return f"%{found[1]}" if found else None
+
+
+def listed(statement: str) -> list[str] | None:
+    """The operands of named metadata, such as ``!nvvm.annotations``; None for other statements."""
+    found = _LIST.match(statement)
+    return split(found[2], ",") if found else None
+
+
+def split(code: str, separator: str) -> list[str]:
+    """The parts between the separators that lie outside all brackets and strings."""
+    cuts = [piece.start() for piece, depth in _depths(code) if piece[0] == separator and not depth]
+    parts = (code[a + 1 : b].strip() for a, b in pairwise([-1, *cuts, len(code)]))
+    return [part for part in parts if part]
+
+
+def arguments(code: str, start: int) -> tuple[list[str], int]:
+    """The items in the parenthesis that opens at ``start``, and the place where it closes."""
+    end = next((piece.start() for piece, depth in _depths(code, start) if not depth), len(code))
+    return split(code[start + 1 : end], ","), end
+
+
+def parameters(function: str) -> tuple[str, list[str], str]:
+    """A function up to its parameters, each of them, and the rest."""
+    found = _FUNCTION.match(function)
+    start = max(0, function.find("(", found.end() if found else 0))
+    given, end = arguments(function, start)
+    return function[: start + 1], given, function[end:]
+
+
+def head_and_body(function: str) -> tuple[str, str]:
+    """A function's definition before its last outermost brace, and what that brace holds."""
+    braces = (piece.start() for piece, depth in _depths(function) if (piece[0], depth) == ("{", 1))
+    start = max(braces, default=0)
+    return function[:start].strip(), function[start + 1 : -1]
+
+
+def _depths(code: str, start: int = 0) -> Iterator[tuple[re.Match[str], int]]:
+    """Each piece of the code, and the number of brackets open after it."""
+    depth = 0
+    for piece in _PIECE.finditer(code, start):
+        depth += (piece[0] in "([{<") - (piece[0] in ")]}>")
+        yield piece, depth

@@ -6,19 +6,9 @@ from collections.abc import Callable, Collection, Hashable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ptxstress.ir.reader import NAME, defined, label, listed, parameters, tokens
 from ptxstress.reduction import flow
-from ptxstress.reduction.outline import (
-    NAME,
-    Entity,
-    Outline,
-    defined,
-    label,
-    parameters,
-    references,
-    split,
-    undefine,
-    without,
-)
+from ptxstress.reduction.outline import Entity, Outline, undefine, without
 from ptxstress.trials.ddmin import shrink
 
 _ONLY_IN_DEFINITIONS = re.compile(
@@ -26,7 +16,6 @@ _ONLY_IN_DEFINITIONS = re.compile(
 )
 _ADORNMENT = re.compile(r'"[^"]*"|,?\s+(![-a-zA-Z$._][-\w$.]*) !\d+|\s+(#\d+)')
 _DEBUG_CALL = re.compile(r"#dbg_|.*@llvm\.dbg\.")
-_NAMED_METADATA = re.compile(r"(![-a-zA-Z$._][-\w$.]*)\s*=\s*!\{(.*)\}$", re.DOTALL)
 _CALLEE = re.compile(rf"(%{NAME})\(")
 _LAST_NAME = re.compile(rf"(?<=\s)%{NAME}$")
 
@@ -114,8 +103,7 @@ def _strip(outline: Outline, names: Collection[str]) -> Outline:
 
 
 def _operands(entity: Entity) -> list[str]:
-    found = _NAMED_METADATA.match(entity.head)
-    return split(found[2], ",") if found else []
+    return listed(entity.head) or []
 
 
 def _metadata(outline: Outline) -> list[tuple[int, int]]:
@@ -142,7 +130,7 @@ def _unused(outline: Outline) -> list[int]:
     used = set(pending)
     while pending:
         entity = outline[pending.pop()]
-        names = references(entity.text)
+        names = tokens(entity.text)
         if "comdat" in entity.head and entity.name:
             names.append(f"${entity.name[1:]}")
         found = {places[name] for name in names if name in places} - used
@@ -186,7 +174,7 @@ def _unread_parameters(outline: Outline) -> list[tuple[int, int]]:
     return [
         (place, number)
         for place in _definitions(outline)
-        for used in [set(references("\n".join(outline[place].body or ())))]
+        for used in [set(tokens("\n".join(outline[place].body or ())))]
         for number, parameter in enumerate(parameters(outline[place].head)[1])
         if used.isdisjoint(_LAST_NAME.findall(parameter))
     ]

@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
-from ptxstress.reduction.outline import NAME, Entity, label, split, without
+from ptxstress.ir.reader import NAME, label, split
+from ptxstress.reduction.outline import Entity, without
 
 _TERMINATOR = re.compile(r"(?:ret|br|switch|indirectbr|unreachable)\b")
 _TARGET = re.compile(rf"\blabel\s+(%{NAME})")

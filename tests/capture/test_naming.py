@@ -46,6 +46,7 @@ def test_any_symbol_gives_a_safe_name(symbol):
 def test_the_kernel_is_preferred_to_an_earlier_function():
     module = (
         'define void @"helper"()\n{\n  ret void\n}\ndefine void @"main"()\n{\n  ret void\n}\n'
+        "!nvvm.annotations = !{ !0 }\n"
         '!0 = !{ void ()* @"main", !"kernel", i32 1 }\n'
     )
     assert file_name(module).startswith("main-")

@@ -193,3 +193,47 @@ def test_a_folder_that_cannot_take_bundles_is_refused(out, cause):
     put("file")
     with pytest.raises(UsageError, match=cause):
         files.check_output_folder(out)
+
+
+LAST = IR.count(b"\n") + 1
+DUMP = b"*** IR Dump After Early CSE ***\n"
+
+
+@pytest.mark.parametrize(
+    ("data", "line", "cause"),
+    [
+        (b"[12:00:01] compiling 'k'\n" + IR, 1, "a line of a log"),
+        (IR + b"Wrote {3} kernels\n", LAST, "a line of a log"),
+        (IR.replace(b"\n}\n", b"\n}\ndone\n", 1), IR[: IR.index(b"\n}\n")].count(b"\n") + 3, "log"),
+        (b"declare void @f()\nINFO: done\n", 2, "a line of a log"),
+        (b"warning: overriding the module target triple\n" + IR, 1, "a compiler's message"),
+        (b"define void @f() {\nk.cu:3:9: warning: unused\n ret void\n}", 2, "a compiler's message"),
+        (b"; k\n```llvm\n" + IR + b"```\n", 2, "a Markdown fence"),
+        (IR + b"```\n", LAST, "a Markdown fence"),
+        ((DUMP + IR) * 2, 1, "-print-after-all"),
+        ((b"; " + DUMP + IR) * 2, 1, "-print-after-all"),
+        (b"typedef float real;\n__global__ void k() {}\n", 1, "not LLVM IR"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_was_saved_along_with_ir_is_quoted_and_named(data, line, cause):
+    (), [status] = load([put("m.ll", data)])
+    assert status.reason.startswith(f"its line {line}, {data.decode().splitlines()[line - 1]!r}")
+    assert cause in status.reason
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"; " + DUMP + IR,
+        b'@s = constant [16 x i8] c"\n```\na: error: b"\n',
+        b"@g =\nglobal\n[1 x i8]\nzeroinitializer\ndeclare void @f()\nnounwind\n",
+        b"define {\ni8\n}\n@f() prefix {i8} {\ni8 1\n}\n{\nerror: ret {i8} {i8 1\n}\n}\n",
+        b"define void @f() {\nwarning: br label %error\nerror: unreachable } declare void @g()\n",
+        b'/* a log:\n``` */ !0 = !DIFile(\nfilename: "a", directory: "b")\n',
+        b'@g = global i8 0, section "a:b"\ndeclare void @f() memory(\nargmem: read)\n',
+    ],
+)
+def test_odd_ir_that_llvm_reads_is_not_taken_for_stray_text(data):
+    llvm.parse_assembly(data.decode(), llvm.create_context())
+    assert data_of(data) == data
