@@ -64,8 +64,11 @@ def _values(bundle: Bundle) -> dict[str, Any]:
         "steps": steps,
         "plain": all(s.action == "compile" and not (s.passes or s.llvm_options) for s in steps),
         "stalls": [step.stall for step in steps] if trial.cold and can.has_stages else [],
-        "warm_up": getattr(trial, "warm_up", ()),
-        "salted": [can.is_users_code and getattr(m, "salted", False) for m in bundle.modules],
+        "warm_up": trial.warm_up,
+        "reference": " that came first in its process"
+        if trial.in_process
+        else ", compiled alone in a fresh process",
+        "salted": [can.is_users_code and module.salted for module in bundle.modules],
         "pipelines": pipelines,
         "sets_options": bool(options.llvm_options) or any(step.llvm_options for step in steps),
         "optimises": any(pipelines) or any(step.passes for step in steps),

@@ -1,4 +1,4 @@
-"""Runs a program and saves the IR of the Numba CUDA kernels that it compiles."""
+"""Runs a program and saves the IR of the Numba CUDA and Triton kernels that it compiles."""
 
 import os
 import subprocess
@@ -65,5 +65,5 @@ def _start(command: Sequence[str], environment: Mapping[str, str]) -> subprocess
 
 
 def _drain(spool: Spool, store: Store) -> None:
-    for modules in spool.take():
-        store.add(modules)
+    for ending, modules in spool.take():
+        store.add(modules, ending)

@@ -12,12 +12,13 @@ _HOOK = Path(__file__).absolute().with_name("hook")
 _STAGES = {
     "started": "no Python loaded the hook, which comes through PYTHONPATH "
     "(-E, -I and -S switch it off, and it does not reach into a container)",
-    "imported": "the program never loaded numba.cuda, or ran it on the simulator",
-    "attached": "this release of Numba has no CompilationUnit in numba.cuda.cudadrv.nvvm to watch",
+    "imported": "the program never loaded numba.cuda or Triton, or ran Numba's simulator",
+    "attached": "this release of Numba has no CompilationUnit to watch, "
+    "or this release of Triton no CompiledKernel",
 }
 _NO_COMPILE = (
-    "the program loaded numba.cuda but compiled nothing "
-    "(a kernel compiles when it is launched or given to compile_ptx, and not when it is cached)"
+    "the program loaded numba.cuda or Triton but compiled nothing (a kernel compiles when it is "
+    "launched or given to compile_ptx or triton.compile, and not when Numba has cached it)"
 )
 
 
@@ -30,9 +31,10 @@ class Spool:
         search_path = os.pathsep.join(filter(None, (str(_HOOK), base.get("PYTHONPATH"))))
         return {**base, "PYTHONPATH": search_path, "PTXSTRESS_CAPTURE_SPOOL": str(self.folder)}
 
-    def take(self) -> Iterator[list[str]]:
-        """Yield the modules of each waiting compile, oldest first, as bytes read as Latin-1.
+    def take(self) -> Iterator[tuple[str, list[str]]]:
+        """Yield the file's ending and the modules of each waiting compile, oldest first.
 
+        The modules are bytes read as Latin-1.
         A compile leaves the spool only when the next is asked for, so an error loses none.
         """
         for path in sorted(self.folder.glob("*.json")):

@@ -26,14 +26,14 @@ class Store:
         except OSError as error:
             raise self._unwritable(error) from error
 
-    def add(self, modules: Sequence[str]) -> None:
+    def add(self, modules: Sequence[str], ending: str = ".ll") -> None:
         """Save one compile's modules as one file, unless they hold no code or are there already."""
         texts = [module for module in modules if not module.startswith(_BITCODE)]
         module = link(texts) if texts else ""
         name = file_name(module)
         if name is None:
             return
-        path = self.folder / name
+        path = self.folder / (name.removesuffix(".ll") + ending)
         if path in self.saved or path in self.already_there:
             return
         try:

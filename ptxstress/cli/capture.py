@@ -1,4 +1,4 @@
-"""`ptxstress capture`: save the IR that a Numba program compiles."""
+"""`ptxstress capture`: save the IR that a Numba or Triton program compiles."""
 
 import os
 import signal
@@ -21,9 +21,9 @@ import click
 )
 @click.argument("program", nargs=-1, type=click.UNPROCESSED, metavar="-- COMMAND...")
 def command(folder: Path, program: tuple[str, ...]) -> None:
-    """Save the IR that a Numba program compiles.
+    """Save the IR that a Numba or Triton program compiles.
 
-    Runs COMMAND, and writes one .ll file for each distinct CUDA kernel that it or its subprocesses
+    Runs COMMAND, and writes a .ll or .llir file for each distinct kernel that it or its subprocesses
     compile, ready for `ptxstress run DIR`. Its output and exit code pass through.
 
     \b

@@ -4,12 +4,12 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
 from ptxstress.compilers.clock import EmitClock
 from ptxstress.model.errors import ToolchainError
-from ptxstress.model.settings import CompileOptions
+from ptxstress.model.settings import DEFAULT_CPU, CompileOptions
 from ptxstress.model.toolchain import Abilities, Toolchain
 
 
@@ -35,6 +35,8 @@ class Conditions:
 
 
 PLAIN = Conditions()
+NVIDIA_CPUS = (DEFAULT_CPU, "sm_75", "sm_80", "sm_90", "sm_100", "sm_120")
+"""The first of each family, from the usual one on. Each major CUDA release drops the oldest."""
 
 
 class Compiler(ABC):
@@ -43,11 +45,14 @@ class Compiler(ABC):
     abilities: ClassVar[Abilities]
     reproducer: ClassVar[str | None] = None
     """The template, in ``bundles/templates``, of a program that compiles as this class does."""
+    default_cpus: ClassVar[tuple[str, ...]] = (DEFAULT_CPU,)
+    """Without ``--cpu``, it compiles for the first of these that the toolchain accepts."""
     release: str | None = None
     """The version of the binding, where it has one apart from LLVM's."""
 
     def __init__(self, toolchain: Toolchain, options: CompileOptions) -> None:
         self.toolchain, self.options = toolchain, options
+        self.cpu = options.cpu or toolchain.default_cpu or DEFAULT_CPU
         self.clock = EmitClock()
         self._mutex = threading.Lock()
 
@@ -69,9 +74,9 @@ class Compiler(ABC):
         for function in self.initialisers():
             function()
 
-    def running_library(self) -> str | None:
-        """The library whose code a compile runs, if it runs none of the toolchain's own."""
-        return None
+    def identify(self) -> Toolchain:
+        """The toolchain with what only loading it shows. Slow checks belong here: it runs once."""
+        return replace(self.toolchain, llvm_version=self.llvm_version(), release=self.release)
 
     def llvm_version(self) -> str | None:
         """The version that the library reports, if it does."""

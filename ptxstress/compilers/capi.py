@@ -8,6 +8,7 @@ from typing import Any
 
 from ptxstress.compilers.loader import home
 from ptxstress.model.errors import ToolchainError
+from ptxstress.toolchains import advice
 
 _REF = c_void_p
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
@@ -80,7 +81,7 @@ class CApi:
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if not self.has(name):
-            raise ToolchainError(f"does not offer LLVM{name} of LLVM's C API")
+            raise ToolchainError(f"does not offer LLVM{name} of LLVM's C API; {advice.FUNCTION}")
         prototype = ctypes.PYFUNCTYPE if name in _KEEP_THE_GIL else ctypes.CFUNCTYPE
         function = prototype(*_SIGNATURES[name])((f"LLVM{name}", self._library))
         setattr(self, name, function)

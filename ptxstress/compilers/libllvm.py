@@ -3,6 +3,8 @@
 import ctypes
 from collections.abc import Callable
 from ctypes import byref, c_char_p, c_uint, c_void_p
+from dataclasses import replace
+from pathlib import Path
 
 from ptxstress.compilers.base import Rejected
 from ptxstress.compilers.bitcode import producer_version
@@ -20,6 +22,7 @@ from ptxstress.compilers.llvm import (
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Toolchain
+from ptxstress.toolchains import advice
 
 _RETURN_STATUS = 2
 _ASSEMBLY = 0
@@ -32,18 +35,21 @@ class LibLlvm(LlvmCompiler):
     def __init__(self, toolchain: Toolchain, options: CompileOptions) -> None:
         super().__init__(toolchain, options)
         self._api = CApi(str(toolchain.library))
-        if self._api.has("ContextCreate") and not self._api.has("InitializeNVPTXTarget"):
+        if not all(map(self._api.has, ("ContextCreate", "TargetMachineEmitToMemoryBuffer"))):
+            way = advice.for_library(Path(str(toolchain.library)))
+            raise ToolchainError(f"does not offer LLVM's C API; {way}")
+        if not self._api.has("InitializeNVPTXTarget"):
             raise ToolchainError(NO_NVPTX)
 
     def initialisers(self) -> list[Callable[[], object]]:
         parts = ("TargetInfo", "Target", "TargetMC", "AsmPrinter")
         return [getattr(self._api, f"InitializeNVPTX{part}") for part in parts]
 
-    def running_library(self) -> str | None:
+    def identify(self) -> Toolchain:
         homes = self._api.homes()
         if any(home.samefile(str(self.toolchain.library)) for home in homes.values()):
-            return None
-        return str(homes["TargetMachineEmitToMemoryBuffer"])
+            return super().identify()
+        return replace(super().identify(), ran=str(homes["TargetMachineEmitToMemoryBuffer"]))
 
     def llvm_version(self) -> str | None:
         api = self._api

@@ -8,7 +8,7 @@ from typing import Any
 
 from ptxstress.compilers.base import Compiler, Conditions, Rejected
 from ptxstress.model.errors import ToolchainError
-from ptxstress.model.settings import DEFAULT_CPU, DEFAULT_OPT, CompileOptions
+from ptxstress.model.settings import DEFAULT_OPT, CompileOptions
 from ptxstress.model.toolchain import Abilities, Toolchain
 
 DEFAULT_TRIPLE = "nvptx64-nvidia-cuda"
@@ -27,7 +27,6 @@ class LlvmCompiler(Compiler):
 
     def __init__(self, toolchain: Toolchain, options: CompileOptions) -> None:
         super().__init__(toolchain, options)
-        self.cpu = options.cpu or DEFAULT_CPU
         self.opt = DEFAULT_OPT if options.opt is None else options.opt
 
     @classmethod

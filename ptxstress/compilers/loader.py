@@ -1,4 +1,4 @@
-"""Questions for this process's dynamic loader."""
+"""What the dynamic loader has loaded, and where."""
 
 import ctypes
 import os
@@ -16,3 +16,13 @@ def home(function: Any) -> Path:
     info = _Info()
     ctypes.CDLL(None).dladdr(ctypes.cast(function, c_void_p), ctypes.byref(info))
     return Path(os.fsdecode(info.file)).resolve()
+
+
+def mapped_code(pid: int) -> set[Path]:
+    """The files from which a process may run code; none where the system does not say."""
+    try:
+        lines = Path(f"/proc/{pid}/maps").read_bytes().splitlines()
+    except OSError:
+        return set()
+    rows = (line.split(maxsplit=5) for line in lines)
+    return {Path(os.fsdecode(r[5])) for r in rows if b"x" in r[1] and r[-1].startswith(b"/")}

@@ -29,24 +29,29 @@ class NativeFunction(Compiler):
             ("cpu", "features", "opt", "passes", "llvm_options"),
             "a compile function chooses its own settings",
         )
-        path, name = str(toolchain.library), specs.native_symbol(toolchain.spec)
+        path, name = Path(str(toolchain.library)), specs.function_name(toolchain.spec)
         try:
-            library = ctypes.CDLL(path)
+            library = ctypes.CDLL(str(path))
         except OSError as error:
             raise ToolchainError(f"cannot be loaded: {error}") from None
         if not hasattr(library, name):
-            raise ToolchainError(_why_missing(Path(path), name))
+            raise ToolchainError(_why_missing(path, name))
         self._function = _FUNCTION((name, library))
         self._free = ctypes.PYFUNCTYPE(None, c_void_p)(("free", ctypes.CDLL(None)))
         # Not left to ``initialise``: even a cold trial owes the library this call.
-        if hasattr(library, f"{name}_init"):
+        self._has_init = hasattr(library, f"{name}_init")
+        if self._has_init:
             ctypes.CFUNCTYPE(None)((f"{name}_init", library))()
-        elif _is_mangled(Path(path), f"{name}_init", parameters=b"v\0"):
-            raise ToolchainError(_why_missing(Path(path), name, f"{name}_init"))
+
+    def identify(self) -> Toolchain:
+        path, name = Path(str(self.toolchain.library)), specs.function_name(self.toolchain.spec)
+        if not self._has_init and _is_mangled(path, f"{name}_init", parameters=b"v\0"):
+            raise ToolchainError(_why_missing(path, name, f"{name}_init"))
+        return super().identify()
 
     @classmethod
     def reproducer_values(cls, toolchain: Toolchain, options: CompileOptions) -> dict[str, object]:
-        return {"symbol": specs.native_symbol(toolchain.spec)}
+        return {"symbol": specs.function_name(toolchain.spec)}
 
     def _compile(self, ir: bytes, conditions: Conditions) -> bytes:
         output = c_void_p()
@@ -70,7 +75,9 @@ def _why_missing(library: Path, name: str, missing: str | None = None) -> str:
     missing = missing or name
     plain = name.rpartition("::")[2]
     if _is_mangled(library, missing.rpartition("::")[2]):
-        problem = f'has {missing} only under a C++ name. Give it C linkage (extern "C"), as in'
+        problem = (
+            f"has {missing} only under a C++ name. Give it C linkage, as PTXSTRESS_EXPORT does"
+        )
     else:
         problem = f"exports no function {missing}. Add these lines, and rebuild"
     return f"{library.name} {problem}:\n\n{advice.function_source(plain)}"

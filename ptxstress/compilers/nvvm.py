@@ -3,12 +3,13 @@
 import ctypes
 import re
 from ctypes import byref, c_char_p, c_int, c_size_t, c_void_p
+from dataclasses import replace
 
-from ptxstress.compilers.base import Compiler, Conditions, Rejected, refuse_options
+from ptxstress.compilers.base import NVIDIA_CPUS, Compiler, Conditions, Rejected, refuse_options
 from ptxstress.compilers.llvm import DEFAULT_TRIPLE
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.module import is_bitcode
-from ptxstress.model.settings import DEFAULT_CPU, CompileOptions
+from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Abilities, Toolchain
 
 _LAYOUT = (
@@ -23,6 +24,7 @@ _SPARE_METADATA = 999_999_999
 class Nvvm(Compiler):
     abilities = Abilities(takes_target=True)
     reproducer = "nvvm.c"
+    default_cpus = NVIDIA_CPUS
 
     def __init__(self, toolchain: Toolchain, options: CompileOptions) -> None:
         super().__init__(toolchain, options)
@@ -34,7 +36,7 @@ class Nvvm(Compiler):
             self._nvvm.nvvmGetErrorString.restype = c_char_p
         except (OSError, AttributeError) as error:
             raise ToolchainError(f"cannot be loaded: {error}") from None
-        flags = _flags(options)
+        flags = _flags(replace(options, cpu=self.cpu))
         self._flags = (c_char_p * len(flags))(*map(str.encode, flags))
         versions = [c_int() for _ in range(4)]
         self._nvvm.nvvmIRVersion(*map(byref, versions))
@@ -93,6 +95,6 @@ class Nvvm(Compiler):
 
 
 def _flags(options: CompileOptions) -> list[str]:
-    architecture = (options.cpu or DEFAULT_CPU).replace("sm_", "compute_")
+    architecture = str(options.cpu).replace("sm_", "compute_")
     level = [] if options.opt is None else [f"-opt={options.opt}"]
     return [f"-arch={architecture}", *options.llvm_options, *level]

@@ -8,8 +8,10 @@ from ptxstress.compilers.function import UserFunction
 from ptxstress.compilers.libllvm import LibLlvm
 from ptxstress.compilers.llvmlite import Llvmlite
 from ptxstress.compilers.native_function import NativeFunction
+from ptxstress.compilers.nvrtc import Nvrtc
 from ptxstress.compilers.nvvm import Nvvm
 from ptxstress.compilers.program import Program
+from ptxstress.compilers.triton import Triton
 from ptxstress.model.settings import DEFAULT_CPU, DEFAULT_OPT, CompileOptions, Settings
 from ptxstress.model.toolchain import Abilities, Toolchain
 
@@ -20,6 +22,8 @@ _BACK_ENDS: dict[str | None, type[Compiler]] = {
     "function": UserFunction,
     "native": NativeFunction,
     "program": Program,
+    "triton": Triton,
+    "nvrtc": Nvrtc,
 }
 
 
@@ -33,13 +37,20 @@ def abilities(toolchain: Toolchain) -> Abilities:
     return back_end(toolchain).abilities if toolchain.kind else Abilities()
 
 
+def abilities_of(spec: str) -> Abilities:
+    """What the back end of a ``--llvm`` spec can do. Asking downloads nothing, and never fails."""
+    from ptxstress.toolchains.resolve import kind_of
+
+    return abilities(Toolchain(spec, kind_of(spec)))
+
+
 S = TypeVar("S", Settings, CompileOptions)
 
 
 def with_defaults(settings: S, toolchain: Toolchain) -> S:
     """``settings`` with the defaults that the toolchain gives to those left open."""
     if abilities(toolchain).takes_target:
-        settings = replace(settings, cpu=settings.cpu or DEFAULT_CPU)
+        settings = replace(settings, cpu=settings.cpu or toolchain.default_cpu or DEFAULT_CPU)
     if abilities(toolchain).has_stages and settings.opt is None:
         settings = replace(settings, opt=DEFAULT_OPT)
     return settings

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-ToolchainKind = Literal["llvmlite", "libllvm", "nvvm", "function", "native", "program"]
+ToolchainKind = Literal[
+    "llvmlite", "libllvm", "nvvm", "function", "native", "program", "triton", "nvrtc"
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +27,12 @@ class Abilities:
 
 
 @dataclass(frozen=True)
+class LoadedLibrary:
+    path: str
+    sha256: str
+
+
+@dataclass(frozen=True)
 class Toolchain:
     """What a ``--llvm`` spec stands for."""
 
@@ -40,6 +48,13 @@ class Toolchain:
     llvm_version: str | None = None
     """As the loaded library reports it; None before it is loaded, and when it does not say."""
     release: str | None = None
-    """For llvmlite, its own version as the loaded package reports it."""
+    """For llvmlite, Triton and NVRTC, its own version as the loaded package reports it."""
     ran: str | None = None
     """Where ``library`` merely links the compiler: the path of the library whose code ran."""
+    default_cpu: str | None = None
+    """Where no ``--cpu`` was given and the usual one does not suit: the one that it takes."""
+    loads: tuple[LoadedLibrary, ...] | None = None
+    """The other native libraries of the build, but for those of Python and the C runtime.
+
+    None before it is loaded, and in a bundle from a release that did not record them.
+    """

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.toolchain import ToolchainKind
-from ptxstress.toolchains import shared_library
+from ptxstress.toolchains import advice, shared_library
 
 _LIBRARY_FOLDERS = ("", "lib/", "lib64/", "lib/*-linux-*/")
 _PACKAGE_FOLDERS = ("", "llvmlite/", "lib*/python*/*-packages/llvmlite/")
 _LIBLLVM = re.compile(r"libLLVM(-[0-9][\w.-]*)?\.(so([.-][\w.-]*)?|dylib)")
 _LLVMLITE_NAMES = ("libllvmlite.so", "libllvmlite.dylib")
+_NVIDIA_LIBRARIES: dict[str, ToolchainKind] = {"libnvvm": "nvvm", "libnvrtc": "nvrtc"}
 
 
 def identify(path: Path) -> tuple[ToolchainKind, Path]:
@@ -26,7 +27,7 @@ def identify(path: Path) -> tuple[ToolchainKind, Path]:
     for candidate in (library.parent.resolve() / library.name, library.resolve()):
         if candidate == llvmlite_library(candidate.parent.parent):
             return "llvmlite", candidate
-    return "nvvm" if library.name.startswith("libnvvm.so") else "libllvm", library.resolve()
+    return _NVIDIA_LIBRARIES.get(library.name.partition(".")[0], "libllvm"), library.resolve()
 
 
 def function_library(path: Path) -> Path:
@@ -66,10 +67,11 @@ def _only_library(folder: Path) -> Path:
         choices = ", ".join(map(str, found))
         raise ToolchainError(f"{folder} holds several toolchains; name one of {choices}.")
     if _glob(folder, "libLLVMCore.*"):
-        raise ToolchainError(
-            f"{folder} holds LLVM only as component libraries; {shared_library.RECIPE}."
-        )
-    raise ToolchainError(f"{folder} holds neither a libLLVM shared library nor llvmlite.")
+        raise ToolchainError(f"{folder} holds LLVM only as component libraries; {advice.STATIC}.")
+    raise ToolchainError(
+        f"{folder} holds neither a libLLVM shared library nor llvmlite; name the library itself,"
+        f" or {advice.FUNCTION}."
+    )
 
 
 def _glob(prefix: Path, pattern: str) -> list[Path]:

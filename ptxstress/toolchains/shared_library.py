@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ptxstress.inputs import kinds
-
-RECIPE = "link a shared library by the recipe for static builds in docs/toolchains.md"
+from ptxstress.toolchains import advice
 
 _ELF = b"\x7fELF"
 _DAMAGED = "is truncated or damaged"
-_PROGRAM = "is a program, not a shared library"
+_PROGRAM = f"is a program, not a shared library; {advice.PROGRAM}"
 
 
 def problem(path: Path) -> str | None:
@@ -23,14 +22,17 @@ def problem(path: Path) -> str | None:
         head = file.read(kinds.HEAD)
         kind = kinds.identify(head)
         if kind == kinds.STATIC_LIBRARY:
-            return f"is {kind}; {RECIPE}"
+            return f"is {kind}; {advice.STATIC}"
         if sys.platform == "darwin" and kind == kinds.MACH_O:
             return None
         if head.startswith(_ELF) and kind != kinds.CUBIN:
             return _elf_problem(file)
     if not head:
         return "is empty"
-    return f"is {kind}, not a shared library" if kind else "is not a shared library"
+    if head.startswith(b"#!"):
+        return _PROGRAM
+    what = f"is {kind}, not a shared library" if kind else "is not a shared library"
+    return f"{what}; --llvm takes the path of one, or {advice.FORMS}"
 
 
 def _elf_problem(file: BinaryIO) -> str | None:
@@ -48,7 +50,7 @@ def _elf_problem(file: BinaryIO) -> str | None:
             if machine(elf) != machine(ELFFile(python)):
                 return f"is built for another machine ({elf.get_machine_arch()})"
         if elf["e_type"] == "ET_REL":
-            return f"is an object file; {RECIPE}"
+            return f"is an object file; {advice.STATIC}"
         if elf["e_type"] != "ET_DYN":
             return _PROGRAM
         size = os.fstat(file.fileno()).st_size

@@ -23,6 +23,7 @@ _SLIPS = (
     (r"(?i)llvmlite[-_ =@]*v?([0-9]+(?:\.[0-9]+){1,2})", r"write it as llvmlite==\1"),
     (r"([0-9]+)(?:-|:|\.{3})([0-9]+)", r"a range, for `ptxstress compare`, is written \1..\2"),
     (r"[0-9]+\.\.[0-9]+|[^/,]+(?:,[^/,]*)+", "`ptxstress compare` takes several"),
+    (r"(?i)(?:lib)?(triton|nvrtc|nvvm)(?:[-_ =@]*v?[0-9.]+)?", r"the installed one is \1"),
     (r"([^/]+)\.py:([\w.]+)", r"write it as \1:\2"),
     (r"(.+)/([^/]+)\.py:([\w.]+)", r"write it as \2:\3, with \1 on PYTHONPATH"),
 )
@@ -98,10 +99,10 @@ def native_library(spec: str) -> str | None:
     return path if is_file or "/" in path or _LIBRARY_SUFFIX.search(path) else None
 
 
-def native_symbol(spec: str) -> str:
-    """The ``SYMBOL`` of a native function."""
+def function_name(spec: str) -> str:
+    """What follows the colon, in the spec of a native or a Python function."""
     found = _NATIVE.fullmatch(spec)
-    return found["symbol"] if found else spec
+    return found["symbol"] if found else ""
 
 
 def is_path(spec: str) -> bool:

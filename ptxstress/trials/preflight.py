@@ -1,16 +1,19 @@
 """Checks, before any long work, that a toolchain loads and honours every setting."""
 
 import re
+from dataclasses import replace
 
+from ptxstress.compilers import builds
 from ptxstress.compilers.registry import abilities
 from ptxstress.model.errors import ToolchainError
+from ptxstress.model.module import Module
 from ptxstress.model.settings import DEFAULT_CPU, CompileOptions
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.ptx import summary
 from ptxstress.trials.execute import LOAD_PATIENCE
 from ptxstress.worker.client import Worker
 from ptxstress.worker.death import WorkerDied
-from ptxstress.worker.queries import Identify, ListOptions
+from ptxstress.worker.queries import Identify, Identity, ListOptions
 
 
 def preflight(toolchain: Toolchain, options: CompileOptions) -> Toolchain:
@@ -22,16 +25,32 @@ def preflight(toolchain: Toolchain, options: CompileOptions) -> Toolchain:
         _check_option_names(toolchain, options.llvm_options)
     with Worker() as worker:
         try:
-            toolchain, ptx = worker.perform(Identify(toolchain, options), LOAD_PATIENCE)
+            found: Identity
+            [found] = worker.perform(Identify(toolchain, options), LOAD_PATIENCE)
         except WorkerDied as died:
             _check_complaints(worker.stderr, options)
             raise ToolchainError(f"with these settings, loading and trying it {died}") from None
-        if abilities(toolchain).has_stages:
+        if not abilities(toolchain).is_users_code:
             _check_complaints(worker.stderr, options)
-    cpu = (options.cpu or DEFAULT_CPU).replace("compute_", "sm_")
-    if ptx is not None and (target := summary.target(ptx.decode(errors="replace"))) != cpu:
+    cpu = found.cpu.replace("compute_", "sm_")
+    if found.ptx and (target := summary.target(found.ptx.decode(errors="replace"))) != cpu:
         raise ToolchainError(f"--cpu {cpu} did not take effect: the output's .target is {target}")
-    return toolchain
+    return builds.with_libraries(found.toolchain, found.loaded)
+
+
+def with_lazy_libraries(toolchain: Toolchain, options: CompileOptions, module: Module) -> Toolchain:
+    """Add the libraries that the user's code loads only as it compiles ``module``.
+
+    It takes a module that is known to compile, and so comes after the baselines.
+    """
+    if not abilities(toolchain).is_users_code:
+        return toolchain
+    with Worker() as worker:
+        try:
+            [found] = worker.perform(Identify(toolchain, options, module), LOAD_PATIENCE)
+        except WorkerDied:
+            return replace(toolchain, loads=None)
+    return builds.with_libraries(toolchain, found.loaded)
 
 
 def _check_complaints(stderr: str, options: CompileOptions) -> None:

@@ -1,46 +1,75 @@
 """Short tasks that ask a toolchain one thing."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
 
-from ptxstress.compilers.base import Rejected
+from ptxstress.compilers.base import Conditions, Rejected
 from ptxstress.compilers.llvm import LlvmCompiler
-from ptxstress.compilers.registry import abilities, load
+from ptxstress.compilers.loader import mapped_code
+from ptxstress.compilers.registry import back_end, load
 from ptxstress.model.errors import ToolchainError
-from ptxstress.model.settings import CompileOptions
+from ptxstress.model.module import Module
+from ptxstress.model.settings import DEFAULT_CPU, CompileOptions
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.worker.protocol import Channel
 
-_TINY_MODULE = b'target triple = "nvptx64-nvidia-cuda"\ndefine void @f() {\n  ret void\n}\n'
+_EMPTY_FUNCTION = {
+    "ir": b'target triple = "nvptx64-nvidia-cuda"\ndefine void @f() {\n  ret void\n}\n',
+    "cuda": b"__global__ void f() {}\n",
+}
+
+
+class Identity(NamedTuple):
+    toolchain: Toolchain
+    """With what loading it shows."""
+    cpu: str
+    ptx: bytes | None
+    loaded: set[Path]
+    """The files of native code that came into the process with it."""
 
 
 @dataclass(frozen=True)
 class Identify:
-    """Reply with the toolchain and what loading it shows, then with the PTX of an empty function.
+    """Reply with the toolchain's Identity, after it compiled ``module`` or an empty function.
 
-    A user's function is only imported, since it need not take any module but the user's.
+    The user's code gets no empty function, since it need not take any module but the user's.
     """
 
     toolchain: Toolchain
     options: CompileOptions
+    module: Module | None = None
 
     def perform(self, channel: Channel) -> None:
-        compiler = load(self.toolchain, self.options)
+        before = mapped_code(os.getpid())
+        compiler = load(self._with_default_cpu(), self.options)
         compiler.initialise()
-        channel.send(
-            replace(
-                self.toolchain,
-                llvm_version=compiler.llvm_version(),
-                release=compiler.release,
-                ran=compiler.running_library(),
-            )
-        )
-        try:
-            channel.send(
-                None if abilities(self.toolchain).is_users_code else compiler.compile(_TINY_MODULE)
-            )
-        except Rejected as error:
-            raise ToolchainError(f"refuses even an empty function: {error}") from None
+        can, ptx = compiler.abilities, None
+        if self.module is not None:
+            salt = os.urandom(8).hex() if self.module.salted else None
+            with suppress(Rejected):
+                compiler.compile(self.module.data, Conditions(salt=salt))
+        elif not can.is_users_code:
+            try:
+                ptx = compiler.compile(_EMPTY_FUNCTION[can.takes])
+            except Rejected as error:
+                raise ToolchainError(f"refuses even an empty function: {error}") from None
+        loaded = mapped_code(os.getpid()) - before
+        channel.send(Identity(compiler.identify(), compiler.cpu, ptx, loaded))
+
+    def _with_default_cpu(self) -> Toolchain:
+        cpus = back_end(self.toolchain).default_cpus
+        if self.options.cpu or len(cpus) == 1:
+            return self.toolchain
+        for cpu in cpus:
+            with suppress(ToolchainError, Rejected):
+                compiler = load(self.toolchain, CompileOptions(cpu))
+                compiler.initialise()
+                compiler.compile(_EMPTY_FUNCTION[compiler.abilities.takes])
+                return replace(self.toolchain, default_cpu=None if cpu == DEFAULT_CPU else cpu)
+        return self.toolchain  # the caller meets the same error, and reports it
 
 
 @dataclass(frozen=True)

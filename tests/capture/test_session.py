@@ -45,8 +45,8 @@ def test_streams_arguments_and_exit_code_pass_through(tmp_path):
     assert (result.returncode, result.stdout) == (42, b"\xff\x00\r\n")
     assert result.stderr.decode().splitlines() == [
         "['--to', 'a b;$c', '--', '--help']",
-        "ptxstress: captured nothing: the program never loaded numba.cuda, "
-        "or ran it on the simulator.",
+        "ptxstress: captured nothing: the program never loaded numba.cuda or Triton, "
+        "or ran Numba's simulator.",
     ]
 
 

@@ -63,7 +63,7 @@ def test_settings_that_it_cannot_see_are_refused(tmp_path):
 def test_a_missing_symbol_shows_the_lines_to_add(tmp_path, source, name, words):
     library = build_cpp(tmp_path / "lib.so", source)
     with pytest.raises(ToolchainError) as raised:
-        loaded(f"{library}:{name}")
+        loaded(f"{library}:{name}").identify()
     assert words in str(raised.value)
     assert advice.function_source("mine") in str(raised.value)
 

@@ -90,7 +90,7 @@ def test_folders_without_a_toolchain(tmp_path):
     ("change", "cause"),
     [
         (lambda _: b"", "is empty"),
-        (lambda _: b"!<arch>\nmembers", "static library; link a shared library by the recipe"),
+        (lambda _: b"!<arch>\nmembers", "static library; link it into a shared library"),
         (lambda _: b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
         (lambda _: b"INPUT(libLLVM.so.18)\n", "linker script"),
         (lambda _: b"some words\n", "is not a shared library"),

@@ -1,8 +1,9 @@
 """Runs at the start of every Python under `ptxstress capture`, from PYTHONPATH.
 
-It copies the modules that Numba hands to libNVVM into the spool folder, one JSON list for each
-compile; `capture/spool.py` reads them. The Python may be another than ptxstress's own, and older,
-so this file stands alone. It must never break the program, and imports little until Numba loads.
+It copies the modules that Numba hands to libNVVM, and Triton to its LLVM, into the spool folder,
+one JSON list for each compile; `capture/spool.py` reads them. The Python may be another than
+ptxstress's own, and older, so this file stands alone. It must never break the program, and imports
+little until one of the two loads.
 """
 
 from __future__ import annotations
@@ -18,8 +19,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 SPOOL = os.environ.get("PTXSTRESS_CAPTURE_SPOOL", "")
-# Numba's built-in target and numba-cuda both go by this name.
-BINDING = "numba.cuda.cudadrv.nvvm"
 
 
 def _write(name: str, text: str = "") -> None:
@@ -35,10 +34,15 @@ def _write(name: str, text: str = "") -> None:
             print(f"ptxstress: a kernel could not be captured: {error}", file=sys.stderr)
 
 
-def _record_compiles(unit_class: Any) -> None:
+def _spool(modules: list[str], ending: str) -> None:
+    """Hand over one compile, whose file is to be saved under a name with this ending."""
     import json
     import time
 
+    _write(f"{time.time_ns()}-{os.urandom(8).hex()}.json", json.dumps([ending, modules]))
+
+
+def _record_compiles(unit_class: Any) -> None:
     add_module, compile_unit = unit_class.add_module, unit_class.compile
 
     # libdevice arrives through lazy_add_module, and so is left out.
@@ -48,8 +52,7 @@ def _record_compiles(unit_class: Any) -> None:
 
     def recording_compile(self: Any, *args: Any, **options: Any) -> Any:
         # Written first, so that a kernel which crashes libNVVM is kept.
-        modules = vars(self).pop("_ptxstress_modules", [])
-        _write(f"{time.time_ns()}-{os.urandom(8).hex()}.json", json.dumps(modules))
+        _spool(vars(self).pop("_ptxstress_modules", []), ".ll")
         return compile_unit(self, *args, **options)
 
     unit_class.add_module, unit_class.compile = recording_add_module, recording_compile
@@ -79,7 +82,7 @@ def _fall_back_on_wheels(libraries: Any) -> None:
     libraries.get_cuda_paths = get_paths_or_wheels
 
 
-def _attach(binding: ModuleType) -> None:
+def _attach_to_numba(binding: ModuleType) -> None:
     _write("imported")
     try:
         _record_compiles(binding.CompilationUnit)
@@ -91,15 +94,44 @@ def _attach(binding: ModuleType) -> None:
         _fall_back_on_wheels(libraries)
 
 
+def _attach_to_triton(compiler: ModuleType) -> None:
+    """Watch for finished kernels, since those from Triton's cache pass through no stage."""
+    _write("imported")
+    kernel_class = getattr(compiler, "CompiledKernel", None)
+    if kernel_class is None:
+        return
+    initialise = kernel_class.__init__
+
+    def recording_initialise(self: Any, *args: Any, **options: Any) -> None:
+        initialise(self, *args, **options)
+        try:
+            target = self.metadata.target
+            if target.backend == "cuda":
+                text = self.asm["llir"].encode().decode("latin-1")
+                _spool([text], f".sm_{target.arch}.llir")
+        except Exception as error:
+            print(f"ptxstress: a kernel could not be captured: {error!r}", file=sys.stderr)
+
+    kernel_class.__init__ = recording_initialise
+    _write("attached")
+
+
+# Numba's built-in target and numba-cuda both go by the first name.
+WATCHED = {
+    "numba.cuda.cudadrv.nvvm": _attach_to_numba,
+    "triton.compiler.compiler": _attach_to_triton,
+}
+
+
 class _Watcher:
-    """A finder that lets the others find Numba's libNVVM binding, and attaches once it has run."""
+    """A finder that lets the others find a watched module, and attaches once it has run."""
 
     searching = False
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name != BINDING or self.searching:
+        if name not in WATCHED or self.searching:
             return None
         import importlib.util
 
@@ -114,8 +146,8 @@ class _Watcher:
 
             def exec_and_attach(module: ModuleType) -> None:
                 exec_module(module)
-                if module.__name__ == BINDING:
-                    _attach(module)
+                if module.__name__ == name:
+                    WATCHED[name](module)
 
             loader.exec_module = exec_and_attach
         return spec

@@ -1,0 +1,83 @@
+"""Which build a toolchain is: its own file, and the native libraries that come with it."""
+
+import os
+import re
+import shutil
+import subprocess
+import sysconfig
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from ptxstress.compilers.registry import abilities
+from ptxstress.model.errors import ToolchainError
+from ptxstress.model.toolchain import LoadedLibrary, Toolchain
+from ptxstress.toolchains import digests, specs
+
+Sameness = Literal["same", "different", "unknown"]
+
+_RUNTIME = re.compile(
+    r"(ld-linux.*|ld-musl.*|ld"
+    r"|lib(c|m|mvec|dl|rt|util|pthread|resolv|nss_\w+|gcc_s|atomic|stdc\+\+|c\+\+|c\+\+abi|unwind"
+    r"|python3.*|z|zstd|bz2|lzma|ssl|crypto|ffi|expat|sqlite3|uuid|readline|tinfow?|ncursesw?"
+    r"|edit|bsd|md|xml2|iconv|icu\w+))(-[0-9.]+)?\.so(\.[0-9]+)*"
+)
+"""The C and C++ runtimes, and what Python's standard library and every LLVM borrow from the
+system. They differ from one machine to the next, and that does not make another build."""
+
+
+def with_libraries(toolchain: Toolchain, files: Iterable[Path]) -> Toolchain:
+    """``toolchain`` with those of ``files`` that are part of its build."""
+    pythons = Path(sysconfig.get_path("stdlib")).resolve() / "lib-dynload"
+    own = toolchain.library and Path(toolchain.library).resolve()
+    loads = []
+    for path in sorted(files):
+        if path != own and path.parent != pythons and not _RUNTIME.fullmatch(path.name):
+            with suppress(ToolchainError):  # code that was generated, loaded and deleted
+                loads.append(LoadedLibrary(str(path), digests.sha256(path)))
+    return replace(toolchain, loads=tuple(loads))
+
+
+def of_program(program: str) -> Toolchain:
+    """The toolchain of a command's first word, with the libraries that it needs to start."""
+    found = shutil.which(program)
+    if found is None:
+        raise ToolchainError(f"{program} is not a program that can be run.")
+    path = Path(found).resolve()
+    toolchain = Toolchain(program, "program", str(path), digests.sha256(path))
+    with path.open("rb") as file:
+        if file.read(4) != b"\x7fELF":
+            return toolchain  # a script may run anything
+    try:
+        listing = subprocess.run(["ldd", path], capture_output=True).stdout
+    except OSError:
+        return toolchain
+    needed = re.findall(rb"(?m)^\s*(?:.* => )?(/.*) \(0x", listing)
+    return with_libraries(toolchain, {Path(os.fsdecode(name)).resolve() for name in needed})
+
+
+def same_build(recorded: Toolchain, loaded: Toolchain) -> Sameness:
+    """Whether a bundle's toolchain is the one that is loaded now, wherever its files lie."""
+    if recorded.sha256 is None or loaded.sha256 is None:
+        return "unknown"
+    if recorded.sha256 != loaded.sha256 or _entry(recorded) != _entry(loaded):
+        return "different"
+    if recorded.loads is None or loaded.loads is None:
+        holds_the_compiler = not (abilities(loaded).is_users_code or loaded.ran or _wraps(loaded))
+        return "same" if holds_the_compiler else "unknown"
+    then, now = ({library.sha256 for library in each.loads or ()} for each in (recorded, loaded))
+    if then == now:
+        return "same"
+    # With only more or fewer libraries, another input may have led the same build elsewhere.
+    return "unknown" if then < now or now < then else "different"
+
+
+def _entry(toolchain: Toolchain) -> str | None:
+    """The name of the user's function, which is part of the build as much as its file is."""
+    return specs.function_name(toolchain.spec) if abilities(toolchain).is_users_code else None
+
+
+def _wraps(toolchain: Toolchain) -> bool:
+    return abilities(toolchain).has_stages and bool(toolchain.loads)

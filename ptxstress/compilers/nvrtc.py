@@ -1,0 +1,92 @@
+"""NVIDIA's NVRTC, from CUDA C++ to PTX, with its cache off."""
+
+import ctypes
+import re
+from ctypes import byref, c_char_p, c_int, c_size_t, c_void_p
+from dataclasses import replace
+from pathlib import Path
+
+from ptxstress.compilers.base import NVIDIA_CPUS, Compiler, Conditions, Rejected, refuse_options
+from ptxstress.model.errors import ToolchainError
+from ptxstress.model.settings import CompileOptions
+from ptxstress.model.toolchain import Abilities, Toolchain
+
+_OUT_OF_MEMORY = 1
+_INVALID_OPTION = 5
+_ORIGIN = re.compile(rb'#line 1 "([^"\n]+)"\n')
+"""The line with which a source starts that came from a file. NVRTC looks for headers beside it."""
+_ARCHITECTURE = re.compile(r"--?(arch|gpu-architecture)\b")
+
+
+class Nvrtc(Compiler):
+    abilities = Abilities(takes="cuda", takes_target=True)
+    reproducer = "nvrtc.c"
+    default_cpus = NVIDIA_CPUS
+
+    def __init__(self, toolchain: Toolchain, options: CompileOptions) -> None:
+        from ptxstress.toolchains.nvidia import load_nvrtc
+
+        super().__init__(toolchain, options)
+        why = "NVRTC has no such setting; give its own flags with --llvm-option"
+        refuse_options(options, ("features", "opt", "passes"), why)
+        for flag in filter(_ARCHITECTURE.match, options.llvm_options):
+            raise ToolchainError(f"--llvm-option {flag} cannot be honoured: give it as --cpu")
+        try:
+            self._nvrtc = load_nvrtc(Path(str(toolchain.library)))
+            self._nvrtc.nvrtcGetErrorString.restype = c_char_p
+        except (OSError, AttributeError) as error:
+            raise ToolchainError(f"cannot be loaded: {error}") from None
+        major, minor = c_int(), c_int()
+        self._nvrtc.nvrtcVersion(byref(major), byref(minor))
+        self.release = f"{major.value}.{minor.value}"
+        flags = _flags(toolchain, replace(options, cpu=self.cpu))
+        self._flags = (c_char_p * len(flags))(*map(str.encode, flags))
+
+    @classmethod
+    def reproducer_values(cls, toolchain: Toolchain, options: CompileOptions) -> dict[str, object]:
+        return {"flags": _flags(toolchain, options)}
+
+    def _compile(self, ir: bytes, conditions: Conditions) -> bytes:
+        nvrtc, program = self._nvrtc, c_void_p()
+        name = origin[1] if (origin := _ORIGIN.match(ir)) else b"module.cu"
+        with self.holding(bool(conditions.lock)):
+            self._check(nvrtc.nvrtcCreateProgram(byref(program), ir, name, 0, None, None), program)
+            try:
+                with self.clock:
+                    status = nvrtc.nvrtcCompileProgram(program, len(self._flags), self._flags)
+                self._check(status, program)
+                if ptx := self._fetch("PTX", program):
+                    return ptx
+                raise ToolchainError("with these flags NVRTC makes no PTX")
+            finally:
+                nvrtc.nvrtcDestroyProgram(byref(program))
+
+    def _check(self, status: int, program: c_void_p) -> None:
+        if not status:
+            return
+        if status == _OUT_OF_MEMORY:
+            raise MemoryError
+        log = self._fetch("ProgramLog", program).strip() or self._nvrtc.nvrtcGetErrorString(status)
+        lines = log.decode(errors="replace").splitlines()
+        reason = next((line for line in lines if re.search(r"\berror\b.*:", line)), lines[0])
+        if status == _INVALID_OPTION:
+            raise ToolchainError(f"a setting cannot be honoured: {reason}")
+        raise Rejected(f"refused by NVRTC: {reason}")
+
+    def _fetch(self, what: str, program: c_void_p) -> bytes:
+        size = c_size_t()
+        getattr(self._nvrtc, f"nvrtcGet{what}Size")(program, byref(size))
+        buffer = ctypes.create_string_buffer(size.value + 1)
+        getattr(self._nvrtc, f"nvrtcGet{what}")(program, buffer)
+        return buffer.value
+
+
+def _flags(toolchain: Toolchain, options: CompileOptions) -> list[str]:
+    """A virtual architecture stops at PTX. CUDA's own headers come after the user's."""
+    prefix = Path(str(toolchain.library)).parents[1]
+    headers = (prefix / "include", prefix.parent / "cuda_runtime" / "include")
+    return [
+        f"-arch={str(options.cpu).replace('sm_', 'compute_')}",
+        *options.llvm_options,
+        *(f"-I{folder}" for folder in headers if (folder / "cuda_fp16.h").is_file()),
+    ]
