@@ -16,7 +16,7 @@ FORMS = (
     " LIBRARY:FUNCTION or package.module:function"
 )
 _KNOWN_LIBRARIES = {
-    "libtriton.": "for the LLVM inside Triton, install Triton beside ptxstress and pass --llvm triton",
+    "libtriton.": "install ptxstress beside this Triton, and pass --llvm triton",
     "libHalide.": "call Halide from a short function, as the manual shows, and pass"
     " --llvm module:function --raw --ignore-names '__[0-9]+'",
 }

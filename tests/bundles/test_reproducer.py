@@ -8,8 +8,9 @@ import pytest
 from ptxstress.model.module import Module
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.trial import Step, Trial, sequence
+from ptxstress.toolchains import advice
 from ptxstress.toolchains.resolve import resolve
-from tests.support import bundles, compilers
+from tests.support import bundles, compilers, native
 from tests.support.bundles import indirect_calls, make, reproduce, save, threads
 from tests.support.cli import CORPUS, SAMPLES
 
@@ -153,3 +154,62 @@ def test_users_text_stays_text(tmp_path, spec):
     bundle = make(spec, modules, sequence(steps), summary=hostile, kind=hostile)
     ran = reproduce(save(replace(bundle, toolchain=toolchain), tmp_path), *SHORT)
     assert (ran.returncode, ran.stderr) == (0, "")
+
+
+CACHING = r"""
+#include <ptxstress.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <unistd.h>
+static atomic_int inside, warm;
+static int per_process;
+PTXSTRESS_EXPORT void build_init(void) { per_process = getpid(); }
+PTXSTRESS_EXPORT int build(const char *input, size_t size, char **output) {
+    char text[64];
+    const int is_miss = !strstr(input, "cached") || strstr(input, "\n; ");
+    const int was_warm = warm && strstr(input, "first_use");
+    inside++;
+    usleep(2000);
+    const int races = inside-- > 1 && is_miss && !was_warm;
+    warm = 1;
+    sprintf(text, "ptx %d %d", races, strstr(input, "varies") ? per_process : 0);
+    return ptxstress_ptx(output, text);
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("module", "fields", "code"),
+    [
+        (bundles.empty("plain"), {"cold": True}, 1),
+        (bundles.empty("plain"), {"lock": "whole"}, 0),
+        (bundles.empty("cached"), {}, 0),
+        (replace(bundles.empty("cached"), salted=True), {}, 1),
+        (bundles.empty("first_use"), {"warm_up": (0,)}, 0),
+        (bundles.empty("varies"), {"lock": "global"}, 1),
+        (bundles.empty("varies"), {"lock": "global", "in_process": True}, 0),
+        (bundles.empty("varies"), {"in_process": True, "batch": 9}, 1),
+    ],
+)
+def test_c_calls_the_users_native_function(tmp_path, module, fields, code):
+    flags = ("-shared", "-fPIC", f"-I{advice.INCLUDE}")
+    library = native.build(tmp_path / "libmine.so", CACHING, flags)
+    bundle = make(f"{library}:build", [module], threads(0, **{"batch": 16, **fields}))
+    assert reproduce(save(bundle, tmp_path), *(LONG if code else SHORT)).returncode == code
+
+
+@pytest.mark.parametrize("spec", ["9", "llvmlite"])
+def test_a_module_has_its_own_pipeline(tmp_path, spec):
+    """Only the optimiser removes the call that the back end cannot emit."""
+    source = b"""
+    declare void @llvm.x86.sse2.pause()
+    define internal void @unused() {
+      call void @llvm.x86.sse2.pause()
+      ret void
+    }"""
+    modules = [Module("a.ll", source, passes="default<O2>"), Module("b.ll", source)]
+    bundle = make(spec, modules, threads(0, 1, threads=2, lock="whole", warm_up=(0,)))
+    ran = reproduce(save(bundle, tmp_path), *SHORT)
+    assert ran.returncode == 0
+    assert "b.ll" in ran.stderr
+    assert "module.ll" not in ran.stderr

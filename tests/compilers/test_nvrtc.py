@@ -1,0 +1,66 @@
+"""NVRTC as the compiler under test."""
+
+import pytest
+
+from ptxstress.compilers.registry import with_defaults
+from ptxstress.inputs.modules import load
+from ptxstress.model.errors import ToolchainError
+from ptxstress.model.settings import CompileOptions
+from ptxstress.toolchains.resolve import resolve
+from ptxstress.trials.baseline import establish
+from ptxstress.trials.checker import Checker
+from ptxstress.trials.preflight import preflight
+from tests.support import bundles, packages
+
+
+@pytest.fixture
+def modules(tmp_path):
+    (folder := tmp_path / "my kernels é").mkdir()
+    (folder / "factor.h").write_text("#define FACTOR (BASE + 1)\n")
+    (folder / "good.cu").write_text(
+        '#include "factor.h"\nextern "C" __global__ void set(int *p) { *p = FACTOR; }\n'
+    )
+    (folder / "wrong.cu").write_text("__device__ void f() { int unused; }\nnonsense here;\n")
+    return list(load([str(folder)], takes="cuda")[0])
+
+
+def test_flags_and_local_headers_reach_it(modules):
+    options = CompileOptions("sm_80", llvm_options=("-DBASE=12344",))
+    toolchain = preflight(resolve("nvrtc"), options)
+    with Checker(("symbols",)) as checker:
+        [good], statuses = establish(toolchain, options, modules, checker)
+    assert "12345" in good.ptx
+    assert ".target sm_80" in good.ptx
+    assert "wrong.cu(2): error" in statuses[1].reason
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (CompileOptions(llvm_options=("--warp-drive",)), "unrecognized option --warp-drive"),
+        (CompileOptions(llvm_options=("-arch=sm_80",)), "give it as --cpu"),
+        (CompileOptions(opt=1), "--llvm-option"),
+    ],
+)
+def test_a_setting_that_cannot_be_honoured_is_an_error(options, words):
+    with pytest.raises(ToolchainError, match=words):
+        preflight(resolve("nvrtc"), options)
+
+
+def test_its_reproducer_runs(modules, tmp_path):
+    options = CompileOptions(llvm_options=("-DBASE=1",))
+    bundle = bundles.make("nvrtc", modules[:1], bundles.threads(0, threads=2), options=options)
+    ran = bundles.reproduce(bundles.save(bundle, tmp_path), "-t", 1)
+    assert (ran.returncode, ran.stderr) == (0, "")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("spec", ["nvvm", "nvrtc"])
+def test_cuda_13_gets_a_cpu_that_it_has(spec):
+    assert preflight(resolve(spec), CompileOptions()).default_cpu is None
+    folder = packages.fetch("nvidia-nvvm==13.0.88", "nvidia-cuda-nvrtc==13.0.88")
+    library = resolve(str(next(folder.rglob(f"lib{spec}.so.*"))))
+    toolchain = preflight(library, CompileOptions())
+    assert with_defaults(CompileOptions(), toolchain).cpu == "sm_75"
+    with pytest.raises(ToolchainError, match="cannot be honoured"):
+        preflight(library, CompileOptions("sm_70"))
