@@ -2,7 +2,10 @@
 
 import ctypes
 import os
+import sys
 from ctypes import c_long, c_uint64
+
+IS_SUPPORTED = sys.platform == "linux" and os.uname().machine == "x86_64"
 
 TRACEME, PEEKUSER, POKEUSER, CONT, SINGLESTEP, DETACH, SYSCALL = 0, 3, 6, 7, 9, 17, 24
 GETREGS, SETREGS, SETOPTIONS, GETEVENTMSG, GETSIGINFO = 12, 13, 0x4200, 0x4201, 0x4202

@@ -8,13 +8,15 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Self
 
 from ptxstress.model.errors import PtxstressError
+from ptxstress.native import crash_trap, processes, stacks
 from ptxstress.worker import machine
-from ptxstress.worker.death import Cause, Death, WorkerDied, from_status
+from ptxstress.worker.death import Cause, Death, WorkerDied, from_status, hang
 from ptxstress.worker.protocol import Finished, Task, frame, take_messages, write_all
 
 STDERR_FLOOD = 64 << 20
@@ -23,7 +25,7 @@ TICK = 0.05
 _STDERR_KEPT = 16 << 10
 _PIPE_SIZE = 1 << 20
 _BOOT = (
-    "import sys; descriptors = map(int, sys.argv[1:3]); sys.path[:] = sys.argv[3:]; "
+    "import sys; descriptors = map(int, sys.argv[1].split()); sys.path[:] = sys.argv[2:]; "
     "del sys.argv[1:]; from ptxstress.worker.main import main; main(*descriptors)"
 )
 
@@ -31,9 +33,22 @@ _BOOT = (
 class Worker:
     """A new interpreter that leads a process group. The whole group dies with this process."""
 
-    def __init__(self, inherit: tuple[int, ...] = (), *, limited: bool = True) -> None:
-        """A worker that watches workers of its own is not ``limited`` in memory or in output."""
-        self._limited = limited
+    def __init__(
+        self,
+        inherit: tuple[int, ...] = (),
+        *,
+        limited: bool = True,
+        backtraces: bool = False,
+        environment: Mapping[str, str] | None = None,
+    ) -> None:
+        """A worker that watches workers of its own is not ``limited`` in memory or in output.
+
+        With ``backtraces``, a hang or a crash has them, and a crash in any fork ends the worker.
+        ``environment`` adds to ours.
+        """
+        self._limited, self._wants_backtraces = limited, backtraces
+        self._environment = {**os.environ, **(environment or {})}
+        self._crashes: int | None = None
         self._memory_limit = machine.memory_limit()
         self._buffer = bytearray()
         self._stderr = b""
@@ -65,9 +80,14 @@ class Worker:
         lifeline, _ = self._pipe()
         with suppress(AttributeError, OSError):  # so that a busy parent does not stall compiles
             fcntl.fcntl(self._replies, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
-        descriptors = (their_requests, their_replies)
+        descriptors = [their_requests, their_replies]
+        if self._wants_backtraces:
+            self._crashes, their_crashes = self._pipe()
+            os.set_blocking(self._crashes, False)
+            descriptors.append(their_crashes)
         self._process = subprocess.Popen(
-            [sys.executable, "-c", _BOOT, *map(str, descriptors), *map(str, sys.path)],
+            [sys.executable, "-c", _BOOT, " ".join(map(str, descriptors)), *map(str, sys.path)],
+            env=self._environment,
             stdin=subprocess.DEVNULL,
             stdout=their_output,
             stderr=their_output,
@@ -85,6 +105,8 @@ class Worker:
         self.descriptors = [self._replies, self._output]
         for descriptor in self.descriptors:
             os.set_blocking(descriptor, False)
+        if self._crashes is not None:
+            self.descriptors.append(self._crashes)
 
     def _pipe(self) -> tuple[int, int]:
         ends = os.pipe()
@@ -110,6 +132,7 @@ class Worker:
         # WNOWAIT keeps the process id ours, so that killing its group cannot hit a stranger.
         flags = os.WEXITED | os.WNOHANG | os.WNOWAIT
         ended = self.death is None and os.waitid(os.P_PID, self.pid, flags) is not None
+        crashes = crash_trap.parse(self._read(self._crashes))
         replies, printed = self._read(self._replies), self._read(self._output)
         self._buffer += replies
         self.is_pouring = len(replies) > _PIPE_SIZE // 4 or len(printed) > _STDERR_KEPT
@@ -119,14 +142,17 @@ class Worker:
         if messages:
             self._printed = 0
             self.last_heard = time.monotonic()
-        if ended:
+        if crashes and self.death is None:
+            mapped = processes.peak_address_space(crashes[0].thread)
+            self._end(from_status(-crashes[0].signal, self.stderr, mapped), crashes)
+        elif ended:
             self.death = from_status(self._kill(), self.stderr)
         elif self.death is None and self._limited:
             self._enforce_limits()
         return messages
 
-    def _read(self, descriptor: int) -> bytes:
-        if descriptor not in self.descriptors:
+    def _read(self, descriptor: int | None) -> bytes:
+        if descriptor is None or descriptor not in self.descriptors:
             return b""
         try:
             data = os.read(descriptor, _PIPE_SIZE)
@@ -147,12 +173,17 @@ class Worker:
 
     def stop(self, cause: Cause, description: str) -> None:
         """Kill the worker, and record why."""
+        self._end(Death(cause, description, self.stderr))
+
+    def _end(self, death: Death, crashes: Sequence[crash_trap.Crash] = ()) -> None:
+        if self._wants_backtraces and death.cause in ("crash", "timeout"):
+            death = replace(death, backtraces=stacks.of_tree(self.pid, crashes))
         self._kill()
-        self.death = Death(cause, description, self.stderr)
+        self.death = death
 
     def stop_if_silent(self, seconds: float) -> None:
         if self.death is None and time.monotonic() - self.last_heard > seconds:
-            self.stop("timeout", f"hung: nothing finished in {seconds:.3g} s")
+            self._end(hang(seconds, self.stderr))
 
     def perform(self, task: Task, patience: float) -> Iterator[Any]:
         """Yield the task's replies, waiting ``patience`` seconds for each.

@@ -2,6 +2,7 @@
 
 import os
 import resource
+import signal
 import sys
 import traceback
 from collections.abc import Iterator
@@ -9,12 +10,18 @@ from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 from ptxstress.model.errors import PtxstressError
+from ptxstress.native import crash_trap
+from ptxstress.worker.death import limit_reached
 from ptxstress.worker.protocol import Channel, Finished
 
 
-def main(requests: int, replies: int) -> NoReturn:
+def main(requests: int, replies: int, crashes: int | None = None) -> NoReturn:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # as KeyboardInterrupt it would pass for a crash
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # crashes are expected, and cores are huge
     os.set_inheritable(replies, False)
+    if crashes is not None:
+        os.set_inheritable(crashes, False)
+        crash_trap.arm(crashes)
     channel = Channel(requests, replies)
     while (task := channel.receive()) is not None:
         with reporting(channel):
@@ -27,8 +34,11 @@ def main(requests: int, replies: int) -> NoReturn:
 def reporting(channel: Channel) -> Iterator[None]:
     """End the process on any error, from any thread, so that no work is silently lost."""
     try:
-        yield
+        with crash_trap.spare_stack():
+            yield
     except PtxstressError as error:
+        if limit := limit_reached(str(error)):
+            error.args = (f"{error}, {limit}",)
         channel.send(Finished(error))
         leave(0)
     except BaseException:

@@ -1,0 +1,102 @@
+"""Runs other people's programs, from a worker, so that they and their children die with us."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from time import monotonic
+from typing import Self
+
+from ptxstress.model.errors import ToolchainError
+from ptxstress.native import stacks
+from ptxstress.native.supervisor import Supervised, supervise
+from ptxstress.worker.client import Worker
+from ptxstress.worker.death import Death, WorkerDied, from_status, hang
+from ptxstress.worker.protocol import Channel
+
+_GRACE_SECONDS = 120.0
+"""Beyond the command's own time: for starting the worker, and for taking the stacks."""
+
+
+@dataclass(frozen=True)
+class Ran:
+    """How one run of a command went."""
+
+    status: int | None
+    """The exit status, or minus the signal. None if we stopped it."""
+    death: Death | None
+    """None after an exit with 0."""
+    output: str
+    """The end of what it printed, on either stream."""
+    peak_threads: int
+    """The most threads that any one of its processes had at once, the main thread included."""
+    peak_is_exact: bool
+    """Where ptrace is denied the threads are sampled, and the true peak may be higher."""
+    seconds: float
+
+
+class CommandRunner:
+    """Runs one command at a time, with no shell and no input."""
+
+    def __init__(self) -> None:
+        self._worker: Worker | None = None
+
+    def run(
+        self,
+        command: Sequence[str],
+        *,
+        timeout: float,
+        environment: Mapping[str, str] | None = None,
+        folder: str | None = None,
+    ) -> Ran:
+        """``environment`` adds to ours. Raises ToolchainError if the command cannot be started."""
+        self._worker = self._worker or Worker()
+        task = _Supervise(tuple(command), {**os.environ, **(environment or {})}, folder, timeout)
+        start = monotonic()
+        try:
+            [seen] = self._worker.perform(task, timeout + _GRACE_SECONDS)
+        except WorkerDied as died:
+            self.close()
+            return Ran(None, died.death, "", 0, False, monotonic() - start)
+        except BaseException:
+            self.close()
+            raise
+        status = None if seen.timed_out else seen.status
+        death = _death(seen, timeout)
+        return Ran(status, death, seen.output, seen.peak_threads, seen.is_traced, seen.seconds)
+
+    def close(self) -> None:
+        if self._worker:
+            self._worker.close()
+            self._worker = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+
+def _death(seen: Supervised, timeout: float) -> Death | None:
+    if seen.timed_out:
+        death = hang(timeout, seen.output)
+    elif seen.status:
+        death = from_status(seen.status, seen.output)
+    else:
+        return None
+    crashed = bool(seen.stacks) and not seen.timed_out
+    return replace(death, backtraces=stacks.named(seen.stacks, first_crashed=crashed))
+
+
+@dataclass(frozen=True)
+class _Supervise:
+    command: tuple[str, ...]
+    environment: Mapping[str, str]
+    folder: str | None
+    timeout: float
+
+    def perform(self, channel: Channel) -> None:
+        try:
+            channel.send(supervise(self.command, self.environment, self.folder, self.timeout))
+        except OSError as error:
+            name = error.filename or self.command[0]
+            raise ToolchainError(f"{name}: cannot be run: {error.strerror}") from None
