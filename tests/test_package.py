@@ -1,9 +1,11 @@
 """The package as others install and import it."""
 
+import graphlib
 import os
 import subprocess
 import sys
 
+import grimp
 import pytest
 
 import ptxstress
@@ -14,6 +16,14 @@ def test_every_public_name_resolves_and_no_other():
     for name in ptxstress.__all__:
         assert getattr(ptxstress, name).__name__ == name
     assert not hasattr(ptxstress, "investigate")
+
+
+def test_no_module_imports_itself_by_way_of_others():
+    """Imports in functions and those for the type checker count too."""
+    graph = grimp.build_graph("ptxstress", cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    assert "ptxstress.pytest_plugin.corpus" in imports["ptxstress.pytest_plugin"]
+    graphlib.TopologicalSorter(imports).prepare()
 
 
 def call(*command, cwd, **env):

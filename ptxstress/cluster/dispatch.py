@@ -4,16 +4,16 @@ The client keeps the queue and gives each worker one job at a time. Left to itse
 fill every thread of the first worker, and could recompute a result that was already counted.
 """
 
+import pkgutil
 import time
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from ptxstress.api.job import Job
 from ptxstress.bundles.store import BundleStore
 from ptxstress.cluster.link import Call, Link, SchedulerLost, connect, patience
-from ptxstress.cluster.remote import Delivery, Site, describe
+from ptxstress.cluster.remote import Delivery, Job, JobRunner, Site, describe
 from ptxstress.model.errors import PtxstressError
 from ptxstress.model.progress import Progress
 from ptxstress.model.results import Finding, Result
@@ -34,16 +34,19 @@ _SHARED_CORES = Finding(
 Rows = Iterator[tuple[int, Result]]
 
 
-def run_on_cluster(jobs: Sequence[Job], scheduler: str, progress: Progress) -> Rows:
+def run_on_cluster(
+    jobs: Sequence[Job], scheduler: str, progress: Progress, runner: JobRunner | None = None
+) -> Rows:
     """Yield each job's place in the list and its result, once each, as they come.
 
     Raises PtxstressError if the cluster cannot start any job. Later trouble gives error rows.
     On Ctrl-C the running jobs are stopped, and their partial results come before it is raised.
     """
+    runner = runner or pkgutil.resolve_name("ptxstress.api.investigation:investigate")
     limit = patience()
     progress(f"connecting to {scheduler}", 0, None)
     with connect(scheduler) as link:
-        dispatcher = _Dispatcher(link, jobs, progress)
+        dispatcher = _Dispatcher(link, jobs, runner, progress)
         try:
             yield from dispatcher.run(limit)
         except KeyboardInterrupt:
@@ -60,8 +63,10 @@ class _Attempt:
 
 
 class _Dispatcher:
-    def __init__(self, link: Link, jobs: Sequence[Job], progress: Progress) -> None:
-        self._link, self._jobs, self._progress = link, jobs, progress
+    def __init__(
+        self, link: Link, jobs: Sequence[Job], runner: JobRunner, progress: Progress
+    ) -> None:
+        self._link, self._jobs, self._runner, self._progress = link, jobs, runner, progress
         self._here = describe()
         self._waiting = deque(range(len(jobs)))
         self._losses: Counter[int] = Counter()
@@ -128,7 +133,7 @@ class _Dispatcher:
             neighbours = self._neighbours(site)
             for neighbour in neighbours:
                 neighbour.shared_cores = True
-            call = self._link.start(address, self._jobs[number])
+            call = self._link.start(address, self._jobs[number], self._runner)
             self._running[address] = _Attempt(self._waiting.popleft(), site, call, bool(neighbours))
             self._started_any = True
 
@@ -191,7 +196,7 @@ class _Dispatcher:
         return number, replace(row, machine=machine)
 
     def _unpack(self, attempt: _Attempt, delivery: Delivery) -> Result:
-        """Shelve the bundles here, and add what only the client knows."""
+        """Save the bundles here, and add what only the client knows."""
         result, out = delivery.result, self._jobs[attempt.number].settings.out
         store = BundleStore(out)
         findings = [

@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, cast
 
-from ptxstress.api.job import Job
 from ptxstress.cluster import remote
 from ptxstress.model.errors import PtxstressError, UsageError
 
@@ -78,9 +77,9 @@ class Link:
         """Ask for the fields of the worker's Site."""
         return self._call(address, remote.greet)
 
-    def start(self, address: str, job: Job) -> Call:
+    def start(self, address: str, job: remote.Job, runner: remote.JobRunner) -> Call:
         """Ask for the job's Delivery."""
-        return self._call(address, remote.serve, pickle.dumps(job))
+        return self._call(address, remote.serve, pickle.dumps((job, runner)))
 
     def interrupt(self, calls: Sequence[Call]) -> None:
         """Have jobs end as on Ctrl-C. This needs no free thread on their workers."""

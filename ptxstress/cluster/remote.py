@@ -17,17 +17,34 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Protocol
 
-from ptxstress.api.job import Interrupted, Job
 from ptxstress.model.results import Finding, Result
+from ptxstress.model.settings import Settings
 from ptxstress.worker.client import TICK, Worker, wait
 from ptxstress.worker.protocol import Channel, Finished
 
 _READY = "ready"
+_NANNY_HASH_SEED = 6640  # not in its configuration, but in distributed/nanny.py
 _turn = threading.Lock()
 """Keeps the jobs of different clients apart."""
 _interrupted: set[str] = set()
+
+
+class Job(Protocol):
+    """What the cluster reads of a job: a dataclass that can be pickled."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    @property
+    def spec(self) -> str: ...
+
+    @property
+    def settings(self) -> Settings: ...
+
+
+JobRunner = Callable[[Any], Result]
+"""Does a job; it travels by name. On Ctrl-C, what it raises has the ``partial`` result."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +106,7 @@ def interrupt(keys: dict[str, str], dask_worker: Any) -> None:
 
 
 def serve(pickled_job: bytes) -> bytes:
-    """Run a job. Return its pickled Delivery, or None if it was cut short with no result."""
+    """Take a job and its runner. Return the pickled Delivery, or None if there is no result."""
     from distributed import Status, get_worker
 
     host: Any = get_worker()
@@ -107,21 +124,36 @@ def serve(pickled_job: bytes) -> bytes:
     try:
         # Dask clears its own folder, even after a worker that was killed.
         with tempfile.TemporaryDirectory(dir=host.local_directory) as out:
-            job = pickle.loads(pickled_job)
+            job, runner = pickle.loads(pickled_job)
             job = replace(job, settings=replace(job.settings, out=out))
-            result = _supervise(job, is_abandoned, lambda: key in _interrupted)
+            result = _supervise(
+                _RunJob(job, runner, _set_by_nanny(host)), is_abandoned, lambda: key in _interrupted
+            )
             return pickle.dumps(result and _with_bundles(result))
     finally:
         _turn.release()
         _interrupted.discard(key)
 
 
+def _set_by_nanny(host: Any) -> tuple[str, ...]:
+    """The variables with which Dask tunes its own workers, and would tune the compiler under test.
+
+    They change how malloc reuses memory, how many threads a library starts, and the hash seed.
+    One to which the user gave another value stays.
+    """
+    from distributed.config import defaults
+
+    tuning = defaults["distributed"]["nanny"]["pre-spawn-environ"]
+    tuning = {**tuning, "PYTHONHASHSEED": _NANNY_HASH_SEED} if host.nanny else {}
+    return tuple(name for name, value in tuning.items() if os.environ.get(name) == str(value))
+
+
 def _supervise(
-    job: Job, is_abandoned: Callable[[], bool], is_interrupted: Callable[[], bool]
+    task: "_RunJob", is_abandoned: Callable[[], bool], is_interrupted: Callable[[], bool]
 ) -> Result | None:
     is_ready = is_signalled = False
     with Worker(limited=False) as child:
-        child.send(_Investigate(job))
+        child.send(task)
         while not is_abandoned():
             if is_interrupted() and is_ready and not is_signalled:
                 os.kill(child.pid, signal.SIGINT)
@@ -141,18 +173,22 @@ def _supervise(
 
 
 @dataclass(frozen=True)
-class _Investigate:
+class _RunJob:
     job: Job
+    runner: JobRunner
+    unset: tuple[str, ...]
 
     def perform(self, channel: Channel) -> None:
-        from ptxstress.api.investigation import investigate
-
+        for name in self.unset:
+            os.environ.pop(name, None)
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a daemon may ignore it
         channel.send(_READY)
         try:
-            result = investigate(self.job)
-        except Interrupted as interrupted:
-            result = interrupted.partial
+            result = self.runner(self.job)
+        except KeyboardInterrupt as interrupted:
+            if (partial := getattr(interrupted, "partial", None)) is None:
+                raise
+            result = partial
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         channel.send(result)
 

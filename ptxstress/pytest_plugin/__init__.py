@@ -6,15 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from ptxstress.model.options import COMPILER
-from ptxstress.model.settings import OPTION_OF_FIELD
+from ptxstress.pytest_plugin import flags
 
 if TYPE_CHECKING:
     from ptxstress.pytest_plugin.assertion import ThreadSafety
-
-PREFIX = "ptxstress_"
-"""Each option is stored under this and the option's key."""
-PYTEST_OPTIONS = (COMPILER, *OPTION_OF_FIELD.values())
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -22,20 +17,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--ptxstress",
         action="store_true",
-        help="Collect each module (.ll, .llir, .bc) as a test, and stress them all in one run",
+        help="Collect each module file as a test, and stress them all in one run",
     )
-    for option in PYTEST_OPTIONS:
-        details: dict[str, Any] = {"action": "store_true"}
-        if option.type is not bool:
-            is_number = option.type in (int, float) and not option.sweep
-            details = {
-                "action": "append" if option.repeatable else "store",
-                "type": option.type if is_number else str,
-                "metavar": option.metavar,
-            }
-        flags = [f"--ptxstress-{name}" for name in (option.key, option.alias) if name]
-        text = option.help + "; repeatable" * option.repeatable
-        group.addoption(*flags, dest=PREFIX + option.key, default=None, help=text, **details)
+    flags.declare(group)
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -10,8 +10,9 @@ from typing import Any
 import pytest
 
 from ptxstress.api.job import Interrupted
-from ptxstress.inputs.files import OUTPUT_MARKER
-from ptxstress.inputs.modules import PROBE_PREFIX
+from ptxstress.compilers.registry import abilities
+from ptxstress.inputs.files import OUTPUT_MARKER, is_wanted
+from ptxstress.inputs.modules import PROBE_PREFIX, SUFFIXES
 from ptxstress.inputs.text import printable
 from ptxstress.model.errors import PtxstressError
 from ptxstress.model.module import ModuleStatus
@@ -20,6 +21,8 @@ from ptxstress.model.toolchain import Toolchain
 from ptxstress.pytest_plugin import messages, options, sharing
 from ptxstress.pytest_plugin.items import ModuleFile, ModuleItem, VerdictItem
 from ptxstress.reports.terminal import safe
+from ptxstress.toolchains.resolve import resolve
+from ptxstress.toolchains.specs import parse_release
 
 _SUMMARY = "ptxstress-summary"
 
@@ -33,10 +36,16 @@ class Corpus:
         except PtxstressError as error:
             raise pytest.UsageError(safe(f"ptxstress: {error}")) from None
         # Without paths on the command line, those of the settings file say what the corpus is.
-        self._roots: list[Path] = []
-        if config.args_source != pytest.Config.ArgsSource.ARGS:
-            self._roots = [Path(os.path.normpath(self._folder / path)) for path in chosen.paths]
-            config.args = [*config.args, *map(str, self._roots)]
+        roots = [Path(os.path.normpath(self._folder / path)) for path in chosen.paths]
+        has_arguments = config.args_source == pytest.Config.ArgsSource.ARGS
+        if not has_arguments:
+            config.args = [*config.args, *map(str, roots)]
+        self._roots = roots if self._settings.raw or not has_arguments else []
+        if self._settings.raw and not (roots or has_arguments):
+            raise pytest.UsageError(
+                "ptxstress: with raw, any file is a module, so name their folder on the command"
+                " line or as paths in [tool.ptxstress]"
+            )
         self._collected: list[Path] = []
         self._result: Result | None = None
         self._summary = ""
@@ -47,10 +56,27 @@ class Corpus:
         return os.path.lexists(collection_path / OUTPUT_MARKER) or None
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> ModuleFile | None:
-        is_wanted = not self._roots or any(map(file_path.is_relative_to, self._roots))
-        if is_wanted and file_path.suffix.lower() in (".ll", ".bc"):
+        is_below = not self._roots or any(map(file_path.is_relative_to, self._roots))
+        if is_below and is_wanted(file_path.name, self._suffixes) and not self._is_test(file_path):
             return ModuleFile.from_parent(parent, path=file_path, corpus=self)
         return None
+
+    def _is_test(self, path: Path) -> bool:
+        patterns = (*self._config.getini("python_files"), "conftest.py", "__init__.py")
+        return any(map(path.match, patterns))
+
+    @cached_property
+    def _suffixes(self) -> tuple[str, ...]:
+        """Of the files that the compiler takes. Merely collecting downloads nothing."""
+        if self._settings.raw:
+            return SUFFIXES["any"]
+        try:
+            if parse_release(self._spec):
+                return SUFFIXES["ir"]
+            with chdir(self._folder):
+                return SUFFIXES[abilities(resolve(self._spec)).takes]
+        except PtxstressError:  # the tests will fail with this
+            return SUFFIXES["ir"] + SUFFIXES["cuda"]
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection_modifyitems(
@@ -68,7 +94,8 @@ class Corpus:
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.verdict_is_tested = any(isinstance(item, VerdictItem) for item in session.items)
         if not self._collected:
-            self._summarise("No .ll or .bc file was collected, so nothing was stressed.")
+            wanted = " or ".join(self._suffixes) or "module"
+            self._summarise(f"No {wanted} file was collected, so nothing was stressed.")
 
     def result(self, session: pytest.Session) -> Result:
         """The one result for all selected modules, measured when a test first asks for it."""

@@ -2,16 +2,24 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
 import pytest
 
+from ptxstress.model.module import ModuleStatus
 from ptxstress.model.results import Result
 from ptxstress.pytest_plugin import messages
 from ptxstress.reports.terminal import safe
 
-if TYPE_CHECKING:
-    from ptxstress.pytest_plugin.corpus import Corpus
+
+class StressRun(Protocol):
+    """The one run that all these tests ask."""
+
+    verdict_is_tested: bool
+
+    def result(self, session: pytest.Session) -> Result: ...
+
+    def status(self, path: Path) -> ModuleStatus | None: ...
 
 
 def _fail(message: str) -> NoReturn:
@@ -19,7 +27,7 @@ def _fail(message: str) -> NoReturn:
 
 
 class _StressItem(pytest.Item):
-    def __init__(self, *, corpus: "Corpus", **node: Any) -> None:
+    def __init__(self, *, corpus: StressRun, **node: Any) -> None:
         super().__init__(**node)
         self.corpus = corpus
         self.add_marker("ptxstress")
@@ -70,7 +78,7 @@ class ModuleItem(_StressItem):
 
 
 class ModuleFile(pytest.File):
-    def __init__(self, *, corpus: "Corpus", **node: Any) -> None:
+    def __init__(self, *, corpus: StressRun, **node: Any) -> None:
         super().__init__(**node)
         self._corpus = corpus
 

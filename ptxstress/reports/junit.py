@@ -53,7 +53,7 @@ def _suite(row: Row) -> Element:
     elif unplaced:
         _fail(_case(suite, "verdict"), unplaced, result)
     elif result.exit_code and suite.find("testcase/failure") is None:
-        _add(_case(suite, "verdict"), "failure", result.advice, result.verdict, message)
+        _add(_case(suite, "verdict"), "failure", _details([], result), result.verdict, message)
     warnings = [finding for finding in result.findings if finding not in failing]
     notes = [f"This row {row.other_modules}."] if row.other_modules else []
     _add(suite, "system-out", [message, *_details(warnings, result), *notes, *result.evidence])
@@ -114,7 +114,9 @@ def _details(findings: Sequence[Finding], result: Result) -> list[str]:
 
 
 def _case(suite: Element, name: str) -> Element:
-    return SubElement(suite, "testcase", classname=suite.attrib["name"], name=safe(name))
+    # Jenkins takes all before the last dot for a package.
+    classname = f"ptxstress.{suite.attrib['name'].replace('.', '_')}"
+    return SubElement(suite, "testcase", classname=classname, name=safe(name))
 
 
 def _add(
@@ -126,4 +128,5 @@ def _add(
 ) -> None:
     attributes = {"type": type, "message": message}
     element = SubElement(parent, tag, {k: safe(v) for k, v in attributes.items() if v})
-    element.text = "\n".join(map(safe, lines))
+    # GitLab shows the body and not the message.
+    element.text = "\n".join(map(safe, [message, *lines] if message else lines))

@@ -1,5 +1,6 @@
 """Building blocks of the text reports. They carry ANSI colour, which the CLI strips as needed."""
 
+import io
 import shlex
 import shutil
 import sys
@@ -10,7 +11,7 @@ import click
 
 _WIDEST = 100
 _NARROWEST = 40
-_GAP = "  "
+_GAP = 2
 
 
 def safe(text: str) -> str:
@@ -67,19 +68,31 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -
 
     Columns that a terminal has no room for go on in a block below, after the first one again.
     """
-    grid = [[paint(cell, bold=True) for cell in header], *rows]
-    widths = [
-        max(len(click.unstyle(cell)) for cell in column) for column in zip(*grid, strict=True)
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    grid = [
+        [Text.assemble((cell, "bold")) for cell in header],
+        *([*map(Text.from_ansi, r)] for r in rows),
     ]
-
-    def padded(row: Sequence[str], column: int) -> str:
-        padding = " " * (widths[column] - len(click.unstyle(row[column])))
-        return row[column] + padding if column < left else padding + row[column]
-
-    lines = []
-    for block in _blocks(widths):
-        lines += ["", *(_GAP.join(padded(row, each) for each in block).rstrip() for row in grid)]
-    return lines[1:]
+    widths = [max(cell.cell_len for cell in column) for column in zip(*grid, strict=True)]
+    room = sum(widths) + _GAP * len(widths)
+    console = Console(
+        file=io.StringIO(),
+        width=room,
+        height=len(grid),
+        color_system="standard",
+        force_jupyter=False,
+    )
+    with console.capture() as printed:
+        for block in _blocks(widths):
+            columns = (Column(justify="left" if each < left else "right") for each in block)
+            laid_out = Table.grid(*columns, padding=(0, _GAP))
+            for row in grid:
+                laid_out.add_row(*(row[each] for each in block))
+            console.print("", laid_out)
+    return [line.rstrip() for line in printed.get().splitlines()[1:]]
 
 
 def _blocks(widths: Sequence[int]) -> list[list[int]]:
@@ -87,7 +100,7 @@ def _blocks(widths: Sequence[int]) -> list[list[int]]:
     room = shutil.get_terminal_size((sys.maxsize, 24)).columns
     blocks = [[0]]
     for column in range(1, len(widths)):
-        needed = sum(widths[each] + len(_GAP) for each in blocks[-1]) + widths[column]
+        needed = sum(widths[each] + _GAP for each in blocks[-1]) + widths[column]
         if needed > room and len(blocks[-1]) > 1:
             blocks.append([0])
         blocks[-1].append(column)

@@ -2,8 +2,9 @@
 
 import math
 import os
+import re
 import resource
-from contextlib import suppress
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -11,13 +12,15 @@ from ptxstress.model.errors import UsageError
 
 MEMORY_VARIABLE = "PTXSTRESS_WORKER_MEMORY_MB"
 _LOOKS = 5
+_CGROUP_MOUNT = re.compile(r"^(?:\S+ ){3}(\S+) (\S+) .* - cgroup(2?) \S* (\S+)$", re.MULTILINE)
+_OCTAL = re.compile(r"\\([0-7]{3})")
 
 
 def cores() -> int:
-    """The cores that this process may run on, a container's CPU quota included."""
+    """The cores that this process may run on, the CPU quota of its cgroups included."""
     has_affinity = hasattr(os, "sched_getaffinity")
     count = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
-    return min(count, _cpu_quota() or count)
+    return min(count, _limits()[0] or count)
 
 
 def memory_limit() -> int:
@@ -27,9 +30,7 @@ def memory_limit() -> int:
             raise UsageError(f"{MEMORY_VARIABLE} must be a number above 0, not {megabytes!r}")
         return int(megabytes) << 20
     total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    with suppress(OSError, ValueError):
-        total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return total // 2
+    return min(total, _limits()[1] or total) // 2
 
 
 def resident_bytes(pid: int) -> int:
@@ -79,9 +80,44 @@ def allow_more_open_files() -> bool:
 
 
 @cache
-def _cpu_quota() -> int | None:
+def _limits() -> tuple[int | None, int | None]:
+    return cgroup_limits(Path("/proc/self"))
+
+
+def cgroup_limits(process: Path) -> tuple[int | None, int | None]:
+    """The tightest limits in cores and in bytes on the process with this folder in /proc.
+
+    Slurm and systemd set them on a group somewhere above the process's own.
+    """
+    quotas, sizes = [], []
+    for group in _cgroups(process):
+        quota = _numbers(group, "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
+        if len(quota) == 2:
+            quotas.append(math.ceil(quota[0] / quota[1]))
+        sizes += _numbers(group, "memory.max", "memory.high", "memory.limit_in_bytes")
+    return min(quotas, default=None), min(sizes, default=None)
+
+
+def _cgroups(process: Path) -> Iterator[Path]:
+    """The folders of a process's groups and of all above them, in versions 1 and 2; cgroups(7)."""
+    memberships = re.findall(r"^\d+:([^:]*):(.*)", _text(process / "cgroup"), re.MULTILINE)
+    for root, mount, is_v2, options in _CGROUP_MOUNT.findall(_text(process / "mountinfo")):
+        root, mount = (_OCTAL.sub(lambda m: chr(int(m[1], 8)), each) for each in (root, mount))
+        for controllers, path in memberships:
+            if not controllers if is_v2 else set(controllers.split(",")) <= set(options.split(",")):
+                # A container may see only its own group, at the mount point.
+                is_below = Path(path).is_relative_to(root) and ".." not in Path(path).parts
+                own = Path(path).relative_to(root) if is_below else Path()
+                yield from (Path(mount, group) for group in (own, *own.parents))
+
+
+def _numbers(group: Path, *files: str) -> list[int]:
+    """No limit is written as "max" or -1."""
+    return [int(word) for file in files for word in _text(group / file).split() if word.isdecimal()]
+
+
+def _text(file: Path) -> str:
     try:
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        return math.ceil(int(quota) / int(period))
-    except (OSError, ValueError):  # no such file, or the quota is "max"
-        return None
+        return os.fsdecode(file.read_bytes())
+    except OSError:
+        return ""

@@ -1,6 +1,7 @@
 """``compare --scheduler`` against a real scheduler and real workers."""
 
 import itertools
+import os
 import platform
 import signal
 import socket
@@ -217,3 +218,16 @@ def test_workers_share_cores_only_on_one_machine_and_unless_pinned_apart():
     assert not site.shares_cores(replace(site, cores=frozenset({2, 3})))
     assert not site.shares_cores(replace(site, machine="another"))
     assert not site.shares_cores(replace(site, boot="another of the same name"))
+
+
+@pytest.mark.slow
+def test_what_the_nanny_sets_does_not_reach_the_compiler_but_what_the_user_set_does(cluster):
+    nanny = cluster.add_worker("a", nanny=True, env={"MKL_NUM_THREADS": "3"})
+    processes = descendants(nanny)
+    assert any("MALLOC_TRIM_THRESHOLD_" in process.environ() for process in processes)
+    finish(start(cluster, steering.notes_its_environment))
+    seen = {name for file in cluster.signals.iterdir() for name in file.read_text().split()}
+    assert "MKL_NUM_THREADS" in seen
+    assert seen & {"MALLOC_TRIM_THRESHOLD_", "PYTHONHASHSEED", "OMP_NUM_THREADS"} <= set(os.environ)
+    nanny.terminate()
+    await_end(processes)

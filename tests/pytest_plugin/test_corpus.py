@@ -25,7 +25,7 @@ def project(tmp_path):
     return tmp_path
 
 
-def test_a_plain_run_imports_only_the_entry_module_and_collects_no_module(project):
+def test_a_plain_run_imports_only_the_table_of_options_and_collects_no_module(project):
     conftest = """
 import sys
 
@@ -36,7 +36,9 @@ def pytest_unconfigure():
     write(project, {"conftest.py": conftest, "test_own.py": ORDINARY, "pyproject.toml": broken})
     ran = run_pytest(cwd=project)
     assert ran.outcomes == {"test_ordinary": "passed"}
-    assert "loaded: ['ptxstress', 'ptxstress.pytest_plugin']" in ran.out
+    loaded = set(re.findall(r"'ptxstress\.([\w.]+)'", ran.out))
+    table = {"model", "model.errors", "model.option", "model.options", "model.settings"}
+    assert loaded == {"pytest_plugin", "pytest_plugin.flags", *table}
 
 
 def test_xdist_workers_share_one_run_and_a_failure_shows_its_finding_and_bundle(project):

@@ -98,3 +98,10 @@ def test_hostile_names_parse_and_stay_text():
     assert states(root[0]) == {built.SPELT_OUT: "failure", f"x{built.SPELT_OUT}": "skipped"}
     assert root[1].find(".//error").get("message") == built.SPELT_OUT
     assert root.find(".//script") is None
+
+
+@pytest.mark.parametrize("result", [result for result, *_ in RED.values()], ids=RED)
+def test_the_body_says_all_for_gitlab_and_the_class_has_one_dot_for_jenkins(result):
+    for case in parse(result).iter("testcase"):
+        assert case.get("classname").rpartition(".")[0] == "ptxstress"
+        assert all(outcome.get("message") in outcome.text for outcome in case)

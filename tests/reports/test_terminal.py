@@ -4,7 +4,7 @@ import click
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ptxstress.reports.terminal import quoted, safe, table, wrap
+from ptxstress.reports.terminal import paint, quoted, safe, table, wrap
 
 
 @given(st.text())
@@ -37,3 +37,9 @@ def test_a_table_too_wide_for_the_terminal_goes_on_below(monkeypatch):
     ]
     monkeypatch.setenv("COLUMNS", "26")
     assert len(table(header, rows)) == 2
+
+
+def test_a_table_aligns_painted_and_wide_cells_and_reads_no_markup():
+    lines = table(["name", "n"], [["核心[b]:x:", paint("10", "red")], ["a", ""]])
+    assert list(map(click.unstyle, lines)) == ["name         n", "核心[b]:x:  10", "a"]
+    assert lines[1].endswith(paint("10", "red"))

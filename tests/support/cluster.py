@@ -73,19 +73,35 @@ class Cluster:
         self._processes.append(process)
         return process
 
-    def _dask(self, name, *arguments, first_on_path=None):
+    def _dask(self, name, *arguments, first_on_path=None, env=None):
         local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
         command = (sys.executable, "-m", "dask", *arguments, *local)
         with (self.folder / f"{name}.log").open("w") as log:
             return self._start(
-                command, self._new(name), first_on_path, {"NAME": name}, stdout=log, stderr=log
+                command,
+                self._new(name),
+                first_on_path,
+                {"NAME": name, **(env or {})},
+                stdout=log,
+                stderr=log,
             )
 
-    def add_worker(self, name, first_on_path=None):
+    def add_worker(self, name, first_on_path=None, nanny=False, env=None):
         """A worker with threads to spare and no resources, returned once it has joined."""
-        arguments = ("worker", self.address, "--no-nanny", "--nthreads", "4")
+        arguments = (
+            "worker",
+            self.address,
+            "--nanny" if nanny else "--no-nanny",
+            "--nthreads",
+            "4",
+        )
         worker = self._dask(
-            name, *arguments, "--local-directory", self.folder / name, first_on_path=first_on_path
+            name,
+            *arguments,
+            "--local-directory",
+            self.folder / name,
+            first_on_path=first_on_path,
+            env=env,
         )
         log = self.folder / f"{name}.log"
         until(lambda: "Registered to" in log.read_text() or worker.poll() is not None)
@@ -140,6 +156,11 @@ def third(ir):
 
 def fourth(ir):
     return _visit("fourth", ir)
+
+
+def notes_its_environment(ir):
+    (_signals() / f"environment-{os.getpid()}").write_text(" ".join(os.environ))
+    return compilers.healthy(ir)
 
 
 def kills_its_job(ir):
