@@ -84,7 +84,9 @@ def say(line: str) -> None:
 
 
 def complain(message: str) -> None:
-    _echo(f"ptxstress: {safe(message)}\n", to_stderr=True)
+    """Further lines are indented, so that none can pass for a message of its own."""
+    lines = "\n  ".join(map(safe, message.split("\n")))
+    _echo(f"ptxstress: {lines}\n", to_stderr=True)
 
 
 def _echo(text: str, to_stderr: bool) -> str | None:

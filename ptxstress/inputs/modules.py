@@ -25,7 +25,6 @@ def load(paths: files.PathList, takes: Takes = "ir") -> tuple[list[Module], list
 
     Raises InputError for a path that does not exist, or a folder with no such file.
     """
-    prepare = {"ir": _ir, "cuda": _cuda, "any": _as_it_is}[takes]
     modules, excluded = [], []
     names: set[str] = set()
     for path in files.find(paths, SUFFIXES[takes]):
@@ -34,7 +33,10 @@ def load(paths: files.PathList, takes: Takes = "ir") -> tuple[list[Module], list
             name = f"/.{name}" if name.startswith("/") else f"./{name}"
         names.add(name)
         try:
-            modules.append(Module(name, prepare(files.read(path))))
+            data = files.read(path)
+            if takes != "any":
+                data = _cuda(data, path) if takes == "cuda" else _ir(data)
+            modules.append(Module(name, data))
         except files.Unusable as reason:
             excluded.append(ModuleStatus(name, False, "excluded", str(reason)))
     return modules, excluded
@@ -48,16 +50,15 @@ def probes() -> list[Module]:
     ]
 
 
-def _as_it_is(data: bytes) -> bytes:
-    return data
-
-
-def _cuda(data: bytes) -> bytes:
+def _cuda(data: bytes, path: str) -> bytes:
+    """The source after its origin, by which NVRTC finds its headers and names it in errors."""
     if (kind := kinds.identify(data)) not in (kinds.CUDA_SOURCE, None):
         raise files.Unusable(f"it is {kind}, not CUDA source")
     if not (source := text.decode(data)):
         raise files.Unusable("it is empty")
-    return source.encode()
+    origin = str(Path(path).absolute())
+    can_be_quoted = origin.isprintable() and not {'"', "\\"} & set(origin)
+    return (f'#line 1 "{origin}"\n' * can_be_quoted + source).encode()
 
 
 def _ir(data: bytes) -> bytes:

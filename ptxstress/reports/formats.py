@@ -6,7 +6,7 @@ from typing import Any
 from ptxstress.model.errors import UsageError
 from ptxstress.model.results import Comparison, Result
 
-_INPUTS = (".ll", ".bc", ".ptx")
+_INPUTS = (".ll", ".llir", ".bc", ".cu", ".ptx")
 
 
 def check(format_: str, file: str) -> None:

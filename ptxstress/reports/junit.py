@@ -63,6 +63,8 @@ def _suite(row: Row) -> Element:
 def _properties(parent: Element, result: Result) -> None:
     values = {
         "verdict": result.verdict,
+        "basis": result.basis,
+        "lock_scope": result.lock_scope,
         "safe_threads": result.safe_threads,
         "library": result.toolchain.library,
         "sha256": result.toolchain.sha256,

@@ -159,7 +159,8 @@ def test_each_sort_of_compiler_finds_its_own_files():
     put("d/a.llir"), put("d/b.cu", source.decode().encode("utf-16")), put("d/ir.cu")
     assert used("d") == ["d/a.llir"]
     [module], [refused] = load(["d"], "cuda")
-    assert (module.path, module.data) == ("d/b.cu", source)
+    origin = b'#line 1 "%s"\n' % bytes(Path("d/b.cu").absolute())
+    assert (module.path, module.data) == ("d/b.cu", origin + source)
     assert (refused.path, refused.reason) == ("d/ir.cu", "it is LLVM IR, not CUDA source")
 
 

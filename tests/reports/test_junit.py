@@ -105,3 +105,9 @@ def test_the_body_says_all_for_gitlab_and_the_class_has_one_dot_for_jenkins(resu
     for case in parse(result).iter("testcase"):
         assert case.get("classname").rpartition(".")[0] == "ptxstress"
         assert all(outcome.get("message") in outcome.text for outcome in case)
+
+
+def test_the_basis_and_the_cure_are_properties():
+    root = parse(built.racy(basis="partly-traced", lock_scope="emit"))
+    properties = {each.get("name"): each.get("value") for each in root.iter("property")}
+    assert (properties["basis"], properties["lock_scope"]) == ("partly-traced", "emit")
