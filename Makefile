@@ -5,8 +5,15 @@ PIP := $(BIN)/python -m pip install --quiet --quiet --disable-pip-version-check
 
 .PHONY: run test test-all lint benchmark bytecode
 
+# A verdict is an answer, not a broken build. Python also exits with 1 if it cannot start ptxstress.
 run: .venv/installed bytecode
-	@$(BIN)/ptxstress run --threads 16 $(ARGS) corpus/
+	@$(BIN)/ptxstress --version >/dev/null
+	@$(BIN)/ptxstress run --threads 16 $(ARGS) corpus/; code=$$?; \
+	case $$code in \
+	1) echo "ptxstress exited with 1: it found a fault, as reported above." >&2 ;; \
+	3) echo "ptxstress exited with 3: the run was inconclusive." >&2 ;; \
+	*) exit $$code ;; \
+	esac
 
 test: .venv/installed-dev bytecode
 	$(BIN)/pytest -n auto --dist worksteal $(ARGS)

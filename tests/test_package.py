@@ -1,15 +1,16 @@
 """The package as others install and import it."""
 
 import graphlib
-import os
-import subprocess
 import sys
+import tomllib
 
 import grimp
 import pytest
+from packaging.requirements import Requirement
 
 import ptxstress
 from tests.support.cli import ROOT
+from tests.support.installs import build_wheel, call
 
 
 def test_every_public_name_resolves_and_no_other():
@@ -26,16 +27,35 @@ def test_no_module_imports_itself_by_way_of_others():
     graphlib.TopologicalSorter(imports).prepare()
 
 
-def call(*command, cwd, **env):
-    done = subprocess.run(command, cwd=cwd, env=os.environ | env, capture_output=True, text=True)
-    return done.returncode, done.stdout + done.stderr
+@pytest.mark.parametrize(
+    ("name", "pins"),
+    [
+        ("nvidia-nvjitlink-cu12", "12.4.127 12.6.85 12.8.93"),  # PyTorch 2.6, 2.7, 2.8 to 2.10
+        ("nvidia-cuda-nvrtc-cu12", "12.4.127 12.6.77 12.8.93"),
+        ("nvidia-cuda-runtime-cu12", "12.4.127 12.6.77 12.8.90"),
+        ("llvmlite", "0.43.0"),  # Numba 0.60
+        ("numba", "0.60.0"),
+    ],
+)
+def test_an_install_leaves_alone_what_users_packages_pin(name, pins):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    ours = map(Requirement, project["dependencies"] + project["optional-dependencies"]["numba"])
+    [allowed] = [requirement.specifier for requirement in ours if requirement.name == name]
+    assert all(pin in allowed for pin in pins.split())
 
 
-def build_wheel(folder):
-    code, printed = call(sys.executable, "-m", "build", "--outdir", folder, ROOT, cwd=folder)
-    assert code == 0, printed
-    [wheel] = folder.glob("*.whl")
-    return wheel
+@pytest.mark.parametrize(
+    ("starts", "code", "ends_cleanly"),
+    [(0, 0, True), (0, 1, True), (0, 3, True), (0, 2, False), (0, 130, False), (1, 1, False)],
+)
+def test_make_run_fails_on_an_error_but_not_on_a_verdict(tmp_path, starts, code, ends_cleanly):
+    program = tmp_path / "ptxstress"
+    program.write_text(f'#!/bin/sh\n[ "$1" = run ] && exit {code}\nexit {starts}\n')
+    program.chmod(0o755)
+    make = ("make", "-f", ROOT / "Makefile", "-o", ".venv/installed", "-o", "bytecode")
+    status, printed = call(*make, "run", "BIN=.", cwd=tmp_path, MAKEFLAGS="")
+    assert (status == 0) == ends_cleanly, printed
+    assert (f"ptxstress exited with {code}" in printed) == (ends_cleanly and code > 0)
 
 
 def assert_catches_the_race(program, folder, **env):

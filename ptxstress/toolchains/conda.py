@@ -8,14 +8,16 @@ import json
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.progress import Progress
-from ptxstress.toolchains import cache, condarc, failures, local
+from ptxstress.toolchains import cache, condarc, failures, local, wheels
 from ptxstress.toolchains.specs import Release
 
+_RATTLER = "py-rattler>=0.30"
 PATIENCE_SECONDS = 300.0
 """How long a download may stand still. It is long because the channel's index shows no progress."""
 
@@ -36,7 +38,8 @@ def fetch(release: Release, scratch: Path, progress: Progress) -> cache.Entry:
         "index": str(cache.root() / "index"),
     }
     progress(f"looking up LLVM {release.version}", 0, None)
-    answer = _ask(request, settings.environment, scratch, progress)
+    path = os.pathsep.join([*sys.path, *_rattler(release, scratch)])
+    answer = _ask(request, settings.environment | {"PYTHONPATH": path}, scratch, progress)
     if "versions" in answer:
         raise failures.unknown_version(release, source, answer["versions"])
     if "error" in answer:
@@ -45,6 +48,20 @@ def fetch(release: Release, scratch: Path, progress: Progress) -> cache.Entry:
     if len(libraries) != 1:
         raise ToolchainError(f"The package of LLVM {answer['installed']} has no single libLLVM.")
     return cache.Entry(Release("llvm", answer["installed"]), scratch / "prefix", libraries[0])
+
+
+def _rattler(release: Release, scratch: Path) -> list[str]:
+    """What the child needs on its path. From Python 3.14 on, an install brings no py-rattler."""
+    if find_spec("rattler"):
+        return []
+    if folder := wheels.borrow(_RATTLER, release, scratch):
+        return [str(folder)]
+    raise ToolchainError(
+        f"LLVM {release.version} cannot be downloaded here: that takes {_RATTLER}, of which the"
+        " package index has no wheel for this Python (free-threaded builds have none). Run"
+        f" `ptxstress toolchain add {release.version}` once from another Python, which shares the"
+        " cache, or give --llvm a library file or llvmlite==VERSION."
+    )
 
 
 def _ask(
@@ -56,7 +73,7 @@ def _ask(
         log.open("wb") as stderr,
         subprocess.Popen(
             [sys.executable, "-P", "-m", "ptxstress.toolchains.conda_child"],
-            env=os.environ | environment | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            env=os.environ | environment,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=stderr,

@@ -1,4 +1,4 @@
-"""Download a release of llvmlite with pip, so that the user's index and certificates apply.
+"""Download wheels with pip, so that the user's index and certificates apply.
 
 llvmlite reaches its library through ctypes, so a wheel that was built for any CPython serves.
 """
@@ -34,9 +34,9 @@ def fetch(release: Release, scratch: Path, progress: Progress) -> Entry:
     offered: set[str] = set()
     for python in dict.fromkeys(("{}.{}".format(*sys.version_info), *_PYTHONS)):
         progress(f"downloading {release.spec}", 0, None)
-        result = _download(release, python, scratch)
+        result = _download(scratch, release.spec, "--python-version", python)
         if result.returncode == 0:
-            return _unpack(release, next(scratch.glob("*.whl")), scratch / "root")
+            return _unpack(release, scratch)
         versions = _OFFERED.search(result.stderr)
         if versions is None or _UNREACHABLE.search(result.stderr):
             raise failures.download_failed(release, "the package index", _cause(result))
@@ -44,9 +44,20 @@ def fetch(release: Release, scratch: Path, progress: Progress) -> Entry:
     raise failures.unknown_version(release, "The package index", offered)
 
 
-def _download(release: Release, python: str, scratch: Path) -> subprocess.CompletedProcess[str]:
-    command = [sys.executable, "-P", "-c", _PIP, "download", release.spec, "--no-deps"]
-    command += ["--only-binary=:all:", "--python-version", python, "--dest", str(scratch)]
+def borrow(requirement: str, release: Release, scratch: Path) -> Path | None:
+    """Unpack a tool that the download of ``release`` needs; None if this Python has no wheel."""
+    result = _download(scratch, requirement)
+    if result.returncode == 0:
+        return _extract(release, scratch)
+    if _OFFERED.search(result.stderr) and not _UNREACHABLE.search(result.stderr):
+        return None
+    cause = f"{_cause(result)}; this Python needs {requirement} from there, or installed"
+    raise failures.download_failed(release, "the package index", cause)
+
+
+def _download(scratch: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
+    command = [sys.executable, "-P", "-c", _PIP, "download", *arguments, "--no-deps"]
+    command += ["--only-binary=:all:", "--dest", str(scratch)]
     command += ["--no-input", "--no-color", "--disable-pip-version-check"]
     environment = {
         "PIP_RETRIES": "2",
@@ -79,13 +90,18 @@ def _cause(result: subprocess.CompletedProcess[str]) -> str:
     return (errors[0] if errors else lines[-1]).removeprefix("ERROR: ")
 
 
-def _unpack(release: Release, wheel: Path, folder: Path) -> Entry:
+def _extract(release: Release, scratch: Path) -> Path:
     try:
-        with zipfile.ZipFile(wheel) as archive:
-            archive.extractall(folder)
+        with zipfile.ZipFile(next(scratch.glob("*.whl"))) as archive:
+            archive.extractall(scratch / "root")
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise failures.download_failed(release, "the package index", str(error)) from error
+    return scratch / "root"
+
+
+def _unpack(release: Release, scratch: Path) -> Entry:
+    folder = _extract(release, scratch)
     library = local.llvmlite_library(folder / "llvmlite")
     if library is None:
-        raise ToolchainError(f"The wheel {wheel.name} holds no llvmlite library.")
+        raise ToolchainError(f"The wheel of {release.spec} holds no llvmlite library.")
     return Entry(release, folder, library)
