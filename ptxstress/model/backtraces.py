@@ -1,6 +1,8 @@
 """Where a thread was when its process crashed or hung."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 
 @dataclass(frozen=True)
@@ -13,3 +15,22 @@ class Frame:
 
 Backtrace = tuple[Frame, ...]
 """The innermost frame first."""
+
+
+def runs(backtrace: Backtrace) -> list[tuple[Frame, int]]:
+    """Each frame with the number of times that it comes in a row, as in a recursion."""
+    return [(frame, len(list(same))) for frame, same in groupby(backtrace)]
+
+
+def frame_text(frame: Frame, times: int = 1) -> str:
+    """``emit at jit.cpp:12``, ``malloc in libc.so.6``, ``walk in libjit.so (×60)``."""
+    place = f"at {frame.location}" if frame.location else f"in {frame.library}"
+    return f"{frame.function} {place}" + (f" (×{times})" if times > 1 else "")
+
+
+def as_text(backtraces: Sequence[Backtrace]) -> str:
+    """Every frame of every thread, for a file."""
+    return "\n".join(
+        f"thread {number}\n" + "".join(f"  {frame_text(*run)}\n" for run in runs(backtrace))
+        for number, backtrace in enumerate(backtraces, 1)
+    )

@@ -8,6 +8,7 @@ from ptxstress.model.shared_state import Interleaving
 from ptxstress.model.words import join
 from ptxstress.reports import phrases
 from ptxstress.reports.terminal import clip, paint, quoted, safe, width, wrap
+from ptxstress.reports.text_backtraces import backtrace_lines
 
 _EXCERPT_LINES = 6
 _COLOURS = {"error": "red", "warning": "yellow", "-": "red", "+": "green"}
@@ -25,6 +26,7 @@ def finding_lines(finding: Finding) -> list[str]:
         lines += wrap(note, "  ", hang=4)
     if finding.hunks and finding.kind != "drift":
         lines += excerpt(finding.hunks, finding.diagnostics)
+    lines += backtrace_lines(finding.backtraces)
     if finding.cause:
         lines += wrap(finding.cause, "  cause:  ")
     if finding.interleaving:
@@ -75,12 +77,10 @@ def hunk_lines(hunk: Hunk, indent: str = "") -> Iterator[str]:
 
 
 def _interleaving_lines(interleaving: Interleaving) -> Iterable[str]:
-    room = (width() - 12) // 2
-    cells = [
-        (access.thread, clip(safe(phrases.access(access)), room))
-        for access in interleaving.accesses
-    ]
-    column = max([len("thread A"), *(len(text) for thread, text in cells if thread == "A")]) + 2
+    """A row holds one thread's access, so a long name may run on under the other's heading."""
+    cells = [(access.thread, safe(phrases.access(access))) for access in interleaving.accesses]
+    widest = max([len("thread A"), *(len(text) for thread, text in cells if thread == "A")])
+    column = min(widest, (width() - 12) // 2) + 2
     yield "  forced: " + paint(f"{'thread A':{column}}thread B", bold=True)
     for thread, text in cells:
         yield " " * (10 if thread == "A" else 10 + column) + text

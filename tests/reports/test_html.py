@@ -1,16 +1,19 @@
 import re
 from dataclasses import replace
 from html.parser import HTMLParser
+from itertools import combinations
 
 import pytest
 from hypothesis import given, strategies
 
+from ptxstress.model.backtraces import Frame
 from ptxstress.model.results import Span
 from ptxstress.model.settings import Settings
 from ptxstress.reports import html
-from ptxstress.reports.html import charts, diff, timeline
+from ptxstress.reports.html import charts, diff, state_map, timeline
 from ptxstress.reports.rows import rows
 from tests.support import results as built
+from tests.support import states
 
 _VOID = ("meta", "col")
 
@@ -65,7 +68,7 @@ def test_a_clean_row_marks_no_failure():
     page = Page(built.clean())
     assert page.text.startswith("✓ NO RACE FOUND")
     assert page.count("bad") == page.count("cross") == 0
-    assert "Compiles write no global" in page.text
+    assert "write no shared memory" in page.text
 
 
 def test_sixteen_rows_start_with_the_worst_and_every_link_has_a_target():
@@ -107,10 +110,14 @@ def test_machines_are_named_only_where_rows_differ_in_them():
 @pytest.mark.parametrize("several", [False, True])
 def test_users_text_adds_no_markup_and_nothing_is_fetched(several):
     def page(text):
-        return Page(built.hostile(text), *[built.broken(f"y{text}", text)] * several)
+        state = replace(states.MACHINE, reached_from=text, guard=text, locations=(text,))
+        crash = built.finding(backtraces=((Frame(text, text, text),),) * 2)
+        row = built.hostile(text)
+        row = replace(row, shared_state=(*row.shared_state, state), findings=(*row.findings, crash))
+        return Page(row, *[built.broken(f"y{text}", text)] * several)
 
     def outline(page):
-        return [(tag, sorted(each)) for tag, each in page.elements if tag != "mark"]
+        return [(tag, sorted(each)) for tag, each in page.elements if tag not in ("mark", "tspan")]
 
     attacked = page(built.HOSTILE)
     assert outline(attacked) == outline(page("harmless"))
@@ -151,3 +158,23 @@ def test_the_diff_pairs_lines_and_picks_out_the_changed_words():
         "prototype_8",
     ]
     assert (nothing, extra.number, extra.pieces) == (None, 42, (("ret;", False),))
+
+
+def test_the_drawing_links_writers_to_state_and_state_to_one_box_for_its_lock():
+    drawn = state_map.lay_out(states.EVERYTHING)
+    links = [("".join(left.lines), "".join(right.lines)) for left, right in drawn.links]
+    machine = "an object reached from `cached_machine`"
+    assert links[:3] == [(states.LONG, machine), ("emit", machine), (machine, "no lock seen")]
+    assert {("passes", "registry_mutex"), ("annotations", "registry_mutex")} < set(links)
+    assert sum(box.lines == ["registry_mutex"] for box in drawn.boxes) == 1
+    assert drawn.hidden == 63
+    for one, other in combinations(drawn.boxes, 2):
+        assert one.x != other.x or one.y + one.height < other.y
+
+
+def test_the_page_lists_all_state_and_every_backtrace():
+    crash = built.finding(backtraces=states.BACKTRACES)
+    page = Page(built.racy(shared_state=states.EVERYTHING, findings=(crash,)))
+    assert (page.count("state-map"), page.count("frames")) == (1, 2)
+    for part in (".bss+0x1140", "at /src/jit.cpp:12", "walk /src/jit.cpp:40 (×30)", "parse"):
+        assert part in page.text

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from ptxstress.reports import html
-from tests.support import browser
+from tests.support import browser, states
 from tests.support import results as built
 
 pytestmark = pytest.mark.slow
@@ -63,3 +63,12 @@ def test_sixteen_rows_fit_and_all_text_has_contrast(tmp_path, dark, width):
     for pair in seen["pairs"]:
         darker, lighter = sorted(luminances(pair))
         assert (lighter + 0.05) / (darker + 0.05) >= 4.5, pair
+
+
+def test_each_name_in_the_drawing_of_shared_state_stays_in_its_box(tmp_path):
+    page = tmp_path / "report.html"
+    page.write_text(html.render(built.comparison(built.racy(shared_state=states.EVERYTHING))))
+    room = """view => [...view.document.querySelectorAll(".box")].map(
+        box => box.querySelector("rect").getBBox().width - box.querySelector("text").getBBox().width
+    )"""
+    assert min(browser.ask(page, room)) > 6

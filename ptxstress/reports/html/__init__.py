@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ptxstress.model import words
+from ptxstress.model import backtraces, words
 from ptxstress.model.results import Comparison, Verdict
-from ptxstress.reports import phrases, rows
-from ptxstress.reports.html import charts, diff, timeline
+from ptxstress.prose import state
+from ptxstress.reports import phrases, rows, text_state
+from ptxstress.reports.html import charts, diff, state_map, timeline
 from ptxstress.reports.terminal import quoted, safe
 
 _WORST_FIRST: tuple[Verdict | None, ...] = (
@@ -35,6 +36,10 @@ def render(comparison: Comparison) -> str:
         phrases=phrases,
         tables=rows,
         words=words,
+        state_words=state,
+        text_state=text_state,
+        state_map=state_map,
+        runs=backtraces.runs,
         quoted=quoted,
         side_by_side=diff.side_by_side,
         timeline_of=timeline.lay_out,

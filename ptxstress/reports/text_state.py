@@ -1,0 +1,50 @@
+"""What compiles share: in full where it can do harm, and otherwise as one counted line."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from ptxstress.model.results import Result
+from ptxstress.model.shared_state import SharedState
+from ptxstress.model.words import count, join
+from ptxstress.prose.state import HARMFUL, describe, readers
+from ptxstress.reports.terminal import wrap
+from ptxstress.reports.text_backtraces import short_location
+
+NOTHING_SHARED = "The traced compiles write no shared memory."
+_LISTED = 6
+"""Of functions and of lines. Dozens store to a target machine, and the first few say what it is."""
+_COLOURS = {"racy": "red", "unsynchronised": "yellow"}
+
+
+def state_lines(result: Result, verbose: bool) -> list[str]:
+    states = result.shared_state
+    if not states:
+        return [NOTHING_SHARED] * (result.audit.status == "complete")
+    harmless = [state for state in states if state.class_ not in HARMFUL]
+    limit = None if verbose else _LISTED
+    lines = [line for state in states if state.class_ in HARMFUL for line in _entry(state, limit)]
+    if harmless:
+        ending = ":" if verbose else "; -v lists them."
+        lines += wrap(f"Harmless shared state: {counted(harmless)}{ending}", hang=2)
+    if verbose:
+        lines += [line for state in harmless for line in _entry(state, None)]
+    return lines
+
+
+def counted(harmless: Sequence[SharedState]) -> str:
+    """``5 guarded by a lock, 1 atomic and 60 locks``."""
+    number = Counter(state.class_ for state in harmless)
+    parts = {
+        f"{number['guarded']:,} guarded by a lock": number["guarded"],
+        f"{number['atomic']:,} atomic": number["atomic"],
+        count(number["lock"], "lock"): number["lock"],
+    }
+    return join([words for words, present in parts.items() if present])
+
+
+def _entry(state: SharedState, limit: int | None) -> list[str]:
+    lines = wrap(describe(state, limit), f"{state.class_}: ", _COLOURS.get(state.class_), hang=2)
+    if reading := readers(state):
+        lines += wrap(join(reading, limit), "  read by ", hang=4)
+    places = join([short_location(place) for place in state.locations], limit)
+    return lines + wrap(f"at {places}" if places else f"in {state.library}", "  ", hang=4)
