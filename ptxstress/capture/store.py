@@ -29,7 +29,8 @@ class Store:
     def add(self, modules: Sequence[str], ending: str = ".ll") -> None:
         """Save one compile's modules as one file, unless they hold no code or are there already."""
         texts = [module for module in modules if not module.startswith(_BITCODE)]
-        module = link(texts) if texts else ""
+        # Triton gives one whole module, which is saved just as its LLVM gets it.
+        module = link(texts) if texts and ending == ".ll" else "".join(texts)
         name = file_name(module)
         if name is None:
             return

@@ -3,12 +3,14 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
 from ptxstress.compilers.clock import EmitClock
+from ptxstress.compilers.one_call.script import Script, Shared, Unfit, interpreter
 from ptxstress.model.errors import ToolchainError
+from ptxstress.model.module import is_bitcode
 from ptxstress.model.settings import DEFAULT_CPU, CompileOptions
 from ptxstress.model.toolchain import Abilities, Toolchain
 
@@ -54,7 +56,9 @@ class Compiler(ABC):
         self.toolchain, self.options = toolchain, options
         self.cpu = options.cpu or toolchain.default_cpu or DEFAULT_CPU
         self.clock = EmitClock()
-        self._mutex = threading.Lock()
+        self._mutex: AbstractContextManager[object] = threading.Lock()
+        self._shared: Shared | None = None
+        self._scripts: dict[object, Callable[[bytes], bytes] | None] = {}
 
     @classmethod
     def reproducer_values(cls, toolchain: Toolchain, options: CompileOptions) -> dict[str, object]:
@@ -87,7 +91,37 @@ class Compiler(ABC):
         self.clock.take()
         if conditions.salt is not None and self.abilities.is_users_code:
             ir = b"%s\n; %s\n" % (ir, conditions.salt.encode())
+        if self._shared and (run := self._script(self._shared, conditions, is_bitcode(ir))):
+            return run(ir)
         return self._compile(ir, conditions)
+
+    def use_one_call(self) -> None:
+        """From now on give up the GIL once a compile, where the back end and the machine allow."""
+        if interpreter() is not None:
+            self._mutex = self._shared = Shared()
+            # Ahead of time, so that threads which start together do not first queue for the GIL.
+            for passes in (None, "default<O2>"):
+                with suppress(ToolchainError):
+                    self._script(self._shared, Conditions(passes=passes), is_bitcode=False)
+
+    def _script(
+        self, shared: Shared, conditions: Conditions, is_bitcode: bool
+    ) -> Callable[[bytes], bytes] | None:
+        if conditions.abandon or conditions.context is not None or conditions.machine is not None:
+            return None
+        key = conditions.lock, conditions.passes, is_bitcode
+        if key not in self._scripts:
+            script = Script(shared)
+            try:
+                self._write_script(script, conditions, is_bitcode)
+                self._scripts[key] = script.finish(self.clock)
+            except Unfit:
+                self._scripts[key] = None
+        return self._scripts[key]
+
+    def _write_script(self, script: Script, conditions: Conditions, is_bitcode: bool) -> None:
+        """Write down the native calls that ``_compile`` makes, or raise Unfit."""
+        raise Unfit
 
     @abstractmethod
     def _compile(self, ir: bytes, conditions: Conditions) -> bytes:

@@ -10,6 +10,10 @@ from ptxstress.compilers.loader import home
 from ptxstress.model.errors import ToolchainError
 from ptxstress.toolchains import advice
 
+RETURN_STATUS = 2
+ASSEMBLY = 0
+DEFAULT_MODEL = 0
+
 _REF = c_void_p
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     # name: (result, *arguments)
@@ -98,6 +102,13 @@ class CApi:
             return ""
         text = ctypes.string_at(message).decode(errors="replace")
         self.DisposeMessage(message)
+        return text
+
+    def take_error(self, error: int) -> str:
+        """Read the message of an ``LLVMErrorRef``, and free both."""
+        message = self.GetErrorMessage(error)
+        text = ctypes.string_at(message).decode(errors="replace")
+        self.DisposeErrorMessage(message)
         return text
 
     def take_buffer(self, buffer: c_void_p | int) -> bytes:

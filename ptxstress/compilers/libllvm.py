@@ -1,32 +1,31 @@
 """Any shared library that offers LLVM's C API."""
 
-import ctypes
 from collections.abc import Callable
 from ctypes import byref, c_char_p, c_uint, c_void_p
 from dataclasses import replace
 from pathlib import Path
 
-from ptxstress.compilers.base import Rejected
+from ptxstress.compilers.base import Conditions
 from ptxstress.compilers.bitcode import producer_version
-from ptxstress.compilers.capi import CApi
+from ptxstress.compilers.capi import ASSEMBLY, DEFAULT_MODEL, RETURN_STATUS, CApi
 from ptxstress.compilers.llvm import (
     DEFAULT_TRIPLE,
     INLINE_THRESHOLDS,
     NO_NVPTX,
     Handle,
     LlvmCompiler,
-    first_line,
+    bad_pipeline,
+    no_target,
     standard_level,
+    unemittable,
     unparsable,
 )
+from ptxstress.compilers.one_call.llvm import CApiWriter
+from ptxstress.compilers.one_call.script import Script
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.toolchains import advice
-
-_RETURN_STATUS = 2
-_ASSEMBLY = 0
-_DEFAULT_MODEL = 0
 
 
 class LibLlvm(LlvmCompiler):
@@ -66,6 +65,9 @@ class LibLlvm(LlvmCompiler):
         self.dispose_context(context)
         return producer_version(bitcode)
 
+    def _write_script(self, script: Script, conditions: Conditions, is_bitcode: bool) -> None:
+        CApiWriter(self, script, self._api).write(conditions, is_bitcode)
+
     def set_options(self, options: tuple[str, ...]) -> None:
         if options:
             words = [b"ptxstress", *map(str.encode, options)]
@@ -80,10 +82,10 @@ class LibLlvm(LlvmCompiler):
     def new_machine(self, triple: str = DEFAULT_TRIPLE) -> Handle:
         target, message = c_void_p(), c_void_p()
         if self._api.GetTargetFromTriple(triple.encode(), byref(target), byref(message)):
-            raise Rejected(first_line(self._api.take_message(message)))
+            raise no_target(self._api.take_message(message))
         strings = (triple.encode(), self.cpu.encode(), self.options.features.encode())
         return self._api.CreateTargetMachine(
-            target, *strings, self.opt, _DEFAULT_MODEL, _DEFAULT_MODEL
+            target, *strings, self.opt, DEFAULT_MODEL, DEFAULT_MODEL
         )
 
     def dispose_machine(self, machine: Handle) -> None:
@@ -100,11 +102,11 @@ class LibLlvm(LlvmCompiler):
         self._api.DisposeModule(module)
 
     def verify(self, module: Handle) -> str | None:
-        if not self._api.VerifyModule(module, _RETURN_STATUS, None):
+        if not self._api.VerifyModule(module, RETURN_STATUS, None):
             return None
         message = c_void_p()
-        self._api.VerifyModule(module, _RETURN_STATUS, byref(message))
-        return self._api.take_message(message) or "no reason given"
+        self._api.VerifyModule(module, RETURN_STATUS, byref(message))
+        return self._api.take_message(message)
 
     def get_triple(self, module: Handle) -> str:
         triple: bytes = self._api.GetTarget(module)
@@ -129,10 +131,7 @@ class LibLlvm(LlvmCompiler):
             error = api.RunPasses(module, passes.encode(), machine, options)
         api.DisposePassBuilderOptions(options)
         if error:
-            message = api.GetErrorMessage(error)
-            reason = ctypes.string_at(message).decode(errors="replace")
-            api.DisposeErrorMessage(message)
-            raise ToolchainError(f"--passes {passes!r} cannot be honoured: {first_line(reason)}")
+            raise bad_pipeline(passes, api.take_error(error))
 
     def _run_legacy(self, module: Handle, machine: Handle, level: int) -> None:
         api = self._api
@@ -151,7 +150,7 @@ class LibLlvm(LlvmCompiler):
         buffer, message = c_void_p(), c_void_p()
         emit = self._api.TargetMachineEmitToMemoryBuffer
         with self.clock:
-            failed = emit(machine, module, _ASSEMBLY, byref(message), byref(buffer))
+            failed = emit(machine, module, ASSEMBLY, byref(message), byref(buffer))
         if failed:
-            raise Rejected(f"cannot be emitted: {first_line(self._api.take_message(message))}")
+            raise unemittable(self._api.take_message(message))
         return self._api.take_buffer(buffer)

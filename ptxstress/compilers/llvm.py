@@ -15,6 +15,7 @@ DEFAULT_TRIPLE = "nvptx64-nvidia-cuda"
 NO_NVPTX = "this LLVM was built without the NVPTX target"
 INLINE_THRESHOLDS = {2: 225, 3: 250}
 """What LLVM's own tools give the legacy inliner, at the optimisation levels that run it."""
+_QUOTED = 80
 
 Handle = Any
 """A context, module or target machine, in whatever form the binding has it."""
@@ -67,8 +68,8 @@ class LlvmCompiler(Compiler):
                 cleanup.callback(self.dispose_context, context)
             module = self.parse(ir, context)
             cleanup.callback(self.dispose_module, module)
-            if problem := self.verify(module):
-                raise Rejected(f"fails LLVM's verifier: {first_line(problem)}")
+            if (problem := self.verify(module)) is not None:
+                raise unverifiable(problem)
             yield module
 
     def _nvptx_triple(self, module: Handle) -> str:
@@ -77,7 +78,7 @@ class LlvmCompiler(Compiler):
             self.set_triple(module, DEFAULT_TRIPLE)
             return DEFAULT_TRIPLE
         if not triple.startswith("nvptx"):
-            raise Rejected(f"targets {triple}, not NVPTX")
+            raise not_nvptx(triple)
         return triple
 
     @abstractmethod
@@ -131,8 +132,30 @@ def unparsable(message: str) -> Rejected:
     text = first_line(message)
     if place := re.match(r"[^:]*:(\d+):\d+: (?:error: )?(.*)", text):
         text = f"line {place[1]}: {place[2]}"
+        if source := first_line(message.strip().partition("\n")[2]).strip(" ^"):
+            text += f", in `{source[:_QUOTED]}{'…' * (len(source) > _QUOTED)}`"
     text = re.sub(r"^\S*:? ?error: ", "", text)
     return Rejected(f"does not parse (damaged, or too new for this LLVM): {text}")
+
+
+def unverifiable(message: str) -> Rejected:
+    return Rejected(f"fails LLVM's verifier: {first_line(message) or 'no reason given'}")
+
+
+def not_nvptx(triple: str) -> Rejected:
+    return Rejected(f"targets {triple}, not NVPTX")
+
+
+def no_target(message: str) -> Rejected:
+    return Rejected(first_line(message))
+
+
+def unemittable(message: str) -> Rejected:
+    return Rejected(f"cannot be emitted: {first_line(message)}")
+
+
+def bad_pipeline(passes: str, message: str) -> ToolchainError:
+    return ToolchainError(f"--passes {passes!r} cannot be honoured: {first_line(message)}")
 
 
 def standard_level(passes: str, who: str) -> int:

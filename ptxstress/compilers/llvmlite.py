@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ptxstress.compilers.base import Rejected
+from ptxstress.compilers.base import Conditions
 from ptxstress.compilers.llvm import (
     DEFAULT_TRIPLE,
     INLINE_THRESHOLDS,
@@ -17,9 +17,13 @@ from ptxstress.compilers.llvm import (
     Handle,
     LlvmCompiler,
     first_line,
+    no_target,
     standard_level,
+    unemittable,
     unparsable,
 )
+from ptxstress.compilers.one_call.llvm import LlvmliteWriter
+from ptxstress.compilers.one_call.script import Script, Unfit
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.module import is_bitcode
 from ptxstress.model.settings import CompileOptions
@@ -76,7 +80,14 @@ class Llvmlite(LlvmCompiler):
             with self.clock:
                 return native(*arguments)
 
+        timed.__wrapped__ = native  # type: ignore[attr-defined]
         wrapper._cfn = timed
+
+    def _write_script(self, script: Script, conditions: Conditions, is_bitcode: bool) -> None:
+        try:
+            LlvmliteWriter(self, script, self._llvm).write(conditions, is_bitcode)
+        except AttributeError:  # a release that lacks one of the functions
+            raise Unfit from None
 
     def initialisers(self) -> list[Callable[[], object]]:
         parts = ("TargetInfos", "Targets", "TargetMCs", "AsmPrinters")
@@ -106,7 +117,7 @@ class Llvmlite(LlvmCompiler):
         try:
             target = self._llvm.Target.from_triple(triple)
         except RuntimeError as error:
-            raise Rejected(first_line(str(error))) from None
+            raise no_target(str(error)) from None
         return target.create_target_machine(
             cpu=self.cpu, features=self.options.features, opt=self.opt, codemodel="default"
         )
@@ -169,7 +180,7 @@ class Llvmlite(LlvmCompiler):
         try:
             return bytes(machine._emit_to_memory(module, use_object=False))
         except RuntimeError as error:
-            raise Rejected(f"cannot be emitted: {first_line(str(error))}") from None
+            raise unemittable(str(error)) from None
 
 
 def _root(toolchain: Toolchain) -> Path:

@@ -3,17 +3,19 @@
 import ctypes
 import mmap
 import re
-from ctypes import POINTER, byref, c_char_p, c_int, c_size_t, c_void_p
+from ctypes import byref, c_char_p, c_int, c_size_t, c_void_p
 from pathlib import Path
+from typing import Any
 
 from ptxstress.compilers.base import Compiler, Conditions, Rejected, refuse_options
 from ptxstress.compilers.llvm import first_line
+from ptxstress.compilers.one_call.script import INT, LIBC, POINTER, Script, free
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Abilities, Toolchain
 from ptxstress.toolchains import advice, specs
 
-_FUNCTION = ctypes.CFUNCTYPE(c_int, c_char_p, c_size_t, POINTER(c_void_p))
+_FUNCTION = ctypes.CFUNCTYPE(c_int, c_char_p, c_size_t, c_void_p)
 
 
 class NativeFunction(Compiler):
@@ -37,7 +39,6 @@ class NativeFunction(Compiler):
         if not hasattr(library, name):
             raise ToolchainError(_why_missing(path, name))
         self._function = _FUNCTION((name, library))
-        self._free = ctypes.PYFUNCTYPE(None, c_void_p)(("free", ctypes.CDLL(None)))
         # Not left to ``initialise``: even a cold trial owes the library this call.
         self._has_init = hasattr(library, f"{name}_init")
         if self._has_init:
@@ -57,18 +58,31 @@ class NativeFunction(Compiler):
         output = c_void_p()
         with self.holding(bool(conditions.lock)), self.clock:
             status = self._function(ir, len(ir), byref(output))
-        text = ctypes.string_at(output) if output else None
-        self._free(output)
-        return _answer(status, text)
+        try:
+            if status or not output:
+                raise _refusal(status, output.value)
+            return ctypes.string_at(output)
+        finally:
+            free(output)
+
+    def _write_script(self, script: Script, conditions: Conditions, is_bitcode: bool) -> None:
+        def failure(slots: Any) -> Rejected:
+            return _refusal(c_int(slots[status.number]).value, slots[script.output.number])
+
+        if conditions.lock:
+            script.hold_lock()
+        script.start_clock()
+        status = script.call(self._function, script.input, script.size, script.output.address)
+        script.fail_if(status, INT, failure)
+        script.fail_if(script.output, POINTER, failure, is_set=False)
+        script.call(LIBC.strlen, script.output, into=script.output_size)
 
 
-def _answer(status: int, text: bytes | None) -> bytes:
-    if status:
-        reason = first_line((text or b"").decode(errors="replace"))
-        raise Rejected(f"the function returned {status}: {reason or 'no reason given'}")
-    if text is None:
-        raise Rejected("the function returned 0, but left *output null")
-    return text
+def _refusal(status: int, message: int | None) -> Rejected:
+    if not status:
+        return Rejected("the function returned 0, but left *output null")
+    reason = first_line(ctypes.string_at(message).decode(errors="replace")) if message else ""
+    return Rejected(f"the function returned {status}: {reason or 'no reason given'}")
 
 
 def _why_missing(library: Path, name: str, missing: str | None = None) -> str:

@@ -56,12 +56,17 @@ def with_defaults(settings: S, toolchain: Toolchain) -> S:
     return settings
 
 
-def load(toolchain: Toolchain, options: CompileOptions, *, own_lock: bool = False) -> Compiler:
+def load(
+    toolchain: Toolchain, options: CompileOptions, *, own_lock: bool = False, one_call: bool = False
+) -> Compiler:
     """Load the toolchain into this process; the caller then calls ``initialise``.
 
-    llvmlite's global lock is lifted unless ``own_lock`` is set.
+    llvmlite's global lock is lifted unless ``own_lock`` is set. ``one_call`` is for stress, where
+    speed counts; it stores to memory of its own in each compile, which a trace would see.
     """
     compiler = back_end(toolchain)(toolchain, options)
     if isinstance(compiler, Llvmlite) and not own_lock:
         compiler.lift_lock()
+    if one_call and not own_lock:
+        compiler.use_one_call()
     return compiler

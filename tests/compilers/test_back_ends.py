@@ -115,7 +115,10 @@ def test_bad_modules_are_excluded_with_the_reason(spec):
     bad = {
         "truncated": (DIVIDE[:60], "does not parse"),
         "truncated bitcode": (bitcode[:400], "does not parse"),
-        "from the future": (b"define void @f(ptr2 %p) {\n ret void\n}\n", "line 1"),
+        "from the future": (
+            b"define void @f(ptr2 %p) {\n ret void\n}\n",
+            "in `define void @f(ptr2",
+        ),
         "unverifiable": (
             b"define i32 @f() {\n %a = add i32 %b, 1\n %b = add i32 1, 1\n ret i32 %a\n}\n",
             "fails LLVM's verifier",
