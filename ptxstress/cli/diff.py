@@ -19,5 +19,9 @@ def command(chosen: Chosen, old: str, new: str) -> None:
     from ptxstress.cli.output import perform
     from ptxstress.reports.text_ptx import render_difference
 
-    validators = chosen.items("validator")
-    perform(chosen, lambda _: diff(old, new, validators=validators), render_difference)
+    validators, patterns = chosen.items("validator"), chosen.items("ignore-names")
+    perform(
+        chosen,
+        lambda _: diff(old, new, validators=validators, ignore_names=patterns),
+        render_difference,
+    )

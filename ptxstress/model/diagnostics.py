@@ -1,5 +1,6 @@
 """What validators and the diff say about PTX."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,6 +8,9 @@ Severity = Literal["error", "warning", "note"]
 
 NOT_CHECKED = "not-checked"
 """The kind of the note left by a validator that is missing, or too old for the file."""
+
+UNRESOLVED = "unresolved-symbol"
+"""The kind of a remark on an external symbol that neither the code nor the driver defines."""
 
 
 @dataclass(frozen=True)
@@ -37,3 +41,17 @@ class Hunk:
 
     function: str | None
     lines: tuple[HunkLine, ...]
+
+
+def not_checked(validator: str, reason: object) -> Diagnostic:
+    """The note of a validator that could not judge the code."""
+    return Diagnostic(validator, "note", None, f"not checked: {reason}", NOT_CHECKED)
+
+
+def is_checked(diagnostics: Iterable[Diagnostic]) -> bool:
+    """Whether every validator behind these remarks could judge the code."""
+    return all(diagnostic.kind != NOT_CHECKED for diagnostic in diagnostics)
+
+
+def errors(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    return [diagnostic for diagnostic in diagnostics if diagnostic.severity == "error"]

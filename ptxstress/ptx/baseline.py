@@ -11,7 +11,7 @@ from ptxstress.ptx.renaming import Declarations, rename
 from ptxstress.ptx.scopes import resolve
 from ptxstress.ptx.template import Template, template_of
 
-Comparison = Literal["identical", "renumbered", "reordered", "different"]
+Likeness = Literal["identical", "renumbered", "reordered", "different"]
 
 _ODD_CHARACTER = re.compile(r"[^\t\n\r -~]")
 _JOINED = re.compile(r"[0-9]\.")
@@ -32,7 +32,7 @@ class Baseline:
         self.text = text
         self.ignore_names = ignore_names
 
-    def classify(self, output: str) -> Comparison:
+    def classify(self, output: str) -> Likeness:
         """How ``output`` relates to the baseline.
 
         Any answer but ``different`` means that the output is valid if the baseline is, and does
@@ -53,14 +53,14 @@ class Baseline:
                 return "renumbered" if found == "identical" else found
         return "different"
 
-    def _at_a_glance(self, output: str) -> Comparison | None:
+    def _at_a_glance(self, output: str) -> Likeness | None:
         if output == self.text:
             return "identical"
         if self._template and (fits := self._template.fits(output)) is not None:
             return "renumbered" if fits else "different"
         return None
 
-    def _by_canonical_form(self, output: str) -> Comparison:
+    def _by_canonical_form(self, output: str) -> Likeness:
         ours, theirs = self._profile, _profile_of(output)
         if ours is None or theirs is None or ours.defects != theirs.defects:
             return "different"
@@ -85,10 +85,10 @@ class Baseline:
 
 def _profile_of(text: str) -> _Profile | None:
     bindings = resolve(text.replace("\r\n", "\n"))
-    if bindings.listing.fault:
+    if bindings.listing.defect:
         return None
-    defects = [fault.message for fault in bindings.faults]
-    # ptxas refuses a character that is not ASCII even in a comment, and stops at a NUL.
+    defects = [f"{defect.kind} {defect.name}" for defect in bindings.defects]
+    # Most releases of ptxas refuse a character that is not ASCII even in a comment.
     defects += set(_ODD_CHARACTER.findall(tidy(text)))
     # The space between items is not compared, but `.address_size 64.func` holds the number `64.`.
     code = bindings.listing.code

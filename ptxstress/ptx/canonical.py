@@ -11,7 +11,7 @@ from ptxstress.ptx import syntax
 from ptxstress.ptx.generated import Mention, generated_names
 from ptxstress.ptx.reader import Item, Listing
 from ptxstress.ptx.scopes import Bindings
-from ptxstress.ptx.symbols import Symbol
+from ptxstress.ptx.symbols import PtxSymbol
 
 _DECLARATION_RUN = re.compile(r"(?<=[;{]\n)(?:\.(?:reg|local|shared)\b[^;={}\n]*+;\n){2,}")
 
@@ -46,7 +46,7 @@ class CanonicalForm:
 
 
 def fingerprint(bindings: Bindings) -> Fingerprint:
-    """The digests of a module that was read without a fault."""
+    """The digests of a module that was read without a defect."""
     items = canonical_form(bindings).items
     keys = []
     barriers = 0
@@ -119,7 +119,7 @@ def _module_wide_names(
 
 
 def _text(listing: Listing, item: Item, mentions: list[Mention], renamed: dict[str, str]) -> str:
-    local: dict[Symbol | None, str] = {}
+    local: dict[PtxSymbol | None, str] = {}
     pieces: list[str] = []
     position = item.start
     for offset, name, symbol in mentions:

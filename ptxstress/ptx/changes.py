@@ -36,7 +36,7 @@ def describe(old: str, new: str, ignore_names: tuple[str, ...] = ()) -> list[Cha
     """
     new = with_names_of(old, new, ignore_names)
     before, after = read(old), read(new)
-    if before.fault or after.fault:
+    if before.defect or after.defect:
         return []
     changes = list(_pointer_changes(old, new))
     were, are = _definitions(before), _definitions(after)
@@ -92,7 +92,7 @@ def _signature(header: syntax.Header) -> str:
     return f"({parameters}) -> {returns}" if returns else f"({parameters})"
 
 
-def _type(variable: syntax.Variable) -> str:
+def _type(variable: syntax.PtxVariable) -> str:
     if variable.is_array:
         return f".align {variable.alignment} .b8[{variable.size or ''}]"
     # A bare .ptr is a hint that newer compilers add; the caller passes the same bytes.

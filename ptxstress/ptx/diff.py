@@ -6,7 +6,7 @@ from itertools import chain, islice, tee, zip_longest
 from ptxstress.model.diagnostics import Hunk, HunkLine
 from ptxstress.ptx.collector import collector_paused
 from ptxstress.ptx.edits import Edit, code_edits, text_edits
-from ptxstress.ptx.sides import Part, Side, sides
+from ptxstress.ptx.sides import DiffSide, Part, sides
 
 CONTEXT = 3
 """The unchanged lines shown on each side of a change."""
@@ -37,7 +37,7 @@ def hunks(
     return []
 
 
-def _views(left: Side, right: Side) -> Iterator[Iterator[Iterator[Edit]]]:
+def _views(left: DiffSide, right: DiffSide) -> Iterator[Iterator[Iterator[Edit]]]:
     """Ways to compare, each of which overlooks less than the one before."""
     everything = [(range(len(left.lines)), range(len(right.lines)))]
     yield (code_edits(left, right, *lines) for lines in _changed_parts(left, right))
@@ -46,7 +46,7 @@ def _views(left: Side, right: Side) -> Iterator[Iterator[Iterator[Edit]]]:
     yield (text_edits(left, right, *lines) for lines in everything)
 
 
-def _changed_parts(left: Side, right: Side) -> Iterator[tuple[range, range]]:
+def _changed_parts(left: DiffSide, right: DiffSide) -> Iterator[tuple[range, range]]:
     """The lines of each item that changed, wherever it now lies."""
     gone: dict[str, list[Part]] = {}
     for key, part in reversed(left.parts.items()):
@@ -64,7 +64,7 @@ def _changed_parts(left: Side, right: Side) -> Iterator[tuple[range, range]]:
         yield part.lines, _NOTHING
 
 
-def _hunks(left: Side, right: Side, edits: Iterator[Edit]) -> Iterator[Hunk]:
+def _hunks(left: DiffSide, right: DiffSide, edits: Iterator[Edit]) -> Iterator[Hunk]:
     lines: list[HunkLine] = []
     for block in _blocks(left, right, edits):
         if not block or len(lines) + len(block) > MAX_LINES:
@@ -74,7 +74,7 @@ def _hunks(left: Side, right: Side, edits: Iterator[Edit]) -> Iterator[Hunk]:
     yield from _hunk(left, right, lines)
 
 
-def _blocks(left: Side, right: Side, edits: Iterator[Edit]) -> Iterator[list[HunkLine]]:
+def _blocks(left: DiffSide, right: DiffSide, edits: Iterator[Edit]) -> Iterator[list[HunkLine]]:
     """Runs of lines that stay together; an empty one marks a gap."""
     current, ahead = tee(edits)
     next(ahead, None)
@@ -104,7 +104,7 @@ def _cut(lines: list[int], step: int) -> Iterator[list[int]]:
     return (lines[start : start + step] for start in range(0, len(lines), step))
 
 
-def _hunk(left: Side, right: Side, lines: list[HunkLine]) -> Iterator[Hunk]:
+def _hunk(left: DiffSide, right: DiffSide, lines: list[HunkLine]) -> Iterator[Hunk]:
     """The hunk of these lines, if any of them changed."""
     functions = [
         right.function_at(line.new - 1) if line.new else left.function_at((line.old or 0) - 1)

@@ -6,7 +6,7 @@ Each answer is True only when it is certain. An instruction that is not listed h
 import networkx as nx
 
 from ptxstress.ptx.flow import Flow, downstream, inputs
-from ptxstress.ptx.instructions import Body, Instruction, Name, Operand
+from ptxstress.ptx.instructions import Body, Name, Operand, PtxInstruction
 from ptxstress.ptx.lexical import integer
 
 SYNCHRONISING = frozenset({"volatile", "relaxed", "acquire", "release", "mmio", "async"})
@@ -52,7 +52,7 @@ class Divergence:
         self._guarded = downstream(control, deciders) | flow.after(locks)
         self._reachable = flow.after([0] if code else [])
 
-    def runs_in_every_thread(self, instruction: Instruction, index: int) -> bool:
+    def runs_in_every_thread(self, instruction: PtxInstruction, index: int) -> bool:
         """Whether all threads of a block run it if one does, with nothing to keep them apart."""
         if index in self._guarded or index not in self._reachable:
             return False
@@ -78,7 +78,7 @@ class Divergence:
         return definitions is not None and instructions.isdisjoint(definitions)
 
 
-def _reads(instruction: Instruction, special: frozenset[str]) -> bool:
+def _reads(instruction: PtxInstruction, special: frozenset[str]) -> bool:
     return any(name.text in special for name in inputs(instruction))
 
 
@@ -89,7 +89,7 @@ def _is_shared_by_block(name: Name) -> bool:
     return name.space in ("shared", "global", "const")
 
 
-def _is_opaque(instruction: Instruction) -> bool:
+def _is_opaque(instruction: PtxInstruction) -> bool:
     """Whether its result may differ between threads for a reason that is not followed."""
     return (
         instruction.opcode not in _PURE
@@ -102,17 +102,17 @@ def _is_opaque(instruction: Instruction) -> bool:
     )
 
 
-def _synchronises(instruction: Instruction) -> bool:
+def _synchronises(instruction: PtxInstruction) -> bool:
     if instruction.opcode == "ld":
         return not SYNCHRONISING.isdisjoint(instruction.modifiers)
     return instruction.opcode in ("atom", "mbarrier")
 
 
-def _decides(instruction: Instruction) -> bool:
+def _decides(instruction: PtxInstruction) -> bool:
     return instruction.opcode in ("bra", "brx", "ret", "exit", "trap")
 
 
-def _narrows(instruction: Instruction) -> bool:
+def _narrows(instruction: PtxInstruction) -> bool:
     """Whether it may well give all threads one result, as ``tid / 32`` or ``tid - tid`` do."""
     opcode = instruction.opcode
     sources = [operand.text for operand in instruction.operands[1:]]

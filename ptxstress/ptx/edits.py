@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ptxstress.ptx.align import matches
 from ptxstress.ptx.generated import Mention
-from ptxstress.ptx.sides import Side
+from ptxstress.ptx.sides import DiffSide
 
 _NEARBY = 40
 """How far above a broken reference its label may lie and still be shown with it."""
@@ -25,12 +25,12 @@ class Edit:
     """Whether these unchanged lines lead from a label to its broken use, and are all shown."""
 
 
-def text_edits(left: Side, right: Side, old: range, new: range) -> Iterator[Edit]:
+def text_edits(left: DiffSide, right: DiffSide, old: range, new: range) -> Iterator[Edit]:
     """The edits when every character counts."""
     return _edits(_pairs(left.lines, right.lines, old, new), old, new, set())
 
 
-def code_edits(left: Side, right: Side, old: range, new: range) -> Iterator[Edit]:
+def code_edits(left: DiffSide, right: DiffSide, old: range, new: range) -> Iterator[Edit]:
     """The edits when comments and generated names do not count, but what a name refers to does.
 
     Lines are matched with the names masked. A matched line has still changed if a name in it no
@@ -54,7 +54,9 @@ def code_edits(left: Side, right: Side, old: range, new: range) -> Iterator[Edit
     return _edits([pair for pair in pairs if pair[0] not in broken], old_code, new_code, bridges)
 
 
-def _agree(left: Side, right: Side, was: Mention, now: Mention, partner: dict[int, int]) -> bool:
+def _agree(
+    left: DiffSide, right: DiffSide, was: Mention, now: Mention, partner: dict[int, int]
+) -> bool:
     if was.symbol is None or now.symbol is None:
         return was.symbol is now.symbol and left.role(was) == right.role(now)
     if not was.symbol.scope or not now.symbol.scope:

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import networkx as nx
 
-from ptxstress.ptx.instructions import Body, Instruction, Name
+from ptxstress.ptx.instructions import Body, Name, PtxInstruction
 
 _STOPS = frozenset({"ret", "exit", "trap"})
 _NO_RESULT = frozenset({"bra", "brx", "st", "red", *_STOPS})
@@ -16,7 +16,7 @@ _SEARCH_LIMIT = 200
 """How many blocks are searched for a register's definitions before it counts as untraced."""
 
 
-def results(instruction: Instruction) -> tuple[Name, ...]:
+def results(instruction: PtxInstruction) -> tuple[Name, ...]:
     """The registers that an instruction may write."""
     if instruction.opcode in _NO_RESULT or not instruction.operands:
         return ()
@@ -26,7 +26,7 @@ def results(instruction: Instruction) -> tuple[Name, ...]:
     return tuple(name for name in first.names if name.space == "reg")
 
 
-def inputs(instruction: Instruction) -> list[Name]:
+def inputs(instruction: PtxInstruction) -> list[Name]:
     """The names that an instruction reads, its guard included."""
     operands = instruction.operands[1:] if results(instruction) else instruction.operands
     names = [name for operand in operands for name in operand.names]

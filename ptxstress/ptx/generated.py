@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ptxstress.ptx.lexical import NAME, NAMES, PREDEFINED, STRING, stem
 from ptxstress.ptx.scopes import Bindings
-from ptxstress.ptx.symbols import Symbol
+from ptxstress.ptx.symbols import PtxSymbol
 
 _VARIABLE = re.compile(r"(?:__local_depot|__unnamed_)[0-9]+")
 _TARGET_LIST = re.compile(r"\.branchtargets[^;]*+")
@@ -24,7 +24,7 @@ class Mention(NamedTuple):
 
     offset: int
     name: str
-    symbol: Symbol | None
+    symbol: PtxSymbol | None
     """None in debug information, which refers to labels by name from outside their scope."""
 
 
@@ -73,14 +73,14 @@ def generated_names(bindings: Bindings) -> GeneratedNames:
     return GeneratedNames(mentions, frozenset(module_wide))
 
 
-def is_generated(symbol: Symbol) -> bool:
+def is_generated(symbol: PtxSymbol) -> bool:
     """Whether the back end, and not the front end or the user, is likely to have named it."""
     if symbol.variable is None:
         return bool(symbol.scope) and not symbol.name.startswith("%")
     return bool(
         _VARIABLE.fullmatch(symbol.name)
         and symbol.variable.space not in ("param", "reg")
-        and not symbol.is_linked
+        and not symbol.linkage
     )
 
 

@@ -9,7 +9,7 @@ from ptxstress.ptx.grammar import INSTRUCTION
 from ptxstress.ptx.lexical import NAMES
 from ptxstress.ptx.reader import Item, Listing
 from ptxstress.ptx.scopes import Bindings
-from ptxstress.ptx.symbols import Symbol, SymbolTable
+from ptxstress.ptx.symbols import PtxSymbol, SymbolTable
 
 _OPERAND = re.compile(r"(?:[^,\[{(]++|\[[^\]]*+\]?|\{[^}]*+\}?|\([^)]*+\)?)+")
 
@@ -33,7 +33,7 @@ class Operand:
 
 
 @dataclass(frozen=True)
-class Instruction:
+class PtxInstruction:
     """One instruction."""
 
     offset: int
@@ -47,22 +47,22 @@ class Instruction:
 class Body:
     """The instructions of a function, in order."""
 
-    instructions: list[Instruction]
+    instructions: list[PtxInstruction]
     jumps: dict[int, list[int]]
     """For the index of each branch, the indices that it may go to. The end counts as one."""
 
 
-def referents(bindings: Bindings) -> dict[int, Symbol]:
+def referents(bindings: Bindings) -> dict[int, PtxSymbol]:
     """The label or list of labels that is named at each offset."""
     kinds = ("label", "branchtargets")
     return {use: each for each in bindings.symbols if each.kind in kinds for use in each.uses}
 
 
-def body_of(listing: Listing, item: Item, labels: Mapping[int, Symbol]) -> Body | None:
+def body_of(listing: Listing, item: Item, labels: Mapping[int, PtxSymbol]) -> Body | None:
     """The body of a function, or None if a branch in it goes to a place that is not known."""
     code = listing.code
     table = SymbolTable()
-    instructions: list[Instruction] = []
+    instructions: list[PtxInstruction] = []
     places: dict[int, list[int]] = {}
     lists: dict[int, tuple[int, int]] = {}
     branches: dict[int, tuple[int, int]] = {}
@@ -73,7 +73,7 @@ def body_of(listing: Listing, item: Item, labels: Mapping[int, Symbol]) -> Body 
             table.leave()
         elif kind == "variables":
             for variable in syntax.variables(code[start:end]):
-                table.add(Symbol(variable.name, "variable", start, table.scope, variable))
+                table.add(PtxSymbol(variable.name, "variable", start, table.scope, variable))
         elif kind == "label":
             places[start] = [len(instructions)]
         elif kind == "list" and "<" not in code[start:end]:
@@ -93,7 +93,7 @@ def body_of(listing: Listing, item: Item, labels: Mapping[int, Symbol]) -> Body 
     return Body(instructions, jumps) if all(jumps.values()) else None
 
 
-def _instruction(head: re.Match[str], operands: str, table: SymbolTable) -> Instruction:
+def _instruction(head: re.Match[str], operands: str, table: SymbolTable) -> PtxInstruction:
     def name(text: str) -> Name:
         symbol = table.find(text)
         if symbol and symbol.variable:
@@ -101,7 +101,7 @@ def _instruction(head: re.Match[str], operands: str, table: SymbolTable) -> Inst
         return Name(text, None, 0)
 
     opcode, *modifiers = (word.strip().partition("::")[0] for word in head["opcode"].split("."))
-    return Instruction(
+    return PtxInstruction(
         offset=head.start(),
         guard=name(head["guard"]) if head["guard"] else None,
         opcode=opcode,

@@ -1,9 +1,9 @@
-"""Suggests a pattern for ``--ignore-names``, from two outputs whose visible names differ."""
+"""Tells which names differ between two outputs, and suggests a pattern for ``--ignore-names``."""
 
 import re
 
 from ptxstress.ptx.baseline import Baseline
-from ptxstress.ptx.renaming import is_visible, lasting_part
+from ptxstress.ptx.renaming import Declarations, is_visible, lasting_part
 from ptxstress.ptx.scopes import resolve
 
 # Six hexadecimal digits are the shortest hash in common use, and hardly ever spell a word.
@@ -36,6 +36,15 @@ def suggest(old: str, new: str, ignore_names: tuple[str, ...] = ()) -> str | Non
     pattern = "|".join(sorted(parts, key=lambda part: part not in _HASHES))
     works = pattern and Baseline(old, (*ignore_names, pattern)).classify(new) != "different"
     return pattern if works else None
+
+
+def renamed(old: str, new: str, ignore_names: tuple[str, ...] = ()) -> list[tuple[str, str]]:
+    """The old and the new name of each function and variable that was renamed."""
+    before, after = Declarations(old, ignore_names), Declarations(new, ignore_names)
+    renaming = next(before.renamings_to(after), {})
+    symbols = resolve(old).symbols
+    names = (each.name for each in symbols if not each.variable or each.variable.space != "param")
+    return [(name, renaming[name]) for name in dict.fromkeys(names) if name in renaming]
 
 
 def _visible(text: str) -> dict[str, bool]:

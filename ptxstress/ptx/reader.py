@@ -24,12 +24,14 @@ These are plain tuples, since a large module has hundreds of thousands.
 
 
 @dataclass(frozen=True)
-class Fault:
+class Defect:
     """Something that makes PTX invalid."""
 
     offset: int
     kind: str
     message: str
+    name: str = ""
+    """The symbol that is to blame, if one is."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class Listing:
     items: Sequence[Item]
     sequences: Mapping[int, CallSequence]
     """What each ``sequence`` statement holds, by its start."""
-    fault: Fault | None
+    defect: Defect | None
     """Why reading stopped early, if it did. The items then hold what came before."""
 
     def head(self, item: Item) -> str:
@@ -93,18 +95,18 @@ class Listing:
 
 @lru_cache(maxsize=2)
 def read(text: str) -> Listing:
-    """Split ``text`` into items. Never raises: text that is not PTX gives a ``fault``.
+    """Split ``text`` into items. Never raises: text that is not PTX gives a ``defect``.
 
     The last two results are kept, so that validators and the diff share one reading.
     """
     code = code_of(text)
     items: list[Item] = []
     sequences: dict[int, CallSequence] = {}
-    fault = _split(code, items, sequences)
-    return Listing(code, items, sequences, _header_fault(code, items) or fault)
+    defect = _split(code, items, sequences)
+    return Listing(code, items, sequences, _header_defect(code, items) or defect)
 
 
-def _split(code: str, items: list[Item], sequences: dict[int, CallSequence]) -> Fault | None:
+def _split(code: str, items: list[Item], sequences: dict[int, CallSequence]) -> Defect | None:
     statements: list[Statement] = []
     depth = end = 0
     awaits_body = False
@@ -141,7 +143,7 @@ def _split(code: str, items: list[Item], sequences: dict[int, CallSequence]) -> 
     return None
 
 
-def _header_fault(code: str, items: list[Item]) -> Fault | None:
+def _header_defect(code: str, items: list[Item]) -> Defect | None:
     start = _START.match(code)
     if start is None or not start["version"]:
         return _invalid(0, "Missing .version directive at start of file: this is not PTX")
@@ -150,7 +152,7 @@ def _header_fault(code: str, items: list[Item]) -> Fault | None:
     return None
 
 
-def _unreadable(code: str, start: int) -> Fault:
+def _unreadable(code: str, start: int) -> Defect:
     if code.startswith("/*", start):
         return _invalid(start, "Unexpected end of file: this comment is never closed")
     if code.find(";", start) < 0 and code.find("}", start) < 0:
@@ -163,9 +165,9 @@ def _near(code: str, start: int) -> str:
     return f"Parsing error near {word!a}"
 
 
-def _truncated(code: str, cause: str) -> Fault:
+def _truncated(code: str, cause: str) -> Defect:
     return _invalid(len(code.rstrip()), f"Unexpected end of file: {cause}")
 
 
-def _invalid(offset: int, message: str) -> Fault:
-    return Fault(offset, "invalid-ptx", message)
+def _invalid(offset: int, message: str) -> Defect:
+    return Defect(offset, "invalid-ptx", message)

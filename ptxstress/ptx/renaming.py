@@ -18,7 +18,7 @@ from ptxstress.ptx.generated import debug_names, is_generated
 from ptxstress.ptx.lexical import NAMES, PLAIN_NAMES, PREDEFINED, stem
 from ptxstress.ptx.reader import Listing
 from ptxstress.ptx.scopes import resolve
-from ptxstress.ptx.symbols import Symbol
+from ptxstress.ptx.symbols import PtxSymbol
 
 _BOUND_BY_NAME = frozenset({"texref", "samplerref", "surfref"})
 
@@ -36,11 +36,11 @@ def lasting_part(name: str, ignore_names: tuple[str, ...]) -> str:
     return "".join(c for i, c in enumerate(name) if not any(a <= i < b for a, b in spans))
 
 
-def is_visible(symbol: Symbol) -> bool:
+def is_visible(symbol: PtxSymbol) -> bool:
     """Whether a program or another module may ask for it by name."""
     if symbol.variable and not _BOUND_BY_NAME.isdisjoint(symbol.variable.qualifiers):
         return True
-    return symbol.is_linked or symbol.kind == "kernel"
+    return bool(symbol.linkage) or symbol.kind == "kernel"
 
 
 class Declarations:
@@ -49,7 +49,7 @@ class Declarations:
     def __init__(self, text: str, ignore_names: tuple[str, ...]) -> None:
         bindings = resolve(text.replace("\r\n", "\n"))
         # Renaming back could mend a use that was left behind.
-        self._is_sound = not bindings.listing.fault and not bindings.faults
+        self._is_sound = not bindings.listing.defect and not bindings.defects
         self._reserved = set(PREDEFINED)
         self._ranges: set[str] = set()
         self._first_use: dict[str, int] = {}

@@ -15,8 +15,8 @@ from ptxstress.ptx import syntax
 from ptxstress.ptx.collector import collector_paused
 from ptxstress.ptx.grammar import INSTRUCTION
 from ptxstress.ptx.lexical import NAME, NAMES, PLAIN_NAMES, PREDEFINED
-from ptxstress.ptx.reader import Fault, Item, Listing, read
-from ptxstress.ptx.symbols import Symbol, SymbolKind, SymbolTable
+from ptxstress.ptx.reader import Defect, Item, Listing, read
+from ptxstress.ptx.symbols import PtxSymbol, SymbolKind, SymbolTable
 
 _INITIAL_NAMES = re.compile(rf"{NAMES.pattern}(?!\s*+\()")
 _TARGETS = re.compile(rf"{NAMES.pattern}(?!\s*+<)")
@@ -33,21 +33,21 @@ class BoundCall(NamedTuple):
     """A call, and what each name in it means there."""
 
     offset: int
-    call: syntax.Call
-    symbols: Mapping[str, Symbol]
+    call: syntax.PtxCall
+    symbols: Mapping[str, PtxSymbol]
 
 
 @dataclass(frozen=True, eq=False)
 class Bindings:
-    """What the names of a module mean. Incomplete if the listing has a fault."""
+    """What the names of a module mean. Incomplete if the listing has a defect."""
 
     listing: Listing
-    symbols: Sequence[Symbol]
+    symbols: Sequence[PtxSymbol]
     """All that are declared, but for the variables of call sequences."""
     calls: Sequence[BoundCall]
-    redeclarations: Sequence[tuple[Symbol, Symbol]]
+    redeclarations: Sequence[tuple[PtxSymbol, PtxSymbol]]
     """The first declaration of a function, with each later one."""
-    faults: Sequence[Fault]
+    defects: Sequence[Defect]
     """Names that are unknown or defined twice, in the order of the text."""
 
 
@@ -63,13 +63,13 @@ class _Resolver:
         self._listing = listing
         self._code = listing.code
         self._table = SymbolTable()
-        self._symbols: list[Symbol] = []
+        self._symbols: list[PtxSymbol] = []
         self._calls: list[BoundCall] = []
-        self._redeclarations: list[tuple[Symbol, Symbol]] = []
-        self._faults: list[Fault] = []
+        self._redeclarations: list[tuple[PtxSymbol, PtxSymbol]] = []
+        self._defects: list[Defect] = []
         self._forward: dict[str, list[int]] = {}
-        self._promised: list[Symbol] = []
-        self._aliases: set[Symbol] = set()
+        self._promised: list[PtxSymbol] = []
+        self._aliases: set[PtxSymbol] = set()
         self._handlers: dict[str, Callable[[int, int], object]] = {
             "variables": self._variables,
             "label": self._label,
@@ -89,10 +89,10 @@ class _Resolver:
         for symbol in self._promised:
             if not symbol.is_defined and symbol not in self._aliases:
                 message = f"Unresolved extern function '{symbol.name}'"
-                self._faults.append(Fault(symbol.offset, "unknown-symbol", message))
-        self._faults.sort(key=lambda fault: fault.offset)
+                self._defects.append(Defect(symbol.offset, "unknown-symbol", message, symbol.name))
+        self._defects.sort(key=lambda defect: defect.offset)
         return Bindings(
-            self._listing, self._symbols, self._calls, self._redeclarations, self._faults
+            self._listing, self._symbols, self._calls, self._redeclarations, self._defects
         )
 
     def _item(self, item: Item) -> None:
@@ -118,25 +118,27 @@ class _Resolver:
 
     def _variables(self, start: int, end: int) -> None:
         for variable in syntax.variables(self._code[start:end]):
+            # Whether a variable may name itself depends on the release, so the JIT decides.
+            self._declare_variable(variable, start + variable.position)
             if variable.initialiser:
                 first, last = variable.initialiser
                 for match in _INITIAL_NAMES.finditer(self._code, start + first, start + last):
                     self._use(match[0], match.start())
-            self._declare_variable(variable, start + variable.position)
 
-    def _declare_variable(self, variable: syntax.Variable, offset: int) -> None:
-        symbol = Symbol(variable.name, "variable", offset, self._table.scope, variable)
+    def _declare_variable(self, variable: syntax.PtxVariable, offset: int) -> None:
+        symbol = PtxSymbol(variable.name, "variable", offset, self._table.scope, variable)
         symbol.is_defined = "extern" not in variable.qualifiers
-        symbol.is_linked = not _LINKAGES.isdisjoint(variable.qualifiers)
+        symbol.linkage = _LINKAGES.intersection(variable.qualifiers)
         self._declare(symbol, "variable")
 
     def _function(self, start: int, end: int, has_body: bool = False) -> syntax.Signature:
         header = syntax.header(self._code[start:end])
         kind: SymbolKind = "kernel" if header.is_kernel else "function"
-        symbol = Symbol(header.name, kind, start + header.position, 0, None, header.signature)
-        symbol.is_defined, symbol.is_linked = has_body, bool(header.linkage)
+        symbol = PtxSymbol(header.name, kind, start + header.position, 0, None, header.signature)
+        symbol.is_defined = has_body
+        symbol.linkage = _LINKAGES.intersection(header.linkage.replace(".", " ").split())
         is_new = self._declare(symbol, "function")
-        if is_new and ".extern" not in header.linkage:
+        if is_new and "extern" not in symbol.linkage:
             self._promised.append(symbol)
         return header.signature
 
@@ -147,7 +149,7 @@ class _Resolver:
                 self._aliases.add(symbol)
 
     def _label(self, start: int, end: int) -> None:
-        symbol = Symbol(self._code[start : end - 1].rstrip(), "label", start, self._table.scope)
+        symbol = PtxSymbol(self._code[start : end - 1].rstrip(), "label", start, self._table.scope)
         if self._declare(symbol, "label"):
             waiting = self._forward.get(symbol.name)
             while waiting and waiting[-1] > symbol.scope:
@@ -166,7 +168,7 @@ class _Resolver:
         code = self._code
         dot = code.index(".", start)
         name = code[start : code.index(":", start)].rstrip()
-        symbol = Symbol(name, _LIST_KINDS[code[dot : dot + 6]], start, self._table.scope)
+        symbol = PtxSymbol(name, _LIST_KINDS[code[dot : dot + 6]], start, self._table.scope)
         if symbol.kind == "callprototype":
             symbol.signature = syntax.prototype(code[dot:end])
         else:
@@ -202,7 +204,7 @@ class _Resolver:
                     symbols[name] = symbol
         self._bind(start, call, symbols)
 
-    def _bind(self, offset: int, call: syntax.Call, symbols: dict[str, Symbol]) -> None:
+    def _bind(self, offset: int, call: syntax.PtxCall, symbols: dict[str, PtxSymbol]) -> None:
         """Note a call, given the symbols of its arguments and return values."""
         if callee := self._use(call.callee, call.callee_offset):
             symbols[call.callee] = callee
@@ -212,7 +214,7 @@ class _Resolver:
             symbols[call.prototype] = prototype
         self._calls.append(BoundCall(offset, call, symbols))
 
-    def _declare(self, symbol: Symbol, noun: str) -> bool:
+    def _declare(self, symbol: PtxSymbol, noun: str) -> bool:
         """Whether ``symbol`` is the first of its name in its scope."""
         rival = self._table.add(symbol)
         if rival is None:
@@ -224,14 +226,14 @@ class _Resolver:
         is_final = rival.is_defined and (symbol.is_defined or symbol.variable is None)
         if rival.kind != symbol.kind or is_final:
             message = f"Duplicate definition of {noun} '{symbol.name}'"
-            self._faults.append(Fault(symbol.offset, "duplicate-symbol", message))
+            self._defects.append(Defect(symbol.offset, "duplicate-symbol", message, symbol.name))
         elif symbol.signature:
             self._redeclarations.append((rival, symbol))
         rival.is_defined |= symbol.is_defined
-        rival.is_linked |= symbol.is_linked
+        rival.linkage |= symbol.linkage
         return False
 
-    def _use(self, name: str, offset: int, kind: str = "unknown-symbol") -> Symbol | None:
+    def _use(self, name: str, offset: int, kind: str = "unknown-symbol") -> PtxSymbol | None:
         symbol = self._table.find(name)
         if symbol:
             symbol.uses.append(offset)
@@ -247,8 +249,8 @@ class _Resolver:
             symbol.uses.append(offset)
         else:
             message = f"Label expected for the target of a branch: '{name}' is a {symbol.kind}"
-            self._faults.append(Fault(offset, "unknown-symbol", message))
+            self._defects.append(Defect(offset, "unknown-symbol", message, name))
 
     def _unknown(self, name: str, offset: int, kind: str = "unknown-symbol") -> None:
         if name not in PREDEFINED:
-            self._faults.append(Fault(offset, kind, f"Unknown symbol '{name}'"))
+            self._defects.append(Defect(offset, kind, f"Unknown symbol '{name}'", name))

@@ -13,7 +13,7 @@ from functools import lru_cache
 from ptxstress.ptx import syntax
 from ptxstress.ptx.grammar import STATEMENT
 from ptxstress.ptx.lexical import PLAIN_NAMES
-from ptxstress.ptx.symbols import Symbol
+from ptxstress.ptx.symbols import PtxSymbol
 
 _BLOCK = re.compile(r"\{[^{}]*+(?:\{[^{};]*+\}[^{}]*+)*\}")
 _LONGEST = 4096
@@ -28,7 +28,7 @@ _CALL = re.compile(r"call\b(?<![\w$%.]call)[^;]*+;", re.ASCII)
 class CallSequence:
     """What all blocks of one shape have in common."""
 
-    variables: Mapping[str, Symbol]
+    variables: Mapping[str, PtxSymbol]
     """The arguments and return values of the call. Their offsets mean nothing."""
     has_prototype: bool
 
@@ -56,7 +56,7 @@ def sequence_at(code: str, start: int) -> tuple[CallSequence, int] | None:
 
 @lru_cache(maxsize=1024)
 def _read(shape: str) -> CallSequence | None:
-    declared: dict[str, Symbol] = {}
+    declared: dict[str, PtxSymbol] = {}
     passed = None
     prototypes = 0
     for match in STATEMENT.finditer(shape):
@@ -84,7 +84,7 @@ def _read(shape: str) -> CallSequence | None:
     return CallSequence(passed, has_prototype=bool(prototypes))
 
 
-def _declare(variable: syntax.Variable, declared: dict[str, Symbol]) -> bool:
+def _declare(variable: syntax.PtxVariable, declared: dict[str, PtxSymbol]) -> bool:
     """Note a variable; False if it is a duplicate, or its name or form needs the full rules."""
     name = variable.name
     is_plain = (
@@ -92,11 +92,11 @@ def _declare(variable: syntax.Variable, declared: dict[str, Symbol]) -> bool:
     )
     if not is_plain or name in declared or name.startswith("%") or "prototype_" in name:
         return False
-    declared[name] = Symbol(name, "variable", 0, 1, variable)
+    declared[name] = PtxSymbol(name, "variable", 0, 1, variable)
     return True
 
 
-def _passed(text: str, declared: dict[str, Symbol]) -> dict[str, Symbol] | None:
+def _passed(text: str, declared: dict[str, PtxSymbol]) -> dict[str, PtxSymbol] | None:
     """The operands of a call, if the block declares these and neither callee nor prototype."""
     call = syntax.call(text, 0, len(text))
     if call is None or call.callee in declared or call.prototype in declared:

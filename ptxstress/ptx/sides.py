@@ -8,7 +8,7 @@ from functools import cached_property
 from ptxstress.ptx import syntax
 from ptxstress.ptx.canonical import canonical_form
 from ptxstress.ptx.generated import Mention, generated_names
-from ptxstress.ptx.lexical import NAMES, tidy
+from ptxstress.ptx.lexical import tidy
 from ptxstress.ptx.renaming import with_names_of
 from ptxstress.ptx.scopes import resolve
 from ptxstress.ptx.template import template_of
@@ -28,7 +28,7 @@ class Part:
     """Its canonical form; None if that does not cover all of its code."""
 
 
-class Side:
+class DiffSide:
     """A text, prepared for comparing. Lines count from 0."""
 
     def __init__(self, text: str, abridged: str) -> None:
@@ -63,7 +63,7 @@ class Side:
                 name = each.name or "".join(each.text[:100].split()[:1])
                 parts.append(Part(range(start, end), kind, name, each.text))
             start = end
-        if self._listing.fault and parts:
+        if self._listing.defect and parts:
             last = parts.pop()
             parts.append(Part(range(last.lines.start, len(self.lines)), last.kind, last.name, None))
         elif start < len(self.lines):
@@ -79,10 +79,9 @@ class Side:
     def mentions(self) -> dict[int, list[Mention]]:
         """By line, the generated names, and the unknown names that may have been meant as such."""
         found = {mention.offset: mention for mention in generated_names(self._bindings).mentions}
-        for fault in self._bindings.faults:
-            name = NAMES.match(self._listing.code, fault.offset)
-            if name and fault.kind != "duplicate-symbol" and name[0][-1].isdigit():
-                found.setdefault(fault.offset, Mention(fault.offset, name[0], None))
+        for defect in self._bindings.defects:
+            if defect.kind != "duplicate-symbol" and defect.name[-1:].isdigit():
+                found.setdefault(defect.offset, Mention(defect.offset, defect.name, None))
         by_line: dict[int, list[Mention]] = {}
         for offset in sorted(found):
             by_line.setdefault(self.line_of(offset), []).append(found[offset])
@@ -123,7 +122,7 @@ class Side:
         ]
 
 
-def sides(old: str, new: str, ignore_names: tuple[str, ...]) -> tuple[Side, Side]:
+def sides(old: str, new: str, ignore_names: tuple[str, ...]) -> tuple[DiffSide, DiffSide]:
     """Prepare two texts, sparing the work on function bodies that are plainly the same code."""
     left, right = (text.replace("\r\n", "\n").split(_CLOSES) for text in (old, new))
     for index, (was, now) in enumerate(zip(left[:-1], right[:-1], strict=False)):
@@ -133,7 +132,7 @@ def sides(old: str, new: str, ignore_names: tuple[str, ...]) -> tuple[Side, Side
             left[index] = head + opens + blank
             right[index] = now.partition(_OPENS)[0] + opens + blank
     before, after = _CLOSES.join(left), _CLOSES.join(right)
-    return Side(old, before), Side(new, with_names_of(before, after, ignore_names))
+    return DiffSide(old, before), DiffSide(new, with_names_of(before, after, ignore_names))
 
 
 def _is_renumbered(old: str, new: str) -> bool:

@@ -1,6 +1,8 @@
 """Cheap facts about PTX, found without parsing it. Comments and strings do not mislead them."""
 
 import re
+from collections.abc import Iterator
+from functools import lru_cache
 
 from ptxstress.ptx.grammar import HEADER
 from ptxstress.ptx.lexical import NAME, STRING, code_of
@@ -35,12 +37,21 @@ def version(text: str) -> tuple[int, int] | None:
 
 def has_indirect_call(text: str) -> bool:
     """Whether any call goes through a register, and so names a prototype or a list of targets."""
+    return next(_prototypes(text), None) is not None
+
+
+def prototypes(text: str) -> frozenset[str]:
+    """The names that stand where an indirect call has its prototype, whatever they look like."""
+    return frozenset(_prototypes(text))
+
+
+def _prototypes(text: str) -> Iterator[str]:
     for call in _CALL.finditer(_bare(text)):
-        operands = _ARGUMENT_LIST.sub("", call[1]).split(",")
-        if sum(bool(re.fullmatch(NAME, operand.strip())) for operand in operands) == 2:
-            return True
-    return False
+        operands = map(str.strip, _ARGUMENT_LIST.sub("", call[1]).split(","))
+        if len(names := [each for each in operands if re.fullmatch(NAME, each)]) == 2:
+            yield names[1]
 
 
+@lru_cache(maxsize=1)
 def _bare(text: str) -> str:
     return _STRING.sub('""', code_of(text))

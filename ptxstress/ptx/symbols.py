@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ptxstress.ptx.lexical import stem
-from ptxstress.ptx.syntax import Signature, Variable
+from ptxstress.ptx.syntax import PtxVariable, Signature
 
 SymbolKind = Literal[
     "variable", "function", "kernel", "label", "callprototype", "calltargets", "branchtargets"
@@ -12,7 +12,7 @@ SymbolKind = Literal[
 
 
 @dataclass(eq=False, slots=True)
-class Symbol:
+class PtxSymbol:
     """One declared name, or one range of names such as ``%r<5>``."""
 
     name: str
@@ -20,15 +20,15 @@ class Symbol:
     offset: int
     scope: int
     """The offset of the ``{`` of its block; 0 at the top level."""
-    variable: Variable | None = None
+    variable: PtxVariable | None = None
     signature: Signature | None = None
     """For ``calltargets``, that of the first target."""
     is_defined: bool = True
     """False while the name has only been declared, as with ``.extern``."""
     uses: list[int] = field(default_factory=list)
     """The offsets of its other mentions, except those of ``%`` registers as data."""
-    is_linked: bool = False
-    """Whether any of its declarations is ``.visible``, ``.extern``, ``.weak`` or ``.common``."""
+    linkage: frozenset[str] = frozenset()
+    """Which of ``visible``, ``extern``, ``weak`` and ``common`` its declarations state."""
 
     @property
     def count(self) -> int | None:
@@ -41,10 +41,10 @@ class SymbolTable:
 
     def __init__(self) -> None:
         self.scope = 0
-        self._names: dict[str, list[Symbol]] = {}
-        self._ranges: dict[str, list[Symbol]] = {}
-        self._declared: list[list[Symbol]] = []
-        self._outer: list[tuple[int, list[list[Symbol]]]] = []
+        self._names: dict[str, list[PtxSymbol]] = {}
+        self._ranges: dict[str, list[PtxSymbol]] = {}
+        self._declared: list[list[PtxSymbol]] = []
+        self._outer: list[tuple[int, list[list[PtxSymbol]]]] = []
 
     def enter(self, offset: int) -> None:
         """Open the block whose ``{`` lies at ``offset``."""
@@ -57,7 +57,7 @@ class SymbolTable:
             stack.pop()
         self.scope, self._declared = self._outer.pop()
 
-    def add(self, symbol: Symbol) -> Symbol | None:
+    def add(self, symbol: PtxSymbol) -> PtxSymbol | None:
         """Declare ``symbol``, unless its scope has the name already: that symbol is returned."""
         is_range = symbol.count is not None
         stack = (self._ranges if is_range else self._names).setdefault(symbol.name, [])
@@ -73,7 +73,7 @@ class SymbolTable:
         self._declared.append(stack)
         return None
 
-    def find(self, name: str) -> Symbol | None:
+    def find(self, name: str) -> PtxSymbol | None:
         """The innermost symbol that declares ``name``."""
         stack = self._names.get(name)
         single = stack[-1] if stack else None

@@ -36,7 +36,7 @@ _OPAQUE = frozenset({"texref", "samplerref", "surfref"})
 
 
 @dataclass(frozen=True)
-class Variable:
+class PtxVariable:
     """A declared register, parameter or variable."""
 
     name: str
@@ -59,8 +59,8 @@ class Variable:
 class Signature:
     """What a function or prototype takes and returns."""
 
-    returns: tuple[Variable, ...]
-    parameters: tuple[Variable, ...]
+    returns: tuple[PtxVariable, ...]
+    parameters: tuple[PtxVariable, ...]
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Header:
     """What follows the parameters, such as ``.maxntid 256, 1, 1``."""
 
 
-class Call(NamedTuple):
+class PtxCall(NamedTuple):
     """The operands of a ``call``."""
 
     returns: tuple[str, ...]
@@ -87,12 +87,12 @@ class Call(NamedTuple):
     prototype_offset: int
 
 
-def variables(text: str) -> tuple[Variable, ...]:
+def variables(text: str) -> tuple[PtxVariable, ...]:
     """The variables of one declaration, such as ``.reg .b32 a, b;``."""
     return _short_variables(text) if len(text) < 200 else _variables(text)
 
 
-def _variables(text: str) -> tuple[Variable, ...]:
+def _variables(text: str) -> tuple[PtxVariable, ...]:
     prefix = _QUALIFIERS.match(text)
     position = prefix.end() if prefix else 0
     pairs = _QUALIFIER.findall(text, 0, position)
@@ -111,7 +111,7 @@ def _variables(text: str) -> tuple[Variable, ...]:
             size = size * length if size and length and size < 2**64 else None
         has_names = match["initialised"] and _OPAQUE.isdisjoint(qualifiers)
         found.append(
-            Variable(
+            PtxVariable(
                 name=match["name"],
                 position=match.start("name"),
                 qualifiers=qualifiers,
@@ -173,14 +173,14 @@ def prototype(text: str) -> Signature | None:
     return match and Signature(_parameters(match[1]), _parameters(match[2]))
 
 
-def _parameters(text: str | None) -> tuple[Variable, ...]:
+def _parameters(text: str | None) -> tuple[PtxVariable, ...]:
     return tuple(variable for part in _operands(text) for variable in variables(part))
 
 
-def call(code: str, start: int, end: int) -> Call | None:
+def call(code: str, start: int, end: int) -> PtxCall | None:
     """The operands of a statement that the reader took for a ``call``."""
     match = _CALL.match(code, start, end)
-    return match and Call(
+    return match and PtxCall(
         _operands(match["returns"]),
         match["callee"],
         match.start("callee"),

@@ -1,4 +1,4 @@
-"""Where NVIDIA's libraries lie: in their wheels, or in a CUDA toolkit."""
+"""Where NVIDIA's libraries and programs lie: in their wheels, or in a CUDA toolkit."""
 
 import ctypes
 import os
@@ -21,11 +21,19 @@ def libraries(name: str) -> tuple[Path, ...]:
     """Each copy of ``lib<name>.so``: those of wheels first, then those of toolkits."""
     pattern = re.compile(rf"lib{name}\.so(\.[0-9]+)*")
     found: list[Path] = []
-    for prefix, folder in product(_prefixes(), _LIBRARY_FOLDERS):
+    for prefix, folder in product([*_wheels(), *_toolkits()], _LIBRARY_FOLDERS):
         with suppress(OSError):
             paths = sorted((prefix / folder).glob(f"lib{name}.so*"))
             found += [p.resolve() for p in paths if pattern.fullmatch(p.name) and p.is_file()]
     return tuple(dict.fromkeys(found))
+
+
+def programs(name: str) -> tuple[Path, ...]:
+    """Each copy of a program such as ``ptxas``: those of toolkits first, then those of wheels."""
+    folders = [prefix / "bin" for prefix in (*_toolkits(), *_wheels())]
+    named = [Path(value, "bin") for key in _TOOLKIT_VARIABLES if (value := os.environ.get(key))]
+    found = (shutil.which(name, path=folder) for folder in (*named, None, *folders))
+    return tuple(dict.fromkeys(Path(path).resolve() for path in found if path))
 
 
 def load_nvrtc(path: Path) -> ctypes.CDLL:
@@ -41,9 +49,12 @@ def load_nvrtc(path: Path) -> ctypes.CDLL:
     return ctypes.CDLL(str(path))
 
 
-def _prefixes() -> Iterator[Path]:
+def _wheels() -> Iterator[Path]:
     for namespace in package_folders("nvidia"):
         yield from sorted(namespace.glob("*/"))
+
+
+def _toolkits() -> Iterator[Path]:
     for variable in _TOOLKIT_VARIABLES:
         if value := os.environ.get(variable):
             yield Path(value)

@@ -1,30 +1,33 @@
 """Runs validators: the static ones in this process, the JITs in a worker."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterable, Sequence
 from typing import Self
 
-from ptxstress.model.diagnostics import NOT_CHECKED, Diagnostic
+from ptxstress.model.diagnostics import NOT_CHECKED, Diagnostic, is_checked, not_checked
+from ptxstress.model.diagnostics import errors as errors
+from ptxstress.model.ptx_results import Unit
 from ptxstress.validators import registry
 from ptxstress.worker.client import Worker
 from ptxstress.worker.death import WorkerDied
-from ptxstress.worker.validation import Validate
+from ptxstress.worker.validation import LinkUnits, Validate
 
+# A JIT counts as hung after two minutes and then some for each byte. The slowest, ptxas, reads
+# about 250 kB a second on a quiet core, so this allows for a machine that is ten times as slow.
 _JIT_PATIENCE = 120.0
 _JIT_BYTES_PER_SECOND = 20_000
 
-
-def errors(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
-    return [diagnostic for diagnostic in diagnostics if diagnostic.severity == "error"]
+_log = logging.getLogger(__name__)
 
 
 class Checker:
     """Checks PTX with the named validators; with none, or ``stores`` alone, also the defaults."""
 
     def __init__(self, validators: tuple[str, ...] = ()) -> None:
-        self.asked = validators
         names = validators if set(validators) - {"stores"} else registry.DEFAULT + validators
         self._static = [name for name in dict.fromkeys(names) if name not in registry.NATIVE]
         self._native = [name for name in dict.fromkeys(names) if name in registry.NATIVE]
+        self.has_only_jits = set(self._static) <= {"stores"}
         self._worker: Worker | None = None
         self.used: dict[str, None] = dict.fromkeys(self._static)
         """The validators that have checked something, in order."""
@@ -43,6 +46,23 @@ class Checker:
     def check_native(self, text: str) -> list[Diagnostic]:
         return self._check(text, [])
 
+    def is_jit_checked(self, diagnostics: Iterable[Diagnostic]) -> bool:
+        """Whether any JIT could read the text for which ``check`` gave ``diagnostics``."""
+        silent = [
+            d for d in diagnostics if d.kind == NOT_CHECKED and d.validator in registry.NATIVE
+        ]
+        return len(silent) < len(self._native)
+
+    def link(self, units: Sequence[Unit]) -> list[tuple[int, Diagnostic]]:
+        """What linking the units into one program shows, each after the index of its unit."""
+        self._worker = self._worker or Worker()
+        patience = _JIT_PATIENCE + sum(len(unit.text) for unit in units) / _JIT_BYTES_PER_SECOND
+        try:
+            return list(self._worker.perform(LinkUnits(tuple(units)), patience))
+        except WorkerDied as died:
+            self.close()
+            return [(0, not_checked("link", f"the JITs' process {died}"))]
+
     def _check(self, text: str, static: list[str]) -> list[Diagnostic]:
         """Ask the JITs, and run the ``static`` validators while they work."""
         self.start()
@@ -60,13 +80,14 @@ class Checker:
         try:
             for name, diagnostics in self._worker.replies(patience) if self._worker else ():
                 answers.append(diagnostics)
-                if not any(diagnostic.kind == NOT_CHECKED for diagnostic in diagnostics):
+                if is_checked(diagnostics):
                     self.used[name] = None
+                for diagnostic in diagnostics[:1]:
+                    _log.info("%s: %s: %s", name, diagnostic.severity, diagnostic.message)
         except WorkerDied as died:
             self.close()
-            message = f"not checked: the JITs' process {died}"
             for name in self._native[len(answers) :]:
-                answers.append([Diagnostic(name, "note", None, message, NOT_CHECKED)])
+                answers.append([not_checked(name, f"the JITs' process {died}")])
         return [diagnostic for answer in answers for diagnostic in answer]
 
     def close(self) -> None:

@@ -1,10 +1,20 @@
 """The ``calls`` validator: arguments and return values match the prototype or the callee."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ptxstress.model.diagnostics import Diagnostic
+from ptxstress.model.words import count
 from ptxstress.ptx.scopes import BoundCall, resolve
-from ptxstress.ptx.syntax import Signature, Variable
+from ptxstress.ptx.syntax import PtxVariable, Signature
+
+
+class _Misfit(NamedTuple):
+    """How an actual and a formal parameter differ, in type unless ``is_alignment``."""
+
+    actual: str
+    formal: str
+    is_alignment: bool = False
 
 
 def check(text: str) -> list[Diagnostic]:
@@ -14,8 +24,10 @@ def check(text: str) -> list[Diagnostic]:
     """
     bindings = resolve(text)
     listing = bindings.listing
-    if fault := listing.fault:
-        return [Diagnostic("calls", "error", listing.line(fault.offset), fault.message, fault.kind)]
+    if defect := listing.defect:
+        return [
+            Diagnostic("calls", "error", listing.line(defect.offset), defect.message, defect.kind)
+        ]
     found = [(bound.offset, message) for bound in bindings.calls for message in _mismatches(bound)]
     for first, later in bindings.redeclarations:
         if difference := _inconsistency(first.signature, later.signature):
@@ -37,7 +49,7 @@ def _inconsistency(first: Signature | None, later: Signature | None) -> str | No
     pairs = zip(first.returns + first.parameters, later.returns + later.parameters, strict=True)
     for one, other in pairs:
         if misfit := _misfit(one, other):
-            return "parameter types" if misfit[0] == "Type" else "parameter alignment"
+            return "parameter alignment" if misfit.is_alignment else "parameter types"
     return None
 
 
@@ -70,38 +82,34 @@ def _signature_mismatches(bound: BoundCall, name: str, signature: Signature) -> 
         ("argument", call.arguments, parameters),
     ):
         if len(actuals) != len(formals):
-            given, wanted = _count(len(actuals), noun), len(formals)
+            given, wanted = count(len(actuals), noun), len(formals)
             yield f"Call has wrong number of parameters: {given}, where '{name}' has {wanted}"
             continue
         for position, (operand, formal) in enumerate(zip(actuals, formals, strict=True), 1):
             symbol = bound.symbols.get(operand)
             if symbol and symbol.variable and (misfit := _misfit(symbol.variable, formal)):
-                aspect, has, needs = misfit
+                aspect = "Alignment" if misfit.is_alignment else "Type"
                 yield (
                     f"{aspect} of argument does not match formal parameter '{formal.name}': "
-                    f"{noun} {position}, '{operand}', is {has}, where '{name}' has {needs}"
+                    f"{noun} {position}, '{operand}', is {misfit.actual}, "
+                    f"where '{name}' has {misfit.formal}"
                 )
 
 
-def _misfit(actual: Variable, formal: Variable) -> tuple[str, str, str] | None:
-    """What differs, in the JIT's word, and how it is in the actual and the formal parameter."""
+def _misfit(actual: PtxVariable, formal: PtxVariable) -> _Misfit | None:
     if actual.is_array != formal.is_array:
-        return "Type", _shape(actual), _shape(formal)
+        return _Misfit(_shape(actual), _shape(formal))
     if actual.size and formal.size and actual.size != formal.size:
-        return "Type", _count(actual.size, "byte"), _count(formal.size, "byte")
+        return _Misfit(count(actual.size, "byte"), count(formal.size, "byte"))
     in_memory = actual.space == formal.space == "param"
     if in_memory and actual.alignment and formal.alignment not in (None, actual.alignment):
-        return "Alignment", f"aligned to {actual.alignment}", str(formal.alignment)
+        return _Misfit(f"aligned to {actual.alignment}", str(formal.alignment), is_alignment=True)
     return None
 
 
-def _is_unsized(variable: Variable) -> bool:
+def _is_unsized(variable: PtxVariable) -> bool:
     return variable.is_array and variable.size is None
 
 
-def _shape(variable: Variable) -> str:
+def _shape(variable: PtxVariable) -> str:
     return "an array" if variable.is_array else "a scalar"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -5,12 +5,11 @@ import os
 from dataclasses import dataclass
 from functools import cache
 
-from ptxstress.model.diagnostics import Diagnostic
-from ptxstress.validators import jit_support, ptxas_log
-from ptxstress.validators.jit_support import NotChecked
-from ptxstress.validators.ptxas_log import Attempt
+from ptxstress.model.diagnostics import Diagnostic, not_checked
+from ptxstress.validators import jit
+from ptxstress.validators.jit_log import JitLog, NotChecked
 
-_NAME, _TITLE = "driver", "the driver"
+_NAME = "driver"
 _LIBRARY = "libcuda.so.1"
 _LOG_BYTES = 1 << 18
 
@@ -23,15 +22,48 @@ _INPUT_PTX = 1
 @dataclass(frozen=True)
 class _Gpu:
     cuda: ctypes.CDLL
-    context: ctypes.c_void_p
+    context: int | None
     capability: int
     """As in the name of its architecture: 86 for sm_86."""
+    title = "the driver"
 
-    def runs(self, number: int, suffix: str) -> bool:
-        if suffix == "a":
-            return number == self.capability
-        same_family = number // 10 == self.capability // 10
-        return number <= self.capability and (suffix != "f" or same_family)
+    def assemble(self, text: str, architecture: str, *, optimise: bool) -> JitLog:
+        """The architecture is always the GPU's own."""
+        cuda = self.cuda
+        errors, info = (ctypes.create_string_buffer(_LOG_BYTES) for _ in range(2))
+        settings = {
+            _ERROR_LOG: ctypes.addressof(errors),
+            _ERROR_LOG_SIZE: _LOG_BYTES - 1,
+            _INFO_LOG: ctypes.addressof(info),
+            _INFO_LOG_SIZE: _LOG_BYTES - 1,
+        } | ({} if optimise else {_OPTIMIZATION_LEVEL: 0})
+        # The driver writes into `values` for as long as the link lives.
+        keys = (ctypes.c_int * len(settings))(*settings)
+        values = (ctypes.c_void_p * len(settings))(*settings.values())
+        link, cubin = ctypes.c_void_p(), ctypes.c_void_p()
+        _call(cuda, "cuCtxSetCurrent", ctypes.c_void_p(self.context))
+        _call(cuda, "cuLinkCreate_v2", len(settings), keys, values, ctypes.byref(link))
+        try:
+            data = jit.encode(text)
+            size = ctypes.c_size_t(len(data) + 1)
+            status = cuda.cuLinkAddData_v2(link, _INPUT_PTX, data, size, b"input", 0, None, None)
+            status = status or cuda.cuLinkComplete(link, ctypes.byref(cubin), ctypes.byref(size))
+        finally:
+            cuda.cuLinkDestroy(link)
+        log = b"\n".join((errors.value, info.value)).decode(errors="replace")
+        return JitLog(status == 0, f"{_error_name(cuda, status)}\n{log}")
+
+
+def runs(capability: int, number: int, suffix: str) -> bool:
+    """Whether a GPU of ``capability`` takes PTX for the target ``sm_<number><suffix>``."""
+    if suffix == "a":
+        return number == capability
+    return number <= capability and (suffix != "f" or _family(number) == _family(capability))
+
+
+def _family(capability: int) -> int:
+    """sm_101 is not of the family of sm_100 and sm_103: CUDA 13 renames it sm_110."""
+    return 11 if capability == 101 else capability // 10
 
 
 def has_gpu() -> bool:
@@ -43,50 +75,16 @@ def check(text: str) -> list[Diagnostic]:
     """The JIT's errors and warnings, or one note if no GPU here can take ``text``."""
     gpu = _first_gpu()
     if isinstance(gpu, str):
-        return jit_support.note(_NAME, gpu)
+        return [not_checked(_NAME, gpu)]
+    if not jit.starts_as_ptx(text):
+        return jit.missing_header(_NAME)
+    if (target := jit.target(text)) and not runs(gpu.capability, *target):
+        reason = "the file is for sm_{}{}, and the GPU is sm_{}".format(*target, gpu.capability)
+        return [not_checked(_NAME, reason)]
     try:
-        return _judge(gpu, jit_support.source(text))
-    except NotChecked as reason:
-        return jit_support.note(_NAME, reason)
-
-
-def _judge(gpu: _Gpu, code: str) -> list[Diagnostic]:
-    if not jit_support.starts_as_ptx(code):
-        return ptxas_log.missing_header(_NAME)
-    target = jit_support.target(code)
-    if target and not gpu.runs(*target):
-        raise NotChecked(
-            "the file is for sm_{}{}, and the GPU is sm_{}".format(*target, gpu.capability)
-        )
-    _call(gpu.cuda, "cuCtxSetCurrent", gpu.context)
-    attempt = _assemble(gpu.cuda, code, {_OPTIMIZATION_LEVEL: 0})
-    if attempt.failed_after_parsing:
-        attempt = _assemble(gpu.cuda, code, {})
-    return ptxas_log.diagnostics(_NAME, _TITLE, attempt, code)
-
-
-def _assemble(cuda: ctypes.CDLL, code: str, settings: dict[int, int]) -> Attempt:
-    """Add the code to a link that is never completed, so that it may call external functions."""
-    errors, info = (ctypes.create_string_buffer(_LOG_BYTES) for _ in range(2))
-    settings = settings | {
-        _ERROR_LOG: ctypes.addressof(errors),
-        _ERROR_LOG_SIZE: _LOG_BYTES - 1,
-        _INFO_LOG: ctypes.addressof(info),
-        _INFO_LOG_SIZE: _LOG_BYTES - 1,
-    }
-    # The driver writes into `values` for as long as the link lives.
-    keys = (ctypes.c_int * len(settings))(*settings)
-    values = (ctypes.c_void_p * len(settings))(*settings.values())
-    link = ctypes.c_void_p()
-    _call(cuda, "cuLinkCreate_v2", len(settings), keys, values, ctypes.byref(link))
-    try:
-        data = jit_support.encode(code)
-        size = ctypes.c_size_t(len(data) + 1)
-        status = cuda.cuLinkAddData_v2(link, _INPUT_PTX, data, size, b"input", 0, None, None)
-    finally:
-        cuda.cuLinkDestroy(link)
-    log = b"\n".join((errors.value, info.value)).decode(errors="replace")
-    return Attempt(status == 0, f"{_error_name(cuda, status)}\n{log}")
+        return jit.judge(_NAME, gpu, f"sm_{gpu.capability}", text)
+    except NotChecked as failure:
+        return [not_checked(_NAME, failure)]
 
 
 @cache
@@ -108,7 +106,7 @@ def _first_gpu() -> _Gpu | str:
         _call(cuda, "cuDevicePrimaryCtxRetain", ctypes.byref(context), device)
     except (NotChecked, AttributeError) as reason:
         return f"no GPU can be used ({reason})"
-    return _Gpu(cuda, context, 10 * major.value + minor.value)
+    return _Gpu(cuda, context.value, 10 * major.value + minor.value)
 
 
 def _call(cuda: ctypes.CDLL, function: str, *arguments: object) -> None:

@@ -1,54 +1,105 @@
 """The ``nvjitlink`` validator: NVIDIA's JIT as a library, which needs no GPU."""
 
 import ctypes
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import IO
 
 from ptxstress.model.diagnostics import Diagnostic
-from ptxstress.validators import jit_support, ptxas_log
-from ptxstress.validators.ptxas_log import Attempt
+from ptxstress.toolchains import nvidia
+from ptxstress.validators import c_calls, jit
+from ptxstress.validators.jit_log import JitLog
 
-_NAME, _TITLE = "nvjitlink", "nvJitLink"
+# From nvJitLink.h.
 _INPUT_PTX = 2
-_UNKNOWN_ARCHITECTURE = "is not defined for option 'gpu-name'"
+_UNRECOGNIZED_OPTION = 1
+
+
+class NvJitLink:
+    """One copy of the library."""
+
+    def __init__(self, path: Path) -> None:
+        self._library = ctypes.CDLL(str(path))
+        self.release = c_calls.release(self._library, "nvJitLinkVersion")
+        self.title = "nvJitLink {}.{}".format(*self.release)
+        # Releases that have no cache do not know the option either.
+        with self._open_link(["-arch=sm_75", "-no-cache"]) as (status, _):
+            self._options = [] if status == _UNRECOGNIZED_OPTION else ["-no-cache"]
+
+    def assemble(self, text: str, architecture: str, *, optimise: bool) -> JitLog:
+        return self.link([text], architecture, optimise=optimise)
+
+    def link(self, texts: Sequence[str], architecture: str, *, optimise: bool) -> JitLog:
+        """Assemble the texts, which the log calls ``unit0`` and so on, and link them."""
+        options = [f"-arch={architecture}", *self._options, *([] if optimise else ["-O0"])]
+        # The linker inside writes some errors, and before 12.9 all, only to stderr.
+        with _stderr_caught() as log, self._open_link(options) as (status, link):
+            if not link:
+                return JitLog(False, f"nvJitLinkCreate returned {status}")
+            for number, data in enumerate(map(jit.encode, texts)):
+                size, name = ctypes.c_size_t(len(data) + 1), b"unit%d" % number
+                status = status or self._library.nvJitLinkAddData(
+                    link, _INPUT_PTX, data, size, name
+                )
+            if status:
+                log.write(self._log(link))
+            else:
+                status = self._complete(link, log)
+            log.seek(0)
+            return JitLog(status == 0, log.read().decode(errors="replace"))
+
+    def _complete(self, link: ctypes.c_void_p, log: IO[bytes]) -> int:
+        """Finish the link in a fork: some input makes the linker damage its heap, and so crash on
+        a later file. That costs about 10 ms."""
+        if (child := os.fork()) == 0:
+            status = 1
+            try:
+                status = self._library.nvJitLinkComplete(link)
+                log.write(self._log(link))
+            finally:
+                os._exit(status)
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        if status < 0:
+            log.write(b"\nits linker died of signal %d" % -status)
+        return status
+
+    def _log(self, link: ctypes.c_void_p) -> bytes:
+        getters = ("nvJitLinkGetErrorLog", "nvJitLinkGetInfoLog")
+        logs = (c_calls.fetch_text(self._library, getter, link) for getter in getters)
+        return "\n".join(["", *logs]).encode()
+
+    @contextmanager
+    def _open_link(self, options: list[str]) -> Iterator[tuple[int, ctypes.c_void_p]]:
+        link, strings = ctypes.c_void_p(), c_calls.strings(options)
+        status = self._library.nvJitLinkCreate(ctypes.byref(link), len(options), strings)
+        try:
+            yield status, link
+        finally:
+            if link:
+                self._library.nvJitLinkDestroy(ctypes.byref(link))
 
 
 def check(text: str) -> list[Diagnostic]:
     """The JIT's errors and warnings, or one note if it is missing or too old for ``text``."""
-    return jit_support.check_with_library(_NAME, _TITLE, _judge, text)
+    return jit.check("nvjitlink", installed(), text)
 
 
-def _judge(library: ctypes.CDLL, code: str) -> list[Diagnostic]:
-    if not jit_support.starts_as_ptx(code):
-        return ptxas_log.missing_header(_NAME)
-    architectures = jit_support.architectures(code)
-    for architecture in architectures:
-        options = [f"-arch={architecture}", "-no-cache"]
-        attempt = _assemble(library, code, [*options, "-O0"])
-        if _UNKNOWN_ARCHITECTURE in attempt.log:
-            continue
-        # Unoptimised code is quicker to get, but may overrun a limit that a real load would keep.
-        if attempt.failed_after_parsing:
-            attempt = _assemble(library, code, options)
-        return ptxas_log.diagnostics(_NAME, _TITLE, attempt, code)
-    raise ptxas_log.no_architecture(_TITLE, architectures[0])
+@cache
+def installed() -> jit.Installed[NvJitLink]:
+    return jit.newest_first(jit.installed("libnvJitLink", nvidia.libraries("nvJitLink"), NvJitLink))
 
 
-def _assemble(library: ctypes.CDLL, code: str, options: list[str]) -> Attempt:
-    """Add the code to a link that is never completed, so that it may call external functions."""
-    link = ctypes.c_void_p()
-    data = jit_support.encode(code)
-    status = library.nvJitLinkCreate(
-        ctypes.byref(link), len(options), jit_support.c_strings(options)
-    )
-    if not link:
-        return Attempt(False, f"nvJitLinkCreate returned {status}")
-    try:
-        status = status or library.nvJitLinkAddData(
-            link, _INPUT_PTX, data, ctypes.c_size_t(len(data) + 1), b"input"
-        )
-        logs = (
-            jit_support.fetch_text(library[f"{get}Size"], library[get], link)
-            for get in ("nvJitLinkGetErrorLog", "nvJitLinkGetInfoLog")
-        )
-        return Attempt(status == 0, "\n".join(logs))
-    finally:
-        library.nvJitLinkDestroy(ctypes.byref(link))
+@contextmanager
+def _stderr_caught() -> Iterator[IO[bytes]]:
+    with tempfile.TemporaryFile(buffering=0) as caught:
+        saved = os.dup(2)
+        os.dup2(caught.fileno(), 2)
+        try:
+            yield caught
+        finally:
+            os.dup2(saved, 2)
+            os.close(saved)

@@ -6,16 +6,16 @@ another kernel for the compiler to close. NVRTC writes a header of its own in pl
 
 import ctypes
 import re
-from dataclasses import replace
+from functools import cache
+from pathlib import Path
 
 from ptxstress.model.diagnostics import Diagnostic
 from ptxstress.ptx import summary
-from ptxstress.validators import jit_support, ptxas_log
-from ptxstress.validators.jit_support import NotChecked
-from ptxstress.validators.ptxas_log import Attempt
+from ptxstress.ptx.lexical import code_of
+from ptxstress.toolchains import nvidia
+from ptxstress.validators import c_calls, jit
+from ptxstress.validators.jit_log import JitLog, NotChecked, too_old
 
-_NAME, _TITLE = "nvrtc", "NVRTC"
-_INVALID_OPTION = 5
 _OPENING = "ret; } // the file starts on the next line\n"
 _CLOSING = "\n.visible .entry ptxstress_tail_() {"
 _HEADER = re.compile(
@@ -23,65 +23,75 @@ _HEADER = re.compile(
     r"(?:\s*+\.address_size\s++(?P<bits>32|64)\b)?"
 )
 _WITHDRAWN = re.compile(r"from PTX ISA version (\d+)\.(\d+)")
+_LINE = re.compile(r"(?<=, line )\d+(?=; )|(?<=encountered on line )\d+")
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": '\\n"\n"', "\r": "\\r", "?": "\\?"})
+
+
+class Nvrtc:
+    """One copy of the library."""
+
+    def __init__(self, path: Path) -> None:
+        self._library = nvidia.load_nvrtc(path)
+        self.release = c_calls.release(self._library, "nvrtcVersion")
+        self.title = "NVRTC {}.{}".format(*self.release)
+
+    def assemble(self, text: str, architecture: str, *, optimise: bool) -> JitLog:
+        assembly = (_OPENING + _without_header(text) + _CLOSING).translate(_ESCAPES)
+        source = f'extern "C" __global__ void ptxstress_head_() {{ asm volatile("{assembly}"); }}\n'
+        # With a virtual architecture (compute_NN) ptxas would not run at all.
+        options = [f"-arch={architecture}", *([] if optimise else ["-Xptxas=-O0"])]
+        log, generated = self._compile(source, options)
+        if log.lacks_a_definition:  # it stopped there, before it looked at any limit
+            rest, _ = self._compile(source, [*options, "-Xptxas=-ewp"])
+            log = JitLog(False, f"{log.text}\n{rest.text}")
+        self._raise_if_version_differs(summary.version(text) or (0, 0), generated, log)
+        offset = generated.partition(_OPENING)[0].count("\n") + 1
+        last = text.rstrip().count("\n") + 1
+        in_file = _LINE.sub(lambda line: str(max(1, min(int(line[0]) - offset, last))), log.text)
+        return JitLog(log.accepted, in_file)
+
+    def _raise_if_version_differs(
+        self, version: tuple[int, int], generated: str, log: JitLog
+    ) -> None:
+        if (known := summary.version(generated)) and version > known:
+            raise too_old(self.title, version, known)
+        for remark in log.remarks:
+            withdrawn = remark.is_error and _WITHDRAWN.search(remark.message)
+            if withdrawn and version < (int(withdrawn[1]), int(withdrawn[2])):
+                raise NotChecked(f"NVRTC cannot keep the file's .version ({remark.message})")
+
+    def _compile(self, source: str, options: list[str]) -> tuple[JitLog, str]:
+        """NVRTC's answer, and the PTX that it gave to ptxas."""
+        library, program = self._library, ctypes.c_void_p()
+        if status := library.nvrtcCreateProgram(
+            ctypes.byref(program), jit.encode(source), b"input.cu", 0, None, None
+        ):
+            return JitLog(False, f"nvrtcCreateProgram returned {status}"), ""
+        try:
+            status = library.nvrtcCompileProgram(program, len(options), c_calls.strings(options))
+            log = c_calls.fetch_text(library, "nvrtcGetProgramLog", program)
+            return JitLog(status == 0, log), c_calls.fetch_text(library, "nvrtcGetPTX", program)
+        finally:
+            library.nvrtcDestroyProgram(ctypes.byref(program))
 
 
 def check(text: str) -> list[Diagnostic]:
     """The JIT's errors and warnings, or one note if it is missing or cannot take ``text``."""
-    return jit_support.check_with_library(_NAME, "nvrtc", _judge, text)
+    if installed().copies and not (_HEADER.match(code_of(jit.source(text))) and jit.target(text)):
+        return jit.missing_header("nvrtc")
+    return jit.check("nvrtc", installed(), text)
 
 
-def _judge(library: ctypes.CDLL, code: str) -> list[Diagnostic]:
-    header, version = _HEADER.match(code), summary.version(code)
-    if header is None or version is None or jit_support.target(code) is None:
-        return ptxas_log.missing_header(_NAME)
+@cache
+def installed() -> jit.Installed[Nvrtc]:
+    return jit.newest_first(jit.installed("libnvrtc", nvidia.libraries("nvrtc"), Nvrtc))
+
+
+def _without_header(text: str) -> str:
+    """``text`` with spaces for the directives of its header. The comments among them stay."""
+    header = _HEADER.match(code_of(text))
+    assert header is not None, "check() has seen one"
     if header["bits"] == "32" or "texmode_independent" in header["target"]:
         raise NotChecked("NVRTC takes only 64-bit addresses and the unified texture mode")
-    body = "\n" * header[0].count("\n") + code[header.end() :]
-    attempt, generated = _compile_for_any(library, body, jit_support.architectures(code))
-    known = summary.version(generated)
-    if known and version > known:
-        raise ptxas_log.too_old(_TITLE, version, known)
-    found = ptxas_log.diagnostics(_NAME, _TITLE, attempt, code)
-    for diagnostic in found:
-        withdrawn = diagnostic.severity == "error" and _WITHDRAWN.search(diagnostic.message)
-        if withdrawn and version < (int(withdrawn[1]), int(withdrawn[2])):
-            raise NotChecked(f"NVRTC cannot keep the file's .version ({diagnostic.message})")
-    offset = generated.partition(_OPENING)[0].count("\n") + 1
-    last = code.rstrip().count("\n") + 1
-    return [replace(d, line=d.line and max(1, min(d.line - offset, last))) for d in found]
-
-
-def _compile_for_any(
-    library: ctypes.CDLL, body: str, architectures: list[str]
-) -> tuple[Attempt, str]:
-    assembly = (_OPENING + body + _CLOSING).translate(_ESCAPES)
-    source = f'extern "C" __global__ void ptxstress_head_() {{ asm volatile("{assembly}"); }}\n'
-    for architecture in architectures:
-        # With a virtual architecture (compute_NN) ptxas would not run at all.
-        options = [f"-arch={architecture}", "-rdc=true"]
-        status, attempt, generated = _compile(library, source, [*options, "-Xptxas=-O0"])
-        if status == _INVALID_OPTION:
-            continue
-        if attempt.failed_after_parsing:
-            _, attempt, generated = _compile(library, source, options)
-        return attempt, generated
-    raise ptxas_log.no_architecture(_TITLE, architectures[0])
-
-
-def _compile(library: ctypes.CDLL, source: str, options: list[str]) -> tuple[int, Attempt, str]:
-    """NVRTC's status, its answer, and the PTX that it gave to ptxas."""
-    program = ctypes.c_void_p()
-    if status := library.nvrtcCreateProgram(
-        ctypes.byref(program), jit_support.encode(source), b"input.cu", 0, None, None
-    ):
-        raise NotChecked(f"nvrtcCreateProgram returned {status}")
-    try:
-        status = library.nvrtcCompileProgram(program, len(options), jit_support.c_strings(options))
-        log, generated = (
-            jit_support.fetch_text(library[f"{get}Size"], library[get], program)
-            for get in ("nvrtcGetProgramLog", "nvrtcGetPTX")
-        )
-        return status, Attempt(status == 0, log), generated
-    finally:
-        library.nvrtcDestroyProgram(ctypes.byref(program))
+    kept = (saved if code.isspace() else " " for code, saved in zip(header[0], text, strict=False))
+    return "".join(kept) + text[header.end() :]

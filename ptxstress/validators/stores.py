@@ -6,9 +6,9 @@ It only warns, and only when it is sure, so silence does not show that a kernel 
 import re
 from collections.abc import Iterator
 
-from ptxstress.model.diagnostics import NOT_CHECKED, Diagnostic
+from ptxstress.model.diagnostics import Diagnostic, not_checked
 from ptxstress.ptx import syntax
-from ptxstress.ptx.instructions import Body, Instruction, body_of, referents
+from ptxstress.ptx.instructions import Body, PtxInstruction, body_of, referents
 from ptxstress.ptx.scopes import resolve
 
 MAX_BRANCHES = 2000
@@ -24,8 +24,8 @@ def check(text: str) -> list[Diagnostic]:
     """
     bindings = resolve(text)
     listing = bindings.listing
-    if listing.fault:
-        return [_not_checked(listing.fault.message)]
+    if listing.defect:
+        return [not_checked("stores", listing.defect.message)]
     labels = referents(bindings)
     diagnostics = []
     for item in listing.items:
@@ -35,7 +35,7 @@ def check(text: str) -> list[Diagnostic]:
         body = body_of(listing, item, labels)
         if body and len(body.jumps) > MAX_BRANCHES:
             reason = f"kernel '{header.name}' has more than {MAX_BRANCHES:,} branches"
-            diagnostics.append(_not_checked(reason))
+            diagnostics.append(not_checked("stores", reason))
             continue
         for store in _racing_stores(body) if body else ():
             address, value = (" ".join(operand.text.split()) for operand in store.operands[:2])
@@ -48,11 +48,7 @@ def check(text: str) -> list[Diagnostic]:
     return diagnostics
 
 
-def _not_checked(reason: str) -> Diagnostic:
-    return Diagnostic("stores", "note", None, f"not checked: {reason}", NOT_CHECKED)
-
-
-def _racing_stores(body: Body) -> Iterator[Instruction]:
+def _racing_stores(body: Body) -> Iterator[PtxInstruction]:
     from ptxstress.ptx.divergence import SYNCHRONISING, Divergence  # networkx is slow to import
 
     harmless = SYNCHRONISING | {"local", "param", "bulk"}

@@ -9,6 +9,6 @@ def check(text: str) -> list[Diagnostic]:
     bindings = resolve(text)
     listing = bindings.listing
     return [
-        Diagnostic("symbols", "error", listing.line(fault.offset), fault.message, fault.kind)
-        for fault in ([listing.fault] if listing.fault else bindings.faults)
+        Diagnostic("symbols", "error", listing.line(defect.offset), defect.message, defect.kind)
+        for defect in ([listing.defect] if listing.defect else bindings.defects)
     ]

@@ -1,19 +1,32 @@
-"""The task of putting PTX to NVIDIA's JITs."""
+"""The tasks of putting PTX to NVIDIA's JITs."""
 
 from dataclasses import dataclass
 
+from ptxstress.model.ptx_results import Unit
 from ptxstress.validators import registry
 from ptxstress.worker.protocol import Channel
 
 
 @dataclass(frozen=True)
 class Validate:
-    """Reply, for each validator, with the name of the one that ran and its diagnostics."""
+    """Reply with the answer of each validator."""
 
     validators: tuple[str, ...]
     text: str
 
     def perform(self, channel: Channel) -> None:
         for validator in self.validators:
-            name = registry.default_jit() if validator == "jit" else validator
-            channel.send((name, registry.check(validator, self.text)))
+            channel.send(registry.ask(validator, self.text))
+
+
+@dataclass(frozen=True)
+class LinkUnits:
+    """Reply with each diagnostic of linking the units, after the index of its unit."""
+
+    units: tuple[Unit, ...]
+
+    def perform(self, channel: Channel) -> None:
+        from ptxstress.validators import whole_program  # the parent need not load the JITs' code
+
+        for placed in whole_program.check(self.units):
+            channel.send(placed)

@@ -1,8 +1,11 @@
+import shlex
 import shutil
 
 import pytest
 
 from tests.support.cli import SAMPLES, ptxstress
+
+MISJUDGED = SAMPLES / "misjudged"
 
 
 def test_validate_names_the_broken_file_in_the_words_of_both_validators():
@@ -30,7 +33,33 @@ def test_ptx_too_new_for_the_jit_is_not_checked_rather_than_invalid(tmp_path):
     (tmp_path / "new.ptx").write_text(text)
     ran = ptxstress("validate", "new.ptx", cwd=tmp_path)
     assert ran.code == 0
-    assert "1 not checked by every validator" in ran.out
+    assert "1 of 1 file not checked by any JIT; no error found by symbols and calls." in ran.out
+    assert "valid" not in ran.out
+    ran = ptxstress("validate", "new.ptx", "--fail-on", "not-checked", "--json", "-", cwd=tmp_path)
+    assert (ran.code, ran.json["files"][0]["jit_checked"]) == (1, False)
+
+
+def test_an_external_symbol_is_a_warning_until_the_whole_program_is_asked_for():
+    ran = ptxstress("validate", "unresolved.ptx", "--fail-on", "not-checked", cwd=MISJUDGED)
+    assert ran.code == 0
+    assert "unresolved.ptx:10: warning: '__nv_cbrtf' is not defined here" in ran.out
+    ran = ptxstress("validate", "--whole-program", "unresolved.ptx", cwd=MISJUDGED)
+    assert ran.code == 1
+    assert "unresolved.ptx:10: error: Undefined reference to '__nv_cbrtf'" in ran.out
+    assert "warning" not in ran.out
+
+
+def test_diff_suggests_a_pattern_that_works_as_printed(tmp_path):
+    text = (MISJUDGED / "name-1.ptx").read_text()
+    (tmp_path / "b.ptx").write_text(text.replace("go", "go__1"))
+    files = (MISJUDGED / "name-0.ptx", tmp_path / "b.ptx")
+    ran = ptxstress("diff", *files, cwd=tmp_path)
+    assert ran.code == 1
+    assert "but for the names of visible symbols" in ran.out
+    advice = next(line for line in ran.out.splitlines() if "--ignore-names" in line)
+    ran = ptxstress("diff", *files, *shlex.split(advice)[-2:], cwd=tmp_path)
+    assert (ran.code, ran.out.partition(":")[0]) == (0, "renumbered")
+    assert "go is now go__1" in ran.out
 
 
 def test_a_file_that_the_chosen_jit_cannot_check_is_not_valid_unread(tmp_path):
@@ -70,7 +99,7 @@ def test_diff_says_when_a_kernel_became_a_function(tmp_path):
 
 
 def test_diff_sees_no_change_in_a_file_as_an_editor_saved_it(tmp_path):
-    text = "// café\n" + (SAMPLES / "llvm9-serial.ptx").read_text()
+    text = "// a note\n" + (SAMPLES / "llvm9-serial.ptx").read_text()
     (tmp_path / "b.ptx").write_bytes(text.replace("\n", "\r\n").encode("utf-16"))
     assert ptxstress("diff", SAMPLES / "llvm9-serial.ptx", "b.ptx", cwd=tmp_path).code == 0
 

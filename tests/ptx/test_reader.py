@@ -13,7 +13,7 @@ def test_every_producer_has_a_sample():
 @pytest.mark.parametrize("name", VALID)
 def test_statements_cover_all_code_once(name):
     listing = read(VALID[name])
-    assert listing.fault is None
+    assert listing.defect is None
     statements = [each for item in listing.items for each in listing.unfolded(item)]
     joined = "".join(listing.code[start:end] for _, start, _, end in statements)
     assert "".join(joined.split()) == "".join(listing.code.split())
@@ -32,7 +32,7 @@ def test_comments_go_and_offsets_stay():
 
 def test_instructions_and_directives_of_the_future_are_read():
     text = kernel(".hint 4;\nwarp9.fold.a::b {%r1}, [%rd1], 3;", ".novel 1\n", directives=".fast 2")
-    assert read(text).fault is None
+    assert read(text).defect is None
 
 
 def test_a_plain_call_block_is_one_statement():
@@ -60,20 +60,20 @@ def test_a_plain_call_block_is_one_statement():
 )
 def test_text_that_cannot_be_read(text, line, words):
     listing = read(text)
-    assert listing.fault.kind == "invalid-ptx"
-    assert words in listing.fault.message
-    assert listing.line(listing.fault.offset) == line
+    assert listing.defect.kind == "invalid-ptx"
+    assert words in listing.defect.message
+    assert listing.line(listing.defect.offset) == line
 
 
 def test_a_file_cut_anywhere_in_a_kernel_is_a_fault():
     for end in range(SERIAL.index(".visible") + 1, SERIAL.rindex("}")):
-        assert read(SERIAL[:end]).fault, SERIAL[:end]
+        assert read(SERIAL[:end]).defect, SERIAL[:end]
 
 
 @pytest.mark.parametrize(("depth", "fits"), [(MAX_NESTING, True), (MAX_NESTING + 1, False)])
 def test_the_limit_on_nesting(depth, fits):
-    fault = read(HEADER + ".func f()" + "{" * depth + "ret;" + "}" * depth).fault
-    assert fault is None if fits else "nest more than 10,000 deep" in fault.message
+    defect = read(HEADER + ".func f()" + "{" * depth + "ret;" + "}" * depth).defect
+    assert defect is None if fits else "nest more than 10,000 deep" in defect.message
 
 
 @pytest.mark.parametrize(

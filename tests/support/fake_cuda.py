@@ -54,6 +54,11 @@ unoptimised:
     write_log(link, 5, "FAKE_ERRORS");
     return scripted("FAKE_STATUS");
 }
+int cuLinkComplete(struct link *link, void **cubin, size_t *size) {
+    *cubin = link, *size = sizeof *link;
+    write_log(link, 5, "FAKE_LINK_ERRORS");
+    return getenv("FAKE_LINK_ERRORS") ? 999 : 0;
+}
 int cuLinkDestroy(struct link *link) { free(link); open_links--; return 0; }
 """
 

@@ -3,7 +3,17 @@ import pytest
 from ptxstress.model.diagnostics import Diagnostic
 from ptxstress.validators import driver
 from tests.support import fake_cuda
-from tests.support.jit_cases import GOOD, HEADER, INVALID, RACED, VALID, errors, reason_not_checked
+from tests.support.jit_cases import (
+    GOOD,
+    HEADER,
+    INVALID,
+    RACED,
+    UNRESOLVED,
+    VALID,
+    errors,
+    reason_not_checked,
+    wheel_ptxas,
+)
 
 INPUT = "ptxas application ptx input, line"
 TOO_NEW = f"{INPUT} 5; fatal   : Unsupported .version 6.0; current version is '5.0'"
@@ -63,6 +73,23 @@ def test_a_failure_of_the_driver_is_not_blamed_on_the_file(script, answers, reas
 @pytest.mark.parametrize("target", ["sm_86", "sm_70a", "sm_70f"])
 def test_a_target_that_the_gpu_cannot_run(script, target):
     assert "the GPU is sm_80" in reason_not_checked(driver.check(GOOD.replace("sm_70", target)))
+
+
+def test_the_link_is_completed(script):
+    script(link_errors="error   : Entry function 'go' uses too much shared data")
+    assert errors(driver.check(GOOD)) == [(None, "invalid-ptx")]
+    script(link_errors="error   : Undefined reference to 'far' in 'input'")
+    (warning,) = driver.check(HEADER + UNRESOLVED["function"])
+    assert (warning.severity, warning.line, warning.kind) == ("warning", 4, "unresolved-symbol")
+
+
+@pytest.mark.parametrize("target", ["100", "100f", "100a", "101f", "103f", "120f", "121f"])
+def test_a_gpu_is_given_the_targets_that_ptxas_assembles_for_it(target):
+    text = f".version 8.8\n.target sm_{target}\n.entry k() {{ ret; }}"
+    for capability in (100, 101, 103, 120, 121):
+        architecture = f"sm_{capability}{target[3:]}"
+        takes = wheel_ptxas().assemble(text, architecture, optimise=False).accepted
+        assert driver.runs(capability, int(target[:3]), target[3:]) == takes, capability
 
 
 def test_no_driver(tmp_path, monkeypatch):

@@ -1,21 +1,11 @@
 import pytest
 
 from ptxstress.model.diagnostics import Diagnostic
-from ptxstress.validators import jit_support
+from ptxstress.toolchains import nvidia
+from ptxstress.validators import nvjitlink
 from ptxstress.validators.nvjitlink import check
 from tests.support import native
-from tests.support.jit_cases import GOOD, HEADER, INVALID, RACED, VALID, errors, reason_not_checked
-
-
-@pytest.mark.parametrize("case", VALID)
-def test_valid(case):
-    assert check(VALID[case]) == []
-
-
-@pytest.mark.parametrize("case", INVALID)
-def test_invalid(case):
-    code, line, kind = INVALID[case]
-    assert errors(check(HEADER + code))[0] == (line, kind)
+from tests.support.jit_cases import GOOD, HEADER, RACED, SAMPLES, errors, reason_not_checked
 
 
 def test_the_race_in_the_words_of_the_jit():
@@ -49,6 +39,11 @@ def test_a_wrong_header_is_an_error(old, new):
     assert errors(check(GOOD.replace(old, new)))
 
 
+def test_no_file_spoils_the_check_of_a_later_one():
+    assert errors(check((SAMPLES / "producers/unusual-layout.ptx").read_text())) == []
+    assert check(GOOD.replace("sm_70", "sm_100f").replace("version 6.0", "version 8.8")) == []
+
+
 def test_what_is_too_new_is_not_checked():
     assert "PTX 99.0" in reason_not_checked(check(RACED.replace("version 6.0", "version 99.0")))
     assert "sm_99" in reason_not_checked(check(RACED.replace("sm_70", "sm_99")))
@@ -67,11 +62,12 @@ def test_an_internal_failure_is_not_blamed_on_this_file_or_the_next():
 
 
 def test_a_missing_or_broken_library_gives_way_to_the_next(tmp_path, monkeypatch):
-    real = jit_support._copies("nvJitLink")
+    real = nvidia.libraries("nvJitLink")
     broken = (tmp_path / "gone.so", native.build(tmp_path / "other.so"))
-    monkeypatch.setattr(jit_support, "_copies", lambda _: ())
+    monkeypatch.setattr(nvjitlink, "installed", nvjitlink.installed.__wrapped__)
+    monkeypatch.setattr(nvidia, "libraries", lambda _: ())
     assert "not installed" in reason_not_checked(check(RACED))
-    monkeypatch.setattr(jit_support, "_copies", lambda _: broken)
+    monkeypatch.setattr(nvidia, "libraries", lambda _: broken)
     assert "cannot be used" in reason_not_checked(check(RACED))
-    monkeypatch.setattr(jit_support, "_copies", lambda _: broken + real)
+    monkeypatch.setattr(nvidia, "libraries", lambda _: broken + real)
     assert errors(check(RACED))

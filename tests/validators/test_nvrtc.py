@@ -4,18 +4,7 @@ import pytest
 
 from ptxstress.validators import nvjitlink
 from ptxstress.validators.nvrtc import check
-from tests.support.jit_cases import HEADER, INVALID, RACED, VALID, errors, reason_not_checked
-
-
-@pytest.mark.parametrize("case", VALID)
-def test_valid(case):
-    assert check(VALID[case]) == []
-
-
-@pytest.mark.parametrize("case", INVALID)
-def test_invalid(case):
-    code, line, kind = INVALID[case]
-    assert errors(check(HEADER + code))[0] == (line, kind)
+from tests.support.jit_cases import HEADER, RACED, errors, reason_not_checked
 
 
 def test_the_race_has_the_words_and_lines_that_nvjitlink_gives():

@@ -71,6 +71,10 @@ def test_what_the_jit_rejects(text, line, kind):
     assert jit_errors(text)
 
 
+def test_whether_a_variable_may_name_itself_is_left_to_the_jit():
+    assert check(HEADER + ".global .u64 p[2] = {p, generic(p)};") == []
+
+
 def test_the_race_in_the_words_of_the_jit():
     message = "Unknown symbol 'prototype_12'"
     assert check(RACED) == [Diagnostic("symbols", "error", 58, message, "unknown-prototype")]

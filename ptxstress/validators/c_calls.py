@@ -1,0 +1,26 @@
+"""The calling conventions that nvJitLink and NVRTC share."""
+
+import ctypes
+from collections.abc import Sequence
+
+
+def strings(items: Sequence[str]) -> ctypes.Array[ctypes.c_char_p]:
+    """An array of C strings, for a list of options."""
+    return (ctypes.c_char_p * len(items))(*(item.encode() for item in items))
+
+
+def fetch_text(library: ctypes.CDLL, getter: str, handle: ctypes.c_void_p) -> str:
+    """Read a log or a listing through ``<getter>Size`` and ``getter``; empty if there is none."""
+    size = ctypes.c_size_t()
+    if library[f"{getter}Size"](handle, ctypes.byref(size)) or not size.value:
+        return ""
+    buffer = ctypes.create_string_buffer(size.value + 1)
+    library[getter](handle, buffer)
+    return buffer.value.decode(errors="replace")
+
+
+def release(library: ctypes.CDLL, function: str) -> tuple[int, int]:
+    """The major and minor version that ``function`` reports."""
+    major, minor = ctypes.c_int(), ctypes.c_int()
+    library[function](ctypes.byref(major), ctypes.byref(minor))
+    return major.value, minor.value

@@ -1,0 +1,127 @@
+"""Reads the logs of ptxas and nvlink, which are inside every one of NVIDIA's JITs."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from ptxstress.inputs.text import printable
+from ptxstress.model.diagnostics import Diagnostic
+
+_REMARK = re.compile(
+    r"^(?:ptxas (?:[^\n;]*, line (\d+); )?|nvlink |@[EW]@)?(error|fatal|warning) *: *(.*\S)",
+    re.MULTILINE,
+)
+_LINE_AT_END = re.compile(r"(?<=encountered) on line (\d+)$")
+# Summaries, failures of the tool, and its refusal to make an object of PTX from before the ABI.
+_NOT_ABOUT_THE_CODE = (
+    "Ptx assembly aborted due to errors",
+    "merge_elf failed",
+    "Internal error",
+    "Could not open",
+    "Output file",
+    "'Compile only(-c)' requires",
+)
+_VERSION = re.compile(r"Unsupported \.version (\d+)\.(\d+); current version is '(\d+)\.(\d+)'")
+_UNKNOWN_TARGET = re.compile(r"Unsupported \.target '((?:sm|compute)_\d+[a-z]?)'")
+_UNDEFINED = re.compile(r"(?:Undefined reference to|Unresolved extern \w+) '([^']*)'")
+_UNKNOWN_SYMBOL = re.compile(
+    r"(?:Unknown symbol|Invalid initial value symbol|Unresolved extern function) '(.*)'"
+)
+_CALL_MISMATCH = re.compile(
+    r"instruction 'call'|^Call has wrong|^Call to .* requires|match formal parameter|[cC]all target"
+    r"|^Prototype doesn't match"
+)
+
+
+class NotChecked(Exception):
+    """A JIT cannot judge this file. The message is the reason, as a clause."""
+
+
+class Remark(NamedTuple):
+    """One error or warning, in NVIDIA's words."""
+
+    line: int | None
+    is_error: bool
+    message: str
+
+    @property
+    def undefined(self) -> str | None:
+        """The symbol, if this says that one is declared and has no definition."""
+        match = _UNDEFINED.match(self.message)
+        return match and match[1]
+
+    def diagnostic(self, validator: str, prototypes: frozenset[str] = frozenset()) -> Diagnostic:
+        """``prototypes`` are the names that the code's calls use as such."""
+        if self.is_error:
+            return Diagnostic(validator, "error", self.line, self.message, self._kind(prototypes))
+        return Diagnostic(validator, "warning", self.line, self.message, "jit-warning")
+
+    def _kind(self, prototypes: frozenset[str]) -> str:
+        if unknown := _UNKNOWN_SYMBOL.match(self.message):
+            return "unknown-prototype" if unknown[1] in prototypes else "unknown-symbol"
+        if self.message.startswith(("Duplicate definition", "Multiple definition")):
+            return "duplicate-symbol"
+        return "call-mismatch" if _CALL_MISMATCH.search(self.message) else "invalid-ptx"
+
+
+@dataclass(frozen=True)
+class JitLog:
+    """What a JIT answered: whether it took the code, and all that it logged."""
+
+    accepted: bool
+    text: str
+
+    @cached_property
+    def remarks(self) -> list[Remark]:
+        """What it says of the code, once each."""
+        found = []
+        for line, severity, message in _REMARK.findall(self.text):
+            if late := _LINE_AT_END.search(message):
+                line, message = late[1], message[: late.start()]
+            if not message.startswith(_NOT_ABOUT_THE_CODE):
+                number = int(line) if line else None
+                found.append(Remark(number, severity != "warning", printable(message)))
+        return list(dict.fromkeys(found))
+
+    @property
+    def lacks_a_definition(self) -> bool:
+        return any(remark.is_error and remark.undefined for remark in self.remarks)
+
+    @property
+    def may_blame_the_options(self) -> bool:
+        """Whether it failed, and not at any line or for want of a definition."""
+        errors = [remark for remark in self.remarks if remark.is_error]
+        is_explained = any(r.line for r in errors) or (errors and all(r.undefined for r in errors))
+        return not self.accepted and not is_explained
+
+    @property
+    def refuses_spilling(self) -> bool:
+        return "'enable_smem_spilling' is not allowed for per-function" in self.text
+
+    def raise_if_not_judged(self, title: str) -> None:
+        """Raise NotChecked where a failure lies with the JIT, which ``title`` names."""
+        if version := _VERSION.search(self.text):
+            major, minor, known_major, known_minor = map(int, version.groups())
+            if (major, minor) > (known_major, known_minor):
+                raise too_old(title, (major, minor), (known_major, known_minor))
+        if target := _UNKNOWN_TARGET.search(self.text):
+            raise no_architecture(title, target[1])
+        if "Memory allocation failure" in self.text:
+            raise NotChecked(f"{title} ran out of memory")
+        if not self.accepted and not any(remark.is_error for remark in self.remarks):
+            lines = (" ".join(x.split()) for x in self.text.splitlines() if "warning" not in x)
+            gist = next(filter(None, lines), "it gave no reason")[:200]
+            raise NotChecked(f"{title} failed without blaming the file ({printable(gist)})")
+
+
+def too_old(title: str, needed: tuple[int, int], known: tuple[int, int]) -> NotChecked:
+    """The reason for a file whose ``.version`` is newer than the JIT."""
+    return NotChecked(
+        "the file is PTX {}.{}, and {} reads up to {}.{}".format(*needed, title, *known)
+    )
+
+
+def no_architecture(title: str, architecture: str) -> NotChecked:
+    """The reason for a file whose ``.target`` the JIT does not know."""
+    return NotChecked(f"{title} has no architecture for {architecture}")

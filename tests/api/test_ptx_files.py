@@ -1,0 +1,53 @@
+import pytest
+
+from ptxstress import UsageError, diff, validate
+from ptxstress.reports.text_ptx import render_validation
+from tests.support.jit_cases import GOOD, HEADER, SAMPLES
+
+MISJUDGED = SAMPLES / "misjudged"
+
+
+def test_valid_means_that_the_jit_takes_this_very_file():
+    names = ("accent", "spilling", "too-much-shared", "unit-a", "unit-b", "unresolved")
+    result = validate([MISJUDGED / f"{name}.ptx" for name in names], validators="nvjitlink")
+    assert [[(d.severity, d.line) for d in file.diagnostics] for file in result.files] == [
+        [("error", 20)],
+        [],
+        [("error", None)],
+        [],
+        [],
+        [("warning", 10)],
+    ]
+
+
+def test_a_whole_program(tmp_path):
+    (tmp_path / "a.ptx").write_text(HEADER + ".extern .func f(); .entry k() { call f; }")
+    (tmp_path / "b.ptx").write_text(HEADER + ".visible .func f() { ret; }")
+    result = validate(tmp_path, whole_program=True, fail_on="not-checked")
+    assert (result.exit_code, result.linked, result.files[0].diagnostics) == (0, True, ())
+    assert "2 files valid as one program" in render_validation(result)
+    (tmp_path / "c.ptx").write_text(HEADER + ".visible .func f() { ret; }")
+    (tmp_path / "d.ptx").write_bytes(b"")
+    result = validate(tmp_path, whole_program=True, validators="symbols")
+    assert [file.valid for file in result.files] == [True, True, False, False]
+
+
+@pytest.mark.parametrize(("encoding", "cause"), [("utf-8-sig", "mark"), ("utf-16", "UTF-16")])
+def test_an_encoding_that_a_jit_would_refuse_is_named(tmp_path, encoding, cause):
+    (tmp_path / "a.ptx").write_text(GOOD, encoding=encoding)
+    (warning,) = validate(tmp_path, validators="symbols").files[0].diagnostics
+    assert warning.severity == "warning"
+    assert cause in warning.message
+
+
+def test_diff_does_not_excuse_an_accent_that_the_jit_refuses(tmp_path):
+    (tmp_path / "b.ptx").write_text("// café\n" + GOOD, encoding="utf-8")
+    difference = diff(SAMPLES / "llvm9-serial.ptx", tmp_path / "b.ptx", validators="nvjitlink")
+    assert (difference.outcome, difference.diagnostics[0].line) == ("invalid", 1)
+
+
+def test_bad_arguments_name_their_option():
+    with pytest.raises(UsageError, match="--ignore-names"):
+        diff(MISJUDGED / "name-0.ptx", MISJUDGED / "name-1.ptx", ignore_names="(")
+    with pytest.raises(UsageError, match="--fail-on"):
+        validate(MISJUDGED, fail_on="drift")
