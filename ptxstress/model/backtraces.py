@@ -1,8 +1,11 @@
 """Where a thread was when its process crashed or hung."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
+
+_FOREIGN_HEADER = re.compile(r"^/usr/(include|lib)|(^|/)include/(c\+\+|llvm[^/]*)/")
 
 
 @dataclass(frozen=True)
@@ -11,6 +14,11 @@ class Frame:
     library: str
     location: str | None = None
     """``file:line``, where there is debug information."""
+
+    @property
+    def is_from_a_foreign_header(self) -> bool:
+        """Whether its line is the system's or LLVM's, compiled into someone else's code."""
+        return bool(_FOREIGN_HEADER.search(self.location or ""))
 
 
 Backtrace = tuple[Frame, ...]

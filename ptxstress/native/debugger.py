@@ -1,5 +1,6 @@
 """The one place that starts drgn, which reads ELF and DWARF and unwinds stacks for us."""
 
+import warnings
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -7,8 +8,13 @@ if TYPE_CHECKING:
 
 
 def new_program() -> "drgn.Program":
-    """An empty address space that looks for debug information on this machine only."""
-    import drgn  # 50 ms, which most commands never need
+    """An empty address space that looks for debug information on this machine only.
+
+    Never call it in a process that compiles: on free-threaded Python it switches the GIL on.
+    """
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The global interpreter lock", RuntimeWarning)
+        import drgn  # 50 ms, which most commands never need
 
     program = drgn.Program(drgn.host_platform)
     program.set_enabled_debug_info_finders(["standard"])  # the other, debuginfod, downloads

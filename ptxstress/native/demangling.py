@@ -5,17 +5,22 @@ from functools import cache
 
 _OPERATOR = re.compile(r"\boperator\b(?:\(\)|[^(]*)")
 
+_ENCLOSING_PARAMETERS = re.compile(r"(?<=[\w>])\((?:[^()]|\([^()]*\))*\)(?: const)?(?=::\w+$)")
+
 
 @cache
 def demangle(symbol: str) -> str:
-    """The source name, without the suffix of a compiler's clone or of a local static."""
+    """The source name, without a clone's suffix. A local static reads ``function()::name``."""
     import cxxfilt
 
     symbol = re.split(r"(?<=.)[.@]", symbol, maxsplit=1)[0]
     try:
-        return re.sub(r"\[abi:\w+\]", "", cxxfilt.demangle(symbol))
+        name = re.sub(r"\[abi:\w+\]", "", cxxfilt.demangle(symbol))
     except cxxfilt.Error:
         return symbol
+    if symbol.startswith(("_ZZ", "_ZGVZ")):  # local to a function, or the guard of such a static
+        return _ENCLOSING_PARAMETERS.sub("()", name)
+    return name
 
 
 def without_signature(function: str) -> str:

@@ -4,7 +4,6 @@ An ``offset`` is an address as the file itself counts: the address in a process 
 """
 
 import os
-import re
 import threading
 from bisect import bisect_right
 from functools import cache, cached_property, lru_cache
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
 
 _ANYWHERE = range(1 << 40, 1 << 41)
 _NEIGHBOURS = 8  # symbols to look back over, past aliases and empty markers
-_FOREIGN_HEADER = re.compile(r"^/usr/(include|lib)|/include/(c\+\+|llvm[^/]*)/")
 _ADDRESS = attrgetter("address")
 
 
@@ -75,8 +73,7 @@ class Library:
         That is the innermost one that was not inlined from the headers of the system or of LLVM.
         """
         frames = self.frames(offset)
-        own = (frame for frame in frames if not _FOREIGN_HEADER.search(frame.location or ""))
-        return next(own, frames[-1])
+        return next((frame for frame in frames if not frame.is_from_a_foreign_header), frames[-1])
 
     def _frames(self, offset: int) -> tuple[Frame, ...]:
         """The functions that an instruction is in: those inlined there first, then their host."""

@@ -27,9 +27,6 @@ class Unwinder:
     """Serves one process and its forks, for as long as they load nothing more."""
 
     def __init__(self, files: Iterable[Mapped]) -> None:
-        import drgn
-
-        self._drgn = drgn
         self._program = debugger.new_program()
         for file in files:  # debug information would only make each walk 30 times as slow
             debugger.load(self._program, file.path, file.span, debug=False)
@@ -41,9 +38,11 @@ class Unwinder:
 
         The walk ends where ``read`` does, so a ``read`` of the stack's top makes a short one.
         """
+        import drgn
+
         self._read = read
         layout = self._program.struct_type("pt_regs", len(registers), ())
-        thread = self._drgn.Object.from_bytes_(self._program, layout, registers)
+        thread = drgn.Object.from_bytes_(self._program, layout, registers)
         calls = []
         for frame in self._program.stack_trace(thread):
             try:
@@ -66,7 +65,9 @@ class Unwinder:
         except OSError:
             data = b""
         if len(data) < size:
-            raise self._drgn.FaultError("cannot be read", address)
+            import drgn
+
+            raise drgn.FaultError("cannot be read", address)
         return data
 
 

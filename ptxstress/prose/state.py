@@ -14,9 +14,9 @@ _WHEN = {
 def name(state: SharedState) -> str:
     """The global's symbol, or how a person finds the object."""
     if state.memory == "global":
-        return state.symbol.replace("(anonymous namespace)::", "")
+        return _plain(state.symbol)
     if state.reached_from:
-        return f"an object reached from `{state.reached_from}`"
+        return f"an object reached from `{_plain(state.reached_from)}`"
     return "an object on the heap"
 
 
@@ -32,9 +32,13 @@ def describe(state: SharedState, limit: int | None = 4) -> str:
         use = f"written {when(state)}, accessed by {join(state.accessors, limit)}"
     else:
         use = f"written {when(state)}"
-    return f"{name(state)}, {use}" + (f", under {state.guard}" if state.guard else "")
+    return f"{name(state)}, {use}" + (f", under {_plain(state.guard)}" if state.guard else "")
 
 
 def readers(state: SharedState) -> list[str]:
     """The functions that ``describe`` leaves out, since they only read it."""
     return [each for each in state.accessors if state.writers and each not in state.writers]
+
+
+def _plain(symbol: str) -> str:
+    return symbol.replace("(anonymous namespace)::", "")

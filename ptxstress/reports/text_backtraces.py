@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ptxstress.model.backtraces import Backtrace, frame_text, runs
+from ptxstress.model.backtraces import Backtrace, Frame, frame_text, runs
 from ptxstress.model.words import count
 from ptxstress.reports.terminal import safe
 
@@ -19,18 +19,31 @@ def backtrace_lines(backtraces: Sequence[Backtrace]) -> list[str]:
         return []
     frames = runs(backtraces[0])
     # How the C library gets from free() to a signal says less than who called it.
-    while len(frames) > 2 and all(frame.library.startswith("libc.") for frame, _ in frames[:2]):
+    while len(frames) > 2 and _is_libc(frames[0][0]) and _is_libc(frames[1][0]):
         del frames[0]
-    lines = [
-        frame_text(
-            replace(frame, location=frame.location and short_location(frame.location)), times
-        )
-        for frame, times in frames[:_SHOWN]
-    ]
-    left = ((len(frames) - _SHOWN, "more frame"), (len(backtraces) - 1, "other thread"))
-    if rest := [count(number, noun) for number, noun in left if number > 0]:
+    shown = frames[:_SHOWN]
+    lines = [_line(*run) for run in shown]
+    own = next((run for run in frames if _has_own_line(run[0])), None)
+    if own and own not in shown:  # deep in LLVM, the caller's line is what a reader can open
+        shown.append(own)
+        lines.append(f"… called from {_line(*own)}")
+    left = ((len(frames) - len(shown), "more frame"), (len(backtraces) - 1, "other thread"))
+    if rest := [count(number, noun) for number, noun in left if number]:
         lines.append(f"… and {' and '.join(rest)}")
     return [(" " * len(_LEAD) if n else _LEAD) + safe(line) for n, line in enumerate(lines)]
+
+
+def _is_libc(frame: Frame) -> bool:
+    return frame.library.startswith(("libc.", "libc-"))
+
+
+def _has_own_line(frame: Frame) -> bool:
+    return bool(frame.location) and not (frame.is_from_a_foreign_header or _is_libc(frame))
+
+
+def _line(frame: Frame, times: int) -> str:
+    location = frame.location and short_location(frame.location)
+    return frame_text(replace(frame, location=location), times)
 
 
 def short_location(location: str) -> str:

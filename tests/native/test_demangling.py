@@ -19,3 +19,16 @@ from ptxstress.native.demangling import demangle, without_signature
 )
 def test_functions_are_named_without_their_signatures(symbol, name):
     assert without_signature(demangle(symbol)) == name
+
+
+@pytest.mark.parametrize(
+    ("symbol", "name"),
+    [
+        ("_ZZN12_GLOBAL__N_15entryEPFviEE6buffer", "(anonymous namespace)::entry()::buffer"),
+        ("_ZZNK2ns5Class4nameEiE5cache", "ns::Class::name()::cache"),
+        ("_ZGVZ4loadiE5table", "guard variable for load()::table"),
+        ("counter.0", "counter"),
+    ],
+)
+def test_a_local_static_is_named_without_its_functions_parameters(symbol, name):
+    assert demangle(symbol) == name

@@ -67,3 +67,11 @@ def test_names_from_a_library_cannot_steer_the_terminal():
     lines = state_lines(built.racy(shared_state=(state,)), verbose=True)
     lines += finding_lines(built.finding(backtraces=((Frame(bad, bad, bad),),)))
     assert all(click.unstyle(line).isprintable() for line in lines)
+
+
+def test_a_crash_deep_in_llvm_shows_the_callers_own_line():
+    deep = [Frame(f"llvm::pass{n}", "libLLVM.so") for n in range(20)]
+    header = Frame("std::invoke", "libshade.so", "/usr/include/c++/12/bits/invoke.h:61")
+    stack = (*deep, header, Frame("emit", "libshade.so", "/src/jit.cpp:7"))
+    shown = text(finding_lines(built.finding(backtraces=(stack,))))
+    assert "… called from emit at /src/jit.cpp:7 … and 15 more frames" in shown

@@ -1,0 +1,101 @@
+"""The example renderer, built as its README says, healthy and with each fault."""
+
+import os
+import shutil
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from tests.support.cli import ROOT, ptxstress
+
+pytestmark = pytest.mark.slow
+
+EXAMPLE = ROOT / "examples" / "renderer"
+FAULTS = ("STATIC_BUFFER", "CACHED_MACHINE", "LAZY_SETUP")
+ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+
+
+def tool(*command):
+    done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def tree(tmp_path_factory):
+    return tmp_path_factory.mktemp("build")
+
+
+def build(tree, fault):
+    """One tree serves all, so that LLVM's headers are compiled once."""
+    switches = (f"-D{each}={'ON' if each == fault else 'OFF'}" for each in FAULTS)
+    tool("cmake", "-S", EXAMPLE, "-B", tree, *switches)
+    tool("cmake", "--build", tree, "--parallel", "2")
+
+
+@pytest.fixture(scope="module")
+def products(tree, tmp_path_factory):
+    @cache
+    def products(fault):
+        build(tree, fault)
+        folder = tmp_path_factory.mktemp(fault or "healthy")
+        for name in ("renderer", "libshade.so"):
+            shutil.copy(tree / name, folder)
+        return folder
+
+    return products
+
+
+def run_function(folder):
+    spec = "./libshade.so:compile_ptx"
+    return ptxstress("run", "--llvm", spec, EXAMPLE / "shaders", "--json", "-", cwd=folder)
+
+
+def run_program(folder):
+    command = ("./renderer", "-j", "{threads}", "--dump-ptx", "{out}", EXAMPLE / "scene.txt")
+    return ptxstress("exec", "--json", "-", "--", *command, cwd=folder)
+
+
+def place_of(file, text):
+    lines = (EXAMPLE / "src" / file).read_text().splitlines()
+    [number] = [number for number, line in enumerate(lines, 1) if text in line]
+    return f"{EXAMPLE / 'src' / file}:{number}"
+
+
+def test_ctest_clears_the_healthy_function_and_program(tree):
+    build(tree, None)
+    printed = " ".join(tool("ctest", "--test-dir", tree, "--verbose").split())
+    assert printed.count("NO RACE FOUND") == 2
+
+
+def test_the_healthy_function_is_cleared_by_a_whole_trace(products):
+    result = run_function(products(None)).result
+    assert (result["verdict"], result["basis"]) == ("no-race-found", "traced")
+
+
+@pytest.mark.parametrize(
+    ("fault", "name", "file", "line"),
+    [
+        ("STATIC_BUFFER", "name_buffer", "compiler.cpp", "std::snprintf("),
+        ("CACHED_MACHINE", "cached_machine", "shader.cpp", "passes.run(*module_);"),
+        ("LAZY_SETUP", "curve_is_ready", "compiler.cpp", "curve_is_ready = true"),
+    ],
+)
+def test_the_function_names_each_fault_with_its_line(products, fault, name, file, line):
+    ran = run_function(products(fault))
+    assert (ran.code, ran.result["verdict"]) == (1, "lock-needed"), ran.text
+    racy = [state for state in ran.result["shared_state"] if state["class"] == "racy"]
+    named = [state for state in racy if (state["reached_from"] or state["symbol"]).endswith(name)]
+    assert any(place_of(file, line) in state["locations"] for state in named), ran.text
+    assert (ran.result["lock_scope"] == "first-use") == (fault == "LAZY_SETUP")
+
+
+def test_the_program_crashes_on_its_cached_machine_with_backtraces(products):
+    ran = run_program(products("CACHED_MACHINE"))
+    result = ran.result
+    assert (ran.code, result["verdict"], result["basis"]) == (1, "lock-needed", "stress-only")
+    stacks = [stack for finding in result["findings"] for stack in finding["backtraces"]]
+    assert "compile_shader" in {frame["function"] for stack in stacks for frame in stack}
