@@ -95,9 +95,9 @@ class Compiler(ABC):
             return run(ir)
         return self._compile(ir, conditions)
 
-    def use_one_call(self) -> None:
-        """From now on give up the GIL once a compile, where the back end and the machine allow."""
-        if interpreter() is not None:
+    def prepare(self, *, own_lock: bool, one_call: bool) -> None:
+        """With ``one_call``, give up the GIL once a compile, where back end and machine allow."""
+        if one_call and interpreter() is not None:
             self._mutex = self._shared = Shared()
             # Ahead of time, so that threads which start together do not first queue for the GIL.
             for passes in (None, "default<O2>"):
@@ -107,9 +107,9 @@ class Compiler(ABC):
     def _script(
         self, shared: Shared, conditions: Conditions, is_bitcode: bool
     ) -> Callable[[bytes], bytes] | None:
-        if conditions.abandon or conditions.context is not None or conditions.machine is not None:
+        if conditions.context is not None or conditions.machine is not None:
             return None
-        key = conditions.lock, conditions.passes, is_bitcode
+        key = conditions.lock, conditions.passes, conditions.abandon, is_bitcode
         if key not in self._scripts:
             script = Script(shared)
             try:

@@ -1,11 +1,16 @@
 """Any release of llvmlite, with its global lock lifted unless a trial asks for it."""
 
+import ctypes
 import importlib
+import re
 import sys
+import threading
 import warnings
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from importlib.machinery import PathFinder
+from importlib.util import module_from_spec
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +34,9 @@ from ptxstress.model.module import is_bitcode
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Toolchain
 
+_OLDEST_KNOWN, _NEWEST_KNOWN = (0, 31), (0, 50)
+"""The releases against whose signatures the scripts are tested."""
+
 
 class _NoLock(nullcontext[None]):
     """Stands in for llvmlite's RLock, which releases use directly or through ``with``."""
@@ -46,31 +54,44 @@ class Llvmlite(LlvmCompiler):
 
     def __init__(self, toolchain: Toolchain, options: CompileOptions) -> None:
         super().__init__(toolchain, options)
-        self._llvm = _import_binding(_root(toolchain))
-        self._lib = self._llvm.ffi.lib
-        self.release = getattr(sys.modules["llvmlite"], "__version__", None)
-        runs = "RunNewModulePassManager" if self._has_pass_builder else "RunPassManager"
-        for name in (runs, "TargetMachineEmitToMemory"):
-            self._time(getattr(self._lib, f"LLVMPY_{name}"))
+        self._package = _import_package(_root(toolchain))
+        self.release = getattr(self._package, "__version__", None)
+        try:
+            self._library = ctypes.CDLL(str(toolchain.library))
+        except OSError as error:
+            raise ToolchainError(f"cannot be loaded: {error}") from None
+        self._has_pass_builder = hasattr(self._library, "LLVMPY_CreatePassBuilder")
+        self._keeps_lock = False
+        self._binding: Any = None
+        self._import_lock = threading.Lock()
 
     @classmethod
     def reproducer_values(cls, toolchain: Toolchain, options: CompileOptions) -> dict[str, object]:
         return super().reproducer_values(toolchain, options) | {"root": str(_root(toolchain))}
 
-    @property
-    def _has_pass_builder(self) -> bool:
-        return hasattr(self._llvm, "create_pass_builder")
+    def prepare(self, *, own_lock: bool, one_call: bool) -> None:
+        """Scripts call the library itself, which spares a worker the import of the binding."""
+        self._keeps_lock = own_lock
+        super().prepare(own_lock=own_lock, one_call=one_call)
+        if not self._scripts or not all(self._scripts.values()):
+            self._import_binding()
 
-    def lift_lock(self) -> None:
-        """Let calls into LLVM overlap. Only measured overlap shows that this took effect."""
-        lock = self._lib._lock
-        if hasattr(lock, "_lock"):
-            # Every wrapped function holds the outer object, so replacing that would do nothing.
-            lock._lock = _NoLock()
-        else:
-            self._lib._lock = _NoLock()
-            for function in self._lib._fntab.values():
-                function._lock = self._lib._lock
+    @property
+    def _llvm(self) -> Any:
+        return self._binding or self._import_binding()
+
+    def _import_binding(self) -> Any:
+        with self._import_lock:
+            if self._binding is None:
+                with _importing():
+                    binding = importlib.import_module("llvmlite.binding")
+                runs = "RunNewModulePassManager" if self._has_pass_builder else "RunPassManager"
+                for name in (runs, "TargetMachineEmitToMemory"):
+                    self._time(getattr(binding.ffi.lib, f"LLVMPY_{name}"))
+                if not self._keeps_lock:
+                    _lift_lock(binding.ffi.lib)
+                self._binding = binding
+        return self._binding
 
     def _time(self, wrapper: Any) -> None:
         """Put the clock inside llvmlite's lock, where waiting for it cannot pass for overlap."""
@@ -80,32 +101,42 @@ class Llvmlite(LlvmCompiler):
             with self.clock:
                 return native(*arguments)
 
-        timed.__wrapped__ = native  # type: ignore[attr-defined]
+        timed.argtypes = native.argtypes  # type: ignore[attr-defined]
         wrapper._cfn = timed
 
     def _write_script(self, script: Script, conditions: Conditions, is_bitcode: bool) -> None:
+        is_opaque = getattr(self._package, "opaque_pointers_enabled", False)
+        writer = LlvmliteWriter(self, script, self._function, is_opaque, self._has_pass_builder)
         try:
-            LlvmliteWriter(self, script, self._llvm).write(conditions, is_bitcode)
+            writer.write(conditions, is_bitcode)
         except AttributeError:  # a release that lacks one of the functions
             raise Unfit from None
 
+    def _function(self, name: str) -> Any:
+        """For a release that may have other signatures, with the one that its binding declares."""
+        function = self._library[f"LLVMPY_{name}"]
+        numbers = tuple(map(int, re.findall(r"[0-9]+", self.release or "")[:2]))
+        if not _OLDEST_KNOWN <= numbers <= _NEWEST_KNOWN:
+            function.argtypes = getattr(self._llvm.ffi.lib, f"LLVMPY_{name}").argtypes or ()
+        return function
+
     def initialisers(self) -> list[Callable[[], object]]:
         parts = ("TargetInfos", "Targets", "TargetMCs", "AsmPrinters")
-        return [getattr(self._lib, f"LLVMPY_InitializeAll{part}")._cfn for part in parts]
+        return [self._library[f"LLVMPY_InitializeAll{part}"] for part in parts]
 
-    def initialise(self) -> None:
-        super().initialise()
+    def identify(self) -> Toolchain:
         try:
             self._llvm.Target.from_triple(DEFAULT_TRIPLE)
         except RuntimeError:
             raise ToolchainError(NO_NVPTX) from None
+        return super().identify()
 
     def llvm_version(self) -> str | None:
         return ".".join(map(str, self._llvm.llvm_version_info))
 
     def set_options(self, options: tuple[str, ...]) -> None:
         for option in options:
-            self._llvm.set_option("ptxstress", option)
+            self._library.LLVMPY_SetCommandLine(b"ptxstress", option.encode())
 
     def new_context(self) -> Handle:
         return self._llvm.create_context()
@@ -187,20 +218,34 @@ def _root(toolchain: Toolchain) -> Path:
     return Path(str(toolchain.library)).parents[2]
 
 
-def _import_binding(root: Path) -> Any:
-    """Import ``llvmlite.binding`` from the folder ``root``, and nothing else from there."""
-    from importlib.machinery import PathFinder
-    from importlib.util import module_from_spec
+def _lift_lock(lib: Any) -> None:
+    """Let calls into LLVM overlap. Only measured overlap shows that this took effect."""
+    if hasattr(lib._lock, "_lock"):
+        # Every wrapped function holds the outer object, so replacing that would do nothing.
+        lib._lock._lock = _NoLock()
+    else:
+        lib._lock = _NoLock()
+        for function in lib._fntab.values():
+            function._lock = lib._lock
 
+
+def _import_package(root: Path) -> Any:
+    """Import ``llvmlite`` from the folder ``root``, and nothing else from there."""
     spec = PathFinder.find_spec("llvmlite", [str(root)])
     if spec is None or spec.loader is None:
         raise ToolchainError(f"{root} holds no llvmlite package")
     # Old releases try pkg_resources, which is slow to import, and do without it.
     sys.modules.setdefault("pkg_resources", None)  # type: ignore[arg-type]
+    with _importing():
+        sys.modules["llvmlite"] = package = module_from_spec(spec)
+        spec.loader.exec_module(package)
+    return package
+
+
+@contextmanager
+def _importing() -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
-            sys.modules["llvmlite"] = package = module_from_spec(spec)
-            spec.loader.exec_module(package)
-            return importlib.import_module("llvmlite.binding")
+            yield
     except Exception as error:
         raise ToolchainError(f"cannot be imported: {first_line(str(error))}") from None

@@ -1,35 +1,31 @@
 """Which back end drives which kind of toolchain."""
 
 from dataclasses import replace
+from importlib import import_module
 from typing import TypeVar
 
 from ptxstress.compilers.base import Compiler
-from ptxstress.compilers.function import UserFunction
-from ptxstress.compilers.libllvm import LibLlvm
-from ptxstress.compilers.llvmlite import Llvmlite
-from ptxstress.compilers.native_function import NativeFunction
-from ptxstress.compilers.nvrtc import Nvrtc
-from ptxstress.compilers.nvvm import Nvvm
-from ptxstress.compilers.program import Program
-from ptxstress.compilers.triton import Triton
 from ptxstress.model.settings import DEFAULT_CPU, DEFAULT_OPT, CompileOptions, Settings
 from ptxstress.model.toolchain import Abilities, Toolchain
 
-_BACK_ENDS: dict[str | None, type[Compiler]] = {
-    "libllvm": LibLlvm,
-    "llvmlite": Llvmlite,
-    "nvvm": Nvvm,
-    "function": UserFunction,
-    "native": NativeFunction,
-    "program": Program,
-    "triton": Triton,
-    "nvrtc": Nvrtc,
+_BACK_ENDS: dict[str | None, tuple[str, str]] = {
+    "libllvm": ("libllvm", "LibLlvm"),
+    "llvmlite": ("llvmlite", "Llvmlite"),
+    "nvvm": ("nvvm", "Nvvm"),
+    "nvrtc": ("nvrtc", "Nvrtc"),
+    "triton": ("triton", "Triton"),
+    "function": ("function", "UserFunction"),
+    "native": ("native_function", "NativeFunction"),
+    "program": ("program", "Program"),
 }
+"""Each one's module and class. A worker needs only one, and starts sooner without the others."""
 
 
 def back_end(toolchain: Toolchain) -> type[Compiler]:
     """The class that drives a resolved toolchain."""
-    return _BACK_ENDS[toolchain.kind]
+    module, name = _BACK_ENDS[toolchain.kind]
+    found: type[Compiler] = getattr(import_module(f"{__package__}.{module}"), name)
+    return found
 
 
 def abilities(toolchain: Toolchain) -> Abilities:
@@ -65,8 +61,5 @@ def load(
     speed counts; it stores to memory of its own in each compile, which a trace would see.
     """
     compiler = back_end(toolchain)(toolchain, options)
-    if isinstance(compiler, Llvmlite) and not own_lock:
-        compiler.lift_lock()
-    if one_call and not own_lock:
-        compiler.use_one_call()
+    compiler.prepare(own_lock=own_lock, one_call=one_call and not own_lock)
     return compiler

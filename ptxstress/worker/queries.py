@@ -46,7 +46,7 @@ class Identify:
         before = mapped_code(os.getpid())
         compiler = load(self._with_default_cpu(), self.options)
         compiler.initialise()
-        can, ptx = compiler.abilities, None
+        toolchain, can, ptx = compiler.identify(), compiler.abilities, None
         if self.module is not None:
             salt = os.urandom(8).hex() if self.module.salted else None
             with suppress(Rejected):
@@ -57,7 +57,7 @@ class Identify:
             except Rejected as error:
                 raise ToolchainError(f"refuses even an empty function: {error}") from None
         loaded = mapped_code(os.getpid()) - before
-        channel.send(Identity(compiler.identify(), compiler.cpu, ptx, loaded))
+        channel.send(Identity(toolchain, compiler.cpu, ptx, loaded))
 
     def _with_default_cpu(self) -> Toolchain:
         cpus = back_end(self.toolchain).default_cpus

@@ -80,14 +80,44 @@ def test_both_paths_give_the_same_outputs_and_errors(spec):
     good += [(b'target triple = "%s"%s' % (triple, CODE), PLAIN) for triple in TRIPLES]
     bad = [b'target triple = "%s"%s' % (triple, CODE) for triple in BAD_TRIPLES]
     bad += [CODE[:60], bitcode[:400], unverifiable]
+    abandoned = [(CODE, Conditions(passes="default<O2>", abandon=True))]
     # Each failure must also release the lock, or the next compile would hang.
     cases = [(data, Conditions("compile")) for data in bad]
     cases += [(CODE, Conditions("emit", passes="nonsense"))]
-    answers = both(spec, cases + good, cpu="sm_61", features="+ptx63")
+    *answers, nothing = both(spec, cases + good + abandoned, cpu="sm_61", features="+ptx63")
+    assert nothing == b""
     assert all(isinstance(answer, str) for answer in answers[: len(cases)])
     outputs = answers[len(cases) :]
     assert all(b".target sm_61" in output for output in outputs)
     assert [b"halve" in output for output in outputs[:4]] == [False, True, False, True]
+
+
+@pytest.mark.parametrize(
+    ("change", "facts"),
+    [
+        ("", "True False"),
+        ("back_end._NEWEST_KNOWN = (0, 1)", "True True"),
+        ("back_end._NEWEST_KNOWN = (0, 1); grow()", "False True"),
+    ],
+)
+def test_an_unknown_llvmlite_is_held_to_the_signatures_that_it_declares(change, facts):
+    program = f"""if True:
+        import ctypes, sys
+        from ptxstress.compilers import llvmlite as back_end, registry
+        from ptxstress.model.settings import CompileOptions
+        from ptxstress.toolchains.resolve import resolve
+        def grow():
+            from llvmlite.binding import ffi
+            ffi.lib.LLVMPY_RunNewModulePassManager.argtypes += [ctypes.c_int]
+        {change}
+        spec = "llvmlite" if "grow" in {change!r} else "llvmlite==0.44.0"
+        compiler = registry.load(resolve(spec), CompileOptions(), one_call=True)
+        compiler.initialise()
+        assert b".target" in compiler.compile(b"")
+        print(all(compiler._scripts.values()), "llvmlite.binding" in sys.modules)
+    """
+    ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert ran.stdout.strip() == facts, ran.stderr
 
 
 def test_a_native_function_gives_the_same_on_both_paths(gated):

@@ -20,7 +20,7 @@ class BothPaths:
         compiler = load(self.toolchain, self.options)
         compiler.initialise()
         channel.send([_answer(compiler, *case) for case in self.cases])
-        compiler.use_one_call()
+        compiler.prepare(own_lock=False, one_call=True)
         compiler._compile = None  # so that falling back on it cannot pass
         channel.send([_answer(compiler, *case) for case in self.cases])
 

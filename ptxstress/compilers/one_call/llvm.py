@@ -40,7 +40,8 @@ class _Writer(ABC):
         script.start_clock()
         if passes := self.compiler.options.passes or conditions.passes:
             self.optimise(module, machine, passes)
-        self.emit(module, machine)
+        if not conditions.abandon:
+            self.emit(module, machine)
 
     def _nvptx_triple(self, module: Slot) -> Slot:
         script, triple = self.script, self.get_triple(module)
@@ -165,14 +166,17 @@ class CApiWriter(_Writer):
 class LlvmliteWriter(_Writer):
     """Each call passes the most arguments that any release takes, and the older ones take fewer."""
 
-    def __init__(self, compiler: LlvmCompiler, script: Script, binding: Any) -> None:
+    def __init__(
+        self,
+        compiler: LlvmCompiler,
+        script: Script,
+        function: Callable[[str], Any],
+        has_opaque_pointers: bool,
+        has_pass_builder: bool,
+    ) -> None:
         super().__init__(compiler, script)
-        self.binding = binding
-
-    def function(self, name: str) -> Any:
-        """The ctypes function itself, from under llvmlite's lock and any clock."""
-        function = getattr(self.binding.ffi.lib, f"LLVMPY_{name}")._cfn
-        return getattr(function, "__wrapped__", function)
+        self.function = function
+        self.has_opaque_pointers, self.has_pass_builder = has_opaque_pointers, has_pass_builder
 
     def call(self, name: str, *operands: Any) -> Slot:
         return self.script.call(self.function(name), *operands)
@@ -184,8 +188,7 @@ class LlvmliteWriter(_Writer):
 
     def parse(self, is_bitcode: bool) -> Slot:
         script = self.script
-        is_opaque = getattr(self.binding.context, "opaque_pointers_enabled", False)
-        context = self.call("ContextCreate", int(is_opaque))
+        context = self.call("ContextCreate", int(self.has_opaque_pointers))
         script.defer(self.function("ContextDispose"), context)
         if is_bitcode:
             source = script.input, script.size
@@ -226,7 +229,7 @@ class LlvmliteWriter(_Writer):
         call("SetDataLayout", module, text)
         call("DisposeString", text)
         call("DisposeTargetData", layout)
-        if hasattr(self.binding, "create_pass_builder"):
+        if self.has_pass_builder:
             tuning, size_level = call("CreatePipelineTuningOptions"), 0
             builder = call("CreatePassBuilder", machine, tuning)
             manager = call("buildPerModuleDefaultPipeline", builder, level, size_level)
