@@ -19,7 +19,12 @@ _NEVER_IR = (
     (r"[^\s:]++(?::\d+)*: (?:warning|error|note|remark): .*\w|\d+ warnings? generated", _MESSAGE),
 )
 _ANYWHERE = re.compile(rf"\n[ \t]*+(?:{'|'.join(form for form, _ in _NEVER_IR)})")
-_CAUSES = (*_NEVER_IR, (r"(?i:warning|error|note|remark)\b", _MESSAGE), ("", _OTHER))
+_CAUSES = (
+    *_NEVER_IR,
+    (".*\x1b", "coloured for a terminal; save the IR without colour"),
+    (r"(?i:warning|error|note|remark)\b", _MESSAGE),
+    ("", _OTHER),
+)
 _ENDS_IN_STRING = re.compile(r'(?:target|source_filename)\b[^"]*"_*"')
 _BRACKET = re.compile(r"[(){}]")
 _TERMINATOR = re.compile(r"\s(?:ret|br|switch|unreachable)\s")

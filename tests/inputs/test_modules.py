@@ -213,6 +213,7 @@ DUMP = b"*** IR Dump After Early CSE ***\n"
         (IR + b"```\n", LAST, "a Markdown fence"),
         ((DUMP + IR) * 2, 1, "-print-after-all"),
         ((b"; " + DUMP + IR) * 2, 1, "-print-after-all"),
+        (b"\x1b[32mdefine\x1b[0m void @f() {\n ret void\n}", 1, "coloured for a terminal"),
         (b"typedef float real;\n__global__ void k() {}\n", 1, "not LLVM IR"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

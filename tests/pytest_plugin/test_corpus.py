@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support import compilers
+from tests.support import compilers, native
 from tests.support.cli import CORPUS
 from tests.support.inner_pytest import QUICK, run_pytest, write
 
@@ -15,6 +15,19 @@ from tests.support.compilers import healthy, raises_in_company
 
 def compile(ir):
     return (raises_in_company if b"@racer" in ir else healthy)(ir)
+"""
+SCENES = r"""
+#define _GNU_SOURCE
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+int build(const char *input, size_t size, char **output) {
+    if (*input != '{') return *output = strdup("not a scene"), 1;
+    usleep(500);
+    const char *ptx = ".version 6.0\n.target sm_70\n.address_size 64\n"
+                      ".visible .entry %c() { ret; }\n";
+    return asprintf(output, ptx, input[1]) < 0;
+}
 """
 
 
@@ -138,3 +151,45 @@ def test_a_bad_option_is_a_usage_error(project):
     ran = run_pytest("--ptxstress", "--ptxstress-threads=many", cwd=project)
     assert ran.code == pytest.ExitCode.USAGE_ERROR
     assert "--threads takes counts such as 16 or 2,16, not 'many'" in ran.err
+
+
+@pytest.mark.parametrize(
+    ("options", "collected"),
+    [
+        ((), ["a.llir"]),
+        (("--ptxstress-compiler=nvrtc",), ["b.cu"]),
+        (("--ptxstress-raw", HEALTHY), ["a.llir", "b.cu", "c.json"]),
+    ],
+)
+def test_the_files_that_the_compiler_takes_are_collected(tmp_path, options, collected):
+    names = ("a.llir", "b.cu", "c.json", ".hidden", "conftest.py")
+    write(tmp_path / "in", {**dict.fromkeys(names, ""), "test_own.py": ORDINARY})
+    ran = run_pytest("--ptxstress", "in", *options, "--collect-only", "-q", cwd=tmp_path)
+    assert re.findall(r"in/(.*)::thread_safe", ran.out) == collected
+
+
+def test_raw_does_not_take_a_whole_project_for_modules(tmp_path):
+    ran = run_pytest("--ptxstress", "--ptxstress-raw", cwd=tmp_path)
+    assert ran.code == pytest.ExitCode.USAGE_ERROR
+    assert "name their folder" in ran.err
+
+
+def test_a_native_function_gets_raw_files_from_the_settings_file(tmp_path):
+    native.build(tmp_path / "libscenes.so", SCENES)
+    own = 'compiler = "libscenes.so:build"\nraw = true\npaths = "scenes"\n'
+    files = {"scenes/a.json": "{a}", "scenes/b.txt": "{b}", "scenes/bad.json": "oops"}
+    write(tmp_path, {**files, "pyproject.toml": QUICK + own})
+    ran = run_pytest("--ptxstress", cwd=tmp_path)
+    assert ran.outcomes == {
+        **dict.fromkeys(("a.json", "b.txt", "verdict"), "passed"),
+        "bad.json": "skipped",
+    }, ran.out
+    assert "not a scene" in ran.messages["bad.json"]
+
+
+@pytest.mark.slow
+def test_nvrtc_is_stressed_on_cuda_files(tmp_path):
+    source = 'extern "C" __global__ void scale(float *x) { *x *= 2; }'
+    write(tmp_path, {"k/scale.cu": source, "pyproject.toml": QUICK})
+    ran = run_pytest("--ptxstress", "--ptxstress-compiler=nvrtc", cwd=tmp_path)
+    assert ran.outcomes == {"scale.cu": "passed", "verdict": "passed"}, ran.out
