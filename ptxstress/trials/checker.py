@@ -24,6 +24,7 @@ class Checker:
     """Checks PTX with the named validators; with none, or ``stores`` alone, also the defaults."""
 
     def __init__(self, validators: tuple[str, ...] = ()) -> None:
+        self.asked = validators
         names = validators if set(validators) - {"stores"} else registry.DEFAULT + validators
         self._static = [name for name in dict.fromkeys(names) if name not in registry.NATIVE]
         self._native = [name for name in dict.fromkeys(names) if name in registry.NATIVE]

@@ -16,7 +16,7 @@ from ptxstress.validators import jit, nvjitlink, ptxas
 from ptxstress.validators.jit_log import NotChecked
 
 _UNIT = re.compile(r"(?<=')unit(\d+)(?:\.cubin)?(?=')")
-_QUOTED = re.compile(r"'([^']*)'")
+_QUOTED = re.compile(r" '([^']*)'")
 
 
 Placed = tuple[int, Diagnostic]
