@@ -22,7 +22,7 @@ class Unusable(Exception):
     """A file cannot serve. The message is the reason, as a clause about "it"."""
 
 
-def find(paths: PathList, suffixes: tuple[str, ...]) -> list[str]:
+def find(paths: PathList, suffixes: tuple[str, ...], hint: str = "") -> list[str]:
     """The files named, and those with one of ``suffixes`` below the folders named.
 
     With no suffixes, that is every file but the hidden ones and those in hidden folders.
@@ -39,7 +39,7 @@ def find(paths: PathList, suffixes: tuple[str, ...]) -> list[str]:
             found += below
         else:
             wanted = " or ".join(suffixes) or "visible"
-            raise InputError(f"{printable(path)} holds no {wanted} file.")
+            raise InputError(f"{printable(path)} holds no {wanted} file{hint}.")
     distinct: dict[object, str] = {}
     for path in sorted(found):
         distinct.setdefault(_identity(path), path)

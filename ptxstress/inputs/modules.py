@@ -17,6 +17,7 @@ SUFFIXES: dict[Takes, tuple[str, ...]] = {
     "any": (),
 }
 
+_OTHER_WAYS = "; `--llvm nvrtc` compiles CUDA, and `--raw` hands any file to a function"
 _ARCHITECTURES = ("nvptx", "nvptx64", "unknown", "")
 
 
@@ -27,7 +28,7 @@ def load(paths: files.PathList, takes: Takes = "ir") -> tuple[list[Module], list
     """
     modules, excluded = [], []
     names: set[str] = set()
-    for path in files.find(paths, SUFFIXES[takes]):
+    for path in files.find(paths, SUFFIXES[takes], _OTHER_WAYS if takes == "ir" else ""):
         name = text.printable(path)
         while name in names or name.startswith(PROBE_PREFIX):
             name = f"/.{name}" if name.startswith("/") else f"./{name}"
@@ -68,10 +69,7 @@ def _ir(data: bytes) -> bytes:
     if kind == kinds.PTX:
         raise files.Unusable("it is PTX, not LLVM IR; `ptxstress validate` checks PTX")
     if kind == kinds.CUDA_SOURCE:
-        raise files.Unusable(
-            f"it is {kind}, not LLVM IR; `--llvm nvrtc` compiles CUDA, and `--raw` hands any file"
-            " to a function"
-        )
+        raise files.Unusable(f"it is {kind}, not LLVM IR{_OTHER_WAYS}")
     if kind not in (kinds.IR, None):
         raise files.Unusable(f"it is {kind}, not LLVM IR")
     source = _normalise(data)

@@ -69,7 +69,7 @@ def test_names_are_safe_and_unique():
     ("path", "cause"),
     [
         ("gone.ll", "gone.ll does not exist"),
-        ("d", r"d holds no \.ll or \.llir or"),
+        ("d", r"d holds no \.ll or \.llir or .*--raw"),
         ("", "empty path"),
     ],
 )
