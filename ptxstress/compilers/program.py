@@ -6,7 +6,7 @@ from ptxstress.model.toolchain import Abilities
 
 
 class Program(Compiler):
-    abilities = Abilities(is_users_code=True)
+    abilities = Abilities(is_users_code=True, is_program=True)
 
     def _compile(self, ir: bytes, conditions: Conditions) -> bytes:
         raise ToolchainError("a program takes no modules; run it with `ptxstress exec`")

@@ -24,6 +24,8 @@ class Abilities:
     """It may cache, ignore its input, wait for other processes, or take only its own modules."""
     is_python: bool = False
     """It runs the user's Python, whose state no trace sees and whose threads take turns."""
+    is_program: bool = False
+    """It is a whole program, which reads its own inputs and starts its own threads."""
 
 
 @dataclass(frozen=True)
