@@ -1,153 +1,178 @@
-"""Traces the chosen modules, then searches the schedules of every variable that they write."""
+"""Traces every module, and searches the schedules of all that their compiles write.
 
-import time
-from collections.abc import Sequence
+A compile is traced in three phases, since each stores to other things:
 
-from ptxstress.locate.controls import Breakage, Controls, Unproven, rank
-from ptxstress.locate.describe import Classified
-from ptxstress.locate.hunt import Hunt
-from ptxstress.locate.records import OUT_OF_TIME, Untraceable, Write
-from ptxstress.locate.selection import is_small
-from ptxstress.locate.session import Session
+1. ``first-of-process``: the smallest module of each pipeline, right after the toolchain is set up.
+2. ``first-of-module``: every module, in a process that has compiled only those.
+3. ``repeat``: again, in a process that has compiled them too, the modules that stored in some way
+   in which no smaller one did. They stand for the rest.
+
+Schedules are searched from the last phase back, each phase on what the later ones do not write.
+So a race in every compile is never taken for one that a warm-up cures.
+"""
+
+import logging
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import nullcontext
+
+from ptxstress.locate import selection
+from ptxstress.locate.controls import FollowUp
+from ptxstress.locate.ledger import Entry, Ledger, Phase
+from ptxstress.locate.schedules import Locks, ScheduleSearch
 from ptxstress.locate.variables import Variable, cluster
-from ptxstress.model.shared_state import Audit
-from ptxstress.trials.classifier import Observation
+from ptxstress.tracing.records import Site, Trace, TracerBug, Untraceable
+from ptxstress.tracing.session import Failures, Session
+from ptxstress.tracing.spans import overlap
 
-_GLANCE = 64
-"""The accesses of a large module to try first, before paying to watch them all."""
+_TRACES_A_LANE = 4
+"""In one request: enough to keep the cores busy, few enough for the progress to move."""
+
+log = logging.getLogger(__name__)
 
 
 class Auditor:
     """Whatever keeps the search from being complete is noted as a doubt, and never raised."""
 
-    def __init__(self, session: Session, modules: Sequence[int]) -> None:
+    def __init__(self, session: Session) -> None:
         self._session, self._runner = session, session.runner
-        self._modules = modules
-        self._controls = Controls(session)
-        self._doubts: list[str] = []
-        self._tainted: set[int] = set()
-        self._locks: list[Variable] = []
-        self.writes: dict[int, frozenset[Write]] = {}
-        self.hunts: list[Hunt] = []
-        self.stray: tuple[Hunt, Breakage] | None = None
-        """If no variable is at fault: a schedule that breaks an output all the same."""
+        self._locks = Locks()
+        self.ledger = Ledger()
+        self.traces: dict[int, Trace] = {}
+        """Of each module's first compile in a warm process."""
+        self.unsound: dict[int, Untraceable] = {}
+        """The modules for which the search does not speak, and why."""
 
     def run(self) -> None:
         try:
-            self._trace()
-            for variable in cluster(self.writes):
-                if variable.manners == {"lock"}:
-                    self._locks.append(variable)
-                else:
-                    self.hunts.append(Hunt(self._session, self._controls, variable))
-            for tier in self._tiers():
-                if not all(is_small(self._runner.subjects[module]) for module in tier):
-                    self._search(tier, _GLANCE)
-                self._search(tier, None)
-            if not any(hunt.proof for hunt in self.hunts):
-                self._confirm_a_stray()
+            self._run()
         except Untraceable as error:
-            self._doubts.append(str(error))
+            self.ledger.doubts.insert(0, error)
+        except Exception as error:
+            log.info("the search failed", exc_info=True)
+            self.ledger.doubts.insert(0, TracerBug.of(error))
 
-    def _trace(self) -> None:
-        for number, module in enumerate(self._modules):
-            self._runner.progress("tracing writes to globals", number, len(self._modules))
-            if not self._has_time():
-                return
-            try:
-                later = self._modules[number + 1 :]
-                self.writes[module], failures = self._session.trace(module, later)
-            except Untraceable as error:
-                self._give_up_on(module, error)
-                continue
-            for failure in self._controls.significant(failures):
-                self._tainted.add(module)
-                self._doubts.append(self._controls.fails_unswitched(failure))
+    def _run(self) -> None:
+        session, subjects = self._session, self._runner.subjects
+        starters = selection.starters(subjects)
+        cold = self._trace(starters)
+        if not cold:  # as with a pool of threads, which a warm-up in a fork would wait for
+            raise self.unsound[starters[0]]
+        with session.after(starters := list(cold)):
+            self._trace(selection.by_size(subjects), self.traces)
+            variables = cluster({module: trace.writes for module, trace in self.traces.items()})
+            chosen = self._representatives(variables)
+            further = [module for module in chosen if module not in starters]
+            with session.after(further) if further else nullcontext():
+                repeats = self._trace(chosen) if further else {n: self.traces[n] for n in chosen}
+                readers = [n for n in self.traces if n not in chosen and n not in self.unsound]
+                self._search("repeat", repeats, readers)
+            self._search("first-of-module", {module: self.traces[module] for module in chosen})
+        self._search("first-of-process", cold)
 
-    def _give_up_on(self, module: int, error: Untraceable) -> None:
-        if self._session.lost:
-            raise error
-        path = self._runner.subjects[module].module.path
-        self._doubts.append(f"{path} could not be traced: {error}")
+    def _trace(
+        self, modules: Sequence[int], into: dict[int, Trace] | None = None
+    ) -> dict[int, Trace]:
+        traces = {} if into is None else into
+        step = _TRACES_A_LANE * self._session.lanes
+        for done in range(0, len(modules), step):
+            self._runner.progress("tracing stores to shared memory", done, len(modules))
+            batch = modules[done : done + step]
+            for module, result in zip(batch, self._session.trace(batch), strict=True):
+                if not isinstance(result, Untraceable) and result[1]:
+                    result = self._after_failure(module, *result)
+                if isinstance(result, Untraceable):
+                    path = self._runner.subjects[module].module.path
+                    self.unsound[module] = Untraceable(f"{path} could not be traced: {result}")
+                elif result[0].ending.outputs[0]:
+                    traces[module] = result[0]
+        return traces
 
-    def _tiers(self) -> list[list[int]]:
-        """The small modules together, then each other one: a race found early spares the rest."""
-        sound = [module for module in self.writes if module not in self._tainted]
-        small = [module for module in sound if is_small(self._runner.subjects[module])]
-        return [small, *([n] for n in (*sound, *sorted(self._tainted)) if n not in small)]
+    def _after_failure(
+        self, module: int, trace: Trace, failures: Failures
+    ) -> tuple[Trace, Failures] | Untraceable:
+        """Find out whether the failure is the module's, the tracing's, or a stray."""
+        follow_up, path = FollowUp(self._session), self._runner.subjects[module].module.path
+        if not follow_up.significant(failures):
+            self.unsound[module] = Untraceable(
+                f"the output of {path} varies by itself, so no schedule can be judged by it"
+            )
+            return trace, failures
+        [again] = self._session.trace([module])
+        if isinstance(again, Untraceable) or not again[1]:
+            self.ledger.note(failures)
+            return again
+        [plain] = self._session.sequence([(module,)])
+        self.ledger.note(plain)
+        self.unsound[module] = Untraceable(
+            follow_up.fails_unswitched(plain[0])
+            if plain
+            else f"{path} fails only while shared memory is protected, "
+            "as when a system call writes to it"
+        )
+        return again
 
-    def _search(self, tier: list[int], limit: int | None) -> None:
-        hunts = [hunt for hunt in self.hunts if not hunt.proof]
-        for number, module in enumerate(tier):
-            if not hunts or not self._has_time():
-                return
-            try:
-                spans = [hunt.variable.span for hunt in hunts]
-                censuses = self._session.census(module, spans, limit, tier[number + 1 :])
-            except Untraceable as error:
-                self._give_up_on(module, error)
-                continue
-            for hunt in hunts:
-                hunt.censuses[module] = censuses[hunt.variable.span]
-        for hunt in hunts:
-            hunt.replan()
-        for number, hunt in enumerate(hunts):
-            hunt.search(self._go_on, hunts[number + 1 :])
+    def _representatives(self, variables: Sequence[Variable]) -> list[int]:
+        sound = [module for module in self.traces if module not in self.unsound] or self.traces
+        stores: dict[int, set[Hashable]] = {module: set() for module in sound}
+        for variable in variables:
+            # On the heap, one instruction visits other nodes of a structure for each module.
+            place = variable.span if self._session.names.holder(variable.span.start) else None
+            for module in stores.keys() & variable.stores.keys():
+                stores[module].update((place, site) for site in variable.stores[module])
+        chosen = selection.representatives(self._runner.subjects, stores)
+        log.info("modules %s stand for all %d that were traced", chosen, len(self.traces))
+        return chosen
 
-    def _confirm_a_stray(self) -> None:
-        strays = [(hunt, broken) for hunt in self.hunts for broken in hunt.strays]
-        for hunt, broken in sorted(strays, key=lambda stray: rank(stray[1].observation)):
-            try:
-                self._controls.confirm(broken)
-            except Unproven as doubt:
-                self._doubts.append(str(doubt))
-            else:
-                self.stray = hunt, broken
-                return
+    def _search(
+        self, phase: Phase, traces: Mapping[int, Trace], readers: Sequence[int] = ()
+    ) -> None:
+        session = self._session
+        traces = {n: trace for n, trace in traces.items() if n not in self.unsound} or traces
+        variables = cluster({module: trace.writes for module, trace in traces.items()})
+        callers: defaultdict[int, dict[int, frozenset[Site]]] = defaultdict(dict)
+        for module, trace in traces.items():
+            for lock, caller in trace.locks:
+                callers[lock][module] = callers[lock].get(module, frozenset()) | {Site(caller)}
+        locks = [Variable(range(lock, lock + 1), sites) for lock, sites in callers.items()]
+        entries = self._entries(phase, [v for v in (*variables, *locks) if self._is_new(v)])
+        log.info("%s: %d variables and locks", phase, len(entries))
+        session.atomics = tuple(
+            entry.variable.span
+            for entry in entries
+            if entry.is_on_heap and "atomic" in entry.variable.manners
+        )
+        self._locks.learn(session, self.ledger, traces)
+        for entry in entries:
+            entry.is_lock = entry.variable.span.start in self._locks.words
+        self.ledger.entries += entries
+        ScheduleSearch(session, self.ledger, self._locks, phase, entries, traces).run(
+            list(traces), readers
+        )
+        if any(self._was_not_watched(entry) for entry in entries):
+            reason = "a variable was written when traced, but not when watched"
+            self.ledger.doubts.append(Untraceable(reason))
 
-    def _go_on(self) -> bool:
-        self._runner.progress("forcing thread switches", *self._coverage())
-        return self._has_time()
+    def _is_new(self, variable: Variable) -> bool:
+        """Whether it is stored to in a way that the phases so far have not searched."""
+        is_on_heap = not self._session.names.holder(variable.span.start)
+        sites = set(variable.sites)
+        for entry in self.ledger.entries:
+            is_node = is_on_heap and entry.is_on_heap and entry.is_enclosed and variable.locks
+            if is_node or overlap(entry.variable.span, variable.span):
+                sites -= entry.variable.sites
+        return bool(sites)
 
-    def _has_time(self) -> bool:
-        if late := time.monotonic() >= self._session.deadline:
-            self._doubts.append(OUT_OF_TIME)
-        return not late
+    def _entries(self, phase: Phase, variables: Sequence[Variable]) -> list[Entry]:
+        names = self._session.names
+        starts = [variable.span.start for variable in variables]
+        owners = self._session.owners([start for start in starts if not names.holder(start)])
+        return [
+            Entry(variable, phase, names, owner is not None, owner.root if owner else None)
+            for variable, owner in zip(variables, map(owners.get, starts), strict=True)
+            if not (owner and owner.is_pythons)
+        ]
 
-    def _coverage(self) -> tuple[int, int]:
-        """A variable calls for at least one schedule, even before any is planned."""
-        hunts = self.hunts
-        return sum(hunt.covered for hunt in hunts), sum(hunt.total or 1 for hunt in hunts)
-
-    def failures(self) -> tuple[Observation, ...]:
-        """Each sort of failure that was seen, less the outputs of modules that vary alone."""
-        return tuple(self._controls.significant(list(self._session.failures.values())))
-
-    def classified(self) -> list[Classified]:
-        """Each variable of which enough is known."""
-        waited_on = {word for hunt in self.hunts for word in hunt.locks}
-        found = [Classified(lock, lock.sites, "lock") for lock in self._locks]
-        for hunt in self.hunts:
-            is_lock = not hunt.proof and any(word in hunt.variable.span for word in waited_on)
-            class_ = "lock" if is_lock else hunt.class_
-            if class_:
-                found.append(Classified(hunt.variable, hunt.sites, class_))
-        return found
-
-    def audit(self) -> Audit:
-        doubts = list(self._doubts)
-        for hunt in self.hunts:
-            if not hunt.proof:
-                doubts += hunt.doubts
-                if "kernel" in hunt.variable.manners and hunt.class_ != "guarded":
-                    doubts.append("a system call writes a global, where no thread can be parked")
-        covered, total = self._coverage()
-        if not doubts and covered < total:
-            doubts.append("a global was written when traced, but not when watched")
-        paths = tuple(self._runner.subjects[module].module.path for module in self.writes)
-        if not doubts:
-            return Audit("complete", covered, total, None, paths)
-        first, *more = dict.fromkeys(doubts)
-        reason = f"{first} (and {len(more)} more)" if more else first
-        started = bool(paths) or first.endswith(OUT_OF_TIME)
-        return Audit("partial" if started else "unavailable", covered, total, reason, paths)
+    def _was_not_watched(self, entry: Entry) -> bool:
+        is_open = not entry.is_lock and not self.ledger.is_settled(entry)
+        return is_open and not any(census.points for census in entry.censuses.values())

@@ -1,16 +1,25 @@
-"""Decides whether a failure under a schedule is the schedule's doing, and the variable's."""
+"""The further runs that a failed schedule calls for: its repeats, its controls and its cures."""
 
+import logging
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ptxstress.locate.records import Attempt, Forced
-from ptxstress.locate.session import Session
-from ptxstress.model.faults import MACHINE_KINDS
-from ptxstress.model.trial import Step, Trial
+from ptxstress.compilers.registry import abilities
+from ptxstress.judgement.statistics import FAILING_REPEATS
+from ptxstress.judgement.weighing import weigh
+from ptxstress.model.faults import Fault, Runs
+from ptxstress.model.settings import LockScope
+from ptxstress.tracing.records import Forced, Switch, Variation
+from ptxstress.tracing.session import Failures, Session
 from ptxstress.trials.classifier import Observation
 
 _PREFERENCE = ("invalid", "different", "rejected", "crashed", "hung")
-_REPEATS = 6
-_FRESH_PROCESSES = 4
+_MOST_REPEATS = 4 * FAILING_REPEATS
+"""A schedule is exact, so it fails every time unless it corrupts memory. This still finds one that
+fails in half of its runs, 99 times in 100."""
+_CURE_RUNS = 2
+
+log = logging.getLogger(__name__)
 
 
 class Unproven(Exception):
@@ -21,8 +30,8 @@ class Unproven(Exception):
 class Breakage:
     """A schedule, and the most telling of its failures."""
 
-    span: range
-    attempt: Attempt
+    switch: Switch
+    """With its access counted among all of A's."""
     forced: Forced
     observation: Observation
 
@@ -32,65 +41,92 @@ def rank(failure: Observation) -> int:
     return _PREFERENCE.index(failure.outcome)
 
 
-class Controls:
-    """Without ``thorough``, a ``different`` output gets one repeat and no fresh processes."""
+class FollowUp:
+    """Serves the session in one state. Unless it ``asks_alone`` whether a module varies by itself,
+    which takes new workers, only the pair in sequence can excuse a ``different`` output."""
 
-    def __init__(self, session: Session, thorough: bool = True) -> None:
-        self._session, self._runner, self._thorough = session, session.runner, thorough
-        self._in_sequence: dict[frozenset[int], list[Observation]] = {}
-        self._varies: dict[int, bool] = {}
+    def __init__(self, session: Session, asks_alone: bool = True) -> None:
+        self._session, self._runner, self._asks_alone = session, session.runner, asks_alone
+        self._in_sequence: dict[frozenset[int], list[list[Fault]]] = {}
 
-    def significant(self, failures: list[Observation]) -> list[Observation]:
+    def significant(self, failures: Iterable[Observation]) -> Failures:
         """The failures, less the ``different`` outputs of modules that vary by themselves."""
-        return [f for f in failures if f.outcome != "different" or not self._varies_alone(f.module)]
+        return [
+            seen
+            for seen in failures
+            if not (self._asks_alone and seen.outcome == "different")
+            or not self._runner.varies_alone(seen.module)
+        ]
 
-    def implicates(self, broken: Breakage) -> bool:
-        """Whether the failure passes through the variable at which A was parked.
+    def passes_through(self, broken: Breakage, span: range) -> bool:
+        """Whether the failure passes through the variable at ``span``.
 
         A switch at a harmless variable also breaks an output if it falls inside another's race.
         The variable is at fault if private copies of it cure the failure, or if parking just
         before the access does, since the two schedules then differ by that access alone.
         """
-        forced, failures = self._session.force(broken.span, broken.attempt, "private")
-        if forced.parked and not self.significant(failures):
-            return True
-        if broken.forced.lock:  # the switch took place at the unlock, not at the access
-            return False
-        forced, failures = self._session.force(broken.span, broken.attempt, "early")
-        undelayed = forced.parked and not forced.lock and not forced.stalled
-        return undelayed and not self.significant(failures)
+        variations = [Variation(private=span)]
+        if broken.switch.watched.start in span and not broken.forced.lock:
+            variations.append(Variation(early=True))  # else the switch was at an unlock
+        return any(
+            forced.parked_at
+            and not (variation.early and (forced.lock or forced.stalled))
+            and not self.significant(failures)
+            for variation, (forced, failures) in zip(
+                variations,
+                self._session.force([(broken.switch, v) for v in variations]),
+                strict=True,
+            )
+        )
 
-    def confirm(self, broken: Breakage) -> None:
-        """Raise Unproven unless the failure needs the thread switch."""
-        failure, (_, *pair) = broken.observation, broken.attempt
-        if failure.kind in MACHINE_KINDS:
-            raise Unproven(f"a traced process {failure.message}")
-        if (key := frozenset(pair)) not in self._in_sequence:
-            self._in_sequence[key] = self._session.sequence(*pair)
-        self._require_passing(self._in_sequence[key])
-        if failure.outcome != "different":
-            return
-        # Valid but other code could be chance, unless it comes with the schedule and only then.
-        for _ in range(_REPEATS if self._thorough else 1):
-            _, failures = self._session.force(broken.span, broken.attempt)
-            if all(other.module != failure.module for other in failures):
-                path = self._path(failure)
-                raise Unproven(f"{path} gave other code once, but not again in the same schedule")
-            self._require_passing(self._session.sequence(*pair))
+    def is_real(self, broken: Breakage) -> bool:
+        """Whether the switch causes the failure. False for a stray, which never came back.
 
-    def _require_passing(self, failures: list[Observation]) -> None:
-        for failure in self.significant(failures):
-            raise Unproven(self.fails_unswitched(failure))
+        Raises Unproven where the runs show neither.
+        """
+        switch, suspect = broken.switch, broken.observation
+        pair = switch.first, switch.second
+        control = self._in_sequence.setdefault(frozenset(pair), [])
+        repeats: list[list[Fault]] = []
+        while True:
+            can_repeat = len(repeats) < (_MOST_REPEATS if any(repeats) else FAILING_REPEATS)
+            runs = Runs.of(repeats), Runs.of(control)
+            weighing = weigh({suspect.fault}, *runs, can_repeat=can_repeat)
+            if weighing.answer == "needs-repeats":
+                again = self._session.force([(switch, Variation())] * self._session.lanes)
+                repeats += [self._faults(failures) for _, failures in again]
+            elif weighing.answer == "needs-controls":
+                orders = [pair[:: (-1) ** (len(control) + n)] for n in range(weighing.more)]
+                control += map(self._faults, self._session.sequence(orders))
+            else:
+                break
+        log.info("%s in %s: %s, by %s", suspect.kind, switch, weighing.answer, runs)
+        if weighing.answer == "in-control":
+            raise Unproven(self.fails_unswitched(suspect))
+        if weighing.answer == "too-rare" and any(repeats):
+            raise Unproven(f"{self._path(suspect)} fails in one schedule, but too seldom to tell")
+        return weighing.answer == "real"
+
+    def least_cure(self, switch: Switch, is_first_compile: bool) -> LockScope | None:
+        """The first of the cures under which the schedule is forced again and passes."""
+        if is_first_compile:
+            with self._session.after([switch.first]):
+                if self._passes(switch, Variation()):
+                    return "first-use"
+        has_stages = abilities(self._runner.toolchain).has_stages
+        if has_stages and self._passes(switch, Variation(lock="emit")):
+            return "emit"
+        return "compile" if self._passes(switch, Variation(lock="compile")) else None
+
+    def _passes(self, switch: Switch, variation: Variation) -> bool:
+        runs = self._session.force([(switch, variation)] * _CURE_RUNS)
+        return not any(self.significant(failures) for _, failures in runs)
+
+    def _faults(self, failures: Failures) -> list[Fault]:
+        return [seen.fault for seen in self.significant(failures)]
 
     def fails_unswitched(self, failure: Observation) -> str:
         return f"{self._path(failure)} fails ({failure.kind}) even with no thread switch"
 
     def _path(self, failure: Observation) -> str:
         return self._runner.subjects[failure.module].module.path
-
-    def _varies_alone(self, module: int) -> bool:
-        if self._thorough and module not in self._varies:
-            trial = Trial(((Step(module),),), _FRESH_PROCESSES, batch=1, respawn=1)
-            tally = self._runner.run(trial, "checking a module in fresh processes")
-            self._varies[module] = tally.outcomes["different"] > 0
-        return self._varies.get(module, False)

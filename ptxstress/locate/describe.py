@@ -1,51 +1,102 @@
 """Turns what the search measured into named results."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
+from typing import Literal
 
-from ptxstress.locate.records import Event, Site
-from ptxstress.locate.session import Session
-from ptxstress.locate.symbols import Names
-from ptxstress.locate.variables import Variable
+from ptxstress.locate.ledger import Entry
+from ptxstress.model.backtraces import Frame
 from ptxstress.model.shared_state import Access, SharedState, StateClass
+from ptxstress.tracing.names import Names
+from ptxstress.tracing.records import Event, Site, Trace
+from ptxstress.tracing.spans import Spans, union
 
 _WORST_FIRST: tuple[StateClass, ...] = ("racy", "unsynchronised", "guarded", "atomic", "lock")
-_LOCK_BYTES = 56
 _ROWS_A_TURN = 2
 _ADDRESSES = 1 << 32
 """From here up a value is a pointer or packed bytes, whose digits tell a reader nothing."""
 
 
-@dataclass(frozen=True)
-class Classified:
-    variable: Variable
-    sites: Collection[Site]
-    class_: StateClass
+def shared_state(
+    classes: Mapping[Entry, StateClass], traces: Mapping[int, Trace]
+) -> tuple[dict[Entry, SharedState], dict[str, tuple[int, ...]]]:
+    """The state to report for each entry, and for each symbol the modules that write it.
+
+    The words of one symbol, and all that is reached from one global, share the worst class.
+    """
+    groups: dict[tuple[str, str], list[Entry]] = {}
+    for entry in classes:
+        groups.setdefault(_name(entry), []).append(entry)
+    locks = {entry.variable.span.start: name for (name, _), its in groups.items() for entry in its}
+    states: dict[Entry, SharedState] = {}
+    touched: dict[str, tuple[int, ...]] = {}
+    for (name, library), entries in groups.items():
+        class_ = min((classes[entry] for entry in entries), key=severity)
+        first = entries[0]
+        worst = [e for e in entries if classes[e] == class_ or (e.is_on_heap and not e.is_lock)]
+        worst = sorted(worst or entries, key=lambda entry: not entry.proof)
+        writers = _writers(entries, traces)
+        frames = _frames(library, ((e.names, site) for e in worst for site in e.sites))
+        stores = _frames(library, ((e.names, site) for e in worst for site in e.variable.sites))
+        guards = {locks.get(e.guard or 0) for e in worst if e.phase == worst[0].phase}
+        state = SharedState(
+            name,
+            library,
+            tuple(dict.fromkeys(frame.function for frame in frames)),
+            class_,
+            "heap" if first.is_on_heap else "global",
+            _global(first.names, first.root)[0] if first.root else None,
+            tuple(dict.fromkeys(frame.location for frame in frames if frame.location)),
+            tuple(dict.fromkeys(frame.function for frame in stores)),
+            guards.pop() if len(guards) == 1 else None,
+            _when(worst, len(writers) == len(traces)),
+        )
+        states.update(dict.fromkeys(entries, state))
+        touched[name] = tuple(sorted({*touched.get(name, ()), *writers}))
+    return states, touched
 
 
-def shared_state(session: Session, found: Iterable[Classified]) -> dict[range, SharedState]:
-    """The state to report for each variable. The words of one symbol share the worst class."""
-    names = Names(session.images)
-    groups: dict[tuple[str, str], list[Classified]] = {}
-    lock, lock_name = range(0), ""
-    for item in sorted(found, key=lambda item: item.variable.span.start):
-        span = item.variable.span
-        name, is_symbol = names.variable(span.start)
-        if item.class_ == "lock" and not is_symbol:  # a lock is several words
-            if span.start not in lock:
-                lock, lock_name = range(span.start, span.start + _LOCK_BYTES), name
-            name = lock_name
-        groups.setdefault((name, session.library_of(span).name), []).append(item)
-    states = {}
-    for (name, library), items in groups.items():
-        class_ = min((item.class_ for item in items), key=severity)
-        sites = {site for item in items if item.class_ == class_ for site in item.sites}
-        if class_ == "lock":  # who takes it says more than which function of the C library does
-            sites = {site for site in sites if site.caller} or sites
-        state = SharedState(name, library, tuple(sorted(set(map(names.function, sites)))), class_)
-        states.update({item.variable.span: state for item in items})
-    return states
+def _frames(library: str, sites: Iterable[tuple[Names, Site]]) -> list[Frame]:
+    """Reports show only the first few, so those in the state's own ``library`` lead."""
+    frames = {names.frame(site) for names, site in sites}
+    return sorted(frames, key=lambda f: (f.library != library, f.function, f.location or ""))
+
+
+def _name(entry: Entry) -> tuple[str, str]:
+    if not entry.is_on_heap:
+        return _global(entry.names, entry.variable.span.start)
+    if entry.root:
+        root, library = _global(entry.names, entry.root)
+        return f"an object reached from {root}", library
+    writer = entry.names.frame(min(entry.variable.sites or entry.sites))
+    return f"an object on the heap that {writer.function} writes", writer.library
+
+
+def _global(names: Names, address: int) -> tuple[str, str]:
+    image = names.holder(address)
+    assert image
+    return names.variable(image, address), image.name
+
+
+def _writers(entries: Sequence[Entry], traces: Mapping[int, Trace]) -> set[int]:
+    """The entries know only of the modules that stand for the others."""
+    spans = Spans(union(entry.variable.span for entry in entries))
+    nodes = {site for entry in entries if entry.is_on_heap for site in entry.variable.sites}
+    return {module for entry in entries for module in entry.variable.stores} | {
+        module
+        for module, trace in traces.items()
+        if any(write.site in nodes or write.span.start in spans for write in trace.writes)
+        or any(lock in spans for lock, _ in trace.locks)
+    }
+
+
+def _when(
+    entries: Iterable[Entry], by_all: bool
+) -> Literal["every-compile", "some-compiles", "first-use"]:
+    if all(entry.phase != "repeat" for entry in entries):
+        return "first-use"
+    return "every-compile" if by_all else "some-compiles"
 
 
 def severity(class_: StateClass) -> int:
@@ -55,15 +106,17 @@ def severity(class_: StateClass) -> int:
 
 def accesses(names: Names, events: Sequence[Event], stores: Collection[Site]) -> tuple[Access, ...]:
     """The events as a few rows: repeats are counted, and each turn keeps its last rows."""
+    storing = {site.after for site in stores} | {event.after for event in events if event.wrote}
     rows: list[Access] = []
     for thread, turn in groupby(events, lambda event: event.thread):
         made: dict[tuple[str, str], Access] = {}
         for event in turn:
-            action = "writes" if event.wrote or event.site in stores else "reads"
+            action = "writes" if event.after in storing else "reads"
             value = event.value if (event.value or 0) < _ADDRESSES else None
-            row = Access("B" if thread else "A", action, names.function(event.site), value)
-            if earlier := made.pop((action, row.function), None):
+            function = names.frame(names.site(event)).function
+            row = Access("B" if thread else "A", action, function, value)
+            if earlier := made.pop((action, function), None):
                 row = replace(row, times=earlier.times + 1)
-            made[action, row.function] = row
+            made[action, function] = row
         rows += list(made.values())[-_ROWS_A_TURN:]
     return tuple(rows)

@@ -1,41 +1,76 @@
 """Which schedules a variable calls for."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
+from typing import NamedTuple
 
-from ptxstress.locate.records import Attempt, Census, Point, Site
 from ptxstress.locate.variables import Variable
+from ptxstress.tracing.records import Census, Point, Site, Switch
 
 
-def plan(variable: Variable, censuses: Mapping[int, Census]) -> list[Attempt]:
-    """The schedules for one variable, the likeliest first. Earlier modules are preferred.
+class Planned(NamedTuple):
+    order: tuple[int, int]
+    """Lower for a schedule that is likelier to break an output."""
+    key: Hashable
+    """The same for schedules that show the same, whichever variable calls for them."""
+    switch: Switch
 
-    Each instruction is tried in the first module that runs it, so the count grows with the
-    compiler's code and not with the modules.
-    """
-    known: set[Site] = set()
+
+def at_each_access(
+    variable: Variable, censuses: Mapping[int, Census], known: Collection[Site] = ()
+) -> Iterator[Planned]:
+    """For a variable with no lock. Each instruction that is not ``known`` is tried in the first
+    module that runs it, so the count grows with the compiler's code and not with the modules."""
+    seen = set(known)
     points: dict[int, list[Point]] = {}
     for module, census in censuses.items():
-        if new := [point for point in census.points if point.site not in known]:
+        if new := [point for point in census.points if point.site not in seen]:
             points[module] = new
-            known.update(point.site for point in new)
-    ranked = [
-        (point.rank, choice, Attempt(point.access, first, second))
-        for first in points
-        for choice, second in enumerate(_partners(first, censuses, variable.writers, points))
-        for point in points[first]
-    ]
-    if variable.manners == {"blind"} and known <= variable.sites:
-        # A statistic: nothing ever loads its value, so a second hit would be like the first.
-        ranked = [entry for entry in ranked if entry[:2] == (0, 0)]
-    return [attempt for *_, attempt in sorted(ranked, key=lambda entry: entry[:2])]
+            seen.update(point.site for point in new)
+    # A statistic: nothing ever loads its value, so a second hit would be like the first.
+    is_statistic = variable.manners == {"blind"} and seen <= {*variable.sites, *known}
+    for first in points:
+        partners = dict.fromkeys([_other_writer(first, variable, censuses), *points])
+        pairs = [n for n in partners if first in variable.stores or n in variable.stores]
+        for choice, second in enumerate(pairs):
+            for point in points[first]:
+                if not (is_statistic and (point.rank or choice)):
+                    switch = _switch(point, first, second)
+                    yield Planned((point.rank, choice), switch, switch)
 
 
-def _partners(
-    first: int, censuses: Mapping[int, Census], writers: Collection[int], actors: Collection[int]
-) -> list[int]:
-    """A writer that stores other values if there is one, and each module with code of its own."""
-    others = [module for module in censuses if module in writers and module != first]
+def at_first_use(
+    variable: Variable, censuses: Mapping[int, Census], known: Collection[Site], is_locked: bool
+) -> Iterator[Planned]:
+    """For a variable that is set up once. B compiles the same module, and so needs it too.
+
+    After A's last store B would find the set-up done, so no later access is tried. Where the
+    stores hold a lock, one instruction sets up many variables alike, and is tried on one.
+    """
+    for module, census in censuses.items():
+        for point in census.points:
+            if not point.is_late and point.site not in known:
+                key = point.site, point.rank, None if is_locked else variable.span
+                yield Planned((point.rank, 0), key, _switch(point, module, module))
+
+
+def between_regions(
+    variable: Variable, censuses: Mapping[int, Census], lock: int, same_module: bool
+) -> Iterator[Planned]:
+    """For a variable that is always under ``lock``. B can only get in when A lets go, so one
+    schedule for a locked region does for all its accesses, to this variable and to others."""
+    for module, census in censuses.items():
+        second = module if same_module else _other_writer(module, variable, censuses)
+        for region, point in census.regions:
+            if region.lock == lock:
+                yield Planned((point.rank, 0), (region, point.rank), _switch(point, module, second))
+
+
+def _other_writer(first: int, variable: Variable, censuses: Mapping[int, Census]) -> int:
+    """A writer that stores other values if there is one, else any other, else ``first``."""
+    others = [module for module in censuses if module in variable.stores and module != first]
     values = censuses[first].first_values
-    unlike = [module for module in others if censuses[module].first_values != values]
-    partners = dict.fromkeys([*(unlike or others)[:1], *actors])
-    return [second for second in partners if first in writers or second in writers]
+    return next((n for n in others if censuses[n].first_values != values), [*others, first][0])
+
+
+def _switch(point: Point, first: int, second: int) -> Switch:
+    return Switch(point.watched, point.hit, first, second, point.ends)

@@ -4,10 +4,11 @@ import importlib
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from ptxstress.bundles import reproducer
-from ptxstress.locate import symbols
 from ptxstress.model.toolchain import Toolchain
+from ptxstress.native.symbols import library
 from ptxstress.worker import machine
 
 
@@ -24,6 +25,7 @@ def preloading(toolchain: Toolchain) -> Iterator[Callable[[], None]]:
 
 def _load(toolchain: Toolchain) -> None:
     with suppress(Exception):  # it fails again, and is reported, where it is needed
-        symbols.preload(toolchain.library)
+        if path := toolchain.ran or toolchain.library:
+            library(str(Path(path).resolve()))
         importlib.import_module("networkx")
         reproducer.preload(toolchain)

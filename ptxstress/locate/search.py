@@ -1,31 +1,37 @@
-"""Finds the globals that compiles share, and the thread switches that break an output."""
+"""Finds the state that compiles share, and the thread switches that break an output."""
 
-import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Literal
 
 from ptxstress.compilers.registry import abilities
-from ptxstress.locate import describe, selection
+from ptxstress.locate import describe, plan, selection
+from ptxstress.locate.addressing import schedule_of, span_of
 from ptxstress.locate.audit import Auditor
-from ptxstress.locate.controls import Breakage, Controls, rank
-from ptxstress.locate.describe import Classified
-from ptxstress.locate.hunt import Hunt
+from ptxstress.locate.controls import Breakage, FollowUp, Unproven, rank
+from ptxstress.locate.ledger import Entry, Ledger, Proof
 from ptxstress.locate.preloading import preloading
-from ptxstress.locate.records import Attempt, Untraceable
-from ptxstress.locate.session import Session, WorkerLost
-from ptxstress.locate.symbols import Names
 from ptxstress.locate.variables import Variable
 from ptxstress.model.errors import PtxstressError
 from ptxstress.model.settings import LockScope
 from ptxstress.model.shared_state import Audit, Interleaving, Schedule, SharedState
+from ptxstress.tracing.records import Gap, Switch, Untraceable, Variation
+from ptxstress.tracing.session import Killed, Session
 from ptxstress.trials.classifier import Observation
 from ptxstress.trials.runner import Runner
+from ptxstress.worker import machine
 
+_LEAST_SECONDS = 60.0
+"""Ten times what LLVM takes on the corpus, so that a busy machine gives the same answer."""
+_TRACING_FACTOR = 4
+"""A module is compiled at most four times outside schedules: traced twice, warmed up, watched."""
+_SCHEDULES = 60
+"""About what a healthy LLVM calls for. Each compiles two of the smallest modules."""
+_PROCESS_SECONDS = 0.05
+_NEARBY_MODULES = 8
 _NOTHING_NATIVE = (
-    "the function writes no global of any native library in its own process, and Python's "
-    "state cannot be traced"
+    "the function stores to no shared memory from a native library in its own process, "
+    "and Python's state cannot be traced"
 )
 
 
@@ -59,7 +65,7 @@ class Located:
     """Where no race was proved: the failures that tracing met all the same."""
     traced: frozenset[int] = frozenset()
     """The modules of which every store was seen and every schedule tried."""
-    gap: Literal["time", "machine", "compiler", "bug"] | None = None
+    gap: Gap | None = None
     """Why the audit is not complete: the time ran out, this machine cannot trace, this compiler
     cannot be traced, or ptxstress failed. ``audit.reason`` has the words."""
     seconds_needed: float | None = None
@@ -69,37 +75,71 @@ class Located:
 
 
 def locate(runner: Runner, seconds: float | None = None) -> Located:
-    """Audit the toolchain's globals and search their schedules, for about ``seconds`` at most.
+    """Trace every module and search the schedules, for about ``seconds`` at most.
 
-    Where tracing is denied, unsupported or cut short, the audit's status and reason say so.
+    Without ``seconds`` the limit follows the modules' compile times. Where tracing is denied,
+    unsupported or cut short, the audit's status and reason say so.
     """
-    deadline = time.monotonic() + (math.inf if seconds is None else seconds)
-    if not (modules := selection.choose(runner.subjects)):
-        return Located(Audit("unavailable", reason="there is no module to trace"))
+    if not runner.subjects:
+        return Located(Audit("unavailable", reason="there is no module to trace"), gap="compiler")
+    start = time.monotonic()
     runner.progress("warming up the tracer", 0, None)
     with preloading(runner.toolchain) as preload:
         try:
-            session = Session(runner, modules, meanwhile=preload)
+            session = Session(runner, range(len(runner.subjects)), meanwhile=preload)
         except PtxstressError as error:
-            failures = error.failures if isinstance(error, WorkerLost) else ()
-            return Located(Audit("unavailable", reason=str(error)), unexplained=failures)
+            gap = error.gap if isinstance(error, Untraceable) else "machine"
+            killed = (error.observation,) if isinstance(error, Killed) else ()
+            return Located(Audit("unavailable", reason=str(error)), unexplained=killed, gap=gap)
         with session:
-            session.deadline = deadline
-            auditor = Auditor(session, modules)
+            session.deadline = start + (_budget(runner) if seconds is None else seconds)
+            auditor = Auditor(session)
             auditor.run()
-    audit = auditor.audit()
-    silent = audit.status == "complete" and not any(auditor.writes.values())
-    if silent and abilities(runner.toolchain).is_python:
-        return Located(Audit("unavailable", reason=_NOTHING_NATIVE))
-    found = auditor.classified()
-    states = describe.shared_state(session, found)
-    touched: dict[str, tuple[int, ...]] = {}
-    for item in found:
-        symbol = states[item.variable.span].symbol
-        touched[symbol] = tuple(sorted({*touched.get(symbol, ()), *item.variable.writers}))
+    return _located(runner, auditor, time.monotonic() - start)
+
+
+def _budget(runner: Runner) -> float:
+    return max(_LEAST_SECONDS, 2 * _expected_seconds(runner, _SCHEDULES))
+
+
+def _expected_seconds(runner: Runner, schedules: int) -> float:
+    seconds = [subject.seconds for subject in runner.subjects]
+    tracing = _TRACING_FACTOR * sum(seconds) + _PROCESS_SECONDS * len(seconds)
+    return (tracing + schedules * (2 * min(seconds) + _PROCESS_SECONDS)) / min(machine.cores(), 2)
+
+
+def _located(runner: Runner, auditor: Auditor, spent: float) -> Located:
+    ledger, traces = auditor.ledger, auditor.traces
+    covered, total = ledger.coverage()
+    doubts = list(dict.fromkeys([*ledger.doubts, *auditor.unsound.values()]))
+    if not doubts and not ledger.entries and abilities(runner.toolchain).is_python:
+        return Located(Audit("unavailable", reason=_NOTHING_NATIVE), gap="compiler")
+    classes = {entry: class_ for entry in ledger.entries if (class_ := ledger.class_of(entry))}
+    states, touched = describe.shared_state(classes, traces)
     ordered = sorted(set(states.values()), key=lambda s: (describe.severity(s.class_), s.symbol))
-    races = tuple(_races(session, auditor, states))
-    return Located(audit, tuple(ordered), races, touched, () if races else auditor.failures())
+    races = _races(ledger, states)
+    killed = [doubt.observation for doubt in doubts if isinstance(doubt, Killed)]
+    paths = tuple(dict.fromkeys(runner.subjects[module].module.path for module in traces))
+    audit, gap, needed = Audit("complete", covered, total, None, paths), None, None
+    if doubts:
+        first, *more = dict.fromkeys(map(str, doubts))
+        reason, gap = f"{first} (and {len(more)} more)" if more else first, doubts[0].gap
+        started = bool(traces or killed) or gap == "time"
+        audit = Audit("partial" if started else "unavailable", covered, total, reason, paths)
+    if gap == "time":
+        left = _expected_seconds(runner, max(total, _SCHEDULES) - covered)
+        needed = 2 * (spent + left)  # doubled, since phases that never began are only guessed at
+    return Located(
+        audit,
+        tuple(ordered),
+        races,
+        touched,
+        () if races else (*killed, *ledger.failures.values()),
+        frozenset(() if ledger.doubts else traces.keys() - auditor.unsound.keys()),
+        gap,
+        needed,
+        ledger.holds_gil,
+    )
 
 
 def force(runner: Runner, schedule: Schedule, times: int) -> list[Observation | None]:
@@ -110,60 +150,85 @@ def force(runner: Runner, schedule: Schedule, times: int) -> list[Observation | 
     pair = schedule.first, schedule.second
     if not all(0 <= module < len(runner.subjects) for module in (*pair, *schedule.warm_up)):
         raise PtxstressError("the schedule names a module that is not there")
-    results = []
-    with Session(runner, schedule.warm_up, pair) as session:
-        span = session.span_of(schedule)
-        for done in range(times):
+    results: list[Observation | None] = []
+    with Session(runner, (*pair, *schedule.warm_up)) as session, session.after(schedule.warm_up):
+        if (span := span_of(session, schedule, pair)) is None:
+            raise PtxstressError("these modules do not write the schedule's object on the heap")
+        run = Switch(span, schedule.access, *pair), Variation()
+        while (done := len(results)) < times:
             runner.progress("forcing the schedule", done, times)
-            _, failures = session.force(span, Attempt(schedule.access, *pair))
-            results.append(min(failures, key=rank, default=None))
+            runs = session.force([run] * min(session.lanes, times - done))
+            results += [min(failures, key=rank, default=None) for _, failures in runs]
     return results
 
 
 def first_race(runner: Runner, near: Schedule, kind: str) -> Race | None:
     """The first schedule on the variable of ``near`` that gives a failure of that ``kind``.
 
-    The runner may hold other modules than ``near`` was found with. Raises as ``force`` does.
+    The runner may hold other modules than ``near`` was found with; the first is the one in
+    question. Raises as ``force`` does.
     """
-    modules = selection.choose(runner.subjects)
-    with Session(runner, modules) as session:
-        span = session.span_of(near)
-        variable = Variable(span, frozenset(), frozenset(), tuple(modules))
-        hunt = Hunt(session, Controls(session, thorough=False), variable)
+    everything = range(len(runner.subjects))
+    modules = selection.by_size(runner.subjects)[:_NEARBY_MODULES]
+    if near.first in near.warm_up:
+        warm_up = modules
+    else:  # the race is in a first compile, which must stay one
+        warm_up = [module for module in near.warm_up if module in everything[1:]]
+    with Session(runner, everything) as session, session.after(warm_up):
+        if (span := span_of(session, near, modules)) is None:
+            return None
+        variable = Variable(span, dict.fromkeys(modules, frozenset()))
+        entry = Entry(variable, "repeat", session.names, is_on_heap=bool(near.place))
         for module in modules:
             with suppress(Untraceable):
-                hunt.censuses[module] = session.census(module, [span], None)[span]
-        hunt.replan()
-        hunt.search_for(kind, near.access)
-    if hunt.proof is None:
-        return None
-    states = describe.shared_state(session, [Classified(variable, hunt.sites, "racy")])
-    return _race(session, hunt, hunt.proof, states[span])
+                entry.censuses[module] = session.census({module: [span]})[module][span]
+        if not (broken := _first_breakage(session, entry, kind)):
+            return None
+        pair = [broken.switch.first, broken.switch.second] if near.place else []
+        traces = [result[0] for result in session.trace(pair) if isinstance(result, tuple)]
+        proof = Proof(broken, schedule_of(session, broken.switch, span, traces), None)
+    entry.proof, entry.broken = proof, 1
+    return _race(entry, proof, describe.shared_state({entry: "racy"}, {})[0][entry])
 
 
-def _race(session: Session, hunt: Hunt, broken: Breakage, state: SharedState) -> Race:
-    events, names = broken.forced.events, Names(session.images)
-    stores = hunt.variable.sites | {event.site for event in events if event.wrote}
+def _first_breakage(session: Session, entry: Entry, kind: str) -> Breakage | None:
+    follow_up = FollowUp(session, asks_alone=False)
+    planned = sorted(plan.at_each_access(entry.variable, entry.censuses), key=lambda p: p.order)
+    for done in range(0, len(planned), session.lanes):
+        switches = [one.switch for one in planned[done : done + session.lanes]]
+        runs = session.force([(switch, Variation()) for switch in switches])
+        for switch, (forced, failures) in zip(switches, runs, strict=True):
+            entry.tried += 1
+            if forced.parked_at and (seen := next((f for f in failures if f.kind == kind), None)):
+                broken = Breakage(switch._replace(access=forced.parked_at, ends=()), forced, seen)
+                with suppress(Unproven):
+                    if follow_up.is_real(broken):
+                        return broken
+    return None
+
+
+def _race(entry: Entry, proof: Proof, state: SharedState) -> Race:
+    events = proof.broken.forced.events
     return Race(
         state,
-        session.schedule(broken.span, broken.attempt),
-        broken.observation,
-        Interleaving(state.symbol, describe.accesses(names, events, stores)),
-        hunt.broken or len(hunt.strays),
-        hunt.tried,
-        at_fault=hunt.proof is not None,
+        proof.schedule,
+        proof.broken.observation,
+        Interleaving(state.symbol, describe.accesses(entry.names, events, entry.variable.sites)),
+        entry.broken,
+        entry.tried,
+        entry.proof is not None,
+        proof.lock_scope,
     )
 
 
-def _races(session: Session, auditor: Auditor, states: dict[range, SharedState]) -> list[Race]:
-    if auditor.stray:
-        hunt, broken = auditor.stray
-        unfinished = Classified(hunt.variable, hunt.sites, "unsynchronised")
-        state = (describe.shared_state(session, [unfinished]) | states)[broken.span]
-        return [_race(session, hunt, broken, state)]
-    proofs = [(hunt, hunt.proof) for hunt in auditor.hunts if hunt.proof]
+def _races(ledger: Ledger, states: dict[Entry, SharedState]) -> tuple[Race, ...]:
+    proofs = [(entry, entry.proof) for entry in ledger.entries if entry.proof]
+    if ledger.stray and not proofs:
+        entry, proof = ledger.stray
+        state = states.get(entry) or describe.shared_state({entry: "unsynchronised"}, {})[0][entry]
+        return (_race(entry, proof, state),)
     races: dict[SharedState, Race] = {}
-    for hunt, broken in sorted(proofs, key=lambda proof: rank(proof[1].observation)):
-        if (state := states[broken.span]) not in races:
-            races[state] = _race(session, hunt, broken, state)
-    return list(races.values())
+    for entry, proof in sorted(proofs, key=lambda proof: rank(proof[1].broken.observation)):
+        if (state := states[entry]) not in races:
+            races[state] = _race(entry, proof, state)
+    return tuple(races.values())

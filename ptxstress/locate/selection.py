@@ -1,39 +1,45 @@
-"""Which modules to trace."""
+"""Which modules stand for the others when schedules are searched."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Set as AbstractSet
 
 from ptxstress.trials.runner import Subject
 
 _SMALL_PTX_BYTES = 48 << 10
-_FEW = 8
-
-
-def size(subject: Subject) -> int:
-    """A measure of compile time that is the same in every run."""
-    return len(subject.baseline)
+"""Up to here a compile costs about as much as the process in which a schedule runs."""
 
 
 def is_small(subject: Subject) -> bool:
-    return size(subject) <= _SMALL_PTX_BYTES
+    return len(subject.baseline) <= _SMALL_PTX_BYTES
 
 
-def choose(subjects: Sequence[Subject]) -> list[int]:
-    """The smallest modules that together cover every IR feature, the smallest first.
+def by_size(subjects: Sequence[Subject]) -> list[int]:
+    """The quickest first, by a measure that is the same in every run."""
+    sizes = [(bool(s.module.passes), len(s.baseline), len(s.module.data)) for s in subjects]
+    return sorted(range(len(subjects)), key=lambda n: (not is_small(subjects[n]), sizes[n]))
 
-    One is always the user's. While they are few, other small modules join them, since a race
-    may turn on something that no feature describes.
+
+def starters(subjects: Sequence[Subject]) -> list[int]:
+    """The smallest module of each pipeline, which stands for a process's first compile."""
+    first: dict[str | None, int] = {}
+    for module in by_size(subjects):
+        first.setdefault(subjects[module].module.passes, module)
+    return list(first.values())
+
+
+def representatives(
+    subjects: Sequence[Subject], stores: Mapping[int, AbstractSet[Hashable]]
+) -> list[int]:
+    """Each module that stores in a way that no smaller one does, the smallest first.
+
+    Two different inputs are always among them, since most races need two different values.
     """
-    by_size = sorted(range(len(subjects)), key=lambda n: size(subjects[n]))
-    chosen = set(by_size)
-    holders = Counter(feature for subject in subjects for feature in subject.features)
-    for module in reversed(by_size):
-        if len(chosen) > 1 and all(holders[name] > 1 for name in subjects[module].features):
-            chosen.remove(module)
-            holders.subtract(subjects[module].features)
-    users = [n for n in by_size if not subjects[n].module.probe]
-    if chosen.isdisjoint(users):
-        chosen.update(users[:1])
-    spare = [n for n in dict.fromkeys(users + by_size) if n not in chosen and is_small(subjects[n])]
-    chosen.update(spare[: max(0, _FEW - len(chosen))])
-    return [module for module in by_size if module in chosen]
+    chosen: list[int] = []
+    known: set[Hashable] = set()
+    for module in (module for module in by_size(subjects) if module in stores):
+        inputs = {subjects[other].module.data for other in chosen}
+        is_second = len(inputs) < 2 and subjects[module].module.data not in inputs
+        if is_second or not stores[module] <= known:
+            chosen.append(module)
+            known |= stores[module]
+    return chosen

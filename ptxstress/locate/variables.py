@@ -4,67 +4,58 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from ptxstress.locate.records import Manner, Site, Write
+from ptxstress.tracing.records import Manner, Site, Write
+from ptxstress.tracing.spans import Spans, overlap, union
 
 _MANY_CELLS = 16
 _TABLE_GAP = 512
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Variable:
     """A run of bytes that compiles write."""
 
     span: range
-    sites: frozenset[Site]
-    manners: frozenset[Manner]
-    writers: tuple[int, ...]
-    """The modules whose compiles write it."""
+    stores: Mapping[int, frozenset[Site]]
+    """For each module whose compile writes it, the instructions that do."""
+    manners: frozenset[Manner] = frozenset()
+    locks: frozenset[int] = frozenset()
+    """The locks and claims that are held at every store."""
 
-
-def overlap(one: range, other: range) -> range:
-    return range(max(one.start, other.start), min(one.stop, other.stop))
-
-
-def union(spans: Iterable[range], gap: int = 0) -> list[range]:
-    """The spans in order, with those joined that lie no more than ``gap`` bytes apart."""
-    joined: list[range] = []
-    for span in sorted(spans, key=lambda span: span.start):
-        if joined and span.start <= joined[-1].stop + gap:
-            joined[-1] = range(joined[-1].start, max(joined[-1].stop, span.stop))
-        else:
-            joined.append(span)
-    return joined
+    @property
+    def sites(self) -> frozenset[Site]:
+        return frozenset().union(*self.stores.values())
 
 
 def cluster(writes: Mapping[int, Iterable[Write]]) -> list[Variable]:
     """The variables behind each module's writes, in order of address.
 
-    Stores that overlap share a variable. So do neighbouring stores of one instruction, which
-    fill a buffer, and its many scattered ones, which fill a table.
+    Stores that overlap share a variable. So do neighbouring plain stores of one instruction,
+    which fill a buffer, and its many scattered ones, which fill a table.
     """
-    spans: dict[tuple[Site, Manner], list[range]] = defaultdict(list)
-    modules: dict[tuple[Site, Manner], list[tuple[int, int]]] = defaultdict(list)
+    written: dict[tuple[Site, frozenset[int], Manner], set[range]] = defaultdict(set)
+    for made in writes.values():
+        for write in made:
+            written[write.site, write.locks, write.manner].add(write.span)
+    pieces: list[range] = []
+    for (_, _, manner), spans in written.items():
+        runs = union(spans) if manner == "plain" else list(spans)
+        pieces += union(runs, _TABLE_GAP) if manner == "plain" and len(runs) > _MANY_CELLS else runs
+    merged: list[range] = []
+    for piece in sorted(pieces, key=lambda piece: piece.start):
+        merged += union((merged.pop(), piece)) if merged and overlap(merged[-1], piece) else [piece]
+    homes = Spans(merged)
+    members: dict[range, list[tuple[int, Write]]] = {span: [] for span in merged}
     for module, made in writes.items():
-        for span, site, manner in made:
-            spans[site, manner].append(span)
-            modules[site, manner].append((span.start, module))
-    pieces = []
-    for (site, manner), written in spans.items():
-        runs = union(written)
-        if len(runs) > _MANY_CELLS and manner != "lock":
-            runs = union(runs, _TABLE_GAP)
-        for run in runs:
-            writers = {module for start, module in modules[site, manner] if start in run}
-            pieces.append(Variable(run, frozenset({site}), frozenset({manner}), tuple(writers)))
-    variables: list[Variable] = []
-    for piece in sorted(pieces, key=lambda piece: piece.span.start):
-        if variables and overlap(variables[-1].span, piece.span):
-            piece = _merge(variables.pop(), piece)
-        variables.append(piece)
-    return variables
+        for write in made:
+            members[homes.meeting(write.span)[0]].append((module, write))
+    return [_variable(span, its) for span, its in members.items()]
 
 
-def _merge(one: Variable, other: Variable) -> Variable:
-    [span] = union((one.span, other.span))
-    writers = tuple(sorted({*one.writers, *other.writers}))
-    return Variable(span, one.sites | other.sites, one.manners | other.manners, writers)
+def _variable(span: range, writes: list[tuple[int, Write]]) -> Variable:
+    stores: dict[int, frozenset[Site]] = {}
+    for module, write in writes:
+        if write.site not in (sites := stores.get(module, frozenset())):
+            stores[module] = sites | {write.site}
+    manners = frozenset(write.manner for _, write in writes)
+    return Variable(span, stores, manners, frozenset.intersection(*(w.locks for _, w in writes)))

@@ -1,4 +1,4 @@
-"""What tracing a compiler shows about its globals."""
+"""What tracing a compiler shows about the state that compiles share."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -22,7 +22,7 @@ class Audit:
 
 @dataclass(frozen=True)
 class SharedState:
-    """A global that compiles write after the warm-up."""
+    """A global, or an object on the heap, that a compile writes and another could reach."""
 
     symbol: str
     library: str
@@ -68,7 +68,7 @@ class Schedule:
     """
 
     library: str
-    """The file name of the library that holds the variable."""
+    """The file name of the library that holds the variable, or the instruction."""
     offset: int
     size: int
     access: int
@@ -78,3 +78,8 @@ class Schedule:
     """The modules that A and B compile, as indices."""
     warm_up: tuple[int, ...] = ()
     """The modules compiled before the two threads start."""
+    place: int = 0
+    """0 for a global. A variable on the heap has no address that lasts, so ``offset`` is then that
+    of an instruction that stores to it, and this says which of its places, counting from 1."""
+    displacement: int = 0
+    """For the heap: from that place to the variable."""

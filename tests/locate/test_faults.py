@@ -5,13 +5,15 @@ import re
 import pytest
 
 from ptxstress.locate.search import force, locate
-from ptxstress.locate.session import NO_WATCHPOINTS_VARIABLE
+from ptxstress.tracing.session import NO_WATCHPOINTS_VARIABLE
+
+HEALTHY = ("libLLVM", "libc.", "libc-", "libstdc++")
 
 
 def classes(located):
-    """The class of each global outside the healthy LLVM, which must raise no alarm itself."""
-    llvm = [state for state in located.shared_state if state.library.startswith("libLLVM")]
-    assert {state.class_ for state in llvm} <= {"guarded", "lock"}
+    """The class of each state outside the healthy LLVM, which must raise no alarm itself."""
+    llvm = [state for state in located.shared_state if state.library.startswith(HEALTHY)]
+    assert {state.class_ for state in llvm} <= {"guarded", "lock", "atomic"}
     return {state.symbol: state.class_ for state in located.shared_state if state not in llvm}
 
 

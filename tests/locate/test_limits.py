@@ -94,7 +94,7 @@ def test_another_processor_is_unavailable(runner, monkeypatch):
 def test_importing_the_search_loads_nothing_that_is_tied_to_linux():
     script = "import sys, ptxstress.locate.search; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
-    assert not loaded & {"ptxstress.locate.ptrace", "capstone", "cxxfilt", "elftools", "networkx"}
+    assert not loaded & {"ptxstress.tracing.recorder", "capstone", "cxxfilt", "elftools", "networkx"}
 
 
 @pytest.fixture

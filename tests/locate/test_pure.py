@@ -4,13 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ptxstress.locate import instructions, selection
-from ptxstress.locate.plan import plan
-from ptxstress.locate.records import Attempt, Census, Point, Site, Write
+from ptxstress.locate import plan, selection
 from ptxstress.locate.variables import Variable, cluster
-from ptxstress.locate.watch import slots
 from ptxstress.model.module import Module
+from ptxstress.tracing import instructions
+from ptxstress.tracing.records import Census, Point, Region, Site, Write
+from ptxstress.tracing.spans import Spans, union
+from ptxstress.tracing.watch import slots
 from ptxstress.trials.runner import Subject
+from tests.locate import assemble
 
 
 def write(start, size, site, manner="plain"):
@@ -21,7 +23,7 @@ def test_neighbours_stay_apart_unless_one_instruction_fills_them():
     apart = [write(0, 4, site=1), write(4, 4, site=2, manner="atomic")]
     buffer = [write(start, 1, site=3) for start in range(8, 40)]
     variables = cluster({0: apart, 1: [*buffer, write(16, 8, site=4)], 2: apart[:1]})
-    assert [(v.span, v.writers, set(v.manners)) for v in variables] == [
+    assert [(v.span, tuple(v.stores), set(v.manners)) for v in variables] == [
         (range(4), (0, 2), {"plain"}),
         (range(4, 8), (0,), {"atomic"}),
         (range(8, 40), (1,), {"plain"}),
@@ -69,43 +71,78 @@ def test_stores_are_decoded(code, width, manner, repeated):
     assert (found.width, found.manner, found.repeated) == (width, manner, repeated)
 
 
-def census(*sites, values=()):
-    points = (Point(n + 1, Site(site), sites[:n].count(site)) for n, site in enumerate(sites))
-    return Census(tuple(points), values)
+@given(st.lists(st.tuples(st.integers(0, 60), st.integers(1, 9))), st.integers(0, 60))
+def test_what_is_cut_from_a_span_is_all_that_the_holes_do_not_hold(holes, start):
+    spans, whole = (
+        Spans(union(range(at, at + size) for at, size in holes)),
+        range(start, start + 20),
+    )
+    left = [byte for part in spans.cut_from(whole) for byte in part]
+    assert left == [byte for byte in whole if byte not in spans]
+    assert left == [b for b in whole if not any(at <= b < at + size for at, size in holes)]
+
+
+def test_the_recorders_code_is_that_of_its_source():
+    assert bytes.fromhex(assemble.SOURCE.with_suffix(".hex").read_text()) == assemble.assemble()
+
+
+def census(*sites, values=(), last_store=9):
+    """One access by each site in turn; the hit numbers them all, to tell them apart."""
+    points = (
+        Point(range(4), n + 1, (), Site(site), sites[:n].count(site), n > last_store)
+        for n, site in enumerate(sites)
+    )
+    return Census(tuple(points), first_values=values)
 
 
 def variable(writers, manner="plain"):
-    return Variable(range(4), frozenset({Site(1)}), frozenset({manner}), writers)
+    return Variable(range(4), dict.fromkeys(writers, frozenset({Site(1)})), frozenset({manner}))
+
+
+def switches(planned):
+    return [tuple(one.switch[1:4]) for one in sorted(planned, key=lambda one: one.order)]
 
 
 def test_each_instruction_is_tried_in_one_module_against_other_values():
     censuses = {0: census(1, 2, values=(7,)), 1: census(1, values=(7,)), 2: census(1, values=(8,))}
-    attempts = plan(variable((0, 1, 2)), censuses)
-    assert attempts == [Attempt(1, 0, 2), Attempt(2, 0, 2), Attempt(1, 0, 0), Attempt(2, 0, 0)]
+    planned = plan.at_each_access(variable((0, 1, 2)), censuses)
+    assert switches(planned) == [(1, 0, 2), (2, 0, 2), (1, 0, 0), (2, 0, 0)]
 
 
 def test_a_module_that_only_reads_meets_a_writer_in_both_roles():
-    attempts = plan(variable((0,)), {0: census(1), 1: census(2)})
-    assert set(attempts) == {Attempt(1, 0, 0), Attempt(1, 0, 1), Attempt(1, 1, 0)}
+    planned = plan.at_each_access(variable((0,)), {0: census(1), 1: census(2)})
+    assert set(switches(planned)) == {(1, 0, 0), (1, 0, 1), (1, 1, 0)}
 
 
 def test_a_statistic_gets_one_schedule_until_something_loads_it():
-    assert len(plan(variable((0,), "blind"), {0: census(1, 1, 1)})) == 1
-    assert len(plan(variable((0,), "blind"), {0: census(1, 1, 1, 2)})) == 4
+    assert len(switches(plan.at_each_access(variable((0,), "blind"), {0: census(1, 1, 1)}))) == 1
+    assert len(switches(plan.at_each_access(variable((0,), "blind"), {0: census(1, 1, 1, 2)}))) == 4
 
 
-def subject(size, *features, probe=False):
-    return Subject(Module("m", b"", probe), bytes(size), 0.0, "", frozenset(features))
+def test_set_up_is_tried_up_to_its_last_store():
+    planned = plan.at_first_use(variable((3,)), {3: census(2, 1, 4, last_store=1)}, (), False)
+    assert switches(planned) == [(1, 3, 3), (2, 3, 3)]
 
 
-def test_the_smallest_modules_that_cover_the_features_are_chosen():
-    big = 100_000
-    subjects = [subject(9 * big, "a", "b"), subject(2 * big, "b"), subject(big, "a")]
-    assert selection.choose(subjects) == [2, 1]
-    assert selection.choose([*subjects, subject(10 * big, "c", "b")]) == [2, 3]
-    assert len(selection.choose([subject(size, "a") for size in range(2000)])) == 8
+def test_variables_in_one_locked_region_share_its_schedule():
+    def key(site, lock):
+        regions = ((Region(lock, 99), census(site).points[0]),)
+        [one] = plan.between_regions(variable((0,)), {0: Census(regions=regions)}, lock, False)
+        return one.key
+
+    assert key(1, lock=64) == key(2, lock=64) != key(1, lock=128)
 
 
-def test_one_of_the_users_modules_is_always_chosen():
-    subjects = [subject(10, "a", probe=True), subject(900_000, "a"), subject(800_000, "a")]
-    assert selection.choose(subjects) == [0, 2]
+def subject(size, passes=None):
+    return Subject(Module("m", bytes(size), passes=passes), bytes(size), 0.0, "", frozenset())
+
+
+def test_the_smallest_module_that_stores_in_each_way_stands_for_the_others():
+    subjects = [subject(size) for size in (900_000, 50, 40, 30, 20, 10)]
+    stores = {0: {"a", "b", "c"}, 1: {"a", "b"}, 2: {"b"}, 3: {"a"}, 4: {"a"}, 5: {"a"}}
+    assert selection.representatives(subjects, stores) == [5, 4, 2, 0]
+
+
+def test_each_pipeline_has_a_first_compile():
+    subjects = [subject(20), subject(10), subject(30, "default<O2>"), subject(5, "default<O2>")]
+    assert selection.starters(subjects) == [1, 3]

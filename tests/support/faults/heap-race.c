@@ -1,4 +1,4 @@
-/* The race of racy-global on the heap, where only stress can see it. */
+/* The race of racy-global, on the heap. */
 #include "wrap.h"
 
 static void *volatile *current_module;

@@ -3,20 +3,22 @@
 import os
 import pickle
 import signal
+import tempfile
 import threading
 import time
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import NoReturn, Self
 
-from ptxstress.locate import ptrace
-from ptxstress.locate.records import Ending, Output, Untraceable
+from ptxstress.native import ptrace
+from ptxstress.tracing import procfs, steering
+from ptxstress.tracing.memory import STACK_BYTES
+from ptxstress.tracing.records import Ending, MachineUnfit, Output, Stack, Untraceable
+from ptxstress.worker.death import from_status
 
 Job = Callable[[], Output]
 
-STACK_BYTES = 64 << 20
 SYSCALL_STOP = signal.SIGTRAP | 0x80
 FINISHED = -1
 """Stands in for a signal once a thread's job is done."""
@@ -24,7 +26,8 @@ FINISHED = -1
 _MARK = 50  # real-time signals from here on tell the tracer which thread has stopped
 _OPTIONS = ptrace.O_TRACESYSGOOD | ptrace.O_TRACECLONE | ptrace.O_EXITKILL
 _OURS = (signal.SIGTRAP, signal.SIGSEGV, SYSCALL_STOP)
-_FUTEX_WAITS = (0, 6, 9, 13)  # WAIT, LOCK_PI, WAIT_BITSET, LOCK_PI2
+_FATAL = (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGABRT)
+_DEEP_STACK = 256 << 10
 _PROMPTLY = 60.0
 
 
@@ -50,12 +53,19 @@ class Tracee:
         self._last = 0
         self._stops: dict[int, int] = {}
         self._running: dict[int, int] = {}
-        self._files = [os.memfd_create("ptxstress-output") for _ in jobs]
+        self._started: set[int] = set()
+        self._stacks: tuple[Stack, ...] = ()
+        self._files = [_unnamed_file() for _ in jobs]
         self.pid = os.fork()
         if not self.pid:
             _be_traced(jobs, self._files)
         try:
             self._attach()
+        except (Died, ProcessLookupError):
+            self.mourn()
+            self.close()
+            how = from_status(self._status or 0, "").description
+            raise MachineUnfit(f"a traced process {how}") from None
         except BaseException:
             self.close()
             raise
@@ -65,7 +75,9 @@ class Tracee:
         if not os.WIFSTOPPED(status):
             code = self._status = os.waitstatus_to_exitcode(status)
             why = os.strerror(code) if code > 0 else signal.strsignal(-code)
-            raise Untraceable(
+            if code == -signal.SIGKILL:
+                raise MachineUnfit("a traced process was killed by SIGKILL")
+            raise MachineUnfit(
                 f"ptrace is denied ({why}): by a seccomp profile, by Yama's ptrace_scope, "
                 "or because a debugger is already attached"
             )
@@ -78,14 +90,17 @@ class Tracee:
             if not self._pump(deadline):
                 raise Untraceable("a fork of the worker could not start its threads")
         self._caller = ptrace.registers(self.pid)
-        self._caller.rip -= ptrace.SYSCALL_LENGTH  # back onto the call that stopped it
-        self._caller.orig_rax = ptrace.WORD - 1
+        self._caller.rip -= steering.SYSCALL_LENGTH  # back onto the call that stopped it
+        self._caller.orig_rax = steering.WORD - 1
 
     def resume(self, thread: int, how: int = ptrace.CONT, deliver: int = 0) -> None:
         """Let a thread go on, unless it is running, done, or at a stop not yet collected."""
         if not (thread in self._running or thread in self._stops or thread in self.finished):
+            if deliver in _FATAL and thread in self.threads:
+                self._stacks = self._compiling_stacks(thread)
             self._running[thread] = how
             if thread in self.threads:
+                self._started.add(thread)
                 self._last = self.threads.index(thread)
             ptrace.request(how, thread, 0, deliver)
 
@@ -111,7 +126,7 @@ class Tracee:
     def halt(self, thread: int) -> None:
         """Stop a thread wherever it is. If it was in a system call, that restarts later."""
         if thread in self._running and self._status is None:
-            ptrace.signal_thread(self.pid, thread, signal.SIGSTOP)
+            steering.signal_thread(self.pid, thread, signal.SIGSTOP)
             self.wait(thread, _PROMPTLY)
 
     def finish(self, threads: Sequence[int], seconds: float) -> None:
@@ -156,7 +171,7 @@ class Tracee:
             else:
                 self.resume(thread, how, stop)
         elif stop == signal.SIGSEGV and self.protected:
-            raise Untraceable("the compiler touches its globals from threads of its own")
+            raise Untraceable("the compiler works on threads of its own")
         else:
             self.helpers.add(thread)
             self.resume(thread, deliver=0 if stop == signal.SIGSTOP else stop)
@@ -170,44 +185,45 @@ class Tracee:
 
     def protect(self, pages: range, protection: int) -> None:
         call = self._caller
-        call.rax, call.rdi, call.rsi = ptrace.SYS_MPROTECT, pages.start, len(pages)
+        call.rax, call.rdi, call.rsi = steering.SYS_MPROTECT, pages.start, len(pages)
         call.rdx = protection
-        ptrace.set_registers(self.pid, call)
+        steering.set_registers(self.pid, call)
         self.advance(self.pid, ptrace.SINGLESTEP)
-        if error := -ptrace.registers(self.pid).rax % ptrace.WORD:
-            raise Untraceable(f"memory cannot be protected: {os.strerror(error)}")
+        if error := -ptrace.registers(self.pid).rax % steering.WORD:
+            raise MachineUnfit(f"memory cannot be protected: {os.strerror(error)}")
 
     def awaited(self, thread: int) -> int | None:
         """The futex on which the thread sleeps, if no helper is at work that could wake it."""
-        word = self._futex(thread)
-        return word if word and all(map(self._futex, self.helpers)) else None
+        word = procfs.futex(self.pid, thread)
+        return word if word and all(procfs.futex(self.pid, each) for each in self.helpers) else None
 
-    def _futex(self, thread: int) -> int | None:
-        call = self._proc(thread, "syscall")
-        if call[:1] == [str(ptrace.SYS_FUTEX)] and int(call[2], 16) & 0x7F in _FUTEX_WAITS:
-            return int(call[1], 16)
-        return None
-
-    def own_time(self, thread: int) -> float:
-        """A clock that stands still while the thread waits for a core."""
-        queued = self._proc(thread, "schedstat")[1:2]
-        return time.monotonic() - (int(queued[0]) / 1e9 if queued else 0.0)
-
-    def _proc(self, thread: int, name: str) -> list[str]:
+    def stack(self, registers: ptrace.Registers, size: int) -> Stack:
+        """The top of a stopped thread's stack."""
         try:
-            return Path(f"/proc/{self.pid}/task/{thread}/{name}").read_text().split()
-        except OSError:
-            return []
+            contents = self.read(registers.rsp, size)
+        except OSError:  # the stack pointer itself may be what is broken
+            contents = b""
+        return Stack(bytes(registers), registers.rsp, contents)
+
+    def _compiling_stacks(self, first: int) -> tuple[Stack, ...]:
+        stopped = self._started - self.finished - self._running.keys()
+        threads = sorted(stopped, key=lambda thread: thread != first)
+        return tuple(self.stack(ptrace.registers(thread), _DEEP_STACK) for thread in threads)
 
     def collect(self) -> None:
         """Set ``ending`` from how things stand."""
+        if self._status is None and not self.finished.issuperset(self.threads):
+            with suppress(Died, ProcessLookupError):
+                for thread in self.threads:
+                    self.halt(thread)
+                self._stacks = self._compiling_stacks(self.threads[self._last])
         outputs = (
             pickle.loads(os.pread(file, os.fstat(file).st_size, 0))
             if thread in self.finished
             else None
             for thread, file in zip(self.threads, self._files, strict=False)
         )
-        self.ending = Ending(tuple(outputs), self._status, self._last)
+        self.ending = Ending(tuple(outputs), self._status, self._last, self._stacks)
 
     def mourn(self) -> None:
         """Collect the status of a process that was found to be dying."""
@@ -231,6 +247,11 @@ class Tracee:
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+
+def _unnamed_file() -> int:
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())
 
 
 def _be_traced(jobs: Sequence[Job], files: list[int]) -> NoReturn:
@@ -261,4 +282,4 @@ def _work(number: int, job: Job, file: int) -> None:
 
 
 def _mark(number: int) -> None:
-    ptrace.signal_thread(os.getpid(), threading.get_native_id(), _MARK + number)
+    steering.signal_thread(os.getpid(), threading.get_native_id(), _MARK + number)

@@ -2,7 +2,6 @@
 
 import ctypes
 import itertools
-import mmap
 import os
 import struct
 import sysconfig
@@ -13,11 +12,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ptxstress.locate.records import Image
+from ptxstress.native.mappings import code_files
+from ptxstress.tracing.records import Image, Layout
+from ptxstress.tracing.spans import pages
 
 _SEGMENT = struct.Struct("<II8xQ16xQ8x")
 _PT_LOAD, _PT_DYNAMIC, _PT_GNU_RELRO = 1, 2, 0x6474E552
 _PF_X, _PF_W = 1, 2
+_AT_BASE = 7
 _DT_NEEDED, _DT_STRTAB, _DT_SONAME = 1, 5, 14
 
 
@@ -55,7 +57,21 @@ def loaded() -> list[Loaded]:
     return result
 
 
-def brought_in(before: list[Loaded], now: list[Loaded], library: str | None) -> list[Image]:
+def layout(before: list[Loaded], library: str | None) -> Layout:
+    """Sort the images that are loaded now, of which ``before`` were there without the toolchain."""
+    now = loaded()
+    toolchain = _brought_in(before, now, library)
+    auxiliary = ctypes.CFUNCTYPE(c_size_t, c_size_t)(("getauxval", ctypes.CDLL(None)))
+    loader = next(entry.image for entry in now if entry.image.base == auxiliary(_AT_BASE))
+    python = ctypes.cast(ctypes.pythonapi.PyEval_SaveThread, c_void_p).value or 0
+    needed = _with_needs(now[:1], now) - {now[0].image, loader}
+    runtime = [e.image for e in now if e.image in needed and not e.image.runs(python)]
+    others = [e.image for e in now if e.image not in (*toolchain, *runtime, loader)]
+    files = code_files(os.getpid())
+    return Layout(tuple(toolchain), tuple(runtime), loader, tuple(others), tuple(files))
+
+
+def _brought_in(before: list[Loaded], now: list[Loaded], library: str | None) -> list[Image]:
     """The toolchain's ``library``, the other new ones, and all that they need.
 
     A library that Python had loaded before counts if one of these needs it. Python itself, its
@@ -113,9 +129,3 @@ def _read(path: str, base: int, table: bytes) -> Loaded:
         return frozenset(Path(os.fsdecode(text)).name for text in texts)
 
     return Loaded(image, named(_DT_SONAME) | {Path(path).name}, named(_DT_NEEDED))
-
-
-def pages(span: range) -> range:
-    """The addresses of the whole pages that ``span`` lies on."""
-    size = mmap.PAGESIZE
-    return range(span.start // size * size, -(-span.stop // size) * size)

@@ -2,14 +2,16 @@
 
 import ctypes
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ptxstress.locate.page_watch import PageWatch, Tripwire
-from ptxstress.locate.records import Ending, Event, Forced, Site, Twist
-from ptxstress.locate.tracee import Tracee
-from ptxstress.locate.watch import Touch, Watch
+from ptxstress.tracing import procfs
+from ptxstress.tracing.page_watch import PageWatch, Tripwire
+from ptxstress.tracing.records import Ending, Event, Forced, Switch, Variation
+from ptxstress.tracing.spans import Spans
+from ptxstress.tracing.tracee import Tracee
+from ptxstress.tracing.watch import Touch, Watch
 
 A, B = 0, 1
 
@@ -17,18 +19,21 @@ _FIRST_LOOK, _LAST_LOOK = 0.0005, 0.01
 _STOPPED_SLOWDOWN = 20  # time in which a thread kept faulting is mostly the tracer's
 _HANDOVERS = 8
 _LEAD_IN, _LEAD_OUT = 2, 1  # A's accesses that are kept from before and after the switch
-_WRITES_LOGGED = 4096
+_WRITES_LOGGED = 512
 _SPINS = 32
 _SPIN_SITES = 4
+_CALLERS_STACK = 4096  # holds the C library's frames above a copy or a lock
 
 
 @dataclass(frozen=True)
-class Stage:
+class Surroundings:
     """What a schedule needs to know of its process."""
 
     watch: type[Watch]
-    site: Callable[[Touch], Site]
-    globals: Sequence[range]
+    runtime: Spans
+    """The C library's code."""
+    spin_words: Sequence[range]
+    """Where a thread may spin: the toolchain's globals, and its atomics on the heap."""
     interpreter: Sequence[range]
     """Python's own globals, among them the GIL."""
     seconds: float
@@ -50,43 +55,48 @@ class Parking:
     it can, which also exposes state that is unsafe between two locked regions.
     """
 
-    def __init__(self, tracee: Tracee, stage: Stage, span: range, twist: Twist) -> None:
-        self._tracee, self._stage, self._span, self._twist = tracee, stage, span, twist
-        self._value = self._other_copy = self._read(span)
+    def __init__(
+        self, tracee: Tracee, around: Surroundings, switch: Switch, variation: Variation
+    ) -> None:
+        self._tracee, self._around, self._switch = tracee, around, switch
+        self._span, self._variation = switch.watched, variation
+        self._value = self._read(self._span)
+        self._other_copy = self._read(variation.private) if variation.private else b""
         self._events: list[Event] = []
-        self._accesses = self._guarded_to = 0
-        self._parked = self._stalled = self._intruded = False
+        self._accesses = self._hits = self._parked_at = 0
+        self._stalled = self._intruded = self._kept_out = False
         self._lock: int | None = None
 
-    def run(self, access: int) -> None:
-        tracee, early = self._tracee, self._twist == "early"
-        alive = self._run_a(access - early)
+    def run(self) -> None:
+        tracee, access, early = self._tracee, self._switch.access, self._variation.early
+        alive = self._run_a(access - early, self._switch.ends)
         if early and alive:
-            alive = self._run_a(1, Tripwire)
-        self._parked = self._accesses == access
+            alive = self._run_a(1, how=Tripwire)
         del self._events[:-_LEAD_IN]
-        if self._parked:
+        if self._hits == access:
+            self._parked_at = self._accesses
             self._hand_over()
             if tracee.threads[B] in tracee.finished:
                 alive = self._run_a(_LEAD_OUT)
         if alive:
-            tracee.finish(tracee.threads, self._stage.patience)
+            tracee.finish(tracee.threads, self._around.patience)
 
     def result(self, ending: Ending) -> Forced:
-        gil = self._lock is not None and any(self._lock in s for s in self._stage.interpreter)
+        gil = self._lock is not None and any(self._lock in s for s in self._around.interpreter)
         events = tuple(self._events)
         return Forced(
-            ending, events, self._parked, self._lock, self._guarded_to, self._stalled, gil
+            ending, events, self._parked_at, self._lock, self._kept_out, self._stalled, gil
         )
 
-    def _run_a(self, accesses: int, how: type[Watch] | None = None) -> bool:
-        """Run A for so many accesses, or to its end. False if it hangs."""
-        how = how or self._stage.watch
+    def _run_a(self, hits: int, ends: tuple[int, ...] = (), how: type[Watch] | None = None) -> bool:
+        """Run A for so many accesses that end at ``ends``, or to its end. False if it hangs."""
+        how, goal = how or self._around.watch, self._hits + hits
         with how(self._tracee, self._tracee.threads[A], [self._span], True) as watch:
-            for _ in range(accesses):
-                if not isinstance(touch := watch.next_unless_hung(self._stage.patience), Touch):
+            while self._hits < goal:
+                if not isinstance(touch := watch.next_unless_hung(self._around.patience), Touch):
                     return touch is not None
                 self._log(A, touch)
+                self._hits += not ends or touch.registers.rip in ends
         return True
 
     def _hand_over(self) -> None:
@@ -101,26 +111,26 @@ class Parking:
                 return
             if self._lock is None:
                 self._lock = waiting.word
-                self._guarded_to = 0 if self._intruded else self._accesses
+                self._kept_out = not self._intruded
 
     def _swap_copies(self) -> None:
-        if self._twist == "private":
-            incoming, self._other_copy = self._other_copy, self._read(self._span)
-            self._tracee.write(self._span.start, incoming)
+        if private := self._variation.private:
+            incoming, self._other_copy = self._other_copy, self._read(private)
+            self._tracee.write(private.start, incoming)
 
     def _run_b(self) -> Waiting | None:
         """Run B until it is done, or waits."""
-        seconds = self._stage.seconds
+        seconds = self._around.seconds
         if (waiting := self._watch_b(3 * seconds + 0.02)) != Waiting(None):
             return waiting
         if word := self._spun_on():
             return Waiting(word)
-        return self._watch_b(min(self._stage.patience, 10 * seconds + 0.25), spins=False)
+        return self._watch_b(min(self._around.patience, 10 * seconds + 0.25), spins=False)
 
     def _watch_b(self, allowance: float, spins: bool = True) -> Waiting | None:
         unchanged = 0
         with self._watch(B, [self._span], reads=False) as watch:
-            for _ in range(_SPINS if self._twist else _WRITES_LOGGED):
+            for _ in range(_WRITES_LOGGED if self._variation == Variation() else _SPINS):
                 if not isinstance(touch := self._next(watch, allowance), Touch):
                     return None if touch == "finished" else touch
                 self._intruded = True
@@ -132,10 +142,10 @@ class Parking:
         return end if isinstance(end, Waiting) else None
 
     def _spun_on(self) -> int | None:
-        """The global that B finds unchanged again and again in a tight loop, if A has set it."""
+        """The word that B finds unchanged again and again in a tight loop, if A has set it."""
         thread = self._tracee.threads[B]
         seen: Counter[tuple[range, int, bytes]] = Counter()
-        with PageWatch(self._tracee, thread, self._stage.globals, reads=True) as watch:
+        with PageWatch(self._tracee, thread, self._around.spin_words, reads=True) as watch:
             while seen.total() < _SPINS and isinstance(touch := self._next(watch, 0.05), Touch):
                 seen[touch.extents[0], touch.registers.rip, self._read(touch.extents[0])] += 1
         if seen.total() == _SPINS and len(seen) <= _SPIN_SITES:
@@ -153,7 +163,7 @@ class Parking:
         lock = range(start, start + 4)
         held, logged = self._read(lock), len(self._events) + _LEAD_IN
         with self._watch(A, [self._span, lock], reads=True) as watch:
-            while isinstance(touch := self._next(watch, self._stage.patience), Touch):
+            while isinstance(touch := self._next(watch, self._around.patience), Touch):
                 if self._span in touch.spans:
                     self._log(A, touch)
                     del self._events[logged:-1]
@@ -167,7 +177,7 @@ class Parking:
         while (event := watch.next(look)) is None:
             if word := self._tracee.awaited(watch.thread):
                 return Waiting(word)
-            now = self._tracee.own_time(watch.thread)
+            now = procfs.own_time(self._tracee.pid, watch.thread)
             allowance -= (now - (then or now)) / (1 if watch.stops == stops else _STOPPED_SLOWDOWN)
             if allowance < 0:
                 return Waiting(None)
@@ -175,14 +185,17 @@ class Parking:
         return event
 
     def _watch(self, thread: int, spans: list[range], reads: bool) -> Watch:
-        return self._stage.watch(self._tracee, self._tracee.threads[thread], spans, reads)
+        return self._around.watch(self._tracee, self._tracee.threads[thread], spans, reads)
 
     def _log(self, thread: int, touch: Touch) -> bool:
         """Record an access, and say whether it changed the variable."""
         value = self._read(self._span)
         changed, self._value = value != self._value, value
         number = int.from_bytes(value, "little") if len(value) <= 8 else None
-        self._events.append(Event(thread, self._stage.site(touch), number, changed or thread == B))
+        after, stack = touch.registers.rip, None
+        if after in self._around.runtime:
+            stack = self._tracee.stack(touch.registers, _CALLERS_STACK)
+        self._events.append(Event(thread, after, number, changed or thread == B, stack))
         self._accesses += thread == A
         return changed
 

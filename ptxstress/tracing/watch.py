@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from time import monotonic
 from typing import Literal, NamedTuple, Self
 
-from ptxstress.locate import ptrace
-from ptxstress.locate.records import Manner, Untraceable
-from ptxstress.locate.tracee import FINISHED, Tracee
+from ptxstress.native import ptrace
+from ptxstress.tracing import steering
+from ptxstress.tracing.records import Untraceable
+from ptxstress.tracing.tracee import FINISHED, Tracee
 
 SLOTS = 4
 
@@ -24,8 +25,7 @@ class Touch(NamedTuple):
     """The watched spans that it touched."""
     registers: ptrace.Registers
     extents: tuple[range, ...] = ()
-    manner: Manner = "plain"
-    """The exact bytes, and how they were written. Only page protection tells these."""
+    """The exact bytes, which only page protection tells."""
 
 
 class Watch(ABC):
@@ -91,24 +91,24 @@ class RegisterWatch(Watch):
         self._owners = [span for span in self.spans for _ in slots(span)]
         control = 0
         for number, slot in enumerate(slot for span in self.spans for slot in slots(span)):
-            ptrace.set_debug_register(self.thread, number, slot.start)
+            steering.set_debug_register(self.thread, number, slot.start)
             condition = _LENGTH_CODES[len(slot)] << 2 | (0b11 if self.reads else 0b01)
             control |= 1 << 2 * number | condition << 16 + 4 * number
-        ptrace.set_debug_register(self.thread, _CONTROL, control)
+        steering.set_debug_register(self.thread, _CONTROL, control)
 
     def _disarm(self) -> None:
         # The kernel remembers each register's length, and would refuse a less aligned address.
         shortest = sum(1 << 2 * n | 0b01 << 16 + 4 * n for n in range(len(self._owners)))
-        ptrace.set_debug_register(self.thread, _CONTROL, shortest)
-        ptrace.set_debug_register(self.thread, _CONTROL, 0)
+        steering.set_debug_register(self.thread, _CONTROL, shortest)
+        steering.set_debug_register(self.thread, _CONTROL, 0)
 
     def _on_stop(self, stop: int) -> Touch | None:
-        status = ptrace.debug_register(self.thread, _STATUS) if stop == signal.SIGTRAP else 0
+        status = steering.debug_register(self.thread, _STATUS) if stop == signal.SIGTRAP else 0
         spans = {span: None for number, span in enumerate(self._owners) if status >> number & 1}
         if not spans:
             self._deliver(stop)
             return None
-        ptrace.set_debug_register(self.thread, _STATUS, 0)
+        steering.set_debug_register(self.thread, _STATUS, 0)
         return Touch(tuple(spans), ptrace.registers(self.thread))
 
 

@@ -1,16 +1,12 @@
 """What an x86-64 instruction does to memory."""
 
-import re
 from functools import cache
 from typing import Any, NamedTuple
 
-from ptxstress.locate import emulation
-from ptxstress.locate.emulation import Store
-from ptxstress.locate.records import Manner
+from ptxstress.tracing.records import Manner
 
 LONGEST = 15
 WIDEST = 64
-_REGISTER = re.compile(r"[er]([abcd]x|[sd]i|bp)|r(\d+)d?")
 _BLIND = ("add", "sub", "inc", "dec", "and", "or", "xor")
 
 
@@ -24,8 +20,6 @@ class Instruction(NamedTuple):
     copies: bool = False
     conditional: bool = False
     """It is a compare-and-exchange, which stores nothing new unless it sets the zero flag."""
-    store: Store | None = None
-    """What it does, if that can be emulated."""
 
 
 @cache
@@ -46,22 +40,7 @@ def decode(code: bytes) -> Instruction:
         repeated=words[0] == "rep" and words[-1].startswith(("movs", "stos")),
         copies=len(widths) == 2,
         conditional=words[-1].startswith("cmpxchg"),
-        store=_store(found, words[-1]),
     )
-
-
-def _store(found: Any, name: str) -> Store | None:
-    from capstone.x86_const import X86_OP_IMM, X86_OP_MEM
-
-    if name not in emulation.NAMES:
-        return None
-    target, *sources = found.operands
-    if target.type != X86_OP_MEM or target.size not in emulation.WIDTHS:
-        return None
-    if not sources or sources[0].type == X86_OP_IMM:
-        return Store(name, target.size, sources[0].imm if sources else 1)
-    register = _REGISTER.fullmatch(found.reg_name(sources[0].reg))
-    return Store(name, target.size, f"r{register[1] or register[2]}") if register else None
 
 
 def _manner(words: list[str]) -> Manner:
