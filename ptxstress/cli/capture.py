@@ -23,8 +23,8 @@ import click
 def command(folder: Path, program: tuple[str, ...]) -> None:
     """Save the IR that a Numba or Triton program compiles.
 
-    Runs COMMAND, and writes a .ll or .llir file for each distinct kernel that it or its subprocesses
-    compile, ready for `ptxstress run DIR`. Its output and exit code pass through.
+    Runs COMMAND, and writes a .ll or .llir file for each distinct kernel that it or its
+    subprocesses compile, ready for `ptxstress run DIR`. Its output and exit code pass through.
 
     \b
     Example:

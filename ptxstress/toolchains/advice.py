@@ -18,7 +18,7 @@ FORMS = (
 _KNOWN_LIBRARIES = {
     "libtriton.": "install ptxstress beside this Triton, and pass --llvm triton",
     "libHalide.": "call Halide from a short function, as the manual shows, and pass"
-    " --llvm module:function --raw --ignore-names '__[0-9]+'",
+    " --llvm LIBRARY:FUNCTION --raw --ignore-names '__[0-9]+'",
 }
 
 

@@ -91,7 +91,7 @@ def test_a_subprocess_is_captured_though_the_program_then_dies(target, tmp_path)
 def test_says_so_when_numba_compiled_nothing(target, tmp_path):
     result = capture(tmp_path, target[1], KERNELS)
     assert result.returncode == 0
-    assert "captured nothing: the program loaded numba.cuda but compiled nothing" in result.stderr
+    assert "captured nothing: the program loaded numba.cuda or Triton but" in result.stderr
 
 
 @pytest.mark.parametrize("toolchain", ["llvmlite", "nvvm"])
