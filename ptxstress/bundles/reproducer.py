@@ -5,6 +5,7 @@ Users' text reaches a program only through the filters that make a literal of it
 
 import math
 import os
+import re
 import shlex
 import textwrap
 from functools import cache
@@ -25,6 +26,8 @@ _SECONDS = 30
 _PATIENCE = 10
 _IR_BYTES_PER_SECOND = 20_000
 _FEWEST_STEPS = 2000
+_NAME = re.compile(r"(?<![\w$.%])[A-Za-z_$][\w$]*(?![\w$.])")
+"""A word of PTX that is no directive, register, number or part of a dotted opcode."""
 _SHARING = {"context": "one LLVM context", "target-machine": "one target machine"}
 
 
@@ -75,9 +78,23 @@ def _values(bundle: Bundle) -> dict[str, Any]:
         "steps_per_process": trial.batch or max(_FEWEST_STEPS, bundle.compiles),
         "essential": max(bundle.essential) + 1,
         "exact": not bundle.observation.failed,
+        "overlooks_names": can.is_users_code and _is_more_than_names(bundle),
+        "name_pattern": _NAME.pattern,
         "seconds": _SECONDS,
         "patience": math.ceil(patience),
     }
+
+
+def _is_more_than_names(bundle: Bundle) -> bool:
+    """Whether a program that overlooks how names are spelt can still see the fault."""
+
+    def unnamed(ptx: str) -> list[str]:
+        names: dict[str, str] = {}
+        code = re.sub(r"//.*", "", ptx)
+        return _NAME.sub(lambda name: names.setdefault(name[0], f"<{len(names)}>"), code).split()
+
+    seen = bundle.observation
+    return seen.failed and (seen.output is None or unnamed(seen.output) != unnamed(bundle.baseline))
 
 
 def _pattern(trial: Trial, has_stages: bool) -> str:

@@ -4,11 +4,13 @@ import ctypes
 import mmap
 import re
 from ctypes import byref, c_char_p, c_int, c_size_t, c_void_p
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ptxstress.compilers.base import Compiler, Conditions, Rejected, refuse_options
 from ptxstress.compilers.llvm import first_line
+from ptxstress.compilers.loader import home
 from ptxstress.compilers.one_call.script import INT, LIBC, POINTER, Script, free
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.settings import CompileOptions
@@ -48,7 +50,8 @@ class NativeFunction(Compiler):
         path, name = Path(str(self.toolchain.library)), specs.function_name(self.toolchain.spec)
         if not self._has_init and _is_mangled(path, f"{name}_init", parameters=b"v\0"):
             raise ToolchainError(_why_missing(path, name, f"{name}_init"))
-        return super().identify()
+        found = home(self._function)
+        return replace(super().identify(), ran=None if found.samefile(path) else str(found))
 
     @classmethod
     def reproducer_values(cls, toolchain: Toolchain, options: CompileOptions) -> dict[str, object]:

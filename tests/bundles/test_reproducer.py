@@ -198,6 +198,47 @@ def test_c_calls_the_users_native_function(tmp_path, module, fields, code):
     assert reproduce(save(bundle, tmp_path), *(LONG if code else SHORT)).returncode == code
 
 
+NAMING = {
+    "names.c": r"""
+        #include <ptxstress.h>
+        #include <stdio.h>
+        PTXSTRESS_EXPORT int build(const char *input, size_t size, char **output) {
+            static int n;
+            char text[99];
+            n++;
+            sprintf(text, ".entry k%d() // %d\n{ add.s32 %%r1, k%d, %d; }", n, n, n,
+                    strstr(input, "wrong") ? n : 0);
+            return ptxstress_ptx(output, text);
+        }""",
+    "names.py": r"""
+import itertools
+numbers = itertools.count(1)
+def build(ir):
+    n = next(numbers)
+    return f".entry k{n}() // {n}\n{{ add.s32 %r1, k{n}, {n * (b'wrong' in ir)}; }}"
+""",
+}
+
+
+@pytest.mark.parametrize("source", NAMING)
+@pytest.mark.parametrize(
+    ("module", "output", "code"), [("good", "k1 1", 0), ("wrong", "k1 1", 1), ("good", "k2 0", 1)]
+)
+def test_generated_names_are_overlooked_unless_they_are_the_fault(
+    tmp_path, monkeypatch, source, module, output, code
+):
+    monkeypatch.chdir(tmp_path)
+    if source.endswith(".c"):
+        flags = ("-shared", "-fPIC", f"-I{advice.INCLUDE}")
+        native.build(tmp_path / "names.so", NAMING[source], flags)
+    else:
+        Path(source).write_text(NAMING[source])
+    spec = "names.so:build" if source.endswith(".c") else "names:build"
+    bundle = make(spec, [module], sequence([Step(0)] * 3), baseline="k1 0")
+    bundle = replace(bundle, observation=replace(bundle.observation, output=output))
+    assert reproduce(save(bundle, tmp_path), *SHORT).returncode == code
+
+
 @pytest.mark.parametrize("spec", ["9", "llvmlite"])
 def test_a_module_has_its_own_pipeline(tmp_path, spec):
     """Only the optimiser removes the call that the back end cannot emit."""

@@ -81,3 +81,10 @@ def test_the_lines_to_add_work(tmp_path):
 def test_a_missing_library_is_not_taken_for_a_python_module(spec):
     with pytest.raises(ToolchainError, match=r"absent\S* does not exist"):
         resolve(spec)
+
+
+def test_a_function_that_lies_in_another_library_is_credited_to_it(tmp_path):
+    core = native.build(tmp_path / "libcore.so")
+    flags = ("-shared", "-fPIC", "-Wl,--no-as-needed", core)
+    outer = native.build(tmp_path / "libouter.so", "void other(void) {}", flags)
+    assert [loaded(f"{path}:answer").identify().ran for path in (outer, core)] == [str(core), None]
