@@ -17,6 +17,8 @@ from tests.support.cli import CORPUS, SAMPLES
 LONG = ("-t", 600)
 """For a run that ends at the fault."""
 SHORT = ("-t", 1)
+ONCE = ("-t", 0)
+"""One process, for a trial of batches whose outcome is certain."""
 DIVISION = Module(
     "division.ll", b"define float @f(float %a, float %b) {\n%c = fdiv float %a, %b\nret float %c\n}"
 )
@@ -79,7 +81,7 @@ def test_every_setting_and_sort_of_step_passes_on_a_sound_build(tmp_path, spec):
     options = CompileOptions("sm_60", "+ptx63", 3, "default<O3>", ("-nvptx-prec-divf32=0",))
     modules = [DIVISION, bundles.file(CORPUS / "clang-by-value.bc")]
     bundle = make(spec, modules, replace(sequence(steps), respawn=1), options=options)
-    ran = reproduce(save(bundle, tmp_path), *SHORT)
+    ran = reproduce(save(bundle, tmp_path), *ONCE)
     assert (ran.returncode, ran.stderr) == (0, "")
 
 
@@ -90,8 +92,8 @@ def test_c_forces_a_cold_start(tmp_path):
 
 
 def test_c_drives_nvvm(tmp_path):
-    bundle = make("nvvm", [indirect_calls(2)], threads(0, threads=2, lock="global"))
-    ran = reproduce(save(bundle, tmp_path), *SHORT)
+    bundle = make("nvvm", [indirect_calls(2)], threads(0, threads=2, lock="global", batch=4))
+    ran = reproduce(save(bundle, tmp_path), *ONCE)
     assert (ran.returncode, ran.stderr) == (0, "")
 
 
@@ -152,7 +154,7 @@ def test_users_text_stays_text(tmp_path, spec):
     modules = [replace(DIVISION, path=hostile), replace(DIVISION, path=f"{hostile}2")]
     steps = [Step(0, "prepare", llvm_options=(f"-info-output-file={hostile}",)), Step(1)]
     bundle = make(spec, modules, sequence(steps), summary=hostile, kind=hostile)
-    ran = reproduce(save(replace(bundle, toolchain=toolchain), tmp_path), *SHORT)
+    ran = reproduce(save(replace(bundle, toolchain=toolchain), tmp_path), *ONCE)
     assert (ran.returncode, ran.stderr) == (0, "")
 
 
@@ -195,7 +197,7 @@ def test_c_calls_the_users_native_function(tmp_path, module, fields, code):
     flags = ("-shared", "-fPIC", f"-I{advice.INCLUDE}")
     library = native.build(tmp_path / "libmine.so", CACHING, flags)
     bundle = make(f"{library}:build", [module], threads(0, **{"batch": 16, **fields}))
-    assert reproduce(save(bundle, tmp_path), *(LONG if code else SHORT)).returncode == code
+    assert reproduce(save(bundle, tmp_path), *(LONG if code else ONCE)).returncode == code
 
 
 NAMING = {
@@ -236,7 +238,7 @@ def test_generated_names_are_overlooked_unless_they_are_the_fault(
     spec = "names.so:build" if source.endswith(".c") else "names:build"
     bundle = make(spec, [module], sequence([Step(0)] * 3), baseline="k1 0")
     bundle = replace(bundle, observation=replace(bundle.observation, output=output))
-    assert reproduce(save(bundle, tmp_path), *SHORT).returncode == code
+    assert reproduce(save(bundle, tmp_path), *ONCE).returncode == code
 
 
 @pytest.mark.parametrize("spec", ["9", "llvmlite"])
@@ -249,8 +251,8 @@ def test_a_module_has_its_own_pipeline(tmp_path, spec):
       ret void
     }"""
     modules = [Module("a.ll", source, passes="default<O2>"), Module("b.ll", source)]
-    bundle = make(spec, modules, threads(0, 1, threads=2, lock="whole", warm_up=(0,)))
-    ran = reproduce(save(bundle, tmp_path), *SHORT)
+    bundle = make(spec, modules, threads(0, 1, threads=2, lock="whole", warm_up=(0,), batch=4))
+    ran = reproduce(save(bundle, tmp_path), *ONCE)
     assert ran.returncode == 0
     assert "b.ll" in ran.stderr
     assert "module.ll" not in ran.stderr

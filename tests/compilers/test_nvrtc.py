@@ -49,8 +49,10 @@ def test_a_setting_that_cannot_be_honoured_is_an_error(options, words):
 
 def test_its_reproducer_runs(modules, tmp_path):
     options = CompileOptions(llvm_options=("-DBASE=1",))
-    bundle = bundles.make("nvrtc", modules[:1], bundles.threads(0, threads=2), options=options)
-    ran = bundles.reproduce(bundles.save(bundle, tmp_path), "-t", 1)
+    bundle = bundles.make(
+        "nvrtc", modules[:1], bundles.threads(0, threads=2, batch=4), options=options
+    )
+    ran = bundles.reproduce(bundles.save(bundle, tmp_path), "-t", 0)
     assert (ran.returncode, ran.stderr) == (0, "")
 
 
