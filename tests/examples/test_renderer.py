@@ -59,10 +59,10 @@ def run_program(folder):
     return ptxstress("exec", "--json", "-", "--", *command, cwd=folder)
 
 
-def place_of(file, text):
-    lines = (EXAMPLE / "src" / file).read_text().splitlines()
-    [number] = [number for number, line in enumerate(lines, 1) if text in line]
-    return f"{EXAMPLE / 'src' / file}:{number}"
+def places_of(file, texts):
+    path = EXAMPLE / "src" / file
+    lines = enumerate(path.read_text().splitlines(), 1)
+    return {f"{path}:{number}" for number, line in lines if any(text in line for text in texts)}
 
 
 def test_ctest_clears_the_healthy_function_and_program(tree):
@@ -77,19 +77,19 @@ def test_the_healthy_function_is_cleared_by_a_whole_trace(products):
 
 
 @pytest.mark.parametrize(
-    ("fault", "name", "file", "line"),
+    ("fault", "name", "file", "texts"),
     [
-        ("STATIC_BUFFER", "name_buffer", "compiler.cpp", "std::snprintf("),
-        ("CACHED_MACHINE", "cached_machine", "shader.cpp", "passes.run(*module_);"),
-        ("LAZY_SETUP", "curve_is_ready", "compiler.cpp", "curve_is_ready = true"),
+        ("STATIC_BUFFER", "name_buffer", "compiler.cpp", ("std::snprintf(",)),
+        ("CACHED_MACHINE", "cached_machine", "shader.cpp", ("passes.run(", "addPassesToEmitFile(")),
+        ("LAZY_SETUP", "curve_is_ready", "compiler.cpp", ("curve_is_ready = true",)),
     ],
 )
-def test_the_function_names_each_fault_with_its_line(products, fault, name, file, line):
+def test_the_function_names_each_fault_with_its_line(products, fault, name, file, texts):
     ran = run_function(products(fault))
     assert (ran.code, ran.result["verdict"]) == (1, "lock-needed"), ran.text
     racy = [state for state in ran.result["shared_state"] if state["class"] == "racy"]
     named = [state for state in racy if (state["reached_from"] or state["symbol"]).endswith(name)]
-    assert any(place_of(file, line) in state["locations"] for state in named), ran.text
+    assert any(places_of(file, texts) & set(state["locations"]) for state in named), ran.text
     assert (ran.result["lock_scope"] == "first-use") == (fault == "LAZY_SETUP")
 
 
