@@ -17,8 +17,9 @@ from ptxstress.toolchains import advice
 from ptxstress.toolchains.resolve import resolve
 from ptxstress.worker.client import Worker
 from tests.support import assemble, native
-from tests.support.both_paths import BothPaths
 from tests.support.cli import CORPUS
+from tests.support.crashes import death_of
+from tests.support.one_call import BothPaths, CompileOnce
 
 FLAGS = ("-shared", "-fPIC", f"-I{advice.INCLUDE}")
 CODE = b"""
@@ -162,6 +163,15 @@ def test_python_compiles_where_executable_memory_is_forbidden(gated, monkeypatch
     finally:
         script.interpreter.cache_clear()
     assert compiler.compile(b"text") == b"text"
+
+
+def test_a_backtrace_passes_through_the_machine_code(tmp_path):
+    source = "int fails(void) { return *(volatile int *)0; } void outer(void (*f)(void)) { f(); }"
+    library = native.build(tmp_path / "libfails.so", source)
+    death = death_of(CompileOnce(resolve(f"{library}:fails")), backtraces=True)
+    innermost, interpreter, *_, outermost = death.backtraces[0]
+    assert (innermost.function, outermost.function) == ("fails", "outer")
+    assert interpreter.library == "no library"
 
 
 def test_the_machine_code_is_that_of_its_source(tmp_path):

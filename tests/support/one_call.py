@@ -1,11 +1,13 @@
-"""A task that compiles the same cases through Python, and through one native call."""
+"""Tasks that compile through one native call."""
 
+import ctypes
 import re
 from dataclasses import dataclass
 
 from ptxstress.compilers.base import Rejected
 from ptxstress.compilers.registry import load
 from ptxstress.model.errors import ToolchainError
+from ptxstress.model.settings import CompileOptions
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,18 @@ class BothPaths:
         compiler.prepare(own_lock=False, one_call=True)
         compiler._compile = None  # so that falling back on it cannot pass
         channel.send([_answer(compiler, *case) for case in self.cases])
+
+
+@dataclass(frozen=True)
+class CompileOnce:
+    """Compiles in a callback from the library's function ``outer``."""
+
+    toolchain: object
+
+    def perform(self, channel):
+        compiler = load(self.toolchain, CompileOptions(), one_call=True)
+        callback = ctypes.CFUNCTYPE(None)(lambda: compiler.compile(b""))
+        ctypes.CDLL(self.toolchain.library).outer(callback)
 
 
 def _answer(compiler, data, conditions):
