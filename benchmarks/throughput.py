@@ -17,8 +17,8 @@ from benchmarks.measure import (
 from ptxstress import Settings
 from ptxstress.api.job import make_job, open_runner
 from ptxstress.model.progress import silent
+from ptxstress.stress.plan import Plan
 from ptxstress.toolchains.resolve import resolve
-from ptxstress.trials.plan import Plan
 
 COMPILES, THREADS, SEED = 5000, 16, 1
 
@@ -55,8 +55,10 @@ def _same_work(folder: Path, spec: str) -> list[Path]:
     settings = Settings(threads=THREADS, compiles=COMPILES, seed=SEED, validators=("symbols",))
     with open_runner(make_job(CORPUS, spec, settings), resolve(spec), silent) as (runner, _):
         subjects = runner.subjects
-    plan = Plan.make(settings, SEED, 1, [len(subject.baseline) for subject in subjects], 0.0)
-    steps = plan.trial("threads", THREADS).steps(0, COMPILES)
+    plan = Plan(settings, 1, subjects, 0.0, range(len(subjects)))
+    hunting = plan.hunting(THREADS)
+    timed = plan.timed("threads", THREADS, COMPILES - hunting.count)
+    steps = hunting.steps(0, hunting.count) + timed.steps(0, timed.count)
     contents = [" ".join(str(step.module) for step in steps).encode()]
     contents += [subject.module.data for subject in subjects]
     files = [folder / f"input-{number}" for number in range(len(contents))]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from ptxstress.api.compare import compare
     from ptxstress.api.hazards import measure_hazards
-    from ptxstress.api.job import Interrupted
+    from ptxstress.api.program import run_program
     from ptxstress.api.ptx_files import diff, validate
     from ptxstress.api.reduce import reduce
     from ptxstress.api.replay import replay
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ptxstress.model.bundle_results import Reduction, Replay
     from ptxstress.model.errors import InputError, PtxstressError, ToolchainError, UsageError
     from ptxstress.model.hazard_results import HazardReport, HazardResult
+    from ptxstress.model.job import Interrupted
     from ptxstress.model.ptx_results import Difference, Validation
     from ptxstress.model.results import Comparison, Finding, ModeResult, Result
     from ptxstress.model.settings import Settings
@@ -41,17 +42,20 @@ __all__ = [
     "compare",
     "diff",
     "find_shared_state",
+    "get_include",
     "measure_hazards",
     "reduce",
     "replay",
     "run",
+    "run_program",
     "validate",
 ]
 
 _HOMES = {
     "api.compare": ("compare",),
     "api.hazards": ("measure_hazards",),
-    "api.job": ("Interrupted",),
+    "model.job": ("Interrupted",),
+    "api.program": ("run_program",),
     "api.ptx_files": ("diff", "validate"),
     "api.reduce": ("reduce",),
     "api.replay": ("replay",),
@@ -63,6 +67,13 @@ _HOMES = {
     "model.results": ("Comparison", "Finding", "ModeResult", "Result"),
     "model.settings": ("Settings",),
 }
+
+
+def get_include() -> str:
+    """The folder that holds ``ptxstress.h``, which declares a native compile function."""
+    from ptxstress.toolchains.advice import INCLUDE
+
+    return str(INCLUDE)
 
 
 def __getattr__(name: str) -> object:

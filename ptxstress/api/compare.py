@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ptxstress.api.investigation import investigate
-from ptxstress.api.job import Interrupted, Job, Paths, make_job
+from ptxstress.api.job import Interrupted, Job, Paths, input_kind, make_job, with_seed
 from ptxstress.model.errors import UsageError
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.results import Comparison, Result
@@ -36,11 +36,15 @@ def compare(
         cpus = [cpu.strip() for cpu in cpus.split(",")]
     if not specs:
         raise UsageError("--llvm names no toolchain")
-    first = make_job(paths, specs[0], settings or Settings())
-    targets: Sequence[str | None] = cpus or [first.settings.cpu]
-    levels: Sequence[int | None] = opts or [first.settings.opt]
+    settings = with_seed(settings or Settings())
+    # The files are read once for each kind of input: a pipe can be read no more often.
+    kinds = {spec: input_kind(spec, settings) for spec in specs}
+    readers = {kind: spec for spec, kind in kinds.items()}
+    read = {kind: make_job(paths, spec, settings) for kind, spec in readers.items()}
+    targets: Sequence[str | None] = cpus or [settings.cpu]
+    levels: Sequence[int | None] = opts or [settings.opt]
     jobs = [
-        replace(first, spec=spec, settings=replace(first.settings, cpu=cpu, opt=opt))
+        replace(read[kinds[spec]], spec=spec, settings=replace(settings, cpu=cpu, opt=opt))
         for spec in specs
         for cpu in dict.fromkeys(targets)
         for opt in dict.fromkeys(levels)
@@ -65,7 +69,7 @@ def _run(
     if scheduler is not None:
         from ptxstress.cluster.dispatch import run_on_cluster
 
-        yield from run_on_cluster(jobs, scheduler, progress)
+        yield from run_on_cluster(jobs, scheduler, progress, investigate)
         return
     for number, job in enumerate(jobs):
         try:

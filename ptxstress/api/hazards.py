@@ -15,7 +15,7 @@ from ptxstress.api.job import (
 from ptxstress.bundles.store import BundleStore
 from ptxstress.compilers.registry import abilities, with_defaults
 from ptxstress.hazards import registry
-from ptxstress.hazards.base import Hazard, Stage
+from ptxstress.hazards.base import Hazard, HazardInputs
 from ptxstress.hazards.measure import measure
 from ptxstress.model.errors import PtxstressError, ToolchainError, UsageError
 from ptxstress.model.hazard_results import HAZARD_THREADS, HazardReport, ToolchainHazards
@@ -87,7 +87,7 @@ def _try_toolchain(
             result, store = replace(result, modules=statuses), BundleStore(settings.out)
             for hazard in hazards:
                 yield result
-                row = measure(hazard, _stage(runner, hazard, result), store)
+                row = measure(hazard, _inputs(runner, hazard, result), store)
                 notes = (store.problem,) if store.problem else ()
                 result = replace(result, hazards=(*result.hazards, row), notes=notes)
             yield result
@@ -98,12 +98,12 @@ def _try_toolchain(
         yield replace(result, error=str(error) if is_named else f"{job.spec}: {error}")
 
 
-def _stage(runner: Runner, hazard: Hazard, result: ToolchainHazards) -> Stage:
+def _inputs(runner: Runner, hazard: Hazard, result: ToolchainHazards) -> HazardInputs:
     index = {subject.module.path: number for number, subject in enumerate(runner.subjects)}
     special = {probe.path for each in registry.ALL for probe in each.probes}
     general = [number for path, number in index.items() if path not in special] or index.values()
     own = tuple(index[probe.path] for probe in hazard.probes if probe.path in index)
-    return Stage(
+    return HazardInputs(
         runner,
         tuple(sorted(general, key=lambda number: len(runner.subjects[number].baseline))),
         own if len(own) == len(hazard.probes) else (),

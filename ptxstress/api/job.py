@@ -1,63 +1,64 @@
-"""One toolchain under one set of settings, as plain data that can travel to another machine."""
+"""From paths and settings to a job, and from a job to its modules with their baselines."""
 
 import os
 import random
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Generic, TypeVar
+from dataclasses import replace
 
+from ptxstress.compilers.registry import abilities, abilities_of
 from ptxstress.inputs import modules as inputs
+from ptxstress.inputs.files import check_output_folder
 from ptxstress.model.errors import InputError, UsageError
+from ptxstress.model.job import Interrupted as Interrupted
+from ptxstress.model.job import Job as Job
 from ptxstress.model.module import Module, ModuleStatus
 from ptxstress.model.progress import Progress
 from ptxstress.model.settings import Settings
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.trials.baseline import establish
 from ptxstress.trials.checker import Checker
+from ptxstress.trials.input_check import with_inputs_checked
 from ptxstress.trials.runner import Runner
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
-T = TypeVar("T")
 
-
-class Interrupted(KeyboardInterrupt, Generic[T]):
-    """Ctrl-C ended the job. ``partial`` holds what had been measured."""
-
-    def __init__(self, partial: T) -> None:
-        super().__init__()
-        self.partial = partial
-
-
-@dataclass(frozen=True)
-class Job:
-    spec: str
-    settings: Settings
-    """With a seed."""
-    modules: tuple[Module, ...]
-    """The user's modules, then the probes."""
-    unreadable: tuple[ModuleStatus, ...]
-    """The files that were excluded before any compiler saw them."""
+DEFAULT_PIPELINE = "default<O2>"
 
 
 def as_list(paths: Paths) -> list[str | os.PathLike[str]]:
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
+def with_seed(settings: Settings) -> Settings:
+    if settings.seed is not None:
+        return settings
+    return replace(settings, seed=random.SystemRandom().randrange(100_000))
+
+
+def input_kind(spec: str, settings: Settings) -> inputs.Takes:
+    able = abilities_of(spec)
+    if settings.raw and not able.is_users_code:
+        raise UsageError(
+            f"--raw is for your own function, as library.so:symbol or module:function, not {spec}"
+        )
+    return "any" if settings.raw else able.takes
+
+
 def make_job(paths: Paths, spec: str, settings: Settings) -> Job:
     """Read the modules, add the probes and fix the seed."""
-    paths = as_list(paths)
+    paths, takes = as_list(paths), input_kind(str(spec), settings)
+    if not paths and takes != "ir":
+        raise UsageError("nothing to compile: give a PATH, since the built-in probes are LLVM IR")
     if not paths and not settings.probes:
         raise UsageError("nothing to compile: give a PATH, or leave out --no-probes")
-    if os.path.lexists(settings.out) and not Path(settings.out).is_dir():
-        raise UsageError(f"--out {settings.out} is not a folder")
-    modules, unreadable = inputs.load(paths) if paths else ([], [])
-    if settings.probes:
+    check_output_folder(settings.out)
+    modules, unreadable = inputs.load(paths, takes) if paths else ([], [])
+    if takes != "ir":
+        modules = [replace(module, is_ir=False) for module in modules]
+    elif settings.probes:
         modules += inputs.probes()
-    if settings.seed is None:
-        settings = replace(settings, seed=random.SystemRandom().randrange(100_000))
-    return Job(str(spec), settings, tuple(modules), tuple(unreadable))
+    return Job(str(spec), with_seed(settings), tuple(modules), tuple(unreadable))
 
 
 class NothingUsable(InputError):
@@ -70,21 +71,35 @@ class NothingUsable(InputError):
         self.statuses = statuses
 
 
+def optimised(job: Job, toolchain: Toolchain) -> tuple[Module, ...]:
+    """Each module once more, to be optimised first, unless the user chose a pipeline."""
+    if job.settings.passes or not abilities(toolchain).has_stages:
+        return ()
+    return tuple(replace(module, passes=DEFAULT_PIPELINE) for module in job.modules)
+
+
 @contextmanager
 def open_runner(
-    job: Job, toolchain: Toolchain, progress: Progress
+    job: Job, toolchain: Toolchain, progress: Progress, variants: Sequence[Module] = ()
 ) -> Iterator[tuple[Runner, tuple[ModuleStatus, ...]]]:
-    """The job's usable modules on a toolchain that passed preflight, and every module's status.
+    """The job's usable modules on a toolchain that passed preflight, and every file's status.
 
-    Raises NothingUsable if the user gave modules and none of them has a baseline.
+    Those of ``variants`` that have a baseline join them. Raises NothingUsable if the user gave
+    modules and none of them has one.
     """
     settings, options = job.settings, job.settings.compile_options
     gave_modules = bool(job.unreadable) or any(not module.probe for module in job.modules)
     with Checker(settings.validators) as checker:
         subjects, compiled = establish(
-            toolchain, options, job.modules, checker, settings.timeout, progress
+            toolchain, options, [*job.modules, *variants], checker, settings.timeout, progress
         )
-        statuses = tuple(sorted([*job.unreadable, *compiled], key=lambda status: status.probe))
+        files = compiled[: len(job.modules)]
+        used = {status.path for status in files if status.status == "used"}
+        subjects = tuple(subject for subject in subjects if subject.module.path in used)
+        statuses = tuple(sorted([*job.unreadable, *files], key=lambda status: status.probe))
         if not subjects or (gave_modules and all(subject.module.probe for subject in subjects)):
             raise NothingUsable(statuses)
-        yield Runner(toolchain, options, subjects, checker, settings.timeout, progress), statuses
+        runner = Runner(
+            toolchain, options, subjects, checker, settings.timeout, progress, settings.ignore_names
+        )
+        yield with_inputs_checked(runner), statuses

@@ -11,11 +11,11 @@ from ptxstress.bundles.bundle import Bundle, narrowed
 from ptxstress.bundles.recurrence import Recurrence
 from ptxstress.locate.search import first_race, force
 from ptxstress.model.errors import PtxstressError
+from ptxstress.model.progress import silent
 from ptxstress.model.shared_state import Schedule
 from ptxstress.model.trial import Step
 from ptxstress.trials.classifier import Observation
-from ptxstress.trials.plan import ENDLESS
-from ptxstress.trials.runner import Runner, Subject
+from ptxstress.trials.runner import ENDLESS, Runner, Subject
 
 _CALIBRATION = 5
 _EXPECTED = 5
@@ -37,7 +37,9 @@ def choose(runner: Runner, bundle: Bundle, same_build: bool, deadline: float) ->
 
 def _runner_of(runner: Runner, first: Subject, others: Collection[int]) -> Runner:
     subjects = (first, *(runner.subjects[module] for module in others))
-    return Runner(runner.toolchain, runner.options, subjects, runner.checker, runner.timeout)
+    narrow = runner.on(subjects)
+    narrow.progress = silent
+    return narrow
 
 
 def _names(runner: Runner, modules: Collection[int]) -> tuple[str, ...]:

@@ -32,12 +32,15 @@ def reduce(
     """
     Settings(time=time)  # raises if it is no number of seconds
     opened = reader.read(bundle)
+    if not opened.modules[0].is_ir:
+        raise InputError(f"{bundle} holds no LLVM IR, which is all that reduce can cut")
     toolchain = reopen.load(opened, llvm, progress)
     start = Reduction(**reopen.heading(bundle, opened, toolchain), module=opened.modules[0].path)
     reducer = _Reducer(start, monotonic() + (time or math.inf), progress)
     try:
         with reopen.open_runner(opened, toolchain, progress) as (runner, usable, notes):
-            reducer.result = replace(start, notes=notes)
+            heading = reopen.heading(bundle, opened, runner.toolchain)
+            reducer.result = replace(start, **heading, notes=notes)
             reducer.run(runner, usable)
     except KeyboardInterrupt:
         raise Interrupted(replace(reducer.result, interrupted=True)) from None

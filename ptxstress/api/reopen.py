@@ -1,22 +1,26 @@
 """Puts a bundle back on a runner: what ``replay`` and ``reduce`` both start with."""
 
 import os
+import shlex
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import chdir, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ptxstress.bundles.bundle import Bundle, narrowed
+from ptxstress.compilers.builds import of_program, same_build
 from ptxstress.compilers.registry import abilities
 from ptxstress.locate.search import Located, Race, first_race, locate
 from ptxstress.model.errors import InputError, PtxstressError, ToolchainError
 from ptxstress.model.progress import Progress
+from ptxstress.model.settings import Settings
 from ptxstress.model.toolchain import Toolchain
-from ptxstress.toolchains import digests, specs
-from ptxstress.toolchains.resolve import resolve
+from ptxstress.programs.runner import open_program
+from ptxstress.toolchains.resolve import resolve, resolve_again
 from ptxstress.trials.baseline import establish
 from ptxstress.trials.checker import Checker
+from ptxstress.trials.input_check import with_inputs_checked
 from ptxstress.trials.preflight import preflight
 from ptxstress.trials.runner import Runner, Subject
 
@@ -26,7 +30,13 @@ _BASELINE_ATTEMPTS = 5
 
 def load(bundle: Bundle, llvm: str | None, progress: Progress) -> Toolchain:
     """The toolchain ``llvm`` or else the bundle's own, checked against the bundle's settings."""
-    toolchain = _own(bundle.toolchain, progress) if llvm is None else resolve(llvm, progress)
+    if abilities(bundle.toolchain).is_program:
+        arguments, folder = _command(bundle, llvm)
+        with chdir(folder):
+            return replace(of_program(arguments[0]), spec=shlex.join(arguments))
+    toolchain = (
+        resolve_again(bundle.toolchain, progress) if llvm is None else resolve(llvm, progress)
+    )
     try:
         if bundle.stress.lock == "stock" and not abilities(toolchain).has_own_lock:
             raise ToolchainError("the bundle's trial needs llvmlite's own lock")
@@ -35,39 +45,28 @@ def load(bundle: Bundle, llvm: str | None, progress: Progress) -> Toolchain:
         raise ToolchainError(f"{toolchain.spec}: {error}") from None
 
 
-def _own(recorded: Toolchain, progress: Progress) -> Toolchain:
-    """A name is resolved again. A path may have been relative, so its library stands for it."""
-    spec, library = recorded.spec, recorded.library
-    if spec in ("llvmlite", "nvvm") or specs.parse_release(spec):
-        return resolve(spec, progress)
-    is_there = library is not None and specs.is_path(library)
-    if abilities(recorded).is_users_code:
-        found = resolve(spec)
-        if found.library is None and library and is_there:
-            return Toolchain(spec, "function", library, digests.sha256(Path(library)))
-        return found
-    if library and is_there:
-        return replace(resolve(library), spec=spec)
-    if specs.is_path(spec):
-        return resolve(spec)
-    raise ToolchainError(
-        f"the bundle's toolchain, {library or spec}, is not on this machine; name it with --llvm"
-    )
+def _command(bundle: Bundle, other: str | None) -> tuple[list[str], str]:
+    """The bundle's command, perhaps with an ``other`` program, and the folder to start it in."""
+    try:
+        program, *arguments = shlex.split(bundle.toolchain.spec)
+    except ValueError:
+        raise InputError("the bundle is damaged: its command cannot be read") from None
+    if other is not None:
+        program = os.path.abspath(other) if os.sep in other else other  # noqa: PTH100
+    is_there = bundle.folder and Path(bundle.folder).is_dir()
+    return [program, *arguments], str(bundle.folder if is_there else Path.cwd())
 
 
 def heading(path: str | os.PathLike[str], bundle: Bundle, toolchain: Toolchain) -> dict[str, Any]:
     """The fields of a BundleJob."""
     recorded = bundle.toolchain
-    same_function = not abilities(recorded).is_users_code or toolchain.spec == recorded.spec
     return {
         "bundle": os.fspath(path),
         "kind": bundle.kind,
         "summary": bundle.summary,
         "recorded": recorded,
         "toolchain": toolchain,
-        "same_build": bool(recorded.sha256)
-        and toolchain.sha256 == recorded.sha256
-        and same_function,
+        "same_build": same_build(recorded, toolchain) == "same",
     }
 
 
@@ -79,33 +78,49 @@ def open_runner(
 
     Raises InputError if this toolchain cannot compile a module that the failure needs.
     """
+    if abilities(toolchain).is_program:
+        arguments, folder = _command(replace(bundle, toolchain=toolchain), None)
+        names, first = bundle.ignore_names, bundle.modules[0].path
+        settings = Settings(
+            validators=bundle.validators, timeout=bundle.timeout, ignore_names=names
+        )
+        with open_program(toolchain, arguments, folder, settings, progress, first) as program:
+            yield program, replace(bundle, trial=program.runs(1, bundle.stress.threads)), ()
+        return
     with Checker(bundle.validators) as checker:
-        subjects: dict[str, Subject] = {}
+        subjects: dict[object, Subject] = {}
         reasons: dict[str, str | None] = {}
-        missing = list(bundle.modules)
-        essential = [bundle.modules[number].path for number in sorted(bundle.essential)]
+        missing = [replace(module, salted=False) for module in bundle.modules]
+        essential = [bundle.modules[number].key for number in sorted(bundle.essential)]
         for _ in range(_BASELINE_ATTEMPTS):
             made, statuses = establish(
                 toolchain, bundle.options, missing, checker, bundle.timeout, progress
             )
-            subjects |= {subject.module.path: subject for subject in made}
-            reasons |= {status.path: status.reason for status in statuses}
-            missing = [m for m in missing if m.path in essential and m.path not in subjects]
+            subjects |= {subject.module.key: subject for subject in made}
+            reasons |= {status.path: None for status in statuses}
+            reasons |= {status.path: status.reason for status in statuses if status.reason}
+            missing = [m for m in missing if m.key in essential and m.key not in subjects]
             if not missing:
                 break
         else:
             path = missing[0].path
             raise InputError(f"{toolchain.spec} cannot compile {path}: {reasons[path]}")
         notes = tuple(f"{path} was left out: {why}." for path, why in reasons.items() if why)
-        kept = [number for number, module in enumerate(bundle.modules) if module.path in subjects]
+        kept = [number for number, module in enumerate(bundle.modules) if module.key in subjects]
         bundle = narrowed(bundle, kept)
-        ordered = [subjects[module.path] for module in bundle.modules]
+        ordered = [subjects[module.key] for module in bundle.modules]
         for number in bundle.principals:
             ordered[number] = always_traced(ordered[number])
         runner = Runner(
-            toolchain, bundle.options, tuple(ordered), checker, bundle.timeout, progress
+            toolchain,
+            bundle.options,
+            tuple(ordered),
+            checker,
+            bundle.timeout,
+            progress,
+            bundle.ignore_names,
         )
-        yield runner, bundle, notes
+        yield with_inputs_checked(runner), bundle, notes
 
 
 def always_traced(subject: Subject) -> Subject:

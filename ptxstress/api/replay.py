@@ -8,7 +8,11 @@ from ptxstress.api import reopen
 from ptxstress.api.job import Interrupted
 from ptxstress.bundles import reader
 from ptxstress.bundles.bundle import Bundle
-from ptxstress.bundles.recurrence import Recurrence, convincing
+from ptxstress.bundles.recurrence import Recurrence
+from ptxstress.compilers.builds import same_build
+from ptxstress.compilers.registry import abilities
+from ptxstress.judgement import recurrence
+from ptxstress.judgement.recurrence import ReplayEvidence
 from ptxstress.locate.search import force
 from ptxstress.model.bundle_results import Attempt, Replay
 from ptxstress.model.errors import PtxstressError, UsageError
@@ -16,9 +20,11 @@ from ptxstress.model.faults import MACHINE_KINDS
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.results import Finding
 from ptxstress.model.shared_state import Audit, Schedule
-from ptxstress.model.words import count, join
+from ptxstress.model.words import join
+from ptxstress.prose.causes import cause_of
+from ptxstress.prose.findings import of_observation, words
+from ptxstress.prose.replay import sentence
 from ptxstress.trials.classifier import Observation
-from ptxstress.trials.findings import of_observation, words
 from ptxstress.trials.runner import NO_LIMIT, Runner
 
 _MOST_TIMES = 10**9
@@ -45,7 +51,8 @@ def replay(
     replayer = None
     try:
         with reopen.open_runner(opened, toolchain, progress) as (runner, usable, notes):
-            replayer = _Replayer(runner, usable, times, replace(result, notes=notes))
+            result = Replay(**reopen.heading(bundle, opened, runner.toolchain), notes=notes)
+            replayer = _Replayer(runner, usable, times, result)
             replayer.run()
     except KeyboardInterrupt:
         partial = replayer.conclude() if replayer else result
@@ -63,21 +70,23 @@ class _Replayer:
         self._example: Finding | None = None
         self._others: dict[str, Finding] = {}
         self._audit = Audit()
+        self._build = same_build(bundle.toolchain, runner.toolchain)
         self._stress: Recurrence | None = None
 
     def run(self) -> None:
         bundle = self._bundle
-        if bundle.schedule and self._result.same_build:
+        if bundle.schedule and self._build != "different":
             self._force(bundle.schedule)
         if bundle.schedule and not self._example:
             self._search()
         is_searched = self._audit.status == "complete"
+        is_brief = is_searched and not abilities(self._runner.toolchain).is_python
         if not self._example and (bundle.trial or self._times or not is_searched):
             self._stress = Recurrence(self._runner, bundle)
             if self._times:
                 self._stress.run(self._times, NO_LIMIT)
             else:
-                self._stress.seek(briefly=is_searched)
+                self._stress.seek(briefly=is_brief)
 
     def _force(self, schedule: Schedule) -> None:
         try:
@@ -97,9 +106,8 @@ class _Replayer:
             return
         self._attempts.append(Attempt("search", "schedule", audit.covered, int(bool(same))))
         for race in [same] if same else located.races:
-            cause = f"{race.state.symbol}, accessed by {join(race.state.accessors, 4)}"
             finding = self._finding(race.observation)
-            finding = replace(finding, cause=cause, interleaving=race.interleaving)
+            finding = replace(finding, cause=cause_of(race), interleaving=race.interleaving)
             if same:
                 self._example = finding
                 self._force(same.schedule)
@@ -112,7 +120,7 @@ class _Replayer:
             )
 
     def _finding(self, seen: Observation) -> Finding:
-        return of_observation(self._runner.subjects, seen, words(seen.kind))
+        return of_observation(self._runner, seen, words(seen.kind))
 
     def conclude(self) -> Replay:
         attempts, example, others = list(self._attempts), self._example, dict(self._others)
@@ -133,22 +141,16 @@ class _Replayer:
         )
 
     def _doubts(self, other_kinds: list[str]) -> Iterator[str]:
-        if other_kinds:
-            yield f"This build fails in another way: {join(list(map(words, other_kinds)))}."
-        if self._audit.status == "partial":
-            yield f"The schedule search was incomplete: {self._audit.reason}."
-        stress, bundle = self._stress, self._bundle
-        if stress is None or self._audit.status == "complete":
-            return
-        needed = convincing(bundle)
-        if needed is None:
-            yield "The bundle records no rate, so no amount of stress shows that it is gone."
-        elif stress.chances < needed:
-            what = count(stress.chances, "overlapped compile" if stress.needs_overlap else "time")
-            remedy = (
-                "raise --times" if stress.times < needed else "raise --times, or use more cores"
-            )
-            yield (
-                f"With {what}, the trials are too few: at the recorded rate of "
-                f"{bundle.failures:,} in {bundle.compiles:,} it takes {needed:,}; {remedy}."
-            )
+        runner, stress = self._runner, self._stress
+        evidence = ReplayEvidence(
+            build=self._build,
+            has_other_failures=bool(other_kinds),
+            source=runner.subjects[0].source,
+            varies=bool(stress and stress.varies and self._bundle.observation.kind == "different"),
+            search=self._audit.status,
+            is_search_enough=not (abilities(runner.toolchain).is_python and self._bundle.trial),
+            chances=stress.chances if stress else 0,
+            needed=stress.needed if stress else None,
+        )
+        for doubt in recurrence.doubts(evidence):
+            yield sentence(doubt, evidence, self._bundle, self._audit, other_kinds)

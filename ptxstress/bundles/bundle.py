@@ -4,17 +4,39 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from ptxstress.model.module import Module
+from ptxstress.model.results import Finding
 from ptxstress.model.settings import DEFAULT_THREADS, CompileOptions
 from ptxstress.model.shared_state import Schedule
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.trial import Step, Trial
 from ptxstress.trials.classifier import Observation
-from ptxstress.trials.findings import Case
 from ptxstress.trials.runner import Runner
 
-_WHOLE_DECK_MODULES = 100
+_WHOLE_DECK_MODULES = 200
 _WHOLE_DECK_BYTES = 16 << 20
 _STRESS_COMPILES = 4000
+
+
+@dataclass(frozen=True)
+class Case:
+    """A finding, with what it takes to repeat it."""
+
+    finding: Finding
+    observation: Observation | None = None
+    trial: Trial | None = None
+    job: int = 0
+    failures: int = 0
+    times: int = 0
+    """The trial showed this fault ``failures`` times in ``times``: batches, or else compiles."""
+    schedule: Schedule | None = None
+    kinds: frozenset[str] = frozenset()
+    """Every kind of failure that it accounts for."""
+    needs_overlap: bool = False
+    """It was seen only where compiles overlapped."""
+    circumstance: str | None = None
+    """A last note, on why its cause is open."""
+    names: str | None = None
+    """Where only generated names differ, the pattern that covers them."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +56,12 @@ class Bundle:
     trial: Trial | None
     failures: int
     compiles: int
-    """The trial showed the fault ``failures`` times in ``compiles``; 0 of 0 if not yet known."""
+    """The trial showed the fault ``failures`` times in so many batches or, without batches,
+    compiles; 0 of 0 if not yet known."""
     schedule: Schedule | None
+    ignore_names: tuple[str, ...] = ()
+    folder: str | None = None
+    """For a program, where it was started."""
 
     @property
     def principals(self) -> tuple[int, ...]:
@@ -54,7 +80,9 @@ class Bundle:
     def stress(self) -> Trial:
         """The trial or, where there is only a schedule, threads that compile its modules."""
         deck = (tuple(map(Step, self.principals)),)
-        return self.trial or Trial(deck, _STRESS_COMPILES, seed=0, threads=DEFAULT_THREADS)
+        return self.trial or Trial(
+            deck, _STRESS_COMPILES, seed=0, threads=DEFAULT_THREADS, provoke=True
+        )
 
 
 def pack(runner: Runner, case: Case) -> Bundle:
@@ -65,7 +93,7 @@ def pack(runner: Runner, case: Case) -> Bundle:
     if schedule:
         needed += [schedule.first, schedule.second, *schedule.warm_up]
     if trial:
-        needed += _companions(runner, trial, case.job)
+        needed += [*_companions(runner, trial, case.job), *trial.warm_up]
     index = {module: number for number, module in enumerate(dict.fromkeys(needed))}
     return Bundle(
         case.finding.kind,
@@ -79,8 +107,10 @@ def pack(runner: Runner, case: Case) -> Bundle:
         replace(seen, module=0, in_flight=tuple(index[module] for module in seen.in_flight)),
         _renumbered_trial(trial, index) if trial else None,
         case.failures,
-        case.compiles,
+        case.times,
         _renumbered_schedule(schedule, index) if schedule else None,
+        runner.ignore_names,
+        runner.folder,
     )
 
 
@@ -102,7 +132,8 @@ def _renumbered_trial(trial: Trial, index: dict[int, int]) -> Trial:
         tuple(replace(step, module=index[step.module]) for step in tier if step.module in index)
         for tier in trial.deck
     )
-    return replace(trial, deck=tuple(tier for tier in tiers if tier))
+    warm_up = tuple(index[module] for module in trial.warm_up if module in index)
+    return replace(trial, deck=tuple(tier for tier in tiers if tier), warm_up=warm_up)
 
 
 def _renumbered_schedule(schedule: Schedule, index: dict[int, int]) -> Schedule:

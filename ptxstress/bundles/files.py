@@ -13,14 +13,15 @@ from ptxstress.bundles.manifest import (
     MANIFEST,
     OUTPUT,
     STDERR,
-    Fault,
+    Failure,
     Manifest,
     ModuleEntry,
     Rate,
     encode,
 )
-from ptxstress.compilers.registry import with_defaults
+from ptxstress.compilers.registry import abilities, with_defaults
 from ptxstress.inputs.text import printable
+from ptxstress.model.backtraces import as_text
 from ptxstress.model.diagnostics import Hunk
 from ptxstress.model.module import Module, is_bitcode
 from ptxstress.ptx import diff
@@ -39,29 +40,56 @@ def to_files(bundle: Bundle) -> dict[str, bytes]:
     texts = {BASELINE: bundle.baseline}
     if seen.output is not None:
         texts[OUTPUT] = seen.output
-        texts["output.diff"] = _unified(diff.hunks(bundle.baseline, seen.output, _HUNKS))
+        texts["output.diff"] = _unified(
+            diff.hunks(bundle.baseline, seen.output, _HUNKS, bundle.ignore_names)
+        )
     if said := "".join(f"{printable(line)}\n" for line in _diagnostics(seen)):
         texts["diagnostics.txt"] = said
     if seen.stderr:
         texts[STDERR] = seen.stderr
-    texts |= reproducer.write(bundle, list(named), list(texts))
+    if seen.backtraces:
+        texts["backtraces.txt"] = as_text(seen.backtraces)
+    if abilities(bundle.toolchain).is_program:
+        texts["README.txt"] = _about_a_program(bundle)
+    else:
+        texts |= reproducer.write(bundle, list(named), list(texts))
     files = {name: module.data for name, module in named.items()}
     files |= {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
     manifest = Manifest(
         bundle.kind,
         bundle.summary,
-        Fault(seen.outcome, seen.kind, seen.message, seen.diagnostics, seen.in_flight),
+        Failure(
+            seen.outcome, seen.kind, seen.message, seen.diagnostics, seen.in_flight, seen.backtraces
+        ),
         Rate(bundle.failures, bundle.compiles),
         bundle.toolchain,
         bundle.options,
         bundle.validators,
         bundle.timeout,
-        tuple(ModuleEntry(name, module.path, module.probe) for name, module in named.items()),
+        tuple(
+            ModuleEntry(name, m.path, m.probe, m.passes, m.salted, m.is_ir)
+            for name, m in named.items()
+        ),
         bundle.schedule,
         bundle.trial,
         {name: checksum(content) for name, content in files.items()},
+        bundle.ignore_names,
+        bundle.folder,
     )
     return files | {MANIFEST: encode(manifest)}
+
+
+def _about_a_program(bundle: Bundle) -> str:
+    """The program is its own reproducer."""
+    lines = (
+        bundle.summary,
+        "",
+        f"To see it, run this with {{threads}} as {bundle.stress.threads} and an empty folder "
+        f"as {{out}}, in {bundle.folder}:",
+        f"    {bundle.toolchain.spec}",
+        f"and compare {bundle.modules[0].path} with {BASELINE}. `ptxstress replay` does so.",
+    )
+    return "".join(f"{printable(line)}\n" for line in lines)
 
 
 def checksum(content: bytes) -> str:
@@ -70,6 +98,8 @@ def checksum(content: bytes) -> str:
 
 def _file_name(number: int, module: Module) -> str:
     suffix = ".bc" if is_bitcode(module.data) else ".ll"
+    if not module.is_ir:
+        suffix = "".join(re.findall(r"\.[A-Za-z0-9]{1,10}$", module.path))
     stem = re.sub(r"[^A-Za-z0-9_]+", "-", PurePath(module.path).stem)[:_LONGEST_STEM]
     return f"others/{number:02}-{stem}{suffix}" if number else f"module{suffix}"
 

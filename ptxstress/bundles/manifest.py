@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from ptxstress.model.backtraces import Backtrace
 from ptxstress.model.diagnostics import Diagnostic
 from ptxstress.model.errors import InputError, UsageError
 from ptxstress.model.results import Outcome
@@ -36,10 +37,13 @@ class ModuleEntry:
     path: str
     """Its name in the run that left the bundle."""
     probe: bool = False
+    passes: str | None = None
+    salted: bool = False
+    is_ir: bool = True
 
 
 @dataclass(frozen=True)
-class Fault:
+class Failure:
     """What happened to the first module."""
 
     outcome: Outcome
@@ -47,6 +51,7 @@ class Fault:
     message: str | None = None
     diagnostics: tuple[Diagnostic, ...] = ()
     in_flight: tuple[int, ...] = ()
+    backtraces: tuple[Backtrace, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,7 @@ class Rate:
 class Manifest:
     kind: str
     summary: str
-    fault: Fault
+    fault: Failure
     rate: Rate
     toolchain: Toolchain
     options: CompileOptions
@@ -70,6 +75,8 @@ class Manifest:
     trial: Trial | None
     files: dict[str, str]
     """The SHA-256 of every other file."""
+    ignore_names: tuple[str, ...] = ()
+    folder: str | None = None
 
 
 def encode(manifest: Manifest) -> bytes:
@@ -121,7 +128,7 @@ def _problems(manifest: Manifest) -> Iterator[str]:
     """What is well typed but cannot be."""
     if not manifest.modules:
         yield "it lists no module"
-    if len({entry.path for entry in manifest.modules}) < len(manifest.modules):
+    if len({(entry.path, entry.passes) for entry in manifest.modules}) < len(manifest.modules):
         yield "two modules have the same path"
     needed = [BASELINE, *(entry.file for entry in manifest.modules)]
     for name in (*needed, *manifest.files):
@@ -135,6 +142,7 @@ def _problems(manifest: Manifest) -> Iterator[str]:
     steps = [step for tier in manifest.trial.deck for step in tier] if manifest.trial else []
     words = [toolchain.spec, toolchain.library, settings.cpu, settings.features, settings.passes]
     words += [word for step in steps for word in (step.passes, *step.llvm_options)]
+    words += [manifest.folder, *(entry.passes for entry in manifest.modules)]
     for word in (*words, *settings.llvm_options):
         if word and _NOT_IN_A_WORD.search(word):
             yield f"{word[:100]!a} cannot be passed to a compiler"
@@ -143,8 +151,8 @@ def _problems(manifest: Manifest) -> Iterator[str]:
     if trial := manifest.trial:
         if not any(step.action == "compile" for step in steps):
             yield "its trial compiles nothing"
-        if trial.cold and trial.batch is None:
-            yield "its trial starts cold, but has no batch"
+        if (trial.cold or trial.in_process) and trial.batch is None:
+            yield "its trial starts cold or compares within a process, but has no batch"
     elif not manifest.schedule:
         yield "it has neither a trial nor a schedule"
     for name, value, lowest, highest in _ranges(manifest):
@@ -152,7 +160,8 @@ def _problems(manifest: Manifest) -> Iterator[str]:
             yield f"{name} must be between {lowest:,} and {highest:,}, not {str(value)[:30]}"
     try:
         options = asdict(manifest.options)
-        Settings(**options, validators=manifest.validators, timeout=manifest.timeout)
+        options |= {"validators": manifest.validators, "ignore_names": manifest.ignore_names}
+        Settings(**options, timeout=manifest.timeout)
     except UsageError as error:
         yield str(error)
 
@@ -164,6 +173,7 @@ def _ranges(manifest: Manifest) -> Iterator[tuple[str, float | None, int, int]]:
     yield "timeout", manifest.timeout, 0, _LONGEST_TIMEOUT
     if trial := manifest.trial:
         indices += [step.module for tier in trial.deck for step in tier]
+        indices += trial.warm_up
         for stall in {step.stall for tier in trial.deck for step in tier}:
             yield "a step's stall", stall, 0, _MOST
         yield "trial.count", trial.count, 1, _MOST
@@ -175,6 +185,8 @@ def _ranges(manifest: Manifest) -> Iterator[tuple[str, float | None, int, int]]:
     if schedule := manifest.schedule:
         indices += [schedule.first, schedule.second, *schedule.warm_up]
         yield "schedule.offset", schedule.offset, 0, _MOST
+        yield "schedule.place", schedule.place, 0, _MOST
+        yield "schedule.displacement", schedule.displacement, -_MOST, _MOST
         yield "schedule.size", schedule.size, 1, _MOST
         yield "schedule.access", schedule.access, 1, _MOST
     for index in indices:

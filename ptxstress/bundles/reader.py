@@ -43,6 +43,7 @@ def read(path: str | os.PathLike[str]) -> Bundle:
         fault.message,
         texts.get(STDERR, ""),
         fault.in_flight,
+        fault.backtraces,
     )
     return Bundle(
         manifest.kind,
@@ -51,13 +52,18 @@ def read(path: str | os.PathLike[str]) -> Bundle:
         _open_options(manifest.options),
         manifest.validators,
         manifest.timeout,
-        tuple(Module(entry.path, content[entry.file], entry.probe) for entry in manifest.modules),
+        tuple(
+            Module(e.path, content[e.file], e.probe, e.passes, e.salted, e.is_ir)
+            for e in manifest.modules
+        ),
         texts[BASELINE],
         seen,
         manifest.trial,
         manifest.rate.failures,
         manifest.rate.compiles,
         manifest.schedule,
+        manifest.ignore_names,
+        manifest.folder,
     )
 
 

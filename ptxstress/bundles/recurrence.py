@@ -6,13 +6,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ptxstress.bundles.bundle import Bundle
-from ptxstress.judgement.statistics import CONVINCING
-from ptxstress.model.faults import MACHINE_KINDS
+from ptxstress.judgement.recurrence import is_same_kind, times_needed
 from ptxstress.model.settings import HAZARDS
-from ptxstress.model.trial import Step, Trial
 from ptxstress.trials.classifier import Observation
-from ptxstress.trials.plan import DEATHS, ENDLESS, HANGS
-from ptxstress.trials.runner import Limit, Runner
+from ptxstress.trials.runner import DEATHS, ENDLESS, HANGS, Limit, Runner
 from ptxstress.trials.tally import Example, Tally
 from ptxstress.worker.stress import Compiled
 
@@ -22,26 +19,6 @@ _CHEAP_SECONDS = 5.0
 _UNKNOWN_RATE_SECONDS = 30.0
 _UNKNOWN_RATE_TIMES = 10_000
 _MOST_SECONDS = 300.0
-_FRESH_PROCESSES = 8
-
-
-def is_same_fault(bundle: Bundle, seen: Observation) -> bool:
-    """A hazard corrupts memory or state, so any failure under it is the same one."""
-    recorded = bundle.observation
-    any_failure = bundle.kind in HAZARDS and recorded.failed and seen.kind not in MACHINE_KINDS
-    return seen.kind == recorded.kind or (any_failure and seen.failed)
-
-
-def convincing(bundle: Bundle) -> int | None:
-    """The times in which the recorded rate predicts ten failures; None without a rate."""
-    if not bundle.failures:
-        return None
-    times = -(-CONVINCING * bundle.compiles // bundle.failures)
-    trial = bundle.stress
-    if trial.batch is None and trial.threads == 1 and bundle.observation.failed:
-        # A leak may have set in only after every one of the clean compiles.
-        return max(times, bundle.compiles - bundle.failures + CONVINCING)
-    return times
 
 
 class Recurrence(Tally):
@@ -56,7 +33,11 @@ class Recurrence(Tally):
             # Forks of one worker share its addresses, and would all give one answer.
             self.trial = replace(trial, respawn=trial.round_length)
         self._batches: dict[int, bool] = {}
-        self._varies = {0: False}
+        self.needed = times_needed(
+            bundle.failures, bundle.compiles, trial, bundle.observation.failed
+        )
+        self.varies = False
+        """The failing module's output varies by itself, so that other code says nothing."""
         self.reproduced = 0
         self.example: Observation | None = None
         self.others: dict[str, Observation] = {}
@@ -67,39 +48,34 @@ class Recurrence(Tally):
         return len(self._batches) if self.trial.batch else self.total
 
     @property
-    def needs_overlap(self) -> bool:
-        trial = self.trial
-        return trial.batch is None and trial.threads > 1 and trial.lock == "none"
-
-    @property
     def chances(self) -> int:
         """The times at which the fault could have come."""
-        return self.overlapped.total() if self.needs_overlap else self.times
+        trial = self.trial
+        if trial.threads == 1 or trial.lock != "none" or trial.cold:
+            return self.times
+        return min(self.times, self.overlapped.total())
 
     def add(self, example: Example, report: Compiled | None) -> None:
         super().add(example, report)
         seen = example.observation
-        counts = seen.kind != "different" or not self._varies_alone(seen.module)
-        is_same = counts and is_same_fault(self._bundle, seen)
+        bundle, trial = self._bundle, self.trial
+        # Where each compile has its own process, varying alone is the very fault.
+        is_direct = trial.batch == 1 or trial.in_process or seen.kind != "different"
+        counts = is_direct or not self._runner.varies_alone(seen.module)
+        self.varies |= not counts and seen.module == 0
+        is_hazard = bundle.kind in HAZARDS
+        is_same = counts and is_same_kind(bundle.observation.kind, seen.kind, is_hazard)
         is_back = is_same and self._only in (None, seen.module, *seen.in_flight)
         if is_back:
             self.example = self.example or seen
         elif counts and seen.failed and not is_same:
             self.others.setdefault(seen.kind, seen)
         if self.trial.batch:
-            batch = example.job // self.trial.batch
+            batch = self.run_of(example.process)
             already = self._batches.get(batch, False)
             self._batches[batch] = already or is_back
             is_back = is_back and not already
         self.reproduced += is_back
-
-    def _varies_alone(self, module: int) -> bool:
-        """Whether a companion is nondeterministic, which must not pass for a race or a leak."""
-        if module not in self._varies and self.trial.batch != 1:
-            alone = Trial(((Step(module),),), _FRESH_PROCESSES, batch=1, respawn=1)
-            tally = self._runner.run(alone, "checking a module in fresh processes")
-            self._varies[module] = tally.outcomes["different"] > 0
-        return self._varies.get(module, False)
 
     def run(self, times: int, limit: Limit) -> None:
         trial = self.trial
@@ -116,7 +92,7 @@ class Recurrence(Tally):
 
         ``briefly`` is for when other evidence decides, and stress only adds to it.
         """
-        needed, start = convincing(self._bundle), time.monotonic()
+        needed, start = self.needed, time.monotonic()
         if needed is None:
             times, seconds = _UNKNOWN_RATE_TIMES, _UNKNOWN_RATE_SECONDS
         else:

@@ -14,6 +14,7 @@ from ptxstress.model.errors import PtxstressError
 
 _COMMANDS = (
     "run",
+    "exec",
     "compare",
     "locate",
     "replay",

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from ptxstress.hazards.base import Experiment, Hazard, Stage, in_processes, packaged
+from ptxstress.hazards.base import Experiment, Hazard, HazardInputs, in_processes, packaged
 from ptxstress.model.trial import Step, Trial
 
 _PASSES = "default<O2>"
@@ -11,14 +11,14 @@ _PAIRS = 8
 _PROCESSES = 6
 
 
-def _design(stage: Stage) -> Experiment:
-    stage.need_llvm("the step between optimising and emitting")
-    batches = [[stage.own] * _PAIRS] * _PROCESSES if stage.own else []
-    for hand in stage.hands(_PAIRS, _PROCESSES):
+def _design(inputs: HazardInputs) -> Experiment:
+    inputs.need_llvm("the step between optimising and emitting")
+    batches = [[inputs.own] * _PAIRS] * _PROCESSES if inputs.own else []
+    for hand in inputs.hands(_PAIRS, _PROCESSES):
         batches.append([(hand[n - 1], module) for n, module in enumerate(hand)])
     doubt = "without the built-in probes, a clean run may be only the luck of the heap's layout"
     return Experiment(
-        _trial(batches, "abandon"), _trial(batches, "prepare"), None if stage.own else doubt
+        _trial(batches, "abandon"), _trial(batches, "prepare"), None if inputs.own else doubt
     )
 
 

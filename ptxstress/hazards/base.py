@@ -35,7 +35,7 @@ class Experiment:
 
 
 @dataclass(frozen=True)
-class Stage:
+class HazardInputs:
     """A toolchain with its baselines. Modules are indices into ``runner.subjects``."""
 
     runner: Runner
@@ -82,7 +82,7 @@ class Stage:
 @dataclass(frozen=True, kw_only=True)
 class Hazard:
     name: str
-    design: Callable[[Stage], Experiment]
+    design: Callable[[HazardInputs], Experiment]
     """May raise CannotTry."""
     if_found: str
     if_drift: str
@@ -103,29 +103,29 @@ def compiling(hands: Sequence[Sequence[int]], threads: int = 1) -> Trial:
     return in_processes([[Step(module) for module in hand] for hand in hands], threads)
 
 
-def threads_sharing(stage: Stage, processes: int, first: Sequence[int] = ()) -> Trial:
+def threads_sharing(inputs: HazardInputs, processes: int, first: Sequence[int] = ()) -> Trial:
     """The control of the hazards that share an object between threads.
 
-    Each module in ``first`` gets ``processes`` processes of its own, before the stage's modules.
+    Each module in ``first`` gets ``processes`` processes of its own, before the inputs's modules.
     """
-    stage.need_threads()
-    size = stage.threads * max(2, 16 // stage.threads)
-    hands = [[module] * size for module in first] * processes + stage.hands(size, processes)
-    return compiling(hands, stage.threads)
+    inputs.need_threads()
+    size = inputs.threads * max(2, 16 // inputs.threads)
+    hands = [[module] * size for module in first] * processes + inputs.hands(size, processes)
+    return compiling(hands, inputs.threads)
 
 
-def fitting_one_machine(stage: Stage) -> Stage:
-    """The stage without the modules that need another target machine than the 64-bit CUDA one."""
-    subjects = stage.runner.subjects
+def fitting_one_machine(inputs: HazardInputs) -> HazardInputs:
+    """The inputs without the modules that need another target machine than the 64-bit CUDA one."""
+    subjects = inputs.runner.subjects
     modules = tuple(
         module
-        for module in stage.modules
+        for module in inputs.modules
         if ".address_size 64" in subjects[module].ptx
         and "texmode_independent" not in subjects[module].ptx
     )
     if not modules:
         raise CannotTry("the shared target machine is for 64-bit CUDA, and no module is")
-    return replace(stage, modules=modules)
+    return replace(inputs, modules=modules)
 
 
 def packaged(name: str) -> Module:

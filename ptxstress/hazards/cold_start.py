@@ -2,13 +2,23 @@
 
 from dataclasses import replace
 
-from ptxstress.hazards.base import CannotTry, Experiment, Hazard, Stage, in_processes
+from ptxstress.compilers.registry import abilities
+from ptxstress.hazards.base import (
+    CannotTry,
+    Experiment,
+    Hazard,
+    HazardInputs,
+    compiling,
+    in_processes,
+)
+from ptxstress.judgement.statistics import FIRST_USES
 from ptxstress.model.trial import Step
 from ptxstress.trials.execute import LOAD_PATIENCE
 from ptxstress.worker.client import Worker
 from ptxstress.worker.death import WorkerDied
 from ptxstress.worker.starting_gun import CheckGun
 
+_PROCESSES = 3 * FIRST_USES
 _DENSE = 200
 _STRIDE = 5
 _STALLS = (
@@ -18,26 +28,34 @@ _STALLS = (
 """Each of the first instructions, in strides since a window is a few wide; then ever fewer."""
 
 
-def _design(stage: Stage) -> Experiment:
-    stage.need_llvm("the target's initialisation")
-    stage.need_threads()
+def _design(inputs: HazardInputs) -> Experiment:
+    inputs.need_threads()
+    if not abilities(inputs.runner.toolchain).has_stages:
+        return _first_calls(inputs)
     with Worker() as worker:
         try:
             list(worker.perform(CheckGun(), LOAD_PATIENCE))
         except WorkerDied as died:
             raise CannotTry(f"this machine cannot hold a thread: the attempt {died}") from None
-    lightest = stage.modules[0]
+    lightest = inputs.modules[0]
     batches = [(Step(lightest, stall=stall), Step(lightest)) for stall in _STALLS]
     control = in_processes(batches, threads=2)
     return Experiment(replace(control, cold=True), control, forced=True)
 
 
+def _first_calls(inputs: HazardInputs) -> Experiment:
+    """A compiler that sets itself up: its threads make their first call together."""
+    size = 2 * inputs.threads
+    risky = replace(compiling(inputs.hands(size, _PROCESSES), inputs.threads), provoke=True)
+    return Experiment(replace(risky, cold=True), replace(risky, warm_up=inputs.modules[:1]))
+
+
 HAZARD = Hazard(
     name="cold-start",
     design=_design,
-    if_found="Initialise the target once, before any thread starts or under a once-flag.",
+    if_found="Set the compiler up once, before any thread starts or under a once-flag.",
     if_drift="Only drift: initialise the target before any thread starts "
     "if the output must repeat exactly.",
-    if_not_found="Initialise the target before any thread starts all the same: "
-    f"only the first {_DENSE} instructions of the initialisers were all tried.",
+    if_not_found="Set the compiler up before any thread starts all the same: "
+    "not every way for threads to meet in it was tried.",
 )

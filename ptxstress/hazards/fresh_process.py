@@ -3,16 +3,16 @@
 from dataclasses import replace
 from itertools import cycle, islice
 
-from ptxstress.hazards.base import Experiment, Hazard, Stage, compiling
+from ptxstress.hazards.base import Experiment, Hazard, HazardInputs, compiling
 
 _ROUNDS = 4
 _LIGHT_ROUNDS = 8
 
 
-def _design(stage: Stage) -> Experiment:
-    length = len(stage.modules)
-    light = tuple(islice(cycle(stage.affordable(_LIGHT_ROUNDS)), length))
-    trial = compiling([[module] for module in stage.modules * _ROUNDS + light * _LIGHT_ROUNDS])
+def _design(inputs: HazardInputs) -> Experiment:
+    length = len(inputs.modules)
+    light = tuple(islice(cycle(inputs.affordable(_LIGHT_ROUNDS)), length))
+    trial = compiling([[module] for module in inputs.modules * _ROUNDS + light * _LIGHT_ROUNDS])
     # Forks of one worker share its addresses and hash seed, so each round gets a new one.
     return Experiment(replace(trial, respawn=length), None)
 

@@ -1,6 +1,6 @@
 """One compile sets an LLVM option, and another did not ask for it."""
 
-from ptxstress.hazards.base import CannotTry, Experiment, Hazard, Stage, in_processes
+from ptxstress.hazards.base import CannotTry, Experiment, Hazard, HazardInputs, in_processes
 from ptxstress.model.trial import Step, Trial
 from ptxstress.model.words import join
 from ptxstress.trials.preflight import known_options
@@ -10,9 +10,9 @@ _OPTIONS = {"nvptx-prec-divf32": 0, "nvptx-prec-sqrtf32": 0, "nvptx-fma-level": 
 _COMPILES = 8
 
 
-def _design(stage: Stage) -> Experiment:
-    stage.need_llvm("LLVM's own options")
-    runner = stage.runner
+def _design(inputs: HazardInputs) -> Experiment:
+    inputs.need_llvm("LLVM's own options")
+    runner = inputs.runner
     users = {option.lstrip("-").partition("=")[0] for option in runner.options.llvm_options}
     free = known_options(runner.toolchain).keys() - users
     options = tuple(f"-{name}={value}" for name, value in _OPTIONS.items() if name in free)
@@ -20,15 +20,15 @@ def _design(stage: Stage) -> Experiment:
         names = join([f"-{name}" for name in _OPTIONS])
         raise CannotTry(f"each of {names} is either set already or unknown to this LLVM")
     return Experiment(
-        _trial(stage, options),
-        _trial(stage, ()),
+        _trial(inputs, options),
+        _trial(inputs, ()),
         if_clean=f"setting {join(options)} changes none of these modules, so a leak cannot show",
     )
 
 
-def _trial(stage: Stage, options: tuple[str, ...]) -> Trial:
-    setter = Step(stage.modules[0], "prepare", llvm_options=options)
-    return in_processes([[setter, *map(Step, hand)] for hand in stage.hands(_COMPILES, 1)])
+def _trial(inputs: HazardInputs, options: tuple[str, ...]) -> Trial:
+    setter = Step(inputs.modules[0], "prepare", llvm_options=options)
+    return in_processes([[setter, *map(Step, hand)] for hand in inputs.hands(_COMPILES, 1)])
 
 
 HAZARD = Hazard(

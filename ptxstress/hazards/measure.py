@@ -1,58 +1,60 @@
 """Tries one hazard, and words the outcome as a row of the table."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from ptxstress.bundles.bundle import pack
+from ptxstress.bundles.bundle import Case, pack
 from ptxstress.bundles.store import BundleStore
-from ptxstress.hazards.base import CannotTry, Experiment, Hazard, Stage
-from ptxstress.hazards.inquiry import Inquiry, Proof
-from ptxstress.hazards.record import Arm, Fault
+from ptxstress.hazards.base import CannotTry, Hazard, HazardInputs
+from ptxstress.hazards.search import HazardSearch, Proof
+from ptxstress.judgement.hazards import HazardAnswer, HazardEvidence, answer, failures
 from ptxstress.model.errors import ToolchainError
-from ptxstress.model.faults import DRIFT_KIND, MACHINE_KINDS
+from ptxstress.model.faults import MACHINE_KINDS, Fault, Runs
 from ptxstress.model.hazard_results import HazardResult
 from ptxstress.model.trial import Trial
 from ptxstress.model.words import count, join
-from ptxstress.trials.findings import Case, of_observation, words
+from ptxstress.prose.findings import of_observation, rate, words
 from ptxstress.trials.runner import Runner
+from ptxstress.trials.tally import Tally
 
-_ENOUGH_OVERLAP = 50
 _NAMED = 3
 _REPLAY_PATIENCE = 3
 """A replay has no control to tell a slow machine from a hang, so it waits this much longer."""
 
 
-def measure(hazard: Hazard, stage: Stage, store: BundleStore) -> HazardResult:
-    """The hazard's row. If it is found, its bundle goes on the store."""
+def measure(hazard: Hazard, inputs: HazardInputs, store: BundleStore) -> HazardResult:
+    """The hazard's row. If it is found, its bundle goes into the store."""
     try:
-        experiment = hazard.design(stage)
-        inquiry = Inquiry(stage.runner, experiment, hazard.name)
-        proof = inquiry.run()
+        experiment = hazard.design(inputs)
+        search = HazardSearch(inputs.runner, experiment, hazard.name)
+        search.run()
     except (CannotTry, ToolchainError) as error:
         return HazardResult(name=hazard.name, status="not-applicable", reason=str(error))
-    risky, control = inquiry.risky, inquiry.control
+    evidence = search.evidence()
+    risky, control, found = evidence.risky, evidence.control, answer(evidence)
     row = HazardResult(
         name=hazard.name,
         status="not-applicable",
-        failures=risky.showing(risky.failures),
-        trials=len(risky.processes),
-        control_failures=control.showing(control.failures),
-        control_trials=len(control.processes),
+        failures=risky.showing(failures(risky)),
+        trials=risky.total,
+        control_failures=control.showing(failures(control)),
+        control_trials=control.total,
     )
-    doubt = _doubt(stage.runner, inquiry, experiment)
-    # "Only drift" is a claim that nothing worse happens.
-    if proof and not (doubt and _is_drift(proof)):
-        case = _case(hazard.name, stage.runner, inquiry, proof)
-        path = _save(stage.runner, case, store)
+    if found in ("found", "only-drift"):
+        assert search.proof
+        case = _case(hazard.name, inputs.runner, evidence, search.proof, search.risky)
+        path = _save(inputs.runner, case, store)
         return replace(
             row,
             status="found",
             failures=case.finding.count,
             bundle=path,
-            advice=hazard.if_drift if _is_drift(proof) else hazard.if_found,
+            advice=hazard.if_found if found == "found" else hazard.if_drift,
             finding=replace(case.finding, bundle=path),
         )
-    if reason := doubt or experiment.if_clean:
+    if found != "not-found":
+        reason = _reason(inputs.runner, found, evidence) or experiment.if_clean
         return replace(row, reason=reason, inconclusive=True)
     advice = hazard.if_not_found
     if control.faults or risky.faults:
@@ -61,72 +63,71 @@ def measure(hazard: Hazard, stage: Stage, store: BundleStore) -> HazardResult:
     return replace(row, status="not-found", advice=advice)
 
 
-def _is_drift(proof: Proof) -> bool:
-    return all(fault.kind == DRIFT_KIND for fault in proof.faults)
-
-
-def _doubt(runner: Runner, inquiry: Inquiry, experiment: Experiment) -> str | None:
+def _reason(runner: Runner, found: HazardAnswer, evidence: HazardEvidence) -> str | None:
     """Why the trials do not show that the hazard causes no failure."""
-    risky, control = inquiry.risky, inquiry.control
-    if machine := {f for f in risky.faults | control.faults if f.kind in MACHINE_KINDS}:
-        return f"{words(min(fault.kind for fault in machine))}, which says nothing of the compiler"
-    if control.failures:
-        return (
-            f"the control fails without the hazard, which would mask it: {_told(runner, control)}; "
-            "`ptxstress run` says why"
-        )
-    if risky.failures:
-        return f"too rare to put down to the hazard: {_told(runner, risky)}"
-    if not inquiry.searched_all:
-        return "the trials ended early"
-    is_sharing = experiment.risky.threads > 1 and experiment.risky.share != "nothing"
-    if is_sharing and risky.overlapped < _ENOUGH_OVERLAP:
-        return f"only {count(risky.overlapped, 'compile')} overlapped; give it more --threads"
+    risky, control = evidence.risky, evidence.control
+    match found:
+        case "machine":
+            kinds = {fault.kind for fault in (*risky.faults, *control.faults)}
+            return f"{words(min(kinds & set(MACHINE_KINDS)))}, which says nothing of the compiler"
+        case "masked":
+            return (
+                "the control fails without the hazard, which would mask it: "
+                f"{_told(runner, control)}; `ptxstress run` says why"
+            )
+        case "too-rare":
+            return f"too rare to put down to the hazard: {_told(runner, risky)}"
+        case "ended-early":
+            return "the trials ended early"
+        case "little-overlap":
+            overlapped = count(evidence.overlapped or 0, "compile")
+            return f"only {overlapped} overlapped; give it more --threads"
     return None
 
 
-def _told(runner: Runner, arm: Arm) -> str:
-    """The failures of an arm, with their modules."""
-    paths = _paths(runner, arm.failures)
-    return _counted(arm, arm.failures) + (f", with {join(paths, _NAMED)}" if paths else "")
+def _told(runner: Runner, runs: Runs) -> str:
+    """The failures of these runs, with their modules."""
+    modules = sorted({fault.module for fault in failures(runs) if fault.module is not None})
+    paths = [runner.subjects[module].module.path for module in modules]
+    return _counted(runs, failures(runs)) + (f", with {join(paths, _NAMED)}" if paths else "")
 
 
-def _paths(runner: Runner, faults: set[Fault]) -> list[str]:
-    modules = sorted({fault.module for fault in faults if fault.module is not None})
-    return [runner.subjects[module].module.path for module in modules]
+def _kinds(runs: Runs, faults: Collection[Fault]) -> Counter[str]:
+    """For each kind among ``faults``, how many runs showed it."""
+    kinds = sorted({fault.kind for fault in faults})
+    return +Counter({k: runs.showing([f for f in faults if f.kind == k]) for k in kinds})
 
 
-def _counted(arm: Arm, faults: set[Fault]) -> str:
+def _counted(runs: Runs, faults: Collection[Fault]) -> str:
     """``a crash in 5 and a hang in 1 of 8 processes``."""
-    parts = [f"{words(kind)} in {number:,}" for kind, number in arm.kinds(faults).most_common()]
-    return f"{join(parts)} of {count(len(arm.processes), 'process')}"
+    parts = [f"{words(kind)} in {number:,}" for kind, number in _kinds(runs, faults).most_common()]
+    return f"{join(parts)} of {count(runs.total, 'process')}"
 
 
-def _case(name: str, runner: Runner, inquiry: Inquiry, proof: Proof) -> Case:
-    faults = set(proof.faults)
-    kinds = proof.shown_by.kinds(faults)
+def _case(name: str, runner: Runner, evidence: HazardEvidence, proof: Proof, risky: Tally) -> Case:
+    faults, repeats = proof.faults, proof.repeats
+    source = repeats if repeats.as_runs().showing(faults) else risky
+    kinds = _kinds(source.as_runs(), faults)
     # Of two kinds that are as common, a hang is the slower to replay and the less telling.
     kind = max(kinds, key=lambda kind: (kinds[kind], kind != "hung"))
-    example = proof.shown_by.example({fault for fault in faults if fault.kind == kind})
-    finding = of_observation(runner.subjects, example.observation, _counted(inquiry.risky, faults))
-    notes = (*finding.notes, *_circumstances(inquiry, proof.trial))
-    finding = replace(finding, kind=name, count=inquiry.risky.showing(faults), notes=notes)
-    repeats = proof.repeats
-    trial = replace(proof.trial, count=proof.trial.round_length * len(repeats.processes))
-    failures = repeats.failing(kind).total()
-    if not failures:  # only the search saw it
-        return Case(finding, example.observation, trial, 0, 1, repeats.total + 1)
-    return Case(finding, example.observation, trial, 0, failures, repeats.total)
+    examples = (e for e in source.examples.values() if e.observation.fault in faults)
+    example = next(example for example in examples if example.observation.kind == kind)
+    finding = of_observation(runner, example.observation, _counted(evidence.risky, faults))
+    notes = (*finding.notes, *_circumstances(evidence.control, proof.trial))
+    finding = replace(finding, kind=name, count=evidence.risky.showing(faults), notes=notes)
+    trial = replace(proof.trial, count=proof.trial.round_length * repeats.runs)
+    seen = rate(repeats, example) if source is repeats else (1, repeats.runs + 1)
+    return Case(finding, example.observation, trial, 0, *seen)
 
 
-def _circumstances(inquiry: Inquiry, trial: Trial) -> Iterator[str]:
-    first, control = trial.round(0)[0], inquiry.control
+def _circumstances(control: Runs, trial: Trial) -> Iterator[str]:
+    first = trial.round(0)[0]
     if first.llvm_options:
         yield f"an earlier compile set {join(first.llvm_options)}"
     if first.stall:
         yield f"one thread was held {count(first.stall, 'instruction')} into the initialisers"
-    if control.failures:
-        yield f"the control fails too, but not like this: {_counted(control, control.failures)}"
+    if failures(control):
+        yield f"the control fails too, but not like this: {_counted(control, failures(control))}"
 
 
 def _save(runner: Runner, case: Case, store: BundleStore) -> str | None:

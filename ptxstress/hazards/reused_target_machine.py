@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-from ptxstress.hazards.base import Experiment, Hazard, Stage, compiling, fitting_one_machine
+from ptxstress.hazards.base import Experiment, Hazard, HazardInputs, compiling, fitting_one_machine
 
 _COMPILES = 16
 _PROCESSES = 8
 
 
-def _design(stage: Stage) -> Experiment:
-    stage.need_llvm("target machines")
-    control = compiling(fitting_one_machine(stage).hands(_COMPILES, _PROCESSES))
+def _design(inputs: HazardInputs) -> Experiment:
+    inputs.need_llvm("target machines")
+    control = compiling(fitting_one_machine(inputs).hands(_COMPILES, _PROCESSES))
     return Experiment(replace(control, share="target-machine"), control)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ptxstress.hazards.base import Experiment, Hazard, Stage, threads_sharing
+from ptxstress.hazards.base import Experiment, Hazard, HazardInputs, threads_sharing
 from ptxstress.inputs.modules import PROBE_PREFIX
 from ptxstress.model.module import Module
 
@@ -26,11 +26,11 @@ def _crowded_context() -> Module:
     return Module(f"{PROBE_PREFIX}crowded-context.ll", "\n".join([*lines, ""]).encode(), True)
 
 
-def _design(stage: Stage) -> Experiment:
-    stage.need_llvm("LLVM contexts")
-    control = threads_sharing(stage, _PROCESSES, stage.own)
+def _design(inputs: HazardInputs) -> Experiment:
+    inputs.need_llvm("LLVM contexts")
+    control = threads_sharing(inputs, _PROCESSES, inputs.own)
     doubt = "without the built-in probe, threads meet in a context too seldom to rule out a fault"
-    return Experiment(replace(control, share="context"), control, None if stage.own else doubt)
+    return Experiment(replace(control, share="context"), control, None if inputs.own else doubt)
 
 
 HAZARD = Hazard(

@@ -2,14 +2,20 @@
 
 from dataclasses import replace
 
-from ptxstress.hazards.base import Experiment, Hazard, Stage, fitting_one_machine, threads_sharing
+from ptxstress.hazards.base import (
+    Experiment,
+    Hazard,
+    HazardInputs,
+    fitting_one_machine,
+    threads_sharing,
+)
 
 _PROCESSES = 60
 
 
-def _design(stage: Stage) -> Experiment:
-    stage.need_llvm("target machines")
-    control = threads_sharing(fitting_one_machine(stage), _PROCESSES)
+def _design(inputs: HazardInputs) -> Experiment:
+    inputs.need_llvm("target machines")
+    control = threads_sharing(fitting_one_machine(inputs), _PROCESSES)
     return Experiment(replace(control, share="target-machine"), control)
 
 

@@ -20,6 +20,11 @@ FIRST_USES = 20
 """The fewest fresh processes, since each has one first use. A race that strikes 14% of them is
 missed less than 1 time in 20, as 0.86 ** 20 < 0.05, and one that strikes half 1 time in 10 ** 6."""
 
+ALONE_PROCESSES = 10
+"""The new workers in which a module is compiled first, to see whether it varies by itself. A choice
+between two outputs, as by a hash seed, is then missed 1 time in 1,000. A rarer one shows in the
+control of whichever test it comes up in."""
+
 FAILING_REPEATS = 5
 """How often a suspect is brought back before its control runs. With k failures the control must be
 SIGNIFICANT ** (-1 / k) - 1 times as long as the repeats: 31 times for 2, 3 for 5, and 1 for 10.

@@ -55,7 +55,8 @@ def weigh(
         faults: clean_needed(repeats.showing(faults), repeats.total, level)
         for faults, level in groups.items()
     }
-    if real := [faults for faults in needed if needed[faults] <= control.total]:
+    clean = min(control.total, MOST_CONTROL_RUNS)
+    if real := [faults for faults in needed if needed[faults] <= clean]:
         return Weighing("real", frozenset().union(*real))
     best = min(needed, key=needed.__getitem__)
     hangs = any(fault.kind == "hung" and fault in repeats.faults for fault in best)

@@ -1,4 +1,4 @@
-"""The unit of input: one LLVM IR module."""
+"""The unit of input: one module."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -13,7 +13,7 @@ def is_bitcode(data: bytes) -> bool:
 
 @dataclass(frozen=True)
 class Module:
-    """IR that is ready for a compiler."""
+    """An input that is ready for a compiler."""
 
     path: str
     """The name in reports, unique to its file: the path as the user gave it."""
@@ -24,6 +24,13 @@ class Module:
     """A pipeline to run on it where the user gave none. A run may hold a module both ways."""
     salted: bool = False
     """Each compile gets it with a comment of its own, so that no cache can answer."""
+    is_ir: bool = True
+    """False for CUDA source, and for a file that goes to a function as it is."""
+
+    @property
+    def key(self) -> tuple[str, str | None]:
+        """What tells it from every other module of its run."""
+        return self.path, self.passes
 
 
 @dataclass(frozen=True)

@@ -145,6 +145,16 @@ class Result:
     """Python's own lock may be what keeps the function's native code apart."""
     caveats: tuple[str, ...] = ()
     """The sentences of ``advice`` other than the cure, for which ``recommendation`` stands."""
+    suggested_names: str | None = None
+    """Where only generated names differ: the pattern for ``--ignore-names`` that covers them."""
+
+    @property
+    def covers_optimiser(self) -> bool:
+        return bool(self.optimiser or self.settings.passes)
+
+    def widest(self, name: Mode) -> ModeResult | None:
+        """The mode at its highest number of workers."""
+        return next((mode for mode in reversed(self.modes) if mode.mode == name), None)
 
     @property
     def exit_code(self) -> int:

@@ -1,17 +1,14 @@
 """The graph that links findings, modules, IR features, functions and variables."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
-
-import networkx as nx
 
 from ptxstress.model.results import Finding
 from ptxstress.model.shared_state import SharedState
 from ptxstress.trials.runner import Subject
 
-Node: TypeAlias = tuple[str, str]
+Node = tuple[str, str]
 """What sort of thing it is, and its name."""
-Graph: TypeAlias = "nx.Graph[Node]"
 
 _SHAPES = {
     "finding": "octagon",
@@ -22,6 +19,40 @@ _SHAPES = {
 }
 
 
+class Graph:
+    def __init__(self) -> None:
+        self.notes: dict[Node, str] = {}
+        self.neighbours: defaultdict[Node, set[Node]] = defaultdict(set)
+        self._edges: dict[tuple[Node, Node], tuple[str, bool]] = {}
+
+    def add_edge(self, one: Node, other: Node, label: str, inferred: bool = False) -> None:
+        self.neighbours[one].add(other)
+        self.neighbours[other].add(one)
+        self._edges[one, other] = label, inferred
+
+    def affinity(self, finding: Node, variable: Node) -> float:
+        """From 0 to 1: how alike the modules that fail are to those that write the variable."""
+        failing, writing = self._shared_features(finding), self._shared_features(variable)
+        return len(failing & writing) / len(failing | writing) if failing | writing else 0.0
+
+    def _shared_features(self, node: Node) -> set[Node]:
+        modules = (other for other in self.neighbours[node] if other[0] == "module")
+        features = [{n for n in self.neighbours[module] if n[0] == "feature"} for module in modules]
+        return set.intersection(*features) if features else set()
+
+    def to_dot(self) -> str:
+        """The graph in the DOT language. Links that are inferred, not measured, are dashed."""
+        ids = {node: f"n{number}" for number, node in enumerate(self.notes | self.neighbours)}
+        lines = ["graph ptxstress {", "  rankdir=LR;"]
+        for node, name in ids.items():
+            label = f"{node[1]} ({self.notes[node]})" if node in self.notes else node[1]
+            lines.append(f"  {name} [label={_quote(label)}, shape={_SHAPES[node[0]]}];")
+        for (one, other), (label, inferred) in self._edges.items():
+            style = "dashed" if inferred else "solid"
+            lines.append(f"  {ids[one]} -- {ids[other]} [label={_quote(label)}, style={style}];")
+        return "\n".join([*lines, "}", ""])
+
+
 def build(
     subjects: tuple[Subject, ...],
     findings: Mapping[str, Finding],
@@ -29,54 +60,21 @@ def build(
     touched: Mapping[str, tuple[int, ...]],
 ) -> Graph:
     """Link what was measured. ``findings`` are by a name of their own."""
-    graph: Graph = nx.Graph()
+    graph = Graph()
     for name, finding in findings.items():
-        graph.add_node(("finding", name))
         for path in finding.modules:
-            graph.add_edge(("finding", name), ("module", path), label="fails")
-    for state in states:
-        variable = "variable", state.symbol
-        graph.add_node(variable, note=state.class_)
+            graph.add_edge(("finding", name), ("module", path), "fails")
+    for state in (state for state in states if state.class_ != "lock"):
+        graph.notes[variable := ("variable", state.symbol)] = state.class_
         for function in state.accessors:
-            graph.add_edge(("function", function), variable, label="accesses")
+            graph.add_edge(("function", function), variable, "accesses")
         for module in touched.get(state.symbol, ()):
-            graph.add_edge(("module", subjects[module].module.path), variable, label="writes")
+            graph.add_edge(("module", subjects[module].module.path), variable, "writes")
     for subject in subjects:
-        if (node := ("module", subject.module.path)) in graph:
-            graph.add_edges_from((node, ("feature", name)) for name in sorted(subject.features))
+        if (node := ("module", subject.module.path)) in graph.neighbours:
+            for name in sorted(subject.features):
+                graph.add_edge(node, ("feature", name), "has")
     return graph
-
-
-def neighbours(graph: Graph, node: Node, sort: str) -> set[Node]:
-    return {other for other in graph[node] if other[0] == sort}
-
-
-def shared_features(graph: Graph, node: Node) -> set[Node]:
-    """The features of every module that is linked to a finding or a variable."""
-    features = [
-        neighbours(graph, module, "feature") for module in neighbours(graph, node, "module")
-    ]
-    return set.intersection(*features) if features else set()
-
-
-def affinity(graph: Graph, finding: Node, variable: Node) -> float:
-    """From 0 to 1: how alike the modules that fail are to those that write the variable."""
-    failing, writing = shared_features(graph, finding), shared_features(graph, variable)
-    return len(failing & writing) / len(failing | writing) if failing | writing else 0.0
-
-
-def to_dot(graph: Graph) -> str:
-    """The graph in the DOT language. Links that are inferred, not measured, are dashed."""
-    ids = {node: f"n{number}" for number, node in enumerate(graph)}
-    lines = ["graph ptxstress {", "  rankdir=LR;"]
-    for node, data in graph.nodes(data=True):
-        label = f"{node[1]} ({data['note']})" if "note" in data else node[1]
-        lines.append(f"  {ids[node]} [label={_quote(label)}, shape={_SHAPES[node[0]]}];")
-    for one, other, data in graph.edges(data=True):
-        style = "dashed" if data.get("inferred") else "solid"
-        label = _quote(data.get("label", "has"))
-        lines.append(f"  {ids[one]} -- {ids[other]} [label={label}, style={style}];")
-    return "\n".join([*lines, "}", ""])
 
 
 def _quote(text: str) -> str:

@@ -37,7 +37,10 @@ class Screener:
         self._worker = self._worker or Worker()
         try:
             for reply in self._worker.perform(
-                Screen(runner.toolchain, runner.options, data), patience
+                Screen(
+                    runner.toolchain, runner.options, replace(runner.subjects[0].module, data=data)
+                ),
+                patience,
             ):
                 replies.append(reply)
         except WorkerDied:

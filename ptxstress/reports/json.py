@@ -8,7 +8,7 @@ from ptxstress.model.results import Comparison, Result
 from ptxstress.model.shared_state import SharedState
 
 SCHEMA_VERSION = 1
-_NOT_FOR_SCRIPTS = ("timeline", "graph")
+_NOT_FOR_SCRIPTS = ("timeline", "graph", "caveats")
 
 
 def render(result: Any) -> str:

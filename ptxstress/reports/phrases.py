@@ -11,7 +11,6 @@ from ptxstress.model.shared_state import Access
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.words import count, join
 
-NO_GLOBALS = "Compiles write no global after the warm-up."
 PARTIAL = "Interrupted: these results are partial."
 
 
@@ -29,9 +28,10 @@ def toolchain_name(toolchain: Toolchain) -> str:
 
 def library_name(toolchain: Toolchain) -> str:
     """The file that was tested, or the function."""
-    if toolchain.library is None or abilities(toolchain).is_python:
+    able = abilities(toolchain)
+    if toolchain.library is None or (able.is_users_code and not able.is_program):
         return toolchain.spec
-    return PurePath(toolchain.library).name
+    return PurePath(toolchain.ran or toolchain.library).name
 
 
 def setup_name(setup: ModeResult | Recommendation) -> str:
@@ -72,13 +72,18 @@ def verdict_words(result: Result) -> str:
 
 
 def verdict_subject(result: Result) -> str:
-    """What follows the verdict's words: ``for libLLVM-9.so (1 module excluded, 1 warning).``"""
+    """What follows the verdict's words: ``for libLLVM-9.so (basis: traced, 1 warning).``"""
     warnings = sum(finding.severity == "warning" for finding in result.findings)
-    remarks = [f"{count(len(result.excluded), 'module')} excluded"] if result.excluded else []
+    remarks = [f"basis: {result.basis}"] if result.basis else []
+    remarks += [f"{count(len(result.excluded), 'module')} excluded"] if result.excluded else []
     remarks += [count(warnings, "warning")] if warnings else []
     text = f"for {library_name(result.toolchain)}"
     if result.verdict == "no-race-found":
         text += f" at up to {count(result.safe_threads or 0, 'thread')}"
+    if result.python_callers_only:
+        text += ", only for Python callers"
+    if result.toolchain.ran:
+        text += f"; {PurePath(str(result.toolchain.library)).name} was not called"
     return f"{text} ({', '.join(remarks)})." if remarks else f"{text}."
 
 
@@ -88,7 +93,7 @@ def failing_on(result: Result) -> str:
 
 def recommended(setup: Recommendation) -> str:
     """``processes ×2``, ``a lock, with threads ×16``."""
-    return setup_name(setup).replace("locked", "a lock, with threads")
+    return f"a lock, with threads ×{setup.workers}" if setup.mode == "locked" else setup_name(setup)
 
 
 def throughput(mode: ModeResult) -> str:
@@ -130,8 +135,5 @@ def caveats(comparison: Comparison) -> Iterator[str]:
     if results and cores < results[0].settings.levels[-1]:
         yield (
             f"With {count(cores, 'core')}, this machine has too few to tell how more than "
-            f"{count(cores, 'worker')} would scale; measure speed where you deploy. Threads beyond "
-            "the cores also lose speed to this tool's Python, as they would not in a native build."
+            f"{count(cores, 'worker')} would scale; measure speed where you deploy."
         )
-    if comparison.interrupted:
-        yield PARTIAL

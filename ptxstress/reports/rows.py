@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ptxstress.api.advice import widest
 from ptxstress.model.results import OUTCOMES, ModeResult, Result
 from ptxstress.model.words import count, join
+from ptxstress.prose.speed import speed
 from ptxstress.reports import phrases
 
 NONE = "–"
@@ -14,6 +14,7 @@ MARK = "*"
 HEADER = (
     "toolchain",
     "verdict",
+    "basis",
     "safe threads",
     "failures",
     "drift",
@@ -67,18 +68,19 @@ def _row(name: str, result: Result, everything: list[str]) -> Row:
     cells = (
         name,
         str(result.verdict),
+        result.basis or NONE,
         str(result.safe_threads or NONE),
         f"{failures:,}/{compiles:,}",
         "yes" if any(mode.drift for mode in result.modes) else "no",
         f"{len(used):,}/{len(result.modules):,}" + MARK * bool(missing),
-        *(speedup(widest(result, mode)) for mode in ("threads", "locked", "processes")),
+        *(speedup(result.widest(mode)) for mode in ("threads", "locked", "processes")),
     )
     note = f"left out {count(len(missing), 'module')} that another row used: {join(missing, 4)}"
     return Row(name, result, cells, note if missing else None)
 
 
 def speedup(mode: ModeResult | None) -> str:
-    return f"{mode.speedup:.1f}×" if mode and mode.speedup else NONE
+    return speed(mode) if mode and mode.speedup else NONE
 
 
 def mode_table(result: Result) -> tuple[list[str], list[list[str]]]:
@@ -90,8 +92,9 @@ def mode_table(result: Result) -> tuple[list[str], list[list[str]]]:
             f"{mode.compiles:,}",
             f"{mode.overlapped:,}",
             *(f"{mode.outcomes[outcome]:,}" for outcome in seen),
+            f"{mode.peak:,}",
             phrases.throughput(mode),
         ]
         for mode in result.modes
     ]
-    return ["mode", "compiles", "overlapped", *seen, "per second"], cells
+    return ["mode", "compiles", "overlapped", *seen, "peak", "per second"], cells

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from ptxstress.api.advice import beyond_recommendation
 from ptxstress.model.results import Comparison, ModeResult
 from ptxstress.model.words import count, join
 from ptxstress.reports import phrases
@@ -24,7 +23,7 @@ def render(comparison: Comparison) -> str:
         _table(lines),
         _sweep(lines),
         _findings(lines),
-        _grouped(lines, _advice) + caveats,
+        _grouped(lines, _advice) + caveats + [phrases.PARTIAL] * comparison.interrupted,
     )
 
 
@@ -39,7 +38,7 @@ def _table(lines: list[Row]) -> list[str]:
         for row, line in zip(lines, cells, strict=True):
             line.append(safe(row.result.machine) or NONE)
     marks = _grouped(lines, lambda row: filter(None, [row.other_modules]), f"{MARK} ")
-    return [*table(header, cells, left=2), *wrap(LEGEND), *marks]
+    return [*table(header, cells, left=3), *wrap(LEGEND), *marks]
 
 
 def _sweep(lines: list[Row]) -> list[str]:
@@ -91,9 +90,14 @@ def _warnings(row: Row) -> Iterable[str]:
 def _advice(row: Row) -> Iterable[str]:
     result = row.result
     if best := result.recommendation:
-        yield f"the fastest safe set-up is {phrases.recommended(best)}."
+        tie = f" ({join(best.as_fast)} could not be told from it)" if best.as_fast else ""
+        yield f"the fastest safe set-up is {phrases.recommended(best)}{tie}."
+        if result.lock_scope == "first-use":
+            yield "one compile before any thread starts cures it too."
+        elif result.lock_scope == "compile":
+            yield "the lock must cover the whole compile."
     if result.verdict:
-        yield from beyond_recommendation(result)
+        yield from result.caveats if best else result.advice
     if result.audit.status in ("unavailable", "partial"):
         yield f"tracing was {result.audit.status}: {result.audit.reason}."
 

@@ -64,7 +64,7 @@ def _found(hazard: HazardResult) -> list[str]:
     lines = wrap(hazard.advice or "", f"{hazard.name}: ", _COLOURS[_status(hazard)], hang=2)
     lines += wrap(f"{finding.summary}, for example {finding.module}", "  ", hang=4)
     details = [diagnostic.message for diagnostic in finding.diagnostics[:1]]
-    details += [note for note in finding.notes if not note.startswith("in flight")]
+    details += finding.notes
     for detail in details:
         lines += wrap(detail, "  ", hang=4)
     if finding.hunks and finding.severity == "error":

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
+from dataclasses import replace
 
 from ptxstress.compilers.registry import abilities
 from ptxstress.ir import features as ir
@@ -39,19 +40,23 @@ def establish(
     checker.start()
     fates: dict[int, Done | Lost] = {}
     remarks: dict[int, list[Diagnostic]] = {}
+    checked: dict[bytes, list[Diagnostic]] = {}
     progress(_STEP, 0, len(modules))
     with closing(_first_compiles(toolchain, options, modules, timeout)) as compiles:
         for number, fate in compiles:  # the worker compiles on while each is validated
             fates[number] = fate
-            if isinstance(fate, Done) and fate.report.output:
-                remarks[number] = checker.check(fate.report.output.decode(errors="replace"))
+            if isinstance(fate, Done) and (output := fate.report.output):
+                if output not in checked:  # optimising often changes nothing
+                    checked[output] = checker.check(output.decode(errors="replace"))
+                remarks[number] = checked[output]
             progress(_STEP, len(fates), len(modules))
     texts = _texts(toolchain, [modules[number] for number in sorted(remarks)])
+    features = {path: ir.features(text) for path, text in texts.items()}
     subjects, statuses = [], []
     for number, module in enumerate(modules):
         made = _subject(module, fates[number], texts.get(module.path, ""), remarks.get(number, []))
         if isinstance(made, Subject):
-            subjects.append(made)
+            subjects.append(replace(made, features=features.get(module.path, frozenset())))
             statuses.append(ModuleStatus(module.path, module.probe, "used"))
         else:
             statuses.append(ModuleStatus(module.path, module.probe, "excluded", made))
@@ -104,11 +109,12 @@ def _subject(
         where = f", line {first.line}" if first.line else ""
         return f"compiled alone, its PTX is invalid ({first.validator}{where}): {first.message}"
     seconds = report.end - report.start
-    return Subject(module, report.output, seconds, text, ir.features(text), tuple(remarks))
+    return Subject(module, report.output, seconds, text, frozenset(), tuple(remarks))
 
 
 def _texts(toolchain: Toolchain, modules: list[Module]) -> dict[str, str]:
     """The IR text of each module, by path. Bitcode that no LLVM at hand can read has none."""
+    modules = list({module.path: module for module in modules if module.is_ir}.values())
     bitcode = [module for module in modules if is_bitcode(module.data)]
     texts = {m.path: m.data.decode(errors="replace") for m in modules if not is_bitcode(m.data)}
     if bitcode:

@@ -1,12 +1,13 @@
 """Gives each compile its one outcome."""
 
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from ptxstress.model.backtraces import Backtrace
 from ptxstress.model.diagnostics import Diagnostic
 from ptxstress.model.faults import DRIFT_KIND, Fault
-from ptxstress.model.results import FAILURES, Outcome
+from ptxstress.model.results import DRIFT, FAILURES, Outcome
 from ptxstress.ptx.baseline import Baseline
 from ptxstress.trials.checker import Checker, errors
 from ptxstress.worker.death import Death
@@ -71,9 +72,18 @@ def of_death(death: Death, in_flight: tuple[int, ...]) -> Observation:
 class Classifier:
     """Compares outputs with their validated baselines, and validates only those that differ."""
 
-    def __init__(self, baselines: list[Baseline], failed: list[set[str]], checker: Checker) -> None:
+    def __init__(
+        self,
+        baselines: list[str],
+        failed: list[set[str]],
+        checker: Checker,
+        ignore_names: tuple[str, ...],
+    ) -> None:
         """``failed`` names, for each baseline, the validators that it does not pass itself."""
-        self._baselines, self._failed = baselines, failed
+        self._baselines = [Baseline(text, ignore_names) for text in baselines]
+        self._failed, self._ignore_names = failed, ignore_names
+        self._process: Hashable = None
+        self._firsts: dict[int, Baseline] = {}
         self._checker = checker
         self._rejected: set[tuple[int, str]] = set()
         self._remembered: dict[tuple[int, int], tuple[Outcome, str, tuple[Diagnostic, ...]]] = {}
@@ -89,10 +99,25 @@ class Classifier:
                 self._remembered[key] = known
         return Observation(module, known[0], known[1], text, known[2])
 
+    def begin_trial(self) -> None:
+        """Each trial has its own examples, so the JIT sees the first of each kind anew."""
+        self._rejected.clear()
+
+    def within(self, seen: Observation, process: Hashable) -> Observation:
+        """``seen``, compared with the module's first valid output in the same process instead."""
+        if seen.failed and seen.outcome != "different":
+            return seen
+        if process != self._process:
+            self._process, self._firsts = process, {}
+        text = self._baselines[seen.module].text if seen.output is None else seen.output
+        first = self._firsts.setdefault(seen.module, Baseline(text, self._ignore_names))
+        outcome = first.classify(text)
+        return Observation(seen.module, outcome, _kind(outcome), text)
+
     def _classify(self, module: int, text: str) -> tuple[Outcome, str, tuple[Diagnostic, ...]]:
         outcome = self._baselines[module].classify(text)
         if outcome != "different":
-            return outcome, outcome if outcome == "identical" else DRIFT_KIND, ()
+            return outcome, _kind(outcome), ()
         found = self._new_errors(module, self._checker.check_static(text))
         # The JIT is slow. It sees the first of each module and kind, which becomes the example.
         if not found or (module, found[0].kind) not in self._rejected:
@@ -106,6 +131,10 @@ class Classifier:
         return [
             found for found in errors(diagnostics) if found.validator not in self._failed[module]
         ]
+
+
+def _kind(outcome: Outcome) -> str:
+    return DRIFT_KIND if outcome in DRIFT else outcome
 
 
 def _first_of_each(diagnostics: list[Diagnostic]) -> tuple[Diagnostic, ...]:

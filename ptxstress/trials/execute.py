@@ -1,9 +1,11 @@
-"""The one function that executes a trial, in as many workers as its crashes take."""
+"""Executes a trial, in as many workers as its crashes take."""
 
+import itertools
 import time
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from typing import Literal, Self
 
 from ptxstress.compilers.registry import abilities
 from ptxstress.model.errors import ToolchainError
@@ -17,6 +19,7 @@ from ptxstress.worker.client import Worker, wait
 from ptxstress.worker.death import Death
 from ptxstress.worker.protocol import Finished
 from ptxstress.worker.stress import GO, READY, Compiled, Stress
+from ptxstress.worker.switches import ProvokeSwitches
 
 LOAD_PATIENCE = 300.0
 _IDLE_DEATHS = 5
@@ -46,6 +49,7 @@ class Lost:
     jobs: tuple[int, ...]
     modules: tuple[int, ...]
     """The modules in flight, the oldest first."""
+    process: int
     age: int
 
 
@@ -54,61 +58,114 @@ class Done:
     """A compile came back."""
 
     report: Compiled
+    process: int
+    """Counts the trial's processes from 0."""
     age: int
-    """How many jobs its worker had finished before it."""
+    """How many jobs its process had finished before it."""
 
 
-def execute(
-    workload: Workload, trial: Trial, enough: Callable[[], bool] = lambda: False
-) -> Generator[Done | Lost, None, None]:
-    """Yield each job's fate as it comes. Once ``enough`` says so, no new job starts.
+Stop = Literal["after-batch", "now"] | None
+"""Whether to start no new batch, no new job at all, or to go on."""
 
-    No worker outlives the iterator, so close it if you leave it early.
-    """
+
+def execute(workload: Workload, trial: Trial) -> Generator[Done | Lost, None, None]:
+    """Yield each job's fate as it comes. Close the iterator if you leave it early."""
+    with Execution(workload, trial) as execution:
+        yield from execution.run(trial.count)
+
+
+@contextmanager
+def provoking(trial: Trial) -> Iterator[None]:
+    """Provoke thread switches, if the trial asks for that and its threads must share cores."""
     with ExitStack() as cleanup:
-        board = Board.create(trial.threads * trial.processes, trial.count)
-        cleanup.callback(board.close)
-        lanes = [_Lane(workload, trial, board, number) for number in range(trial.processes)]
+        if trial.provoke and trial.threads > machine.cores():
+            cleanup.enter_context(Worker()).send(ProvokeSwitches())
+        yield
+
+
+class Execution:
+    """A trial's workers, which outlive no ``with`` block.
+
+    A trial without batches can be run a slice at a time: its processes wait in between.
+    """
+
+    def __init__(self, workload: Workload, trial: Trial) -> None:
+        self.trial = trial
+        self._slots = range(trial.threads * trial.processes)
+        with ExitStack() as cleanup:
+            self._board = board = Board.create(len(self._slots), 0)
+            cleanup.callback(board.close)
+            numbers = itertools.count()
+            self._lanes = [
+                _Lane(workload, trial, board, lane, numbers) for lane in range(trial.processes)
+            ]
+            for lane in self._lanes:
+                cleanup.callback(lane.close)
+                lane.spawn()
+            cleanup.enter_context(provoking(trial))
+            for lane in self._lanes:
+                lane.brief()
+            self._cleanup = cleanup.pop_all()
+
+    def run(self, jobs: int, stop: Callable[[], Stop] = lambda: None) -> Iterator[Done | Lost]:
+        """Do the next ``jobs`` jobs, and yield each one's fate as it comes."""
+        board, lanes = self._board, self._lanes
+        board.leave_exactly(jobs)
         for lane in lanes:
-            cleanup.callback(lane.close)
-            lane.spawn()
-        for lane in lanes:
-            lane.brief()
+            lane.begin(jobs)
         started, start = False, time.monotonic()
-        while workers := [lane.worker for lane in lanes if lane.worker]:
+        while True:
+            started = started or all(lane.is_idle for lane in lanes if lane.worker)
+            for lane in lanes:
+                lane.advance(started)
+            if not (workers := [lane.worker for lane in lanes if lane.worker and not lane.is_idle]):
+                if board.exhausted:
+                    return
+                continue
             if not any(worker.is_pouring for worker in workers):
                 time.sleep(min(_GATHER_SECONDS, (time.monotonic() - start) * _GATHER_SHARE))
             wait(workers)
-            busy = len(board.in_flight(range(trial.threads * trial.processes)))
-            crowding = max(1.0, busy / machine.cores())
+            crowding = max(1.0, len(board.in_flight(self._slots)) / machine.cores())
             for lane in lanes:
                 yield from lane.collect(crowding)
-            if enough():
-                board.limit = 0
-            started = started or all(lane.ready for lane in lanes if lane.worker)
-            for lane in lanes:
-                lane.advance(started)
+            if (how := stop()) == "now":
+                board.cut()
+            elif how:
+                board.limit = min(0, board.limit)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._cleanup.close()
 
 
 class _Lane:
     """One of a trial's processes: a worker, and the workers that replace it."""
 
-    def __init__(self, workload: Workload, trial: Trial, board: Board, number: int) -> None:
-        self._workload, self._trial, self._board = workload, trial, board
-        self._slots = range(number * trial.threads, (number + 1) * trial.threads)
+    def __init__(
+        self, workload: Workload, trial: Trial, board: Board, lane: int, numbers: Iterator[int]
+    ) -> None:
+        self._workload, self._trial, self._board, self._numbers = workload, trial, board, numbers
+        self._slots = range(lane * trial.threads, (lane + 1) * trial.threads)
         self._reported: dict[int, int] = {}
-        self._idle_deaths = 0
-        self._counted = 0
-        """The compiles of the workers that died, each death as one."""
+        self._idle_deaths = self._owed = self._process = 0
         self._modules: dict[int, int] = {}
         self.worker: Worker | None = None
 
     def spawn(self) -> None:
         self._board.clear(self._slots)
-        self.worker = Worker(inherit=(self._board.descriptor,))
-        self.ready = self._running = self._finished = False
+        self.worker = Worker(inherit=(self._board.descriptor,), backtraces=True)
+        self.is_idle = self._is_loaded = self._is_finished = False
         self._age = 0
+        if self._trial.batch is None:
+            self._process = next(self._numbers)
         self._looked = time.monotonic()
+
+    def begin(self, jobs: int) -> None:
+        self._owed, self._looked = jobs, time.monotonic()
+        if self.worker:
+            self.worker.last_heard = self._looked
 
     def brief(self) -> None:
         assert self.worker
@@ -135,16 +192,21 @@ class _Lane:
         for message in messages:
             if isinstance(message, Compiled):
                 self._reported[message.slot] = message.job
-                yield Done(message, self._age)
-                self._age += 1
+                self._enter_process_of(message.job)
+                yield Done(message, self._process, self._age)
+                self._age, self._owed = self._age + 1, self._owed - 1
             elif message == READY:
-                self.ready = True
+                self.is_idle = self._is_loaded = True
             elif isinstance(message, Finished):
                 if message.error:
                     raise message.error
-                self._finished = True
-        if worker.death and not self._finished:
+                self._is_finished = True
+        if worker.death and not self._is_finished:
             yield self._mourn(worker.death)
+
+    def _enter_process_of(self, job: int) -> None:
+        if self._trial.batch and job // self._trial.batch != self._process:
+            self._process, self._age = job // self._trial.batch, 0
 
     def _excuse_absence(self, worker: Worker) -> None:
         """While this process is suspended or in a slow validator, a full pipe blocks the worker."""
@@ -155,9 +217,11 @@ class _Lane:
 
     def _watch(self, worker: Worker, crowding: float) -> None:
         """Call it a hang only when no thread finishes anything: waiting for a lock is not one."""
-        if not self.ready:
+        if not self._is_loaded:
             worker.stop_if_silent(LOAD_PATIENCE)
-        elif self._running and time.monotonic() - worker.last_heard > min(self._workload.patience):
+        elif not self.is_idle and time.monotonic() - worker.last_heard > min(
+            self._workload.patience
+        ):
             modules = self._modules_of(self._in_flight())
             patience = [self._workload.patience[module] for module in modules] or [LOAD_PATIENCE]
             seconds, silence = max(patience), time.monotonic() - worker.last_heard
@@ -170,7 +234,9 @@ class _Lane:
 
     def _is_deadlocked(self, worker: Worker) -> bool:
         """Threads that all sleep are not short of cores. A function may be waiting for others."""
-        return not abilities(self._workload.toolchain).is_python and machine.is_asleep(worker.pid)
+        return not abilities(self._workload.toolchain).is_users_code and machine.is_asleep(
+            worker.pid
+        )
 
     def _takes_turns(self, worker: Worker) -> bool:
         """Whether it computes in Python, whose threads share one core however many there are."""
@@ -196,26 +262,36 @@ class _Lane:
     def _mourn(self, death: Death) -> Lost:
         jobs = self._in_flight()
         self._idle_deaths = 0 if jobs or self._age else self._idle_deaths + 1
-        if self._idle_deaths >= _IDLE_DEATHS or (not self.ready and death.cause != "killed"):
+        is_stuck = self._idle_deaths >= _IDLE_DEATHS
+        if is_stuck and self._is_loaded and death.cause == "memory":  # its threads do not fit
+            self._board.cut()
+        elif is_stuck or (not self._is_loaded and death.cause != "killed"):
             raise ToolchainError(f"before its first compile, the worker {death.explanation}")
-        self._counted += self._age + 1
+        self._owed -= 1
+        for job in jobs[:1]:
+            self._enter_process_of(job)
         trial = self._trial
-        if trial.threads > 1 and trial.processes == 1 and trial.batch is None and self._board.limit:
+        if (
+            trial.threads > 1
+            and trial.processes == 1
+            and trial.batch is None
+            and self._board.limit > 0
+        ):
             # Go by what was counted: a thread may have drawn a job, and died before it showed.
-            self._board.leave_exactly(max(0, trial.count - self._counted))
-        return Lost(death, tuple(jobs), self._modules_of(jobs), self._age)
+            self._board.leave_exactly(max(0, self._owed))
+        return Lost(death, tuple(jobs), self._modules_of(jobs), self._process, self._age)
 
     def advance(self, started: bool) -> None:
-        """Release a worker that is ready, or replace one that has ended while jobs remain."""
-        if self.worker is None:
-            return
-        if self._finished or self.worker.death:
+        """While jobs remain, release a worker that waits, and replace one that has ended."""
+        if self.worker and (self._is_finished or self.worker.death):
             self.close()
-            if not self._board.exhausted:
-                self.spawn()
-                self.brief()
-        elif started and self.ready and not self._running:
-            self._running = True
+        if self._board.exhausted:
+            return
+        if self.worker is None:
+            self.spawn()
+            self.brief()
+        elif started and self.is_idle:
+            self.is_idle = False
             self.worker.send(GO)
 
     def close(self) -> None:

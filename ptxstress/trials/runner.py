@@ -1,12 +1,15 @@
-"""A toolchain with validated baselines, on which any trial can be run and judged."""
+"""Runs any trial on a toolchain, and classifies each output against its validated baseline."""
 
+import logging
 import math
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from typing import Literal, Protocol
 
 from ptxstress.judgement import weighing
+from ptxstress.judgement.statistics import ALONE_PROCESSES
 from ptxstress.model.diagnostics import Diagnostic
 from ptxstress.model.faults import Runs
 from ptxstress.model.module import Module
@@ -14,16 +17,20 @@ from ptxstress.model.progress import Progress, silent
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.trial import Step, Trial
-from ptxstress.ptx.baseline import Baseline
 from ptxstress.trials import classifier
 from ptxstress.trials.checker import Checker, errors
 from ptxstress.trials.classifier import Classifier, Observation
-from ptxstress.trials.execute import Done, Lost, Workload, execute
+from ptxstress.trials.execute import Done, Execution, Lost, Stop, Workload
 from ptxstress.trials.tally import Example, Tally
 
-_ALONE_PROCESSES = 8
+DEATHS = 25
+HANGS = 2
+"""A trial with no budget from the user ends after so many: each costs a worker or a timeout."""
+ENDLESS = 10**12
+
 _LEAST_PATIENCE = 10.0
 _PATIENCE_FACTOR = 30
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,8 @@ class Subject:
     features: frozenset[str]
     remarks: tuple[Diagnostic, ...] = ()
     """What validators said of the baseline: an error only if a function became a kernel."""
+    source: Literal["compile", "cache", "constant"] = "compile"
+    """Where its outputs come from: a cache that could not be defeated, or not from it at all."""
 
     @property
     def ptx(self) -> str:
@@ -56,13 +65,25 @@ class Limit:
     deaths: float = math.inf
     hangs: float = math.inf
     until: Callable[[], bool] = lambda: False
+    """Unlike the others, this lets a batch that is under way finish."""
 
 
 NO_LIMIT = Limit()
 
 
+class Jobs(Protocol):
+    """A trial that has been started: ``execute.Execution``, or the runs of a program."""
+
+    trial: Trial
+
+    def run(self, jobs: int, stop: Callable[[], Stop]) -> Iterator[Done | Lost]: ...
+
+
 class Runner:
     """Steps and observations give a module as its index in ``subjects``."""
+
+    folder: str | None = None
+    """For a program, where it is started."""
 
     def __init__(
         self,
@@ -72,23 +93,43 @@ class Runner:
         checker: Checker,
         timeout: float | None = None,
         progress: Progress = silent,
+        ignore_names: tuple[str, ...] = (),
     ) -> None:
         self.toolchain, self.options, self.subjects = toolchain, options, subjects
         self.checker, self.timeout, self.progress = checker, timeout, progress
+        self.ignore_names = ignore_names
         self.classifier = Classifier(
-            [Baseline(subject.ptx) for subject in subjects],
+            [subject.ptx for subject in subjects],
             [{error.validator for error in errors(subject.remarks)} for subject in subjects],
             checker,
+            ignore_names,
         )
-        self._alone: dict[int, Runs] = {}
         self.least_patience = _LEAST_PATIENCE
         self.on_fault: Callable[[Example], None] = lambda example: None
         """Called when a tally meets a module and kind of fault for the first time."""
+        self._alone: dict[int, Runs] = {}
+
+    def on(self, subjects: tuple[Subject, ...], toolchain: Toolchain | None = None) -> "Runner":
+        """A runner like this one, for other subjects."""
+        toolchain, names = toolchain or self.toolchain, self.ignore_names
+        return Runner(
+            toolchain, self.options, subjects, self.checker, self.timeout, self.progress, names
+        )
 
     def patience(self, module: int) -> float:
         """The seconds after which a compile of this module, on a core of its own, has hung."""
         seconds = self.subjects[module].seconds
         return self.timeout or max(self.least_patience, _PATIENCE_FACTOR * seconds)
+
+    def start(self, trial: Trial) -> AbstractContextManager[Jobs]:
+        workload = Workload(
+            self.toolchain,
+            self.options,
+            tuple(subject.module for subject in self.subjects),
+            tuple(subject.baseline for subject in self.subjects),
+            tuple(map(self.patience, range(len(self.subjects)))),
+        )
+        return Execution(workload, trial)
 
     def run(
         self, trial: Trial, step: str, limit: Limit = NO_LIMIT, tally: Tally | None = None
@@ -98,39 +139,42 @@ class Runner:
         Pass a ``tally`` to add to it, or to keep the counts if the run is interrupted.
         """
         tally = Tally() if tally is None else tally
-        tally.begin(trial)
-        enough = self._stop_rule(trial, step, limit, tally)
-        workload = Workload(
-            self.toolchain,
-            self.options,
-            tuple(subject.module for subject in self.subjects),
-            tuple(subject.baseline for subject in self.subjects),
-            tuple(map(self.patience, range(len(self.subjects)))),
+        tally.begin_trial()
+        self.classifier.begin_trial()
+        before = tally.total, tally.runs, tally.failures, time.monotonic()
+        stop = self.stop_rule(trial, step, limit, tally)
+        with self.start(trial) as jobs:
+            for event in jobs.run(trial.count, stop):
+                self.count(event, trial, tally)
+        after = tally.total, tally.runs, tally.failures, time.monotonic()
+        _log.info(
+            "%s: %d compiles in %d runs, %d failed, %.2f s",
+            step,
+            *(now - then for now, then in zip(after, before, strict=True)),
         )
-        with closing(execute(workload, trial, enough)) as events:
-            for event in events:
-                self._count(event, trial, tally)
         return tally
 
-    def _stop_rule(self, trial: Trial, step: str, limit: Limit, tally: Tally) -> Callable[[], bool]:
+    def stop_rule(self, trial: Trial, step: str, limit: Limit, tally: Tally) -> Callable[[], Stop]:
+        """A function that shows the progress, and says whether ``limit`` is reached."""
         start, before = time.monotonic(), tally.total
         deaths, hangs = tally.deaths, tally.outcomes["hung"]
 
-        def enough() -> bool:
+        def stop() -> Stop:
             now, done = time.monotonic(), tally.total - before
             share_of_time = min((now - start) / limit.seconds, done / (limit.at_least or 1))
             self.progress(step, min(1.0, max(done / trial.count, share_of_time)), 1.0)
-            return (
+            is_over = (
                 share_of_time >= 1
                 or now >= limit.deadline
                 or tally.deaths - deaths >= limit.deaths
                 or tally.outcomes["hung"] - hangs >= limit.hangs
-                or limit.until()
             )
+            return "now" if is_over else "after-batch" if limit.until() else None
 
-        return enough
+        return stop
 
-    def _count(self, event: Done | Lost, trial: Trial, tally: Tally) -> None:
+    def count(self, event: Done | Lost, trial: Trial, tally: Tally) -> None:
+        """Classify one event of a trial, and add it to ``tally``."""
         if isinstance(event, Lost):
             # A worker can die between compiles; the trial's first module then stands for it.
             in_flight = event.modules or (trial.round(0)[0].module,)
@@ -138,9 +182,11 @@ class Runner:
             job = event.jobs[0] if event.jobs else 0
         elif (report := event.report).judged:
             seen, job = self.observe(report.module, report.output, report.refusal), report.job
+            if trial.in_process:
+                seen = self.classifier.within(seen, (id(tally), tally.run_of(event.process)))
         else:
             return
-        example = Example(seen, trial, job, event.age)
+        example = Example(seen, trial, job, event.process, event.age)
         is_new = seen.outcome != "identical" and (seen.module, seen.kind) not in tally.faults
         tally.add(example, report)
         if is_new:
@@ -149,13 +195,14 @@ class Runner:
     def varies_alone(self, module: int) -> bool:
         """Whether the module's output changes by itself, measured when first asked."""
         if module not in self._alone:
-            trial = Trial(((Step(module),),), _ALONE_PROCESSES, batch=1, respawn=1)
-            tally = self.run(trial, "checking a module in fresh processes")
-            self._alone[module] = Runs.of([e.observation.fault] for e in tally.examples.values())
+            trial = Trial(((Step(module),),), ALONE_PROCESSES, batch=1, respawn=1)
+            tally = Tally()
+            limit = Limit(until=lambda: weighing.varies_alone(tally.as_runs(), module))
+            self._alone[module] = self.run(trial, "control: alone", limit, tally).as_runs()
         return weighing.varies_alone(self._alone[module], module)
 
     def observe(self, module: int, output: bytes | None, refusal: str | None = None) -> Observation:
-        """Judge one compile. No ``output`` and no ``refusal`` means the baseline's own bytes."""
+        """Classify one compile. No ``output`` and no ``refusal`` means the baseline's own bytes."""
         if refusal is not None:
             return classifier.of_refusal(module, refusal)
         if output is None:

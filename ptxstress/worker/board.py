@@ -20,11 +20,8 @@ class Board:
 
     @classmethod
     def create(cls, slots: int, limit: int) -> "Board":
-        if hasattr(os, "memfd_create"):
-            descriptor = os.memfd_create("ptxstress-board")
-        else:
-            with tempfile.TemporaryFile() as file:
-                descriptor = os.dup(file.fileno())
+        with tempfile.TemporaryFile() as file:
+            descriptor = os.dup(file.fileno())
         os.ftruncate(descriptor, 8 * (1 + slots))
         board = cls(descriptor)
         board.limit = limit
@@ -39,6 +36,14 @@ class Board:
     @limit.setter
     def limit(self, jobs: int) -> None:
         self._cells[0] = jobs
+
+    def cut(self) -> None:
+        """Hand out no more jobs, and end even a batch that is under way."""
+        self.limit = -1
+
+    @property
+    def is_cut(self) -> bool:
+        return self.limit < 0
 
     @property
     def exhausted(self) -> bool:

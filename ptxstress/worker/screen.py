@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
-from ptxstress.compilers.base import Compiler, Rejected
+from ptxstress.compilers.base import Compiler, Conditions, Rejected
 from ptxstress.compilers.registry import load
+from ptxstress.model.module import Module
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.worker.main import leave
@@ -21,7 +22,7 @@ class Screen:
 
     toolchain: Toolchain
     options: CompileOptions
-    module: bytes
+    module: Module
 
     def perform(self, channel: Channel) -> None:
         compiler = _loaded(self.toolchain, self.options)
@@ -32,7 +33,12 @@ class Screen:
         try:
             start = time.monotonic()
             with suppress(Rejected):
-                channel.send((compiler.compile(self.module), time.monotonic() - start))
+                channel.send(
+                    (
+                        compiler.compile(self.module.data, Conditions(passes=self.module.passes)),
+                        time.monotonic() - start,
+                    )
+                )
         finally:
             leave(0)
 

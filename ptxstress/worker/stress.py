@@ -1,7 +1,9 @@
 """The hot loop: a worker's threads draw jobs, compile them and report."""
 
 import ctypes
+import itertools
 import os
+import resource
 import signal
 import threading
 import time
@@ -10,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ptxstress.compilers.base import Compiler, Conditions, Rejected
 from ptxstress.compilers.clock import Emit
@@ -28,7 +30,10 @@ from ptxstress.worker.protocol import Channel
 READY = "ready"
 GO = "go"
 _M_ARENA_MAX = -8
+_ARENA_BYTES = 64 << 20
 _STACK_BYTES = 64 << 20  # LLVM recurses deeply, and a small stack would fail only on threads
+_LEAST_STACK_BYTES = 8 << 20
+_LOCKS: dict[str, Literal["emit", "compile"]] = {"global": "emit", "whole": "compile"}
 
 
 class Compiled(NamedTuple):
@@ -49,7 +54,7 @@ class Compiled(NamedTuple):
 
 @dataclass(frozen=True)
 class Stress:
-    """The task of taking part in a trial."""
+    """The task of taking part in a trial. It says READY whenever the board has no job for it."""
 
     toolchain: Toolchain
     options: CompileOptions
@@ -60,13 +65,11 @@ class Stress:
     first_slot: int
 
     def perform(self, channel: Channel) -> None:
-        compiler = load(self.toolchain, self.options, own_lock=self.trial.lock == "stock")
-        if not self.trial.cold:
+        own_lock = self.trial.lock == "stock"
+        compiler = load(self.toolchain, self.options, own_lock=own_lock, one_call=True)
+        if not (self.trial.cold and compiler.abilities.has_stages):
             compiler.initialise()
-        loop = _Loop(self, compiler, channel)
-        channel.send(READY)
-        if channel.receive() == GO:
-            loop.run()
+        _Loop(self, compiler, channel).run()
 
 
 class _Loop:
@@ -75,6 +78,8 @@ class _Loop:
         self._compiler, self._channel = compiler, channel
         self._board = Board(task.board)
         self._round = lru_cache(maxsize=4)(task.trial.round)
+        self._token, self._salts = os.urandom(8).hex(), itertools.count()
+        _fit_threads(task.trial.threads)
 
     @property
     def _llvm(self) -> LlvmCompiler:
@@ -84,11 +89,14 @@ class _Loop:
 
     def run(self) -> None:
         trial = self._trial
+        self._await_go()
         if trial.batch is None:
-            self._run_threads(lambda thread: self._draw_each())
+            pause = threading.Barrier(trial.threads, self._await_go)
+            self._warm_up()
+            self._run_threads([self._draw_each(pause) for _ in range(trial.threads)])
             return
         if trial.respawn and trial.threads == 1:
-            _use_main_heap()
+            _limit_arenas(1)
         batches = 0
         while batches != trial.respawn and (jobs := self._board.draw(trial.batch)):
             batches += 1
@@ -97,16 +105,41 @@ class _Loop:
                 return
             self._run_forked(jobs)
 
-    def _draw_each(self) -> Iterator[int]:
-        while jobs := self._board.draw():
-            yield jobs[0]
+    def _await_go(self) -> None:
+        self._channel.send(READY)
+        if self._channel.receive() != GO:
+            leave(0)
+
+    def _draw_each(self, pause: threading.Barrier) -> Iterator[int]:
+        while True:
+            while jobs := self._board.draw():
+                yield jobs[0]
+            pause.wait()
+
+    def _warm_up(self) -> None:
+        def work() -> None:
+            for module in self._trial.warm_up:
+                with suppress(Rejected):
+                    self._perform(Step(module), Conditions())
+
+        if self._trial.warm_up:
+            self._side_by_side([work])
 
     def _run_batch(self, jobs: range) -> None:
-        start_cold = self._cold_start(self._step(jobs[0])) if self._trial.cold else None
-        self._run_threads(lambda thread: jobs[thread :: self._trial.threads], start_cold)
+        """Every thread has a first job of its own, so that all of them start together."""
+        trial = self._trial
+        is_cold = trial.cold and self._compiler.abilities.has_stages
+        start_cold = self._cold_start(self._step(jobs[0])) if is_cold else None
+        self._warm_up()
+        # All threads share the one iterator, which takes no lock.
+        rest = itertools.takewhile(lambda _: not self._board.is_cut, iter(jobs[trial.threads :]))
+        self._run_threads([itertools.chain([j], rest) for j in jobs[: trial.threads]], start_cold)
+        if trial.in_process and not self._board.is_cut:
+            self._run_threads([{self._step(job).module: job for job in jobs}.values()])
 
     def _run_forked(self, jobs: range) -> None:
         """Run a batch in a child, and share its fate if it dies."""
+        self._step(jobs[0])  # so that the children need not each shuffle the round
         if not (child := os.fork()):
             with reporting(self._channel):
                 self._run_batch(jobs)
@@ -121,31 +154,34 @@ class _Loop:
             leave(status)
 
     def _run_threads(
-        self,
-        jobs_of: Callable[[int], Iterable[int]],
-        start_cold: Callable[[int], None] | None = None,
+        self, queues: list[Iterable[int]], start_cold: Callable[[int], None] | None = None
     ) -> None:
         trial = self._trial
         conditions = Conditions(
-            lock="emit" if trial.lock == "global" else None,
+            lock=_LOCKS.get(trial.lock),
             context=self._llvm.new_context() if trial.share == "context" else None,
             machine=self._llvm.new_machine() if trial.share == "target-machine" else None,
         )
-        barrier = threading.Barrier(trial.threads)
+        barrier, numbers = threading.Barrier(len(queues)), itertools.count()
 
-        def work(thread: int) -> None:
-            slot = self._task.first_slot + thread
+        def work() -> None:
+            slot = self._task.first_slot + (thread := next(numbers))
+            barrier.wait()
+            for number, job in enumerate(queues[thread]):
+                self._board.enter(slot, job)
+                if start_cold and not number:
+                    start_cold(thread)
+                self._channel.send(self._compile(job, slot, conditions))
+                self._board.leave(slot)
+
+        self._side_by_side([work] * len(queues))
+
+    def _side_by_side(self, functions: list[Callable[[], None]]) -> None:
+        def call(function: Callable[[], None]) -> None:
             with reporting(self._channel):
-                barrier.wait()
-                for number, job in enumerate(jobs_of(thread)):
-                    self._board.enter(slot, job)
-                    if start_cold and not number:
-                        start_cold(thread)
-                    self._channel.send(self._compile(job, slot, conditions))
-                    self._board.leave(slot)
+                function()
 
-        threading.stack_size(_STACK_BYTES)
-        threads = [threading.Thread(target=work, args=(n,)) for n in range(trial.threads)]
+        threads = [threading.Thread(target=call, args=(function,)) for function in functions]
         for thread in threads:
             thread.start()
         for thread in threads:
@@ -182,17 +218,36 @@ class _Loop:
         module = self._task.modules[step.module]
         if (passes := step.passes or module.passes) or step.action == "abandon":
             conditions = replace(conditions, passes=passes, abandon=step.action == "abandon")
-        return self._compiler.compile(module.data, conditions)
+        if module.salted:
+            salt = f"{self._token}-{os.getpid()}-{next(self._salts)}"
+            conditions = replace(conditions, salt=salt)
+        try:
+            return self._compiler.compile(module.data, conditions)
+        except ToolchainError as error:
+            if module.passes:  # nobody asked for this pipeline, so its lack ends nothing
+                raise Rejected(str(error)) from None
+            raise
 
 
-def _use_main_heap() -> None:
-    """Make threads that start later allocate from the heap whose address the system randomises.
+def _fit_threads(threads: int) -> None:
+    """Under ``ulimit -v``, let stacks and malloc's arenas each reserve an eighth of it at most."""
+    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+    if limit == resource.RLIM_INFINITY:
+        threading.stack_size(_STACK_BYTES)
+        return
+    share = limit // 8 // threads >> 20 << 20
+    threading.stack_size(max(_LEAST_STACK_BYTES, min(_STACK_BYTES, share)))
+    _limit_arenas(max(1, limit // 8 // _ARENA_BYTES))
+
+
+def _limit_arenas(most: int) -> None:
+    """With 1, threads allocate from the heap whose address the system randomises.
 
     glibc gives each thread a heap aligned to 64 MiB. The low bits of its addresses, which order
     LLVM's hash tables, would be the same in every process.
     """
     with suppress(AttributeError):
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, most)
 
 
 def can_fork() -> bool:

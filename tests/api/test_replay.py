@@ -6,9 +6,8 @@ import pytest
 import ptxstress
 from ptxstress import replay
 from ptxstress.bundles.reader import read
-from ptxstress.bundles.recurrence import convincing
-from ptxstress.locate import session
 from ptxstress.model.trial import Step, sequence
+from ptxstress.tracing import session
 from tests.support import bundles, compilers, faults
 from tests.support.bundles import V1, indirect_calls, make, save, threads
 from tests.support.cli import ptxstress as command
@@ -93,7 +92,11 @@ def test_what_a_run_leaves_comes_back_and_is_gone_once_fixed(tmp_path, function,
     [folder] = [finding.bundle for finding in run.findings if finding.kind == kind]
     result = replay(folder)
     assert (result.exit_code, result.same_build, result.findings[0].kind) == (1, True, outcome)
-    fixed = replay(folder, llvm=spec(compilers.healthy), times=2 * convincing(read(folder)))
+    fixed = replay(
+        folder,
+        llvm=spec(compilers.healthy),
+        times=20 * read(folder).compiles // read(folder).failures,
+    )
     assert (fixed.exit_code, fixed.same_build, fixed.findings) == (0, False, ())
 
 
@@ -128,12 +131,20 @@ def test_any_failure_repeats_a_hazard_but_not_another_finding(tmp_path):
 
 def test_too_few_trials_show_nothing(tmp_path):
     folder = save(make(compilers.healthy, ["a", "b"], threads(0, 1), rate=(10, 100)), tmp_path)
-    few = replay(folder, times=99)
+    fixed = spec(compilers.racy_behind_a_lock)
+    few = replay(folder, llvm=fixed, times=99)
     assert (few.exit_code, few.times) == (3, 99)
     assert "it takes 100" in few.doubts[0]
-    enough = replay(folder)
+    enough = replay(folder, llvm=fixed)
     assert enough.exit_code == 0
     assert enough.times >= 100
+
+
+def test_an_unchanged_build_is_never_called_fixed(tmp_path):
+    folder = save(make(compilers.healthy, ["a", "b"], threads(0, 1), rate=(10, 100)), tmp_path)
+    result = replay(folder)
+    assert (result.exit_code, result.same_build) == (3, True)
+    assert "the very build that failed" in result.doubts[0]
 
 
 def test_a_late_leak_is_waited_for(tmp_path):
@@ -152,17 +163,18 @@ def test_with_no_rate_it_can_come_back_but_never_be_cleared(tmp_path):
 
 
 def test_a_nondeterministic_neighbour_is_not_the_race(tmp_path):
-    bundle = make(compilers.nondeterministic, ["a", "victim"], threads(0, 1))
-    assert replay(save(bundle, tmp_path)).exit_code == 0
+    bundle = make(compilers.racy, ["a", "victim"], threads(0, 1))
+    assert replay(save(bundle, tmp_path), llvm=spec(compilers.nondeterministic)).exit_code == 0
 
 
 def test_a_module_that_no_longer_compiles_stops_it_only_if_needed(tmp_path):
-    shuffled = make(compilers.obeys_the_name, ["a", "raises", "b"], threads(0, 1, 2))
-    result = replay(save(shuffled, tmp_path))
+    shuffled = make(compilers.racy, ["a", "raises", "b"], threads(0, 1, 2))
+    other = spec(compilers.obeys_the_name)
+    result = replay(save(shuffled, tmp_path), llvm=other)
     assert result.exit_code == 0
     assert "raises.ll was left out" in result.notes[0]
     with pytest.raises(ptxstress.InputError, match=r"cannot compile raises\.ll"):
-        replay(save(replace(shuffled, trial=LEAK), tmp_path))
+        replay(save(replace(shuffled, trial=LEAK), tmp_path), llvm=other)
 
 
 def test_a_relative_function_is_found_from_elsewhere(tmp_path, monkeypatch):

@@ -13,8 +13,8 @@ import pytest
 import ptxstress
 from ptxstress.api import investigation
 from ptxstress.api.job import Interrupted
-from ptxstress.locate.session import Session
 from ptxstress.model.progress import silent
+from ptxstress.tracing.session import Session
 from ptxstress.worker import machine
 from tests.support import compilers
 

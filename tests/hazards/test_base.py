@@ -5,13 +5,13 @@ from types import SimpleNamespace
 import pytest
 
 from ptxstress.hazards import shared_context
-from ptxstress.hazards.base import CannotTry, Stage, fitting_one_machine, threads_sharing
+from ptxstress.hazards.base import CannotTry, HazardInputs, fitting_one_machine, threads_sharing
 
 
 def stage_of(texts, threads=4, seed=1):
     subjects = [SimpleNamespace(baseline=text.encode(), ptx=text) for text in texts]
     runner = SimpleNamespace(subjects=subjects, toolchain=SimpleNamespace(kind="libllvm"))
-    return Stage(runner, tuple(range(len(texts))), (), threads, seed)
+    return HazardInputs(runner, tuple(range(len(texts))), (), threads, seed)
 
 
 @pytest.mark.parametrize("modules", [1, 3, 8, 9, 100])
@@ -54,6 +54,6 @@ def test_a_module_for_another_target_machine_is_left_out():
 
 
 def test_a_clean_shared_context_counts_only_with_its_probe():
-    stage, design = stage_of("ab"), shared_context.HAZARD.design
-    assert "without the built-in probe" in design(stage).if_clean
-    assert design(replace(stage, own=(1,))).if_clean is None
+    inputs, design = stage_of("ab"), shared_context.HAZARD.design
+    assert "without the built-in probe" in design(inputs).if_clean
+    assert design(replace(inputs, own=(1,))).if_clean is None

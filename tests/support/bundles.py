@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ptxstress.bundles.bundle import Bundle
 from ptxstress.bundles.store import BundleStore
+from ptxstress.compilers.registry import abilities
 from ptxstress.model.module import Module
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.trial import Step, Trial
@@ -41,12 +42,18 @@ def threads(*modules, count=400, **fields):
     return Trial((tuple(map(Step, modules)),), count, **{"seed": 1, "threads": 8, **fields})
 
 
+def loaded(spec):
+    """The toolchain, with what a run would have recorded of the libraries that it loads."""
+    toolchain = resolve(spec)
+    return replace(toolchain, loads=()) if abilities(toolchain).is_python else toolchain
+
+
 def make(toolchain, modules, trial, fault="different", rate=(50, 100), **changes):
     """A bundle for a spec or a compile function. A module may be given by its name."""
     bundle = Bundle(
         kind=fault,
         summary=f"{fault} in some compiles",
-        toolchain=resolve(compilers.spec(toolchain) if callable(toolchain) else str(toolchain)),
+        toolchain=loaded(compilers.spec(toolchain) if callable(toolchain) else str(toolchain)),
         options=CompileOptions(),
         validators=STATIC,
         timeout=None,

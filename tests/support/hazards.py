@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ptxstress.api.job import make_job, open_runner
 from ptxstress.bundles.store import BundleStore
-from ptxstress.hazards.base import Experiment, Hazard, Stage, in_processes
+from ptxstress.hazards.base import Experiment, Hazard, HazardInputs, in_processes
 from ptxstress.hazards.measure import measure
 from ptxstress.model.progress import silent
 from ptxstress.model.trial import Step
@@ -19,7 +19,7 @@ CALM, OTHER, TRIGGER, VICTIM = range(4)
 _seen = []
 
 
-def _design(stage):
+def _design(inputs):
     risky, control = (
         in_processes([[Step(first, "prepare"), Step(OTHER), Step(VICTIM)]] * 30)
         for first in (TRIGGER, CALM)
@@ -37,8 +37,8 @@ def row_for(function, folder):
     modules = compilers.write_modules(folder, "calm", "other", "trigger", "victim")
     job = make_job(modules, f"{__name__}:{function.__name__}", compilers.quick(folder))
     with open_runner(job, resolve(job.spec), silent) as (runner, _):
-        stage = Stage(runner, (CALM, OTHER, TRIGGER, VICTIM), (), 1, 1)
-        return measure(HAZARD, stage, BundleStore(job.settings.out))
+        inputs = HazardInputs(runner, (CALM, OTHER, TRIGGER, VICTIM), (), 1, 1)
+        return measure(HAZARD, inputs, BundleStore(job.settings.out))
 
 
 def _enter(ir):

@@ -32,7 +32,8 @@ def mode(name, workers, compiles=400, seconds=1.0, **outcomes):
     counts = dict.fromkeys(OUTCOMES, 0) | outcomes
     counts["identical"] = compiles - sum(outcomes.values())
     overlapped = compiles if name == "threads" else 0
-    return ModeResult(name, workers, compiles, overlapped, seconds, counts, seconds, 1 / seconds)
+    timing = 1 / seconds, (0.95 / seconds, 1 / seconds), workers if overlapped else 1
+    return ModeResult(name, workers, compiles, overlapped, seconds, counts, seconds, *timing)
 
 
 def used(*paths):
@@ -87,6 +88,8 @@ def clean(version="22.1.0", spec=None, **changes):
         recommendation=Recommendation("threads", 2, 2.0),
         timeline=tuple(Span(n, n / 1000, n / 100, "a.ll", "identical") for n in (1, 2)),
         machine="build-host",
+        basis="traced",
+        optimiser="default<O2>",
     )
     return replace(result, **changes)
 
@@ -103,6 +106,7 @@ def racy(version="9.0.1", spec=None, **changes):
         advice=("Hold one mutex around optimising and emitting.",),
         recommendation=Recommendation("processes", 2, 1.7),
         lock_helps=True,
+        lock_scope="emit",
     )
     timeline = (*result.timeline, Span(0, 0.0, 0.015, "a.ll", "invalid"))
     return replace(result, **{"timeline": timeline, **changes})

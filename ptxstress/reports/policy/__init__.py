@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ptxstress.api.policy import decide, fails_despite_lock
+from ptxstress.judgement.policy import decide, fails_despite_lock
 from ptxstress.model.errors import UsageError
 from ptxstress.model.results import Comparison
 from ptxstress.model.words import count, join
@@ -14,6 +14,12 @@ from ptxstress.reports.rows import Row, rows
 
 _LANGUAGES = {".h": "c", ".hpp": "c", ".cmake": "cmake", ".py": "python"}
 _LONGEST_COMMENT = 400
+_SCOPES = {"emit": "optimising and emitting", "compile": "the whole compile"}
+_CURES = {
+    "first-use": "one compile before any thread starts",
+    "emit": "one mutex around optimising and emitting",
+    "compile": "one mutex around the WHOLE compile, from parsing to disposal",
+}
 
 
 def language_of(file: str) -> str:
@@ -40,13 +46,16 @@ def render(comparison: Comparison, file: str) -> str:
         keep_trailing_newline=True,
     )
     template = templates.get_template(f"{language_of(file)}.jinja")
-    return template.render(policy=policy, comments=list(map(_inert, comments)))
+    return template.render(
+        policy=policy, comments=list(map(_inert, comments)), scope=_SCOPES[policy.lock_scope]
+    )
 
 
 def _measured(row: Row, major: int | None) -> Iterator[str]:
     result, toolchain = row.result, row.result.toolchain
+    basis = f", basis: {result.basis}" if result.basis else ""
     stopped = " (interrupted)" if result.interrupted else ""
-    yield f"{row.name}: {result.verdict or 'could not run'}{stopped}"
+    yield f"{row.name}: {result.verdict or 'could not run'}{basis}{stopped}"
     if result.error:
         yield result.error
     if major is None:
@@ -56,6 +65,10 @@ def _measured(row: Row, major: int | None) -> Iterator[str]:
         yield "Use a fresh process for each compile."
     elif fails_despite_lock(result):
         yield "A LOCK WILL NOT HELP with some of its failures: see the full report."
+    if result.lock_scope:
+        yield f"Shown to cure it: {_CURES[result.lock_scope]}."
+    if result.verdict == "no-race-found" and major is not None and not result.covers_optimiser:
+        yield "The optimiser did not run, so this row clears none."
     if row.other_modules:
         yield f"Note: it {row.other_modules}."
     if toolchain.sha256:

@@ -3,12 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
+from typing import Literal
 
-from ptxstress.model.errors import UsageError
 from ptxstress.model.results import Comparison, Result
-from ptxstress.toolchains.specs import parse_release
 
 
 @dataclass(frozen=True)
@@ -20,6 +18,8 @@ class Policy:
     """The versions that failed in a way that a lock does not prevent."""
     majors: tuple[int | None, ...]
     """For each row, the version that it counts for; None where that is unknown."""
+    lock_scope: Literal["emit", "compile"]
+    """What the lock must cover: everything, unless each race was shown to need less."""
 
 
 def decide(comparison: Comparison) -> Policy:
@@ -35,8 +35,12 @@ def decide(comparison: Comparison) -> Policy:
             versions[major].append(result)
     cleared = [major for major, rows in versions.items() if all(map(_is_clean, rows))]
     hopeless = [major for major, rows in versions.items() if any(map(fails_despite_lock, rows))]
+    is_narrow = all(row.lock_scope == "emit" for row in results if row.verdict == "lock-needed")
     return Policy(
-        () if comparison.interrupted else tuple(sorted(cleared)), tuple(sorted(hopeless)), majors
+        () if comparison.interrupted else tuple(sorted(cleared)),
+        tuple(sorted(hopeless)),
+        majors,
+        "emit" if is_narrow else "compile",
     )
 
 
@@ -46,7 +50,7 @@ def fails_despite_lock(result: Result) -> bool:
 
 def _is_clean(result: Result) -> bool:
     doubtful = result.error or result.interrupted or fails_despite_lock(result)
-    return result.verdict == "no-race-found" and not doubtful
+    return result.verdict == "no-race-found" and result.covers_optimiser and not doubtful
 
 
 def _major(result: Result, results: Sequence[Result]) -> int | None:
@@ -60,7 +64,4 @@ def _major(result: Result, results: Sequence[Result]) -> int | None:
 
 
 def _asked_for(spec: str) -> str | None:
-    with suppress(UsageError):
-        if (release := parse_release(spec)) and release.package == "llvm":
-            return release.version
-    return None
+    return spec if re.fullmatch(r"[0-9]+(\.[0-9]+)*", spec) else None

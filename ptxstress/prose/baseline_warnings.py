@@ -13,8 +13,11 @@ from ptxstress.trials.runner import Subject
 _NOTES = 3
 
 
-def baseline_warnings(subjects: tuple[Subject, ...]) -> Iterator[Finding]:
-    wrong = {s.module.path: notes for s in subjects if (notes := list(_wrong_kernels(s)))}
+def baseline_warnings(subjects: tuple[Subject, ...], may_rename: bool) -> Iterator[Finding]:
+    """``may_rename``: the compiler has passes of the user's, which may give a kernel a new name."""
+    wrong = {
+        s.module.path: notes for s in subjects if (notes := list(_wrong_kernels(s, may_rename)))
+    }
     if wrong:
         yield Finding(
             "wrong-baseline",
@@ -48,10 +51,10 @@ def baseline_warnings(subjects: tuple[Subject, ...]) -> Iterator[Finding]:
             )
 
 
-def _wrong_kernels(subject: Subject) -> Iterator[str]:
+def _wrong_kernels(subject: Subject, may_rename: bool) -> Iterator[str]:
     if extra := kernels.undeclared(subject.text, subject.ptx):
         yield f"{join(extra, _NOTES)} became a kernel (.entry), though the IR does not say so"
-    if missing := kernels.lost(subject.text, subject.ptx):
+    if not may_rename and (missing := kernels.lost(subject.text, subject.ptx)):
         yield f"{join(missing, _NOTES)} is a kernel in the IR, but no .entry in the PTX"
     for error in errors(subject.remarks)[:1]:
         yield f"that makes the PTX invalid ({error.validator}): {error.message}"

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from ptxstress.api.policy import decide
+from ptxstress.judgement.policy import decide
 from ptxstress.model.settings import Settings
 from tests.support.results import broken, clean, comparison, finding, inconclusive, leaky, racy
 
@@ -14,6 +14,7 @@ SPOILERS = {
     "error after loading": clean("14.0.6", verdict=None, error="no module is usable"),
     "error under other settings": broken("./mine.so"),
     "failed download": broken("14.0.0"),
+    "the optimiser never ran": clean("14.0.6", optimiser=None),
     "failures under the lock": clean("14.0.6", lock_helps=False),
 }
 
@@ -48,6 +49,11 @@ def test_a_warning_that_fails_the_run_calls_for_no_lock():
     row = clean(findings=(drift,), settings=Settings(fail_on=("drift",)))
     assert row.exit_code == 1
     assert decide(comparison(row)).cleared == (22,)
+
+
+def test_the_lock_covers_the_whole_compile_unless_less_was_shown_to_do():
+    assert decide(comparison(racy(), clean())).lock_scope == "emit"
+    assert decide(comparison(racy(), racy("10.0.1", lock_scope="compile"))).lock_scope == "compile"
 
 
 def test_where_a_lock_will_not_help():

@@ -1,0 +1,77 @@
+"""Stress a whole program."""
+
+import os
+import shlex
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ptxstress.api.investigation import Investigation, despite_names
+from ptxstress.api.job import NothingUsable, with_seed
+from ptxstress.compilers.builds import of_program
+from ptxstress.inputs.files import check_output_folder
+from ptxstress.model.errors import UsageError
+from ptxstress.model.job import Job
+from ptxstress.model.options import OPTIONS
+from ptxstress.model.progress import Progress, silent
+from ptxstress.model.results import Result
+from ptxstress.model.settings import Settings
+from ptxstress.programs.gather import IMPOSSIBLE, gather
+from ptxstress.programs.runner import open_program
+from ptxstress.prose.findings import of_extra_files
+from ptxstress.stress.plan import Plan
+from ptxstress.stress.record import Record
+from ptxstress.worker import machine
+
+
+def run_program(
+    command: Sequence[str | os.PathLike[str]],
+    *,
+    runs: int | None = None,
+    settings: Settings | None = None,
+    progress: Progress = silent,
+) -> Result:
+    """Run ``command`` with one thread and then with many, and judge the PTX that it writes.
+
+    ``{threads}`` and ``{out}`` are replaced in each argument. A program that cannot start, fails
+    with one thread or writes no PTX gives a result with an ``error`` and no verdict.
+    """
+    if isinstance(command, str) or not command:
+        raise UsageError(
+            "give the program and its arguments one by one, as in: exec -- ./app {out}"
+        )
+    OPTIONS["runs"].check(runs)
+    settings = replace(with_seed(settings or Settings()), compiles=runs, probes=False, audit=False)
+    check_output_folder(settings.out)
+    arguments = [os.fspath(argument) for argument in command]
+
+    def investigate(job: Job) -> Result:
+        investigation, extra_files = Investigation(job), set[str]()
+
+        def measure() -> None:
+            started, folder = time.monotonic(), str(Path.cwd())
+            investigation.note_toolchain(
+                toolchain := replace(of_program(arguments[0]), spec=job.spec)
+            )
+            with open_program(toolchain, arguments, folder, job.settings, progress) as runner:
+                if not runner.subjects:
+                    raise NothingUsable(tuple(runner.statuses))
+                record = Record(runner, job.settings.levels[-1], ["serial", "threads"])
+                record.baseline_seconds, record.impossible = time.monotonic() - started, IMPOSSIBLE
+                investigation.begin(record, tuple(runner.statuses))
+                gather(
+                    record,
+                    runner,
+                    Plan(job.settings, machine.cores(), runner.subjects, started),
+                    runs,
+                )
+                extra_files.update(runner.extra_files)
+
+        result = investigation.conduct(measure)
+        return replace(
+            result, findings=(*result.findings, *of_extra_files(extra_files)), timeline=()
+        )
+
+    job = Job(shlex.join(arguments), settings, (), ())
+    return despite_names(job, investigate(job), investigate)

@@ -1,0 +1,190 @@
+"""Puts every failure down to one cause, and asks for the trials that it takes to tell them apart.
+
+Failures with no concurrency come first, since they can pass for a race: does the module fail even
+alone, and if not, do earlier compiles cause it? What remains is a race if it needs threads and
+some cure removes it. Each of these questions is answered by ``weigh``.
+"""
+
+from collections.abc import Collection, Iterator
+
+from ptxstress.judgement.weighing import Weighing, varies_alone, weigh
+from ptxstress.model.conclusion import Cause, Diagnosis, Need
+from ptxstress.model.evidence import Condition, Evidence, Setup
+from ptxstress.model.faults import MACHINE_KINDS, Fault, Runs
+from ptxstress.model.settings import LockScope
+
+_ALONE: tuple[Setup, ...] = ("alone", "sequence-alone")
+_ONE_THREAD: tuple[Setup, ...] = ("serial", "one-thread", "sequence")
+_THREADED: tuple[Setup, ...] = ("threads", "repeat", "first-use")
+_LOCKED: tuple[Setup, ...] = ("locked", "stock", "emit", "compile")
+
+
+def varying(evidence: Evidence, in_process: bool = False) -> set[int]:
+    """The modules that vary by themselves between processes or, ``in_process``, within one."""
+    setups = _ONE_THREAD if in_process else _ALONE
+    runs = Runs.of([_faults(evidence, setups, in_process)])
+    return {module for module in range(len(evidence.modules)) if varies_alone(runs, module)}
+
+
+def _faults(evidence: Evidence, setups: Collection[Setup], in_process: bool) -> set[Fault]:
+    samples = evidence.samples(*setups, in_process=in_process)
+    return {failures.fault for _, sample in samples for failures in sample.failures}
+
+
+class Causes:
+    """The failures of the outputs that were compared in one way: with baselines, or in process."""
+
+    def __init__(self, evidence: Evidence, in_process: bool) -> None:
+        self._evidence, self._in_process = evidence, in_process
+        self._left = self._seen()
+        self._calm = self._seen(*_ALONE, *_ONE_THREAD)
+        self.needs: list[Need] = []
+        self.diagnoses: list[Diagnosis] = []
+        self._diagnose()
+
+    def _diagnose(self) -> None:
+        self._take_each("machine", {f for f in self._left if f.kind in MACHINE_KINDS})
+        noise = {Fault("different", m) for m in varying(self._evidence, self._in_process)}
+        if self._in_process:
+            self._left -= noise  # the first comparison has reported these modules
+        else:
+            self._take(Diagnosis("nondeterministic", frozenset(noise)))
+            self._ask_alone()
+        leaks = {
+            kind for kind in _kinds(self._seen(*_ONE_THREAD) & self._left) if self._leaks(kind)
+        }
+        unexplained = _kinds(self._calm & self._left) - leaks
+        suspects = self._seen(*_THREADED, *_LOCKED) & self._left - self._calm
+        if suspects := {fault for fault in suspects if fault.kind not in unexplained}:
+            self._weigh_race(suspects, leaks)
+        for kind in sorted(leaks):
+            self._take_leak(kind)
+        for kind in sorted(_kinds(self._left)):
+            faults = self._left_of(kind)
+            cause: Cause = "between-processes"
+            if faults & self._calm:
+                cause = "flaky" if faults & self._seen(*_ALONE) else "unrepeatable"
+            self._take(Diagnosis(cause, faults, self._in_process))
+
+    def _ask_alone(self) -> None:
+        """Each module with a kind of failure that needs no threads must be tried alone."""
+        kinds = _kinds(self._seen(*_ONE_THREAD, "processes")) - set(MACHINE_KINDS)
+        tried = {module for module, _ in self._evidence.samples("alone")}
+        faults = {fault for fault in self._seen() if fault.kind in kinds}
+        if modules := self._modules(faults) - tried:
+            self._ask(Need(Condition("alone"), modules, frozenset(faults)))
+
+    def _leaks(self, kind: str) -> bool:
+        """Whether this kind of failure is shown to need earlier compiles and nothing else."""
+        alone = self._seen(*_ALONE)
+        if self._in_process or self._left_of(kind) & alone:
+            return False
+        suspects = self._left_of(kind) & self._calm
+        repeat, control = Condition("sequence", kind=kind), Condition("sequence-alone", kind=kind)
+        return self._weigh(suspects, repeat, control, alone).answer == "real"
+
+    def _take_leak(self, kind: str) -> None:
+        history = self._evidence.histories.get(kind)
+        # Later outputs that are invalid, or never come, cannot be the right ones.
+        blames_baseline = bool(history and history.any_will_do and kind == "different")
+        self._take(Diagnosis("leak", self._left_of(kind), blames_baseline=blames_baseline))
+
+    def _weigh_race(self, suspects: set[Fault], leaks: set[str]) -> None:
+        repeat = self._condition("repeat")
+        weighing = self._weigh(suspects, repeat, self._condition("one-thread"), self._calm)
+        ours = {fault for fault in suspects if fault.kind not in leaks}
+        scope = None
+        cause: Cause = "too-rare" if self._evidence.runs(repeat).showing(ours) else "not-repeated"
+        if weighing.answer == "real":
+            ours |= weighing.faults
+            cause, scope = self._cure(weighing.faults)
+        # Failures of the same kinds in other processes may come of the same shared file.
+        ours |= {fault for fault in self._left if fault.kind in _kinds(ours) - leaks}
+        self._take(Diagnosis(cause, frozenset(ours), self._in_process, scope))
+
+    def _cure(self, faults: frozenset[Fault]) -> tuple[Cause, LockScope | None]:
+        """Try the locks, the narrowest first, and then whether one warm-up is enough."""
+        if "compile" in self._evidence.impossible:
+            return "race", None
+        has_stages = self._evidence.abilities.has_stages
+        locks: tuple[LockScope, ...] = ("emit", "compile") if has_stages else ("compile",)
+        answers: dict[LockScope, bool | None] = {}
+        for scope in locks:
+            answers[scope] = self._is_cured(faults, scope, by_mode=scope == locks[0])
+            if answers[scope]:
+                break
+        if self._is_cured(faults, "first-use", by_mode=False):
+            return "race", "first-use"
+        if answers[scope]:
+            return "race", scope
+        return "too-rare" if answers[scope] is None else "despite-lock", None
+
+    def _is_cured(self, faults: frozenset[Fault], scope: LockScope, by_mode: bool) -> bool | None:
+        """None while that is open. ``by_mode``: ``locked`` mode holds this very lock."""
+        seen = self._seen(scope, "locked") if by_mode else self._seen(scope)
+        if _kinds(seen - self._calm) & _kinds(faults):
+            return False
+        weighing = self._weigh(
+            faults, self._condition("repeat"), self._condition(scope), self._calm
+        )
+        return weighing.answer == "real" or None
+
+    def _weigh(
+        self,
+        suspects: Collection[Fault],
+        repeat: Condition,
+        control: Condition,
+        excused: set[Fault],
+    ) -> Weighing:
+        evidence = self._evidence
+        weighing = weigh(
+            suspects,
+            evidence.runs(repeat),
+            evidence.runs(control),
+            can_repeat=evidence.can_run(repeat),
+            excused=excused,
+        )
+        faults = weighing.faults
+        if weighing.answer == "needs-repeats":
+            samples = evidence.samples(in_process=self._in_process)
+            age = min(f.earliest for _, each in samples for f in each.failures if f.fault in faults)
+            self._ask(Need(repeat, self._modules(faults), faults, age=age))
+        elif weighing.answer == "needs-controls":
+            self._ask(Need(control, self._modules(faults), faults, weighing.more))
+        return weighing
+
+    def _ask(self, need: Need) -> None:
+        if self._evidence.can_run(need.condition):
+            self.needs.append(need)
+
+    def _condition(self, setup: Setup) -> Condition:
+        return Condition(setup, in_process=self._in_process)
+
+    def _seen(self, *setups: Setup) -> set[Fault]:
+        return _faults(self._evidence, setups, self._in_process)
+
+    def _modules(self, faults: Collection[Fault]) -> frozenset[int]:
+        """The modules that had these faults. A death counts for the oldest compile in flight."""
+        samples = self._evidence.samples(in_process=self._in_process)
+        return frozenset(m for m, each in samples if any(f.fault in faults for f in each.failures))
+
+    def _left_of(self, kind: str) -> frozenset[Fault]:
+        return frozenset(fault for fault in self._left if fault.kind == kind)
+
+    def _take(self, diagnosis: Diagnosis) -> None:
+        if diagnosis.faults:
+            self._left -= diagnosis.faults
+            self.diagnoses.append(diagnosis)
+
+    def _take_each(self, cause: Cause, faults: set[Fault]) -> None:
+        for group in _by_kind(faults):
+            self._take(Diagnosis(cause, group, self._in_process))
+
+
+def _kinds(faults: Collection[Fault]) -> set[str]:
+    return {fault.kind for fault in faults}
+
+
+def _by_kind(faults: Collection[Fault]) -> Iterator[frozenset[Fault]]:
+    for kind in sorted(_kinds(faults)):
+        yield frozenset(fault for fault in faults if fault.kind == kind)

@@ -1,0 +1,206 @@
+"""Is a clean run long enough to mean something, for each of the user's modules?
+
+Only compiles that could have shown a race count: they overlapped another, no cache answered them,
+and their output could be compared. The probes add to the chance of finding a race, and never to
+the evidence against one.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ptxstress.judgement.causes import varying
+from ptxstress.judgement.statistics import (
+    ENOUGH_OVERLAP,
+    ENOUGH_OVERLAP_EACH,
+    FIRST_USES,
+    upper_bound,
+)
+from ptxstress.model.conclusion import Bound, Doubt, Need
+from ptxstress.model.evidence import Condition, Evidence, Sample
+from ptxstress.model.module import Threaded
+
+TIME_FOR_THREADS = 0.7
+"""The share of ``--time`` that ``threads`` may take to get there. Tracing has up to 0.15, and the
+rest is kept for controls."""
+_MARGIN = 1.15
+"""On top of an estimate, so that the budget advised does not fall just short."""
+
+
+class Coverage:
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+        modules = evidence.modules
+        self._varying = varying(evidence)
+        self._incomparable = varying(evidence, in_process=True)
+        if "serial" in evidence.impossible:  # there is no process to compare within
+            self._incomparable = self._varying
+        self._blind = self._incomparable | {n for n, each in enumerate(modules) if each.is_cached}
+        self._by_path: defaultdict[str, list[int]] = defaultdict(list)
+        for number, module in enumerate(modules):
+            self._by_path[module.path].append(number)
+        self._own = list(dict.fromkeys(m.path for m in modules if not m.probe) or self._by_path)
+        self._samples = list(map(self._on_threads, range(len(modules))))
+        self.threaded = {path: self._sum(numbers) for path, numbers in self._by_path.items()}
+        self.traced = frozenset(
+            path for path, numbers in self._by_path.items() if all(map(self._is_traced, numbers))
+        )
+        # A trace does not see Python's own state, so it cannot stand in for stress there.
+        is_python = evidence.abilities.is_python
+        self._untraced = [path for path in self._own if is_python or path not in self.traced]
+        totals = [(c, t) for c, t in evidence.totals.items() if c.setup == "threads"]
+        self.peak = max((total.peak for _, total in totals), default=0)
+        self._processes = sum(t.runs for c, t in totals if c.in_process == bool(self._varying))
+        self._seconds = sum(total.seconds for _, total in totals)
+        self.busy_cores = sum(total.cpu_seconds for _, total in totals) / (self._seconds or 1)
+
+    def _is_traced(self, module: int) -> bool:
+        is_seen = module not in self._varying and module not in self._blind
+        return self._evidence.modules[module].is_traced and is_seen
+
+    def _on_threads(self, module: int) -> Sample:
+        samples = [
+            (c, s)
+            for c, s in self._evidence.modules[module].samples.items()
+            if c.setup == "threads"
+        ]
+        counted = (s for c, s in samples if c.in_process == (module in self._varying))
+        return Sample(
+            sum(sample.compiles for _, sample in samples),
+            0 if module in self._blind else sum(sample.overlapped for sample in counted),
+            sum(sample.processes for _, sample in samples),
+        )
+
+    def _sum(self, modules: list[int]) -> Threaded:
+        """A file's two variants may have shared a process, so the larger count of those stands."""
+        samples = [self._samples[module] for module in modules]
+        return Threaded(
+            sum(sample.compiles for sample in samples),
+            sum(sample.overlapped for sample in samples),
+            max(sample.processes for sample in samples),
+        )
+
+    def bound(self) -> Bound | None:
+        """The weakest module's. Where some rest on stress alone, the weakest of those."""
+        if not self.peak:
+            return None
+        path = min(self._untraced or self._own, key=lambda path: self.threaded[path].overlapped)
+        overlapped = self.threaded[path].overlapped
+        return Bound(path, overlapped, upper_bound(overlapped))
+
+    def optimiser(self) -> tuple[str | None, tuple[str, ...]]:
+        """The default pipeline if it was covered, and the user's modules that it did not run on."""
+        modules = self._evidence.modules
+        ran = {
+            path: module
+            for path in self._own
+            for module in self._by_path[path]
+            if modules[module].passes
+            and (self._is_traced(module) or self._samples[module].overlapped)
+        }
+        passes = next((modules[module].passes for module in ran.values()), None)
+        return passes, tuple(path for path in self._own if path not in ran) if passes else ()
+
+    def _lacking(self) -> dict[int, int]:
+        """The overlapped compiles that each module lacks. The lightest make up the total."""
+        paths = [path for path in self._untraced if self._blind.isdisjoint(self._by_path[path])]
+        lacks = {p: max(0, ENOUGH_OVERLAP_EACH - self.threaded[p].overlapped) for p in paths}
+        rest = ENOUGH_OVERLAP - self._total() - sum(lacks.values())
+        if paths and rest > 0:
+            modules = self._evidence.modules
+            lacks[min(paths, key=lambda path: modules[self._by_path[path][0]].seconds)] += rest
+        return {
+            module: math.ceil(lack / len(self._by_path[path]))
+            for path, lack in lacks.items()
+            for module in self._by_path[path]
+            if lack
+        }
+
+    def _total(self) -> int:
+        return sum(self.threaded[path].overlapped for path in self._own)
+
+    def _cost(self, lacking: dict[int, int]) -> tuple[float, float]:
+        """The seconds and compiles that ``threads`` would take for those, at its pace so far."""
+        modules = self._evidence.modules
+        samples = list(self._evidence.samples("threads"))
+        work = sum(modules[module].seconds * sample.compiles for module, sample in samples)
+        pace = self._seconds / work if work and self._seconds else 1.0
+        compiles = sum(sample.compiles for _, sample in samples)
+        overlapped = sum(sample.overlapped for _, sample in samples)
+        effort = compiles / overlapped if overlapped else 1.0
+        seconds = pace * sum(modules[module].seconds * lack for module, lack in lacking.items())
+        first_uses = max(0, FIRST_USES - self._processes) * self._evidence.threads
+        lightest = min(module.seconds for module in modules)
+        return (
+            max(effort * seconds, pace * lightest * first_uses),
+            max(effort * sum(lacking.values()), first_uses),
+        )
+
+    def needs(self) -> Iterator[Need]:
+        evidence = self._evidence
+        if evidence.threads < 2 or evidence.ignores_input or not evidence.modules:
+            return
+        compared = {module for module, _ in evidence.samples("serial", in_process=True)}
+        if self._varying - compared:
+            yield Need(Condition("serial", 1, in_process=True), frozenset(self._varying - compared))
+        lacking = self._lacking()
+        seen = frozenset(m for p in self._own for m in self._by_path[p]) - self._blind
+        for in_process in (True, False):
+            ours = frozenset(m for m in seen if (m in self._varying) == in_process)
+            lacks = {module: lack for module, lack in lacking.items() if module in ours}
+            is_short = self._untraced and self._processes < FIRST_USES
+            is_few = self.peak < evidence.threads and not in_process
+            condition = Condition("threads", evidence.threads, in_process=in_process)
+            if ours and (lacks or is_few or (is_short and in_process == bool(self._varying))):
+                yield Need(condition, ours, overlapped=lacks, seconds=self._cost(lacks)[0])
+
+    def doubts(self) -> Iterator[Doubt]:
+        evidence = self._evidence
+        if evidence.ignores_input:
+            yield Doubt("ignores-input")
+            return
+        if paths := self._own_among({n for n, m in enumerate(evidence.modules) if m.is_cached}):
+            yield Doubt("cached", paths)
+        if paths := self._own_among(self._incomparable):
+            yield Doubt("incomparable", paths)
+        if evidence.has_probes and not any(m.has_indirect_call for m in evidence.modules):
+            yield Doubt("no-indirect-call")
+        if evidence.is_stressed:
+            yield from self._of_stress()
+        elif evidence.trace.status != "complete":
+            needed = evidence.trace.seconds_needed
+            yield Doubt(
+                "search-gap", seconds=needed and _MARGIN * needed + evidence.baseline_seconds
+            )
+        elif evidence.abilities.is_python:
+            yield Doubt("python-untraced")
+        elif paths := tuple(self._untraced):
+            yield Doubt("incomparable", paths)
+
+    def _own_among(self, modules: set[int]) -> tuple[str, ...]:
+        return tuple(path for path in self._own if not modules.isdisjoint(self._by_path[path]))
+
+    def _of_stress(self) -> Iterator[Doubt]:
+        evidence, lacking = self._evidence, self._lacking()
+        compiles = sum(each.compiles for each in self.threaded.values())
+        if evidence.threads < 2:
+            yield Doubt("no-threads")
+            return
+        seconds, more = self._cost(lacking)
+        seconds = (
+            evidence.baseline_seconds + _MARGIN * (self._seconds + seconds)
+        ) / TIME_FOR_THREADS
+        budget = math.ceil(_MARGIN * (compiles + more))
+        paths = sorted(self._own_among(set(lacking)), key=lambda p: self.threaded[p].overlapped)
+        weak = tuple(p for p in paths if self.threaded[p].overlapped < ENOUGH_OVERLAP_EACH)
+        if not compiles:
+            yield Doubt("no-time", seconds=seconds)
+        elif self.peak < 2:
+            yield Doubt("no-overlap", have=compiles)
+        elif lacking and self._total() < ENOUGH_OVERLAP:
+            yield Doubt("few-overlapped", (), self._total(), ENOUGH_OVERLAP, seconds, budget)
+        elif weak:
+            have = self.threaded[weak[0]].overlapped
+            yield Doubt("few-overlapped-each", weak, have, ENOUGH_OVERLAP_EACH, seconds, budget)
+        elif self._untraced and not self._blind and self._processes < FIRST_USES:
+            yield Doubt("few-processes", (), self._processes, FIRST_USES, seconds, budget)

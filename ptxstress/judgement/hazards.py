@@ -1,0 +1,62 @@
+"""What the trials of one hazard show."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ptxstress.model.faults import DRIFT_KIND, MACHINE_KINDS, Fault, Runs
+
+_ENOUGH_OVERLAP = 50
+"""Threads that share a context or a target machine break most of the compiles that overlap, so
+0.9 ** 50 < 0.01 misses even a tenth of that seldom."""
+
+HazardAnswer = Literal[
+    "found",
+    "only-drift",
+    "not-found",
+    "machine",
+    "masked",
+    "too-rare",
+    "ended-early",
+    "little-overlap",
+    "cannot-show",
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class HazardEvidence:
+    risky: Runs
+    control: Runs
+    proven: frozenset[Fault] = frozenset()
+    """The faults that ``weigh`` put down to the hazard."""
+    searched_all: bool = True
+    overlapped: int | None = None
+    """None unless the hazard needs compiles to overlap."""
+    can_show: bool = True
+    """False where the trials could be clean though the hazard is there."""
+
+
+def failures(runs: Runs) -> set[Fault]:
+    return {fault for fault in runs.faults if fault.kind != DRIFT_KIND}
+
+
+def needs_to_come_back(suspect: Fault) -> bool:
+    """With no control: two outputs for one input prove themselves, but a death may be a stray."""
+    return suspect.module is None or suspect.kind == "rejected"
+
+
+def answer(evidence: HazardEvidence) -> HazardAnswer:
+    risky, control = failures(evidence.risky), failures(evidence.control)
+    if any(fault.kind != DRIFT_KIND for fault in evidence.proven):
+        return "found"
+    # "Only drift" is a claim that nothing worse happens, so it bears the same doubts.
+    if any(fault.kind in MACHINE_KINDS for fault in risky | control):
+        return "machine"
+    if control or risky:
+        return "masked" if control else "too-rare"
+    if not evidence.searched_all:
+        return "ended-early"
+    if evidence.overlapped is not None and evidence.overlapped < _ENOUGH_OVERLAP:
+        return "little-overlap"
+    if evidence.proven:
+        return "only-drift"
+    return "not-found" if evidence.can_show else "cannot-show"

@@ -1,0 +1,87 @@
+"""The judgement: from evidence to the trials that are still needed, and the conclusion so far."""
+
+from collections.abc import Collection, Iterator
+
+from ptxstress.judgement.causes import Causes
+from ptxstress.judgement.coverage import Coverage
+from ptxstress.model.conclusion import Cause, Conclusion, Diagnosis, Doubt
+from ptxstress.model.evidence import Evidence
+from ptxstress.model.faults import MACHINE_KINDS
+from ptxstress.model.results import Basis, Verdict
+from ptxstress.model.settings import LockScope
+
+_LOCK_DOES_NOT_HELP: tuple[Cause, ...] = ("leak", "flaky", "unrepeatable", "despite-lock")
+_ONE_CORE = 1.15
+"""Threads that take turns keep one core busy, and a little more while they hand over."""
+
+
+def judge(evidence: Evidence) -> Conclusion:
+    both = (Causes(evidence, in_process=False), Causes(evidence, in_process=True))
+    diagnoses = tuple(diagnosis for causes in both for diagnosis in causes.diagnoses)
+    needs = [need for causes in both for need in causes.needs]
+    causes = {diagnosis.cause for diagnosis in diagnoses}
+    cures = [*evidence.trace.races, *(d.lock_scope for d in diagnoses if d.cause == "race")]
+    coverage = Coverage(evidence)
+    doubts: tuple[Doubt, ...] = ()
+    verdict: Verdict
+    if "leak" in causes:
+        verdict = "state-leak"
+    elif cures:
+        verdict = "lock-needed"
+    else:
+        doubts = tuple(_doubts(evidence, diagnoses, coverage))
+        verdict = "inconclusive" if doubts else "no-race-found"
+        if causes <= {"nondeterministic"}:  # else no amount of clean stress would clear it
+            needs += [need for need in coverage.needs() if evidence.can_run(need.condition)]
+    # A forced schedule has two threads in flight.
+    tested = min(coverage.peak, evidence.threads) if evidence.is_stressed else 2
+    optimiser, unoptimised = coverage.optimiser()
+    is_held_back = evidence.trace.holds_gil or coverage.busy_cores < _ONE_CORE
+    return Conclusion(
+        verdict=verdict,
+        needs=tuple(needs),
+        diagnoses=diagnoses,
+        doubts=doubts,
+        basis=_basis(evidence, coverage),
+        bound=coverage.bound() if verdict == "no-race-found" else None,
+        safe_threads={"lock-needed": 1, "no-race-found": tested}.get(verdict),
+        lock_scope=_covering(cures) if verdict == "lock-needed" else None,
+        lock_helps=False if causes.intersection(_LOCK_DOES_NOT_HELP) else any(cures) or None,
+        threaded=coverage.threaded,
+        traced=coverage.traced,
+        optimiser=optimiser,
+        unoptimised=unoptimised,
+        python_callers_only=evidence.abilities.is_python and is_held_back,
+        busy_cores=coverage.busy_cores,
+    )
+
+
+def _doubts(
+    evidence: Evidence, diagnoses: Collection[Diagnosis], coverage: Coverage
+) -> Iterator[Doubt]:
+    """A failure without a cause is reason enough: more stress or more time is then beside it."""
+    if evidence.is_interrupted or not evidence.modules:
+        yield Doubt("interrupted")
+        return
+    causes = [diagnosis.cause for diagnosis in diagnoses if diagnosis.cause != "nondeterministic"]
+    traced = {fault.kind in MACHINE_KINDS for fault in evidence.trace.failures}
+    yield from map(Doubt, dict.fromkeys([*causes, "machine"] if True in traced else causes))
+    if False in traced and not causes:
+        yield Doubt("failed-traced")
+    if not (causes or traced):
+        yield from coverage.doubts()
+
+
+def _basis(evidence: Evidence, coverage: Coverage) -> Basis:
+    status = evidence.trace.status
+    if status == "complete" and coverage.traced == coverage.threaded.keys():
+        return "traced"
+    return "partly-traced" if status in ("complete", "partial") else "stress-only"
+
+
+def _covering(cures: Collection[LockScope | None]) -> LockScope | None:
+    """The least cure for all races. Two different ones need the lock that keeps everything apart:
+    a race in first use, for one, may lie outside optimising and emitting."""
+    if None in cures:
+        return None
+    return next(iter(cures)) if len(set(cures)) == 1 else "compile"

@@ -1,0 +1,119 @@
+"""What the judgement makes of the evidence, as typed reasons. The sentences are made from these."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ptxstress.model.evidence import Condition
+from ptxstress.model.faults import Fault
+from ptxstress.model.module import Threaded
+from ptxstress.model.results import Basis, Verdict
+from ptxstress.model.settings import LockScope
+
+Cause = Literal[
+    "leak",  # fails after other compiles on one thread, and never first in its process
+    "race",  # fails on threads, and neither on one thread nor with a cure
+    "nondeterministic",
+    "machine",  # memory ran out, or a worker was killed
+    "flaky",  # fails even first in its process, though the baseline did not
+    "unrepeatable",  # failed on one thread, but was not shown to follow from earlier compiles
+    "despite-lock",
+    "between-processes",
+    "not-repeated",  # failed on threads, and never again in new processes
+    "too-rare",  # came back on threads, but too seldom for the controls that there was time for
+]
+
+
+@dataclass(frozen=True)
+class Need:
+    """A trial that the judgement still wants."""
+
+    condition: Condition
+    modules: frozenset[int]
+    faults: frozenset[Fault] = frozenset()
+    """The faults that it is about."""
+    runs: int = 0
+    """For a control, the runs wanted."""
+    age: int = 0
+    """For a repeat, how many compiles into a process the fault first came."""
+    overlapped: Mapping[int, int] = field(default_factory=dict)
+    """For ``threads``, the overlapped compiles that each module lacks."""
+    seconds: float = 0.0
+    """For ``threads``, about what those will take."""
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """Failures with one cause."""
+
+    cause: Cause
+    faults: frozenset[Fault]
+    in_process: bool = False
+    lock_scope: LockScope | None = None
+    blames_baseline: bool = False
+    """For a leak: only a process's first compile differs from all later ones."""
+
+
+Reason = Literal[
+    "interrupted",
+    "failed-traced",
+    "ignores-input",
+    "cached",
+    "incomparable",
+    "no-indirect-call",
+    "no-threads",  # the settings never put two compiles on threads
+    "no-overlap",
+    "no-time",  # the budget was gone before the threads began
+    "few-overlapped",  # all of the user's modules together
+    "few-overlapped-each",
+    "few-processes",
+    "search-gap",
+    "python-untraced",
+]
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Why the verdict is not ``no-race-found``, and where more work would do, how much."""
+
+    reason: Reason | Cause
+    paths: tuple[str, ...] = ()
+    have: int = 0
+    want: int = 0
+    seconds: float | None = None
+    """A ``--time`` that should do."""
+    compiles: int | None = None
+    """A ``--compiles`` that should do."""
+
+
+@dataclass(frozen=True)
+class Bound:
+    """The upper bound on the failure rate of the user's module that has the least evidence."""
+
+    path: str
+    overlapped: int
+    rate: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conclusion:
+    """It holds for the evidence so far; ``needs`` could still change it."""
+
+    verdict: Verdict
+    needs: tuple[Need, ...] = ()
+    diagnoses: tuple[Diagnosis, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
+    basis: Basis = "stress-only"
+    bound: Bound | None = None
+    safe_threads: int | None = None
+    lock_scope: LockScope | None = None
+    lock_helps: bool | None = None
+    threaded: Mapping[str, Threaded] = field(default_factory=dict)
+    traced: frozenset[str] = frozenset()
+    """Both by path."""
+    optimiser: str | None = None
+    unoptimised: tuple[str, ...] = ()
+    """The user's modules for which the default pipeline is not covered."""
+    python_callers_only: bool = False
+    busy_cores: float = 0.0
+    """The CPU time of ``threads`` over its wall time."""

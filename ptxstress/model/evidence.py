@@ -1,0 +1,148 @@
+"""Everything that was measured of one toolchain: the judgement's only input.
+
+Modules are given by their place in ``Evidence.modules``.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from ptxstress.model.faults import Fault, Runs
+from ptxstress.model.settings import LockScope, Mode
+from ptxstress.model.toolchain import Abilities
+
+Control = Literal[
+    "alone",  # each compile is the first in its process
+    "repeat",  # the suspects of a race again, on threads
+    "one-thread",  # the same work as ``repeat``, on one thread
+    "sequence",  # the suspects of a leak again, after the compiles that came before them
+    "sequence-alone",  # the same compiles as ``sequence``, each in a process of its own
+]
+Setup = Mode | Control | LockScope
+"""A lock scope stands for the work of ``repeat`` with that cure applied."""
+
+
+class Condition(NamedTuple):
+    """How a set of compiles was run."""
+
+    setup: Setup
+    workers: int = 0
+    """For a mode: its threads or processes."""
+    kind: str = ""
+    """For a sequence: the kind of failure that it is about."""
+    in_process: bool = False
+    """Outputs were compared within their process, since the module varies between processes."""
+
+
+@dataclass(frozen=True)
+class Failures:
+    """One module's failures of one kind."""
+
+    fault: Fault
+    count: int
+    runs: frozenset[int]
+    earliest: int
+    """The fewest compiles that a process had finished when one came."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """What one module did under one condition."""
+
+    compiles: int = 0
+    overlapped: int = 0
+    processes: int = 0
+    failures: tuple[Failures, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModuleEvidence:
+    """The record of one module. A file that is also optimised first has two, of the same path."""
+
+    path: str
+    probe: bool = False
+    passes: str | None = None
+    seconds: float = 0.0
+    """What its baseline took."""
+    has_indirect_call: bool = False
+    is_cached: bool = False
+    """Its repeats come from a cache that could not be defeated."""
+    is_traced: bool = False
+    """Every store was seen, and every schedule tried."""
+    samples: Mapping[Condition, Sample] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Totals:
+    """What one condition came to, over all modules."""
+
+    runs: int = 0
+    peak: int = 0
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class History:
+    """Compiling ``earlier`` and then ``module`` on one thread broke ``module``."""
+
+    earlier: tuple[int, ...]
+    module: int
+    is_minimal: bool = True
+    """The search ended, so that no single compile can be left out."""
+    any_will_do: bool = False
+    """It broke after each single module that was tried, itself included."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TraceEvidence:
+    status: Literal["complete", "partial", "unavailable", "off"] = "off"
+    gap: Literal["time", "machine", "compiler", "bug"] | None = None
+    seconds_needed: float | None = None
+    races: tuple[LockScope | None, ...] = ()
+    """For each race that a forced schedule proved, the least cure under which it passed."""
+    failures: frozenset[Fault] = frozenset()
+    """What went wrong under the tracer and proved no race."""
+    holds_gil: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    abilities: Abilities = field(default_factory=Abilities)
+    modules: tuple[ModuleEvidence, ...] = ()
+    totals: Mapping[Condition, Totals] = field(default_factory=dict)
+    histories: Mapping[str, History] = field(default_factory=dict)
+    """By kind of failure."""
+    trace: TraceEvidence = field(default_factory=TraceEvidence)
+    spent: frozenset[Condition] = frozenset()
+    """The conditions whose budget is used up."""
+    impossible: frozenset[Setup] = frozenset()
+    """What cannot be tried at all, such as a lock inside another program."""
+    threads: int = 0
+    """The most threads that were to be stressed; 0 if ``threads`` mode was left out."""
+    is_stressed: bool = True
+    """False for ``locate``, which only traces."""
+    has_probes: bool = False
+    ignores_input: bool = False
+    baseline_seconds: float = 0.0
+    is_interrupted: bool = False
+
+    def samples(
+        self, *setups: Setup, in_process: bool | None = None
+    ) -> Iterator[tuple[int, Sample]]:
+        """Each module's samples under these set-ups, or under all."""
+        for number, module in enumerate(self.modules):
+            for condition, sample in module.samples.items():
+                is_wanted = not setups or condition.setup in setups
+                if is_wanted and in_process in (None, condition.in_process):
+                    yield number, sample
+
+    def runs(self, condition: Condition) -> Runs:
+        numbers: dict[Fault, frozenset[int]] = {}
+        for module in self.modules:
+            for each in module.samples.get(condition, Sample()).failures:
+                numbers[each.fault] = numbers.get(each.fault, frozenset()) | each.runs
+        return Runs(self.totals.get(condition, Totals()).runs, numbers)
+
+    def can_run(self, condition: Condition) -> bool:
+        return condition not in self.spent and condition.setup not in self.impossible

@@ -1,0 +1,151 @@
+"""Runs trials on a program. Each file that it writes is a module, and each run is a batch."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+
+from ptxstress.compilers.clock import Emit
+from ptxstress.model.errors import InputError, ToolchainError
+from ptxstress.model.module import Module, ModuleStatus
+from ptxstress.model.progress import Progress
+from ptxstress.model.settings import CompileOptions, Settings
+from ptxstress.model.toolchain import Toolchain
+from ptxstress.model.trial import Step, Trial
+from ptxstress.programs.command import Command
+from ptxstress.trials.checker import Checker, errors
+from ptxstress.trials.classifier import Observation
+from ptxstress.trials.execute import Done, Lost, Stop, provoking
+from ptxstress.trials.runner import Jobs, Runner, Subject
+from ptxstress.worker.commands import CommandRunner
+from ptxstress.worker.stress import Compiled
+
+_BASELINE_PATIENCE = 3600.0
+
+
+class ProgramRunner(Runner):
+    """A trial says only how many threads and runs there are: the program chooses the work."""
+
+    def __init__(
+        self,
+        toolchain: Toolchain,
+        command: Command,
+        checker: Checker,
+        settings: Settings,
+        progress: Progress,
+        first: str | None = None,
+    ) -> None:
+        """Makes the baseline, with the file ``first`` as module 0. Raises if there is none."""
+        progress("running the baseline", 0, None)
+        ran, files = command.run(1, settings.timeout or _BASELINE_PATIENCE)
+        if ran.death:
+            raise ToolchainError(f"with one thread, the program {ran.death.explanation}")
+        if not files:
+            raise ToolchainError(
+                "the program wrote no .ptx file; give it {out} as the folder to write to, "
+                "or have it read PTXSTRESS_OUT"
+            )
+        self.statuses: list[ModuleStatus] = []
+        subjects = []
+        for name in sorted(files, key=lambda name: name != first):
+            remarks = tuple(checker.check(files[name].decode(errors="replace")))
+            reason = _invalid(name, files[name], checker) if errors(remarks) else None
+            self.statuses.append(
+                ModuleStatus(name, False, "excluded" if reason else "used", reason)
+            )
+            if reason is None:
+                module, seconds = Module(name, files[name], is_ir=False), ran.seconds / len(files)
+                subjects.append(Subject(module, files[name], seconds, "", frozenset(), remarks))
+        if first is not None and (not subjects or subjects[0].module.path != first):
+            raise InputError(f"with one thread, the program no longer writes a valid {first}")
+        options, names = CompileOptions(), settings.ignore_names
+        super().__init__(
+            toolchain, options, tuple(subjects), checker, settings.timeout, progress, names
+        )
+        self.folder = command.folder
+        self.extra_files: set[str] = set()
+        """Valid files that some run wrote and the baseline did not."""
+        self._command, self._known, self._baseline = command, set(files), ran
+
+    def patience(self, module: int) -> float:
+        return self.timeout or len(self._known) * super().patience(module)
+
+    def runs(self, times: int, threads: int) -> Trial:
+        steps = tuple(map(Step, range(len(self.subjects))))
+        return Trial((steps,), times * len(steps), None, threads, batch=len(steps), provoke=True)
+
+    def start(self, trial: Trial) -> AbstractContextManager[Jobs]:
+        return _started(self, trial)
+
+    def observe(self, module: int, output: bytes | None, refusal: str | None = None) -> Observation:
+        if refusal is None:
+            return super().observe(module, output)
+        kind = "missing-file" if output is None else "extra-file"
+        return Observation(module, "rejected", kind, message=refusal)
+
+    def run_once(self, threads: int, process: int, job: int) -> Iterator[Done | Lost]:
+        start = time.monotonic()
+        ran, files = self._command.run(threads, self.patience(0))
+        paths = [subject.module.path for subject in self.subjects]
+        if ran.death:
+            unwritten = tuple(n for n, path in enumerate(paths) if not files.get(path))
+            yield Lost(ran.death, (job,), unwritten or tuple(range(len(paths))), process, 0)
+            return
+        # The threads that it has even when asked for one do not compile side by side.
+        at_work = ran.peak_threads - self._baseline.peak_threads + 1
+        crowd = max(1, min(at_work, threads, max(2, len(paths))))
+        emit = Emit(start, start + ran.seconds, crowd > 1, crowd)
+        extras = sorted(files.keys() - self._known)
+        broken = next(
+            filter(None, (_invalid(name, files[name], self.checker) for name in extras)), None
+        )
+        self.extra_files.update(() if broken else extras)
+        for module, path in enumerate(paths):
+            output, refusal = files.get(path), None
+            if output is None:
+                refusal = f"the program ended well, but did not write {path}"
+            elif broken and not module:
+                refusal = f"the baseline has no such file, and {broken}"
+            report = Compiled(job, module, module, True, output, refusal, *emit[:2], 0.0, emit)
+            yield Done(report, process, 0)
+
+
+def _invalid(name: str, ptx: bytes, checker: Checker) -> str | None:
+    for error in errors(checker.check(ptx.decode(errors="replace"))):
+        where = f", line {error.line}" if error.line else ""
+        return f"{name} is invalid ({error.validator}{where}): {error.message}"
+    return None
+
+
+@dataclass
+class _Runs:
+    runner: ProgramRunner
+    trial: Trial
+
+    def run(self, jobs: int, stop: Callable[[], Stop]) -> Iterator[Done | Lost]:
+        trial = self.trial
+        length = trial.round_length if trial.batch in (None, 1) else trial.batch
+        for process, job in enumerate(range(0, jobs, length or 1)):
+            yield from self.runner.run_once(trial.threads, process, job)
+            if stop():
+                return
+
+
+@contextmanager
+def _started(runner: ProgramRunner, trial: Trial) -> Iterator[Jobs]:
+    with provoking(trial):
+        yield _Runs(runner, trial)
+
+
+@contextmanager
+def open_program(
+    toolchain: Toolchain,
+    arguments: Sequence[str],
+    folder: str,
+    settings: Settings,
+    progress: Progress,
+    first: str | None = None,
+) -> Iterator[ProgramRunner]:
+    with Checker(settings.validators) as checker, CommandRunner() as launcher:
+        command = Command(arguments, folder, launcher)
+        yield ProgramRunner(toolchain, command, checker, settings, progress, first)

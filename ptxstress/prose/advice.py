@@ -1,0 +1,173 @@
+"""What a result means for a build, in sentences."""
+
+import shlex
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from pathlib import PurePath
+
+from ptxstress.compilers.registry import abilities
+from ptxstress.model.conclusion import Conclusion
+from ptxstress.model.results import ModeResult, Result
+from ptxstress.model.settings import DEFAULT_CPU, Mode
+from ptxstress.model.words import count, join
+from ptxstress.prose.speed import speed
+from ptxstress.stress.record import Record
+
+_NAMED = 3
+
+
+def erring_modes(record: Record, conclusion: Conclusion) -> set[Mode]:
+    """The modes with a failure, less those that only a nondeterministic module explains."""
+    noise = {f for d in conclusion.diagnoses if d.cause == "nondeterministic" for f in d.faults}
+    return {
+        mode
+        for (mode, _), tally in record.by_mode().items()
+        for example in tally.examples.values()
+        if example.observation.failed and example.observation.fault not in noise
+    }
+
+
+def _at(mode: ModeResult | None, unit: str = "") -> str:
+    return f", at {speed(mode)}{unit}" if mode and mode.speedup else ""
+
+
+def before_the_cure(result: Result) -> Iterator[str]:
+    own = {module.path for module in result.used if not module.probe}
+    errors = [f for f in result.findings if f.severity == "error" and f.modules]
+    if own and errors and all(own.isdisjoint(finding.modules) for finding in errors):
+        yield "Only the built-in probes failed; your own modules did not."
+    if ran := result.toolchain.ran:
+        yield (
+            f"No code of {PurePath(str(result.toolchain.library)).name} was called: it only "
+            f"links {PurePath(ran).name}. To test it, give it a compile function and pass "
+            "--llvm LIBRARY:SYMBOL."
+        )
+    if result.suggested_names:
+        yield (
+            "Generated names are all that differs. If they are meant to, pass "
+            f"--ignore-names {shlex.quote(result.suggested_names)}."
+        )
+
+
+def cure(result: Result, conclusion: Conclusion, erring: Collection[Mode]) -> Iterator[str]:
+    """What to do. Only a cure that was tried is advised."""
+    if result.verdict == "state-leak" and not result.suggested_names:
+        if any(diagnosis.blames_baseline for diagnosis in conclusion.diagnoses):
+            yield (
+                "Only the first compile of a process differs, so the baseline may be the faulty "
+                "one, and a fresh process for each compile would keep it. Compare the two outputs "
+                "in the bundle; if the later one is right, compile one module first and discard it."
+            )
+        else:
+            yield (
+                "A lock will not help, nor will a process pool: "
+                "use a fresh process for each compile."
+            )
+    elif result.verdict == "lock-needed":
+        yield _cure_for_a_race(result, erring)
+    elif result.verdict == "no-race-found":
+        names: dict[Mode, str] = {
+            "threads": "threads",
+            "locked": "a global lock",
+            "processes": "processes",
+        }
+        modes = filter(None, map(result.widest, names))
+        speeds = ", ".join(f"{names[mode.mode]} {speed(mode)}" for mode in modes if mode.speedup)
+        where = ""
+        if abilities(result.toolchain).has_stages and not result.covers_optimiser:
+            where = " around emitting"
+        timing = f" Speed against serial: {speeds}." if speeds else ""
+        yield f"Nothing here calls for a global compile lock{where}.{timing}"
+
+
+def _cure_for_a_race(result: Result, erring: Collection[Mode]) -> str:
+    able, scope = abilities(result.toolchain), result.lock_scope
+    locked, processes = result.widest("locked"), result.widest("processes")
+    if able.is_program:
+        return (
+            "The program passes with one thread. To name the cause and try a lock, give its "
+            "compiler to ptxstress run as a native function: --llvm ./library.so:symbol."
+        )
+    if scope == "first-use":
+        text = "The race is in first use: compile one module before any thread starts"
+    elif scope == "emit":
+        text = f"Hold one mutex around optimising and emitting{_at(locked, ' serial speed')}"
+    elif scope == "compile" and able.has_stages:
+        text = "Hold one mutex around the whole compile, from parsing to disposal"
+    elif scope == "compile":
+        text = f"Hold one mutex around each call{_at(locked, ' serial speed')}"
+    else:
+        text = "No lock was shown to cure it, so compile on one thread"
+    if processes is None:
+        return f"{text}."
+    if "processes" in erring:
+        return f"{text}. Processes failed too."
+    return f"{text}; or use processes{_at(processes)}."
+
+
+def after_the_cure(
+    result: Result, conclusion: Conclusion, erring: Collection[Mode]
+) -> Iterator[str]:
+    is_clear = result.verdict == "no-race-found"
+    if result.verdict == "lock-needed" and result.lock_helps is False:
+        yield "Some failures remain even under the lock: see the other errors above."
+    if is_clear or result.verdict == "lock-needed":
+        yield from _own_lock(result.widest("stock"), erring)
+    if is_clear and abilities(result.toolchain).has_stages and not result.covers_optimiser:
+        yield "The optimiser did not run, so keep any lock that you hold around it."
+    if is_clear and conclusion.unoptimised:
+        yield (
+            f"{result.optimiser} was not covered for {join(conclusion.unoptimised, _NAMED)}: "
+            f"to see why, pass --passes {shlex.quote(result.optimiser or '')}."
+        )
+    asked = result.settings.levels[-1]
+    if is_clear and result.modes and (result.safe_threads or 0) < asked:
+        yield (
+            f"Of {asked:,} threads, at most {result.safe_threads:,} were ever at work at once, so "
+            "this holds for no more. Longer compiles or a larger budget would raise that."
+        )
+    if result.python_callers_only:
+        yield _held_back(result, conclusion)
+    if result.toolchain.default_cpu:
+        yield (
+            f"No --cpu was given and this compiler has no {DEFAULT_CPU}, so it compiled for "
+            f"{result.toolchain.default_cpu}."
+        )
+
+
+def _own_lock(stock: ModeResult | None, erring: Collection[Mode]) -> Iterator[str]:
+    if stock and ("stock" in erring or stock.overlapped):
+        yield (
+            f"llvmlite's own lock does not protect Python callers: with it on, {stock.failures:,} "
+            f"of {stock.compiles:,} compiles failed and {stock.overlapped:,} overlapped."
+        )
+    elif stock:
+        yield (
+            "llvmlite's own lock already protects Python callers: with it on, "
+            f"none of {stock.compiles:,} compiles overlapped or failed."
+        )
+
+
+def _held_back(result: Result, conclusion: Conclusion) -> str:
+    return (
+        f"The threads kept {conclusion.busy_cores:.1f} of {count(result.cores, 'core')} busy. The "
+        "GIL may be all that keeps the function's native code apart, so callers in C++ or on "
+        "free-threaded Python could still race: test that code as --llvm LIBRARY:SYMBOL."
+    )
+
+
+def with_second_opinion(result: Result, second: Result) -> Result:
+    """``result``, with what a run with its suggested names ignored said about threads."""
+    if second.verdict is None:
+        return result
+    text = f"With those names ignored, the verdict is {second.verdict}"
+    if second.verdict == "no-race-found":
+        text += f" at up to {count(second.safe_threads or 0, 'thread')}"
+    added = (f"{text} (basis: {second.basis}).", *second.advice)
+    errors = tuple(finding for finding in second.findings if finding.severity == "error")
+    return replace(
+        result,
+        findings=(*result.findings, *errors),
+        advice=(*result.advice, *added),
+        caveats=(*result.caveats, *added),
+    )

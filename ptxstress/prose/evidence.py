@@ -1,0 +1,82 @@
+"""What a verdict rests on and what it cannot see, in sentences."""
+
+from collections.abc import Iterator
+
+from ptxstress.compilers.registry import abilities
+from ptxstress.judgement.statistics import CONFIDENCE
+from ptxstress.model.conclusion import Bound, Conclusion
+from ptxstress.model.results import Result
+from ptxstress.model.words import count, join
+from ptxstress.stress.record import Record
+
+_QUIET_MACHINE = 0.8
+
+
+def sentences(result: Result, record: Record, conclusion: Conclusion) -> Iterator[str]:
+    able = abilities(result.toolchain)
+    if conclusion.bound:
+        yield _stress(result, record, conclusion, conclusion.bound)
+    if result.verdict == "no-race-found":
+        yield from _blind_spots(result, record)
+    yield from _tracing(result, record, conclusion)
+    if result.optimiser:
+        yield f"Modules were compiled as they are, and after {result.optimiser}."
+    serial = result.widest("serial")
+    share = serial.cpu_seconds / serial.seconds if serial and serial.seconds else 1.0
+    if share < _QUIET_MACHINE and not able.is_users_code:
+        yield f"The speeds are rough: on a busy machine, serial got {share:.0%} of a core."
+    if result.validators:
+        yield f"Checked by {join([*result.validators, 'the diff against the serial baseline'])}."
+
+
+def _stress(result: Result, record: Record, conclusion: Conclusion, bound: Bound) -> str:
+    own = [module for module in result.used if not module.probe] or list(result.used)
+    overlapped = sum(module.threaded.overlapped for module in own)
+    processes = count(record.of("threads").runs, "process")
+    text = f"{count(overlapped, 'compile')} of {'the probes' if own[0].probe else 'your modules'}"
+    if abilities(result.toolchain).is_program:
+        text = f"{count(overlapped, 'file')} came from {processes} with threads, and none broke."
+    else:
+        text += f" overlapped in {processes} on {count(result.cores, 'core')}, and none broke."
+    weakest = f"The weakest module, {bound.path}, had {bound.overlapped:,}"
+    if not bound.overlapped:
+        return f"{text} {weakest}, and rests on its trace."
+    return (
+        f"{text} {weakest}, which puts its failure rate under {100 * bound.rate:.2g}% at "
+        f"{CONFIDENCE:.0%} confidence: a guide only, since compiles in one process are correlated."
+    )
+
+
+def _blind_spots(result: Result, record: Record) -> Iterator[str]:
+    able = abilities(result.toolchain)
+    if any(condition.in_process for condition in record.tallies):
+        yield (
+            "Outputs that vary between processes were compared within each, so a race that spoils "
+            "a whole process and leaves the PTX valid cannot be seen."
+        )
+    own = [subject.module for subject in record.runner.subjects if not subject.module.probe]
+    if able.is_users_code and not able.is_program and not all(module.salted for module in own):
+        yield (
+            "Not every input could be varied. No cache was seen, but one on disk that was already "
+            "full would hide a race."
+        )
+
+
+def _tracing(result: Result, record: Record, conclusion: Conclusion) -> Iterator[str]:
+    audit, able = result.audit, abilities(result.toolchain)
+    if able.is_program:
+        yield "A whole program is not traced, so the evidence is stress alone."
+    elif audit.status == "unavailable":
+        alone = ", so the evidence is stress alone" if result.modes else ""
+        bug = " (a bug in ptxstress)" if record.located.gap == "bug" else ""
+        yield f"Tracing is unavailable{bug}{alone}: {audit.reason}."
+    elif audit.status == "off" and result.verdict == "no-race-found":
+        yield "Tracing was off, so the evidence is stress alone."
+    elif audit.status != "off":
+        searched = f"{audit.covered:,} of {count(audit.total, 'forced schedule')}"
+        gap = f" ({audit.reason})" if audit.reason else ""
+        unseen = "Python's own memory or " if able.is_python else ""
+        yield (
+            f"Traced {count(len(set(audit.modules)), 'module')} and ran {searched}{gap}. Tracing "
+            f"does not see {unseen}paths that these modules never take."
+        )

@@ -1,0 +1,36 @@
+"""Why it shows little that a failure did not come back, a sentence for each doubt."""
+
+from collections.abc import Collection
+
+from ptxstress.bundles.bundle import Bundle
+from ptxstress.judgement.recurrence import ReplayDoubt, ReplayEvidence
+from ptxstress.model.shared_state import Audit
+from ptxstress.model.words import join
+from ptxstress.prose.findings import words
+
+_SENTENCES: dict[ReplayDoubt, str] = {
+    "same-build": "This is the very build that failed, so nothing has been fixed: the failure is "
+    "rare, or depends on this machine. Raise --times.",
+    "unknown-build": "This may be the very build that failed: not all that it loads was recorded. "
+    "Use ptxstress run to test it afresh.",
+    "other-failure": "This build fails in another way: {kinds}.",
+    "cached": "Repeated compiles are answered by a cache, which hides any race behind it.",
+    "ignores-input": "The function gives the same PTX for different inputs, so nothing was tested.",
+    "incomparable": "The module's output varies by itself on this build, so it cannot be compared.",
+    "search-gap": "The schedule search was incomplete: {audit.reason}.",
+    "no-rate": "The bundle records no rate, so no amount of stress shows that it is gone.",
+    "too-few": "With {evidence.chances:,} chances for it to come, the trials are too few: at the "
+    "recorded rate of {bundle.failures:,} in {bundle.compiles:,} it takes {evidence.needed:,}; "
+    "raise --times.",
+}
+
+
+def sentence(
+    doubt: ReplayDoubt,
+    evidence: ReplayEvidence,
+    bundle: Bundle,
+    audit: Audit,
+    kinds: Collection[str],
+) -> str:
+    others = join(list(map(words, kinds)))
+    return _SENTENCES[doubt].format(evidence=evidence, bundle=bundle, audit=audit, kinds=others)

@@ -1,0 +1,1 @@
+"""Stress: the modes, their timing, and whatever else the judgement asks for. It only measures."""

@@ -1,0 +1,162 @@
+"""Runs the modes: the hunting part of ``threads``, and the timed part of them all."""
+
+import itertools
+import logging
+import math
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+
+from ptxstress.judgement.coverage import TIME_FOR_THREADS
+from ptxstress.model.evidence import Condition
+from ptxstress.model.settings import Mode, mode_label
+from ptxstress.stress.plan import SLICES, Plan
+from ptxstress.stress.record import Record
+from ptxstress.trials.execute import Done, Stop
+from ptxstress.trials.runner import DEATHS, ENDLESS, HANGS, Jobs, Limit
+from ptxstress.trials.tally import Tally
+
+_HUNTING_SECONDS = 30.0
+_TIMING_SECONDS = 15.0
+"""With no budget from the user, a slow or dying compiler must not take hours."""
+_TIME_FOR_TIMING = 0.25
+_TIME_BEFORE_CONTROLS = 0.85
+_SHORTEST_SLICE = 4
+_log = logging.getLogger(__name__)
+
+
+def hunt(record: Record, plan: Plan) -> None:
+    levels = _levels(record, plan)
+    for left, threads in zip(range(len(levels), 0, -1), levels, strict=True):
+        if plan.settings.time:
+            seconds = plan.seconds_left(TIME_FOR_THREADS) / left
+            limit = Limit(seconds, deaths=DEATHS, hangs=HANGS)
+        elif plan.settings.compiles:
+            limit = Limit()
+        else:
+            limit = Limit(_HUNTING_SECONDS, len(plan.subjects), deaths=DEATHS, hangs=HANGS)
+        if limit.seconds > 0:
+            tally = record.tally(Condition("threads", threads))
+            record.runner.run(plan.hunting(threads), mode_label("threads", threads), limit, tally)
+
+
+def hunt_until_the_time_is_up(record: Record, plan: Plan) -> None:
+    """Spend what is left of ``--time`` on the most threads, up to the first new failure."""
+    seconds, threads = plan.seconds_left(_TIME_BEFORE_CONTROLS), record.threads
+    if seconds > 0 and _levels(record, plan):
+        tally = record.tally(Condition("threads", threads))
+        trial, before = replace(plan.hunting(threads), count=ENDLESS), tally.failures
+        limit = Limit(seconds, until=lambda: tally.failures > before)
+        record.runner.run(trial, mode_label("threads", threads), limit, tally)
+
+
+def _levels(record: Record, plan: Plan) -> list[int]:
+    """The thread counts to hunt at."""
+    return [count for count in plan.workers("threads") if count > 1 and "threads" in record.modes]
+
+
+@dataclass
+class _Timed:
+    """A mode's long-lived workers."""
+
+    condition: Condition
+    label: str
+    jobs: Jobs
+    tally: Tally
+    left: int
+    limit: Limit
+
+
+def time_modes(record: Record, plan: Plan) -> None:
+    """Let the modes take turns at slices of the same work, so that a slow spell costs all alike."""
+    settings = plan.settings
+    if settings.time:
+        seconds = min(_TIME_FOR_TIMING * settings.time, plan.seconds_left(_TIME_BEFORE_CONTROLS))
+    else:
+        seconds = math.inf if settings.compiles else _TIMING_SECONDS
+    if seconds <= 0:
+        return
+    end = time.monotonic() + seconds
+    with ExitStack() as cleanup:
+        modes = [
+            _start(record, plan, mode, workers, cleanup)
+            for mode in record.modes
+            for workers in plan.workers(mode)
+        ]
+        modes = [mode for mode in modes if mode.left]
+        if all(mode.condition.setup != "serial" for mode in modes):  # nothing to be timed against
+            for mode in modes:
+                share = seconds / len(modes)
+                _run_slice(record, mode, mode.left, time.monotonic() + share, is_timed=False)
+            return
+        for number, (first, length, is_timed) in enumerate(_slices(plan, modes, seconds)):
+            # Each module comes once in each mode, however slow, unless --time forbids it.
+            deadline = end if settings.time or number else math.inf
+            for mode in modes[:: -1 if number % 2 else 1]:
+                jobs = min(length, mode.left)
+                if jobs and (taken := _run_slice(record, mode, jobs, deadline, is_timed)):
+                    record.slices.setdefault(mode.condition, {})[first] = jobs, taken
+            if time.monotonic() >= end or not any(mode.left for mode in modes):
+                break
+    for mode in modes:
+        times = " ".join(f"{s:.3f}" for _, s in record.slices.get(mode.condition, {}).values())
+        _log.info("%s: %d compiles in all; its slices took %s", mode.label, mode.tally.total, times)
+
+
+def _start(record: Record, plan: Plan, mode: Mode, workers: int, cleanup: ExitStack) -> _Timed:
+    settings = plan.settings
+    if (count := plan.timed_compiles(mode, workers)) is None:
+        count = ENDLESS if settings.time else sum(map(len, plan.timed_deck()))
+    jobs = cleanup.enter_context(record.runner.start(plan.timed(mode, workers, max(1, count))))
+    tally = record.tally(condition := Condition(mode, workers))
+    limit = Limit() if settings.compiles else Limit(deaths=DEATHS, hangs=HANGS)
+    if tally.deaths >= limit.deaths or tally.outcomes["hung"] >= limit.hangs:
+        count = 0
+    tally.begin_trial()
+    return _Timed(condition, mode_label(mode, workers), jobs, tally, count, limit)
+
+
+def _slices(plan: Plan, modes: list[_Timed], seconds: float) -> Iterator[tuple[int, int, bool]]:
+    """Each slice's first job and length, and whether it holds only modules that are alike."""
+    once, round_length = len(plan.subjects), modes[0].jobs.trial.round_length
+    yield 0, once, False
+    serial = next(mode.tally for mode in modes if mode.condition.setup == "serial")
+    each = serial.seconds / (serial.total or 1) or 1e-6
+    length = min(
+        plan.slice_length(),
+        max(_SHORTEST_SLICE, min(mode.left for mode in modes) // SLICES),
+        max(_SHORTEST_SLICE, int(min(seconds / each, ENDLESS)) // (SLICES * len(modes))),
+    )
+    for start in itertools.count(0, round_length):
+        if start:
+            yield start, once, False
+        for first in range(start + once, start + round_length, length):
+            jobs = min(length, start + round_length - first)
+            yield first, jobs, jobs == length
+
+
+def _run_slice(
+    record: Record, mode: _Timed, jobs: int, deadline: float, is_timed: bool
+) -> float | None:
+    """The seconds that the slice took, if it is timed and went undisturbed."""
+    runner, tally, trial = record.runner, mode.tally, mode.jobs.trial
+    label, deaths = mode.label, tally.deaths
+
+    def stop() -> Stop:
+        runner.progress(f"timing {label}", min(1.0, 1 - mode.left / trial.count), 1.0)
+        is_dying = tally.deaths >= mode.limit.deaths or tally.outcomes["hung"] >= mode.limit.hangs
+        if is_dying or time.monotonic() >= deadline:
+            mode.left = 0
+        return None if mode.left else "now"
+
+    tally.begin_slice()
+    before, done = tally.seconds, 0
+    events = mode.jobs.run(jobs, stop)
+    # Classifying an output takes a core from the workers, so in a timed slice it waits.
+    for event in list(events) if is_timed else events:
+        runner.count(event, trial, tally)
+        done += isinstance(event, Done)
+    mode.left = max(0, mode.left - jobs)
+    seconds = tally.seconds - before
+    return seconds if is_timed and done == jobs and tally.deaths == deaths else None

@@ -1,0 +1,222 @@
+"""Runs the trials that the judgement asks for, until it asks for none."""
+
+import logging
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Collection
+from dataclasses import replace
+
+from ptxstress.judgement.coverage import TIME_FOR_THREADS
+from ptxstress.judgement.statistics import (
+    ALONE_PROCESSES,
+    ENOUGH_OVERLAP,
+    FAILING_REPEATS,
+    FIRST_USES,
+)
+from ptxstress.judgement.verdict import judge
+from ptxstress.judgement.weighing import weigh
+from ptxstress.model.conclusion import Need
+from ptxstress.model.evidence import Condition, Setup
+from ptxstress.model.faults import Runs
+from ptxstress.model.settings import mode_label
+from ptxstress.model.trial import Step, Trial, sequence
+from ptxstress.stress.history import find_history, steps_of
+from ptxstress.stress.plan import Plan, deal
+from ptxstress.stress.record import Record
+from ptxstress.trials.runner import DEATHS, ENDLESS, HANGS, Limit
+from ptxstress.trials.tally import Tally
+
+_SECONDS = 60.0
+_SECONDS_ONCE_EXPLAINED = 4.0
+"""For each condition: in all, and once a forced schedule has settled the verdict."""
+_CALLS = 6
+"""How often one condition is taken up again, as failures in a control change the question."""
+_SPARE_SECONDS = 5.0
+"""Time to spend beyond the least that a verdict takes, for a tighter bound or a higher peak."""
+_BATCHES_A_WORKER = 3
+"""Forks share their worker's addresses and hash seed, so a test's runs span several workers."""
+_MOST_REPEATS = 200
+_log = logging.getLogger(__name__)
+
+
+class Needs:
+    def __init__(self, record: Record, plan: Plan) -> None:
+        self._record, self._runner, self._plan = record, record.runner, plan
+        self._repeats: dict[Condition, Trial] = {}
+        """The work of each repeat, which its controls share."""
+        self._calls: Counter[Condition] = Counter()
+        self._seconds: dict[Condition, float] = {}
+        if plan.settings.compiles:
+            record.spent.add(Condition("threads", record.threads))
+
+    def meet(self, only: Collection[Setup] = ()) -> None:
+        """The whole method: judge the evidence, run what is lacking, and judge again."""
+        record = self._record
+        while True:
+            conclusion = judge(record.evidence())
+            needs = [need for need in conclusion.needs if not only or need.condition.setup in only]
+            causes = (
+                ", ".join(diagnosis.cause for diagnosis in conclusion.diagnoses) or "no failure"
+            )
+            wanted = ", ".join(need.condition.setup for need in needs) or "nothing"
+            _log.info("so far %s (%s); needs %s", conclusion.verdict, causes, wanted)
+            if not needs:
+                return
+            condition, start = needs[0].condition, time.monotonic()
+            if self._left(condition) > 0:
+                self._run(needs[0])
+            self._calls[condition] += 1
+            self._seconds[condition] = self._seconds.get(condition, 0) + time.monotonic() - start
+            if self._calls[condition] >= _CALLS or self._left(condition) <= 0:
+                record.spent.add(condition)
+
+    def _left(self, condition: Condition) -> float:
+        """The seconds that a condition may still take."""
+        if condition.setup == "threads" and self._plan.settings.time:
+            return self._plan.seconds_left(TIME_FOR_THREADS)
+        most = math.inf if self._plan.settings.time else _SECONDS
+        most = _SECONDS_ONCE_EXPLAINED if self._record.located.races else most
+        return min(most - self._seconds.get(condition, 0), self._plan.seconds_left())
+
+    def _run(self, need: Need) -> None:
+        match need.condition.setup:
+            case "threads":
+                self._top_up(need)
+            case "serial":
+                self._compare_in_process(need)
+            case "alone":
+                self._compile_alone(need)
+            case "repeat" | "sequence":
+                self._repeat(need)
+            case _:
+                self._control(need)
+
+    def _perform(
+        self, need: Need, trial: Trial, until: Callable[[Tally], bool], at_most: float = math.inf
+    ) -> None:
+        condition = need.condition
+        tally, step = self._record.tally(condition), f"control: {condition.setup}"
+        if condition.setup == "threads":
+            step = mode_label("threads", trial.threads)
+        seconds = max(1e-3, min(at_most, self._left(condition)))
+        limit = Limit(seconds, deaths=DEATHS, hangs=HANGS, until=lambda: until(tally))
+        self._runner.run(replace(trial, in_process=condition.in_process), step, limit, tally)
+
+    def _top_up(self, need: Need) -> None:
+        """Go on with ``threads``: for the modules that lack compiles, or for the peak."""
+        plan, condition = self._plan, need.condition
+        self._record.spent.add(condition)
+        if not plan.settings.time and need.seconds > 2 * _SECONDS:
+            return  # it could not get there, and the report says what it would take
+        tally, threads = self._record.tally(condition), condition.workers
+        goals = {module: tally.overlapped[module] + n for module, n in need.overlapped.items()}
+        costs = plan.costs(goals or need.modules)
+        # With no compiles lacking it is for the peak, which long compiles raise.
+        shares = {
+            module: costs[module] * need.overlapped.get(module, costs[module]) for module in costs
+        }
+        batch = plan.batch(threads)
+        trial = plan.on_threads(deal(costs, 4 * batch, shares), ENDLESS, threads, batch)
+        start, runs, failures = time.monotonic(), tally.runs, tally.failures
+
+        def is_enough(tally: Tally) -> bool:
+            if tally.failures > failures or (tally.runs > FIRST_USES and tally.peak < 2):
+                return True
+            if tally.runs < FIRST_USES or any(tally.overlapped[m] < n for m, n in goals.items()):
+                return False
+            is_tight = all(tally.overlapped[module] >= ENOUGH_OVERLAP for module in goals)
+            is_full = tally.peak >= threads or tally.runs > runs + FIRST_USES
+            return (is_tight and is_full) or time.monotonic() - start > _SPARE_SECONDS
+
+        self._perform(need, trial, is_enough)
+
+    def _compare_in_process(self, need: Need) -> None:
+        """See whether modules that vary between processes hold still within one."""
+        steps = tuple(map(Step, sorted(need.modules))) * 2
+        self._perform(need, Trial((steps,), 2 * len(steps), batch=len(steps)), lambda _: False)
+
+    def _compile_alone(self, need: Need) -> None:
+        steps = tuple(map(Step, sorted(need.modules)))
+        trial = Trial((steps,), ALONE_PROCESSES * len(steps), batch=1, respawn=len(steps))
+
+        def have_all_failed(tally: Tally) -> bool:
+            return need.modules <= {
+                key[0] for key, e in tally.examples.items() if e.observation.failed
+            }
+
+        self._perform(need, trial, have_all_failed)
+
+    def _repeat(self, need: Need) -> None:
+        """Bring the suspects back until the test has enough of them, or should have had by now."""
+        condition = need.condition
+        if condition not in self._repeats:
+            design = self._on_threads if condition.setup == "repeat" else self._in_sequence
+            self._repeats[condition] = design(need)
+        sightings = self._record.of(in_process=condition.in_process).as_runs()
+        patience = FAILING_REPEATS * FIRST_USES // max(1, sightings.showing(need.faults))
+
+        def has_enough(tally: Tally) -> bool:
+            return weigh(need.faults, tally.as_runs(), Runs()).answer != "needs-repeats"
+
+        def is_hopeless(tally: Tally) -> bool:
+            is_clean = not tally.as_runs().showing(need.faults)
+            return tally.runs >= (max(FIRST_USES, patience) if is_clean else _MOST_REPEATS)
+
+        trial = replace(self._repeats[condition], count=ENDLESS)
+        self._perform(need, trial, lambda tally: has_enough(tally) or is_hopeless(tally))
+        if not has_enough(self._record.tally(condition)):
+            self._record.spent.add(condition)
+
+    def _on_threads(self, need: Need) -> Trial:
+        """Half of the compiles are the suspects'. The others stay, as they may be the cause."""
+        plan, threads = self._plan, max(2, self._record.threads)
+        costs = plan.costs()
+        if need.condition.in_process:
+            costs = plan.costs(self._record.of(in_process=True).compiles)
+        if len(costs) > _MOST_REPEATS:
+            costs = plan.costs({*need.modules, *sorted(costs, key=costs.__getitem__)[:FIRST_USES]})
+        batch = 2 * (need.age + threads)
+        length = max(8 * batch, 4 * len(costs))
+        least = dict.fromkeys(need.modules, length // 2 // len(need.modules))
+        steps = [step for tier in deal(costs, length, None, least) for step in tier]
+        trial = plan.on_threads((tuple(steps),), ENDLESS, threads, batch)
+        return replace(trial, respawn=_BATCHES_A_WORKER)
+
+    def _in_sequence(self, need: Need) -> Trial:
+        """The shortest history that repeats the failure or, for a rare one, as many compiles."""
+        kind = need.condition.kind
+        calm = self._record.of("serial", "one-thread", in_process=False).examples
+        examples = (each for each in calm.values() if each.observation.fault in need.faults)
+        example = min(examples, key=lambda each: each.age)
+        if history := find_history(self._runner, example, self._plan.deadline()):
+            self._record.histories[kind] = history
+            return replace(sequence(steps_of(history.earlier, history.module)), respawn=1)
+        batch = max(2 * (example.age + 1), self._plan.batch(1))
+        return replace(example.trial, batch=batch, respawn=_BATCHES_A_WORKER)
+
+    def _control(self, need: Need) -> None:
+        """The work of the repeat, without the supposed cause, up to the first failure like it."""
+        condition, setup = need.condition, need.condition.setup
+        repeat: Setup = "sequence" if setup == "sequence-alone" else "repeat"
+        trial = self._repeats[condition._replace(setup=repeat)]
+        length = trial.batch or 1
+        if setup == "sequence-alone":
+            deck = tuple(tuple(s for s in tier if s.action == "compile") for tier in trial.deck)
+            length = length * sum(map(len, deck)) // trial.round_length
+            trial = replace(trial, deck=deck, batch=1, respawn=length * (trial.respawn or 1))
+            self._record.tallies.setdefault(condition, Tally(processes_a_run=length))
+        elif setup == "one-thread":
+            trial = replace(trial, threads=1)
+        elif setup == "first-use":
+            costs = self._plan.costs(self._plan.own)
+            trial = replace(trial, warm_up=(min(costs, key=costs.__getitem__),))
+        else:
+            trial = replace(trial, lock="global" if setup == "emit" else "whole")
+        kinds = {fault.kind for fault in need.faults}
+        known = set(self._record.of("serial", "alone", "one-thread", "sequence").examples)
+
+        def has_failed(tally: Tally) -> bool:
+            return any(key[1] in kinds and key not in known for key in tally.examples)
+
+        self._perform(need, replace(trial, count=need.runs * length), has_failed)

@@ -1,0 +1,186 @@
+"""Turns settings into trials: which modules are compiled how often, and for how long."""
+
+import math
+import statistics
+import time
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ptxstress.compilers.registry import abilities
+from ptxstress.judgement.statistics import ENOUGH_OVERLAP, ENOUGH_OVERLAP_EACH, FIRST_USES
+from ptxstress.model.errors import ToolchainError
+from ptxstress.model.settings import MODES, Mode, Settings
+from ptxstress.model.toolchain import Toolchain
+from ptxstress.model.trial import Step, Trial
+from ptxstress.trials.runner import Subject
+
+SLICES = 9
+"""The fewest with which the 95% interval of a speed-up can leave out one outlier at each end."""
+_FIXED_COST = 4000
+"""What any compile costs, in bytes of PTX: size stands in for time, so that a seed repeats."""
+_HEAVY = 10
+_ALIKE = 3
+_BATCH = 48
+"""Three compiles for each of 16 threads: a first one, and two in a process that is warm."""
+_LONGEST_BATCH = 400
+_LONGEST_ROUND = 2000
+_PROBES_SHARE = 0.25
+_SLICE, _SLICE_A_CORE = 32, 8
+"""A core idles for half a compile at the end of a slice: at most 6% of it, and 3% on two cores."""
+_NOT_OVERLAPPED = 1.1
+"""About 1 compile in 20 has no company, as the last of a batch; the rest is margin."""
+_AFFORDABLE_SECONDS = 20.0
+
+Deck = tuple[tuple[Step, ...], ...]
+
+
+def deal(
+    costs: Mapping[int, float],
+    length: int,
+    shares: Mapping[int, float] | None = None,
+    least: Mapping[int, int] | None = None,
+) -> Deck:
+    """A round of about ``length`` steps, in which each module gets its share of the time.
+
+    Every module comes once before any comes twice, and the heavy ones start first, so that a
+    short run covers them all and no thread is left to finish a huge module alone. Then each gets
+    up to its ``least`` copies, and what remains goes by ``shares``, which are equal by default.
+    """
+    spare = max(0, length - len(costs))
+    wanted = {module: copies - 1 for module, copies in (least or {}).items() if copies > 1}
+    owed = min(spare, sum(wanted.values()))
+    rates = {m: share / costs[m] for m, share in (shares or dict.fromkeys(costs, 1.0)).items()}
+    heavy = _HEAVY * statistics.median(costs.values())
+    tiers = (
+        [Step(module) for module, cost in costs.items() if cost > heavy],
+        [Step(module) for module, cost in costs.items() if cost <= heavy],
+        _apportion(wanted, owed) + _apportion(rates, spare - owed),
+    )
+    return tuple(tuple(tier) for tier in tiers if tier)
+
+
+def _apportion(weights: Mapping[int, float], length: int) -> list[Step]:
+    steps, owed, total = [], 0.5, sum(weights.values())
+    for module in sorted(weights, key=weights.__getitem__):
+        copies, owed = divmod(owed + length * weights[module] / total, 1)
+        steps += [Step(module)] * int(copies)
+    return steps
+
+
+def modes_for(toolchain: Toolchain, settings: Settings) -> list[Mode]:
+    """The modes to run, in order. Raises if the user asked for one that does not apply."""
+    has_own_lock = abilities(toolchain).has_own_lock
+    if "stock" in settings.modes and not has_own_lock:
+        raise ToolchainError("--mode stock cannot be honoured: only llvmlite has a lock of its own")
+    wanted = settings.modes or MODES
+    return [mode for mode in MODES if mode in wanted and (mode != "stock" or has_own_lock)]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """``threads`` has two parts. It *hunts* in many fresh processes, with provoked switches, and
+    is *timed* in one long-lived process, in turns with the other modes."""
+
+    settings: Settings
+    cores: int
+    subjects: Sequence[Subject]
+    started: float
+    """When the toolchain was at hand, on the monotonic clock."""
+    untraced: Collection[int] = ()
+    """The modules that rest on stress alone."""
+
+    def deadline(self, share: float = 1.0) -> float:
+        """When so much of ``--time`` is gone."""
+        return self.started + share * (self.settings.time or math.inf)
+
+    def seconds_left(self, share: float = 1.0) -> float:
+        return self.deadline(share) - time.monotonic()
+
+    def workers(self, mode: Mode) -> tuple[int, ...]:
+        """The numbers of workers at which a mode runs."""
+        levels = self.settings.levels
+        if mode == "serial":
+            return (1,)
+        if mode == "threads":
+            return levels
+        if mode == "processes":
+            return (self.settings.processes or max(2, min(self.cores, levels[-1])),)
+        return levels[-1:]
+
+    def costs(self, modules: Collection[int] | None = None) -> dict[int, float]:
+        numbers = range(len(self.subjects)) if modules is None else sorted(modules)
+        return {n: _FIXED_COST + len(self.subjects[n].baseline) for n in numbers}
+
+    @property
+    def own(self) -> list[int]:
+        """The user's modules, or else the probes."""
+        numbers = range(len(self.subjects))
+        return [n for n in numbers if not self.subjects[n].module.probe] or list(numbers)
+
+    def _least(self) -> dict[int, int]:
+        """The compiles that each module needs for a verdict."""
+        own = set(self.own)
+        variants = Counter(self.subjects[module].module.path for module in own)
+        each = _NOT_OVERLAPPED * max(ENOUGH_OVERLAP_EACH, ENOUGH_OVERLAP / len(variants))
+        return {
+            module: math.ceil(each / variants[self.subjects[module].module.path])
+            for module in self.untraced
+            if module in own
+        }
+
+    def timed_compiles(self, mode: Mode, workers: int) -> int | None:
+        """What ``--compiles`` leaves for the timed part of a mode: a fifth to a half of threads."""
+        if (compiles := self.settings.compiles) is None or mode != "threads" or workers == 1:
+            return compiles
+        hunting = max(FIRST_USES * workers, sum(self._least().values()) + len(self.subjects))
+        return min(max(compiles - hunting, compiles // 5), compiles // 2)
+
+    def batch(self, threads: int) -> int:
+        """The compiles of each hunting process: fewer for a slow compiler."""
+        seconds = statistics.median(self.subjects[module].seconds for module in self.own)
+        if seconds * FIRST_USES * _BATCH / min(threads, self.cores) > _AFFORDABLE_SECONDS:
+            return max(threads, math.ceil(_NOT_OVERLAPPED * ENOUGH_OVERLAP / FIRST_USES))
+        return max(_BATCH, 2 * threads)
+
+    def hunting(self, threads: int) -> Trial:
+        least: dict[int, int] = {}
+        if compiles := self.settings.compiles:
+            count = compiles - (self.timed_compiles("threads", threads) or 0)
+            batch = max(2, min(count // FIRST_USES, max(_LONGEST_BATCH, 2 * threads)))
+            least = self._least()  # nothing can be made up for later
+        else:
+            batch = self.batch(threads)
+            processes = FIRST_USES * max(1, min(threads, self.cores) // 2)
+            count = batch * max(processes, math.ceil(2 * len(self.subjects) / batch))
+        own, costs = set(self.own), self.costs()
+        shares = {
+            module: (1 - _PROBES_SHARE) / len(own)
+            if module in own
+            else _PROBES_SHARE / (len(costs) - len(own))
+            for module in costs
+        }
+        length = min(count, max(_LONGEST_ROUND, sum(least.values()) + len(costs)))
+        return self.on_threads(deal(costs, length, shares, least), count, threads, batch)
+
+    def on_threads(self, deck: Deck, count: int, threads: int, batch: int) -> Trial:
+        return Trial(deck, count, self.settings.seed, threads, batch=batch, provoke=True)
+
+    def slice_length(self) -> int:
+        return max(_SLICE, _SLICE_A_CORE * min(self.cores, self.settings.levels[-1]))
+
+    def timed_deck(self) -> Deck:
+        """Each module once, and then slices of those near the median: one huge compile would
+        leave the other cores idle, and say nothing of the mode."""
+        costs = self.costs()
+        median = statistics.median_low(costs[module] for module in self.own)
+        alike = {module: 1.0 for module in self.own if costs[module] <= _ALIKE * median}
+        return deal(costs, len(costs) + SLICES * self.slice_length(), alike)
+
+    def timed(self, mode: Mode, workers: int, count: int) -> Trial:
+        trial = Trial(self.timed_deck(), count, self.settings.seed)
+        if mode == "processes":
+            return replace(trial, processes=workers)
+        if mode == "stock":
+            return replace(trial, threads=workers, lock="stock")
+        return replace(trial, threads=workers, lock="global" if mode == "locked" else "none")

@@ -1,0 +1,160 @@
+"""Finds out whether a user's function really compiles what it is given.
+
+A cache, or a function that ignores its input, is thread-safe whatever lies behind it. So one
+process compiles a decoy, and then a few modules several times: with a comment that differs
+(*salted*), and as they are. A repeat that takes a tenth of the time came from a cache.
+"""
+
+import logging
+import statistics
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+
+from ptxstress.compilers.registry import abilities
+from ptxstress.inputs.modules import probes
+from ptxstress.model.module import Module, is_bitcode
+from ptxstress.model.trial import Step, Trial
+from ptxstress.ptx.baseline import Baseline
+from ptxstress.trials.execute import Done, Workload, execute
+from ptxstress.trials.preflight import with_lazy_libraries
+from ptxstress.trials.runner import Runner, Subject
+from ptxstress.worker.stress import Compiled
+
+_MODULES = 3
+"""Of each sort, so that one compile that the machine delayed is outvoted."""
+_SLOW_SECONDS = 0.5
+_FASTER = 10
+"""Warm code and data make a compile two or three times faster, and a cache hundreds of times."""
+_NOISE_SECONDS = 2.5e-4
+_ONE_SHOT_NOISE_SECONDS = 0.02
+"""A cache on disk misses only once, so that time cannot be taken again, and must stand out more."""
+_LOOKS = 3
+_log = logging.getLogger(__name__)
+
+
+def with_inputs_checked(runner: Runner) -> Runner:
+    """For the user's own code: a runner that knows its caches, and all the libraries it loads."""
+    if not abilities(runner.toolchain).is_users_code:
+        return runner
+    runner.progress("looking for a cache", 0, None)
+    first = runner.subjects[0].module
+    return runner.on(_checked(runner), with_lazy_libraries(runner.toolchain, runner.options, first))
+
+
+def _checked(runner: Runner) -> tuple[Subject, ...]:
+    """The runner's subjects, salted where that leaves the PTX alone, and each with its source."""
+    subjects = runner.subjects
+    check = _Check(runner)
+    if check.ignores_input():
+        return tuple(replace(subject, source="constant") for subject in subjects)
+    salts = check.takes_salt()
+    for _ in range(_LOOKS - 1):  # a delay on a busy machine does not come every time
+        if any(check.caches(salts)):
+            check.look_again()
+    defeats_salt, has_cache = check.caches(salts)
+    _log.info("input check: salted %s, a cache %s, despite salt %s", salts, has_cache, defeats_salt)
+    result = []
+    for subject in subjects:
+        salted = salts and _is_text(subject.module)
+        is_cached = defeats_salt if salted else has_cache
+        module = replace(subject.module, salted=salted)
+        result.append(replace(subject, module=module, source="cache" if is_cached else "compile"))
+    return tuple(result)
+
+
+def _is_text(module: Module) -> bool:
+    return module.is_ir and not is_bitcode(module.data)
+
+
+class _Check:
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        by_time = sorted(runner.subjects, key=lambda subject: subject.seconds)
+        most = _MODULES if by_time[0].seconds < _SLOW_SECONDS else 1
+        self._texts = [subject for subject in by_time if _is_text(subject.module)][:most]
+        self._others = [subject for subject in by_time if not _is_text(subject.module)][:most]
+        decoy = probes()[0] if by_time[0].module.is_ir else Module("", b"", is_ir=False)
+        self._modules = [replace(decoy, data=decoy.data + b"\n")]
+        self._jobs: dict[tuple[str, str], int] = {}
+        for name in ("first", "salted", "plain", "again"):
+            for subject in self._texts + self._others:
+                is_salted = name in ("first", "salted")
+                if _is_text(subject.module) or not is_salted:
+                    self._jobs[name, subject.module.path] = len(self._modules)
+                    self._modules.append(replace(subject.module, salted=is_salted))
+        self._reports = self._compile(self._modules)
+        self._seconds = {job: each.end - each.start for job, each in self._reports.items()}
+
+    def _compile(self, modules: Sequence[Module], batch: int | None = None) -> dict[int, Compiled]:
+        """The compiles that gave an output, by their place."""
+        runner, count = self._runner, len(modules)
+        patience = max(map(runner.patience, range(len(runner.subjects))))
+        workload = Workload(
+            runner.toolchain, runner.options, tuple(modules), (None,) * count, (patience,) * count
+        )
+        trial = Trial((tuple(map(Step, range(count))),), count, batch=batch)
+        with closing(execute(workload, trial)) as events:
+            reports = (event.report for event in events if isinstance(event, Done))
+            return {report.job: report for report in reports if report.output}
+
+    def look_again(self) -> None:
+        for job, report in self._compile(self._modules).items():
+            if job in self._seconds:
+                self._seconds[job] = min(self._seconds[job], report.end - report.start)
+
+    def _is_same(self, one: int, other: int) -> bool:
+        if one not in self._reports or other not in self._reports:
+            return False
+        old, new = ((self._reports[n].output or b"").decode(errors="replace") for n in (one, other))
+        return Baseline(old, self._runner.ignore_names).classify(new) != "different"
+
+    def ignores_input(self) -> bool:
+        jobs = {self._modules[job].data.strip(): job for job in self._reports}
+        outputs = {self._reports[job].output for job in jobs.values()}
+        first, *rest = jobs.values() or [0]
+        is_constant = len(outputs) == 1 or (
+            not self._runner.ignore_names and all(self._is_same(first, job) for job in rest)
+        )
+        return bool(rest) and is_constant
+
+    def takes_salt(self) -> bool:
+        """Not if it refuses the comment, or names things by a hash of its input."""
+        paths = [subject.module.path for subject in self._texts]
+        return any(self._is_same(self._jobs["salted", p], self._jobs["plain", p]) for p in paths)
+
+    def caches(self, salts: bool) -> tuple[bool, bool]:
+        """Whether repeats come from a cache even when salted, and when they are not."""
+        texts, others = self._texts, self._others
+        # Unless the decoy was compiled, the first module has paid for the lazy set-up.
+        is_warm = 0 in self._reports
+        defeats_salt = self._is_faster(texts if is_warm else texts[1:], "first", "salted")
+        unsalted = others if is_warm or texts else others[1:] or others
+        has_cache = (
+            defeats_salt
+            or self._is_faster(texts, "salted", "again")
+            or self._is_faster(unsalted, "plain", "again")
+            or (not salts and self._is_faster(texts[not is_warm :], "plain", "again"))
+        )
+        return defeats_salt, has_cache or (not salts and self._is_on_disk())
+
+    def _is_faster(self, subjects: Sequence[Subject], before: str, after: str) -> bool:
+        pairs = [
+            (self._seconds[one], self._seconds[other])
+            for subject in subjects
+            if (one := self._jobs[before, subject.module.path]) in self._seconds
+            and (other := self._jobs[after, subject.module.path]) in self._seconds
+        ]
+        return _are_hits(pairs, _NOISE_SECONDS)
+
+    def _is_on_disk(self) -> bool:
+        """The baseline and a later first compile of a process differ only in what is on disk."""
+        slow = [s for s in self._others or self._texts if s.seconds > _ONE_SHOT_NOISE_SECONDS]
+        later = self._compile([subject.module for subject in slow], batch=1) if slow else {}
+        pairs = [(slow[job].seconds, each.end - each.start) for job, each in later.items()]
+        return _are_hits(pairs, _ONE_SHOT_NOISE_SECONDS)
+
+
+def _are_hits(pairs: Sequence[tuple[float, float]], noise: float) -> bool:
+    votes = [before > _FASTER * after and before > after + noise for before, after in pairs]
+    return bool(votes) and bool(statistics.median_low(votes))

@@ -1,0 +1,35 @@
+"""Provokes thread switches from outside the process under test.
+
+Left alone, the system lets a thread finish a whole compile of a few milliseconds before it runs
+the next, so few are ever in flight and few are stopped inside a window. Each time that a sleeper
+wakes on a core, it displaces the thread there, and the scheduler then picks the one that has had
+the least time. No signal reaches the compiler, so none of its system calls is cut short.
+"""
+
+import os
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ptxstress.worker.protocol import Channel
+
+_PERIOD_SECONDS = 3e-4
+"""About a tenth of a small compile. A wake-up costs some 10 microseconds, so 3% of each core."""
+
+
+@dataclass(frozen=True)
+class ProvokeSwitches:
+    """The task of waking on every core, again and again, until the worker is closed."""
+
+    def perform(self, channel: Channel) -> None:
+        cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else {0}
+        for core in cores:
+            threading.Thread(target=_wake_for_ever, args=(core,), daemon=True).start()
+
+
+def _wake_for_ever(core: int) -> None:
+    with suppress(AttributeError, OSError):
+        os.sched_setaffinity(0, {core})
+    while True:
+        time.sleep(_PERIOD_SECONDS)

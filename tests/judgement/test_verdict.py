@@ -1,0 +1,222 @@
+"""The judgement on evidence that is made to order."""
+
+from dataclasses import replace
+
+import pytest
+
+from ptxstress.judgement.verdict import judge
+from ptxstress.model.evidence import (
+    Condition,
+    Evidence,
+    Failures,
+    History,
+    ModuleEvidence,
+    Sample,
+    Totals,
+    TraceEvidence,
+)
+from ptxstress.model.faults import Fault
+from ptxstress.model.toolchain import Abilities
+
+THREADS, SERIAL = Condition("threads", 16), Condition("serial", 1)
+REPEAT, ONE_THREAD = Condition("repeat"), Condition("one-thread")
+EMIT, COMPILE, FIRST_USE = map(Condition, ("emit", "compile", "first-use"))
+ALONE = Condition("alone")
+COMPLETE = TraceEvidence(status="complete")
+
+
+def start(*names, **facts):
+    modules = tuple(ModuleEvidence(path=n, probe=n == "probe", seconds=0.01) for n in names or "ab")
+    base = {"abilities": Abilities(has_stages=True), "threads": 16}
+    return Evidence(modules=modules, **(base | facts))
+
+
+def ran(evidence, condition, runs, each=20, fails=(), peak=16, busy=2.0):
+    """`each` is a module's compiles in a run; `fails` holds (module, kind, failing runs)."""
+    each = each if isinstance(each, tuple) else (each,) * len(evidence.modules)
+    modules = []
+    for number, module in enumerate(evidence.modules):
+        failures = tuple(
+            Failures(Fault(kind, None if kind == "crashed" else at), n, frozenset(range(n)), 3)
+            for at, kind, n in fails
+            if at == number
+        )
+        compiles = int(runs * each[number])
+        sample = Sample(compiles, compiles if peak > 1 else 0, runs, failures)
+        modules.append(replace(module, samples={**module.samples, condition: sample}))
+    totals = {**evidence.totals, condition: Totals(runs, peak, 4.0, 4.0 * busy)}
+    return replace(evidence, modules=tuple(modules), totals=totals)
+
+
+def with_each(evidence, **facts):
+    return replace(evidence, modules=tuple(replace(m, **facts) for m in evidence.modules))
+
+
+def reasons(evidence):
+    return [doubt.reason for doubt in judge(evidence).doubts]
+
+
+def needs(evidence):
+    return [need.condition.setup for need in judge(evidence).needs]
+
+
+def causes(evidence):
+    return [diagnosis.cause for diagnosis in judge(evidence).diagnoses]
+
+
+CLEAN = ran(start(), THREADS, 20)
+SUSPECT = ran(start(), THREADS, 20, fails=[(0, "different", 9)])
+REPEATED = ran(SUSPECT, REPEAT, 5, fails=[(0, "different", 5)])
+NEEDS_THREADS = ran(REPEATED, ONE_THREAD, 8, peak=1)
+WARM_UP_FAILS = ran(NEEDS_THREADS, FIRST_USE, 1, fails=[(0, "different", 1)])
+
+
+def test_enough_clean_stress_clears_and_needs_nothing():
+    found = judge(CLEAN)
+    assert (found.verdict, found.basis, found.needs) == ("no-race-found", "stress-only", ())
+    assert (found.safe_threads, found.bound.overlapped, found.lock_scope) == (16, 400, None)
+
+
+def test_the_weakest_module_decides_and_sets_the_bound():
+    starved = ran(start(), THREADS, 20, each=(80, 0.2))
+    [doubt], [need] = judge(starved).doubts, judge(starved).needs
+    assert (doubt.reason, doubt.paths, doubt.have) == ("few-overlapped-each", ("b",), 4)
+    assert need.overlapped == {1: 56}
+    bound = judge(ran(start(), THREADS, 20, each=(80, 3))).bound
+    assert (bound.path, bound.overlapped, round(bound.rate, 3)) == ("b", 60, 0.049)
+
+
+def test_probes_add_no_evidence_unless_they_are_all_there_is():
+    assert reasons(ran(start("mine", "probe"), THREADS, 20, each=(5, 500))) == ["few-overlapped"]
+    assert reasons(ran(start("probe"), THREADS, 20)) == []
+
+
+@pytest.mark.parametrize(("is_python", "expected"), [(False, []), (True, ["few-overlapped"])])
+def test_a_complete_trace_stands_in_for_stress_unless_there_is_python(is_python, expected):
+    evidence = start(abilities=Abilities(is_python=is_python), trace=COMPLETE)
+    evidence = with_each(ran(evidence, THREADS, 2, each=2), is_traced=True)
+    assert (reasons(evidence), judge(evidence).basis) == (expected, "traced")
+
+
+def test_a_search_that_ran_no_schedule_is_not_the_basis_traced():
+    assert judge(replace(CLEAN, trace=TraceEvidence(status="partial"))).basis == "partly-traced"
+    assert judge(replace(CLEAN, trace=COMPLETE)).basis == "partly-traced"
+
+
+def test_one_long_process_says_too_little_of_first_use():
+    assert reasons(ran(start(), THREADS, 19)) == ["few-processes"]
+    assert needs(ran(start(), THREADS, 19)) == ["threads"]
+
+
+def test_safe_threads_are_never_above_the_peak():
+    evidence = ran(start(), THREADS, 20, peak=2)
+    assert (judge(evidence).safe_threads, needs(evidence)) == (2, ["threads"])
+
+
+@pytest.mark.parametrize(
+    ("evidence", "expected"),
+    [
+        (replace(CLEAN, is_interrupted=True), ["interrupted"]),
+        (replace(CLEAN, ignores_input=True, has_probes=True), ["ignores-input"]),
+        (replace(CLEAN, has_probes=True), ["no-indirect-call"]),
+        (with_each(CLEAN, is_cached=True), ["cached"]),
+        (start(threads=1), ["no-threads"]),
+        (start(baseline_seconds=9.0), ["no-time"]),
+        (ran(start(), THREADS, 20, peak=1), ["no-overlap"]),
+        (ran(start(), THREADS, 20, fails=[(0, "killed", 1)]), ["machine"]),
+        (replace(CLEAN, trace=TraceEvidence(failures={Fault("killed", None)})), ["machine"]),
+        (replace(CLEAN, trace=TraceEvidence(failures={Fault("hung", None)})), ["failed-traced"]),
+        (start(is_stressed=False, trace=TraceEvidence(status="partial")), ["search-gap"]),
+    ],
+)
+def test_an_inconclusive_verdict_has_its_true_reason(evidence, expected):
+    assert (judge(evidence).verdict, reasons(evidence)) == ("inconclusive", expected)
+
+
+def test_the_time_advised_follows_the_measured_pace():
+    """0.3 compiles a second: 300 overlapped ones take 1,000 s."""
+    slow = ran(with_each(start("a"), seconds=3.0), THREADS, 1, each=12)
+    slow = replace(slow, totals={THREADS: Totals(20, 16, 40.0, 80.0)})
+    [doubt] = judge(slow).doubts
+    assert 1000 < doubt.seconds < 1700
+
+
+def test_a_suspect_is_repeated_then_controlled_then_cured():
+    assert (judge(SUSPECT).verdict, needs(SUSPECT)) == ("inconclusive", ["repeat"])
+    assert [(n.condition, n.runs) for n in judge(REPEATED).needs] == [(ONE_THREAD, 8)]
+    assert (judge(NEEDS_THREADS).verdict, needs(NEEDS_THREADS)[0]) == ("inconclusive", "emit")
+    found = judge(ran(WARM_UP_FAILS, EMIT, 8))
+    assert (found.verdict, found.lock_scope, found.needs) == ("lock-needed", "emit", ())
+
+
+def test_the_cure_is_the_least_that_was_tried_and_passed():
+    parsing = ran(WARM_UP_FAILS, EMIT, 2, fails=[(1, "different", 1)])
+    assert (judge(parsing).lock_scope, needs(parsing)) == (None, ["compile"])
+    assert judge(ran(parsing, COMPILE, 8)).lock_scope == "compile"
+    assert causes(ran(parsing, COMPILE, 2, fails=[(0, "different", 1)])) == ["despite-lock"]
+    assert judge(ran(ran(NEEDS_THREADS, EMIT, 8), FIRST_USE, 8)).lock_scope == "first-use"
+
+
+def test_two_cures_need_the_lock_that_covers_both():
+    assert judge(start(trace=TraceEvidence(races=("first-use", "emit")))).lock_scope == "compile"
+    assert judge(start(trace=TraceEvidence(races=("emit", None)))).lock_scope is None
+
+
+@pytest.mark.parametrize("kind", ["rejected", "crashed"])
+def test_a_failure_that_does_not_come_back_is_no_race_however_long_the_controls(kind):
+    stray = ran(ran(start(), THREADS, 20, fails=[(0, kind, 1)]), SERIAL, 10**5, peak=1)
+    stray = replace(ran(stray, REPEAT, 100), spent={REPEAT})
+    assert (judge(stray).verdict, causes(stray), needs(stray)) == (
+        "inconclusive",
+        ["not-repeated"],
+        [],
+    )
+
+
+def test_several_kinds_of_one_race_are_one_diagnosis():
+    evidence = ran(WARM_UP_FAILS, THREADS, 20, fails=[(0, "different", 9), (1, "crashed", 1)])
+    [diagnosis] = judge(ran(evidence, EMIT, 8)).diagnoses
+    assert (diagnosis.cause, len(diagnosis.faults)) == ("race", 2)
+
+
+def test_a_failure_on_one_thread_is_tried_alone_and_then_in_sequence():
+    calm = ran(SUSPECT, SERIAL, 1, fails=[(0, "different", 1)], peak=1)
+    assert needs(calm)[0] == "alone"
+    assert "repeat" not in needs(calm)
+    calm = ran(calm, ALONE, 10, peak=1)
+    calm = ran(calm, Condition("sequence", kind="different"), 5, fails=[(0, "different", 5)])
+    assert needs(calm) == ["sequence-alone"]
+    leak = ran(calm, Condition("sequence-alone", kind="different"), 8)
+    assert (judge(leak).verdict, judge(leak).diagnoses[0].blames_baseline) == ("state-leak", False)
+    after_any = replace(leak, histories={"different": History((1,), 0, any_will_do=True)})
+    assert judge(after_any).diagnoses[0].blames_baseline
+
+
+def test_outputs_that_vary_count_only_where_they_were_compared_within_a_process():
+    everywhere = [(0, "different", 1)]
+    varies = ran(ran(SUSPECT, SERIAL, 1, fails=everywhere), ALONE, 1, fails=everywhere)
+    assert judge(varies).threaded["a"].overlapped == 0
+    assert (judge(varies).verdict, needs(varies)) == ("inconclusive", ["serial", "threads"])
+    serial, threads = (c._replace(in_process=True) for c in (SERIAL, THREADS))
+    assert reasons(ran(varies, serial, 2, fails=everywhere)) == ["incomparable"]
+    steady = ran(ran(varies, serial, 2), threads, 20)
+    assert (judge(steady).verdict, causes(steady)) == ("no-race-found", ["nondeterministic"])
+    assert needs(ran(steady, threads, 20, fails=everywhere)) == ["repeat"]
+
+
+@pytest.mark.parametrize(
+    ("busy", "holds_gil", "expected"), [(1.0, False, True), (1.9, False, False), (1.9, True, True)]
+)
+def test_a_verdict_is_for_python_callers_unless_the_gil_was_seen_to_be_free(
+    busy, holds_gil, expected
+):
+    evidence = start(abilities=Abilities(is_python=True), trace=TraceEvidence(holds_gil=holds_gil))
+    assert judge(ran(evidence, THREADS, 20, busy=busy)).python_callers_only == expected
+    assert not judge(ran(start(), THREADS, 20, busy=busy)).python_callers_only
+
+
+def test_the_optimiser_counts_only_where_it_ran():
+    assert judge(CLEAN).optimiser is None
+    twin = ModuleEvidence(path="a", passes="default<O2>")
+    found = judge(ran(replace(start(), modules=(*start().modules, twin)), THREADS, 20))
+    assert (found.optimiser, found.unoptimised) == ("default<O2>", ("b",))

@@ -1,0 +1,216 @@
+"""Compile functions that could mislead a verdict, each beside its healthy twin.
+
+The rates are known, so the `verdicts` benchmark runs them too.
+"""
+
+import hashlib
+import os
+import random
+import signal
+import threading
+import time
+from functools import cache
+from pathlib import Path
+
+from tests.support import compilers
+from tests.support.compilers import _claim, _company, _name, _pause, _ptx
+
+_state = {}
+_guard = threading.Lock()
+
+
+def spec(function):
+    return f"{__name__}:{function.__name__}"
+
+
+def _stamped(ptx):
+    return f"{ptx}.visible .global .u32 process = {os.getpid()};\n"
+
+
+def racy_with_a_stamp(ir):
+    return _stamped(compilers.racy(ir))
+
+
+def healthy_with_a_stamp(ir):
+    return _stamped(compilers.healthy(ir))
+
+
+def _large(ir, rate):
+    name = _name(ir)
+    if name != "large":
+        return compilers.healthy(ir)
+    with _company() as crowded:
+        ptx = _ptx(name, int(crowded and random.random() < rate))
+    return ptx + "// padding\n" * 60_000
+
+
+def racy_in_the_large_module(ir):
+    """One overlapped compile in five of the module with by far the most PTX."""
+    return _large(ir, 0.2)
+
+
+def healthy_in_the_large_module(ir):
+    return _large(ir, 0)
+
+
+def racy_in_first_use(ir):
+    """Two processes in five are spoilt, if threads meet in their first compile."""
+    if "spoilt" not in _state:
+        with _company() as crowded:
+            time.sleep(0.01)
+            is_hit = (crowded or len(compilers._inside) > 1) and random.random() < 0.4
+        _state.setdefault("spoilt", is_hit)
+    _pause()
+    return _ptx(_name(ir), int(_state["spoilt"]))
+
+
+def guarded_in_first_use(ir):
+    with _guard:
+        if "ready" not in _state:
+            time.sleep(0.01)
+            _state["ready"] = True
+    return compilers.healthy(ir)
+
+
+racy_behind_lru_cache = cache(compilers.racy)
+healthy_behind_lru_cache = cache(compilers.healthy)
+racy_behind_lru_cache.__name__ = "racy_behind_lru_cache"
+healthy_behind_lru_cache.__name__ = "healthy_behind_lru_cache"
+
+
+def _on_disk(ir, compile_):
+    file = Path(os.environ["SIGNALS"], hashlib.sha256(ir).hexdigest())
+    if not file.exists():
+        (new := file.with_suffix(f".{threading.get_native_id()}")).write_text(compile_(ir))
+        new.rename(file)
+    return file.read_text()
+
+
+def racy_behind_a_disk_cache(ir):
+    return _on_disk(ir, compilers.racy)
+
+
+def racy_behind_a_cache_by_name(ir):
+    """No comment defeats this one."""
+    if (name := _name(ir)) not in _state:
+        time.sleep(0.005)
+        _state[name] = compilers.racy(ir)
+    return _state[name]
+
+
+def names_by_hash(ir):
+    _pause()
+    return _ptx(f"kernel_{hashlib.sha256(ir).hexdigest()[:8]}")
+
+
+def ignores_its_input(ir):
+    _pause()
+    return _ptx("always")
+
+
+def _on_threads_once(name):
+    return threading.active_count() > 3 and _claim(name)
+
+
+def one_stray_error(ir):
+    if _on_threads_once("stray"):
+        raise OSError("Stale file handle")
+    return compilers.healthy(ir)
+
+
+def one_stray_interrupt(ir):
+    if _on_threads_once("stray"):
+        os.kill(os.getpid(), signal.SIGINT)
+        time.sleep(1)
+    return compilers.healthy(ir)
+
+
+def stray_errors(ir):
+    """One compile in 500, with or without threads."""
+    if random.random() < 0.002:
+        raise OSError("Stale file handle")
+    return compilers.healthy(ir)
+
+
+def differs_at_first(ir):
+    is_first = not _state
+    _state["used"] = True
+    _pause()
+    return _ptx(_name(ir), int(is_first))
+
+
+def counts_its_names(ir):
+    """As Halide does, it makes a repeated name unique within the process."""
+    with _guard:
+        number = _state[_name(ir)] = _state.get(_name(ir), -1) + 1
+    _pause()
+    return _ptx(_name(ir)).replace("()", f"_{number}()")
+
+
+@cache
+def _llvm(version):
+    from ptxstress.compilers.registry import load
+    from ptxstress.model.settings import CompileOptions
+    from ptxstress.toolchains.resolve import resolve
+
+    compiler = load(resolve(version), CompileOptions())
+    compiler.initialise()
+    return compiler
+
+
+@cache
+def llvm_9_behind_lru_cache(ir):
+    with _guard:
+        compiler = _llvm("9")
+    return compiler.compile(ir).decode()
+
+
+STAGE_RACE = """
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <unistd.h>
+
+/* A window wide enough for stress, around one call of the C API. A thread that finds its mark
+   gone adds a variable to its module. */
+void *LLVMGetModuleContext(void *), *LLVMInt32TypeInContext(void *), *LLVMConstNull(void *);
+void *LLVMAddGlobal(void *, void *, const char *);
+void LLVMSetInitializer(void *, void *);
+static void *volatile owner;
+
+static void race(void *module) {
+    owner = module;
+    usleep(200);
+    if (owner == module) return;
+    void *type = LLVMInt32TypeInContext(LLVMGetModuleContext(module));
+    LLVMSetInitializer(LLVMAddGlobal(module, type, "intruder"), LLVMConstNull(type));
+}
+
+#ifdef IN_PARSING
+int LLVMParseIRInContext(void *context, void *buffer, void **module, char **message) {
+    int (*real)(void *, void *, void **, char **) = dlsym(RTLD_NEXT, "LLVMParseIRInContext");
+    int failed = real(context, buffer, module, message);
+    if (!failed) race(*module);
+    return failed;
+}
+#endif
+#ifdef IN_OPTIMISING
+void *LLVMRunPasses(void *module, const char *passes, void *machine, void *options) {
+    void *(*real)(void *, const char *, void *, void *) = dlsym(RTLD_NEXT, "LLVMRunPasses");
+    race(module);
+    return real(module, passes, machine, options);
+}
+#endif
+void shade(void) { race(0); }
+"""
+
+
+def around_llvm(folder, where):
+    """A library that links LLVM 22, and races `IN_PARSING`, `IN_OPTIMISING` or `NOWHERE`."""
+    from ptxstress.toolchains.resolve import resolve
+    from tests.support import native
+
+    llvm = Path(resolve("22").library)
+    flags = ("-shared", "-fPIC", f"-D{where}", "-Wl,--no-as-needed", llvm, "-ldl")
+    return native.build(
+        Path(folder, "libshade.so"), STAGE_RACE, (*flags, f"-Wl,-rpath,{llvm.parent}")
+    )
