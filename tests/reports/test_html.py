@@ -47,7 +47,7 @@ class Page(HTMLParser):
 
 def test_a_race_is_shown_verdict_first_and_in_full():
     page = Page(built.racy(modules=(*built.used("a.ll"), built.excluded("new.ll"))))
-    assert page.text.startswith("✗ LOCK NEEDED for libLLVM-9.so (1 module excluded).")
+    assert page.text.startswith("✗ LOCK NEEDED for libLLVM-9.so (basis: traced, 1 module excl")
     for part in (
         "12/800",
         "threads ×16: 1.5%",
