@@ -77,8 +77,8 @@ class Triton(Compiler):
     def _unfit(self, error: Exception) -> NoReturn:
         cause = f"{type(error).__name__}: {first_line(str(error))}"
         raise ToolchainError(
-            f"Triton {self.release} does not make PTX in the way that ptxstress knows ({cause});"
-            " upgrade ptxstress, or call Triton from a function and pass --llvm module:function"
+            f"Triton {self.release} does not make PTX as 3.0 to 3.9 do ({cause});"
+            " call it from a function of your own, and pass --llvm module:function"
         ) from None
 
     @classmethod
