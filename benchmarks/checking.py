@@ -1,7 +1,9 @@
 """The static checks against ptxas, and how time grows with lines and with modules."""
 
 import re
-from collections.abc import Iterator
+import resource
+import time
+from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.metadata import distribution
 from pathlib import Path
@@ -10,7 +12,7 @@ from benchmarks.measure import FOUR_CALLS, LARGE, Row, call, ratio, result_of, s
 from ptxstress import Settings
 from ptxstress.api.job import make_job, open_runner
 from ptxstress.model.progress import silent
-from ptxstress.ptx import canonical, generated, reader, scopes
+from ptxstress.ptx import canonical, generated, reader, scopes, sequences, syntax
 from ptxstress.ptx.baseline import Baseline
 from ptxstress.ptx.diff import hunks
 from ptxstress.toolchains.resolve import resolve
@@ -36,13 +38,10 @@ def measure(folder: Path, repeats: int) -> Iterator[Row]:
 
 def _check(baseline: str, output: str) -> None:
     """All that a run does with a broken output, with nothing remembered from before."""
-    for cached in (
-        reader.read,
-        scopes.resolve,
-        canonical.canonical_form,
-        generated.generated_names,
-    ):
-        cached.cache_clear()
+    for module in (canonical, generated, reader, scopes, sequences, syntax):
+        for function in vars(module).values():
+            if hasattr(function, "cache_clear"):
+                function.cache_clear()
     assert Baseline(baseline).classify(output) == "different"
     symbols.check(output)
     calls.check(output)
@@ -53,16 +52,32 @@ def _against_ptxas(folder: Path, ptx: str, repeats: int) -> Row:
     (folder / "large.ptx").write_text(ptx)
     ptxas = distribution("nvidia-cuda-nvcc-cu12").locate_file("nvidia/cuda_nvcc/bin/ptxas")
     assemble = partial(call, [str(ptxas), "-c", "-arch=sm_70", "large.ptx"], folder)
-    ours, theirs = take_turns(repeats, partial(_check, ptx, _raced(ptx)), assemble)
+    ours, theirs = _cpu_times(repeats, partial(_check, ptx, _raced(ptx)), assemble)
     speed, lines = ratio(theirs, ours), ptx.count("\n")
     return Row(
-        f"`symbols`, `calls` and the diff, {lines:,} lines, one broken call",
+        f"`symbols`, `calls` and the diff, {lines:,} lines, one broken call, CPU time",
         spread([1000 * seconds for seconds in ours], "ms"),
         f"`ptxas -c`: {spread([1000 * seconds for seconds in theirs], 'ms')}",
         f"{speed:.1f}× faster",
         "at least 5×",
         speed >= 5,
     )
+
+
+def _cpu_times(repeats: int, *sides: Callable[[], object]) -> list[list[float]]:
+    """As ``take_turns``, in the CPU time of this process and its children."""
+
+    def used() -> float:
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return time.process_time() + children.ru_utime + children.ru_stime
+
+    times: list[list[float]] = [[] for _ in sides]
+    for _ in range(repeats):
+        for side, taken in zip(sides, times, strict=True):
+            start = used()
+            side()
+            taken.append(used() - start)
+    return times
 
 
 def _growth(name: str, large: list[float], usual: list[float]) -> Row:

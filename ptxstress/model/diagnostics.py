@@ -48,6 +48,13 @@ def not_checked(validator: str, reason: object) -> Diagnostic:
     return Diagnostic(validator, "note", None, f"not checked: {reason}", NOT_CHECKED)
 
 
+def jit_crash(validator: str) -> Diagnostic:
+    """The error for code on which a JIT that otherwise works crashes."""
+    return Diagnostic(
+        validator, "error", None, "NVIDIA's assembler crashes on this file", "jit-crash"
+    )
+
+
 def is_checked(diagnostics: Iterable[Diagnostic]) -> bool:
     """Whether every validator behind these remarks could judge the code."""
     return all(diagnostic.kind != NOT_CHECKED for diagnostic in diagnostics)

@@ -18,6 +18,7 @@ PLAIN_NAMES = re.compile(r"[A-Za-z_$](?<![A-Za-z0-9_$%.].)[A-Za-z0-9_$]*+")
 PREDEFINED = frozenset({"_", "WARP_SZ", "A7"})
 """The names without a ``%`` that ptxas knows with no declaration."""
 
+_LINE_COMMENT = re.compile(r"//[^\n]*+")
 _COMMENT_OR_STRING = re.compile(rf"//[^\n]*+|/\*(?:.*?\*/|(?P<unclosed>.*))|{STRING}", re.DOTALL)
 _INTEGER = re.compile(
     r"0[xX](?P<x>[0-9a-fA-F]{1,16})|0[bB](?P<b>[01]{1,64})|(?P<o>0[0-7]{0,22})|[1-9][0-9]{0,19}"
@@ -33,7 +34,9 @@ def code_of(text: str) -> str:
     code = text.partition("\0")[0].replace("\x1a", " ")
     if code.startswith("\ufeff"):
         code = " " + code[1:]
-    return _COMMENT_OR_STRING.sub(_blank, code)
+    # The engine finds a literal start several times as fast as one of two characters.
+    is_plain = '"' not in code and "/*" not in code
+    return (_LINE_COMMENT if is_plain else _COMMENT_OR_STRING).sub(_blank, code)
 
 
 def _blank(match: re.Match[str]) -> str:

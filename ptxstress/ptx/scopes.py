@@ -16,6 +16,7 @@ from ptxstress.ptx.collector import collector_paused
 from ptxstress.ptx.grammar import INSTRUCTION
 from ptxstress.ptx.lexical import NAME, NAMES, PLAIN_NAMES, PREDEFINED
 from ptxstress.ptx.reader import Defect, Item, Listing, read
+from ptxstress.ptx.sequences import CallSequence
 from ptxstress.ptx.symbols import PtxSymbol, SymbolKind, SymbolTable
 
 _INITIAL_NAMES = re.compile(rf"{NAMES.pattern}(?!\s*+\()")
@@ -35,6 +36,8 @@ class BoundCall(NamedTuple):
     offset: int
     call: syntax.PtxCall
     symbols: Mapping[str, PtxSymbol]
+    sequence: CallSequence | None
+    """Calls with the same one pass the same variables."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +141,7 @@ class _Resolver:
         symbol.is_defined = has_body
         symbol.linkage = _LINKAGES.intersection(header.linkage.replace(".", " ").split())
         is_new = self._declare(symbol, "function")
-        if is_new and "extern" not in symbol.linkage:
+        if is_new and symbol.linkage.isdisjoint({"extern", "weak"}):
             self._promised.append(symbol)
         return header.signature
 
@@ -180,14 +183,17 @@ class _Resolver:
         self._declare(symbol, "label")
 
     def _sequence(self, start: int, _: int) -> None:
+        """The block's scope is not entered, since it could add only the prototype to the table."""
         sequence = self._listing.sequences[start]
-        self._table.enter(start)
+        symbols = dict(sequence.variables)
         if sequence.has_prototype:
-            self._list(*sequence.prototype_span(self._code, start))
-        first, end = sequence.call_span(self._code, start)
-        if call := syntax.call(self._code, first, end):
-            self._bind(first, call, dict(sequence.variables))
-        self._table.leave()
+            name, offset = sequence.prototype_at(self._code, start)
+            symbols[name] = PtxSymbol(
+                name, "callprototype", offset, start, None, sequence.signature
+            )
+            self._symbols.append(symbols[name])
+        call, offset = sequence.call_at(self._code, start)
+        self._bind(offset, call, symbols, sequence)
 
     def _call(self, start: int, end: int) -> None:
         self._guard(start)
@@ -204,15 +210,23 @@ class _Resolver:
                     symbols[name] = symbol
         self._bind(start, call, symbols)
 
-    def _bind(self, offset: int, call: syntax.PtxCall, symbols: dict[str, PtxSymbol]) -> None:
-        """Note a call, given the symbols of its arguments and return values."""
-        if callee := self._use(call.callee, call.callee_offset):
-            symbols[call.callee] = callee
-        if call.prototype and (
-            prototype := self._use(call.prototype, call.prototype_offset, "unknown-prototype")
+    def _bind(
+        self,
+        offset: int,
+        call: syntax.PtxCall,
+        symbols: dict[str, PtxSymbol],
+        sequence: CallSequence | None = None,
+    ) -> None:
+        """Note a call, given the symbols of its operands and any that its sequence declares."""
+        for name, place, kind in (
+            (call.callee, call.callee_offset, "unknown-symbol"),
+            (call.prototype, call.prototype_offset, "unknown-prototype"),
         ):
-            symbols[call.prototype] = prototype
-        self._calls.append(BoundCall(offset, call, symbols))
+            if sequence and name in symbols:
+                symbols[name].uses.append(place)
+            elif name and (symbol := self._use(name, place, kind)):
+                symbols[name] = symbol
+        self._calls.append(BoundCall(offset, call, symbols, sequence))
 
     def _declare(self, symbol: PtxSymbol, noun: str) -> bool:
         """Whether ``symbol`` is the first of its name in its scope."""

@@ -22,26 +22,37 @@ _CONSTANT = re.compile(r"\], -?[0-9][A-Za-z0-9]*+;")
 _PROTOTYPE_NUMBER = re.compile(r"ype_(?<=prototype_)[0-9]++")
 _PROTOTYPE = "prototype_0"
 _CALL = re.compile(r"call\b(?<![\w$%.]call)[^;]*+;", re.ASCII)
+_OPERANDS = re.compile(
+    r"call\b(?<![\w$%.]call)[.\w]*+\s*+(?:\([^()]*+\)\s*+,\s*+)?([\w$%]++)\s*+"
+    r"(?:,\s*+\([^()]*+\)\s*+)?(?:,\s*+([\w$%]++)\s*+)?;",
+    re.ASCII,
+)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CallSequence:
     """What all blocks of one shape have in common."""
 
     variables: Mapping[str, PtxSymbol]
     """The arguments and return values of the call. Their offsets mean nothing."""
+    call: syntax.PtxCall
+    """Only its arguments and return values hold for every block."""
     has_prototype: bool
+    signature: syntax.Signature | None
+    """That of the prototype."""
 
-    def prototype_span(self, code: str, start: int) -> tuple[int, int]:
-        """Where the block at ``start`` declares its prototype, if it has one."""
+    def prototype_at(self, code: str, start: int) -> tuple[str, int]:
+        """The name and the offset of the prototype that the block at ``start`` declares."""
         first = code.index("prototype_", start)
-        return first, code.index(";", first) + 1
+        return code[first : code.index(":", first)].rstrip(), first
 
-    def call_span(self, code: str, start: int) -> tuple[int, int]:
-        """Where the block at ``start`` has its call."""
-        match = _CALL.search(code, start)
+    def call_at(self, code: str, start: int) -> tuple[syntax.PtxCall, int]:
+        """The call in the block at ``start``, and its offset."""
+        match = _OPERANDS.search(code, start)
         assert match is not None, "every shape has a call"
-        return match.span()
+        returns, _, _, arguments, _, _ = self.call
+        call = (returns, match[1], match.start(1), arguments, match[2], match.start(2))
+        return syntax.PtxCall._make(call), match.start()
 
 
 def sequence_at(code: str, start: int) -> tuple[CallSequence, int] | None:
@@ -57,7 +68,7 @@ def sequence_at(code: str, start: int) -> tuple[CallSequence, int] | None:
 @lru_cache(maxsize=1024)
 def _read(shape: str) -> CallSequence | None:
     declared: dict[str, PtxSymbol] = {}
-    passed = None
+    call = signature = None
     prototypes = 0
     for match in STATEMENT.finditer(shape):
         kind = match.lastgroup
@@ -70,18 +81,20 @@ def _read(shape: str) -> CallSequence | None:
             fits = declared.keys() >= set(PLAIN_NAMES.findall(match["operands"]))
         elif kind == "list":
             prototypes += 1
-            is_first = passed is None and shape.find("prototype_") == match.start(kind)
+            is_first = call is None and shape.find("prototype_") == match.start(kind)
             fits = is_first and text.replace(" ", "").startswith(f"{_PROTOTYPE}:.callprototype")
-        elif kind == "call" and passed is None:
-            passed = _passed(text, declared)
-            fits = passed is not None
+            signature = syntax.prototype(text[text.index(".") :])
+        elif kind == "call" and call is None:
+            call = syntax.call(text, 0, len(text))
+            fits = bool(call and _OPERANDS.fullmatch(text) and _is_local(call, declared))
         else:
             fits = kind is None
         if not fits:
             return None
-    if passed is None or len(_CALL.findall(shape)) != 1:
+    if call is None or len(_CALL.findall(shape)) != 1:
         return None
-    return CallSequence(passed, has_prototype=bool(prototypes))
+    passed = {name: declared[name] for name in (*call.returns, *call.arguments)}
+    return CallSequence(passed, call, bool(prototypes), signature)
 
 
 def _declare(variable: syntax.PtxVariable, declared: dict[str, PtxSymbol]) -> bool:
@@ -96,12 +109,8 @@ def _declare(variable: syntax.PtxVariable, declared: dict[str, PtxSymbol]) -> bo
     return True
 
 
-def _passed(text: str, declared: dict[str, PtxSymbol]) -> dict[str, PtxSymbol] | None:
-    """The operands of a call, if the block declares these and neither callee nor prototype."""
-    call = syntax.call(text, 0, len(text))
-    if call is None or call.callee in declared or call.prototype in declared:
-        return None
-    operands = (*call.returns, *call.arguments)
-    if not declared.keys() >= set(operands):
-        return None
-    return {name: declared[name] for name in operands}
+def _is_local(call: syntax.PtxCall, declared: dict[str, PtxSymbol]) -> bool:
+    """Whether the block declares the operands of the call, and neither callee nor prototype."""
+    if call.callee in declared or call.prototype in declared:
+        return False
+    return declared.keys() >= {*call.returns, *call.arguments}

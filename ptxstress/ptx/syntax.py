@@ -152,6 +152,7 @@ def _declarators(text: str, start: int) -> list[tuple[int, int]]:
     return list(zip([start, *(comma + 1 for comma in commas)], [*commas, len(text)], strict=True))
 
 
+@lru_cache(maxsize=1024)
 def header(text: str) -> Header:
     """The parts of a statement that the reader took for a ``function``."""
     match = _HEADER.match(text)

@@ -6,8 +6,11 @@ judged with two regular-expression passes and a few list comparisons, and is nev
 """
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate, compress
+from operator import itemgetter
 
 from ptxstress.ptx.scopes import resolve
 
@@ -17,7 +20,10 @@ _NUMBER = re.compile(r"ype_(?<=prototype_)(?<![\w$%.]prototype_)([0-9]*+)(?![\w$
 _DEFINES = re.compile(r"\s*+:\s*+\.callprototype\b")
 _ENDS_ARGUMENTS = re.compile(r"\)\s*+,\s*+protot\Z")
 _ENDS_CALL = re.compile(r"\s*+;")
-_LOOK_BACK = 40
+_WIDEST = 10
+"""The digits of LLVM's 32-bit counter."""
+_NEARBY = 40
+"""How far from a hole its role is looked for. LLVM needs 17 characters; with more it is parsed."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,7 @@ class Template:
     """For each hole, the hole that defines its prototype."""
     holes: dict[str, int]
     """For each of the baseline's numbers, the hole that defines it."""
+    _cutters: dict[int, Callable[[str], tuple[str, ...]]] = field(default_factory=dict)
 
     def fits(self, output: str) -> bool | None:
         """True if ``output`` is the baseline renumbered, False if a call in it names another
@@ -38,6 +45,44 @@ class Template:
         numbers = parts[1::2]
         if parts[::2] != self.pieces or "" in numbers:
             return None
+        return self._is_consistent(numbers)
+
+    def fits_by_length(self, output: str) -> bool | None:
+        """The same answer, in half the time, if all numbers in ``output`` are equally long.
+
+        They are, unless the counter passed a power of ten during the compile. The length of the
+        output then tells where each lies, and nothing is searched. Preparing for one width costs
+        as much as one ``fits``, so this pays only for a baseline that gets many outputs.
+        """
+        parts, is_prototype, length = self._outline
+        width, rest = divmod(len(output) - length, len(is_prototype) or 1)
+        if rest or len(is_prototype) < 2 or not 0 < width <= _WIDEST:
+            return None
+        if width not in self._cutters:
+            ends = accumulate(len(literal) + width for literal in parts[:-1:2])
+            self._cutters[width] = itemgetter(*(slice(end - width, end) for end in ends))
+        filled = parts.copy()
+        filled[1::2] = numbers = self._cutters[width](output)
+        digits = "".join(numbers).encode(errors="replace")
+        if not digits.isdigit() or "".join(filled) != output:
+            return None
+        return self._is_consistent(list(compress(numbers, is_prototype)))
+
+    @cached_property
+    def _outline(self) -> tuple[list[str], list[bool], int]:
+        """The text with an empty part for each number, which are prototypes', and its length."""
+        parts: list[str] = []
+        is_prototype: list[bool] = []
+        for piece in self.pieces:
+            *before, last = piece.split("// callseq 0")
+            for literal in before:
+                parts += (literal + "// callseq ", "")
+            parts += (last + "ype_", "")
+            is_prototype += [False] * len(before) + [True]
+        parts[-2:] = [parts[-2].removesuffix("ype_")]
+        return parts, is_prototype[:-1], sum(map(len, parts))
+
+    def _is_consistent(self, numbers: list[str]) -> bool | None:
         number_at = numbers.__getitem__
         if list(map(number_at, self.definitions)) != numbers:
             return False
@@ -79,18 +124,18 @@ def template_of(text: str) -> Template | None:
     """The template of a baseline in which each ``prototype_N`` is defined once, and then named
     only by calls. None for any other."""
     parts = _split(text)
+    pieces, numbers = parts[::2], parts[1::2]
     holes: dict[str, int] = {}
-    definitions = []
-    for hole, number in enumerate(parts[1::2]):
-        before, after = parts[2 * hole], parts[2 * hole + 2]
-        if number in holes:
-            match = _ENDS_ARGUMENTS.search(before[-_LOOK_BACK:]) and _ENDS_CALL.match(after)
-        else:
-            match = _DEFINES.match(after)
-        if not number or not match:
-            return None
-        definitions.append(holes.setdefault(number, hole))
-    return Template(text, parts[::2], definitions, holes)
+    definitions = [holes.setdefault(number, hole) for hole, number in enumerate(numbers)]
+    uses = [hole for hole, definition in enumerate(definitions) if hole != definition]
+    # The text around the holes repeats, so each sort is matched once.
+    is_regular = (
+        "" not in holes
+        and all(map(_DEFINES.match, {pieces[hole + 1][:_NEARBY] for hole in holes.values()}))
+        and all(map(_ENDS_ARGUMENTS.search, {pieces[hole][-_NEARBY:] for hole in uses}))
+        and all(map(_ENDS_CALL.match, {pieces[hole + 1][:_NEARBY] for hole in uses}))
+    )
+    return Template(text, pieces, definitions, holes) if is_regular else None
 
 
 def _split(text: str) -> list[str]:

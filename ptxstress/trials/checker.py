@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Sequence
 from typing import Self
 
-from ptxstress.model.diagnostics import NOT_CHECKED, Diagnostic, is_checked, not_checked
+from ptxstress.model.diagnostics import NOT_CHECKED, Diagnostic, is_checked, jit_crash, not_checked
 from ptxstress.model.diagnostics import errors as errors
 from ptxstress.model.ptx_results import Unit
 from ptxstress.validators import registry
@@ -16,6 +16,7 @@ from ptxstress.worker.validation import LinkUnits, Validate
 # about 250 kB a second on a quiet core, so this allows for a machine that is ten times as slow.
 _JIT_PATIENCE = 120.0
 _JIT_BYTES_PER_SECOND = 20_000
+_HARMLESS = ".version 6.3\n.target sm_75\n.address_size 64\n.visible .entry k() { ret; }\n"
 
 _log = logging.getLogger(__name__)
 
@@ -57,7 +58,7 @@ class Checker:
     def link(self, units: Sequence[Unit]) -> list[tuple[int, Diagnostic]]:
         """What linking the units into one program shows, each after the index of its unit."""
         self._worker = self._worker or Worker()
-        patience = _JIT_PATIENCE + sum(len(unit.text) for unit in units) / _JIT_BYTES_PER_SECOND
+        patience = _patience(sum(len(unit.text) for unit in units))
         try:
             return list(self._worker.perform(LinkUnits(tuple(units)), patience))
         except WorkerDied as died:
@@ -71,25 +72,27 @@ class Checker:
             if self._worker:
                 self._worker.send(Validate(tuple(self._native), text))
             found = [each for name in static for each in registry.check(name, text)]
-            return found + self._answers(_JIT_PATIENCE + len(text) / _JIT_BYTES_PER_SECOND)
+            return found + self._answers(text)
         except BaseException:
             self.close()  # its late answer must not be taken for the next file's
             raise
 
-    def _answers(self, patience: float) -> list[Diagnostic]:
-        answers: list[list[Diagnostic]] = []
+    def _answers(self, text: str) -> list[Diagnostic]:
+        answers: list[registry.Answer] = []
         try:
-            for name, diagnostics in self._worker.replies(patience) if self._worker else ():
-                answers.append(diagnostics)
-                if is_checked(diagnostics):
-                    self.used[name] = None
-                for diagnostic in diagnostics[:1]:
-                    _log.info("%s: %s: %s", name, diagnostic.severity, diagnostic.message)
+            for answer in self._worker.replies(_patience(len(text))) if self._worker else ():
+                answers.append(answer)
         except WorkerDied as died:
             self.close()
             for name in self._native[len(answers) :]:
-                answers.append([not_checked(name, f"the JITs' process {died}")])
-        return [diagnostic for answer in answers for diagnostic in answer]
+                crashed = died.death.cause == "crash"
+                answers.append(_ask_alone(name, text) if crashed else _no_answer(name, died))
+        for name, diagnostics in answers:
+            if is_checked(diagnostics):
+                self.used[name] = None
+            for diagnostic in diagnostics[:1]:
+                _log.info("%s: %s: %s", name, diagnostic.severity, diagnostic.message)
+        return [diagnostic for answer in answers for diagnostic in answer.diagnostics]
 
     def close(self) -> None:
         if self._worker:
@@ -101,3 +104,25 @@ class Checker:
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+
+def _patience(size: int) -> float:
+    return _JIT_PATIENCE + size / _JIT_BYTES_PER_SECOND
+
+
+def _ask_alone(name: str, text: str) -> registry.Answer:
+    """Ask again after a crash. The text is to blame if it crashes a JIT that has just worked."""
+    control = None
+    try:
+        with Worker() as worker:
+            (control,) = worker.perform(Validate((name,), _HARMLESS), _patience(0))
+            (answer,) = worker.perform(Validate((name,), text), _patience(len(text)))
+            return registry.Answer(*answer)
+    except WorkerDied as died:
+        if not control or control.diagnostics or died.death.cause != "crash":
+            return _no_answer(name, died)
+        return registry.Answer(control.validator, [jit_crash(control.validator)])
+
+
+def _no_answer(name: str, died: WorkerDied) -> registry.Answer:
+    return registry.Answer(name, [not_checked(name, f"the JITs' process {died}")])

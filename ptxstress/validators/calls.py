@@ -6,7 +6,11 @@ from typing import NamedTuple
 from ptxstress.model.diagnostics import Diagnostic
 from ptxstress.model.words import count
 from ptxstress.ptx.scopes import BoundCall, resolve
+from ptxstress.ptx.sequences import CallSequence
 from ptxstress.ptx.syntax import PtxVariable, Signature
+
+_Fitting = set[tuple[CallSequence | None, int]]
+"""Shapes of calls, each with the identity of a signature that it was found to fit."""
 
 
 class _Misfit(NamedTuple):
@@ -28,7 +32,8 @@ def check(text: str) -> list[Diagnostic]:
         return [
             Diagnostic("calls", "error", listing.line(defect.offset), defect.message, defect.kind)
         ]
-    found = [(bound.offset, message) for bound in bindings.calls for message in _mismatches(bound)]
+    fitting: _Fitting = set()
+    found = [(b.offset, message) for b in bindings.calls for message in _mismatches(b, fitting)]
     for first, later in bindings.redeclarations:
         if difference := _inconsistency(first.signature, later.signature):
             message = f"Inconsistent prototypes of '{first.name}', {difference} differ"
@@ -53,7 +58,7 @@ def _inconsistency(first: Signature | None, later: Signature | None) -> str | No
     return None
 
 
-def _mismatches(bound: BoundCall) -> Iterator[str]:
+def _mismatches(bound: BoundCall, fitting: _Fitting) -> Iterator[str]:
     call = bound.call
     callee = bound.symbols.get(call.callee)
     name = call.prototype or call.callee
@@ -68,8 +73,11 @@ def _mismatches(bound: BoundCall) -> Iterator[str]:
         yield f"Argument 0 of instruction 'call': must be register, not '{call.callee}'"
     elif call.prototype and source.kind not in ("callprototype", "calltargets", "variable"):
         yield f"Call target not recognized: '{name}' is not a prototype or a list of functions"
-    elif source.signature:
-        yield from _signature_mismatches(bound, name, source.signature)
+    elif source.signature and (pair := (bound.sequence, id(source.signature))) not in fitting:
+        messages = list(_signature_mismatches(bound, name, source.signature))
+        if bound.sequence and not messages:
+            fitting.add(pair)
+        yield from messages
 
 
 def _signature_mismatches(bound: BoundCall, name: str, signature: Signature) -> Iterator[str]:

@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
-from ptxstress.model.diagnostics import UNRESOLVED, Diagnostic, errors, not_checked
+from ptxstress.model.diagnostics import UNRESOLVED, Diagnostic, errors, jit_crash, not_checked
 from ptxstress.ptx import linkage, summary
 from ptxstress.ptx.lexical import code_of
 from ptxstress.validators.jit_log import JitLog, NotChecked, no_architecture
@@ -119,6 +119,8 @@ def judge(validator: str, jit: Jit, architecture: str, text: str) -> list[Diagno
     # Unoptimised code is quicker to get, but may overrun a limit that a real load would keep.
     if log.may_blame_the_options:
         log = jit.assemble(text, architecture, optimise=True)
+    if log.crashed:
+        return [jit_crash(validator)]
     log.raise_if_not_judged(jit.title)
     prototypes = frozenset() if log.accepted else summary.prototypes(text)
     imports = linkage.imports(text)

@@ -71,6 +71,7 @@ class JitLog:
 
     accepted: bool
     text: str
+    crashed: bool = False
 
     @cached_property
     def remarks(self) -> list[Remark]:

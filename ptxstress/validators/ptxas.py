@@ -1,6 +1,7 @@
 """The ``ptxas`` validator: the assembler of a CUDA toolkit, run as a program."""
 
 import re
+import signal
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -33,7 +34,7 @@ class Ptxas:
             log = _run(command, folder)
             if log.lacks_a_definition:  # it stopped there, before it looked at any limit
                 rest = _run([*command, "--extensible-whole-program"], folder)
-                return JitLog(False, log.text + rest.text)
+                return JitLog(False, log.text + rest.text, rest.crashed)
             return log
 
     def link(self, texts: Sequence[str], architecture: str, *, optimise: bool) -> JitLog:
@@ -70,4 +71,5 @@ def _run(command: Sequence[str | Path], folder: str | None = None) -> JitLog:
         command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, check=False
     )
     text = (ran.stdout + ran.stderr).decode(errors="replace")
-    return JitLog(ran.returncode == 0, text or f"exit status {ran.returncode}\n")
+    crashed = -ran.returncode in (signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE)
+    return JitLog(ran.returncode == 0, text or f"exit status {ran.returncode}\n", crashed)

@@ -2,14 +2,15 @@ import pytest
 
 from ptxstress import UsageError, diff, validate
 from ptxstress.reports.text_ptx import render_validation
-from tests.support.jit_cases import GOOD, HEADER, SAMPLES
+from tests.support.jit_cases import GOOD, HEADER, PTXAS, SAMPLES
 
 MISJUDGED = SAMPLES / "misjudged"
 
 
-def test_valid_means_that_the_jit_takes_this_very_file():
+def test_valid_means_that_the_jit_takes_this_very_file(monkeypatch):
+    monkeypatch.setenv("CUDA_HOME", str(PTXAS.parents[1]))
     names = ("accent", "spilling", "too-much-shared", "unit-a", "unit-b", "unresolved")
-    result = validate([MISJUDGED / f"{name}.ptx" for name in names], validators="nvjitlink")
+    result = validate([MISJUDGED / f"{name}.ptx" for name in names], validators="ptxas")
     assert [[(d.severity, d.line) for d in file.diagnostics] for file in result.files] == [
         [("error", 20)],
         [],

@@ -4,6 +4,7 @@ import pytest
 
 from ptxstress.ptx import baseline
 from ptxstress.ptx.baseline import Baseline
+from ptxstress.ptx.template import template_of
 from tests.support.ptx_samples import (
     HEADER,
     LLVM,
@@ -207,3 +208,16 @@ def test_how_a_file_was_saved_does_not_count(saved):
     assert classify(SERIAL, saved) == "identical"
     assert classify(saved, RENUMBERED) == "renumbered"
     assert classify(saved, RACED) == "different"
+
+
+@pytest.mark.parametrize("name", ["llvm9-serial", "llvm22-serial", "llvm23-serial", "nvcc"])
+def test_numbers_of_one_width_are_judged_by_length_and_alike(name):
+    template = template_of(VALID[name])
+    output = re.sub(r"(prototype_|callseq )(\d+)", lambda m: m[1] + m[2].rjust(3, "7"), VALID[name])
+    assert template.fits_by_length(output) is True
+    assert template.fits_by_length(output.replace("prototype_7", "prototype_8", 1)) is False
+    assert template.fits_by_length(output.replace("prototype_7", "prototype_", 1)) is None
+    for place in range(0, len(output), len(output) // 300):
+        for character in "9x\N{SUPERSCRIPT TWO}":
+            changed = output[:place] + character + output[place + 1 :]
+            assert template.fits_by_length(changed) == template.fits(changed)

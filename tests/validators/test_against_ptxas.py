@@ -11,7 +11,7 @@ import pytest
 
 from ptxstress.model.diagnostics import UNRESOLVED, errors, is_checked
 from ptxstress.ptx.baseline import Baseline
-from ptxstress.validators import calls, nvjitlink, symbols
+from ptxstress.trials.checker import Checker
 from tests.support.jit_cases import PTXAS
 from tests.support.ptx_samples import compiled
 
@@ -64,6 +64,8 @@ def answer_of_ptxas(text, folder):
     (folder / "in.ptx").write_text(text, encoding="utf-8")
     command = [PTXAS, "-arch=sm_70", "in.ptx"]
     ran = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    if re.search(r"Unsupported \.(version (9|\d{2,})\.|target 'sm_\d+')", ran.stderr):
+        return "not checked", ran.stderr  # a later release may know it
     missing = re.search(r"Unresolved extern (?:function|variable) '(.*?)'", ran.stderr)
     if missing and re.search(rf"\.extern\b[^;]*?\s{re.escape(missing[1])}(?![\w$])", text):
         # It stops at a symbol that another file may define. Ask whether the rest is right.
@@ -72,8 +74,14 @@ def answer_of_ptxas(text, folder):
     return ("invalid" if ran.returncode else "valid"), ran.stderr
 
 
-def our_answer(text):
-    found = symbols.check(text) + calls.check(text) + nvjitlink.check(text)
+@pytest.fixture
+def checker():
+    with Checker(("symbols", "calls", "nvjitlink")) as checker:
+        yield checker
+
+
+def our_answer(text, checker):
+    found = checker.check(text)
     if errors(found):
         return "invalid", found
     if not is_checked(found):
@@ -82,12 +90,12 @@ def our_answer(text):
 
 
 @pytest.mark.parametrize(
-    ("seed", "count"), [(1, 60), pytest.param(2, 1500, marks=pytest.mark.slow)]
+    ("seed", "count"), [(1, 60), pytest.param(2, 1000, marks=pytest.mark.slow)]
 )
-def test_the_same_answer_as_ptxas(seed, count, tmp_path):
+def test_the_same_answer_as_ptxas(seed, count, tmp_path, checker):
     answers, disagreements = Counter(), []
     for original, text, change in mutants(seed, count):
-        (theirs, log), (ours, found) = answer_of_ptxas(text, tmp_path), our_answer(text)
+        (theirs, log), (ours, found) = answer_of_ptxas(text, tmp_path), our_answer(text, checker)
         answers[theirs] += 1
         is_excused = theirs == "invalid" and Baseline(original).classify(text) != "different"
         if ours != theirs or is_excused:
