@@ -43,7 +43,8 @@ def _summary(validation: Validation) -> Iterator[str]:
             yield f"{unread:,} more not checked by any JIT"
     elif unread:
         yield paint(f"{unread:,} of {total} not checked by any JIT", "yellow", bold=True)
-        yield f"no error found by {by}"
+        rest = len(files) - unread
+        yield f"{rest:,} valid, by {by}" if rest else f"no error found by {by}"
     elif validation.linked is False:
         yield paint(f"{total} not checked as one program", "yellow", bold=True)
         yield f"no error found in each alone by {by}"
@@ -53,11 +54,11 @@ def _summary(validation: Validation) -> Iterator[str]:
     if partly := sum(file.jit_checked and not is_checked(_own(file)) for file in files):
         yield f"{partly:,} not checked by every validator"
     if unlinked := sum(any(d.kind == UNRESOLVED for d in file.diagnostics) for file in passed):
-        yield f"{unlinked:,} must be linked with other code, which --whole-program checks"
+        yield f"{count(unlinked, 'file')} must be linked with others, which --whole-program checks"
     if validation.interrupted:
         yield "interrupted"
     elif validation.exit_code and not invalid:
-        yield "--fail-on not-checked asks for a JIT's answer"
+        yield "failed by --fail-on not-checked"
 
 
 def _own(file: CheckedFile) -> Iterator[Diagnostic]:

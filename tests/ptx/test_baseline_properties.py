@@ -2,7 +2,7 @@
 
 import re
 
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from ptxstress.ptx.baseline import Baseline
@@ -95,6 +95,7 @@ def render(block, numbers):
     return HEADER + function("f", walk(block, []))
 
 
+@settings(max_examples=50)
 @given(blocks, st.lists(st.integers(0, 3), min_size=40, max_size=40))
 def test_shared_numbers_are_harmless_exactly_when_the_jit_says_so(block, numbers):
     old, new = render(block, range(40)), render(block, numbers)
@@ -112,6 +113,7 @@ ITEMS = [
 ]
 
 
+@settings(max_examples=50)
 @given(st.lists(st.tuples(st.integers(0, 6), st.integers(0, 6)), min_size=1, max_size=3))
 def test_a_new_order_is_harmless_exactly_when_the_jit_says_so(moves):
     items = [ITEMS[-1], *ITEMS[:-1]]

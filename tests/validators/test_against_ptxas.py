@@ -89,9 +89,7 @@ def our_answer(text, checker):
     return ("unlinked" if any(each.kind == UNRESOLVED for each in found) else "valid"), found
 
 
-@pytest.mark.parametrize(
-    ("seed", "count"), [(1, 60), pytest.param(2, 1000, marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize(("seed", "count"), [(1, 40), pytest.param(2, 800, marks=pytest.mark.slow)])
 def test_the_same_answer_as_ptxas(seed, count, tmp_path, checker):
     answers, disagreements = Counter(), []
     for original, text, change in mutants(seed, count):

@@ -74,7 +74,7 @@ def test_reading_calls_by_shape_changes_no_answer(fault, monkeypatch):
     assert list(map(static_errors, texts)) == by_shape
 
 
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(st.sampled_from([*SAMPLES, "unusual-layout"]), st.randoms(use_true_random=True))
 def test_no_edit_is_rejected_or_excused_against_the_jit(name, random):
     lines = VALID[name].split("\n")

@@ -51,7 +51,9 @@ def test_each_release_judges_ptx_for_sm_70_and_completes_the_link(only, title):
 
     assert check(GOOD) == []
     assert errors(check(RACED))[0] == (52, "unknown-prototype")
-    assert "too much shared data" in check(MISJUDGED["too-much-shared"])[0].message
+    # Before 12.8 a kernel may have all the shared memory of its GPU, and not just 48 KiB.
+    greedy = MISJUDGED["too-much-shared"].replace("60000", "60000" if " 13." in title else "90000")
+    assert "too much shared data" in check(greedy)[0].message
     assert [(d.line, d.kind) for d in check(MISJUDGED["unresolved"])] == [(10, "unresolved-symbol")]
     # Some releases take an accent in a comment. That is then a warning.
     assert [d.line for d in check(MISJUDGED["accent"])] == [20]
@@ -70,7 +72,7 @@ def test_the_default_turns_to_a_newer_ptxas(only, monkeypatch):
     assert (name, errors(found)[0]) == ("ptxas", (26, "invalid-ptx"))
     assert errors(nvjitlink.check(SELF_NAMING))
     assert registry.ask("jit", SELF_NAMING) == ("ptxas", [])
-    assert registry.ask("jit", MISJUDGED["too-much-shared"]).validator == "nvjitlink"
+    assert registry.ask("jit", RACED.replace("sm_70", "sm_75")).validator == "nvjitlink"
 
 
 @pytest.mark.parametrize("version", ["7.0", "9.0"])
