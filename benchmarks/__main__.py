@@ -6,11 +6,22 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks import catching, checking, locating, memory, start_up, throughput
+from benchmarks import (
+    catching,
+    checking,
+    locating,
+    memory,
+    start_up,
+    throughput,
+    verdicts,
+    whole_run,
+)
 from benchmarks.measure import Benchmark
 
 BENCHMARKS: dict[str, Benchmark] = {
+    "verdicts": verdicts.measure,
     "throughput": throughput.measure,
+    "run": whole_run.measure,
     "locate": locating.measure,
     "catching": catching.measure,
     "checking": checking.measure,

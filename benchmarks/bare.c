@@ -2,13 +2,14 @@
  *
  *   bare LIBRARY THREADS ORDER MODULE...
  *
- * ORDER is a file of module numbers, one for each compile.
+ * ORDER is a file of module numbers, one for each compile. A MODULE named *.O2 is optimised first.
  */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define FUNCTIONS(X)                                                                    \
   X(void, InitializeNVPTXTargetInfo, void)                                              \
@@ -28,13 +29,22 @@
   X(void, DisposeTargetMachine, void *)                                                 \
   X(void, DisposeModule, void *)                                                        \
   X(void, ContextDispose, void *)
+#define FOR_OPTIMISING(X)                                    \
+  X(void *, CreateTargetDataLayout, void *)                  \
+  X(void, SetModuleDataLayout, void *, void *)               \
+  X(void, DisposeTargetData, void *)                         \
+  X(void *, CreatePassBuilderOptions, void)                  \
+  X(void *, RunPasses, void *, const char *, void *, void *) \
+  X(void, DisposePassBuilderOptions, void *)
 #define DECLARE(result, name, ...) static result (*name)(__VA_ARGS__);
 FUNCTIONS(DECLARE)
+FOR_OPTIMISING(DECLARE)
 
 enum { MOST_MODULES = 1000, MOST_JOBS = 1000000, MOST_THREADS = 1024 };
 static struct {
   char *data;
   size_t size;
+  int is_optimised;
 } modules[MOST_MODULES];
 static int order[MOST_JOBS], jobs;
 static atomic_int next_job;
@@ -57,6 +67,13 @@ static void compile(int number) {
   const char *triple = *GetTarget(module) ? GetTarget(module) : "nvptx64-nvidia-cuda";
   require(!GetTargetFromTriple(triple, &target, &error), triple);
   void *machine = CreateTargetMachine(target, triple, "sm_70", "", 2, 0, 0);
+  if (modules[number].is_optimised) {
+    void *layout = CreateTargetDataLayout(machine), *options = CreatePassBuilderOptions();
+    SetModuleDataLayout(module, layout);
+    require(!RunPasses(module, "default<O2>", machine, options), "optimise");
+    DisposePassBuilderOptions(options);
+    DisposeTargetData(layout);
+  }
   require(!TargetMachineEmitToMemoryBuffer(machine, module, 0, &error, &output), "emit");
   DisposeMemoryBuffer(output);
   DisposeTargetMachine(machine);
@@ -94,7 +111,12 @@ int main(int count, char **words) {
   FILE *file = fopen(words[3], "r");
   require(file != NULL, words[3]);
   while (jobs < MOST_JOBS && fscanf(file, "%d", &order[jobs]) == 1) jobs++;
-  for (int number = 0; number < count - 4; number++) read_module(number, words[4 + number]);
+  for (int number = 0; number < count - 4; number++) {
+    read_module(number, words[4 + number]);
+    if ((modules[number].is_optimised = strstr(words[4 + number], ".O2") != NULL)) {
+      FOR_OPTIMISING(LOAD)
+    }
+  }
 
   int threads = next_job = atoi(words[2]);
   require(threads > 0 && threads <= MOST_THREADS, "the number of threads");

@@ -1,6 +1,6 @@
-"""Checked compiles per second, start-up included, against a C program that checks nothing."""
+"""Compiles per second, and the speed-up reported, against a C program that checks nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from benchmarks.measure import (
@@ -15,27 +15,42 @@ from benchmarks.measure import (
     take_turns,
 )
 from ptxstress import Settings
-from ptxstress.api.job import make_job, open_runner
+from ptxstress.api.job import make_job, open_runner, optimised
 from ptxstress.model.progress import silent
+from ptxstress.model.trial import Step
 from ptxstress.stress.plan import Plan
 from ptxstress.toolchains.resolve import resolve
 
 COMPILES, THREADS, SEED = 5000, 16, 1
+_ROUNDS_TIMED = 3
+_RUN: Command = ["run", "--no-audit", "--threads", THREADS, "--seed", SEED, CORPUS]
 
 
 def measure(folder: Path, repeats: int) -> Iterator[Row]:
-    yield _against_c(folder, repeats, "22", 0.9)
-    yield _against_c(folder, repeats, "14", 0.8)
+    for spec in ("22", "14"):
+        plan = _plan(spec)
+        yield _whole_command(folder, repeats, spec, plan)
+        if spec == "22":
+            yield _speedup(folder, repeats, spec, plan)
 
 
-def _against_c(folder: Path, repeats: int, spec: str, target: float) -> Row:
-    toolchain = resolve(spec)
-    bare: Command = [build_bare(folder), str(toolchain.library), THREADS, *_same_work(folder, spec)]
-    arguments = ["run", "--llvm", spec, "--mode", "threads", "--no-audit", str(CORPUS)]
-    arguments += ["--threads", str(THREADS), "--compiles", str(COMPILES), "--seed", str(SEED)]
+def _plan(spec: str) -> Plan:
+    settings = Settings(threads=THREADS, compiles=COMPILES, seed=SEED, validators=("symbols",))
+    job, toolchain = make_job(CORPUS, spec, settings), resolve(spec)
+    with open_runner(job, toolchain, silent, optimised(job, toolchain)) as (runner, _):
+        return Plan(settings, 2, runner.subjects, 0.0, range(len(runner.subjects)))
+
+
+def _whole_command(folder: Path, repeats: int, spec: str, plan: Plan) -> Row:
+    hunting = plan.hunting(THREADS)
+    timed = plan.timed("threads", THREADS, COMPILES - hunting.count)
+    steps = hunting.steps(0, hunting.count) + timed.steps(0, timed.count)
+    bare = _bare(folder, spec, plan, steps, THREADS)
 
     def run() -> None:
-        result = result_of(arguments, folder)
+        result = result_of(
+            [*_RUN, "--llvm", spec, "--mode", "threads", "--compiles", COMPILES], folder
+        )
         assert (result["verdict"], result["modes"][0]["compiles"]) == ("no-race-found", COMPILES)
 
     ours, theirs = take_turns(repeats, run, lambda: call(bare, folder))
@@ -45,23 +60,39 @@ def _against_c(folder: Path, repeats: int, spec: str, target: float) -> Row:
         spread([COMPILES / seconds for seconds in ours], "/s"),
         f"bare C: {spread([COMPILES / seconds for seconds in theirs], '/s')}",
         f"{share:.2f}×",
-        f"at least {target}×",
-        share >= target,
+        "at least 0.9×",
+        share >= 0.9,
     )
 
 
-def _same_work(folder: Path, spec: str) -> list[Path]:
-    """Write the order of the run's compiles, then its modules, and return those files."""
-    settings = Settings(threads=THREADS, compiles=COMPILES, seed=SEED, validators=("symbols",))
-    with open_runner(make_job(CORPUS, spec, settings), resolve(spec), silent) as (runner, _):
-        subjects = runner.subjects
-    plan = Plan(settings, 1, subjects, 0.0, range(len(subjects)))
-    hunting = plan.hunting(THREADS)
-    timed = plan.timed("threads", THREADS, COMPILES - hunting.count)
-    steps = hunting.steps(0, hunting.count) + timed.steps(0, timed.count)
-    contents = [" ".join(str(step.module) for step in steps).encode()]
-    contents += [subject.module.data for subject in subjects]
-    files = [folder / f"input-{number}" for number in range(len(contents))]
-    for file, content in zip(files, contents, strict=True):
-        file.write_bytes(content)
-    return files
+def _speedup(folder: Path, repeats: int, spec: str, plan: Plan) -> Row:
+    steps = _ROUNDS_TIMED * list(plan.timed_deck()[-1])
+    many, one = (_bare(folder, spec, plan, steps, threads) for threads in (THREADS, 1))
+    reported: list[float] = []
+
+    def run() -> None:
+        modes = ["--mode", "serial", "--mode", "threads", "--compiles", 700]
+        reported.append(result_of([*_RUN, "--llvm", spec, *modes], folder)["modes"][1]["speedup"])
+
+    _, slow, fast = take_turns(repeats, run, lambda: call(one, folder), lambda: call(many, folder))
+    theirs = [serial / threaded for serial, threaded in zip(slow, fast, strict=True)]
+    share = ratio(reported, theirs)
+    return Row(
+        f"Speed-up reported for `threads`, LLVM {spec}",
+        spread(reported, "×"),
+        f"bare C: {spread(theirs, '×')}",
+        f"{share:.2f}×",
+        "0.9× to 1.1×",
+        0.9 <= share <= 1.1,
+    )
+
+
+def _bare(folder: Path, spec: str, plan: Plan, steps: Sequence[Step], threads: int) -> Command:
+    """Write the order of the compiles and their modules, and return the command that does them."""
+    order = folder / f"order-{len(steps)}"
+    order.write_text(" ".join(str(step.module) for step in steps))
+    files = []
+    for number, subject in enumerate(plan.subjects):
+        files.append(folder / f"input-{number}{'.O2' if subject.module.passes else ''}")
+        files[-1].write_bytes(subject.module.data)
+    return [build_bare(folder), str(resolve(spec).library), threads, order, *files]

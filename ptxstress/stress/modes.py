@@ -23,6 +23,7 @@ _TIMING_SECONDS = 15.0
 _TIME_FOR_TIMING = 0.25
 _TIME_BEFORE_CONTROLS = 0.85
 _SHORTEST_SLICE = 4
+_AGEING_COMPILES, _AGEING_SECONDS = 1000, 3.0
 _log = logging.getLogger(__name__)
 
 
@@ -77,7 +78,6 @@ def time_modes(record: Record, plan: Plan) -> None:
         seconds = math.inf if settings.compiles else _TIMING_SECONDS
     if seconds <= 0:
         return
-    end = time.monotonic() + seconds
     with ExitStack() as cleanup:
         modes = [
             _start(record, plan, mode, workers, cleanup)
@@ -89,19 +89,35 @@ def time_modes(record: Record, plan: Plan) -> None:
             for mode in modes:
                 share = seconds / len(modes)
                 _run_slice(record, mode, mode.left, time.monotonic() + share, is_timed=False)
-            return
-        for number, (first, length, is_timed) in enumerate(_slices(plan, modes, seconds)):
-            # Each module comes once in each mode, however slow, unless --time forbids it.
-            deadline = end if settings.time or number else math.inf
-            for mode in modes[:: -1 if number % 2 else 1]:
-                jobs = min(length, mode.left)
-                if jobs and (taken := _run_slice(record, mode, jobs, deadline, is_timed)):
-                    record.slices.setdefault(mode.condition, {})[first] = jobs, taken
-            if time.monotonic() >= end or not any(mode.left for mode in modes):
-                break
+        else:
+            _take_turns(record, plan, modes, seconds)
+        if not (settings.time or settings.compiles):
+            _grow_old(record, plan, modes)
+
+
+def _take_turns(record: Record, plan: Plan, modes: list[_Timed], seconds: float) -> None:
+    end = time.monotonic() + seconds
+    for number, (first, length, is_timed) in enumerate(_slices(plan, modes, seconds)):
+        # Each module comes once in each mode, however slow, unless --time forbids it.
+        deadline = end if plan.settings.time or number else math.inf
+        for mode in modes[:: -1 if number % 2 else 1]:
+            jobs = min(length, mode.left)
+            if jobs and (taken := _run_slice(record, mode, jobs, deadline, is_timed)):
+                record.slices.setdefault(mode.condition, {})[first] = jobs, taken
+        if time.monotonic() >= end or not any(mode.left for mode in modes):
+            break
     for mode in modes:
         times = " ".join(f"{s:.3f}" for _, s in record.slices.get(mode.condition, {}).values())
         _log.info("%s: %d compiles in all; its slices took %s", mode.label, mode.tally.total, times)
+
+
+def _grow_old(record: Record, plan: Plan, modes: list[_Timed]) -> None:
+    """Let one process of threads go on, since some faults set in late, as when a cache fills."""
+    seconds = _AGEING_SECONDS if set(plan.own) & set(plan.untraced) else _AGEING_SECONDS / 4
+    for mode in modes:
+        if mode.condition == Condition("threads", record.threads) and not mode.tally.failures:
+            mode.left = _AGEING_COMPILES
+            _run_slice(record, mode, mode.left, time.monotonic() + seconds, is_timed=False)
 
 
 def _start(record: Record, plan: Plan, mode: Mode, workers: int, cleanup: ExitStack) -> _Timed:
@@ -144,7 +160,7 @@ def _run_slice(
     label, deaths = mode.label, tally.deaths
 
     def stop() -> Stop:
-        runner.progress(f"timing {label}", min(1.0, 1 - mode.left / trial.count), 1.0)
+        runner.progress(f"timing {label}", max(0.0, 1 - mode.left / trial.count), 1.0)
         is_dying = tally.deaths >= mode.limit.deaths or tally.outcomes["hung"] >= mode.limit.hangs
         if is_dying or time.monotonic() >= deadline:
             mode.left = 0

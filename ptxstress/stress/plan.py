@@ -137,11 +137,12 @@ class Plan:
         return min(max(compiles - hunting, compiles // 5), compiles // 2)
 
     def batch(self, threads: int) -> int:
-        """The compiles of each hunting process: fewer for a slow compiler."""
+        """The compiles of each hunting process: fewer after a full trace, or if they are slow."""
         seconds = statistics.median(self.subjects[module].seconds for module in self.own)
         if seconds * FIRST_USES * _BATCH / min(threads, self.cores) > _AFFORDABLE_SECONDS:
             return max(threads, math.ceil(_NOT_OVERLAPPED * ENOUGH_OVERLAP / FIRST_USES))
-        return max(_BATCH, 2 * threads)
+        is_traced = not set(self.own) & set(self.untraced)
+        return max(2 * _BATCH // 3 if is_traced else _BATCH, 2 * threads)
 
     def hunting(self, threads: int) -> Trial:
         least: dict[int, int] = {}

@@ -45,6 +45,7 @@ def test_outputs_with_a_per_process_constant_are_compared_within_the_process(run
     assert "compared within each" in said(healthy)
 
 
+@pytest.mark.slow
 def test_one_large_module_among_small_ones_gets_its_share(run):
     names = ("large", "one", "two")
     assert run(misleading.racy_in_the_large_module, names).verdict == "lock-needed"
@@ -77,7 +78,11 @@ def test_cold_start_works_for_functions(tmp_path, function, status):
 
 
 @pytest.mark.parametrize(
-    "function", [misleading.racy_behind_lru_cache, misleading.racy_behind_a_disk_cache]
+    "function",
+    [
+        misleading.racy_behind_lru_cache,
+        pytest.param(misleading.racy_behind_a_disk_cache, marks=pytest.mark.slow),
+    ],
 )
 def test_a_cache_is_defeated_in_the_run_and_in_its_replay(run, function):
     result = run(function)
@@ -160,6 +165,7 @@ def test_where_only_the_first_compile_differs_the_baseline_is_doubted(run):
     assert "use a fresh process" not in said(result)
 
 
+@pytest.mark.slow
 def test_generated_names_get_a_pattern_and_the_threads_their_answer(run):
     result = run(misleading.counts_its_names)
     assert (result.verdict, "--ignore-names" in result.advice[0]) == ("state-leak", True)
@@ -189,6 +195,7 @@ def llvm_run(tmp_path, where, **settings):
     )
 
 
+@pytest.mark.slow
 def test_a_race_in_the_optimiser_is_found_with_no_passes_given(tmp_path):
     result = llvm_run(tmp_path, "IN_OPTIMISING", compiles=100)
     assert (result.verdict, result.lock_scope) == ("lock-needed", "emit")
@@ -209,6 +216,7 @@ def test_a_library_that_only_links_llvm_is_not_the_one_cleared(tmp_path):
     assert "libshade.so was not called" in verdict_subject(result)
 
 
+@pytest.mark.slow
 def test_under_a_limit_on_address_space_it_runs_or_names_the_limit(tmp_path):
     limited = ("bash", "-c", 'ulimit -v 2000000; exec "$@"', "bash")
     arguments = ("run", "--llvm", "14", "--no-audit", "--mode", "threads", "--compiles", "40")

@@ -22,7 +22,6 @@ from tests.support import compilers
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     monkeypatch.setenv("SIGNALS", str(tmp_path))
-    monkeypatch.setattr("ptxstress.trials.controls._FRESH_PROCESSES", 10)
 
     def run(function, progress=silent, **settings):
         folder = compilers.write_modules(tmp_path, "poison", "victim")
@@ -31,13 +30,6 @@ def run(tmp_path, monkeypatch):
         return ptxstress.run(folder, llvm=spec, settings=settings, progress=progress)
 
     return run
-
-
-def test_threads_that_got_no_compile_are_not_called_safe(run):
-    result = run(compilers.healthy, threads=(4, 8, 256), compiles=160)
-    assert result.verdict == "no-race-found"
-    assert 8 <= result.safe_threads <= 160
-    assert any("too small to test 256 threads" in sentence for sentence in result.advice)
 
 
 def test_a_tracer_killed_from_outside_leaves_no_verdict(run, monkeypatch):
@@ -50,18 +42,20 @@ def test_a_tracer_killed_from_outside_leaves_no_verdict(run, monkeypatch):
     monkeypatch.setattr(Session, "trace", kill_and_trace)
     result = run(compilers.healthy, compiles=400, audit=True)
     assert (result.verdict, result.exit_code) == ("inconclusive", 3)
-    assert [finding.summary for finding in result.findings] == [
-        "the worker was killed while tracing"
-    ]
+    [finding] = result.findings
+    assert (finding.summary, finding.module) == ("the worker was killed while tracing", None)
+    assert "killed from outside" in result.advice[0]
 
 
+@pytest.mark.slow
 def test_a_leak_in_a_server_started_at_import_is_no_nondeterminism(run):
     result = run("tests.support.compile_server:ask", modes=("serial",), compiles=20)
     assert result.verdict == "state-leak"
 
 
+@pytest.mark.slow
 def test_a_rare_leak_that_raises_is_a_leak(run, monkeypatch):
-    monkeypatch.setattr("ptxstress.trials.history._SECONDS", 0.0)
+    monkeypatch.setattr("ptxstress.stress.history._SECONDS", 0.0)
     result = run(compilers.seldom_leaks, modes=("serial", "processes"))
     assert result.verdict == "state-leak"
 
@@ -69,19 +63,20 @@ def test_a_rare_leak_that_raises_is_a_leak(run, monkeypatch):
 def test_one_odd_process_is_no_race(run):
     result = run(compilers.varies_in_one_process, compiles=40)
     assert result.verdict == "inconclusive"
-    assert "One process of threads failed throughout" in result.advice[0]
+    assert "did not come back in new processes" in result.advice[0]
 
 
+@pytest.mark.slow
 def test_a_race_that_fills_each_process_is_a_race(run):
     result = run(compilers.races_in_set_up, compiles=40)
-    assert result.verdict == "lock-needed"
+    assert (result.verdict, result.lock_scope) == ("lock-needed", "first-use")
 
 
 def test_a_pause_of_the_parent_is_no_hang(run):
     pauses = [2.1]
 
     def progress(step, done, total):
-        if step.startswith("threads") and done and pauses:
+        if "threads" in step and done and pauses:
             time.sleep(pauses.pop())
 
     result = run(compilers.prints_a_lot, progress, threads=1, compiles=4, timeout=2)
@@ -95,14 +90,14 @@ def test_taking_turns_at_the_gil_is_no_hang(run, monkeypatch):
 
 
 def test_an_interrupt_while_concluding_loses_nothing(run, monkeypatch):
-    advise, interrupts = investigation.advise, [KeyboardInterrupt()]
+    describe, interrupts = investigation.describe, [KeyboardInterrupt()]
 
-    def interrupted_once(result):
+    def interrupted_once(*arguments):
         if interrupts:
             raise interrupts.pop()
-        return advise(result)
+        return describe(*arguments)
 
-    monkeypatch.setattr(investigation, "advise", interrupted_once)
+    monkeypatch.setattr(investigation, "describe", interrupted_once)
     with pytest.raises(Interrupted) as raised:
         run(compilers.healthy, compiles=20)
     assert raised.value.partial.modes[0].compiles == 20

@@ -1,11 +1,14 @@
 """Verdicts on compile functions whose faults are known."""
 
+import errno
 from pathlib import Path
 
 import pytest
 
 import ptxstress
 from tests.support import compilers
+
+slow = pytest.mark.slow
 
 
 @pytest.fixture
@@ -35,7 +38,12 @@ def test_a_healthy_function_is_cleared_with_its_evidence(run):
     assert list(modes(result)) == ["serial", "threads", "locked", "processes"]
     assert [name for name, mode in modes(result).items() if mode.overlapped] == ["threads"]
     assert "95% confidence" in result.evidence[0]
-    assert not any("GIL" in sentence for sentence in result.advice)
+    assert (result.basis, result.lock_scope, modes(result)["threads"].peak) == (
+        "stress-only",
+        None,
+        8,
+    )
+    assert modes(result)["locked"].speedup_interval[1] <= 1
 
 
 def test_a_race_needs_a_lock(run):
@@ -46,9 +54,11 @@ def test_a_race_needs_a_lock(run):
     assert (finding.kind, finding.count) == ("different", modes(result)["threads"].failures)
     assert finding.hunks
     assert (Path(finding.bundle) / "bundle.json").is_file()
-    assert result.recommendation.mode in ("locked", "processes")
+    assert result.lock_scope == "compile"
+    assert "Hold one mutex around each call" in result.advice[0]
 
 
+@slow
 def test_the_same_race_behind_a_lock_is_no_error(run):
     result = run(compilers.racy_behind_a_lock)
     assert (result.verdict, result.findings) == ("no-race-found", ())
@@ -64,9 +74,10 @@ def test_controls_run_even_if_the_modes_left_them_out(run):
 def test_a_function_that_holds_the_gil_is_said_not_to_run_in_parallel(run):
     result = run(compilers.holds_the_gil, modes=("threads",), compiles=400)
     assert result.findings == ()
-    assert any("The GIL" in sentence for sentence in result.advice) == (result.cores > 1)
+    assert any("The GIL" in sentence for sentence in result.advice)
 
 
+@slow
 def test_an_exception_is_the_outcome_rejected_with_its_message(run):
     result = run(compilers.raises_in_company, compiles=200)
     assert (result.verdict, kinds(result)) == ("lock-needed", ["rejected"])
@@ -77,17 +88,16 @@ def test_a_crash_counts_once_and_the_run_goes_on(run):
     result = run(compilers.crashes_in_company, compiles=200, modes=("threads",))
     threads = modes(result)["threads"]
     assert threads.compiles == 200
-    assert 2 <= threads.outcomes["crashed"] <= 200 // (51 - 2 * 8)
+    assert 2 <= threads.outcomes["crashed"] <= 40
     assert (result.verdict, kinds(result)) == ("lock-needed", ["crashed"])
     assert "crashed with SIGSEGV: heap is corrupt" in result.findings[0].notes
 
 
-def test_a_hang_is_an_outcome(run):
+@slow
+def test_a_hang_is_an_outcome_and_one_alone_is_no_race(run):
     result = run(compilers.hangs_in_company, compiles=40, modes=("threads",), timeout=2)
-    threads = modes(result)["threads"]
-    assert (threads.compiles, threads.outcomes["hung"]) == (40, 1)
-    assert (result.verdict, kinds(result)) == ("lock-needed", ["hung"])
-    assert modes(result)["serial"].compiles >= 300
+    assert modes(result)["threads"].outcomes["hung"] == 1
+    assert (result.verdict, kinds(result)) == ("inconclusive", ["hung"])
 
 
 def test_waiting_for_a_lock_is_no_hang(run):
@@ -110,6 +120,7 @@ def test_a_leak_is_named_with_its_sequence(run):
     assert [path.name for path in Path(finding.bundle).parent.glob("[!.]*")] == ["state-leak"]
 
 
+@slow
 def test_a_leak_that_takes_two_modules_is_shrunk_to_those(run):
     names = ("one", "poison", "venom", "victim")
     result = run(compilers.leaks_after_two, names, compiles=40, modes=("serial",))
@@ -118,12 +129,14 @@ def test_a_leak_that_takes_two_modules_is_shrunk_to_those(run):
     assert [summary.count(f"/{name}.ll") for name in names] == [0, 1, 1, 2]
 
 
+@slow
 def test_a_leak_that_sets_in_late_does_not_pass_for_a_race(run, monkeypatch):
-    monkeypatch.setattr("ptxstress.trials.history._SECONDS", 1.0)
+    monkeypatch.setattr("ptxstress.stress.history._SECONDS", 1.0)
     result = run(compilers.leaks_late)
     assert (result.verdict, kinds(result)) == ("state-leak", ["state-leak"])
 
 
+@slow
 def test_a_leak_and_a_race_are_both_listed(run):
     result = run(compilers.leaky_and_racy, ("poison", "victim", "racer"))
     assert (result.verdict, kinds(result)) == ("state-leak", ["state-leak", "different"])
@@ -134,19 +147,24 @@ def test_a_leak_and_a_race_are_both_listed(run):
 
 
 @pytest.mark.parametrize(
-    "function",
-    [compilers.nondeterministic, compilers.seldom_nondeterministic, compilers.varies_by_process],
+    ("function", "verdict"),
+    [
+        (compilers.nondeterministic, "inconclusive"),
+        pytest.param(compilers.seldom_nondeterministic, "inconclusive", marks=slow),
+        pytest.param(compilers.varies_by_process, "no-race-found", marks=slow),
+    ],
 )
-def test_a_compiler_that_varies_by_itself_is_neither_race_nor_leak(run, function):
+def test_a_compiler_that_varies_by_itself_is_neither_race_nor_leak(run, function, verdict):
     result = run(function, ("one", "victim"), fail_on=("nondeterministic",))
-    assert (result.verdict, kinds(result)) == ("no-race-found", ["nondeterministic"])
+    assert (result.verdict, kinds(result)) == (verdict, ["nondeterministic"])
     assert (result.findings[0].severity, result.exit_code) == ("warning", 1)
 
 
+@slow
 def test_a_failure_that_a_lock_does_not_cure_is_inconclusive(run):
     result = run(compilers.belongs_to_one_thread, compiles=200)
     assert (result.verdict, result.lock_helps, result.exit_code) == ("inconclusive", False, 3)
-    assert "even under the lock" in result.advice[0]
+    assert "even under a lock" in result.advice[0]
 
 
 def test_a_worker_killed_from_outside_is_neither_safe_nor_a_race(run):
@@ -210,6 +228,7 @@ def test_probes_that_yield_no_indirect_call_prove_nothing(run):
     assert "No baseline holds an indirect call" in result.advice[0]
 
 
+@slow
 def test_a_sweep_with_one_race_is_safe_at_no_level(run):
     result = run(compilers.racy, threads=(2, 8), compiles=100)
     assert [mode.workers for mode in result.modes if mode.mode == "threads"] == [2, 8]
@@ -220,8 +239,17 @@ def test_a_function_cannot_honour_compile_settings(run):
     assert "--cpu cannot be honoured" in run(compilers.healthy, cpu="sm_80").error
 
 
-def test_an_unwritable_out_folder_costs_only_the_bundles(run, tmp_path):
+def test_an_unwritable_out_folder_is_an_error_before_the_work(run, tmp_path):
     (tmp_path / "file").touch()
-    result = run(compilers.racy, compiles=100, out=str(tmp_path / "file" / "out"))
+    with pytest.raises(ptxstress.UsageError, match="file is not a folder"):
+        run(compilers.racy, out=str(tmp_path / "file" / "out"))
+
+
+def test_a_disk_that_fills_during_the_run_costs_only_the_bundles(run, monkeypatch):
+    def fail(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("ptxstress.bundles.store.BundleStore._write", fail)
+    result = run(compilers.racy, compiles=100, modes=("threads",))
     assert (result.verdict, result.findings[0].bundle) == ("lock-needed", None)
     assert any("could not be written" in sentence for sentence in result.advice)

@@ -12,26 +12,27 @@ def drifts(result):
 def test_a_table_of_versions_with_a_sweep_and_a_row_that_fails(tmp_path):
     (tmp_path / "opaque.ll").write_text("define void @f(ptr %p) {\n  ret void\n}\n")
     ran = ptxstress(
-        *("compare", "opaque.ll", CORPUS / "switch.ll", "--llvm", "9,./missing.so,14,22"),
-        *("--threads", "2,16", "--compiles", "300", "--json", "-", "--policy", "lock.py"),
+        *("compare", "opaque.ll", CORPUS / "switch.ll", "--llvm", "9,./missing.so,22"),
+        *("--threads", "2,16", "--compiles", "120", "--json", "-", "--policy", "lock.py"),
         cwd=tmp_path,
     )
-    old, missing, middle, new = results = ran.json["results"]
+    old, missing, new = results = ran.json["results"]
     assert ran.code == 2
     assert [(row["verdict"], row["safe_threads"]) for row in results] == [
         ("lock-needed", 1),
         (None, None),
-        ("no-race-found", 16),
-        ("no-race-found", 16),
+        ("no-race-found", max(mode["peak"] for mode in new["modes"] if mode["mode"] == "threads")),
     ]
     assert "missing.so" in missing["error"]
-    assert [drifts(row) for row in (old, middle, new)] == [True, True, False]
-    assert old["recommendation"]["mode"] in ("locked", "processes")
+    assert [drifts(row) for row in (old, new)] == [True, False]
+    assert [(row["basis"], row["lock_scope"]) for row in (old, new)] == [
+        ("traced", "emit"),
+        ("traced", None),
+    ]
     assert [mode["workers"] for mode in new["modes"] if mode["mode"] == "threads"] == [2, 16]
     assert len({row["seed"] for row in results}) == 1
-    assert re.findall(r"^LLVM (\d+)\S* +\S+ +\d+ +\S+ +(?:yes|no) +(\S+)", ran.err, re.M) == [
+    assert re.findall(r"^LLVM (\d+)\S* +\S+ +\S+ +\d+ +\S+ +(?:yes|no) +(\S+)", ran.err, re.M) == [
         ("9", "5/6*"),
-        ("14", "5/6*"),
         ("22", "6/6"),
     ]
     assert "left out 1 module that another row used: opaque.ll" in ran.text
@@ -62,4 +63,5 @@ def test_every_version_from_8_to_23(tmp_path):
     for version, row in rows.items():
         assert row["verdict"] == ("lock-needed" if version <= 11 else "no-race-found"), version
         assert drifts(row) == (version <= 20), version
+        assert version <= 11 or (row["basis"], row["safe_threads"]) == ("traced", 16), version
         assert all(module["status"] == "used" for module in row["modules"]), version

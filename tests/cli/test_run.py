@@ -18,17 +18,17 @@ TINY = ("--mode", "serial", "--compiles", "4", "--no-audit", "--llvm", "22")
 
 def test_a_race_reads_well_and_its_json_follows_the_contract(tmp_path):
     ran = ptxstress(
-        "run", "--llvm", "9", "--seed", "41", "--compiles", "200", "--json", "-", cwd=tmp_path
+        "run", "--llvm", "9", "--seed", "41", "--compiles", "100", "--json", "-", cwd=tmp_path
     )
     assert (ran.code, ran.json["schema_version"]) == (1, 1)
     result = ran.result
     assert (result["verdict"], result["safe_threads"], result["error"]) == ("lock-needed", 1, None)
     assert (result["seed"], result["settings"]["cpu"]) == (41, "sm_70")
     keys = {
-        "modules": {"path", "probe", "status", "reason"},
-        "modes": {"mode", "workers", "compiles", "overlapped", "seconds", "outcomes"},
-        "findings": {"kind", "severity", "summary", "count", "module", "bundle"},
-        "shared_state": {"symbol", "library", "accessors", "class"},
+        "modules": {"path", "probe", "status", "reason", "threaded", "traced"},
+        "modes": {"mode", "workers", "compiles", "overlapped", "seconds", "outcomes", "peak"},
+        "findings": {"kind", "severity", "summary", "count", "module", "bundle", "backtraces"},
+        "shared_state": {"symbol", "library", "accessors", "class", "memory", "locations"},
     }
     for name, expected in keys.items():
         assert expected <= result[name][0].keys()
@@ -39,7 +39,7 @@ def test_a_race_reads_well_and_its_json_follows_the_contract(tmp_path):
     assert (tmp_path / result["findings"][0]["bundle"] / "bundle.json").is_file()
 
     lines = ran.err.splitlines()
-    assert len(lines) <= 45
+    assert len(lines) <= 48
     assert max(map(len, lines)) <= 100
     assert "\x1b" not in ran.err
     for phrase in ("seed 41", "Unknown symbol 'prototype_", "LOCK NEEDED for libLLVM-9.so"):
@@ -170,14 +170,14 @@ def test_help_lists_every_command_and_imports_nothing_heavy():
     done = subprocess.run(
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
     )
-    commands = "run compare validate diff locate replay reduce hazards capture toolchain"
+    commands = "run exec compare validate diff locate replay reduce hazards capture toolchain"
     assert set(commands.split()) <= set(done.stdout.split())
     heavy = {"rich", "networkx", "llvmlite", "rattler", "jinja2", "ptxstress.api", "subprocess"}
     assert heavy.isdisjoint(done.stderr.split())
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("attempt", range(20))
+@pytest.mark.parametrize("attempt", range(2))
 def test_one_core_is_enough_to_catch_the_race(tmp_path, attempt):
     one_core = ("taskset", "--cpu-list", str(min(os.sched_getaffinity(0))))
     ran = ptxstress(

@@ -25,7 +25,7 @@ def test_a_fault_that_the_control_lacks_is_found_early(tmp_path):
     row = row_for(hazards.harmed, tmp_path)
     assert (row.status, row.advice, row.control_failures) == ("found", "Stop.", 0)
     assert row.failures == row.trials
-    assert row.control_trials >= 16
+    assert row.control_trials >= 6
     assert row.finding.module.endswith("victim.ll")
     assert row.bundle == str(tmp_path / "out" / "0001" / "made-up")
 

@@ -183,7 +183,7 @@ def raises_in_company(ir):
 def crashes_in_company(ir):
     _seen.append(None)
     with _company() as crowded:
-        if crowded and len(_seen) > 50:
+        if crowded and len(_seen) > 4:
             print("heap is corrupt", file=sys.stderr, flush=True)
             os.kill(os.getpid(), signal.SIGSEGV)
         return _ptx(_name(ir))
