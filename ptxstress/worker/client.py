@@ -1,8 +1,8 @@
 """The parent's handle on one worker process."""
 
-import errno
 import fcntl
 import os
+import resource
 import select
 import signal
 import subprocess
@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Self
 
 from ptxstress.model.errors import PtxstressError
@@ -24,6 +25,8 @@ STDERR_FLOOD = 64 << 20
 TICK = 0.05
 _STDERR_KEPT = 16 << 10
 _PIPE_SIZE = 1 << 20
+_SPARE_DESCRIPTORS = 256
+"""A worker takes 12, and backtraces hold up to three for each of some 60 libraries."""
 _BOOT = (
     "import sys; descriptors = map(int, sys.argv[1].split()); sys.path[:] = sys.argv[2:]; "
     "del sys.argv[1:]; from ptxstress.worker.main import main; main(*descriptors)"
@@ -60,18 +63,12 @@ class Worker:
         """Its last output came close to filling a pipe, so the next read should not wait."""
         self.last_heard = time.monotonic()
         _keep_exit_statuses()
-        while not self._try_to_spawn(inherit):
-            pass
-
-    def _try_to_spawn(self, inherit: tuple[int, ...]) -> bool:
+        _keep_descriptors_spare()
         try:
             self._spawn(inherit)
         except OSError as error:
             self._close_pipes()
-            if error.errno == errno.EMFILE and machine.allow_more_open_files():
-                return False
             raise PtxstressError(f"cannot start a worker process: {error.strerror}") from None
-        return True
 
     def _spawn(self, inherit: tuple[int, ...]) -> None:
         their_requests, self._requests = self._pipe()
@@ -230,6 +227,17 @@ class Worker:
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+
+def _keep_descriptors_spare() -> None:
+    """Raise the soft limit on open files ahead of need: an import that meets it cannot retry."""
+    try:
+        wanted = len(list(Path("/dev/fd").iterdir())) + _SPARE_DESCRIPTORS
+    except OSError:
+        wanted = _SPARE_DESCRIPTORS
+    while 0 <= resource.getrlimit(resource.RLIMIT_NOFILE)[0] < wanted:
+        if not machine.allow_more_open_files():
+            return
 
 
 def _keep_exit_statuses() -> None:

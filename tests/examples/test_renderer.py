@@ -41,7 +41,7 @@ def products(tree, tmp_path_factory):
     @cache
     def products(fault):
         build(tree, fault)
-        folder = tmp_path_factory.mktemp(fault or "healthy")
+        folder = tmp_path_factory.mktemp(fault)
         for name in ("renderer", "libshade.so"):
             shutil.copy(tree / name, folder)
         return folder
@@ -69,11 +69,7 @@ def test_ctest_clears_the_healthy_function_and_program(tree):
     build(tree, None)
     printed = " ".join(tool("ctest", "--test-dir", tree, "--verbose").split())
     assert printed.count("NO RACE FOUND") == 2
-
-
-def test_the_healthy_function_is_cleared_by_a_whole_trace(products):
-    result = run_function(products(None)).result
-    assert (result["verdict"], result["basis"]) == ("no-race-found", "traced")
+    assert "basis: traced" in printed
 
 
 @pytest.mark.parametrize(
