@@ -28,7 +28,13 @@ def test_halide_gets_an_answer_about_threads(tmp_path):
     subprocess.run(command, check=True)
     (job := tmp_path / "radius.txt").write_text("3")
     settings = ptxstress.Settings(
-        raw=True, ignore_names=("__[0-9]+",), threads=4, out=tmp_path / "out"
+        raw=True,
+        ignore_names=("__[0-9]+",),
+        threads=4,
+        audit=False,
+        compiles=400,
+        modes=("threads",),
+        out=tmp_path / "out",
     )
     result = ptxstress.run([job], llvm=f"{tmp_path}/libjob.so:compile_ptx", settings=settings)
     assert result.exit_code == 0

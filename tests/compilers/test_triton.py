@@ -47,7 +47,9 @@ def test_captured_kernels_get_a_verdict(triton, tmp_path):
     from_tritons_cache = capture(command, tmp_path / "kernels")
     assert set(from_tritons_cache.already_there) == set(saved)
 
-    settings = ptxstress.Settings(audit=False, probes=False, threads=4, out=tmp_path / "out")
+    settings = ptxstress.Settings(
+        audit=False, probes=False, threads=4, modes=("threads",), compiles=400, out=tmp_path / "out"
+    )
     result = ptxstress.run([tmp_path / "kernels"], llvm="triton", settings=settings)
     assert (result.toolchain.release, result.settings.cpu) == (triton, "sm_80")
     assert [module.status for module in result.modules] == ["used"] * 3
