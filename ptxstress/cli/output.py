@@ -10,9 +10,9 @@ from typing import NoReturn, Protocol, TypeVar
 
 import click
 
-from ptxstress.api.job import Interrupted
 from ptxstress.cli import display
 from ptxstress.model.errors import PtxstressError, UsageError
+from ptxstress.model.job import Interrupted
 from ptxstress.model.options import Chosen
 from ptxstress.model.progress import Progress
 from ptxstress.reports import files, formats

@@ -4,7 +4,6 @@ The client keeps the queue and gives each worker one job at a time. Left to itse
 fill every thread of the first worker, and could recompute a result that was already counted.
 """
 
-import pkgutil
 import time
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
@@ -13,8 +12,9 @@ from dataclasses import dataclass, replace
 
 from ptxstress.bundles.store import BundleStore
 from ptxstress.cluster.link import Call, Link, SchedulerLost, connect, patience
-from ptxstress.cluster.remote import Delivery, Job, JobRunner, Site, describe
+from ptxstress.cluster.remote import Delivery, JobRunner, Site, describe
 from ptxstress.model.errors import PtxstressError
+from ptxstress.model.job import Job
 from ptxstress.model.progress import Progress
 from ptxstress.model.results import Finding, Result
 from ptxstress.model.toolchain import Toolchain
@@ -35,14 +35,13 @@ Rows = Iterator[tuple[int, Result]]
 
 
 def run_on_cluster(
-    jobs: Sequence[Job], scheduler: str, progress: Progress, runner: JobRunner | None = None
+    jobs: Sequence[Job], scheduler: str, progress: Progress, runner: JobRunner
 ) -> Rows:
     """Yield each job's place in the list and its result, once each, as they come.
 
     Raises PtxstressError if the cluster cannot start any job. Later trouble gives error rows.
     On Ctrl-C the running jobs are stopped, and their partial results come before it is raised.
     """
-    runner = runner or pkgutil.resolve_name("ptxstress.api.investigation:investigate")
     limit = patience()
     progress(f"connecting to {scheduler}", 0, None)
     with connect(scheduler) as link:

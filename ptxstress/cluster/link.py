@@ -14,6 +14,7 @@ from typing import Any, cast
 
 from ptxstress.cluster import remote
 from ptxstress.model.errors import PtxstressError, UsageError
+from ptxstress.model.job import Job
 
 WAIT_VARIABLE = "PTXSTRESS_CLUSTER_WAIT"
 _WAIT_SECONDS = 120.0
@@ -77,7 +78,7 @@ class Link:
         """Ask for the fields of the worker's Site."""
         return self._call(address, remote.greet)
 
-    def start(self, address: str, job: remote.Job, runner: remote.JobRunner) -> Call:
+    def start(self, address: str, job: Job, runner: remote.JobRunner) -> Call:
         """Ask for the job's Delivery."""
         return self._call(address, remote.serve, pickle.dumps((job, runner)))
 

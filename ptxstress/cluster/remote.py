@@ -17,10 +17,10 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from importlib import metadata
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import Any
 
+from ptxstress.model.job import Interrupted, Job
 from ptxstress.model.results import Finding, Result
-from ptxstress.model.settings import Settings
 from ptxstress.worker.client import TICK, Worker, wait
 from ptxstress.worker.protocol import Channel, Finished
 
@@ -31,20 +31,8 @@ _turn = threading.Lock()
 _interrupted: set[str] = set()
 
 
-class Job(Protocol):
-    """What the cluster reads of a job: a dataclass that can be pickled."""
-
-    __dataclass_fields__: ClassVar[dict[str, Any]]
-
-    @property
-    def spec(self) -> str: ...
-
-    @property
-    def settings(self) -> Settings: ...
-
-
-JobRunner = Callable[[Any], Result]
-"""Does a job; it travels by name. On Ctrl-C, what it raises has the ``partial`` result."""
+JobRunner = Callable[[Job], Result]
+"""Does a job, and raises Interrupted on Ctrl-C. It travels by name."""
 
 
 @dataclass(frozen=True)
@@ -185,10 +173,8 @@ class _RunJob:
         channel.send(_READY)
         try:
             result = self.runner(self.job)
-        except KeyboardInterrupt as interrupted:
-            if (partial := getattr(interrupted, "partial", None)) is None:
-                raise
-            result = partial
+        except Interrupted as interrupted:
+            result = interrupted.partial
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         channel.send(result)
 

@@ -9,20 +9,18 @@ from typing import Any
 
 import pytest
 
-from ptxstress.api.job import Interrupted
-from ptxstress.compilers.registry import abilities
+from ptxstress.api.job import input_kind
 from ptxstress.inputs.files import OUTPUT_MARKER, is_wanted
 from ptxstress.inputs.modules import PROBE_PREFIX, SUFFIXES
 from ptxstress.inputs.text import printable
 from ptxstress.model.errors import PtxstressError
+from ptxstress.model.job import Interrupted
 from ptxstress.model.module import ModuleStatus
 from ptxstress.model.results import Result
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.pytest_plugin import messages, options, sharing
 from ptxstress.pytest_plugin.items import ModuleFile, ModuleItem, VerdictItem
 from ptxstress.reports.terminal import safe
-from ptxstress.toolchains.resolve import resolve
-from ptxstress.toolchains.specs import parse_release
 
 _SUMMARY = "ptxstress-summary"
 
@@ -33,6 +31,8 @@ class Corpus:
         try:
             chosen = options.read(config)
             self._spec, self._settings = chosen.compiler, chosen.settings
+            with chdir(self._folder):
+                self._suffixes = SUFFIXES[input_kind(self._spec, self._settings)]
         except PtxstressError as error:
             raise pytest.UsageError(safe(f"ptxstress: {error}")) from None
         # Without paths on the command line, those of the settings file say what the corpus is.
@@ -64,19 +64,6 @@ class Corpus:
     def _is_test(self, path: Path) -> bool:
         patterns = (*self._config.getini("python_files"), "conftest.py", "__init__.py")
         return any(map(path.match, patterns))
-
-    @cached_property
-    def _suffixes(self) -> tuple[str, ...]:
-        """Of the files that the compiler takes. Merely collecting downloads nothing."""
-        if self._settings.raw:
-            return SUFFIXES["any"]
-        try:
-            if parse_release(self._spec):
-                return SUFFIXES["ir"]
-            with chdir(self._folder):
-                return SUFFIXES[abilities(resolve(self._spec)).takes]
-        except PtxstressError:  # the tests will fail with this
-            return SUFFIXES["ir"] + SUFFIXES["cuda"]
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection_modifyitems(

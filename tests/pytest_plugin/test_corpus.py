@@ -169,7 +169,7 @@ def test_the_files_that_the_compiler_takes_are_collected(tmp_path, options, coll
 
 
 def test_raw_does_not_take_a_whole_project_for_modules(tmp_path):
-    ran = run_pytest("--ptxstress", "--ptxstress-raw", cwd=tmp_path)
+    ran = run_pytest("--ptxstress", "--ptxstress-raw", HEALTHY, cwd=tmp_path)
     assert ran.code == pytest.ExitCode.USAGE_ERROR
     assert "name their folder" in ran.err
 
