@@ -103,6 +103,7 @@ def test_two_workers_give_the_verdicts_of_a_local_run(cluster, tmp_path, kill):
     assert ptxstress("replay", fetched, "--times", "1", cwd=cluster.home).code == 1
 
 
+@pytest.mark.slow
 def test_each_worker_runs_one_job_at_a_time_and_none_stays_idle(cluster):
     cluster.add_worker("a")
     cluster.add_worker("b")
@@ -124,6 +125,7 @@ def test_the_jobs_of_two_clients_take_turns_on_a_worker(cluster):
     assert turns(cluster) == ["first", "fourth", "second", "third"]
 
 
+@pytest.mark.slow
 def test_a_job_that_is_killed_again_and_again_is_one_error_row(cluster):
     cluster.add_worker("a")
     ran = finish(start(cluster, steering.kills_its_job, compilers.healthy, compiles=600))
@@ -139,7 +141,8 @@ def test_however_the_client_or_the_scheduler_ends_no_remote_process_is_left(clus
     worker = cluster.add_worker("a")
 
     def end_midway(end):
-        client = start(cluster, compilers.starts_a_child_and_waits, compilers.healthy, compiles=99)
+        functions = (compilers.starts_a_child_and_waits, compilers.healthy)
+        client = start(cluster, *functions, compiles=5000)
         cluster.await_signal("pids", client)
         (cluster.signals / "pids").unlink()
         job = descendants(worker)

@@ -99,6 +99,7 @@ def test_a_safe_toolchain_passes_without_xdist(project):
     assert "NO RACE FOUND for libllvmlite.so at up to 16 threads" in ran.text
 
 
+@pytest.mark.slow
 def test_a_race_that_only_the_probes_show_fails_the_verdict(project):
     source = """
 from tests.support.compilers import healthy, raises_in_company
