@@ -24,7 +24,7 @@ def measure(folder: Path, repeats: int) -> Iterator[Row]:
         failures += [m["outcomes"]["invalid"] for m in result["modes"] if m["mode"] == "threads"]
     yield Row(
         "Races caught by stress alone, LLVM 9, one core",
-        f"{min(failures)} to {max(failures)} broken outputs, in {statistics.median(times):.0f} s a run",
+        f"{min(failures)} to {max(failures)} broken outputs, in {statistics.median(times):.0f} s",
         "–",
         f"{caught} of {RUNS}",
         f"{RUNS} of {RUNS}",

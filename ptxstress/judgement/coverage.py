@@ -50,7 +50,10 @@ class Coverage:
         self._untraced = [path for path in self._own if is_python or path not in self.traced]
         totals = [(c, t) for c, t in evidence.totals.items() if c.setup == "threads"]
         self.peak = max((total.peak for _, total in totals), default=0)
-        self._processes = sum(t.runs for c, t in totals if c.in_process == bool(self._varying))
+        ways = {m in self._varying for path in self._own for m in self._by_path[path]} or {False}
+        self._runs = {way: sum(t.runs for c, t in totals if c.in_process == way) for way in ways}
+        """The processes, for each way in which the user's modules are compared."""
+        self._processes = min(self._runs.values())
         self._seconds = sum(total.seconds for _, total in totals)
         self.busy_cores = sum(total.cpu_seconds for _, total in totals) / (self._seconds or 1)
 
@@ -148,10 +151,10 @@ class Coverage:
         for in_process in (True, False):
             ours = frozenset(m for m in seen if (m in self._varying) == in_process)
             lacks = {module: lack for module, lack in lacking.items() if module in ours}
-            is_short = self._untraced and self._processes < FIRST_USES
+            is_short = self._untraced and self._runs.get(in_process, 0) < FIRST_USES
             is_few = self.peak < evidence.threads and not in_process
             condition = Condition("threads", evidence.threads, in_process=in_process)
-            if ours and (lacks or is_few or (is_short and in_process == bool(self._varying))):
+            if ours and (lacks or is_few or is_short):
                 yield Need(condition, ours, overlapped=lacks, seconds=self._cost(lacks)[0])
 
     def doubts(self) -> Iterator[Doubt]:

@@ -147,6 +147,8 @@ class Result:
     """The sentences of ``advice`` other than the cure, for which ``recommendation`` stands."""
     suggested_names: str | None = None
     """Where only generated names differ: the pattern for ``--ignore-names`` that covers them."""
+    jit_checked: bool = True
+    """False if no JIT could read the PTX of some module."""
 
     @property
     def covers_optimiser(self) -> bool:
@@ -173,6 +175,9 @@ class Result:
         seen = {finding.kind for finding in self.findings}
         if self.excluded:
             seen.add("excluded")
+        seen.discard("not-checked")  # that finding is also for what only one validator passed over
+        if not self.jit_checked:
+            seen.add("not-checked")
         if self.verdict and self.basis != "traced":
             seen.add("untraced")
         return tuple(name for name in self.settings.fail_on if name in seen)

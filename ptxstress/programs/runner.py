@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 from ptxstress.compilers.clock import Emit
+from ptxstress.model.diagnostics import errors
 from ptxstress.model.errors import InputError, ToolchainError
 from ptxstress.model.module import Module, ModuleStatus
 from ptxstress.model.progress import Progress
@@ -13,7 +14,7 @@ from ptxstress.model.settings import CompileOptions, Settings
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.trial import Step, Trial
 from ptxstress.programs.command import Command
-from ptxstress.trials.checker import Checker, errors
+from ptxstress.trials.checker import Checker
 from ptxstress.trials.classifier import Observation
 from ptxstress.trials.execute import Done, Lost, Stop, provoking
 from ptxstress.trials.runner import Jobs, Runner, Subject
@@ -122,10 +123,10 @@ class _Runs:
     runner: ProgramRunner
     trial: Trial
 
-    def run(self, jobs: int, stop: Callable[[], Stop]) -> Iterator[Done | Lost]:
+    def run(self, jobs: int, stop: Callable[[], Stop], skip: int = 0) -> Iterator[Done | Lost]:
         trial = self.trial
         length = trial.round_length if trial.batch in (None, 1) else trial.batch
-        for process, job in enumerate(range(0, jobs, length or 1)):
+        for process, job in enumerate(range(skip, skip + jobs, length or 1)):
             yield from self.runner.run_once(trial.threads, process, job)
             if stop():
                 return

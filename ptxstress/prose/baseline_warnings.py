@@ -3,11 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ptxstress.model.diagnostics import NOT_CHECKED, Diagnostic
+from ptxstress.model.diagnostics import NOT_CHECKED, Diagnostic, errors
 from ptxstress.model.results import Finding
 from ptxstress.model.words import count, join
 from ptxstress.trials import kernels
-from ptxstress.trials.checker import errors
 from ptxstress.trials.runner import Subject
 
 _NOTES = 3

@@ -23,7 +23,7 @@ def describe(
     if record is None:
         return replace(start, verdict=conclusion.verdict, advice=reasons, caveats=reasons)
     cases, graph = _cases(record, conclusion)
-    modes, located = record.mode_results(start.cores), record.located
+    modes, located, runner = record.mode_results(start.cores), record.located, record.runner
     erring = advice.erring_modes(record, conclusion)
     result = replace(
         start,
@@ -43,7 +43,7 @@ def describe(
         shared_state=located.shared_state,
         recommendation=recommend(conclusion.verdict, [m for m in modes if m.mode not in erring]),
         lock_helps=conclusion.lock_helps,
-        validators=tuple(record.runner.checker.used),
+        validators=tuple(runner.checker.used),
         timeline=record.timeline(),
         graph=graph,
         basis=conclusion.basis,
@@ -51,6 +51,7 @@ def describe(
         optimiser=conclusion.optimiser,
         python_callers_only=conclusion.python_callers_only
         and conclusion.verdict == "no-race-found",
+        jit_checked=all(runner.checker.is_jit_checked(each.remarks) for each in runner.subjects),
         suggested_names=next(filter(None, (case.names for case in cases)), None),
     )
     before = (*advice.before_the_cure(result), *reasons)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Self
 
-from ptxstress.trials.checker import errors
+from ptxstress.model.diagnostics import errors
 from ptxstress.trials.execute import LOAD_PATIENCE
 from ptxstress.trials.runner import Runner, Subject
 from ptxstress.worker.client import Worker

@@ -23,6 +23,7 @@ _TIMING_SECONDS = 15.0
 _TIME_FOR_TIMING = 0.25
 _TIME_BEFORE_CONTROLS = 0.85
 _SHORTEST_SLICE = 4
+_WARM_UP = 8
 _AGEING_COMPILES, _AGEING_SECONDS = 1000, 3.0
 _log = logging.getLogger(__name__)
 
@@ -96,13 +97,17 @@ def time_modes(record: Record, plan: Plan) -> None:
 
 
 def _take_turns(record: Record, plan: Plan, modes: list[_Timed], seconds: float) -> None:
-    end = time.monotonic() + seconds
+    end, has_budget = time.monotonic() + seconds, plan.settings.time or plan.settings.compiles
     for number, (first, length, is_timed) in enumerate(_slices(plan, modes, seconds)):
-        # Each module comes once in each mode, however slow, unless --time forbids it.
+        # Each module comes once on one thread, however slow, unless --time forbids it.
         deadline = end if plan.settings.time or number else math.inf
         for mode in modes[:: -1 if number % 2 else 1]:
             jobs = min(length, mode.left)
-            if jobs and (taken := _run_slice(record, mode, jobs, deadline, is_timed)):
+            skip = 0
+            if not (number or has_budget or mode.condition.setup == "serial"):
+                # Hunting has had every module on threads. Here a few will do to warm up.
+                skip = max(0, jobs - _WARM_UP)
+            if jobs and (taken := _run_slice(record, mode, jobs, deadline, is_timed, skip)):
                 record.slices.setdefault(mode.condition, {})[first] = jobs, taken
         if time.monotonic() >= end or not any(mode.left for mode in modes):
             break
@@ -153,7 +158,7 @@ def _slices(plan: Plan, modes: list[_Timed], seconds: float) -> Iterator[tuple[i
 
 
 def _run_slice(
-    record: Record, mode: _Timed, jobs: int, deadline: float, is_timed: bool
+    record: Record, mode: _Timed, jobs: int, deadline: float, is_timed: bool, skip: int = 0
 ) -> float | None:
     """The seconds that the slice took, if it is timed and went undisturbed."""
     runner, tally, trial = record.runner, mode.tally, mode.jobs.trial
@@ -168,7 +173,7 @@ def _run_slice(
 
     tally.begin_slice()
     before, done = tally.seconds, 0
-    events = mode.jobs.run(jobs, stop)
+    events = mode.jobs.run(jobs - skip, stop, skip)
     # Classifying an output takes a core from the workers, so in a timed slice it waits.
     for event in list(events) if is_timed else events:
         runner.count(event, trial, tally)

@@ -20,14 +20,13 @@ SLICES = 9
 _FIXED_COST = 4000
 """What any compile costs, in bytes of PTX: size stands in for time, so that a seed repeats."""
 _HEAVY = 10
-_ALIKE = 3
 _BATCH = 48
 """Three compiles for each of 16 threads: a first one, and two in a process that is warm."""
 _LONGEST_BATCH = 400
 _LONGEST_ROUND = 2000
 _PROBES_SHARE = 0.25
-_SLICE, _SLICE_A_CORE = 32, 8
-"""A core idles for half a compile at the end of a slice: at most 6% of it, and 3% on two cores."""
+_SLICE, _SLICE_A_CORE = 24, 8
+"""A core idles for half a compile at the end of a slice: at most 6% of it, and 4% on two cores."""
 _NOT_OVERLAPPED = 1.1
 """About 1 compile in 20 has no company, as the last of a batch; the rest is margin."""
 _AFFORDABLE_SECONDS = 20.0
@@ -142,7 +141,7 @@ class Plan:
         if seconds * FIRST_USES * _BATCH / min(threads, self.cores) > _AFFORDABLE_SECONDS:
             return max(threads, math.ceil(_NOT_OVERLAPPED * ENOUGH_OVERLAP / FIRST_USES))
         is_traced = not set(self.own) & set(self.untraced)
-        return max(2 * _BATCH // 3 if is_traced else _BATCH, 2 * threads)
+        return max(_BATCH // 2, 3 * threads // 2) if is_traced else max(_BATCH, 2 * threads)
 
     def hunting(self, threads: int) -> Trial:
         least: dict[int, int] = {}
@@ -171,11 +170,11 @@ class Plan:
         return max(_SLICE, _SLICE_A_CORE * min(self.cores, self.settings.levels[-1]))
 
     def timed_deck(self) -> Deck:
-        """Each module once, and then slices of those near the median: one huge compile would
+        """Each module once, and then slices of the lighter half: one huge compile would
         leave the other cores idle, and say nothing of the mode."""
         costs = self.costs()
         median = statistics.median_low(costs[module] for module in self.own)
-        alike = {module: 1.0 for module in self.own if costs[module] <= _ALIKE * median}
+        alike = {module: 1.0 for module in self.own if costs[module] <= median}
         return deal(costs, len(costs) + SLICES * self.slice_length(), alike)
 
     def timed(self, mode: Mode, workers: int, count: int) -> Trial:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ptxstress.compilers.registry import abilities
 from ptxstress.ir import features as ir
-from ptxstress.model.diagnostics import Diagnostic
+from ptxstress.model.diagnostics import Diagnostic, errors
 from ptxstress.model.errors import PtxstressError
 from ptxstress.model.module import Module, ModuleStatus, is_bitcode
 from ptxstress.model.progress import Progress, silent
@@ -15,7 +15,7 @@ from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.trial import Step, Trial
 from ptxstress.toolchains.resolve import resolve
 from ptxstress.trials import kernels
-from ptxstress.trials.checker import Checker, errors
+from ptxstress.trials.checker import Checker
 from ptxstress.trials.execute import LOAD_PATIENCE, Done, Lost, Workload, execute
 from ptxstress.trials.runner import Subject
 from ptxstress.worker.client import Worker

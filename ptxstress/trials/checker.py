@@ -4,8 +4,13 @@ import logging
 from collections.abc import Iterable, Sequence
 from typing import Self
 
-from ptxstress.model.diagnostics import NOT_CHECKED, Diagnostic, is_checked, jit_crash, not_checked
-from ptxstress.model.diagnostics import errors as errors
+from ptxstress.model.diagnostics import (
+    NOT_CHECKED,
+    Diagnostic,
+    is_checked,
+    jit_crash,
+    not_checked,
+)
 from ptxstress.model.ptx_results import Unit
 from ptxstress.validators import registry
 from ptxstress.worker.client import Worker

@@ -5,15 +5,16 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from ptxstress.model.backtraces import Backtrace
-from ptxstress.model.diagnostics import Diagnostic
+from ptxstress.model.diagnostics import Diagnostic, errors
 from ptxstress.model.faults import DRIFT_KIND, Fault
 from ptxstress.model.results import DRIFT, FAILURES, Outcome
 from ptxstress.ptx.baseline import Baseline
-from ptxstress.trials.checker import Checker, errors
+from ptxstress.trials.checker import Checker
 from ptxstress.worker.death import Death
 
 _ERRORS_KEPT = 3
-_REMEMBERED = 512
+_REMEMBERED = 32
+_Class = tuple[Outcome, str, tuple[Diagnostic, ...]]
 _DEATHS: dict[str, tuple[Outcome, str]] = {
     "crash": ("crashed", "crashed"),
     "timeout": ("hung", "hung"),
@@ -86,17 +87,17 @@ class Classifier:
         self._firsts: dict[int, Baseline] = {}
         self._checker = checker
         self._rejected: set[tuple[int, str]] = set()
-        self._remembered: dict[tuple[int, int], tuple[Outcome, str, tuple[Diagnostic, ...]]] = {}
+        self._remembered: list[dict[int, _Class]] = [{} for _ in baselines]
 
     def observe(self, module: int, output: bytes) -> Observation:
         text = output.decode(errors="replace")
-        key = module, hash(text)
-        if not (known := self._remembered.get(key)):
+        remembered = self._remembered[module]  # while it is empty, hashing would be wasted
+        if not (known := remembered and remembered.get(hash(text))):
             known = self._classify(module, text)
             if known[0] != "renumbered":  # seldom the same twice
-                if len(self._remembered) >= _REMEMBERED:
-                    self._remembered.clear()
-                self._remembered[key] = known
+                if len(remembered) >= _REMEMBERED:
+                    remembered.clear()
+                remembered[hash(text)] = known
         return Observation(module, known[0], known[1], text, known[2])
 
     def begin_trial(self) -> None:
@@ -114,7 +115,7 @@ class Classifier:
         outcome = first.classify(text)
         return Observation(seen.module, outcome, _kind(outcome), text)
 
-    def _classify(self, module: int, text: str) -> tuple[Outcome, str, tuple[Diagnostic, ...]]:
+    def _classify(self, module: int, text: str) -> _Class:
         outcome = self._baselines[module].classify(text)
         if outcome != "different":
             return outcome, _kind(outcome), ()

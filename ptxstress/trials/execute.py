@@ -107,10 +107,12 @@ class Execution:
                 lane.brief()
             self._cleanup = cleanup.pop_all()
 
-    def run(self, jobs: int, stop: Callable[[], Stop] = lambda: None) -> Iterator[Done | Lost]:
-        """Do the next ``jobs`` jobs, and yield each one's fate as it comes."""
+    def run(
+        self, jobs: int, stop: Callable[[], Stop] = lambda: None, skip: int = 0
+    ) -> Iterator[Done | Lost]:
+        """Do ``jobs`` jobs after the next ``skip``, and yield each one's fate as it comes."""
         board, lanes = self._board, self._lanes
-        board.leave_exactly(jobs)
+        board.leave_exactly(jobs, skip)
         for lane in lanes:
             lane.begin(jobs)
         started, start = False, time.monotonic()

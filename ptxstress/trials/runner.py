@@ -10,7 +10,7 @@ from typing import Literal, Protocol
 
 from ptxstress.judgement import weighing
 from ptxstress.judgement.statistics import ALONE_PROCESSES
-from ptxstress.model.diagnostics import Diagnostic
+from ptxstress.model.diagnostics import Diagnostic, errors
 from ptxstress.model.faults import Runs
 from ptxstress.model.module import Module
 from ptxstress.model.progress import Progress, silent
@@ -18,7 +18,7 @@ from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.trial import Step, Trial
 from ptxstress.trials import classifier
-from ptxstress.trials.checker import Checker, errors
+from ptxstress.trials.checker import Checker
 from ptxstress.trials.classifier import Classifier, Observation
 from ptxstress.trials.execute import Done, Execution, Lost, Stop, Workload
 from ptxstress.trials.tally import Example, Tally
@@ -76,7 +76,7 @@ class Jobs(Protocol):
 
     trial: Trial
 
-    def run(self, jobs: int, stop: Callable[[], Stop]) -> Iterator[Done | Lost]: ...
+    def run(self, jobs: int, stop: Callable[[], Stop], skip: int = 0) -> Iterator[Done | Lost]: ...
 
 
 class Runner:

@@ -54,9 +54,9 @@ class Board:
         end = os.lseek(self.descriptor, jobs, os.SEEK_CUR)
         return range(end - jobs, min(end, self.limit))
 
-    def leave_exactly(self, jobs: int) -> None:
-        """Hand out ``jobs`` more from here on. No worker may be drawing meanwhile."""
-        drawn = min(os.lseek(self.descriptor, 0, os.SEEK_CUR), self.limit)
+    def leave_exactly(self, jobs: int, skip: int = 0) -> None:
+        """Hand out ``jobs`` more, after the next ``skip``. No worker may be drawing meanwhile."""
+        drawn = min(os.lseek(self.descriptor, 0, os.SEEK_CUR), self.limit) + skip
         self.limit = os.lseek(self.descriptor, drawn, os.SEEK_SET) + jobs
 
     def enter(self, slot: int, job: int) -> None:

@@ -57,9 +57,9 @@ def test_a_missing_clang_is_one_sentence(tmp_path):
     assert result.stderr == "absent-clang was not found; name clang 8 with --clang.\n"
 
 
-def test_the_manual_lists_every_module_and_probe():
+def test_the_readme_lists_every_module_and_probe():
     probes = (ROOT / "ptxstress/inputs/probes").glob("*.ll")
-    listed = re.findall(r"^\| `([^`]+\.(?:ll|bc))`", (ROOT / "docs/corpus.md").read_text(), re.M)
+    listed = re.findall(r"^\| `([^`]+\.(?:ll|bc))`", (ROOT / "corpus/README.md").read_text(), re.M)
     assert len(MODULES) >= 20
     assert sorted(listed) == sorted(path.name for path in [*MODULES, *probes])
 

@@ -204,6 +204,11 @@ def test_outputs_that_vary_count_only_where_they_were_compared_within_a_process(
     assert needs(ran(steady, threads, 20, fails=everywhere)) == ["repeat"]
 
 
+def test_a_probe_that_varies_costs_the_users_modules_nothing():
+    varies = ran(ran(start("mine", "probe"), THREADS, 20), ALONE, 1, fails=[(1, "different", 1)])
+    assert judge(varies).verdict == "no-race-found"
+
+
 @pytest.mark.parametrize(
     ("busy", "holds_gil", "expected"), [(1.0, False, True), (1.9, False, False), (1.9, True, True)]
 )

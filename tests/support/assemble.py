@@ -1,4 +1,4 @@
-"""Makes ``interpreter.hex`` from ``interpreter.ll``: ``python -m tests.support.assemble [FILE]``."""
+"""Makes interpreter.hex from interpreter.ll: ``python -m tests.support.assemble [FILE]``."""
 
 import io
 import sys

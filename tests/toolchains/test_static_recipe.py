@@ -25,7 +25,7 @@ def test_the_documented_recipe_gives_a_working_toolchain(tmp_path):
     folders = map(Path, os.get_exec_path())
     configs = sorted(path for folder in folders for path in folder.glob("llvm-config*"))
     assert configs, "this test needs LLVM's static libraries, such as Debian's llvm-dev"
-    page = (ROOT / "docs/toolchains.md").read_text()
+    page = (ROOT / "docs/guide.md").read_text()
     (recipe,) = re.findall(r"^c\+\+ -shared (?:.*\\\n)*.*", page, re.MULTILINE)
     environment = os.environ | {"LLVM_CONFIG": str(configs[-1])}
     subprocess.run(["sh", "-c", recipe], cwd=tmp_path, env=environment, check=True)
