@@ -71,7 +71,7 @@ def _speedup(folder: Path, repeats: int, spec: str, plan: Plan) -> Row:
     reported: list[float] = []
 
     def run() -> None:
-        modes = ["--mode", "serial", "--mode", "threads", "--compiles", 700]
+        modes: Command = ["--mode", "serial", "--mode", "threads", "--compiles", 700]
         reported.append(result_of([*_RUN, "--llvm", spec, *modes], folder)["modes"][1]["speedup"])
 
     _, slow, fast = take_turns(repeats, run, lambda: call(one, folder), lambda: call(many, folder))

@@ -162,17 +162,17 @@ def _run_slice(
 ) -> float | None:
     """The seconds that the slice took, if it is timed and went undisturbed."""
     runner, tally, trial = record.runner, mode.tally, mode.jobs.trial
-    label, deaths = mode.label, tally.deaths
+    deaths, done = tally.deaths, 0
 
     def stop() -> Stop:
-        runner.progress(f"timing {label}", max(0.0, 1 - mode.left / trial.count), 1.0)
+        runner.progress(mode.label, max(0.0, 1 - (mode.left - done) / trial.count), 1.0)
         is_dying = tally.deaths >= mode.limit.deaths or tally.outcomes["hung"] >= mode.limit.hangs
         if is_dying or time.monotonic() >= deadline:
             mode.left = 0
         return None if mode.left else "now"
 
     tally.begin_slice()
-    before, done = tally.seconds, 0
+    before = tally.seconds
     events = mode.jobs.run(jobs - skip, stop, skip)
     # Classifying an output takes a core from the workers, so in a timed slice it waits.
     for event in list(events) if is_timed else events:

@@ -8,6 +8,7 @@ from ptxstress import replay
 from ptxstress.bundles.reader import read
 from ptxstress.model.trial import Step, sequence
 from ptxstress.tracing import session
+from ptxstress.trials.preflight import preflight
 from tests.support import bundles, compilers, faults
 from tests.support.bundles import V1, indirect_calls, make, save, threads
 from tests.support.cli import ptxstress as command
@@ -191,7 +192,8 @@ def test_a_relative_function_is_found_from_elsewhere(tmp_path, monkeypatch):
 def test_a_relative_library_is_found_from_elsewhere_and_a_rebuild_is_noticed(tmp_path, monkeypatch):
     library = faults.build("leak", tmp_path)
     monkeypatch.chdir(tmp_path)
-    folder = save(make("./libleak.so", ["victim", "poison"], LEAK, rate=(5, 5)), tmp_path)
+    bundle = make("./libleak.so", ["victim", "poison"], LEAK, rate=(5, 5))
+    folder = save(replace(bundle, toolchain=preflight(bundle.toolchain, bundle.options)), tmp_path)
     monkeypatch.chdir(folder)
     result = replay(".")
     assert (result.exit_code, result.same_build) == (1, True)

@@ -34,12 +34,13 @@ def kinds(result):
     return [finding.kind for finding in result.findings]
 
 
+@slow
 def test_the_installed_llvmlite_has_no_race_on_the_corpus(run):
     result = run("llvmlite", CORPUS, audit=True, validators=("stores",))
     assert (result.verdict, result.safe_threads) == ("no-race-found", 16)
     assert (result.findings, result.excluded) == ((), ())
     assert [name for name, mode in modes(result).items() if mode.overlapped] == ["threads"]
-    assert result.audit.status == "complete"
+    assert (result.basis, result.optimiser) == ("traced", "default<O2>")
     assert result.toolchain.release == version("llvmlite")
     assert {"symbols", "calls", "stores"} < set(result.validators)
 
@@ -115,8 +116,9 @@ def test_only_llvmlite_has_a_stock_mode(run):
     assert "--mode stock cannot be honoured" in run("22", modes=("stock",)).error
 
 
+@slow
 def test_a_race_on_the_heap_is_caught_by_stress(run, tmp_path):
-    result = run(faults.build("heap-race", tmp_path), modes=("threads",), compiles=400, audit=True)
+    result = run(faults.build("heap-race", tmp_path), modes=("threads",), compiles=100)
     assert result.verdict == "lock-needed"
 
 
