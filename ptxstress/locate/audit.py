@@ -135,14 +135,16 @@ class Auditor:
             for lock, caller in trace.locks:
                 callers[lock][module] = callers[lock].get(module, frozenset()) | {Site(caller)}
         locks = [Variable(range(lock, lock + 1), sites) for lock, sites in callers.items()]
-        entries = self._entries(phase, [v for v in (*variables, *locks) if self._is_new(v)])
-        log.info("%s: %d variables and locks", phase, len(entries))
         session.atomics = tuple(
-            entry.variable.span
-            for entry in entries
-            if entry.is_on_heap and "atomic" in entry.variable.manners
+            variable.span
+            for variable in variables
+            if "atomic" in variable.manners and not session.names.holder(variable.span.start)
         )
         self._locks.learn(session, self.ledger, traces)
+        if phase != "repeat":
+            variables = [variable for variable in variables if not self._is_runtimes(variable)]
+        entries = self._entries(phase, [v for v in (*variables, *locks) if self._is_new(v)])
+        log.info("%s: %d variables and locks", phase, len(entries))
         for entry in entries:
             entry.is_lock = entry.variable.span.start in self._locks.words
         self.ledger.entries += entries
@@ -162,6 +164,14 @@ class Auditor:
             if is_node or overlap(entry.variable.span, variable.span):
                 sites -= entry.variable.sites
         return bool(sites)
+
+    def _is_runtimes(self, variable: Variable) -> bool:
+        """Whether the C library alone writes it, under its own lock, as its list of destructors."""
+        runtime, runner = self._session.layout.runtime, self._session.names.runner
+        claims = (self._locks.claims.get(lock) for lock in variable.locks)
+        return all(runner(site.after) in runtime for site in variable.sites) and any(
+            claim and runner(claim.after) in runtime and not claim.is_once for claim in claims
+        )
 
     def _entries(self, phase: Phase, variables: Sequence[Variable]) -> list[Entry]:
         names = self._session.names

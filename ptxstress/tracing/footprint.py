@@ -1,6 +1,7 @@
 """Reads the recorder's log: who touched what, under which locks."""
 
 import ctypes
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -20,7 +21,7 @@ from ptxstress.tracing.records import (
     Trace,
     Write,
 )
-from ptxstress.tracing.spans import Spans, overlap
+from ptxstress.tracing.spans import Spans, overlap, union
 from ptxstress.tracing.watch import SLOTS, slots
 
 FIRST_HITS = 3
@@ -110,14 +111,16 @@ class Footprints:
     def census(self, log: Log, spans: Sequence[range]) -> dict[range, Census]:
         wanted = Spans(spans)
         uses: dict[range, list[_Use]] = {span: [] for span in spans}
-        for use in self._uses(log, _Holder()):
+        # Most reads are of neighbours on the same pages.
+        near = Spans(union(range(s.start - instructions.WIDEST, s.stop) for s in spans))
+        for use in self._uses(log, _Holder(), near):
             for span in wanted.meeting(use.span):
                 uses[span].append(use)
         return {span: _census(span, uses[span]) if uses[span] else Census() for span in spans}
 
-    def _uses(self, log: Log, holder: _Holder) -> Iterator[_Use]:
+    def _uses(self, log: Log, holder: _Holder, reads: Spans | None = None) -> Iterator[_Use]:
         """The accesses that the compiler made, or had the C library make."""
-        for record in log.records():
+        for record in log.records(reads):
             kind, at, address = record[:3]
             if kind <= recorder.WRITE:
                 if site := self._site(at, record):
@@ -175,7 +178,9 @@ class Footprints:
 def _census(span: range, uses: list[_Use]) -> Census:
     by_site: defaultdict[Site, list[int]] = defaultdict(list)
     by_region: defaultdict[Region, dict[int, int]] = defaultdict(dict)
+    by_instruction: defaultdict[int, list[int]] = defaultdict(list)
     for number, use in enumerate(uses):
+        by_instruction[use.site.after].append(number)
         by_site[use.site][FIRST_HITS:] = [number]
         for held in use.held:
             by_region[held.region].setdefault(held.stretch, number)
@@ -186,8 +191,10 @@ def _census(span: range, uses: list[_Use]) -> Census:
         after, is_repeated = use.site.after, use.instruction.repeated
         stop = overlap(span, use.span).stop
         watched = span if len(slots(span)) < SLOTS and not is_repeated else range(stop - 1, stop)
-        same = (other for other in uses[: number + 1] if other.site.after == after)
-        hit = sum(bool(overlap(other.span, watched)) for other in same)
+        same = by_instruction[after]
+        hit = bisect_right(same, number)
+        if watched != span:
+            hit = sum(watched.start in uses[earlier].span for earlier in same[:hit])
         ends = (after, after - use.instruction.length) if is_repeated else (after,)
         return Point(watched, hit, ends, use.site, rank, number > last_store)
 

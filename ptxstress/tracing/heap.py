@@ -6,7 +6,7 @@ pointer. What it finds names a finding, and decides nothing.
 
 import ctypes
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from ptxstress.tracing import memory
 from ptxstress.tracing.records import Layout, Owner
@@ -15,6 +15,8 @@ from ptxstress.tracing.spans import Spans, union
 _IN_USE, _MAPPED, _FLAGS = 1, 2, 7  # bits of the size that precedes a block
 _HEADER = 16
 _METACLASSES = 3
+_MOST_BLOCKS, _MOST_BYTES = 20_000, 16 << 20
+"""Where a name is no longer worth the search: LLVM's globals lead to a few thousand blocks."""
 
 
 def owners(layout: Layout, addresses: Collection[int]) -> dict[int, Owner]:
@@ -24,27 +26,31 @@ def owners(layout: Layout, addresses: Collection[int]) -> dict[int, Owner]:
     found = {address: Owner(None, _is_python_object(address, mapped)) for address in addresses}
     sought = Spans(range(at, at + 1) for at, owner in found.items() if not owner.is_pythons)
     left = {span.start for span in sought}
-    for images in (layout.toolchain, layout.runtime):
-        roots = (span for image in images for span in image.data)
-        queue = deque(pointer for span in roots for pointer in _pointers(span, heap))
-        seen = set()
-        while queue and left:
-            root, target = queue.popleft()
-            if target not in seen and (block := _block(target, heap)):
-                seen.add(target)
-                for address in left.intersection(span.start for span in sought.meeting(block)):
-                    found[address] = Owner(root)
-                    left.remove(address)
-                queue.extend((root, further) for _, further in _pointers(block, heap))
+    # The C library's own pointers also lead into Python's objects, so they are followed one step.
+    queue = deque(
+        (root, target, image in layout.toolchain)
+        for image in (*layout.toolchain, *layout.runtime)
+        for span in image.data
+        for root, target in _pointers(span, heap)
+    )
+    seen = set()
+    while queue and left and len(seen) < _MOST_BLOCKS:
+        root, target, goes_on = queue.popleft()
+        if target not in seen and (block := _block(target, heap)):
+            seen.add(target)
+            for address in left.intersection(span.start for span in sought.meeting(block)):
+                found[address] = Owner(root)
+                left.remove(address)
+            if goes_on and not _is_python_object(target, mapped):
+                queue.extend((root, further, True) for _, further in _pointers(block, heap))
     return found
 
 
-def _pointers(span: range, heap: Spans) -> Iterator[tuple[int, int]]:
+def _pointers(span: range, heap: Spans) -> list[tuple[int, int]]:
     """The address and value of each word that may point at the start of a block."""
-    words = memoryview(ctypes.string_at(span.start, len(span) // 8 * 8)).cast("Q")
-    for index, word in enumerate(words):
-        if word and not word % _HEADER and word in heap:
-            yield span.start + 8 * index, word
+    size, hull = min(len(span), _MOST_BYTES) // 8 * 8, heap.hull
+    words = enumerate(memoryview(ctypes.string_at(span.start, size)).cast("Q"))
+    return [(span.start + 8 * n, word) for n, word in words if word in hull and not word % _HEADER]
 
 
 def _block(start: int, heap: Spans) -> range | None:

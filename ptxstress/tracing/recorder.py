@@ -82,9 +82,14 @@ class Log:
     older: Spans
     """The memory that the compile's thread does not own."""
 
-    def records(self) -> Iterator[list[int]]:
-        for start in range(0, len(self.words), RECORD_WORDS):
-            yield list(self.words[start : start + RECORD_WORDS])
+    def records(self, reads: Spans | None = None) -> Iterator[list[int]]:
+        """All, or all but the reads that begin outside ``reads``."""
+        words = self.words
+        addresses = set(words[2::RECORD_WORDS])
+        kept = addresses if reads is None else {at for at in addresses if at in reads}
+        for start in range(0, len(words), RECORD_WORDS):
+            if words[start] != READ or words[start + 2] in kept:
+                yield list(words[start : start + RECORD_WORDS])
 
 
 class Recorder:

@@ -32,6 +32,7 @@ class Spans:
     def __init__(self, spans: Iterable[range]) -> None:
         self._spans = sorted(spans, key=lambda span: span.start)
         self._stops = [span.stop for span in self._spans]
+        self.hull = range(self._spans[0].start, self._stops[-1]) if self._spans else range(0)
 
     def __iter__(self) -> Iterator[range]:
         return iter(self._spans)
