@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ptxstress.compilers.registry import abilities
 from ptxstress.judgement.statistics import FAILING_REPEATS
@@ -58,15 +58,16 @@ class FollowUp:
             or not self._runner.varies_alone(seen.module)
         ]
 
-    def passes_through(self, broken: Breakage, span: range) -> bool:
-        """Whether the failure passes through the variable at ``span``.
+    def passes_through(self, broken: Breakage, spans: tuple[range, ...], tries_early: bool) -> bool:
+        """Whether the failure passes through the variable, or the object, at ``spans``.
 
         A switch at a harmless variable also breaks an output if it falls inside another's race.
         The variable is at fault if private copies of it cure the failure, or if parking just
         before the access does, since the two schedules then differ by that access alone.
         """
-        variations = [Variation(private=span)]
-        if broken.switch.watched.start in span and not broken.forced.lock:
+        variations = [Variation(private=spans)]
+        is_at_it = any(broken.switch.watched.start in span for span in spans)
+        if tries_early and is_at_it and not broken.forced.lock:
             variations.append(Variation(early=True))  # else the switch was at an unlock
         return any(
             forced.parked_at
@@ -106,6 +107,17 @@ class FollowUp:
         if weighing.answer == "too-rare" and any(repeats):
             raise Unproven(f"{self._path(suspect)} fails in one schedule, but too seldom to tell")
         return weighing.answer == "real"
+
+    def explained(self, broken: Breakage) -> Breakage:
+        """With A's stack, any backtraces, and B's reads where it wrote nothing."""
+        run, seen = (broken.switch, Variation(explains=True)), broken.observation
+        [(forced, failures)] = self._session.force([run], unwinds=True)
+        seen = next((again for again in failures if again.fault == seen.fault), seen)
+        shows_both = any(event.thread for event in broken.forced.events)
+        events = broken.forced.events if shows_both else forced.events
+        return Breakage(
+            broken.switch, replace(broken.forced, events=events, stack=forced.stack), seen
+        )
 
     def least_cure(self, switch: Switch, is_first_compile: bool) -> LockScope | None:
         """The first of the cures under which the schedule is forced again and passes."""

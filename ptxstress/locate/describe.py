@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Literal
 
 from ptxstress.locate.ledger import Entry
@@ -26,8 +26,8 @@ def shared_state(
     The words of one symbol, and all that is reached from one global, share the worst class.
     """
     groups: dict[tuple[str, str], list[Entry]] = {}
-    for entry in classes:
-        groups.setdefault(_name(entry), []).append(entry)
+    for entry, name in _names(classes).items():
+        groups.setdefault(name, []).append(entry)
     locks = {entry.variable.span.start: name for (name, _), its in groups.items() for entry in its}
     states: dict[Entry, SharedState] = {}
     touched: dict[str, tuple[int, ...]] = {}
@@ -47,7 +47,7 @@ def shared_state(
             class_,
             "heap" if first.is_on_heap else "global",
             _global(first.names, first.root)[0] if first.root else None,
-            tuple(dict.fromkeys(frame.location for frame in frames if frame.location)),
+            _locations(worst, frames),
             tuple(dict.fromkeys(frame.function for frame in stores)),
             guards.pop() if len(guards) == 1 else None,
             _when(worst, len(writers) == len(traces)),
@@ -61,6 +61,27 @@ def _frames(library: str, sites: Iterable[tuple[Names, Site]]) -> list[Frame]:
     """Reports show only the first few, so those in the state's own ``library`` lead."""
     frames = {names.frame(site) for names, site in sites}
     return sorted(frames, key=lambda f: (f.library != library, f.function, f.location or ""))
+
+
+def _locations(entries: Sequence[Entry], frames: Sequence[Frame]) -> tuple[str, ...]:
+    """A race inside a library with no debug information is placed at the call that leads there."""
+    stacks = ((e.names, e.proof.broken.forced.stack) for e in entries if e.proof)
+    parked = [names.nearest_line(stack) for names, stack in stacks if stack]
+    return tuple(filter(None, dict.fromkeys([*parked, *(frame.location for frame in frames)])))
+
+
+def _names(classes: Mapping[Entry, StateClass]) -> dict[Entry, tuple[str, str]]:
+    """The name and library of each. Neighbours of one class that have no symbol share a name."""
+    names = {entry: _name(entry) for entry in classes}
+    nameless = (e for e in classes if not e.is_on_heap and not e.names.has_symbol(_start(e)))
+    for before, entry in pairwise(sorted(nameless, key=_start)):
+        if classes[entry] == classes[before] and _start(entry) - before.variable.span.stop < 8:
+            names[entry] = names[before]
+    return names
+
+
+def _start(entry: Entry) -> int:
+    return entry.variable.span.start
 
 
 def _name(entry: Entry) -> tuple[str, str]:
@@ -104,15 +125,20 @@ def severity(class_: StateClass) -> int:
     return _WORST_FIRST.index(class_)
 
 
-def accesses(names: Names, events: Sequence[Event], stores: Collection[Site]) -> tuple[Access, ...]:
-    """The events as a few rows: repeats are counted, and each turn keeps its last rows."""
+def accesses(
+    names: Names, events: Sequence[Event], stores: Collection[Site], is_whole: bool
+) -> tuple[Access, ...]:
+    """The events as a few rows: repeats are counted, and each turn keeps its last rows.
+
+    Values are shown only if the watch covered the variable as a whole.
+    """
     storing = {site.after for site in stores} | {event.after for event in events if event.wrote}
     rows: list[Access] = []
     for thread, turn in groupby(events, lambda event: event.thread):
         made: dict[tuple[str, str], Access] = {}
         for event in turn:
             action = "writes" if event.after in storing else "reads"
-            value = event.value if (event.value or 0) < _ADDRESSES else None
+            value = event.value if is_whole and (event.value or 0) < _ADDRESSES else None
             function = names.frame(names.site(event)).function
             row = Access("B" if thread else "A", action, function, value)
             if earlier := made.pop((action, function), None):

@@ -6,10 +6,15 @@ from typing import NamedTuple
 from ptxstress.locate.variables import Variable
 from ptxstress.tracing.records import Census, Point, Site, Switch
 
+_MOST_SET_UP_HITS = 1000
+"""In set-up, a later hit is not tried: it is one more turn of a loop over a registry, and each hit
+before it stops the thread."""
+
 
 class Planned(NamedTuple):
-    order: tuple[int, int]
-    """Lower for a schedule that is likelier to break an output."""
+    order: tuple[int, int, int]
+    """Lower for a schedule that is likelier to break an output, then for an earlier access: the
+    first that fails is where the race begins."""
     key: Hashable
     """The same for schedules that show the same, whichever variable calls for them."""
     switch: Switch
@@ -35,7 +40,7 @@ def at_each_access(
             for point in points[first]:
                 if not (is_statistic and (point.rank or choice)):
                     switch = _switch(point, first, second)
-                    yield Planned((point.rank, choice), switch, switch)
+                    yield Planned((point.rank, choice, point.time), switch, switch)
 
 
 def at_first_use(
@@ -48,21 +53,21 @@ def at_first_use(
     """
     for module, census in censuses.items():
         for point in census.points:
-            if not point.is_late and point.site not in known:
+            if not point.is_late and point.site not in known and point.hit <= _MOST_SET_UP_HITS:
                 key = point.site, point.rank, None if is_locked else variable.span
-                yield Planned((point.rank, 0), key, _switch(point, module, module))
+                yield Planned((point.rank, 0, point.time), key, _switch(point, module, module))
 
 
 def between_regions(
-    variable: Variable, censuses: Mapping[int, Census], lock: int, same_module: bool
+    variable: Variable, censuses: Mapping[int, Census], lock: int, is_first_use: bool
 ) -> Iterator[Planned]:
     """For a variable that is always under ``lock``. B can only get in when A lets go, so one
     schedule for a locked region does for all its accesses, to this variable and to others."""
     for module, census in censuses.items():
-        second = module if same_module else _other_writer(module, variable, censuses)
+        second = module if is_first_use else _other_writer(module, variable, censuses)
         for region, point in census.regions:
-            if region.lock == lock:
-                yield Planned((point.rank, 0), (region, point.rank), _switch(point, module, second))
+            if region.lock == lock and not (is_first_use and point.hit > _MOST_SET_UP_HITS):
+                yield Planned((point.rank, 0, point.time), (region, point.rank), _switch(point, module, second))
 
 
 def _other_writer(first: int, variable: Variable, censuses: Mapping[int, Census]) -> int:

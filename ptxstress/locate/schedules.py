@@ -17,6 +17,9 @@ from ptxstress.tracing.session import Failures, Session
 _EXTRA_TRIES = 8
 """Schedules to spend on finding an invalid output once a lesser failure has proved the race."""
 _STALLS = 2
+_MOST_IN_A_KNOWN_RACE = 20
+"""Schedules of one phase that may fail only because they switch inside a proved race. LLVM's own
+guarded state calls for about 15; where there are more, the rest would show nothing either."""
 _CLAIMS_TRIED = 3
 
 log = logging.getLogger(__name__)
@@ -162,6 +165,10 @@ class ScheduleSearch:
         session = self._session
         while queue := [item for item in queue if self._is_wanted(*item)]:
             session.runner.progress("forcing thread switches", *self._ledger.coverage())
+            if len(self._strays) > _MOST_IN_A_KNOWN_RACE and self._has_proof():
+                reason = "the race that was found breaks the other schedules too"
+                self._ledger.doubts.append(Untraceable(reason))
+                return
             batch = queue[: session.lanes]
             results = session.force([(planned.switch, Variation()) for planned, _ in batch])
             for (planned, entries), (forced, failures) in zip(batch, results, strict=True):
@@ -175,12 +182,15 @@ class ScheduleSearch:
                 else:
                     self._ledger.covered.add(planned.key)
 
+    def _has_proof(self) -> bool:
+        return any(entry.proof for entry in self._ledger.entries)
+
     def _is_wanted(self, planned: Planned, entries: list[Entry]) -> bool:
         return planned.key not in self._seen and any(map(self._wants_more, entries))
 
     def _wants_more(self, entry: Entry) -> bool:
-        if entry.proof:
-            is_best = entry.proof.broken.observation.outcome in ("invalid", "hung")
+        if entry.proof:  # a crash has its backtrace, and the schedules near it often hang
+            is_best = entry.proof.broken.observation.outcome in ("invalid", "crashed", "hung")
             return not is_best and self._extra_tries[entry] < _EXTRA_TRIES
         return self._stalls[entry] < _STALLS and not self._ledger.is_settled(entry)
 
@@ -218,17 +228,22 @@ class ScheduleSearch:
             if entry.proof and rank(broken.observation) >= rank(entry.proof.broken.observation):
                 entry.broken += 1
                 return
-        for entry in entries:
-            if self._follow_up.passes_through(broken, entry.variable.span):
+        for spans, entry in {self._object_of(entry): entry for entry in entries[::-1]}.items():
+            if self._follow_up.passes_through(broken, spans, tries_early=not self._has_proof()):
                 if self._follow_up.is_real(broken):
                     entry.proof, entry.broken = self._proof(broken), entry.broken + 1
                 return
         self._strays.append((entries[0], broken))
 
+    def _object_of(self, entry: Entry) -> tuple[range, ...]:
+        """The variable, with all others on the heap that the same global leads to."""
+        same = (e for e in self._entries if e is entry or (e.root and e.root == entry.root))
+        return tuple(e.variable.span for e in same if not e.is_lock)
+
     def _weigh_strays(self) -> None:
         """Where no variable is at fault, a schedule that breaks an output still proves a race."""
         for entry, broken in sorted(self._strays, key=lambda stray: rank(stray[1].observation)):
-            if self._ledger.stray or any(other.proof for other in self._ledger.entries):
+            if self._ledger.stray or self._has_proof():
                 return
             try:
                 if self._follow_up.is_real(broken):
@@ -243,4 +258,5 @@ class ScheduleSearch:
         home = next(e.variable.span for e in self._entries if switch.watched[0] in e.variable.span)
         cure = self._follow_up.least_cure(switch, self._phase == "first-of-process")
         log.info("%s is a race, cured by %s", switch, cure)
-        return Proof(broken, schedule_of(self._session, switch, home, traces), cure)
+        schedule = schedule_of(self._session, switch, home, traces)
+        return Proof(self._follow_up.explained(broken), schedule, cure)

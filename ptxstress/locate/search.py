@@ -157,7 +157,7 @@ def force(runner: Runner, schedule: Schedule, times: int) -> list[Observation | 
         run = Switch(span, schedule.access, *pair), Variation()
         while (done := len(results)) < times:
             runner.progress("forcing the schedule", done, times)
-            runs = session.force([run] * min(session.lanes, times - done))
+            runs = session.force([run] * min(session.lanes, times - done), unwinds=not done)
             results += [min(failures, key=rank, default=None) for _, failures in runs]
     return results
 
@@ -208,12 +208,15 @@ def _first_breakage(session: Session, entry: Entry, kind: str) -> Breakage | Non
 
 
 def _race(entry: Entry, proof: Proof, state: SharedState) -> Race:
-    events = proof.broken.forced.events
+    events, variable = proof.broken.forced.events, entry.variable
+    is_whole = proof.broken.switch.watched == variable.span
     return Race(
         state,
         proof.schedule,
         proof.broken.observation,
-        Interleaving(state.symbol, describe.accesses(entry.names, events, entry.variable.sites)),
+        Interleaving(
+            state.symbol, describe.accesses(entry.names, events, variable.sites, is_whole)
+        ),
         entry.broken,
         entry.tried,
         entry.proof is not None,

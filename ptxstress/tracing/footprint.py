@@ -49,6 +49,7 @@ class _Use(NamedTuple):
     new: int
     """The first bytes of the span, before and after."""
     held: tuple[_Held, ...]
+    time: int = 0
 
     @property
     def locks(self) -> frozenset[int]:
@@ -113,9 +114,9 @@ class Footprints:
         uses: dict[range, list[_Use]] = {span: [] for span in spans}
         # Most reads are of neighbours on the same pages.
         near = Spans(union(range(s.start - instructions.WIDEST, s.stop) for s in spans))
-        for use in self._uses(log, _Holder(), near):
+        for time, use in enumerate(self._uses(log, _Holder(), near)):
             for span in wanted.meeting(use.span):
-                uses[span].append(use)
+                uses[span].append(use._replace(time=time))
         return {span: _census(span, uses[span]) if uses[span] else Census() for span in spans}
 
     def _uses(self, log: Log, holder: _Holder, reads: Spans | None = None) -> Iterator[_Use]:
@@ -189,14 +190,17 @@ def _census(span: range, uses: list[_Use]) -> Census:
     def point(number: int, rank: int) -> Point:
         use = uses[number]
         after, is_repeated = use.site.after, use.instruction.repeated
-        stop = overlap(span, use.span).stop
-        watched = span if len(slots(span)) < SLOTS and not is_repeated else range(stop - 1, stop)
+        watched, touched = span, overlap(span, use.span)
+        if is_repeated:  # it may trap in mid-course, and at its last byte it is done
+            watched = touched[-1:]
+        elif len(slots(span)) >= SLOTS:
+            watched = touched[:1]
         same = by_instruction[after]
         hit = bisect_right(same, number)
         if watched != span:
             hit = sum(watched.start in uses[earlier].span for earlier in same[:hit])
         ends = (after, after - use.instruction.length) if is_repeated else (after,)
-        return Point(watched, hit, ends, use.site, rank, number > last_store)
+        return Point(watched, hit, ends, use.site, rank, number > last_store, use.time)
 
     ranked = sorted((n, rank) for numbers in by_site.values() for rank, n in enumerate(numbers))
     regions = tuple(

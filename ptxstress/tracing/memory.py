@@ -24,6 +24,7 @@ ARENA_BYTES = 64 << 20
 _ARENAS_TRIED = 32
 _IN_A_THREADS_ARENA = 4  # a bit of the size that precedes a block
 _ATTRIBUTES_BYTES = 128
+_M_PERTURB = -6
 
 libc = ctypes.CDLL(None, use_errno=True)
 libc.malloc.restype = libc.realloc.restype = c_void_p
@@ -56,6 +57,11 @@ def word_at(address: int) -> int:
 
 def address_of(buffer: mmap.mmap) -> int:
     return ctypes.addressof(ctypes.c_char.from_buffer(buffer))
+
+
+def scribble_on_freed_blocks() -> None:
+    """A pointer to what another compile has freed then does harm every time, and not by chance."""
+    libc.mallopt(_M_PERTURB, 0xA5)
 
 
 def own_arena() -> range | None:

@@ -22,6 +22,10 @@ class Names:
     def runner(self, address: int) -> Image | None:
         return next((image for image in self._images if image.runs(address)), None)
 
+    def has_symbol(self, address: int) -> bool:
+        image = self.holder(address)
+        return bool(image and library(image.path).symbol(address - image.base))
+
     def variable(self, image: Image, address: int) -> str:
         """The demangled symbol, or ``section+0xoffset``."""
         file, offset = library(image.path), address - image.base
@@ -38,6 +42,15 @@ class Names:
         callers = (call.address for call in self._calls(event.stack)[1:]) if event.stack else ()
         runtime = self._layout.runtime
         return Site(event.after, next((at for at in callers if self.runner(at) not in runtime), 0))
+
+    def nearest_line(self, stack: Stack) -> str | None:
+        """The innermost ``file:line`` on the stack that is the toolchain's own source."""
+        for call in self._calls(stack):
+            if call.path and self.runner(call.address) in self._layout.toolchain:
+                frame = library(call.path).blame(call.offset)
+                if frame.location and not frame.is_from_a_foreign_header:
+                    return frame.location
+        return None
 
     def backtraces(self, ending: Ending) -> tuple[Backtrace, ...]:
         calls = [self._calls(stack) for stack in ending.stacks]

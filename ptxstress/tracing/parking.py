@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from ptxstress.native import ptrace
 from ptxstress.tracing import procfs
 from ptxstress.tracing.page_watch import PageWatch, Tripwire
-from ptxstress.tracing.records import Ending, Event, Forced, Switch, Variation
+from ptxstress.tracing.records import Ending, Event, Forced, Stack, Switch, Variation
 from ptxstress.tracing.spans import Spans
 from ptxstress.tracing.tracee import Tracee
 from ptxstress.tracing.watch import Touch, Watch
@@ -61,11 +62,12 @@ class Parking:
         self._tracee, self._around, self._switch = tracee, around, switch
         self._span, self._variation = switch.watched, variation
         self._value = self._read(self._span)
-        self._other_copy = self._read(variation.private) if variation.private else b""
+        self._other_copies = [self._read(span) for span in variation.private]
         self._events: list[Event] = []
         self._accesses = self._hits = self._parked_at = 0
         self._stalled = self._intruded = self._kept_out = False
         self._lock: int | None = None
+        self._stack: Stack | None = None
 
     def run(self) -> None:
         tracee, access, early = self._tracee, self._switch.access, self._variation.early
@@ -75,6 +77,8 @@ class Parking:
         del self._events[:-_LEAD_IN]
         if self._hits == access:
             self._parked_at = self._accesses
+            if self._variation.explains:
+                self._stack = tracee.stack(ptrace.registers(tracee.threads[A]))
             self._hand_over()
             if tracee.threads[B] in tracee.finished:
                 alive = self._run_a(_LEAD_OUT)
@@ -85,7 +89,14 @@ class Parking:
         gil = self._lock is not None and any(self._lock in s for s in self._around.interpreter)
         events = tuple(self._events)
         return Forced(
-            ending, events, self._parked_at, self._lock, self._kept_out, self._stalled, gil
+            ending,
+            events,
+            self._parked_at,
+            self._lock,
+            self._kept_out,
+            self._stalled,
+            gil,
+            self._stack,
         )
 
     def _run_a(self, hits: int, ends: tuple[int, ...] = (), how: type[Watch] | None = None) -> bool:
@@ -114,9 +125,10 @@ class Parking:
                 self._kept_out = not self._intruded
 
     def _swap_copies(self) -> None:
-        if private := self._variation.private:
-            incoming, self._other_copy = self._other_copy, self._read(private)
-            self._tracee.write(private.start, incoming)
+        incoming, self._other_copies = self._other_copies, []
+        for span, contents in zip(self._variation.private, incoming, strict=True):
+            self._other_copies.append(self._read(span))
+            self._tracee.write(span.start, contents)
 
     def _run_b(self) -> Waiting | None:
         """Run B until it is done, or waits."""
@@ -129,7 +141,7 @@ class Parking:
 
     def _watch_b(self, allowance: float, spins: bool = True) -> Waiting | None:
         unchanged = 0
-        with self._watch(B, [self._span], reads=False) as watch:
+        with self._watch(B, [self._span], reads=self._variation.explains) as watch:
             for _ in range(_WRITES_LOGGED if self._variation == Variation() else _SPINS):
                 if not isinstance(touch := self._next(watch, allowance), Touch):
                     return None if touch == "finished" else touch
@@ -195,7 +207,8 @@ class Parking:
         after, stack = touch.registers.rip, None
         if after in self._around.runtime:
             stack = self._tracee.stack(touch.registers, _CALLERS_STACK)
-        self._events.append(Event(thread, after, number, changed or thread == B, stack))
+        wrote = changed or (thread == B and not self._variation.explains)
+        self._events.append(Event(thread, after, number, wrote, stack))
         self._accesses += thread == A
         return changed
 

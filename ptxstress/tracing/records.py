@@ -174,6 +174,8 @@ class Point(NamedTuple):
     """How many points of the same site, or of the same region, come before it."""
     is_late: bool = False
     """The compile has made its last store to the variable."""
+    time: int = 0
+    """Orders the accesses of one census, to whichever variable."""
 
 
 class Region(NamedTuple):
@@ -212,11 +214,13 @@ class Switch(NamedTuple):
 class Variation(NamedTuple):
     """How a schedule is changed to test a cause or a cure."""
 
-    private: range | None = None
+    private: tuple[range, ...] = ()
     """Each thread gets its own copy of these bytes."""
     early: bool = False
     """A is parked one instruction sooner: just before the access."""
     lock: Literal["emit", "compile"] | None = None
+    explains: bool = False
+    """B's reads are logged too, and A's stack where it is parked."""
 
 
 class Event(NamedTuple):
@@ -247,3 +251,4 @@ class Forced:
     """B stood still for no visible reason, so A had to be let go."""
     held_gil: bool = False
     """What B waited for was Python's own lock."""
+    stack: Stack | None = field(default=None, repr=False)

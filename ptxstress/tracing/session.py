@@ -176,11 +176,13 @@ class Session:
     def owners(self, addresses: Collection[int]) -> dict[int, Owner]:
         return self._all([("owners", addresses)])[0] if addresses else {}
 
-    def force(self, runs: Sequence[tuple[Switch, Variation]]) -> list[tuple[Forced, Failures]]:
-        """Run each schedule in a process of its own."""
+    def force(
+        self, runs: Sequence[tuple[Switch, Variation]], unwinds: bool = False
+    ) -> list[tuple[Forced, Failures]]:
+        """Run each schedule in a process of its own. A death has backtraces if it ``unwinds``."""
         calls = [("force", *run, self._patience(run[0]), self.atomics) for run in runs]
         return [
-            (forced, self._failures(forced.ending, (switch.first, switch.second)))
+            (forced, self._failures(forced.ending, (switch.first, switch.second), unwinds))
             for (switch, _), forced in zip(runs, self._all(calls), strict=True)
         ]
 
@@ -195,21 +197,21 @@ class Session:
         endings = self._all([("sequence", *order) for order in orders])
         return [self._failures(*run) for run in zip(endings, orders, strict=True)]
 
-    def _failures(self, ending: Ending, modules: tuple[int, ...]) -> Failures:
+    def _failures(self, ending: Ending, modules: tuple[int, ...], unwinds: bool = True) -> Failures:
         threads = list(zip(modules, ending.outputs, strict=True))
         seen = [self.runner.observe(module, *output) for module, output in threads if output]
         culprit_first = threads[ending.last :] + threads[: ending.last]
         if in_flight := tuple(module for module, output in culprit_first if output is None):
-            seen.append(classifier.of_death(self._death(ending), in_flight))
+            seen.append(classifier.of_death(self._death(ending, unwinds), in_flight))
             self._refuse_if_killed(seen[-1], "a traced process")
         return [observation for observation in seen if observation.failed]
 
-    def _death(self, ending: Ending) -> Death:
+    def _death(self, ending: Ending, unwinds: bool) -> Death:
         if ending.status is None:
             death = Death("timeout", "hung", self._stderr)
         else:
             death = from_status(ending.status, self._stderr)
-        return replace(death, backtraces=self.names.backtraces(ending))
+        return replace(death, backtraces=self.names.backtraces(ending)) if unwinds else death
 
     def close(self) -> None:
         self._worker.close()

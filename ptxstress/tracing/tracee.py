@@ -13,7 +13,7 @@ from typing import NoReturn, Self
 
 from ptxstress.native import ptrace
 from ptxstress.tracing import procfs, steering
-from ptxstress.tracing.memory import STACK_BYTES
+from ptxstress.tracing.memory import STACK_BYTES, scribble_on_freed_blocks
 from ptxstress.tracing.records import Ending, MachineUnfit, Output, Stack, Untraceable
 from ptxstress.worker.death import from_status
 
@@ -197,7 +197,7 @@ class Tracee:
         word = procfs.futex(self.pid, thread)
         return word if word and all(procfs.futex(self.pid, each) for each in self.helpers) else None
 
-    def stack(self, registers: ptrace.Registers, size: int) -> Stack:
+    def stack(self, registers: ptrace.Registers, size: int = _DEEP_STACK) -> Stack:
         """The top of a stopped thread's stack."""
         try:
             contents = self.read(registers.rsp, size)
@@ -208,7 +208,7 @@ class Tracee:
     def _compiling_stacks(self, first: int) -> tuple[Stack, ...]:
         stopped = self._started - self.finished - self._running.keys()
         threads = sorted(stopped, key=lambda thread: thread != first)
-        return tuple(self.stack(ptrace.registers(thread), _DEEP_STACK) for thread in threads)
+        return tuple(self.stack(ptrace.registers(thread)) for thread in threads)
 
     def collect(self) -> None:
         """Set ``ending`` from how things stand."""
@@ -263,6 +263,7 @@ def _be_traced(jobs: Sequence[Job], files: list[int]) -> NoReturn:
         signal.pthread_sigmask(signal.SIG_SETMASK, [])
         os.kill(os.getpid(), signal.SIGSTOP)
         threading.stack_size(STACK_BYTES)
+        scribble_on_freed_blocks()
         for number, job in enumerate(jobs):
             threading.Thread(target=_work, args=(number, job, files[number])).start()
         _mark(len(jobs))

@@ -14,8 +14,9 @@ TINY = (
     Module("poison.ll", b"define i32 @poison(i32 %x) {\n  ret i32 %x\n}\n"),
     Module("victim.ll", b"define i32 @victim(i32 %x) {\n  %y = mul i32 %x, %x\n  ret i32 %y\n}\n"),
 )
-BESIDE_GUARDED_STATE = ("racy-global", "split-lock", "crashing-race", "heap-race", "mutex")
-"""LLVM 22 has guarded state, which must not be blamed. LLVM 14 has none, and is quicker."""
+AROUND_LLVM = {"cached-machine": "14", "cached-machine-locked": "14", "racy-global": "22"}
+"""The real LLVM has guarded state, which must not be blamed. The other faults wrap a stand-in,
+which spares each test the search through LLVM's first compile."""
 
 
 @pytest.fixture
@@ -23,11 +24,11 @@ def runner():
     """Builds a runner. Only the static validators run, unless ``validators`` says otherwise."""
     with ExitStack() as cleanup:
 
-        def build(spec, modules=TINY, timeout=None, validators=("symbols", "calls")):
+        def build(spec, modules=TINY, timeout=None, validators=("symbols", "calls"), all_used=True):
             toolchain, options = resolve(str(spec)), CompileOptions()
             checker = cleanup.enter_context(Checker(validators))
             subjects, statuses = establish(toolchain, options, modules, checker)
-            assert len(subjects) == len(modules), statuses
+            assert len(subjects) == len(modules) or not all_used, statuses
             return Runner(toolchain, options, subjects, checker, timeout)
 
         yield build
@@ -38,7 +39,6 @@ def faulty(runner, tmp_path):
     """Builds a runner on the library with that injected fault."""
 
     def build(name, **settings):
-        healthy = "22" if name in BESIDE_GUARDED_STATE else "14"
-        return runner(faults.build(name, tmp_path, healthy), **settings)
+        return runner(faults.build(name, tmp_path, AROUND_LLVM.get(name)), **settings)
 
     return build

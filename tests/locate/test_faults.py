@@ -5,7 +5,10 @@ import re
 import pytest
 
 from ptxstress.locate.search import force, locate
-from ptxstress.tracing.session import NO_WATCHPOINTS_VARIABLE
+from ptxstress.model.module import Module
+from ptxstress.tracing.session import NO_WATCHPOINTS_VARIABLE, Session
+from ptxstress.trials import classifier
+from tests.support import faults
 
 HEALTHY = ("libLLVM", "libc.", "libc-", "libstdc++")
 
@@ -39,16 +42,33 @@ def test_an_injected_race_is_named_and_repeats(faulty, fault, expected, outcome)
     [race] = located.races
     assert race.at_fault and expected[race.state.symbol] == "racy"
     assert race.state.accessors == ("faulty_emit",)
-    assert race.observation.outcome == outcome
+    assert (race.observation.outcome, race.lock_scope) == (outcome, "emit")
+    assert all(f"{fault}.c:" in place for place in race.state.locations) and race.state.locations
+    if outcome == "crashed":
+        assert race.observation.backtraces[0][0].function == "faulty_emit"
     assert 1 <= race.broken <= race.tried
     assert [seen.outcome for seen in force(runner, race.schedule, 2)] == [outcome] * 2
 
 
-def test_a_buffer_that_only_memcpy_touches_is_blamed_on_the_callers(faulty):
+@pytest.mark.parametrize(
+    "tunables",
+    [
+        "",
+        "glibc.cpu.x86_rep_movsb_threshold=1:glibc.cpu.hwcaps=-AVX512VL,-AVX_Fast_Unaligned_Load",
+        pytest.param("glibc.cpu.hwcaps=-ERMS,-AVX512F,-AVX512VL", marks=pytest.mark.slow),
+        pytest.param("glibc.cpu.hwcaps=Prefer_ERMS", marks=pytest.mark.slow),
+    ],
+)
+def test_a_buffer_that_only_memcpy_touches_is_blamed_on_the_callers(faulty, monkeypatch, tunables):
+    """Whichever copy the processor selects: the fault writes the buffer, and LLVM reads it."""
+    monkeypatch.setenv("GLIBC_TUNABLES", tunables)
     located = locate(faulty("scratch-buffer"))
     assert classes(located) == {"scratch": "racy"}
     [race] = located.races
-    assert {row.function for row in race.interleaving.accesses} == {"faulty_emit"}
+    reader = "LLVMCreateMemoryBufferWithMemoryRangeCopy"
+    assert (race.state.writers, race.state.accessors) == (("faulty_emit",), ("faulty_emit", reader))
+    rows = {(row.action, row.function) for row in race.interleaving.accesses}
+    assert {("writes", "faulty_emit")} <= rows <= {("writes", "faulty_emit"), ("reads", reader)}
     assert race.schedule.first != race.schedule.second
 
 
@@ -78,10 +98,13 @@ def test_a_stripped_and_renamed_library_gets_the_same_verdict(faulty):
     ("fault", "expected"),
     [
         ("plain-counter", {"plain_counter": "unsynchronised"}),
-        ("atomic-counter", {"atomic_counter": "atomic"}),
+        (
+            "atomic-counter",
+            {"atomic_counter": "atomic", "ready": "atomic", "set_up_once": "unsynchronised"},
+        ),
         ("mutex", {"current_module": "guarded", "mutex": "lock"}),
         ("spin-lock", {"current_module": "guarded", "busy": "lock"}),
-        ("varying", {"plain_counter": "unsynchronised"}),
+        ("unseen-lock", {"current_module": "guarded", "an object reached from busy": "lock"}),
     ],
 )
 def test_harmless_state_raises_no_alarm(faulty, fault, expected):
@@ -89,7 +112,7 @@ def test_harmless_state_raises_no_alarm(faulty, fault, expected):
     assert (classes(located), located.races) == (expected, ())
     audit = located.audit
     assert audit.status == "complete" and audit.covered == audit.total > 0
-    assert all(located.touched[symbol] == (0, 1) for symbol in expected)
+    assert located.touched[next(iter(expected))] == (0, 1) and located.traced == {0, 1}
 
 
 def test_a_hang_is_a_failure(faulty):
@@ -97,11 +120,77 @@ def test_a_hang_is_a_failure(faulty):
     assert race.observation.outcome == "hung"
 
 
-def test_a_race_on_the_heap_blames_no_global(faulty):
-    located = locate(faulty("heap-race"))
-    assert classes(located) == {}
-    [race] = located.races
-    assert not race.at_fault and race.state.class_ == "guarded"
+def among_many(count=30):
+    """Modules of which only the last, which is the largest, has ``rare`` in a name."""
+    names = [*(f"f{n}" for n in range(count - 1)), "the_rare_one"]
+    return [Module(f"{n}.ll", f"define void @{n}() {{\n  ret void\n}}\n".encode()) for n in names]
+
+
+def twinned(faulty, name):
+    return faulty(name, modules=among_many() if name.startswith("rare-path") else among_many(3))
+
+
+@pytest.mark.parametrize(
+    ("fault", "when", "lock_scope"),
+    [
+        ("heap-object", "every-compile", "emit"),
+        ("lazy-set-up", "first-use", "first-use"),
+        ("module-cache", "first-use", "emit"),
+        ("rare-path", "some-compiles", "emit"),
+        ("c-library", "every-compile", "emit"),
+        ("cached-machine", "every-compile", "emit"),
+    ],
+)
+def test_a_race_outside_the_warm_globals_is_named_and_replays(faulty, fault, when, lock_scope):
+    runner = twinned(faulty, fault)
+    [race] = locate(runner).races
+    state, name = race.state, faults.TWINNED[fault]
+    assert state.symbol == name or (name is None and state.library.startswith("libc"))
+    assert (race.at_fault, state.when, race.lock_scope) == (True, when, lock_scope)
+    assert state.writers and state.locations
+    assert {row.thread for row in race.interleaving.accesses} == {"A", "B"}
+    if state.memory == "heap":
+        assert state.symbol == f"an object reached from {state.reached_from}"
+    # Another worker has other addresses.
+    assert all(seen and seen.failed for seen in force(runner, race.schedule, 2))
+
+
+@pytest.mark.parametrize("fault", faults.TWINNED)
+def test_a_locked_twin_is_clean(faulty, fault):
+    runner = twinned(faulty, f"{fault}-locked")
+    located = locate(runner)
+    assert (located.races, located.unexplained, located.audit.status) == ((), (), "complete")
+    assert len(located.traced) == len(runner.subjects)
+    assert "mutex" in {state.guard for state in located.shared_state if state.class_ == "guarded"}
+
+
+@pytest.mark.parametrize(
+    ("fault", "symbol", "lock_scope"),
+    [
+        ("double-checked", "is_ready", "first-use"),
+        ("race-in-parsing", "parsing_context", "compile"),
+        ("rare-reader", "compiles", "emit"),
+    ],
+)
+def test_the_cure_is_the_least_that_works(faulty, fault, symbol, lock_scope):
+    [race] = locate(faulty(fault, modules=among_many(4))).races
+    assert (race.state.symbol, race.lock_scope) == (symbol, lock_scope)
+
+
+def test_a_stray_failure_in_one_schedule_is_no_race(faulty, monkeypatch):
+    real, spoilt = Session.force, []
+
+    def fail_once(session, runs, unwinds=False):
+        (forced, failures), *others = real(session, runs, unwinds)
+        if not spoilt:
+            spoilt.append(classifier.of_refusal(0, "OSError: a stray"))
+            failures = spoilt
+        return [(forced, failures), *others]
+
+    monkeypatch.setattr(Session, "force", fail_once)
+    located = locate(faulty("plain-counter"))
+    assert (located.races, located.unexplained) == ((), tuple(spoilt))
+    assert located.audit.status == "complete"
 
 
 @pytest.mark.parametrize(
@@ -109,18 +198,19 @@ def test_a_race_on_the_heap_blames_no_global(faulty):
     [
         ("leak", r"victim.ll fails \(different\) even with no thread switch"),
         ("remembers-last", r"fails \(unknown-symbol\) even with no thread switch"),
-        ("system-call", "a system call writes a global"),
+        ("system-call", "a system call writes to it"),
         ("holding-the-gil", "holds Python's own lock"),
-        ("unseen-lock", "not seen to wait for a lock"),
-        ("own-thread", "from threads of its own"),
+        ("varying", "varies by itself"),
+        ("own-thread", "on threads of its own"),
     ],
 )
-def test_what_cannot_be_shown_is_neither_race_nor_guard_nor_complete(faulty, fault, reason):
+def test_what_cannot_be_shown_is_neither_a_race_nor_complete(faulty, fault, reason):
     located = locate(faulty(fault))
     assert located.races == ()
-    assert located.audit.status != "complete"
+    assert (located.audit.status != "complete", located.gap) == (True, "compiler")
+    assert 1 not in located.traced
     assert re.search(reason, located.audit.reason)
-    assert not {"racy", "guarded"} & set(classes(located).values())
+    assert "racy" not in classes(located).values()
 
 
 def test_a_leak_does_not_hide_a_race(faulty):
@@ -132,6 +222,7 @@ def test_a_leak_does_not_hide_a_race(faulty):
     ("fault", "expected"),
     [
         ("put-back", {"depth": "racy"}),
+        ("heap-object", {"an object reached from shared_context": "racy"}),
         ("mutex", {"current_module": "guarded", "mutex": "lock"}),
         pytest.param(
             "spin-lock", {"current_module": "guarded", "busy": "lock"}, marks=pytest.mark.slow

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,9 @@ from ptxstress.locate.search import force, locate
 from ptxstress.model.errors import PtxstressError
 from ptxstress.model.shared_state import Schedule
 from ptxstress.toolchains.resolve import resolve
+from ptxstress.tracing import procfs
+from ptxstress.tracing.records import MachineUnfit
+from ptxstress.tracing.session import Session
 from tests.support import faults, native
 
 PAUSE = "34 "  # how a thread's /proc entry starts while it is in pause()
@@ -55,6 +59,7 @@ int main(int count, char **words) {
 """
 FUNCTIONS = """
 import hashlib
+from concurrent.futures import ThreadPoolExecutor
 from ptxstress.compilers.libllvm import LibLlvm
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Toolchain
@@ -62,6 +67,12 @@ from ptxstress.model.toolchain import Toolchain
 def pure(ir):
     hashlib.sha256(ir)
     return ".version 6.0\\n.target sm_70\\n.address_size 64\\n.visible .func f()\\n{\\nret;\\n}\\n"
+
+pool = ThreadPoolExecutor(1)
+pool.submit(int).result()
+
+def pooled(ir):
+    return pool.submit(pure, ir).result()
 
 compiler = None
 
@@ -94,12 +105,18 @@ def test_another_processor_is_unavailable(runner, monkeypatch):
 def test_importing_the_search_loads_nothing_that_is_tied_to_linux():
     script = "import sys, ptxstress.locate.search; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
-    assert not loaded & {"ptxstress.tracing.recorder", "capstone", "cxxfilt", "elftools", "networkx"}
+    assert not loaded & {
+        "ptxstress.tracing.recorder",
+        "capstone",
+        "cxxfilt",
+        "elftools",
+        "networkx",
+    }
 
 
 @pytest.fixture
 def functions(tmp_path, monkeypatch):
-    library = faults.build("narrow-race", tmp_path)
+    library = faults.build("narrow-race", tmp_path, None)
     (tmp_path / "users_own.py").write_text(f"LIBRARY = {str(library)!r}\n{FUNCTIONS}")
     monkeypatch.chdir(tmp_path)
 
@@ -112,6 +129,45 @@ def test_a_function_with_no_native_library_is_unavailable(runner, functions):
 def test_a_library_that_a_function_loads_on_first_use_is_traced(runner, functions):
     [race] = locate(runner("users_own:lazy")).races
     assert race.state.symbol == "last_module"
+
+
+def test_a_function_with_its_own_pool_is_unavailable_and_has_not_hung(runner, functions):
+    """The baselines' forks would wait for that pool too, so they are borrowed."""
+    pooled = runner("users_own:pure", timeout=600)
+    pooled.toolchain = replace(pooled.toolchain, spec="users_own:pooled")
+    located = locate(pooled)
+    assert (located.audit.status, located.gap, located.unexplained) == (
+        "unavailable",
+        "compiler",
+        (),
+    )
+    assert "threads of its own" in located.audit.reason
+
+
+def test_a_system_that_hides_system_calls_is_named(monkeypatch):
+    procfs.require_system_calls()
+    monkeypatch.setattr(procfs, "_fields", lambda *_: [])
+    with pytest.raises(MachineUnfit, match="gVisor"):
+        procfs.require_system_calls()
+
+
+def test_an_exception_of_ours_is_a_bug(faulty, monkeypatch):
+    monkeypatch.setattr(Session, "census", lambda *_: {}["missing"])
+    located = locate(faulty("plain-counter"))
+    assert (located.gap, located.traced) == ("bug", frozenset())
+    assert "KeyError: 'missing'" in located.audit.reason
+
+
+def test_a_killed_traced_process_is_blamed_on_no_module(faulty):
+    located = locate(faulty("killed-traced"))
+    assert (located.gap, located.races, located.traced) == ("machine", (), frozenset())
+    assert located.audit.reason.startswith("a traced process was killed by SIGKILL")
+
+
+def test_a_trace_that_has_lost_its_protection_says_so(faulty):
+    located = locate(faulty("unprotects"))
+    assert (located.audit.status, located.traced) == ("unavailable", frozenset())
+    assert "a store planted at" in located.audit.reason
 
 
 def descendants(pid):
@@ -143,7 +199,7 @@ def until(condition):
     [("tool", signal.SIGKILL), ("tool", signal.SIGINT), ("tracer", signal.SIGKILL)],
 )
 def test_no_traced_process_outlives_the_tool(tmp_path, victim, how):
-    command = [sys.executable, "-c", LOCATE, faults.build("hanging-race", tmp_path)]
+    command = [sys.executable, "-c", LOCATE, faults.build("hanging-race", tmp_path, None)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(command, text=True, **pipes) as tool:
 

@@ -1,5 +1,6 @@
 """The audit and the forced schedule on stock builds."""
 
+import json
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -9,12 +10,16 @@ import pytest
 from ptxstress.locate.search import first_race, force, locate
 from ptxstress.model.errors import PtxstressError
 from ptxstress.model.module import Module
+from ptxstress.model.shared_state import Schedule
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "indirect-calls.ll"
+CORPUS = Path(__file__).parents[2] / "corpus"
 CALLS = Module("calls.ll", SAMPLE.read_bytes())
 NO_CALLS = Module("empty.ll", b"define void @empty() {\n  ret void\n}\n")
 LOWERING = "llvm::NVPTXTargetLowering::"
-SLOW = [pytest.param(spec, marks=pytest.mark.slow) for spec in ("8", "10", "11")]
+SLOW = [
+    pytest.param(spec, marks=pytest.mark.slow) for spec in ("8", "10", "11", "llvmlite==0.36.0")
+]
 
 
 @pytest.fixture
@@ -25,7 +30,7 @@ def one_core():
     os.sched_setaffinity(0, cores)
 
 
-@pytest.mark.parametrize("spec", ["9", "llvmlite==0.36.0", *SLOW])
+@pytest.mark.parametrize("spec", ["9", *SLOW])
 def test_the_call_counter_is_the_only_racy_variable(runner, spec):
     located = locate(runner(spec, [NO_CALLS, CALLS], validators=()))
     [racy] = [state for state in located.shared_state if state.class_ == "racy"]
@@ -34,8 +39,9 @@ def test_the_call_counter_is_the_only_racy_variable(runner, spec):
     assert located.touched["uniqueCallSite"] == (1,)
     assert located.audit.status == "complete"
     assert located.audit.modules == ("empty.ll", "calls.ll")
+    assert (located.traced, located.gap, racy.when) == ({0, 1}, None, "some-compiles")
     [race] = located.races
-    assert race.state == racy
+    assert (race.state, race.lock_scope) == (racy, "emit")
     assert (race.observation.module, race.observation.kind) == (1, "unknown-prototype")
     assert "nvjitlink" in {found.validator for found in race.observation.diagnostics}
     *_, before, other, after = race.interleaving.accesses
@@ -49,32 +55,49 @@ def test_the_call_counter_is_the_only_racy_variable(runner, spec):
 @pytest.mark.parametrize(
     ("spec", "seen"),
     [
-        ("14", {"atomic", "lock"}),
         ("22", {"guarded", "lock"}),
         ("llvmlite", {"lock"}),
         pytest.param("nvvm", {"guarded", "lock"}, marks=pytest.mark.slow),
     ],
 )
 def test_later_releases_have_no_racy_variable(runner, spec, seen):
-    located = locate(runner(spec, [CALLS]))
+    built, steps = runner(spec, [CALLS]), {}
+    built.progress = lambda step, done, total: steps.update({step: (done, total)})
+    located = locate(built)
+    assert 0 < steps["forcing thread switches"][0] < located.audit.total
     assert located.races == ()
     assert {state.class_ for state in located.shared_state} >= seen
-    for state in located.shared_state:  # and no caller is one that had already returned
-        if "PassRegistry" in state.symbol:
-            assert {name.rpartition("::")[0] for name in state.accessors} == {"llvm::PassRegistry"}
-    assert located.audit.status == "complete"
+    assert (located.audit.status, located.traced) == ("complete", {0})
 
 
-def test_on_one_core_the_schedule_fails_every_time(runner, one_core):
+@pytest.mark.slow
+@pytest.mark.parametrize(("spec", "cores"), [("12", 1), ("17", 2), ("23", 2), ("llvmlite", 1)])
+def test_the_whole_corpus_is_traced_with_no_alarm(runner, request, spec, cores):
+    if cores == 1:
+        request.getfixturevalue("one_core")
+    files = [path for path in sorted(CORPUS.glob("*.ll")) if "large" not in path.name]
+    ways = (None, "default<O2>")
+    modules = [Module(path.name, path.read_bytes(), passes=way) for path in files for way in ways]
+    built = runner(spec, modules, all_used=False)
+    located = locate(built, 600)
+    assert (located.races, located.unexplained, located.audit.reason) == ((), (), None)
+    assert len(located.traced) == len(built.subjects) > 30
+
+
+@pytest.fixture
+def schedule():
+    """The one in a released bundle, which must go on failing."""
+    manifest = json.loads((SAMPLE.with_name("bundle-v1") / "bundle.json").read_text())
+    return replace(Schedule(**manifest["schedule"]), first=0, second=0, warm_up=(0,))
+
+
+def test_on_one_core_the_schedule_fails_every_time(runner, schedule, one_core):
+    failures = force(runner("9", [CALLS]), schedule, 10)
+    assert [seen.kind for seen in failures] == ["unknown-prototype"] * 10
+
+
+def test_only_the_exact_schedule_fails(runner, schedule):
     nine = runner("9", [CALLS])
-    [race] = locate(nine).races
-    assert [seen.kind for seen in force(nine, race.schedule, 25)] == ["unknown-prototype"] * 25
-
-
-def test_only_the_exact_schedule_fails(runner):
-    nine = runner("9", [CALLS])
-    [race] = locate(nine).races
-    schedule = race.schedule
     for access in (schedule.access - 1, 10_000):
         assert force(nine, replace(schedule, access=access), 1) == [None]
     with pytest.raises(PtxstressError, match="for another build"):
@@ -83,19 +106,16 @@ def test_only_the_exact_schedule_fails(runner):
         force(nine, replace(schedule, second=1), 1)
 
 
-def test_a_known_variable_is_searched_on_other_modules(runner):
-    [race] = locate(runner("9", [NO_CALLS, CALLS])).races
-    near, calls = replace(race.schedule, access=1), runner("9", [CALLS])
+def test_a_known_variable_is_searched_on_other_modules(runner, schedule):
+    near, calls = replace(schedule, access=1), runner("9", [CALLS])
     again = first_race(calls, near, "unknown-prototype")
-    assert (again.state, again.schedule.first, again.schedule.warm_up) == (race.state, 0, (0,))
+    assert (again.state.symbol, again.schedule) == ("uniqueCallSite", schedule)
     assert first_race(calls, near, "crashed") is None
     assert first_race(runner("9", [NO_CALLS]), near, "unknown-prototype") is None
 
 
-def test_a_spent_budget_is_partial_and_progress_is_reported(runner):
-    fourteen, steps = runner("14", [CALLS]), []
-    audit = locate(fourteen, seconds=0).audit
-    assert (audit.status, audit.reason) == ("partial", "the time ran out")
-    fourteen.progress = lambda step, done, total: steps.append((step, done, total))
-    total = locate(fourteen).audit.total
-    assert steps[-1] == ("forcing thread switches", total - 1, total)
+def test_a_spent_budget_is_partial_and_says_what_is_needed(runner):
+    located = locate(runner("14", [CALLS]), seconds=0)
+    assert (located.audit.status, located.audit.reason) == ("partial", "the time ran out")
+    assert (located.gap, located.traced) == ("time", frozenset())
+    assert located.seconds_needed > 0

@@ -22,11 +22,14 @@ def build(name, folder, healthy="22"):
     """Build the fault ``name`` in ``folder``, and return the library's path.
 
     ``stripped`` is ``racy-global`` without its symbol table, under a name that says nothing.
-    ``rare-path`` strikes only a module that has ``rare`` in a name.
+    ``rare-path`` strikes only a module that has ``rare`` in a name. Without a ``healthy``
+    release the fault wraps a stand-in that only turns the names of functions into PTX.
     """
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    llvm = Path(resolve(healthy).library)
+    llvm = (
+        Path(resolve(healthy).library) if healthy else _link("stand-in", folder / "libLLVM.so", [])
+    )
     if name == "stripped":
         return _link("racy-global", folder / "plugin.bin", [llvm], "-s")
     if name.endswith("-locked"):

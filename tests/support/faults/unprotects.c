@@ -1,0 +1,13 @@
+/* Makes its own globals writable, so that a trace by page protection sees no store to them. */
+#include "wrap.h"
+
+#include <stdint.h>
+#include <sys/mman.h>
+
+static volatile long plain_counter;
+
+static void faulty_emit(struct job *job) {
+    mprotect((void *)((uintptr_t)&plain_counter & -4096), 4096, PROT_READ | PROT_WRITE);
+    plain_counter++;
+    emit(job);
+}
