@@ -67,7 +67,11 @@ def between_regions(
         second = module if is_first_use else _other_writer(module, variable, censuses)
         for region, point in census.regions:
             if region.lock == lock and not (is_first_use and point.hit > _MOST_SET_UP_HITS):
-                yield Planned((point.rank, 0, point.time), (region, point.rank), _switch(point, module, second))
+                yield Planned(
+                    (point.rank, 0, point.time),
+                    (region, point.rank),
+                    _switch(point, module, second),
+                )
 
 
 def _other_writer(first: int, variable: Variable, censuses: Mapping[int, Census]) -> int:

@@ -92,7 +92,7 @@ class Footprints:
     def __init__(self, layout: Layout, allocator: range) -> None:
         self._allocator = allocator
         self._runtime = Spans(span for image in layout.runtime for span in image.code)
-        self._loader = Spans(layout.loader.code)
+        self._loader = Spans((*layout.loader.code, *layout.loader.data))
         self._interpreter = Spans(span for image in layout.interpreter for span in image.code)
         self._globals = Spans(span for image in layout.toolchain for span in image.data)
         self._code = Spans(span for image in layout.images for span in image.code)
@@ -131,9 +131,12 @@ class Footprints:
                             holder.note_store(use)
             elif kind == recorder.RELEASE:
                 holder.release(address)
-            elif address in log.older and at not in self._interpreter and at not in self._loader:
+            elif address in log.older and self._is_compilers(address, at):
                 holder.taken.add((address, at))
                 holder.acquire(Region(address, at), kind == recorder.ACQUIRE)
+
+    def _is_compilers(self, lock: int, caller: int) -> bool:
+        return not (caller in self._interpreter or caller in self._loader or lock in self._loader)
 
     def _site(self, at: int, record: list[int]) -> Site | None:
         """None for what the allocator and the loader do, and for what is done for Python."""

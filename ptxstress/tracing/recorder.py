@@ -58,8 +58,9 @@ _STAND_INS = {
     _START_THREAD: "pthread_create",
 }
 _JUMP_BYTES = 12
-_LOG_BYTES = 8 * RECORD_WORDS << 20
-"""A million records, ten seconds of faults. Only the pages that are used take memory."""
+_MOST_STORES, _MOST_ACCESSES = 100_000, 1_000_000
+"""The records of a log; a fault takes 10 to 25 µs. LLVM's first compile logs under 3,000 stores. A
+compiler that keeps all its state in globals makes millions, and is better given up on early."""
 _SA_SIGINFO, _SA_NODEFER, _MAP_NORESERVE = 4, 0x40000000, 0x4000
 _EVERYTHING = mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC
 _LOOK_SECONDS, _LOOKS_ASLEEP = 0.05, 6
@@ -117,7 +118,8 @@ class Recorder:
 
         The job has hung once it logs nothing for ``patience`` seconds.
         """
-        log = mmap.mmap(-1, _LOG_BYTES, mmap.MAP_SHARED | _MAP_NORESERVE)
+        size = 8 * RECORD_WORDS * (_MOST_STORES if reading is None else _MOST_ACCESSES)
+        log = mmap.mmap(-1, size, mmap.MAP_SHARED | _MAP_NORESERVE)
         words = memoryview(log).cast("Q")[RECORD_WORDS:]
         ours, theirs = os.pipe()
         try:
@@ -216,7 +218,7 @@ class _Handlers:
         self._words = memoryview(log).cast("Q")[RECORD_WORDS:]
         self.spans = (
             range(self._start, self._start + _SIZE),
-            range(self._log, self._log + len(log)),
+            pages(range(self._log, self._log + len(log))),
         )
         backtrace = _address(libc.backtrace)
         [runtime] = [span for image in layout.runtime for span in image.code if backtrace in span]

@@ -17,6 +17,8 @@ void LLVMContextDispose(void *context) { free(context); }
 void LLVMDisposeTargetMachine(void *machine) { free(machine); }
 void LLVMDisposeModule(void *module) { free(module); }
 void LLVMDisposeMemoryBuffer(void *buffer) { free(buffer); }
+void LLVMSetTarget(void) {}
+void LLVMDisposeMessage(void) {}
 int LLVMVerifyModule(void) { return 0; }
 int LLVMGetTargetFromTriple(void) { return 0; }
 const char *LLVMGetTarget(void *module) { return "nvptx64-nvidia-cuda"; }
