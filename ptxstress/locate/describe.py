@@ -26,8 +26,8 @@ def shared_state(
     The words of one symbol, and all that is reached from one global, share the worst class.
     """
     groups: dict[tuple[str, str], list[Entry]] = {}
-    for entry, name in _names(classes).items():
-        groups.setdefault(name, []).append(entry)
+    for entry, key in _names(classes).items():
+        groups.setdefault(key, []).append(entry)
     locks = {entry.variable.span.start: name for (name, _), its in groups.items() for entry in its}
     states: dict[Entry, SharedState] = {}
     touched: dict[str, tuple[int, ...]] = {}

@@ -54,10 +54,10 @@ class Locks:
 
     def _try(self, session: Session, ledger: Ledger, module: int, claim: Claim) -> None:
         switch = Switch(claim.span, 1, module, module, (claim.after,))
-        [(forced, failures)] = session.force([(switch, Variation())])
+        [(forced, _)] = session.force([(switch, Variation())])
         log.info("after the claim at %#x, B waited on %s", claim.span.start, forced.lock)
         word = claim.span.start - claim.span.start % 4
-        if forced.lock is not None and forced.lock - forced.lock % 4 == word and not failures:
+        if forced.lock is not None and forced.lock - forced.lock % 4 == word:
             self._keeps_out[claim.after] = True
             ledger.covered.add(switch)
         elif forced.lock is None:  # else B waited elsewhere, and another claim may tell

@@ -33,7 +33,7 @@ def owners(layout: Layout, addresses: Collection[int]) -> dict[int, Owner]:
         for span in image.data
         for root, target in _pointers(span, heap)
     )
-    seen = set()
+    seen: set[int] = set()
     while queue and left and len(seen) < _MOST_BLOCKS:
         root, target, goes_on = queue.popleft()
         if target not in seen and (block := _block(target, heap)):
