@@ -68,6 +68,8 @@ class _Timed:
     tally: Tally
     left: int
     limit: Limit
+    is_cut: bool = False
+    """It was stopped in the middle of a slice, and cannot go on."""
 
 
 def time_modes(record: Record, plan: Plan) -> None:
@@ -120,7 +122,8 @@ def _grow_old(record: Record, plan: Plan, modes: list[_Timed]) -> None:
     """Let one process of threads go on, since some faults set in late, as when a cache fills."""
     seconds = _AGEING_SECONDS if set(plan.own) & set(plan.untraced) else _AGEING_SECONDS / 4
     for mode in modes:
-        if mode.condition == Condition("threads", record.threads) and not mode.tally.failures:
+        is_widest = mode.condition == Condition("threads", record.threads)
+        if is_widest and not (mode.is_cut or mode.tally.failures):
             mode.left = _AGEING_COMPILES
             _run_slice(record, mode, mode.left, time.monotonic() + seconds, is_timed=False)
 
@@ -143,7 +146,10 @@ def _slices(plan: Plan, modes: list[_Timed], seconds: float) -> Iterator[tuple[i
     once, round_length = len(plan.subjects), modes[0].jobs.trial.round_length
     yield 0, once, False
     serial = next(mode.tally for mode in modes if mode.condition.setup == "serial")
-    each = serial.seconds / (serial.total or 1) or 1e-6
+    # Time for nine slices in each mode goes by the pace of that first one, for a typical size.
+    costs = plan.costs()
+    done = sum(costs[module] * count for module, count in serial.compiles.items())
+    each = serial.seconds * plan.median_cost() / (done or 1) or 1e-6
     length = min(
         plan.slice_length(),
         max(_SHORTEST_SLICE, min(mode.left for mode in modes) // SLICES),
@@ -168,8 +174,8 @@ def _run_slice(
         runner.progress(mode.label, max(0.0, 1 - (mode.left - done) / trial.count), 1.0)
         is_dying = tally.deaths >= mode.limit.deaths or tally.outcomes["hung"] >= mode.limit.hangs
         if is_dying or time.monotonic() >= deadline:
-            mode.left = 0
-        return None if mode.left else "now"
+            mode.left, mode.is_cut = 0, True
+        return "now" if mode.is_cut else None
 
     tally.begin_slice()
     before = tally.seconds

@@ -169,11 +169,14 @@ class Plan:
     def slice_length(self) -> int:
         return max(_SLICE, _SLICE_A_CORE * min(self.cores, self.settings.levels[-1]))
 
+    def median_cost(self) -> float:
+        return statistics.median_low(self.costs(self.own).values())
+
     def timed_deck(self) -> Deck:
         """Each module once, and then slices of the lighter half: one huge compile would
         leave the other cores idle, and say nothing of the mode."""
         costs = self.costs()
-        median = statistics.median_low(costs[module] for module in self.own)
+        median = self.median_cost()
         alike = {module: 1.0 for module in self.own if costs[module] <= median}
         return deal(costs, len(costs) + SLICES * self.slice_length(), alike)
 
