@@ -15,6 +15,14 @@ pytestmark = pytest.mark.slow
 MODULE = SAMPLES / "indirect-calls.ll"
 SMALL = (MODULE, "--no-probes", "--json", "-")
 NVVM = ("--llvm", "nvvm", "--threads", "2", "--mode", "threads", "--no-audit")
+KERNEL = """
+from numba import cuda, float32
+
+def scale(values):
+    values[0] *= 2
+
+cuda.compile_ptx(scale, (float32[:],), cc=(7, 5))
+"""
 
 
 @pytest.fixture(scope="module")
@@ -22,8 +30,8 @@ def wheel(tmp_path_factory):
     return build_wheel(tmp_path_factory.mktemp("wheel"))
 
 
-def assert_clears_its_own_llvmlite(install):
-    ran = install.run("ptxstress", "run", *SMALL, "--threads", "4", "--html", "report.html")
+def assert_clears_its_own_llvmlite(install, modes=("--mode", "threads")):
+    ran = install.run("ptxstress", "run", *SMALL, *modes, "--threads", "4", "--html", "page.html")
     assert ran.code == 0, ran.err
     assert (ran.result["verdict"], ran.result["basis"]) == ("no-race-found", "traced"), ran.err
     assert ran.result["toolchain"]["library"].startswith(str(install.folder))
@@ -47,7 +55,7 @@ def assert_has_a_jit(install, validator="nvjitlink"):
 def test_on_conda_forge_s_newest_python_with_an_empty_cache(tmp_path, wheel):
     install = Install.on(conda_python(tmp_path, "python"), tmp_path)
     install.pip("install", wheel)
-    assert_clears_its_own_llvmlite(install)
+    assert_clears_its_own_llvmlite(install, modes=())
     assert_names_the_race(install, PTXSTRESS_CACHE=str(tmp_path / "cache"))
     assert_has_a_jit(install)
 
@@ -80,9 +88,8 @@ def test_with_the_oldest_versions_allowed(tmp_path, wheel):
     assert_names_the_race(install, PTXSTRESS_CACHE=str(tmp_path / "cache"))
     assert_has_a_jit(install)
 
-    program = ROOT / "tests" / "capture" / "programs" / "kernels.py"
     python = tmp_path / "env" / "bin" / "python"
-    capture = ("capture", "--to", "kernels", "--", python, program, "scale")
+    capture = ("capture", "--to", "kernels", "--", python, "-c", KERNEL)
     ran = install.run("ptxstress", *capture, CUDA_HOME=str(tmp_path))
     assert ran.code == 0, ran.err
     ran = install.run("pytest", "--ptxstress", "kernels", "--collect-only", "-q")
