@@ -172,12 +172,13 @@ class _Run:
         assert self._process.stdout
         pipes = [self._process.stdout.fileno()]
         while pipes or not self._is_over:
+            was_over = self._is_over  # before the look, or the last output could come in between
             if select.select(pipes, [], [], _LOOK_SECONDS)[0]:
                 if data := os.read(pipes[0], 1 << 16):
                     self._output = (self._output + data)[-_OUTPUT_KEPT:]
                 else:
                     pipes = []
-            elif self._is_over:  # whoever still holds the pipe is not ours
+            elif was_over:  # the command is done, whoever still holds the pipe
                 return
             if self._is_over or self._timed_out:
                 continue

@@ -4,13 +4,16 @@ import ctypes
 import errno
 import os
 import resource
+import select
 import struct
 import threading
+import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from multiprocessing import get_context
 
 from ptxstress.model.errors import ToolchainError
+from ptxstress.native.supervisor import supervise
 from ptxstress.worker.client import Worker
 from ptxstress.worker.commands import CommandRunner
 from ptxstress.worker.death import WorkerDied
@@ -110,6 +113,19 @@ def death_of(task, **options):
 def run_once(*command):
     with CommandRunner() as runner:
         return runner.run(command, timeout=60)
+
+
+def supervise_with_a_late_reader():
+    """The first look finds nothing, and the command prints and ends before the reader goes on."""
+    real = select.select
+
+    def late(*arguments):
+        select.select = real
+        time.sleep(0.5)
+        return [], [], []
+
+    select.select = late
+    return supervise(["echo", "last words"], os.environ, None, 60).output
 
 
 def in_new_process(prepare, function, *arguments, **options):

@@ -74,3 +74,7 @@ def test_a_command_that_cannot_start_is_named(runner, tmp_path):
 def test_where_ptrace_is_denied_threads_are_sampled(program):
     ran = crashes.in_new_process(crashes.deny_ptrace, crashes.run_once, program, "together", "wait")
     assert (ran.status, ran.peak_threads, ran.peak_is_exact) == (0, 9, False)
+
+
+def test_output_is_not_lost_when_the_command_ends_between_two_looks():
+    assert crashes.in_new_process(None, crashes.supervise_with_a_late_reader) == "last words\n"
