@@ -122,10 +122,7 @@ def after_the_cure(
         )
     asked = result.settings.levels[-1]
     if is_clear and result.modes and (result.safe_threads or 0) < asked:
-        yield (
-            f"Of {asked:,} threads, at most {result.safe_threads:,} were ever at work at once, so "
-            "this holds for no more. Longer compiles or a larger budget would raise that."
-        )
+        yield _fewer_than_asked(result, asked)
     if result.python_callers_only:
         yield _held_back(result, conclusion)
     if result.toolchain.default_cpu:
@@ -133,6 +130,18 @@ def after_the_cure(
             f"No --cpu was given and this compiler has no {DEFAULT_CPU}, so it compiled for "
             f"{result.toolchain.default_cpu}."
         )
+
+
+def _fewer_than_asked(result: Result, asked: int) -> str:
+    if abilities(result.toolchain).is_program:
+        return (
+            f"The program had too few threads at once, or too few files, to test all {asked:,}, "
+            f"so this holds for {result.safe_threads:,}."
+        )
+    return (
+        f"Of {asked:,} threads, at most {result.safe_threads:,} were ever at work at once, so "
+        "this holds for no more. Longer compiles or a larger budget would raise that."
+    )
 
 
 def _own_lock(stock: ModeResult | None, erring: Collection[Mode]) -> Iterator[str]:

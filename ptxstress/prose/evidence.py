@@ -65,7 +65,10 @@ def _blind_spots(result: Result, record: Record) -> Iterator[str]:
 def _tracing(result: Result, record: Record, conclusion: Conclusion) -> Iterator[str]:
     audit, able = result.audit, abilities(result.toolchain)
     if able.is_program:
-        yield "A whole program is not traced, so the evidence is stress alone."
+        yield (
+            "A whole program is not traced. Its threads were counted, but whether they compiled "
+            "side by side cannot be seen: a native function (--llvm LIBRARY:SYMBOL) shows that."
+        )
     elif audit.status == "unavailable":
         alone = ", so the evidence is stress alone" if result.modes else ""
         bug = " (a bug in ptxstress)" if record.located.gap == "bug" else ""
