@@ -160,7 +160,8 @@ class Auditor:
         is_on_heap = not self._session.names.holder(variable.span.start)
         sites = set(variable.sites)
         for entry in self.ledger.entries:
-            is_node = is_on_heap and entry.is_on_heap and entry.is_enclosed and variable.locks
+            is_node = is_on_heap and entry.is_on_heap and entry.is_enclosed
+            is_node = is_node and entry.guard in variable.locks
             if is_node or overlap(entry.variable.span, variable.span):
                 sites -= entry.variable.sites
         return bool(sites)

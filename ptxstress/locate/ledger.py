@@ -9,7 +9,7 @@ from ptxstress.locate.variables import Variable
 from ptxstress.model.settings import LockScope
 from ptxstress.model.shared_state import Schedule, StateClass
 from ptxstress.tracing.names import Names
-from ptxstress.tracing.records import Census, Site, Untraceable
+from ptxstress.tracing.records import NEW_LOCK, Census, Site, Untraceable
 from ptxstress.trials.classifier import Observation
 
 Phase = Literal["repeat", "first-of-module", "first-of-process"]
@@ -45,6 +45,11 @@ class Entry:
     is_exposed: bool = False
     """In some schedule, B was not kept out."""
     proof: Proof | None = None
+
+    @property
+    def is_locked(self) -> bool:
+        """Whether every store holds a lock, if only one that set-up has just made."""
+        return self.guard is not None or NEW_LOCK in self.variable.locks
 
     @property
     def sites(self) -> set[Site]:
@@ -92,7 +97,7 @@ class Ledger:
         if entry.is_lock or any(word in span for word in self.waited_on):
             return "lock"
         is_done = entry.schedules <= self.covered and bool(entry.censuses)
-        is_set_up_under_lock = entry.guard is not None and entry.phase != "repeat"
+        is_set_up_under_lock = entry.is_locked and entry.phase != "repeat"
         was_kept_out = bool(entry.schedules) and not entry.is_exposed
         if is_done and (entry.is_enclosed or is_set_up_under_lock or was_kept_out):
             return "guarded"

@@ -148,7 +148,7 @@ class ScheduleSearch:
                 yield from plan.between_regions(variable, censuses, entry.guard, is_first_use)
         elif is_first_use:
             known = self._tried_sites(entry)
-            yield from plan.at_first_use(variable, censuses, known, entry.guard is not None)
+            yield from plan.at_first_use(variable, censuses, known, entry.is_locked)
         else:
             yield from plan.at_each_access(variable, censuses)
 

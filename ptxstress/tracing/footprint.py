@@ -12,6 +12,7 @@ from ptxstress.tracing import instructions, recorder
 from ptxstress.tracing.instructions import Instruction
 from ptxstress.tracing.recorder import Log
 from ptxstress.tracing.records import (
+    NEW_LOCK,
     Census,
     Claim,
     Layout,
@@ -36,6 +37,7 @@ class _Held(NamedTuple):
     stretch: int
     """Differs each time that the lock is taken."""
     is_exclusive: bool
+    is_older: bool
 
 
 class _Use(NamedTuple):
@@ -54,7 +56,8 @@ class _Use(NamedTuple):
     @property
     def locks(self) -> frozenset[int]:
         """Those that keep a conflicting access out."""
-        return frozenset(h.region.lock for h in self.held if h.is_exclusive or not self.wrote)
+        held = (h for h in self.held if h.is_exclusive or not self.wrote)
+        return frozenset(h.region.lock if h.is_older else NEW_LOCK for h in held)
 
 
 class _Holder:
@@ -67,8 +70,8 @@ class _Holder:
         self._open: dict[int, Claim] = {}
         self._stretches = count()
 
-    def acquire(self, region: Region, is_exclusive: bool = True) -> None:
-        self.held += (_Held(region, next(self._stretches), is_exclusive),)
+    def acquire(self, region: Region, is_exclusive: bool = True, is_older: bool = True) -> None:
+        self.held += (_Held(region, next(self._stretches), is_exclusive, is_older),)
 
     def release(self, lock: int) -> None:
         for index in reversed(range(len(self.held))):
@@ -131,9 +134,10 @@ class Footprints:
                             holder.note_store(use)
             elif kind == recorder.RELEASE:
                 holder.release(address)
-            elif address in log.older and self._is_compilers(address, at):
-                holder.taken.add((address, at))
-                holder.acquire(Region(address, at), kind == recorder.ACQUIRE)
+            elif self._is_compilers(address, at):
+                if is_older := address in log.older:
+                    holder.taken.add((address, at))
+                holder.acquire(Region(address, at), kind == recorder.ACQUIRE, is_older)
 
     def _is_compilers(self, lock: int, caller: int) -> bool:
         return not (caller in self._interpreter or caller in self._loader or lock in self._loader)

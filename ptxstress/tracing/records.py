@@ -85,6 +85,10 @@ Manner = Literal["plain", "atomic", "blind"]
 """``blind`` is atomic and does not fetch the value."""
 
 
+NEW_LOCK = 1
+"""Stands for any lock that the compile itself allocated, which set-up may have published."""
+
+
 class Write(NamedTuple):
     """One instruction's store to one place, however often it ran."""
 

@@ -120,14 +120,14 @@ def test_a_hang_is_a_failure(faulty):
     assert race.observation.outcome == "hung"
 
 
-def among_many(count=30):
+def among_many(count):
     """Modules of which only the last, which is the largest, has ``rare`` in a name."""
     names = [*(f"f{n}" for n in range(count - 1)), "the_rare_one"]
     return [Module(f"{n}.ll", f"define void @{n}() {{\n  ret void\n}}\n".encode()) for n in names]
 
 
 def twinned(faulty, name):
-    return faulty(name, modules=among_many() if name.startswith("rare-path") else among_many(3))
+    return faulty(name, modules=among_many(30 if name == "rare-path" else 3))
 
 
 @pytest.mark.parametrize(

@@ -68,6 +68,8 @@ def test_later_releases_have_no_racy_variable(runner, spec, seen):
     assert located.races == ()
     assert {state.class_ for state in located.shared_state} >= seen
     assert (located.audit.status, located.traced) == ("complete", {0})
+    if spec != "nvvm":  # which has globals that it really does not guard
+        assert [state for state in located.shared_state if state.class_ == "unsynchronised"] == []
 
 
 @pytest.mark.slow
