@@ -58,16 +58,17 @@ class FollowUp:
             or not self._runner.varies_alone(seen.module)
         ]
 
-    def passes_through(self, broken: Breakage, spans: tuple[range, ...], tries_early: bool) -> bool:
+    def passes_through(self, broken: Breakage, spans: tuple[range, ...], is_first: bool) -> bool:
         """Whether the failure passes through the variable, or the object, at ``spans``.
 
         A switch at a harmless variable also breaks an output if it falls inside another's race.
         The variable is at fault if private copies of it cure the failure, or if parking just
-        before the access does, since the two schedules then differ by that access alone.
+        before the access does, since the two schedules then differ by that access alone. The race
+        that ``is_first`` settles the verdict; for a later one, copies that hang are not awaited.
         """
         variations = [Variation(private=spans)]
         is_at_it = any(broken.switch.watched.start in span for span in spans)
-        if tries_early and is_at_it and not broken.forced.lock:
+        if is_first and is_at_it and not broken.forced.lock:
             variations.append(Variation(early=True))  # else the switch was at an unlock
         return any(
             forced.parked_at
@@ -75,7 +76,7 @@ class FollowUp:
             and not self.significant(failures)
             for variation, (forced, failures) in zip(
                 variations,
-                self._session.force([(broken.switch, v) for v in variations]),
+                self._session.force([(broken.switch, v) for v in variations], hurries=not is_first),
                 strict=True,
             )
         )

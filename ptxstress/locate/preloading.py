@@ -1,6 +1,5 @@
 """Loads, while the tracer works, what describing its findings will need."""
 
-import importlib
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -27,5 +26,4 @@ def _load(toolchain: Toolchain) -> None:
     with suppress(Exception):  # it fails again, and is reported, where it is needed
         if path := toolchain.ran or toolchain.library:
             library(str(Path(path).resolve()))
-        importlib.import_module("networkx")
         reproducer.preload(toolchain)

@@ -229,7 +229,7 @@ class ScheduleSearch:
                 entry.broken += 1
                 return
         for spans, entry in {self._object_of(entry): entry for entry in entries[::-1]}.items():
-            if self._follow_up.passes_through(broken, spans, tries_early=not self._has_proof()):
+            if self._follow_up.passes_through(broken, spans, is_first=not self._has_proof()):
                 if self._follow_up.is_real(broken):
                     entry.proof, entry.broken = self._proof(broken), entry.broken + 1
                 return

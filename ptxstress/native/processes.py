@@ -1,16 +1,19 @@
 """What /proc says of a tree of processes. One that has gone has nothing to say."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
+
+_LOOKS = 5
+_STATE, _PARENT, _USER_TICKS, _SYSTEM_TICKS = 0, 1, 11, 12  # after the name; proc_pid_stat(5)
 
 
 def descendants(pid: int) -> list[int]:
     """The process's children, theirs, and so on."""
     children: dict[int, list[int]] = {}
     for each in _numbered(Path("/proc")):
-        with suppress(OSError, IndexError):
-            fields = Path(f"/proc/{each}/stat").read_bytes().rpartition(b")")[2].split()
-            children.setdefault(int(fields[1]), []).append(each)
+        if fields := _stat(f"/proc/{each}"):
+            children.setdefault(int(fields[_PARENT]), []).append(each)
     found = children.pop(pid, [])
     for child in found:
         found += children.pop(child, [])
@@ -28,6 +31,34 @@ def process_of(thread: int) -> int:
 def peak_address_space(thread: int) -> int:
     """The most bytes that the thread's process has had mapped."""
     return _status(thread, b"VmPeak") << 10
+
+
+def resident_bytes(pid: int) -> int:
+    """The memory of a process or of its largest descendant. Cheap enough to ask again and again."""
+    own, children = 0, []
+    with suppress(OSError, IndexError):
+        own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return max([own, *(resident_bytes(int(child)) for child in children)])
+
+
+def cpu_ticks(pid: int) -> int:
+    """The clock ticks that a process and its living descendants have computed for."""
+    stats = filter(None, (_stat(f"/proc/{each}") for each in (pid, *descendants(pid))))
+    return sum(int(fields[_USER_TICKS]) + int(fields[_SYSTEM_TICKS]) for fields in stats)
+
+
+def is_asleep(pid: int) -> bool:
+    """Whether no thread of a process or its descendants wants a core, at each of a few looks."""
+    tasks = [f"/proc/{each}/task/{n}" for each in (pid, *descendants(pid)) for n in threads(each)]
+    return bool(tasks) and all(_stat(task)[: _STATE + 1] == [b"S"] for task in tasks * _LOOKS)
+
+
+def _stat(folder: str) -> list[bytes]:
+    try:
+        return Path(folder, "stat").read_bytes().rpartition(b")")[2].split()
+    except OSError:
+        return []
 
 
 def _status(thread: int, field: bytes) -> int:

@@ -130,10 +130,12 @@ def _grow_old(record: Record, plan: Plan, modes: list[_Timed]) -> None:
 
 def _start(record: Record, plan: Plan, mode: Mode, workers: int, cleanup: ExitStack) -> _Timed:
     settings = plan.settings
-    if (count := plan.timed_compiles(mode, workers)) is None:
+    tally = record.tally(condition := Condition(mode, workers))
+    if settings.compiles:
+        count = max(0, settings.compiles - tally.total)  # what hunting has left, or lost in crashes
+    else:
         count = ENDLESS if settings.time else sum(map(len, plan.timed_deck()))
     jobs = cleanup.enter_context(record.runner.start(plan.timed(mode, workers, max(1, count))))
-    tally = record.tally(condition := Condition(mode, workers))
     limit = Limit() if settings.compiles else Limit(deaths=DEATHS, hangs=HANGS)
     if tally.deaths >= limit.deaths or tally.outcomes["hung"] >= limit.hangs:
         count = 0

@@ -128,12 +128,10 @@ class Plan:
             if module in own
         }
 
-    def timed_compiles(self, mode: Mode, workers: int) -> int | None:
-        """What ``--compiles`` leaves for the timed part of a mode: a fifth to a half of threads."""
-        if (compiles := self.settings.compiles) is None or mode != "threads" or workers == 1:
-            return compiles
-        hunting = max(FIRST_USES * workers, sum(self._least().values()) + len(self.subjects))
-        return min(max(compiles - hunting, compiles // 5), compiles // 2)
+    def _hunting_compiles(self, compiles: int, threads: int) -> int:
+        """Its part of ``--compiles``: a fifth to a half are left for the timed part."""
+        needed = max(FIRST_USES * threads, sum(self._least().values()) + len(self.subjects))
+        return compiles - min(max(compiles - needed, compiles // 5), compiles // 2)
 
     def batch(self, threads: int) -> int:
         """The compiles of each hunting process: fewer after a full trace, or if they are slow."""
@@ -146,7 +144,7 @@ class Plan:
     def hunting(self, threads: int) -> Trial:
         least: dict[int, int] = {}
         if compiles := self.settings.compiles:
-            count = compiles - (self.timed_compiles("threads", threads) or 0)
+            count = self._hunting_compiles(compiles, threads)
             batch = max(2, min(count // FIRST_USES, max(_LONGEST_BATCH, 2 * threads)))
             least = self._least()  # nothing can be made up for later
         else:

@@ -73,6 +73,21 @@ def own_arena() -> range | None:
     return range(start, start + ARENA_BYTES) if is_threads else None
 
 
+def arena_pieces(mapping: range) -> list[range]:
+    """The parts of a mapping that belong to threads' arenas, by glibc's ``heap_info``.
+
+    Each lies on a boundary, and names its arena, its predecessor and its size. The boundary alone
+    says nothing, since any other mapping may happen to lie across one.
+    """
+    pieces = []
+    for start in range(mapping.start + -mapping.start % ARENA_BYTES, mapping.stop, ARENA_BYTES):
+        arena, before, size = (word_at(start + offset) for offset in (0, 8, 16))
+        is_aligned = not (before % ARENA_BYTES or size % mmap.PAGESIZE)
+        if is_aligned and 0 < arena % ARENA_BYTES < mmap.PAGESIZE and 0 < size <= ARENA_BYTES:
+            pieces.append(range(start, min(start + ARENA_BYTES, mapping.stop)))
+    return pieces
+
+
 def own_stack() -> range:
     """The calling thread's stack, with its thread-local storage."""
     attributes = ctypes.create_string_buffer(_ATTRIBUTES_BYTES)

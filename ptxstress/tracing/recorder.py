@@ -200,9 +200,8 @@ class Recorder:
         images = (*self._layout.toolchain, *self._layout.runtime, self._layout.loader)
         data = [span for image in images for span in image.data]
         for span, protection in older:
-            # An arena can have more pieces than its first, and each begins on such a boundary.
-            arena = range(span.start + -span.start % memory.ARENA_BYTES, span.stop)
-            mixed = Spans(union(filter(None, (overlap(span, part) for part in (arena, *data)))))
+            parts = (*memory.arena_pieces(span), *data)
+            mixed = Spans(union(filter(None, (overlap(span, part) for part in parts))))
             closed = protection & ~mmap.PROT_WRITE
             yield from ((part, protection, closed, False) for part in mixed)
             yield from ((part, protection, closed, True) for part in mixed.cut_from(span))

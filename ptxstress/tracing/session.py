@@ -177,20 +177,24 @@ class Session:
         return self._all([("owners", addresses)])[0] if addresses else {}
 
     def force(
-        self, runs: Sequence[tuple[Switch, Variation]], unwinds: bool = False
+        self, runs: Sequence[tuple[Switch, Variation]], unwinds: bool = False, hurries: bool = False
     ) -> list[tuple[Forced, Failures]]:
-        """Run each schedule in a process of its own. A death has backtraces if it ``unwinds``."""
-        calls = [("force", *run, self._patience(run[0]), self.atomics) for run in runs]
+        """Run each schedule in a process of its own. A death has backtraces if it ``unwinds``.
+
+        It ``hurries`` where little is lost if a slow run is taken for a hang.
+        """
+        hurries = hurries or self.hurried
+        calls = [("force", *run, self._patience(run[0], hurries), self.atomics) for run in runs]
         return [
             (forced, self._failures(forced.ending, (switch.first, switch.second), unwinds))
             for (switch, _), forced in zip(runs, self._all(calls), strict=True)
         ]
 
-    def _patience(self, switch: Switch) -> float:
+    def _patience(self, switch: Switch, hurries: bool) -> float:
         pair = self._work[switch.first], self._work[switch.second]
         patience = max(work.patience for work in pair)
         hurried = _HURRIED_SECONDS + _HURRIED_FACTOR * max(work.seconds for work in pair)
-        return min(patience, hurried) if self.hurried else patience
+        return min(patience, hurried) if hurries else patience
 
     def sequence(self, orders: Sequence[tuple[int, ...]]) -> list[Failures]:
         """The failures of modules that are compiled one after the other, in a process each."""

@@ -13,6 +13,7 @@ from ptxstress.model.module import Module
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.trial import Trial
+from ptxstress.native import processes
 from ptxstress.worker import machine
 from ptxstress.worker.board import Board
 from ptxstress.worker.client import Worker, wait
@@ -236,17 +237,16 @@ class _Lane:
 
     def _is_deadlocked(self, worker: Worker) -> bool:
         """Threads that all sleep are not short of cores. A function may be waiting for others."""
-        return not abilities(self._workload.toolchain).is_users_code and machine.is_asleep(
-            worker.pid
-        )
+        is_users_code = abilities(self._workload.toolchain).is_users_code
+        return not is_users_code and processes.is_asleep(worker.pid)
 
     def _takes_turns(self, worker: Worker) -> bool:
         """Whether it computes in Python, whose threads share one core however many there are."""
         if not abilities(self._workload.toolchain).is_python:
             return False
-        before = machine.cpu_ticks(worker.pid)
+        before = processes.cpu_ticks(worker.pid)
         time.sleep(_SAMPLE_SECONDS)
-        return machine.cpu_ticks(worker.pid) > before
+        return processes.cpu_ticks(worker.pid) > before
 
     def _in_flight(self) -> list[int]:
         reported = set(self._reported.values())

@@ -164,7 +164,7 @@ class Worker:
             self.stop("flood", f"was stopped for printing over {STDERR_FLOOD >> 20} MiB to stderr")
         elif (now := time.monotonic()) >= self._next_memory_check:
             self._next_memory_check = now + TICK
-            if machine.resident_bytes(self.pid) > self._memory_limit:
+            if processes.resident_bytes(self.pid) > self._memory_limit:
                 limit = self._memory_limit >> 20
                 self.stop("memory", f"was stopped for using over {limit:,} MiB of memory")
 

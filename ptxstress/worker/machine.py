@@ -11,7 +11,6 @@ from pathlib import Path
 from ptxstress.model.errors import UsageError
 
 MEMORY_VARIABLE = "PTXSTRESS_WORKER_MEMORY_MB"
-_LOOKS = 5
 _CGROUP_MOUNT = re.compile(r"^(?:\S+ ){3}(\S+) (\S+) .* - cgroup(2?) \S* (\S+)$", re.MULTILINE)
 _OCTAL = re.compile(r"\\([0-7]{3})")
 
@@ -31,41 +30,6 @@ def memory_limit() -> int:
         return int(megabytes) << 20
     total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     return min(total, _limits()[1] or total) // 2
-
-
-def resident_bytes(pid: int) -> int:
-    """The memory of a process or of its largest descendant; 0 where the system does not say."""
-    try:
-        own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-    except (OSError, IndexError):
-        return 0
-    try:
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    except OSError:
-        children = []
-    return max([own, *(resident_bytes(int(child)) for child in children)])
-
-
-def cpu_ticks(pid: int) -> int:
-    """The clock ticks that a process has computed for; 0 where the system does not say."""
-    try:
-        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-        return int(fields[11]) + int(fields[12])
-    except (OSError, IndexError):
-        return 0
-
-
-def is_asleep(pid: int) -> bool:
-    """Whether no thread of a childless process wants a core, at each of a few looks."""
-    tasks = Path(f"/proc/{pid}/task")
-    try:
-        for task in [*tasks.iterdir()] * _LOOKS:
-            state = (task / "stat").read_bytes().rpartition(b")")[2].split()[0]
-            if state != b"S" or (task / "children").read_bytes():
-                return False
-    except (OSError, IndexError):
-        return False
-    return True
 
 
 def allow_more_open_files() -> bool:

@@ -62,8 +62,8 @@ def test_llvmlite_0_44_only_drifts(run):
     assert (result.verdict, kinds(result), result.exit_code) == ("no-race-found", ["drift"], 1)
 
 
-def test_with_llvmlites_lock_left_on_threads_prove_nothing(run, tmp_path):
-    """A release whose lock cannot be lifted in the known way must not pass for safe."""
+def test_a_lock_that_cannot_be_lifted_does_not_hide_the_race(run, tmp_path):
+    """Native calls go round the binding, and so round whatever lock a release has."""
     package = Path(resolve("llvmlite==0.36.0").library).parents[1]
     copy = shutil.copytree(package, tmp_path / "site" / "llvmlite")
     ffi = copy / "binding" / "ffi.py"
@@ -72,8 +72,7 @@ def test_with_llvmlites_lock_left_on_threads_prove_nothing(run, tmp_path):
         source.replace("import threading", "import threading; _stubborn = threading.RLock()")
     )
     result = run(tmp_path / "site", modes=("threads",), compiles=400)
-    threads = modes(result)["threads"]
-    assert (result.verdict, threads.overlapped, threads.failures) == ("inconclusive", 0, 0)
+    assert (result.verdict, result.findings[0].kind) == ("lock-needed", "unknown-prototype")
 
 
 def test_a_forced_schedule_finds_the_race_with_next_to_no_stress(run):

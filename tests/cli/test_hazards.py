@@ -27,9 +27,8 @@ def test_a_found_hazard_alone_does_not_fail(tmp_path):
     assert (fresh["name"], fresh["status"]) == ("fresh-process", "found")
     assert fresh["failures"] == fresh["trials"] > 1
     assert (tmp_path / fresh["bundle"]).is_dir()
-    assert {(row["status"], row["trials"], row["bundle"]) for row in others} == {
-        ("not-applicable", 0, None)
-    }
+    assert {(row["status"], row["bundle"]) for row in others} == {("not-applicable", None)}
+    assert [row["name"] for row in others if row["trials"]] == ["cold-start"]
     assert f"replay: ptxstress replay {fresh['bundle']}" in ran.text
     assert "shared-context: Not tried: this toolchain gives its caller no control" in ran.text
     assert "--fail-on names cold-start, for which this run has no answer" in ran.text
