@@ -108,24 +108,16 @@ def open_runner(
         notes = tuple(f"{path} was left out: {why}." for path, why in reasons.items() if why)
         kept = [number for number, module in enumerate(bundle.modules) if module.key in subjects]
         bundle = narrowed(bundle, kept)
-        ordered = [subjects[module.key] for module in bundle.modules]
-        for number in bundle.principals:
-            ordered[number] = always_traced(ordered[number])
         runner = Runner(
             toolchain,
             bundle.options,
-            tuple(ordered),
+            tuple(subjects[module.key] for module in bundle.modules),
             checker,
             bundle.timeout,
             progress,
             bundle.ignore_names,
         )
         yield with_inputs_checked(runner), bundle, notes
-
-
-def always_traced(subject: Subject) -> Subject:
-    """A search traces enough modules to cover every feature, so give this one its own."""
-    return replace(subject, features=subject.features | {subject.module.path})
 
 
 def search(runner: Runner, kind: str) -> tuple[Located, Race | None]:

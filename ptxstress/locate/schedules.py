@@ -55,7 +55,7 @@ class Locks:
     def _try(self, session: Session, ledger: Ledger, module: int, claim: Claim) -> None:
         switch = Switch(claim.span, 1, module, module, (claim.after,))
         [(forced, _)] = session.force([(switch, Variation())])
-        log.info("after the claim at %#x, B waited on %s", claim.span.start, forced.lock)
+        log.info("after the claim of %#x, B waited on %#x", claim.span.start, forced.lock or 0)
         word = claim.span.start - claim.span.start % 4
         if forced.lock is not None and forced.lock - forced.lock % 4 == word:
             self._keeps_out[claim.after] = True
@@ -196,7 +196,7 @@ class ScheduleSearch:
 
     def _take(self, switch: Switch, entries: list[Entry], forced: Forced, all_: Failures) -> None:
         failures = self._follow_up.significant(all_)
-        log.info("forced %s: %s", switch, [seen.kind for seen in failures] or "passed")
+        log.info("forced %s: %s", switch, ", ".join(seen.kind for seen in failures) or "passed")
         self._ledger.note(failures)
         self._ledger.holds_gil |= forced.held_gil
         for entry in entries:

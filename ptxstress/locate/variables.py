@@ -31,16 +31,18 @@ def cluster(writes: Mapping[int, Iterable[Write]]) -> list[Variable]:
     """The variables behind each module's writes, in order of address.
 
     Stores that overlap share a variable. So do neighbouring plain stores of one instruction,
-    which fill a buffer, and its many scattered ones, which fill a table.
+    which fill a buffer, and its many scattered ones, which fill a table unless atomics lie between.
     """
     written: dict[tuple[Site, frozenset[int], Manner], set[range]] = defaultdict(set)
     for made in writes.values():
         for write in made:
             written[write.site, write.locks, write.manner].add(write.span)
-    pieces: list[range] = []
-    for (_, _, manner), spans in written.items():
-        runs = union(spans) if manner == "plain" else list(spans)
-        pieces += union(runs, _TABLE_GAP) if manner == "plain" and len(runs) > _MANY_CELLS else runs
+    pieces = [span for key, spans in written.items() if key[-1] != "plain" for span in spans]
+    atomics = Spans(union(pieces))
+    for cells in (union(spans) for key, spans in written.items() if key[-1] == "plain"):
+        tables, apart = union(cells, _TABLE_GAP) if len(cells) > _MANY_CELLS else [], Spans(cells)
+        for table in tables or cells:
+            pieces += apart.meeting(table) if atomics.meeting(table) else [table]
     merged: list[range] = []
     for piece in sorted(pieces, key=lambda piece: piece.start):
         merged += union((merged.pop(), piece)) if merged and overlap(merged[-1], piece) else [piece]

@@ -214,6 +214,10 @@ class Switch(NamedTuple):
     second: int
     ends: tuple[int, ...] = ()
 
+    def __str__(self) -> str:
+        at = f"access {self.access} to {self.watched.start:#x}"
+        return f"a switch from module {self.first} to {self.second} at {at}"
+
 
 class Variation(NamedTuple):
     """How a schedule is changed to test a cause or a cure."""

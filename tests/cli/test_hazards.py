@@ -59,7 +59,7 @@ def test_an_unknown_name_lists_the_choices(tmp_path, option):
 
 
 def test_ctrl_c_writes_the_rows_so_far(tmp_path):
-    llvm = f"{hazards.__name__}:{hazards.stops_after_its_baseline.__name__}"
+    llvm = f"{hazards.__name__}:{hazards.stops_in_a_thread_of_many.__name__}"
     modules = compilers.write_modules(tmp_path, "one")
     arguments = ("hazards", modules, *QUICK, "--llvm", llvm, "--timeout", "600", "--json", "r.json")
     env = {**os.environ, "PYTHONPATH": str(ROOT), "SIGNALS": str(tmp_path)}

@@ -1,5 +1,8 @@
 """The parts of the search that need no tracing."""
 
+import mmap
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,7 +10,7 @@ from hypothesis import strategies as st
 from ptxstress.locate import plan, selection
 from ptxstress.locate.variables import Variable, cluster
 from ptxstress.model.module import Module
-from ptxstress.tracing import instructions
+from ptxstress.tracing import instructions, memory
 from ptxstress.tracing.records import Census, Point, Region, Site, Write
 from ptxstress.tracing.spans import Spans, union
 from ptxstress.tracing.watch import slots
@@ -34,6 +37,23 @@ def test_many_scattered_stores_of_one_instruction_are_one_table():
     scattered = [write(64 * n, 8, site=1) for n in range(100)]
     assert [v.span for v in cluster({0: scattered})] == [range(64 * 99 + 8)]
     assert len(cluster({0: scattered[:3]})) == 3
+
+
+def test_the_flags_of_many_counters_are_no_table():
+    counters = [write(64 * n, 8, site=n, manner="blind") for n in range(100)]
+    flags = [write(64 * n + 8, 1, site=100) for n in range(100)]
+    variables = cluster({0: counters + flags})
+    assert [v.span for v in variables] == sorted((w.span for w in counters + flags), key=min)
+
+
+def test_an_arena_is_known_by_its_header_and_not_by_its_place():
+    with ThreadPoolExecutor(1) as pool:
+        arena = pool.submit(memory.own_arena).result()
+    [mapped] = [span for span, _ in memory.writable() if arena.start in span]
+    assert arena.start in [piece.start for piece in memory.arena_pieces(mapped)]
+    plain = mmap.mmap(-1, 2 * memory.ARENA_BYTES)
+    start = memory.address_of(plain)
+    assert memory.arena_pieces(range(start, start + len(plain))) == []
 
 
 @given(st.lists(st.tuples(st.integers(0, 99), st.integers(1, 16), st.integers(0, 3))))

@@ -3,6 +3,7 @@
 import os
 import random
 import signal
+import threading
 import time
 from pathlib import Path
 
@@ -100,8 +101,8 @@ def killed_once(ir):
     return compilers._ptx(name)
 
 
-def stops_after_its_baseline(ir):
-    if _tick() > 1:
+def stops_in_a_thread_of_many(ir):
+    if threading.active_count() > 3:
         (Path(os.environ["SIGNALS"]) / "stopped").touch()
         time.sleep(3600)
     return compilers.healthy(ir)
