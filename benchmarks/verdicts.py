@@ -51,6 +51,7 @@ _INJECTED = {
     "module-cache": "A cache filled at a module's first compile",
     "rare-path": "A path that one module takes",
     "c-library": "The C library's own state",
+    "published-object": "An object that one compile publishes for another",
     "cached-machine": "A cached target machine",
 }
 """Each wraps LLVM, with a window too narrow for stress."""

@@ -189,5 +189,10 @@ def _ranges(manifest: Manifest) -> Iterator[tuple[str, float | None, int, int]]:
         yield "schedule.displacement", schedule.displacement, -_MOST, _MOST
         yield "schedule.size", schedule.size, 1, _MOST
         yield "schedule.access", schedule.access, 1, _MOST
+        if onward := schedule.onward:
+            yield "schedule.onward.pointer", onward.pointer, -_MOST, _MOST
+            yield "schedule.onward.displacement", onward.displacement, -(2**48), 2**48
+            yield "schedule.onward.size", onward.size, 1, 8
+            yield "schedule.onward.access", onward.access, 1, _MOST
     for index in indices:
         yield "a module's number", index, 0, len(manifest.modules) - 1

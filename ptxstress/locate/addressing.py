@@ -13,14 +13,14 @@ def schedule_of(session: Session, switch: Switch, variable: range, traces: list[
     watched = switch.watched
     common = len(watched), switch.access, switch.first, switch.second, session.warm_up
     if image := session.names.holder(watched.start):
-        return Schedule(image.name, watched.start - image.base, *common)
+        return Schedule(image.name, watched.start - image.base, *common, onward=switch.onward)
     for trace in traces:
         writes = [write for write in trace.writes if overlap(write.span, variable)]
         for write in sorted(writes, key=lambda write: abs(write.span.start - watched.start)):
             if image := session.names.runner(write.site.after - 1):
                 place = _places(trace, write.site.after).index(write.span.start) + 1
                 offset, shift = write.site.after - image.base, watched.start - write.span.start
-                return Schedule(image.name, offset, *common, place, shift)
+                return Schedule(image.name, offset, *common, place, shift, switch.onward)
     raise Untraceable("only generated code writes the variable at which a schedule fails")
 
 

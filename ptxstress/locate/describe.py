@@ -39,7 +39,7 @@ def shared_state(
         writers = _writers(entries, traces)
         frames = _frames(library, ((e.names, site) for e in worst for site in e.sites))
         stores = _frames(library, ((e.names, site) for e in worst for site in e.variable.sites))
-        guards = {locks.get(e.guard or 0) for e in worst if e.phase == worst[0].phase}
+        guards = {locks.get(_guard(e)) for e in worst if e.phase == worst[0].phase}
         state = SharedState(
             name,
             library,
@@ -55,6 +55,10 @@ def shared_state(
         states.update(dict.fromkeys(entries, state))
         touched[name] = tuple(sorted({*touched.get(name, ()), *writers}))
     return states, touched
+
+
+def _guard(entry: Entry) -> int:
+    return entry.guard or (0 if entry.is_exposed else entry.kept_out_by or 0)
 
 
 def _frames(library: str, sites: Iterable[tuple[Names, Site]]) -> list[Frame]:

@@ -44,6 +44,8 @@ class Entry:
     broken: int = 0
     is_exposed: bool = False
     """In some schedule, B was not kept out."""
+    kept_out_by: int | None = None
+    """In some schedule, B waited on this word."""
     proof: Proof | None = None
 
     @property
@@ -64,6 +66,8 @@ class Ledger:
     """The keys of the schedules that showed something."""
     stray: tuple[Entry, Proof] | None = None
     """A schedule that breaks an output, though not through the variable at which it switches."""
+    surveyed: set[Hashable] = field(default_factory=set)
+    """The instructions that were looked at for what they publish, or do to what is published."""
     waited_on: set[int] = field(default_factory=set)
     doubts: list[Untraceable] = field(default_factory=list)
     """What keeps the search from speaking for any module."""

@@ -34,12 +34,12 @@ def at_each_access(
     # A statistic: nothing ever loads its value, so a second hit would be like the first.
     is_statistic = variable.manners == {"blind"} and seen <= {*variable.sites, *known}
     for first in points:
-        partners = dict.fromkeys([_other_writer(first, variable, censuses), *points])
+        partners = dict.fromkeys([other_writer(first, variable, censuses), *points])
         pairs = [n for n in partners if first in variable.stores or n in variable.stores]
         for choice, second in enumerate(pairs):
             for point in points[first]:
                 if not (is_statistic and (point.rank or choice)):
-                    switch = _switch(point, first, second)
+                    switch = switch_at(point, first, second)
                     yield Planned((point.rank, choice, point.time), switch, switch)
 
 
@@ -55,7 +55,7 @@ def at_first_use(
         for point in census.points:
             if not point.is_late and point.site not in known and point.hit <= _MOST_SET_UP_HITS:
                 key = point.site, point.rank, None if is_locked else variable.span
-                yield Planned((point.rank, 0, point.time), key, _switch(point, module, module))
+                yield Planned((point.rank, 0, point.time), key, switch_at(point, module, module))
 
 
 def between_regions(
@@ -64,22 +64,22 @@ def between_regions(
     """For a variable that is always under ``lock``. B can only get in when A lets go, so one
     schedule for a locked region does for all its accesses, to this variable and to others."""
     for module, census in censuses.items():
-        second = module if is_first_use else _other_writer(module, variable, censuses)
+        second = module if is_first_use else other_writer(module, variable, censuses)
         for region, point in census.regions:
             if region.lock == lock and not (is_first_use and point.hit > _MOST_SET_UP_HITS):
                 yield Planned(
                     (point.rank, 0, point.time),
                     (region, point.rank),
-                    _switch(point, module, second),
+                    switch_at(point, module, second),
                 )
 
 
-def _other_writer(first: int, variable: Variable, censuses: Mapping[int, Census]) -> int:
+def other_writer(first: int, variable: Variable, censuses: Mapping[int, Census]) -> int:
     """A writer that stores other values if there is one, else any other, else ``first``."""
     others = [module for module in censuses if module in variable.stores and module != first]
     values = censuses[first].first_values
     return next((n for n in others if censuses[n].first_values != values), [*others, first][0])
 
 
-def _switch(point: Point, first: int, second: int) -> Switch:
+def switch_at(point: Point, first: int, second: int) -> Switch:
     return Switch(point.watched, point.hit, first, second, point.ends)

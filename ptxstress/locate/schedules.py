@@ -2,10 +2,10 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 
 from ptxstress.compilers.registry import abilities
-from ptxstress.locate import plan
+from ptxstress.locate import plan, published
 from ptxstress.locate.addressing import schedule_of
 from ptxstress.locate.controls import Breakage, FollowUp, Unproven, rank
 from ptxstress.locate.ledger import Entry, Ledger, Phase, Proof
@@ -77,7 +77,7 @@ class ScheduleSearch:
         traces: Mapping[int, Trace],
     ) -> None:
         self._session, self._ledger, self._locks, self._phase = session, ledger, locks, phase
-        self._entries, self._traces = entries, traces
+        self._entries, self._traces = list(entries), traces
         self._follow_up = FollowUp(session)
         self._seen: set[Hashable] = set(ledger.covered)
         self._strays: list[tuple[Entry, Breakage]] = []
@@ -95,6 +95,8 @@ class ScheduleSearch:
             self._search(self._wanted(tier))
         bare = [e for e in self._open() if not e.is_enclosed and "plain" in e.variable.manners]
         self._search({module: bare for module in readers if bare})
+        if self._phase != "first-of-process":  # what that publishes, the later phases can see
+            self._search_published()
         self._weigh_strays()
 
     def _open(self) -> list[Entry]:
@@ -123,10 +125,21 @@ class ScheduleSearch:
         for module, censuses in self._session.census(spans, claimed).items():
             for entry in wanted[module]:
                 entry.censuses[module] = censuses[entry.variable.span]
-        queue: dict[Hashable, tuple[Planned, list[Entry]]] = {}
         for entry in self._open():
             self._find_guard(entry)
-            for planned in self._plan(entry):
+        self._queue((entry, self._plan(entry)) for entry in self._open())
+
+    def _search_published(self) -> None:
+        found = published.fields(self._session, self._open(), self._ledger.surveyed)
+        fields = [(entry, planned) for entry, planned in found if planned]
+        self._entries += (entry for entry, _ in fields)
+        self._ledger.entries += (entry for entry, _ in fields)
+        self._queue(fields)
+
+    def _queue(self, plans: Iterable[tuple[Entry, Iterable[Planned]]]) -> None:
+        queue: dict[Hashable, tuple[Planned, list[Entry]]] = {}
+        for entry, its in plans:
+            for planned in its:
                 entry.schedules.add(planned.key)
                 queue.setdefault(planned.key, (planned, []))[1].append(entry)
         self._force(sorted(queue.values(), key=lambda item: item[0].order))
@@ -208,6 +221,7 @@ class ScheduleSearch:
             self._ledger.waited_on.add(forced.lock)
         for entry in entries:
             entry.is_exposed |= not forced.kept_out
+            entry.kept_out_by = forced.lock or entry.kept_out_by
         if failures:
             self._session.hurried |= any(seen.outcome == "hung" for seen in failures)
             exact = switch._replace(access=forced.parked_at, ends=())
@@ -238,7 +252,7 @@ class ScheduleSearch:
     def _object_of(self, entry: Entry) -> tuple[range, ...]:
         """The variable, with all others on the heap that the same global leads to."""
         same = (e for e in self._entries if e is entry or (e.root and e.root == entry.root))
-        return tuple(e.variable.span for e in same if not e.is_lock)
+        return tuple(dict.fromkeys(e.variable.span for e in same if not e.is_lock))
 
     def _weigh_strays(self) -> None:
         """Where no variable is at fault, a schedule that breaks an output still proves a race."""

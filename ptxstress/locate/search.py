@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ptxstress.compilers.registry import abilities
-from ptxstress.locate import describe, plan, selection
+from ptxstress.locate import describe, plan, published, selection
 from ptxstress.locate.addressing import schedule_of, span_of
 from ptxstress.locate.audit import Auditor
 from ptxstress.locate.controls import Breakage, FollowUp, Unproven, rank
@@ -154,7 +154,7 @@ def force(runner: Runner, schedule: Schedule, times: int) -> list[Observation | 
     with Session(runner, (*pair, *schedule.warm_up)) as session, session.after(schedule.warm_up):
         if (span := span_of(session, schedule, pair)) is None:
             raise PtxstressError("these modules do not write the schedule's object on the heap")
-        run = Switch(span, schedule.access, *pair), Variation()
+        run = Switch(span, schedule.access, *pair, onward=schedule.onward), Variation()
         while (done := len(results)) < times:
             runner.progress("forcing the schedule", done, times)
             runs = session.force([run] * min(session.lanes, times - done), unwinds=not done)
@@ -182,7 +182,10 @@ def first_race(runner: Runner, near: Schedule, kind: str) -> Race | None:
         for module in modules:
             with suppress(Untraceable):
                 entry.censuses[module] = session.census({module: [span]})[module][span]
-        if not (broken := _first_breakage(session, entry, kind)):
+        planned = list(plan.at_each_access(variable, entry.censuses))
+        if near.onward:
+            planned = [one for _, its in published.fields(session, [entry], set()) for one in its]
+        if not (broken := _first_breakage(session, entry, planned, kind)):
             return None
         pair = [broken.switch.first, broken.switch.second] if near.place else []
         traces = [result[0] for result in session.trace(pair) if isinstance(result, tuple)]
@@ -191,9 +194,11 @@ def first_race(runner: Runner, near: Schedule, kind: str) -> Race | None:
     return _race(entry, proof, describe.shared_state({entry: "racy"}, {})[0][entry])
 
 
-def _first_breakage(session: Session, entry: Entry, kind: str) -> Breakage | None:
+def _first_breakage(
+    session: Session, entry: Entry, planned: list[plan.Planned], kind: str
+) -> Breakage | None:
     follow_up = FollowUp(session, asks_alone=False)
-    planned = sorted(plan.at_each_access(entry.variable, entry.censuses), key=lambda p: p.order)
+    planned = sorted(planned, key=lambda one: one.order)
     for done in range(0, len(planned), session.lanes):
         switches = [one.switch for one in planned[done : done + session.lanes]]
         runs = session.force([(switch, Variation()) for switch in switches])

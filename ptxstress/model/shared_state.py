@@ -61,6 +61,19 @@ class Interleaving:
 
 
 @dataclass(frozen=True)
+class Onward:
+    """Where A goes on to, from a store that publishes an object of its own, before it is parked."""
+
+    pointer: int
+    """From the variable to the pointer that A has stored."""
+    displacement: int
+    """From where that points to the field."""
+    size: int
+    access: int = 1
+    """Which of A's accesses to the field from then on, counting from 1."""
+
+
+@dataclass(frozen=True)
 class Schedule:
     """Park thread A at one access to a variable while thread B compiles.
 
@@ -83,3 +96,4 @@ class Schedule:
     of an instruction that stores to it, and this says which of its places, counting from 1."""
     displacement: int = 0
     """For the heap: from that place to the variable."""
+    onward: Onward | None = None

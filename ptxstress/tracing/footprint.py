@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ptxstress.tracing import instructions, recorder
 from ptxstress.tracing.instructions import Instruction
+from ptxstress.tracing.memory import POINTER
 from ptxstress.tracing.recorder import Log
 from ptxstress.tracing.records import (
     NEW_LOCK,
@@ -120,7 +121,7 @@ class Footprints:
         for time, use in enumerate(self._uses(log, _Holder(), near)):
             for span in wanted.meeting(use.span):
                 uses[span].append(use._replace(time=time))
-        return {span: _census(span, uses[span]) if uses[span] else Census() for span in spans}
+        return {s: _census(s, uses[s], log.own) if uses[s] else Census() for s in spans}
 
     def _uses(self, log: Log, holder: _Holder, reads: Spans | None = None) -> Iterator[_Use]:
         """The accesses that the compiler made, or had the C library make."""
@@ -183,7 +184,7 @@ class Footprints:
         return instructions.decode(ctypes.string_at(at, size) if size else b"")
 
 
-def _census(span: range, uses: list[_Use]) -> Census:
+def _census(span: range, uses: list[_Use], own: Spans) -> Census:
     by_site: defaultdict[Site, list[int]] = defaultdict(list)
     by_region: defaultdict[Region, dict[int, int]] = defaultdict(dict)
     by_instruction: defaultdict[int, list[int]] = defaultdict(list)
@@ -207,7 +208,9 @@ def _census(span: range, uses: list[_Use]) -> Census:
         if watched != span:
             hit = sum(watched.start in uses[earlier].span for earlier in same[:hit])
         ends = (after, after - use.instruction.length) if is_repeated else (after,)
-        return Point(watched, hit, ends, use.site, rank, number > last_store, use.time)
+        may_publish = use.wrote and (use.new in own or len(use.span) > POINTER)
+        published = use.span if may_publish else None
+        return Point(watched, hit, ends, use.site, rank, number > last_store, use.time, published)
 
     ranked = sorted((n, rank) for numbers in by_site.values() for rank, n in enumerate(numbers))
     regions = tuple(

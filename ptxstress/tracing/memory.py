@@ -17,14 +17,17 @@ from typing import NamedTuple, NoReturn
 from ptxstress.tracing.records import MachineUnfit
 from ptxstress.tracing.spans import pages
 
+POINTER = 8
 STACK_BYTES = 64 << 20
 ARENA_BYTES = 64 << 20
 """glibc's HEAP_MAX_SIZE: the size and alignment of each piece of a thread's arena."""
 
+SCRIBBLE = 0xA5
+
 _ARENAS_TRIED = 32
 _IN_A_THREADS_ARENA = 4  # a bit of the size that precedes a block
 _ATTRIBUTES_BYTES = 128
-_M_PERTURB = -6
+_M_MMAP_THRESHOLD, _M_PERTURB = -3, -6
 
 libc = ctypes.CDLL(None, use_errno=True)
 libc.malloc.restype = libc.realloc.restype = c_void_p
@@ -61,7 +64,7 @@ def address_of(buffer: mmap.mmap) -> int:
 
 def scribble_on_freed_blocks() -> None:
     """A pointer to what another compile has freed then does harm every time, and not by chance."""
-    libc.mallopt(_M_PERTURB, 0xA5)
+    libc.mallopt(_M_PERTURB, SCRIBBLE)
 
 
 def own_arena() -> range | None:
@@ -98,18 +101,52 @@ def own_stack() -> range:
     return pages(range(start.value, start.value + size.value))
 
 
-def fork_with_new_arena(taken: Collection[range], child: Callable[[], NoReturn]) -> int:
-    """Start a process whose only thread has an arena that is not ``taken``, and return its id.
+def own_memory() -> tuple[range, range]:
+    """The calling thread's arena and stack. From now on even large blocks come from an arena."""
+    libc.mallopt(_M_MMAP_THRESHOLD, ARENA_BYTES // 2)
+    return own_arena() or range(0), own_stack()
+
+
+def arenas() -> list[range]:
+    """Those that any thread of this process has ever had."""
+    pieces = (piece for span, _ in writable() for piece in arena_pieces(span))
+    return [range(piece.start, piece.start + ARENA_BYTES) for piece in pieces]
+
+
+def start_with_new_arena(taken: Collection[range], work: Callable[[], None]) -> threading.Thread:
+    """Start a thread whose arena is not ``taken``.
 
     glibc first hands out the arenas of threads that are gone. A thread that gets one of the
     ``taken`` sleeps on it for good, so that the next thread gets another.
     """
-    results: SimpleQueue[int | OSError | None] = SimpleQueue()
+    is_new: SimpleQueue[bool] = SimpleQueue()
 
     def attempt() -> None:
         if (arena := own_arena()) is None or arena in taken:
-            results.put(None)
+            is_new.put(False)
             threading.Event().wait()
+        is_new.put(True)
+        work()
+
+    threading.stack_size(STACK_BYTES)
+    for _ in range(len(taken) + _ARENAS_TRIED):
+        try:
+            (thread := threading.Thread(target=attempt, daemon=True)).start()
+        except RuntimeError as error:
+            raise MachineUnfit(f"the system refused the tracer: {error}") from None
+        if is_new.get():
+            return thread
+    raise MachineUnfit(
+        "a new thread gets no heap of its own: the allocator is not glibc's, "
+        "or the address space is limited"
+    )
+
+
+def fork_with_new_arena(taken: Collection[range], child: Callable[[], NoReturn]) -> int:
+    """Start a process whose only thread has an arena that is not ``taken``, and return its id."""
+    results: SimpleQueue[int | OSError] = SimpleQueue()
+
+    def fork() -> None:
         try:
             pid = os.fork()
         except OSError as error:
@@ -117,18 +154,7 @@ def fork_with_new_arena(taken: Collection[range], child: Callable[[], NoReturn])
         else:
             results.put(pid or child())
 
-    threading.stack_size(STACK_BYTES)
-    for _ in range(_ARENAS_TRIED):
-        try:
-            (thread := threading.Thread(target=attempt, daemon=True)).start()
-        except RuntimeError as error:
-            raise MachineUnfit(f"the system refused the tracer: {error}") from None
-        if isinstance(result := results.get(), OSError):
-            raise result
-        if result:
-            thread.join()
-            return result
-    raise MachineUnfit(
-        "a new thread gets no heap of its own: the allocator is not glibc's, "
-        "or the address space is limited"
-    )
+    start_with_new_arena(taken, fork).join()
+    if isinstance(result := results.get(), OSError):
+        raise result
+    return result

@@ -62,6 +62,7 @@ class PageWatch(Watch):
         registers = ptrace.registers(self.thread)
         instruction = self._decode(registers)
         extents = self._extents(instruction, address, registers)
+        before = self._contents(extents)
         if instruction.repeated:
             stop = self._run_to(registers.rip + instruction.length)
         else:
@@ -70,8 +71,13 @@ class PageWatch(Watch):
             self._deliver(stop)
             return None
         touch = self._touch(extents)
+        if touch and self._contents(extents) != before:
+            touch = touch._replace(stored=instruction.manner)
         failed = touch and instruction.conditional and not touch.registers.eflags & _EQUAL
         return None if failed and not self.reads else touch
+
+    def _contents(self, extents: list[range]) -> list[bytes]:
+        return [self.tracee.read(extent.start, len(extent)) for extent in extents]
 
     def _step(self, address: int) -> int:
         """Execute one instruction, with each page open that it turns out to need."""

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from ptxstress.model.shared_state import Onward
 from ptxstress.native import ptrace
 from ptxstress.tracing import procfs
+from ptxstress.tracing.memory import POINTER
 from ptxstress.tracing.page_watch import PageWatch, Tripwire
 from ptxstress.tracing.records import Ending, Event, Forced, Stack, Switch, Variation
 from ptxstress.tracing.spans import Spans
@@ -33,6 +35,8 @@ class Surroundings:
     watch: type[Watch]
     runtime: Spans
     """The C library's code."""
+    foreign: Spans
+    """The code of the allocator, the loader and Python."""
     spin_words: Sequence[range]
     """Where a thread may spin: the toolchain's globals, and its atomics on the heap."""
     interpreter: Sequence[range]
@@ -70,13 +74,19 @@ class Parking:
         self._stack: Stack | None = None
 
     def run(self) -> None:
-        tracee, access, early = self._tracee, self._switch.access, self._variation.early
-        alive = self._run_a(access - early, self._switch.ends)
+        tracee, switch, early = self._tracee, self._switch, self._variation.early
+        access, ends, published_at = switch.access, switch.ends, 0
+        if switch.onward:
+            if not self._go_onward(switch.onward):
+                tracee.finish(tracee.threads, self._around.patience)
+                return
+            access, ends, published_at = switch.onward.access, (), self._accesses
+        alive = self._run_a(access - early, ends)
         if early and alive:
             alive = self._run_a(1, how=Tripwire)
         del self._events[:-_LEAD_IN]
         if self._hits == access:
-            self._parked_at = self._accesses
+            self._parked_at = published_at or self._accesses
             if self._variation.explains:
                 self._stack = tracee.stack(ptrace.registers(tracee.threads[A]))
             self._hand_over()
@@ -98,6 +108,25 @@ class Parking:
             gil,
             self._stack,
         )
+
+    def _publish(self) -> bool:
+        """Run A to the switch's first access. False if it never makes that."""
+        self._run_a(self._switch.access, self._switch.ends)
+        return self._hits == self._switch.access
+
+    def _go_onward(self, onward: Onward) -> bool:
+        """Let A publish its object, and watch the field from then on."""
+        if not self._publish():
+            return False
+        start = self._pointer(self._span.start + onward.pointer) + onward.displacement
+        if not any(start in span for span in self._tracee.set_apart()):
+            return False
+        self._span = range(start, start + onward.size)
+        self._value, self._hits, self._events = self._read(self._span), 0, []
+        return True
+
+    def _pointer(self, address: int) -> int:
+        return int.from_bytes(self._tracee.read(address, POINTER), "little")
 
     def _run_a(self, hits: int, ends: tuple[int, ...] = (), how: type[Watch] | None = None) -> bool:
         """Run A for so many accesses that end at ``ends``, or to its end. False if it hangs."""
@@ -204,13 +233,16 @@ class Parking:
         value = self._read(self._span)
         changed, self._value = value != self._value, value
         number = int.from_bytes(value, "little") if len(value) <= 8 else None
+        wrote = changed or (thread == B and not self._variation.explains)
+        self._events.append(self._event(thread, touch, number, wrote))
+        self._accesses += thread == A
+        return changed
+
+    def _event(self, thread: int, touch: Touch, value: int | None, wrote: bool) -> Event:
         after, stack = touch.registers.rip, None
         if after in self._around.runtime:
             stack = self._tracee.stack(touch.registers, _CALLERS_STACK)
-        wrote = changed or (thread == B and not self._variation.explains)
-        self._events.append(Event(thread, after, number, wrote, stack))
-        self._accesses += thread == A
-        return changed
+        return Event(thread, after, value, wrote, stack)
 
     def _read(self, span: range) -> bytes:
         return self._tracee.read(span.start, len(span))

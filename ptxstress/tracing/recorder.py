@@ -82,6 +82,8 @@ class Log:
     ending: Ending
     older: Spans
     """The memory that the compile's thread does not own."""
+    own: Spans
+    """Its arena and its stack."""
 
     def records(self, reads: Spans | None = None) -> Iterator[list[int]]:
         """All, or all but the reads that begin outside ``reads``."""
@@ -141,11 +143,11 @@ class Recorder:
         try:
             result = pickle.loads(message)
         except (EOFError, pickle.UnpicklingError):
-            return Log((), Ending((None,), status if answered else None), Spans(()))
+            return Log((), Ending((None,), status if answered else None), Spans(()), Spans(()))
         if isinstance(result, Untraceable):
             raise result
-        output, start, stop, older = result
-        return Log(words[start:stop], Ending((output,)), older)
+        output, start, stop, older, own = result
+        return Log(words[start:stop], Ending((output,)), older, own)
 
     def _be_recorded(
         self, job: Callable[[], Output], log: mmap.mmap, reading: Sequence[range] | None, pipe: int
@@ -167,13 +169,13 @@ class Recorder:
 
     def _record(
         self, job: Callable[[], Output], log: mmap.mmap, reading: Sequence[range] | None
-    ) -> tuple[Output, int, int, Spans]:
+    ) -> tuple[Output, int, int, Spans, Spans]:
         gc.disable()
         signal.pthread_sigmask(signal.SIG_SETMASK, [])
         handlers = self._installed = _Handlers(self._layout, log)  # never to be unmapped
         interpreter = (span for image in self._layout.interpreter for span in image.data)
-        own = [memory.own_stack(), memory.own_arena() or range(0), *handlers.spans, *interpreter]
-        left_out = Spans(union(own))
+        own = memory.own_memory()
+        left_out = Spans(union((*own, *handlers.spans, *interpreter)))
         older = [
             memory.Writable(part, protection)
             for span, protection in memory.writable()
@@ -194,7 +196,7 @@ class Recorder:
         output = job()
         # Again, in case the job opened pages. It may have freed those of ``reading``.
         stop = handlers.prove_armed(() if reading else planted)[0]
-        return output, start, stop, Spans(span for span, _ in older)
+        return output, start, stop, Spans(span for span, _ in older), Spans(own)
 
     def _for_stores(self, older: list[memory.Writable]) -> Iterator[tuple[range, int, int, bool]]:
         images = (*self._layout.toolchain, *self._layout.runtime, self._layout.loader)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Literal, NamedTuple
 
 from ptxstress.model.errors import PtxstressError
+from ptxstress.model.shared_state import Onward
 from ptxstress.native.mappings import Mapped
 
 Gap = Literal["time", "machine", "compiler", "bug"]
@@ -180,6 +181,8 @@ class Point(NamedTuple):
     """The compile has made its last store to the variable."""
     time: int = 0
     """Orders the accesses of one census, to whichever variable."""
+    published: range | None = None
+    """The bytes stored, if they may hold a pointer to the compile's own memory."""
 
 
 class Region(NamedTuple):
@@ -213,9 +216,12 @@ class Switch(NamedTuple):
     first: int
     second: int
     ends: tuple[int, ...] = ()
+    onward: Onward | None = None
 
     def __str__(self) -> str:
         at = f"access {self.access} to {self.watched.start:#x}"
+        if self.onward:
+            at = f"access {self.onward.access} to what is published by {at}"
         return f"a switch from module {self.first} to {self.second} at {at}"
 
 
@@ -260,3 +266,12 @@ class Forced:
     held_gil: bool = False
     """What B waited for was Python's own lock."""
     stack: Stack | None = field(default=None, repr=False)
+
+
+class Intrusion(NamedTuple):
+    """One of B's instructions touches a field of an object that A has published."""
+
+    switch: Switch
+    """Parks A at its next access to the field."""
+    event: Event
+    manner: Manner

@@ -16,7 +16,9 @@ from ptxstress.tracing.protocol import Call, Enter, Leave, Request, Setup, Work
 from ptxstress.tracing.records import (
     Census,
     Ending,
+    Event,
     Forced,
+    Intrusion,
     Layout,
     MachineUnfit,
     OutOfTime,
@@ -189,6 +191,16 @@ class Session:
             (forced, self._failures(forced.ending, (switch.first, switch.second), unwinds))
             for (switch, _), forced in zip(runs, self._all(calls), strict=True)
         ]
+
+    def survey(self, stores: Sequence[tuple[Switch, range]]) -> list[list[Intrusion]]:
+        """For each store that may publish an object of A's, what B then does to A's memory."""
+        return self._all(
+            [("survey", *store, self._patience(store[0], False), self.atomics) for store in stores]
+        )
+
+    def follow(self, switches: Sequence[Switch]) -> list[list[Event | None]]:
+        """A's accesses to each published field; None for one that is not the compiler's."""
+        return self._all([("follow", switch, self._patience(switch, False)) for switch in switches])
 
     def _patience(self, switch: Switch, hurries: bool) -> float:
         pair = self._work[switch.first], self._work[switch.second]

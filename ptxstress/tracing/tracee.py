@@ -1,5 +1,6 @@
 """A fork of the worker whose threads run only when the tracer says so."""
 
+import ctypes
 import os
 import pickle
 import signal
@@ -9,11 +10,11 @@ import time
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NoReturn, Self
 
 from ptxstress.native import ptrace
-from ptxstress.tracing import procfs, steering
-from ptxstress.tracing.memory import STACK_BYTES, scribble_on_freed_blocks
+from ptxstress.tracing import memory, procfs, steering
 from ptxstress.tracing.records import Ending, MachineUnfit, Output, Stack, Untraceable
 from ptxstress.worker.death import from_status
 
@@ -40,9 +41,10 @@ class Tracee:
 
     The main thread stays stopped, and makes system calls for the tracer. The caller must have
     SIGCHLD blocked. The process dies with this object's ``with`` block, or with the tracer.
+    If it ``sets_apart`` the first job, that gets an arena in which nothing older lies.
     """
 
-    def __init__(self, jobs: Sequence[Job]) -> None:
+    def __init__(self, jobs: Sequence[Job], sets_apart: bool = False) -> None:
         self.threads = [0] * len(jobs)
         self.finished: set[int] = set()
         self.helpers: set[int] = set()
@@ -56,9 +58,10 @@ class Tracee:
         self._started: set[int] = set()
         self._stacks: tuple[Stack, ...] = ()
         self._files = [_unnamed_file() for _ in jobs]
+        self._own = (ctypes.c_uint64 * 4)()
         self.pid = os.fork()
         if not self.pid:
-            _be_traced(jobs, self._files)
+            _be_traced(jobs, self._files, self._own if sets_apart else None)
         try:
             self._attach()
         except (Died, ProcessLookupError):
@@ -82,8 +85,8 @@ class Tracee:
                 "or because a debugger is already attached"
             )
         ptrace.request(ptrace.SETOPTIONS, self.pid, 0, _OPTIONS)
-        self._files.append(memory := os.open(f"/proc/{self.pid}/mem", os.O_RDWR))
-        self._memory = memory
+        self._memory = os.open(f"/proc/{self.pid}/mem", os.O_RDWR)
+        self._files.append(self._memory)
         self.resume(self.pid)
         deadline = time.monotonic() + _PROMPTLY
         while self.pid in self._running or not all(self.threads):
@@ -180,6 +183,11 @@ class Tracee:
         """The process's memory, however it is protected; less where the mapping ends."""
         return os.pread(self._memory, size, address)
 
+    def set_apart(self) -> tuple[range, range]:
+        """The arena and the stack of the first job."""
+        ends = memoryview(self.read(ctypes.addressof(self._own), 32)).cast("Q")
+        return range(*ends[:2]), range(*ends[2:])
+
     def write(self, address: int, data: bytes) -> None:
         os.pwrite(self._memory, data, address)
 
@@ -254,7 +262,9 @@ def _unnamed_file() -> int:
         return os.dup(file.fileno())
 
 
-def _be_traced(jobs: Sequence[Job], files: list[int]) -> NoReturn:
+def _be_traced(
+    jobs: Sequence[Job], files: list[int], own: ctypes.Array[ctypes.c_uint64] | None
+) -> NoReturn:
     try:
         try:
             ptrace.request(ptrace.TRACEME, 0)
@@ -262,17 +272,25 @@ def _be_traced(jobs: Sequence[Job], files: list[int]) -> NoReturn:
             os._exit(error.errno or 1)
         signal.pthread_sigmask(signal.SIG_SETMASK, [])
         os.kill(os.getpid(), signal.SIGSTOP)
-        threading.stack_size(STACK_BYTES)
-        scribble_on_freed_blocks()
+        threading.stack_size(memory.STACK_BYTES)
+        memory.scribble_on_freed_blocks()
         for number, job in enumerate(jobs):
-            threading.Thread(target=_work, args=(number, job, files[number])).start()
+            work = partial(_work, number, job, files[number])
+            if own is not None and not number:
+                memory.start_with_new_arena(memory.arenas(), partial(work, own))
+            else:
+                threading.Thread(target=work).start()
         _mark(len(jobs))
     finally:
         os._exit(1)
 
 
-def _work(number: int, job: Job, file: int) -> None:
+def _work(
+    number: int, job: Job, file: int, own: ctypes.Array[ctypes.c_uint64] | None = None
+) -> None:
     try:
+        if own is not None:
+            own[:] = [end for span in memory.own_memory() for end in (span.start, span.stop)]
         _mark(number)
         with open(file, "wb", closefd=False) as output:
             pickle.dump(job(), output)

@@ -18,11 +18,14 @@ from ptxstress.tracing.footprint import Footprints
 from ptxstress.tracing.page_watch import PageWatch
 from ptxstress.tracing.parking import Parking, Surroundings
 from ptxstress.tracing.protocol import Setup
+from ptxstress.tracing.publishing import Following, Survey
 from ptxstress.tracing.recorder import Log, Recorder
 from ptxstress.tracing.records import (
     Census,
     Ending,
+    Event,
     Forced,
+    Intrusion,
     Layout,
     OutOfTime,
     Output,
@@ -110,11 +113,15 @@ class Tracer:
 
     @contextmanager
     def _traced(
-        self, modules: Sequence[int], lock: Literal["emit", "compile"] | None = None
+        self,
+        modules: Sequence[int],
+        lock: Literal["emit", "compile"] | None = None,
+        sets_apart: bool = False,
     ) -> Iterator[Tracee]:
         """A tracee with a thread for each module. If it dies, the block just ends."""
         self._check_time()
-        with Tracee([partial(self._compile, module, lock) for module in modules]) as tracee:
+        jobs = [partial(self._compile, module, lock) for module in modules]
+        with Tracee(jobs, sets_apart) as tracee:
             try:
                 yield tracee
             except Died:
@@ -127,20 +134,41 @@ class Tracer:
         self, switch: Switch, variation: Variation, patience: float, atomics: Sequence[range]
     ) -> Forced:
         """Run one schedule. ``atomics`` are the places on the heap where a thread may spin."""
-        pair, layout = (switch.first, switch.second), self._layout
-        fits = self._registers and len(slots(switch.watched)) < SLOTS  # one is for a lock
-        around = Surroundings(
-            RegisterWatch if fits else PageWatch,
-            Spans(span for image in layout.runtime for span in image.code),
-            [*(span for image in layout.toolchain for span in image.data), *atomics],
-            [span for image in layout.interpreter for span in image.data],
-            max(self._setup.modules[module].seconds for module in pair),
-            patience,
-        )
-        with self._traced(pair, variation.lock) as tracee:
+        pair, around = (switch.first, switch.second), self._around(switch, patience, atomics)
+        with self._traced(pair, variation.lock, switch.onward is not None) as tracee:
             parking = Parking(tracee, around, switch, variation)
             parking.run()
         return parking.result(tracee.ending)
+
+    def survey(
+        self, switch: Switch, stored: range, patience: float, atomics: Sequence[range]
+    ) -> list[Intrusion]:
+        """What B does to the memory of A, which is parked where it has ``stored`` a pointer."""
+        with self._traced((switch.first, switch.second), sets_apart=True) as tracee:
+            survey = Survey(tracee, self._around(switch, patience, atomics), switch, stored)
+            survey.run()
+        return list(survey.intrusions.values())
+
+    def follow(self, switch: Switch, patience: float) -> list[Event | None]:
+        """A's accesses to the field to which the switch goes onward."""
+        with self._traced((switch.first,), sets_apart=True) as tracee:
+            following = Following(tracee, self._around(switch, patience, ()), switch)
+            following.run()
+        return following.accesses
+
+    def _around(self, switch: Switch, patience: float, atomics: Sequence[range]) -> Surroundings:
+        layout = self._layout
+        fits = self._registers and len(slots(switch.watched)) < SLOTS  # one is for a lock
+        foreign = (span for image in (layout.loader, *layout.interpreter) for span in image.code)
+        return Surroundings(
+            RegisterWatch if fits else PageWatch,
+            Spans(span for image in layout.runtime for span in image.code),
+            Spans((self._allocator, *foreign)),
+            [*(span for image in layout.toolchain for span in image.data), *atomics],
+            [span for image in layout.interpreter for span in image.data],
+            max(self._setup.modules[module].seconds for module in (switch.first, switch.second)),
+            patience,
+        )
 
     def sequence(self, *modules: int) -> Ending:
         """The same threads as in ``force``, one after the other."""

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Self
 
 from ptxstress.native import ptrace
 from ptxstress.tracing import steering
-from ptxstress.tracing.records import Untraceable
+from ptxstress.tracing.records import Manner, Untraceable
 from ptxstress.tracing.tracee import FINISHED, Tracee
 
 SLOTS = 4
@@ -26,6 +26,8 @@ class Touch(NamedTuple):
     registers: ptrace.Registers
     extents: tuple[range, ...] = ()
     """The exact bytes, which only page protection tells."""
+    stored: Manner | None = None
+    """How it changed them, if it did; likewise."""
 
 
 class Watch(ABC):

@@ -138,6 +138,7 @@ def twinned(faulty, name):
         ("module-cache", "first-use", "emit"),
         ("rare-path", "some-compiles", "emit"),
         ("c-library", "every-compile", "emit"),
+        ("published-object", "every-compile", "emit"),
         ("cached-machine", "every-compile", "emit"),
     ],
 )

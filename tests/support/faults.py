@@ -12,6 +12,7 @@ TWINNED = {
     "module-cache": "module_cache",
     "rare-path": "rare_module",
     "c-library": None,
+    "published-object": "an object reached from running_task",
     "cached-machine": "an object reached from cached_machine",
 }
 """Each also builds as ``NAME-locked``, which is healthy. The value is the racy state's name; that
