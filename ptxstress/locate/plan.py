@@ -18,6 +18,8 @@ class Planned(NamedTuple):
     key: Hashable
     """The same for schedules that show the same, whichever variable calls for them."""
     switch: Switch
+    stops: int = 0
+    """What it costs to get there. Of the schedules with one key, the cheapest is run."""
 
 
 def at_each_access(
@@ -25,20 +27,22 @@ def at_each_access(
 ) -> Iterator[Planned]:
     """For a variable with no lock. Each instruction that is not ``known`` is tried in the first
     module that runs it, so the count grows with the compiler's code and not with the modules."""
+    if all(census.only_counts for census in censuses.values()):
+        return  # a statistic, on which nothing can depend
     seen = set(known)
     points: dict[int, list[Point]] = {}
     for module, census in censuses.items():
         if new := [point for point in census.points if point.site not in seen]:
             points[module] = new
             seen.update(point.site for point in new)
-    # A statistic: nothing ever loads its value, so a second hit would be like the first.
-    is_statistic = variable.manners == {"blind"} and seen <= {*variable.sites, *known}
+    # A count of references: nothing loads its value, so a second hit would be like the first.
+    is_blind = variable.manners == {"blind"} and seen <= {*variable.sites, *known}
     for first in points:
         partners = dict.fromkeys([other_writer(first, variable, censuses), *points])
         pairs = [n for n in partners if first in variable.stores or n in variable.stores]
         for choice, second in enumerate(pairs):
             for point in points[first]:
-                if not (is_statistic and (point.rank or choice)):
+                if not (is_blind and (point.rank or choice)):
                     switch = switch_at(point, first, second)
                     yield Planned((point.rank, choice, point.time), switch, switch)
 
@@ -71,6 +75,7 @@ def between_regions(
                     (point.rank, 0, point.time),
                     (region, point.rank),
                     switch_at(point, module, second),
+                    point.stops,
                 )
 
 

@@ -21,6 +21,10 @@ _MOST_IN_A_KNOWN_RACE = 20
 """Schedules of one phase that may fail only because they switch inside a proved race. LLVM's own
 guarded state calls for about 15; where there are more, the rest would show nothing either."""
 _CLAIMS_TRIED = 3
+_STOPS_A_SCHEDULE = 500
+"""So many stops cost about as much as the rest of a schedule."""
+_LONGEST_BATCH = 4
+"""For each lane. Batches grow while nothing fails, since a race makes the rest needless."""
 
 log = logging.getLogger(__name__)
 
@@ -141,7 +145,11 @@ class ScheduleSearch:
         for entry, its in plans:
             for planned in its:
                 entry.schedules.add(planned.key)
-                queue.setdefault(planned.key, (planned, []))[1].append(entry)
+                known, entries = queue.get(planned.key, (planned, []))
+                if planned.stops + _STOPS_A_SCHEDULE < known.stops:
+                    queue[planned.key] = planned, [entry, *entries]
+                else:
+                    queue[planned.key] = known, [*entries, entry]
         self._force(sorted(queue.values(), key=lambda item: item[0].order))
 
     def _find_guard(self, entry: Entry) -> None:
@@ -175,15 +183,17 @@ class ScheduleSearch:
         }
 
     def _force(self, queue: list[tuple[Planned, list[Entry]]]) -> None:
-        session = self._session
+        session, size = self._session, 1
         while queue := [item for item in queue if self._is_wanted(*item)]:
             session.runner.progress("forcing thread switches", *self._ledger.coverage())
             if len(self._strays) > _MOST_IN_A_KNOWN_RACE and self._has_proof():
                 reason = "the race that was found breaks the other schedules too"
                 self._ledger.doubts.append(Untraceable(reason))
                 return
-            batch = queue[: session.lanes]
+            batch = queue[: size * session.lanes]
             results = session.force([(planned.switch, Variation()) for planned, _ in batch])
+            is_quiet = not any(failures or forced.stalled for forced, failures in results)
+            size = min(size + 1, _LONGEST_BATCH) if is_quiet else 1
             for (planned, entries), (forced, failures) in zip(batch, results, strict=True):
                 if not self._is_wanted(planned, entries):
                     continue  # so that the result does not depend on the number of cores

@@ -210,7 +210,8 @@ def _census(span: range, uses: list[_Use], own: Spans) -> Census:
         ends = (after, after - use.instruction.length) if is_repeated else (after,)
         may_publish = use.wrote and (use.new in own or len(use.span) > POINTER)
         published = use.span if may_publish else None
-        return Point(watched, hit, ends, use.site, rank, number > last_store, use.time, published)
+        is_late = number > last_store
+        return Point(watched, hit, ends, use.site, rank, is_late, use.time, published, number)
 
     ranked = sorted((n, rank) for numbers in by_site.values() for rank, n in enumerate(numbers))
     regions = tuple(
@@ -224,4 +225,5 @@ def _census(span: range, uses: list[_Use], own: Spans) -> Census:
         frozenset.intersection(*(use.locks for use in uses)),
         uses[0].locks,
         tuple(use.new for use in uses[:_VALUES_KEPT]),
+        all(use.instruction.manner == "blind" and use.new >= use.old for use in uses),
     )

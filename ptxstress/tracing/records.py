@@ -183,6 +183,8 @@ class Point(NamedTuple):
     """Orders the accesses of one census, to whichever variable."""
     published: range | None = None
     """The bytes stored, if they may hold a pointer to the compile's own memory."""
+    stops: int = 0
+    """The accesses to the variable before it, each of which stops the thread on its way there."""
 
 
 class Region(NamedTuple):
@@ -205,6 +207,8 @@ class Census:
     """Those held at the first access."""
     first_values: tuple[int, ...] = ()
     """What the first accesses left in it."""
+    only_counts: bool = True
+    """Every access is atomic, fetches nothing, and does not lower it."""
 
 
 class Switch(NamedTuple):

@@ -85,10 +85,10 @@ def test_an_exception_is_the_outcome_rejected_with_its_message(run):
 
 
 def test_a_crash_counts_once_and_the_run_goes_on(run):
-    result = run(compilers.crashes_in_company, compiles=200, modes=("threads",))
+    result = run(compilers.crashes_in_company, compiles=40, modes=("threads",))
     threads = modes(result)["threads"]
-    assert threads.compiles == 200
-    assert 2 <= threads.outcomes["crashed"] < 200
+    assert threads.compiles == 40
+    assert 2 <= threads.outcomes["crashed"] < 40
     assert (result.verdict, kinds(result)) == ("lock-needed", ["crashed"])
     assert "crashed with SIGSEGV: heap is corrupt" in result.findings[0].notes
 

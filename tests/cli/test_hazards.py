@@ -73,5 +73,5 @@ def test_ctrl_c_writes_the_rows_so_far(tmp_path):
         text = process.communicate()[0]
     report = json.loads((tmp_path / "r.json").read_text())
     assert (process.returncode, report["interrupted"]) == (130, True)
-    assert len(report["results"][0]["hazards"]) == 6
+    assert len(report["results"][0]["hazards"]) == 3  # those before cold-start
     assert "Interrupted" in text

@@ -181,8 +181,8 @@ def test_the_cure_is_the_least_that_works(faulty, fault, symbol, lock_scope):
 def test_a_stray_failure_in_one_schedule_is_no_race(faulty, monkeypatch):
     real, spoilt = Session.force, []
 
-    def fail_once(session, runs, unwinds=False):
-        (forced, failures), *others = real(session, runs, unwinds)
+    def fail_once(session, runs, **how):
+        (forced, failures), *others = real(session, runs, **how)
         if not spoilt:
             spoilt.append(classifier.of_refusal(0, "OSError: a stray"))
             failures = spoilt

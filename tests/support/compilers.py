@@ -184,7 +184,7 @@ def crashes_in_company(ir):
     _seen.append(None)
     with _company() as crowded:
         if crowded and len(_seen) > 4:
-            print("heap is corrupt", file=sys.stderr, flush=True)
+            os.write(2, b"heap is corrupt\n")
             os.kill(os.getpid(), signal.SIGSEGV)
         return _ptx(_name(ir))
 
