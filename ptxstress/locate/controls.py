@@ -58,6 +58,14 @@ class FollowUp:
             or not self._runner.varies_alone(seen.module)
         ]
 
+    def require_a_switch(self, broken: Breakage) -> None:
+        """Raise Unproven if the first controls fail alike: the search for a cause can then hang."""
+        pair = broken.switch.first, broken.switch.second
+        if not (control := self._in_sequence.setdefault(frozenset(pair), [])):
+            control += map(self._faults, self._session.sequence([pair, pair[::-1]]))
+        if any(broken.observation.fault in faults for faults in control):
+            raise Unproven(self.fails_unswitched(broken.observation))
+
     def passes_through(self, broken: Breakage, spans: tuple[range, ...], is_first: bool) -> bool:
         """Whether the failure passes through the variable, or the object, at ``spans``.
 

@@ -252,6 +252,7 @@ class ScheduleSearch:
             if entry.proof and rank(broken.observation) >= rank(entry.proof.broken.observation):
                 entry.broken += 1
                 return
+        self._follow_up.require_a_switch(broken)
         for spans, entry in {self._object_of(entry): entry for entry in entries[::-1]}.items():
             if self._follow_up.passes_through(broken, spans, is_first=not self._has_proof()):
                 if self._follow_up.is_real(broken):

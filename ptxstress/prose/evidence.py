@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ptxstress.compilers.registry import abilities
 from ptxstress.judgement.statistics import CONFIDENCE
 from ptxstress.model.conclusion import Bound, Conclusion
+from ptxstress.model.evidence import Condition
 from ptxstress.model.results import Result
 from ptxstress.model.words import count, join
 from ptxstress.stress.record import Record
@@ -21,7 +22,7 @@ def sentences(result: Result, record: Record, conclusion: Conclusion) -> Iterato
     yield from _tracing(result, record, conclusion)
     if result.optimiser:
         yield f"Modules were compiled as they are, and after {result.optimiser}."
-    serial = result.widest("serial")
+    serial = record.tallies.get(Condition("serial", 1))  # a control's time includes its forks
     share = serial.cpu_seconds / serial.seconds if serial and serial.seconds else 1.0
     if share < _QUIET_MACHINE and not able.is_users_code:
         yield f"The speeds are rough: on a busy machine, serial got {share:.0%} of a core."

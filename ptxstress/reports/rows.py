@@ -97,4 +97,4 @@ def mode_table(result: Result) -> tuple[list[str], list[list[str]]]:
         ]
         for mode in result.modes
     ]
-    return ["mode", "compiles", "overlapped", *seen, "peak", "per second"], cells
+    return ["mode", "compiles", "overlapped", *seen, "peak", "per s"], cells

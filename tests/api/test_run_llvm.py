@@ -14,7 +14,7 @@ from tests.support.cli import CORPUS, SAMPLES
 
 slow = pytest.mark.slow
 # Even on one core the race breaks a tenth of this module's compiles, so 160 do not all pass.
-OFTEN_BROKEN = {"paths": CORPUS / "shader-network-medium.ll", "probes": False, "compiles": 160}
+OFTEN_BROKEN = {"paths": CORPUS / "shader-network-small.ll", "probes": False, "compiles": 160}
 
 
 @pytest.fixture

@@ -39,8 +39,9 @@ def test_a_race_reads_well_and_its_json_follows_the_contract(tmp_path):
     assert (tmp_path / result["findings"][0]["bundle"] / "bundle.json").is_file()
 
     lines = ran.err.splitlines()
-    assert len(lines) <= 48
+    assert len(lines) <= 48, ran.err
     assert max(map(len, lines)) <= 100
+    assert len(lines[2]) <= 80 and lines[2].endswith("per s")
     assert "\x1b" not in ran.err
     for phrase in ("seed 41", "Unknown symbol 'prototype_", "LOCK NEEDED for libLLVM-9.so"):
         assert phrase in ran.err

@@ -39,7 +39,7 @@ def ptxstress(*arguments, cwd, env=None, prefix=()):
     done = subprocess.run(
         [*prefix, *COMMAND, *map(str, arguments)],
         cwd=cwd,
-        env={**os.environ, **(env or {})},
+        env={**os.environ, "COLUMNS": "100", **(env or {})},
         capture_output=True,
         text=True,
         timeout=3000,
