@@ -42,6 +42,7 @@ def test_llvm_9_whose_race_and_drift_are_in_the_controls_too(tmp_path):
     assert "drifts either way" in table["reused-target-machine"].advice
 
 
+@pytest.mark.slow
 def test_llvm_22_and_the_replay_of_each_bundle(tmp_path):
     table = rows(tmp_path, "22", SAMPLES / "global-order.ll")
     assert severities(table) == {

@@ -38,7 +38,8 @@ def leak(tmp_path):
     return save(make(spec, [DIVIDES, "poison"], LEAK, rate=(5, 5)), tmp_path)
 
 
-@pytest.mark.parametrize("size", ["small", pytest.param("large", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("size", ["small", "large"])
 def test_a_shader_network_reduces_to_under_20_lines(tmp_path, size):
     result = reduce(locate(CORPUS / f"shader-network-{size}.ll", tmp_path).findings[0].bundle)
     assert (result.exit_code, result.method, result.complete) == (0, "schedule", True)

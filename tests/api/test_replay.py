@@ -38,6 +38,7 @@ def test_a_fixed_llvm_is_searched_and_stressed():
     assert not result.same_build
 
 
+@pytest.mark.slow
 def test_another_faulty_build_is_searched_and_then_forced():
     result = replay(V1, llvm="llvmlite==0.36.0", times=5)
     assert (result.exit_code, result.reproduced, result.times) == (1, 5, 5)

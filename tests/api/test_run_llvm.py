@@ -45,7 +45,8 @@ def test_the_installed_llvmlite_has_no_race_on_the_corpus(run):
     assert {"symbols", "calls", "stores"} < set(result.validators)
 
 
-@pytest.mark.parametrize("release", ["0.36.0", pytest.param("0.39.1", marks=slow)])
+@slow
+@pytest.mark.parametrize("release", ["0.36.0", "0.39.1"])
 def test_an_old_llvmlite_needs_a_lock_by_stress_alone(run, release):
     result = run(f"llvmlite=={release}", **OFTEN_BROKEN)
     assert result.verdict == "lock-needed"
@@ -121,7 +122,7 @@ def test_a_race_on_the_heap_is_caught_by_stress(run, tmp_path):
     assert result.verdict == "lock-needed"
 
 
-@pytest.mark.parametrize("fault", ["leak", "leak-and-race"])
+@pytest.mark.parametrize("fault", ["leak", pytest.param("leak-and-race", marks=slow)])
 def test_an_injected_leak_is_named_with_its_sequence(run, tmp_path, fault):
     for name in ("poison", "victim"):
         body = f"define i32 @{name}(i32 %x) {{\n %y = add i32 %x, 1\n ret i32 %y\n}}\n"
@@ -140,6 +141,7 @@ def test_a_deadlock_is_not_given_more_time_for_having_many_threads(run, tmp_path
     assert "hung: nothing finished in 2 s" in result.findings[0].notes
 
 
+@slow
 def test_a_failure_seen_only_while_tracing_is_not_passed_over(run, tmp_path):
     result = run(faults.build("fails-traced", tmp_path), modes=("threads",), audit=True)
     assert (result.verdict, modes(result)["threads"].failures) == ("inconclusive", 0)

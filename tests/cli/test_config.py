@@ -96,6 +96,7 @@ def test_a_broken_file_stops_a_run_but_not_help(tmp_path):
     assert "tomllib" not in helped.err
 
 
+@pytest.mark.slow
 def test_a_real_comparison_from_the_file_alone_writes_every_report(tmp_path):
     (tmp_path / "pyproject.toml").write_text(f"""
         [tool.ptxstress]

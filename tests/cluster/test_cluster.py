@@ -81,7 +81,8 @@ def test_the_answer_that_the_cluster_must_give_is_that_of_a_local_run(tmp_path):
     assert (local.code, verdicts(local)) == LOCAL_ANSWER
 
 
-@pytest.mark.parametrize("kill", [True, pytest.param(False, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("kill", [True, False])
 def test_two_workers_give_the_verdicts_of_a_local_run(cluster, tmp_path, kill):
     resolve("9"), resolve("22")
     victim = cluster.add_worker("a", cluster.stalling_hook() if kill else None)
