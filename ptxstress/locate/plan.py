@@ -27,7 +27,7 @@ def at_each_access(
 ) -> Iterator[Planned]:
     """For a variable with no lock. Each instruction that is not ``known`` is tried in the first
     module that runs it, so the count grows with the compiler's code and not with the modules."""
-    if all(census.only_counts for census in censuses.values()):
+    if all(census.only_counts for census in censuses.values() if census.points):
         return  # a statistic, on which nothing can depend
     seen = set(known)
     points: dict[int, list[Point]] = {}

@@ -7,8 +7,7 @@ from dataclasses import replace
 from ptxstress.locate.ledger import Entry
 from ptxstress.locate.plan import Planned, other_writer, switch_at
 from ptxstress.locate.variables import Variable
-from ptxstress.tracing.footprint import FIRST_HITS
-from ptxstress.tracing.records import Census, Event, Intrusion, Manner, Point, Switch
+from ptxstress.tracing.records import FIRST_HITS, Census, Event, Intrusion, Manner, Point, Switch
 from ptxstress.tracing.session import Session
 
 _PLAIN: frozenset[Manner] = frozenset(["plain"])

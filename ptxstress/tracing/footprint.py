@@ -13,6 +13,7 @@ from ptxstress.tracing.instructions import Instruction
 from ptxstress.tracing.memory import POINTER
 from ptxstress.tracing.recorder import Log
 from ptxstress.tracing.records import (
+    FIRST_HITS,
     NEW_LOCK,
     Census,
     Claim,
@@ -26,9 +27,6 @@ from ptxstress.tracing.records import (
 from ptxstress.tracing.spans import Spans, overlap, union
 from ptxstress.tracing.watch import SLOTS, slots
 
-FIRST_HITS = 3
-"""An instruction is tried at so many first hits and at its last: the state before it is empty at
-the first, has one entry at the second, and several from the third on."""
 _VALUES_KEPT = 16
 _FIRST_CALLER = 10  # in a record; the two frames before it are the signal's and the instruction's
 

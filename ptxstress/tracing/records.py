@@ -166,6 +166,11 @@ class Owner(NamedTuple):
     """It is the header of a Python object."""
 
 
+FIRST_HITS = 3
+"""An instruction is tried at so many first hits and at its last: the state before it is empty at
+the first, has one entry at the second, and several from the third on."""
+
+
 class Point(NamedTuple):
     """A place to park a thread: after so many accesses of one instruction to ``watched``."""
 
@@ -207,7 +212,7 @@ class Census:
     """Those held at the first access."""
     first_values: tuple[int, ...] = ()
     """What the first accesses left in it."""
-    only_counts: bool = True
+    only_counts: bool = False
     """Every access is atomic, fetches nothing, and does not lower it."""
 
 

@@ -75,6 +75,7 @@ def test_a_leak_is_reduced_in_its_sequence(tmp_path):
     assert "@sum" not in result.ir
 
 
+@pytest.mark.slow
 def test_a_race_with_no_schedule_is_reduced_by_stress_without_its_neighbours(tmp_path):
     spec = bundles.spec(bundles.races_on_divisions)
     result = reduce(save(make(spec, [DIVIDES, "other"], threads(0, 1)), tmp_path))

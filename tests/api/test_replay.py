@@ -31,6 +31,16 @@ def methods(result):
     return [attempt.method for attempt in result.attempts]
 
 
+def test_a_schedule_in_a_published_object_is_stored_and_forced(tmp_path):
+    library = faults.build("published-frame", tmp_path, None)
+    settings = ptxstress.Settings(probes=False, out=tmp_path / "out")
+    modules = compilers.write_modules(tmp_path, "one", "two")
+    [finding] = ptxstress.find_shared_state(modules, llvm=library, settings=settings).findings
+    assert read(finding.bundle).schedule.onward.size == 1
+    result = replay(finding.bundle, times=3)
+    assert (result.reproduced, methods(result)) == (3, ["schedule"])
+
+
 def test_a_fixed_llvm_is_searched_and_stressed():
     result = replay(V1, llvm="22", times=50)
     assert (result.exit_code, result.reproduced, result.times) == (0, 0, 50)
@@ -46,6 +56,7 @@ def test_another_faulty_build_is_searched_and_then_forced():
     assert "uniqueCallSite" in result.findings[0].cause
 
 
+@pytest.mark.slow
 def test_a_build_with_another_race_is_no_fix(tmp_path):
     result = replay(V1, llvm=str(faults.build("racy-global", tmp_path)), times=1)
     assert (result.exit_code, result.reproduced) == (3, 0)

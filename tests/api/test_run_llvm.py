@@ -58,11 +58,13 @@ def test_an_old_llvmlite_needs_a_lock_by_stress_alone(run, release):
     assert any("own lock already protects Python callers" in line for line in result.advice)
 
 
+@slow
 def test_llvmlite_0_44_only_drifts(run):
     result = run("llvmlite==0.44.0", modes=("threads",), fail_on=("drift",))
     assert (result.verdict, kinds(result), result.exit_code) == ("no-race-found", ["drift"], 1)
 
 
+@slow
 def test_a_lock_that_cannot_be_lifted_does_not_hide_the_race(run, tmp_path):
     """Native calls go round the binding, and so round whatever lock a release has."""
     package = Path(resolve("llvmlite==0.36.0").library).parents[1]
@@ -83,6 +85,7 @@ def test_a_forced_schedule_finds_the_race_with_next_to_no_stress(run):
     assert result.advice[0] == "Only the built-in probes failed; your own modules did not."
 
 
+@slow
 def test_stress_and_schedule_merge_into_one_finding(run):
     result = run("9", **OFTEN_BROKEN, audit=True, modes=("threads",))
     [finding] = [finding for finding in result.findings if finding.severity == "error"]
@@ -122,7 +125,8 @@ def test_a_race_on_the_heap_is_caught_by_stress(run, tmp_path):
     assert result.verdict == "lock-needed"
 
 
-@pytest.mark.parametrize("fault", ["leak", pytest.param("leak-and-race", marks=slow)])
+@slow
+@pytest.mark.parametrize("fault", ["leak", "leak-and-race"])
 def test_an_injected_leak_is_named_with_its_sequence(run, tmp_path, fault):
     for name in ("poison", "victim"):
         body = f"define i32 @{name}(i32 %x) {{\n %y = add i32 %x, 1\n ret i32 %y\n}}\n"
@@ -135,6 +139,7 @@ def test_an_injected_leak_is_named_with_its_sequence(run, tmp_path, fault):
     assert len(errors) == (2 if fault == "leak-and-race" else 1)
 
 
+@slow
 def test_a_deadlock_is_not_given_more_time_for_having_many_threads(run, tmp_path):
     library = faults.build("deadlock", tmp_path)
     result = run(library, modes=("threads",), threads=64, compiles=64, timeout=2, time=10)

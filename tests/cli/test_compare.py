@@ -9,6 +9,7 @@ def drifts(result):
     return any(finding["kind"] == "drift" for finding in result["findings"])
 
 
+@pytest.mark.slow
 def test_a_table_of_versions_with_a_sweep_and_a_row_that_fails(tmp_path):
     (tmp_path / "opaque.ll").write_text("define void @f(ptr %p) {\n  ret void\n}\n")
     ran = ptxstress(

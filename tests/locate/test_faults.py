@@ -156,7 +156,10 @@ def test_a_race_outside_the_warm_globals_is_named_and_replays(faulty, fault, whe
     assert all(seen and seen.failed for seen in force(runner, race.schedule, 2))
 
 
-@pytest.mark.parametrize("fault", faults.TWINNED)
+@pytest.mark.parametrize(
+    "fault",
+    [pytest.param(f, marks=[pytest.mark.slow] * (f == "cached-machine")) for f in faults.TWINNED],
+)
 def test_a_locked_twin_is_clean(faulty, fault):
     runner = twinned(faulty, f"{fault}-locked")
     located = locate(runner)
@@ -169,6 +172,7 @@ def test_a_locked_twin_is_clean(faulty, fault):
     ("fault", "symbol", "lock_scope"),
     [
         ("double-checked", "is_ready", "first-use"),
+        ("published-frame", "an object reached from listeners", "emit"),
         ("race-in-parsing", "parsing_context", "compile"),
         ("rare-reader", "compiles", "emit"),
     ],

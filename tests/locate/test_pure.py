@@ -1,7 +1,8 @@
 """The parts of the search that need no tracing."""
 
 import mmap
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from queue import SimpleQueue
 
 import pytest
 from hypothesis import given
@@ -47,10 +48,9 @@ def test_the_flags_of_many_counters_are_no_table():
 
 
 def test_an_arena_is_known_by_its_header_and_not_by_its_place():
-    with ThreadPoolExecutor(1) as pool:
-        arena = pool.submit(memory.own_arena).result()
-    [mapped] = [span for span, _ in memory.writable() if arena.start in span]
-    assert arena.start in [piece.start for piece in memory.arena_pieces(mapped)]
+    found = SimpleQueue()
+    memory.start_with_new_arena((), lambda: found.put(memory.own_arena())).join()
+    assert found.get() in memory.arenas()
     plain = mmap.mmap(-1, 2 * memory.ARENA_BYTES)
     start = memory.address_of(plain)
     assert memory.arena_pieces(range(start, start + len(plain))) == []
@@ -134,7 +134,13 @@ def test_a_module_that_only_reads_meets_a_writer_in_both_roles():
     assert set(switches(planned)) == {(1, 0, 0), (1, 0, 1), (1, 1, 0)}
 
 
-def test_a_statistic_gets_one_schedule_until_something_loads_it():
+def test_a_counter_that_only_grows_gets_no_schedule():
+    grows = replace(census(1, 1), only_counts=True)
+    assert switches(plan.at_each_access(variable((0,), "blind"), {0: grows, 1: Census()})) == []
+    assert switches(plan.at_each_access(variable((0,), "blind"), {0: grows, 1: census(2)}))
+
+
+def test_a_count_of_references_gets_one_schedule_until_something_loads_it():
     assert len(switches(plan.at_each_access(variable((0,), "blind"), {0: census(1, 1, 1)}))) == 1
     assert len(switches(plan.at_each_access(variable((0,), "blind"), {0: census(1, 1, 1, 2)}))) == 4
 
