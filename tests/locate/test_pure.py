@@ -1,8 +1,10 @@
 """The parts of the search that need no tracing."""
 
 import mmap
+import os
+import subprocess
+import sys
 from dataclasses import replace
-from queue import SimpleQueue
 
 import pytest
 from hypothesis import given
@@ -48,9 +50,12 @@ def test_the_flags_of_many_counters_are_no_table():
 
 
 def test_an_arena_is_known_by_its_header_and_not_by_its_place():
-    found = SimpleQueue()
-    memory.start_with_new_arena((), lambda: found.put(memory.own_arena())).join()
-    assert found.get() in memory.arenas()
+    code = """if True:
+        from ptxstress.tracing import memory
+        memory.start_with_new_arena((), lambda: print(memory.own_arena() in memory.arenas())).join()
+    """
+    env = {**os.environ, "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}  # as in a tracer
+    assert subprocess.check_output([sys.executable, "-c", code], env=env) == b"True\n"
     plain = mmap.mmap(-1, 2 * memory.ARENA_BYTES)
     start = memory.address_of(plain)
     assert memory.arena_pieces(range(start, start + len(plain))) == []
