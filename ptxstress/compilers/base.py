@@ -128,6 +128,11 @@ class Compiler(ABC):
         """Compile, with each call that optimises or emits under ``self.clock``."""
 
 
+def refuse_all_options(options: CompileOptions) -> None:
+    names = ("cpu", "features", "opt", "passes", "llvm_options")
+    refuse_options(options, names, "a compile function chooses its own settings")
+
+
 def refuse_options(options: CompileOptions, names: tuple[str, ...], why: str) -> None:
     """Raise if one of the settings ``names`` was given, since ignoring it would mislead."""
     for name in names:

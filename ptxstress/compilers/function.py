@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
 
-from ptxstress.compilers.base import Compiler, Conditions, Rejected, refuse_options
+from ptxstress.compilers.base import Compiler, Conditions, Rejected, refuse_all_options
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Abilities, Toolchain
@@ -24,11 +24,7 @@ class UserFunction(Compiler):
 
     def __init__(self, toolchain: Toolchain, options: CompileOptions) -> None:
         super().__init__(toolchain, options)
-        refuse_options(
-            options,
-            ("cpu", "features", "opt", "passes", "llvm_options"),
-            "a compile function chooses its own settings",
-        )
+        refuse_all_options(options)
         self._function = _import(toolchain)
         sys.setswitchinterval(_SWITCH_SECONDS)
 

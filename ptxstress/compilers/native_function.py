@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ptxstress.compilers.base import Compiler, Conditions, Rejected, refuse_options
+from ptxstress.compilers.base import Compiler, Conditions, Rejected, refuse_all_options
 from ptxstress.compilers.llvm import first_line
 from ptxstress.compilers.loader import home
 from ptxstress.compilers.one_call.script import INT, LIBC, POINTER, Script, free
@@ -28,11 +28,7 @@ class NativeFunction(Compiler):
 
     def __init__(self, toolchain: Toolchain, options: CompileOptions) -> None:
         super().__init__(toolchain, options)
-        refuse_options(
-            options,
-            ("cpu", "features", "opt", "passes", "llvm_options"),
-            "a compile function chooses its own settings",
-        )
+        refuse_all_options(options)
         path, name = Path(str(toolchain.library)), specs.function_name(toolchain.spec)
         try:
             library = ctypes.CDLL(str(path))

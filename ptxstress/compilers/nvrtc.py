@@ -1,8 +1,7 @@
 """NVIDIA's NVRTC, from CUDA C++ to PTX, with its cache off."""
 
-import ctypes
 import re
-from ctypes import byref, c_char_p, c_int, c_size_t, c_void_p
+from ctypes import byref, c_char_p, c_int, c_void_p
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from ptxstress.compilers.base import NVIDIA_CPUS, Compiler, Conditions, Rejected
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Abilities, Toolchain
+from ptxstress.toolchains.c_calls import fetch
 
 _OUT_OF_MEMORY = 1
 _INVALID_OPTION = 5
@@ -55,7 +55,7 @@ class Nvrtc(Compiler):
                 with self.clock:
                     status = nvrtc.nvrtcCompileProgram(program, len(self._flags), self._flags)
                 self._check(status, program)
-                if ptx := self._fetch("PTX", program):
+                if ptx := fetch(self._nvrtc, "nvrtcGetPTX", program):
                     return ptx
                 raise ToolchainError("with these flags NVRTC makes no PTX")
             finally:
@@ -66,19 +66,14 @@ class Nvrtc(Compiler):
             return
         if status == _OUT_OF_MEMORY:
             raise MemoryError
-        log = self._fetch("ProgramLog", program).strip() or self._nvrtc.nvrtcGetErrorString(status)
+        log = fetch(
+            self._nvrtc, "nvrtcGetProgramLog", program
+        ).strip() or self._nvrtc.nvrtcGetErrorString(status)
         lines = log.decode(errors="replace").splitlines()
         reason = next((line for line in lines if re.search(r"\berror\b.*:", line)), lines[0])
         if status == _INVALID_OPTION:
             raise ToolchainError(f"a setting cannot be honoured: {reason}")
         raise Rejected(f"refused by NVRTC: {reason}")
-
-    def _fetch(self, what: str, program: c_void_p) -> bytes:
-        size = c_size_t()
-        getattr(self._nvrtc, f"nvrtcGet{what}Size")(program, byref(size))
-        buffer = ctypes.create_string_buffer(size.value + 1)
-        getattr(self._nvrtc, f"nvrtcGet{what}")(program, buffer)
-        return buffer.value
 
 
 def _flags(toolchain: Toolchain, options: CompileOptions) -> list[str]:

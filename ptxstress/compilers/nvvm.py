@@ -11,6 +11,7 @@ from ptxstress.model.errors import ToolchainError
 from ptxstress.model.module import is_bitcode
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Abilities, Toolchain
+from ptxstress.toolchains.c_calls import fetch
 
 _LAYOUT = (
     b"e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128"
@@ -60,7 +61,7 @@ class Nvvm(Compiler):
             with self.clock:
                 status = nvvm.nvvmCompileProgram(program, len(self._flags), self._flags)
             self._check(status, program)
-            return self._fetch("CompiledResult", program)
+            return fetch(self._nvvm, "nvvmGetCompiledResult", program)
         finally:
             nvvm.nvvmDestroyProgram(byref(program))
 
@@ -80,18 +81,13 @@ class Nvvm(Compiler):
             return
         if status == _OUT_OF_MEMORY:
             raise MemoryError
-        log = self._fetch("ProgramLog", program).strip() or self._nvvm.nvvmGetErrorString(status)
+        log = fetch(
+            self._nvvm, "nvvmGetProgramLog", program
+        ).strip() or self._nvvm.nvvmGetErrorString(status)
         reason = log.decode(errors="replace").partition("\n")[0]
         if status == _INVALID_OPTION:
             raise ToolchainError(f"a setting cannot be honoured: {reason}")
         raise Rejected(f"refused by libNVVM: {reason}")
-
-    def _fetch(self, what: str, program: c_void_p) -> bytes:
-        size = c_size_t()
-        getattr(self._nvvm, f"nvvmGet{what}Size")(program, byref(size))
-        buffer = ctypes.create_string_buffer(size.value + 1)
-        getattr(self._nvvm, f"nvvmGet{what}")(program, buffer)
-        return buffer.value
 
 
 def _flags(options: CompileOptions) -> list[str]:

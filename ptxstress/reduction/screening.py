@@ -1,22 +1,20 @@
 """The cheap half of a reduction's test: does a candidate still have a valid baseline?"""
 
 from dataclasses import replace
-from typing import Self
 
 from ptxstress.model.diagnostics import errors
 from ptxstress.trials.execute import LOAD_PATIENCE
 from ptxstress.trials.runner import Runner, Subject
-from ptxstress.worker.client import Worker
+from ptxstress.worker.client import KeepsWorker, Worker
 from ptxstress.worker.death import WorkerDied
 from ptxstress.worker.screen import Screen
 
 
-class Screener:
+class Screener(KeepsWorker):
     """Makes subjects of variants of a runner's first module, in one long-lived worker."""
 
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
-        self._worker: Worker | None = None
 
     def subject(self, text: str) -> Subject | None:
         """None if the IR does not parse, verify and compile to valid PTX."""
@@ -46,14 +44,3 @@ class Screener:
         except WorkerDied:
             self.close()
         return replies[0] if replies else None
-
-    def close(self) -> None:
-        if self._worker:
-            self._worker.close()
-            self._worker = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from typing import Self
 
 from ptxstress.model.diagnostics import (
     NOT_CHECKED,
@@ -13,7 +12,7 @@ from ptxstress.model.diagnostics import (
 )
 from ptxstress.model.ptx_results import Unit
 from ptxstress.validators import registry
-from ptxstress.worker.client import Worker
+from ptxstress.worker.client import KeepsWorker, Worker
 from ptxstress.worker.death import WorkerDied
 from ptxstress.worker.validation import LinkUnits, Validate
 
@@ -26,7 +25,7 @@ _HARMLESS = ".version 6.3\n.target sm_75\n.address_size 64\n.visible .entry k() 
 _log = logging.getLogger(__name__)
 
 
-class Checker:
+class Checker(KeepsWorker):
     """Checks PTX with the named validators; with none, or ``stores`` alone, also the defaults."""
 
     def __init__(self, validators: tuple[str, ...] = ()) -> None:
@@ -35,7 +34,6 @@ class Checker:
         self._static = [name for name in dict.fromkeys(names) if name not in registry.NATIVE]
         self._native = [name for name in dict.fromkeys(names) if name in registry.NATIVE]
         self.has_only_jits = set(self._static) <= {"stores"}
-        self._worker: Worker | None = None
         self.used: dict[str, None] = dict.fromkeys(self._static)
         """The validators that have checked something, in order."""
 
@@ -98,17 +96,6 @@ class Checker:
             for diagnostic in diagnostics[:1]:
                 _log.info("%s: %s: %s", name, diagnostic.severity, diagnostic.message)
         return [diagnostic for answer in answers for diagnostic in answer.diagnostics]
-
-    def close(self) -> None:
-        if self._worker:
-            self._worker.close()
-            self._worker = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()
 
 
 def _patience(size: int) -> float:

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import IO
 
 from ptxstress.model.diagnostics import Diagnostic
-from ptxstress.toolchains import nvidia
-from ptxstress.validators import c_calls, jit
+from ptxstress.toolchains import c_calls, nvidia
+from ptxstress.validators import jit
 from ptxstress.validators.jit_log import JitLog
 
 # From nvJitLink.h.

@@ -12,8 +12,8 @@ from pathlib import Path
 from ptxstress.model.diagnostics import Diagnostic
 from ptxstress.ptx import summary
 from ptxstress.ptx.lexical import code_of
-from ptxstress.toolchains import nvidia
-from ptxstress.validators import c_calls, jit
+from ptxstress.toolchains import c_calls, nvidia
+from ptxstress.validators import jit
 from ptxstress.validators.jit_log import JitLog, NotChecked, too_old
 
 _OPENING = "ret; } // the file starts on the next line\n"

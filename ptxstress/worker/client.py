@@ -258,3 +258,20 @@ def wait(workers: Iterable[Worker]) -> None:
         if not worker.descriptors:  # it closed its pipes, and is about to be reapable
             timeout = TICK / 25
     poll.poll(timeout * 1000)
+
+
+class KeepsWorker:
+    """For a class that starts a worker when it first needs one, and anew after ``close``."""
+
+    _worker: Worker | None = None
+
+    def close(self) -> None:
+        if self._worker:
+            self._worker.close()
+            self._worker = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()

@@ -4,12 +4,11 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from time import monotonic
-from typing import Self
 
 from ptxstress.model.errors import ToolchainError
 from ptxstress.native import stacks
 from ptxstress.native.supervisor import Supervised, supervise
-from ptxstress.worker.client import Worker
+from ptxstress.worker.client import KeepsWorker, Worker
 from ptxstress.worker.death import Death, WorkerDied, from_status, hang
 from ptxstress.worker.protocol import Channel
 
@@ -34,11 +33,8 @@ class Ran:
     seconds: float
 
 
-class CommandRunner:
+class CommandRunner(KeepsWorker):
     """Runs one command at a time, with no shell and no input."""
-
-    def __init__(self) -> None:
-        self._worker: Worker | None = None
 
     def run(
         self,
@@ -63,17 +59,6 @@ class CommandRunner:
         status = None if seen.timed_out else seen.status
         death = _death(seen, timeout)
         return Ran(status, death, seen.output, seen.peak_threads, seen.is_traced, seen.seconds)
-
-    def close(self) -> None:
-        if self._worker:
-            self._worker.close()
-            self._worker = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()
 
 
 def _death(seen: Supervised, timeout: float) -> Death | None:

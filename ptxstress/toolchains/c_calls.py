@@ -1,4 +1,4 @@
-"""The calling conventions that nvJitLink and NVRTC share."""
+"""The calling conventions that nvJitLink, NVRTC and libNVVM share."""
 
 import ctypes
 from collections.abc import Sequence
@@ -9,14 +9,18 @@ def strings(items: Sequence[str]) -> ctypes.Array[ctypes.c_char_p]:
     return (ctypes.c_char_p * len(items))(*(item.encode() for item in items))
 
 
-def fetch_text(library: ctypes.CDLL, getter: str, handle: ctypes.c_void_p) -> str:
+def fetch(library: ctypes.CDLL, getter: str, handle: ctypes.c_void_p) -> bytes:
     """Read a log or a listing through ``<getter>Size`` and ``getter``; empty if there is none."""
     size = ctypes.c_size_t()
-    if library[f"{getter}Size"](handle, ctypes.byref(size)) or not size.value:
-        return ""
+    if getattr(library, f"{getter}Size")(handle, ctypes.byref(size)) or not size.value:
+        return b""
     buffer = ctypes.create_string_buffer(size.value + 1)
-    library[getter](handle, buffer)
-    return buffer.value.decode(errors="replace")
+    getattr(library, getter)(handle, buffer)
+    return buffer.value
+
+
+def fetch_text(library: ctypes.CDLL, getter: str, handle: ctypes.c_void_p) -> str:
+    return fetch(library, getter, handle).decode(errors="replace")
 
 
 def release(library: ctypes.CDLL, function: str) -> tuple[int, int]:
