@@ -1,24 +1,19 @@
 """Stress several toolchains under several settings."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ptxstress.api.investigation import investigate
-from ptxstress.api.job import Interrupted, Job, Paths, input_kind, make_job, with_seed
-from ptxstress.model.errors import UsageError
+from ptxstress.api.job import Interrupted, Job, Paths, Spec, make_jobs, with_seed
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.results import Comparison, Result
 from ptxstress.model.settings import Settings
-from ptxstress.toolchains.specs import expand
-
-_Spec = str | int | os.PathLike[str]
 
 
 def compare(
     paths: Paths = (),
     *,
-    llvm: _Spec | Sequence[_Spec],
+    llvm: Spec | Sequence[Spec],
     settings: Settings | None = None,
     cpus: str | Sequence[str] = (),
     opts: Sequence[int] = (),
@@ -30,22 +25,14 @@ def compare(
     ``llvm`` may hold lists and ranges, as in ``"8..11,llvmlite"``. The rows run one after another,
     or on the Dask cluster at ``scheduler``. A row that cannot run has an ``error``.
     """
-    lists = [llvm] if isinstance(llvm, str | int | os.PathLike) else llvm
-    specs = list(dict.fromkeys(spec for item in lists for spec in expand(str(item))))
     if isinstance(cpus, str):
         cpus = [cpu.strip() for cpu in cpus.split(",")]
-    if not specs:
-        raise UsageError("--llvm names no toolchain")
     settings = with_seed(settings or Settings())
-    # The files are read once for each kind of input: a pipe can be read no more often.
-    kinds = {spec: input_kind(spec, settings) for spec in specs}
-    readers = {kind: spec for spec, kind in kinds.items()}
-    read = {kind: make_job(paths, spec, settings) for kind, spec in readers.items()}
     targets: Sequence[str | None] = cpus or [settings.cpu]
     levels: Sequence[int | None] = opts or [settings.opt]
     jobs = [
-        replace(read[kinds[spec]], spec=spec, settings=replace(settings, cpu=cpu, opt=opt))
-        for spec in specs
+        replace(job, settings=replace(settings, cpu=cpu, opt=opt))
+        for job in make_jobs(paths, llvm, settings)
         for cpu in dict.fromkeys(targets)
         for opt in dict.fromkeys(levels)
     ]

@@ -9,7 +9,7 @@ from ptxstress.api.job import (
     Job,
     NothingUsable,
     Paths,
-    make_job,
+    make_jobs,
     open_runner,
 )
 from ptxstress.bundles.store import BundleStore
@@ -17,13 +17,12 @@ from ptxstress.compilers.registry import abilities, with_defaults
 from ptxstress.hazards import registry
 from ptxstress.hazards.base import Hazard, HazardInputs
 from ptxstress.hazards.measure import measure
-from ptxstress.model.errors import PtxstressError, ToolchainError, UsageError
+from ptxstress.model.errors import PtxstressError, ToolchainError
 from ptxstress.model.hazard_results import HAZARD_THREADS, HazardReport, ToolchainHazards
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.settings import HAZARDS, Settings, check_names
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.toolchains.resolve import resolve
-from ptxstress.toolchains.specs import expand
 from ptxstress.trials.preflight import preflight
 from ptxstress.trials.runner import Runner
 from ptxstress.worker import machine
@@ -48,17 +47,13 @@ def measure_hazards(
     names = (only,) if isinstance(only, str) else tuple(only)
     check_names("--only", names, HAZARDS)
     hazards = [hazard for hazard in registry.ALL if hazard.name in (names or HAZARDS)]
-    lists = [llvm] if isinstance(llvm, str) else llvm
-    specs = list(dict.fromkeys(spec for text in lists for spec in expand(text)))
-    if not specs:
-        raise UsageError("--llvm names no toolchain")
-    job = make_job(paths, specs[0], settings or Settings(threads=HAZARD_THREADS))
+    jobs = make_jobs(paths, llvm, settings or Settings(threads=HAZARD_THREADS))
     results: dict[str, ToolchainHazards] = {}
     try:
-        for number, spec in enumerate(specs):
-            shown = prefixed(progress, f"{number + 1}/{len(specs)} {spec}")
-            for so_far in _try_toolchain(replace(job, spec=spec), hazards, shown):
-                results[spec] = so_far
+        for number, job in enumerate(jobs):
+            shown = prefixed(progress, f"{number + 1}/{len(jobs)} {job.spec}")
+            for so_far in _try_toolchain(job, hazards, shown):
+                results[job.spec] = so_far
     except KeyboardInterrupt:
         raise Interrupted(HazardReport(tuple(results.values()), interrupted=True)) from None
     return HazardReport(tuple(results.values()))

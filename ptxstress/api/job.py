@@ -16,11 +16,13 @@ from ptxstress.model.module import Module, ModuleStatus
 from ptxstress.model.progress import Progress
 from ptxstress.model.settings import Settings
 from ptxstress.model.toolchain import Toolchain
+from ptxstress.toolchains.specs import expand
 from ptxstress.trials.baseline import establish
 from ptxstress.trials.checker import Checker
 from ptxstress.trials.input_check import with_inputs_checked
 from ptxstress.trials.runner import Runner
 
+Spec = str | int | os.PathLike[str]
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 DEFAULT_PIPELINE = "default<O2>"
@@ -69,6 +71,20 @@ class NothingUsable(InputError):
         more = f" (and {len(own) - 1:,} more)" if len(own) > 1 else ""
         super().__init__(f"no module is usable: {own[0].path}: {own[0].reason}{more}")
         self.statuses = statuses
+
+
+def make_jobs(paths: Paths, llvm: Spec | Sequence[Spec], settings: Settings) -> list[Job]:
+    """One for each toolchain in the lists and ranges of ``llvm``, with one seed."""
+    lists = [llvm] if isinstance(llvm, str | int | os.PathLike) else llvm
+    specs = dict.fromkeys(spec for item in lists for spec in expand(str(item)))
+    if not specs:
+        raise UsageError("--llvm names no toolchain")
+    # The files are read once for each kind of input: a pipe can be read no more often.
+    settings = with_seed(settings)
+    kinds = {spec: input_kind(spec, settings) for spec in specs}
+    readers = {kind: spec for spec, kind in kinds.items()}
+    read = {kind: make_job(paths, spec, settings) for kind, spec in readers.items()}
+    return [replace(read[kinds[spec]], spec=spec) for spec in specs]
 
 
 def optimised(job: Job, toolchain: Toolchain) -> tuple[Module, ...]:

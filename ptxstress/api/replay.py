@@ -22,7 +22,7 @@ from ptxstress.model.results import Finding
 from ptxstress.model.shared_state import Audit, Schedule
 from ptxstress.model.words import join
 from ptxstress.prose.causes import cause_of
-from ptxstress.prose.findings import of_observation, words
+from ptxstress.prose.findings import of_observation, while_tracing, words
 from ptxstress.prose.replay import sentence
 from ptxstress.trials.classifier import Observation
 from ptxstress.trials.runner import NO_LIMIT, Runner
@@ -113,6 +113,8 @@ class _Replayer:
                 self._force(same.schedule)
             else:
                 self._others.setdefault(finding.kind, finding)
+        for seen in located.unexplained:
+            self._others.setdefault(seen.kind, while_tracing(self._runner, seen))
         if plain := [s.symbol for s in located.shared_state if s.class_ == "unsynchronised"]:
             self._notes.append(
                 f"Compiles write {join(plain, 4)} with no lock or atomic, though no forced "

@@ -86,7 +86,7 @@ class Hazard:
     """May raise CannotTry."""
     if_found: str
     if_drift: str
-    if_not_found: str
+    if_not_found: str = ""
     """The advice for a failure, for drift alone, and for neither."""
     probes: tuple[Module, ...] = ()
     """Modules made to show this hazard. They are for LLVM's own interface only."""

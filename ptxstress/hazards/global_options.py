@@ -37,5 +37,4 @@ HAZARD = Hazard(
     if_found="Set LLVM options once for the process, and give a compile that needs others "
     "its own process; a lock will not help.",
     if_drift="Only drift: set LLVM options once for the process if the output must repeat exactly.",
-    if_not_found="Set LLVM options once for the process all the same.",
 )

@@ -177,7 +177,7 @@ class Coverage:
             )
         elif evidence.abilities.is_python:
             yield Doubt("python-untraced")
-        elif paths := tuple(self._untraced):
+        elif paths := tuple(p for p in self._untraced if p not in self._own_among(self._blind)):
             yield Doubt("incomparable", paths)
 
     def _own_among(self, modules: set[int]) -> tuple[str, ...]:
@@ -205,5 +205,5 @@ class Coverage:
         elif weak:
             have = self.threaded[weak[0]].overlapped
             yield Doubt("few-overlapped-each", weak, have, ENOUGH_OVERLAP_EACH, seconds, budget)
-        elif self._untraced and not self._blind and self._processes < FIRST_USES:
+        elif self._untraced and not self._own_among(self._blind) and self._processes < FIRST_USES:
             yield Doubt("few-processes", (), self._processes, FIRST_USES, seconds, budget)

@@ -19,7 +19,7 @@ class Policy:
     majors: tuple[int | None, ...]
     """For each row, the version that it counts for; None where that is unknown."""
     lock_scope: Literal["emit", "compile"]
-    """What the lock must cover: everything, unless each race was shown to need less."""
+    """What the lock must cover: everything, unless less was shown to cure each row that is not clean."""
 
 
 def decide(comparison: Comparison) -> Policy:
@@ -35,7 +35,9 @@ def decide(comparison: Comparison) -> Policy:
             versions[major].append(result)
     cleared = [major for major, rows in versions.items() if all(map(_is_clean, rows))]
     hopeless = [major for major, rows in versions.items() if any(map(fails_despite_lock, rows))]
-    is_narrow = all(row.lock_scope == "emit" for row in results if row.verdict == "lock-needed")
+    is_narrow = {row.lock_scope for row in results if row.verdict and not _is_clean(row)} == {
+        "emit"
+    }
     return Policy(
         () if comparison.interrupted else tuple(sorted(cleared)),
         tuple(sorted(hopeless)),

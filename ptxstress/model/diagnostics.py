@@ -24,6 +24,12 @@ class Diagnostic:
     kind: str
     """A stable slug, such as ``unknown-prototype``, shared by all faults of one sort."""
 
+    @property
+    def as_invalid(self) -> str:
+        """An error, in words that follow "the file is"."""
+        where = f", line {self.line}" if self.line else ""
+        return f"invalid ({self.validator}{where}): {self.message}"
+
 
 @dataclass(frozen=True)
 class HunkLine:

@@ -39,7 +39,6 @@ class Failures:
     """One module's failures of one kind."""
 
     fault: Fault
-    count: int
     runs: frozenset[int]
     earliest: int
     """The fewest compiles that a process had finished when one came."""
@@ -97,7 +96,6 @@ class History:
 @dataclass(frozen=True, kw_only=True)
 class TraceEvidence:
     status: Literal["complete", "partial", "unavailable", "off"] = "off"
-    gap: Literal["time", "machine", "compiler", "bug"] | None = None
     seconds_needed: float | None = None
     races: tuple[LockScope | None, ...] = ()
     """For each race that a forced schedule proved, the least cure under which it passed."""

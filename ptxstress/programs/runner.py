@@ -1,5 +1,6 @@
 """Runs trials on a program. Each file that it writes is a module, and each run is a batch."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -18,10 +19,11 @@ from ptxstress.trials.checker import Checker
 from ptxstress.trials.classifier import Observation
 from ptxstress.trials.execute import Done, Lost, Stop, provoking
 from ptxstress.trials.runner import Jobs, Runner, Subject
-from ptxstress.worker.commands import CommandRunner
+from ptxstress.worker.commands import CommandRunner, Ran
 from ptxstress.worker.stress import Compiled
 
 _BASELINE_PATIENCE = 3600.0
+_REFUSALS = 3
 
 
 class ProgramRunner(Runner):
@@ -66,6 +68,7 @@ class ProgramRunner(Runner):
         self.folder = command.folder
         self.extra_files: set[str] = set()
         """Valid files that some run wrote and the baseline did not."""
+        self._refusals: dict[int, float] = {}
         self._command, self._known, self._baseline = command, set(files), ran
 
     def patience(self, module: int) -> float:
@@ -88,6 +91,7 @@ class ProgramRunner(Runner):
         start = time.monotonic()
         ran, files = self._command.run(threads, self.patience(0))
         paths = [subject.module.path for subject in self.subjects]
+        self._require_a_start(threads, ran)
         if ran.death:
             unwritten = tuple(n for n, path in enumerate(paths) if not files.get(path))
             yield Lost(ran.death, (job,), unwritten or tuple(range(len(paths))), process, 0)
@@ -110,11 +114,23 @@ class ProgramRunner(Runner):
             report = Compiled(job, module, module, True, output, refusal, *emit[:2], 0.0, emit)
             yield Done(report, process, 0)
 
+    def _require_a_start(self, threads: int, ran: Ran) -> None:
+        """Raise if the first runs all fail before they have more threads: that is no race."""
+        is_alone = ran.peak_is_exact and ran.peak_threads <= self._baseline.peak_threads
+        if threads < 2 or not (is_alone and ran.death and ran.death.cause == "crash"):
+            self._refusals[threads] = -math.inf
+        elif (refusals := self._refusals.get(threads, 0) + 1) < _REFUSALS:
+            self._refusals[threads] = refusals
+        else:
+            raise ToolchainError(
+                f"asked for {threads} threads, the program never had more than with one, and "
+                f"{ran.death.explanation}. If it takes fewer, pass --threads"
+            )
+
 
 def _invalid(name: str, ptx: bytes, checker: Checker) -> str | None:
     for error in errors(checker.check(ptx.decode(errors="replace"))):
-        where = f", line {error.line}" if error.line else ""
-        return f"{name} is invalid ({error.validator}{where}): {error.message}"
+        return f"{name} is {error.as_invalid}"
     return None
 
 

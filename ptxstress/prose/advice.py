@@ -43,10 +43,11 @@ def before_the_cure(result: Result) -> Iterator[str]:
             "--llvm LIBRARY:SYMBOL."
         )
     if result.suggested_names:
-        yield (
-            "Generated names are all that differs. If they are meant to, pass "
-            f"--ignore-names {shlex.quote(result.suggested_names)}."
-        )
+        yield f"Generated names are what differs. If they are meant to, pass {_ignoring(result)}."
+
+
+def _ignoring(result: Result) -> str:
+    return f"--ignore-names {shlex.quote(result.suggested_names or '')}"
 
 
 def cure(result: Result, conclusion: Conclusion, erring: Collection[Mode]) -> Iterator[str]:
@@ -169,11 +170,14 @@ def with_second_opinion(result: Result, second: Result) -> Result:
     """``result``, with what a run with its suggested names ignored said about threads."""
     if second.verdict is None:
         return result
+    errors = tuple(finding for finding in second.findings if finding.severity == "error")
+    if errors and result.verdict in ("no-race-found", "inconclusive"):  # the names hid a fault
+        note = f"Generated names were ignored: {_ignoring(result)}."
+        return replace(second, advice=(*second.advice, note), caveats=(*second.caveats, note))
     text = f"With those names ignored, the verdict is {second.verdict}"
     if second.verdict == "no-race-found":
         text += f" at up to {count(second.safe_threads or 0, 'thread')}"
     added = (f"{text} (basis: {second.basis}).", *second.advice)
-    errors = tuple(finding for finding in second.findings if finding.severity == "error")
     return replace(
         result,
         findings=(*result.findings, *errors),

@@ -69,10 +69,11 @@ def _merge(runner: Runner, race: Race, cases: list[Case]) -> Case:
         main, *others = sorted(cases, key=lambda case: seen.kind not in case.kinds)
         how = "in the same way" if seen.kind in main.kinds else f"with {words(seen.kind)}"
         cause += f" {how} (inferred: that the failures under stress have this cause)"
+        paths = [path for case in cases for path in case.finding.modules]
         finding = replace(
             main.finding,
             count=sum(case.finding.count for case in cases),
-            modules=tuple(dict.fromkeys(path for case in cases for path in case.finding.modules)),
+            modules=tuple(dict.fromkeys([*paths, runner.subjects[seen.module].module.path])),
             notes=(*main.finding.notes, *(f"also {case.finding.summary}" for case in others)),
         )
     interleaving = race.interleaving if race.at_fault else None
@@ -107,6 +108,6 @@ def _unsynchronised(states: tuple[SharedState, ...]) -> list[Finding]:
         return []
     summary = (
         f"compiles read or write {join(symbols, _NAMED)} with no lock or atomic, "
-        "though no forced schedule broke an output"
+        "though no forced schedule there broke an output"
     )
     return [Finding("unsynchronised", "warning", summary, len(symbols))]

@@ -113,7 +113,8 @@ def of_diagnosis(record: Record, diagnosis: Diagnosis) -> Case:
     ]
     example = _best_example(runner.subjects, sources[0], kind, _counts(sources[0], diagnosis)[kind])
     case = _case(runner, example, words(kind), counts[kind], sources[0])
-    modules = sorted({module for each in counts.values() for module in each})
+    everywhere = _counts(record.of(in_process=diagnosis.in_process), diagnosis)
+    modules = sorted({module for each in everywhere.values() for module in each})
     also = (f"also {_summary(runner.subjects, words(other), counts[other])}" for other in others)
     finding = replace(
         case.finding,
@@ -121,10 +122,10 @@ def of_diagnosis(record: Record, diagnosis: Diagnosis) -> Case:
         modules=_paths(runner.subjects, modules),
         notes=(*case.finding.notes, *also),
     )
-    pattern = None
-    if cause in ("leak", "nondeterministic") and example.observation.output is not None:
-        baseline = runner.subjects[example.observation.module].ptx
-        pattern = names.suggest(baseline, example.observation.output, runner.ignore_names)
+    pattern = _pattern(runner, example) if cause in ("leak", "nondeterministic") else None
+    kept = (e for e in sources[0].examples.values() if e.observation.fault in diagnosis.faults)
+    if pattern and not all(_pattern(runner, other) for other in kept):
+        pattern = None
     if pattern:
         finding = replace(
             finding, notes=("only the names of visible symbols differ", *finding.notes)
@@ -146,6 +147,14 @@ def of_diagnosis(record: Record, diagnosis: Diagnosis) -> Case:
         circumstance=_CIRCUMSTANCES.get(cause),
         names=pattern,
     )
+
+
+def _pattern(runner: Runner, example: Example) -> str | None:
+    """For ``--ignore-names``, if names are all that sets the example apart from its baseline."""
+    seen = example.observation
+    if seen.output is None:
+        return None
+    return names.suggest(runner.subjects[seen.module].ptx, seen.output, runner.ignore_names)
 
 
 def _counts(tally: Tally, diagnosis: Diagnosis) -> dict[str, Counter[int]]:

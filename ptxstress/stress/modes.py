@@ -137,7 +137,7 @@ def _start(record: Record, plan: Plan, mode: Mode, workers: int, cleanup: ExitSt
         count = ENDLESS if settings.time else sum(map(len, plan.timed_deck()))
     jobs = cleanup.enter_context(record.runner.start(plan.timed(mode, workers, max(1, count))))
     limit = Limit() if settings.compiles else Limit(deaths=DEATHS, hangs=HANGS)
-    if tally.deaths >= limit.deaths or tally.outcomes["hung"] >= limit.hangs:
+    if limit.is_dying(tally):
         count = 0
     tally.begin_trial()
     return _Timed(condition, mode_label(mode, workers), jobs, tally, count, limit)
@@ -174,8 +174,7 @@ def _run_slice(
 
     def stop() -> Stop:
         runner.progress(mode.label, max(0.0, 1 - (mode.left - done) / trial.count), 1.0)
-        is_dying = tally.deaths >= mode.limit.deaths or tally.outcomes["hung"] >= mode.limit.hangs
-        if is_dying or time.monotonic() >= deadline:
+        if mode.limit.is_dying(tally) or time.monotonic() >= deadline:
             mode.left, mode.is_cut = 0, True
         return "now" if mode.is_cut else None
 

@@ -89,7 +89,6 @@ class Record:
             histories=dict(self.histories),
             trace=TraceEvidence(
                 status=located.audit.status,
-                gap=located.gap,
                 seconds_needed=located.seconds_needed,
                 races=tuple(race.lock_scope for race in located.races),
                 failures=frozenset(seen.fault for seen in located.unexplained),
@@ -165,7 +164,7 @@ def _samples(tally: Tally) -> Iterable[tuple[int, Sample]]:
     for key, example in tally.examples.items():
         if (seen := example.observation).failed:
             runs, age = frozenset(tally.runs_with[key]), tally.earliest[key]
-            failures[seen.module].append(Failures(seen.fault, tally.faults[key], runs, age))
+            failures[seen.module].append(Failures(seen.fault, runs, age))
     for module, compiles in tally.compiles.items():
         counts = compiles, tally.overlapped[module], tally.processes[module]
         yield module, Sample(*counts, tuple(failures[module]))

@@ -105,9 +105,7 @@ def _subject(
     # A function turned into a kernel is the compiler's fault: warn of it, and keep the module.
     found = errors(remarks)
     if found and not kernels.undeclared(text, report.output.decode(errors="replace")):
-        first = found[0]
-        where = f", line {first.line}" if first.line else ""
-        return f"compiled alone, its PTX is invalid ({first.validator}{where}): {first.message}"
+        return f"compiled alone, its PTX is {found[0].as_invalid}"
     seconds = report.end - report.start
     return Subject(module, report.output, seconds, text, frozenset(), tuple(remarks))
 

@@ -67,6 +67,10 @@ class Limit:
     until: Callable[[], bool] = lambda: False
     """Unlike the others, this lets a batch that is under way finish."""
 
+    def is_dying(self, tally: Tally, deaths: int = 0, hangs: int = 0) -> bool:
+        """Whether the tally has too many crashes or hangs, beyond those that it had."""
+        return tally.deaths - deaths >= self.deaths or tally.outcomes["hung"] - hangs >= self.hangs
+
 
 NO_LIMIT = Limit()
 
@@ -164,10 +168,7 @@ class Runner:
             share_of_time = min((now - start) / limit.seconds, done / (limit.at_least or 1))
             self.progress(step, min(1.0, max(done / trial.count, share_of_time)), 1.0)
             is_over = (
-                share_of_time >= 1
-                or now >= limit.deadline
-                or tally.deaths - deaths >= limit.deaths
-                or tally.outcomes["hung"] - hangs >= limit.hangs
+                share_of_time >= 1 or now >= limit.deadline or limit.is_dying(tally, deaths, hangs)
             )
             return "now" if is_over else "after-batch" if limit.until() else None
 

@@ -79,6 +79,7 @@ def test_a_rebuilt_program_is_another_build_and_clears_the_bundle(run, tmp_path)
     [
         ("silent", 2, "wrote no .ptx file"),
         ("fails", 2, "with one thread, the program crashed with exit status 1: no scene"),
+        ("limited", 2, "at most 2 jobs. If it takes fewer, pass --threads"),
         ("serial", 3, "never had two threads"),
         ("varies", 3, "varies by itself"),
     ],

@@ -5,9 +5,13 @@ import pytest
 
 import ptxstress
 from ptxstress import replay
+from ptxstress.api import reopen
 from ptxstress.bundles.reader import read
+from ptxstress.locate.search import Located
+from ptxstress.model.shared_state import Audit
 from ptxstress.model.trial import Step, sequence
 from ptxstress.tracing import session
+from ptxstress.trials import classifier
 from ptxstress.trials.preflight import preflight
 from tests.support import bundles, compilers, faults
 from tests.support.bundles import V1, indirect_calls, make, save, threads
@@ -39,6 +43,15 @@ def test_a_schedule_in_a_published_object_is_stored_and_forced(tmp_path):
     assert read(finding.bundle).schedule.onward.size == 1
     result = replay(finding.bundle, times=3)
     assert (result.reproduced, methods(result)) == (3, ["schedule"])
+
+
+def test_a_failure_under_the_tracer_keeps_a_build_from_being_cleared(monkeypatch):
+    stray = classifier.of_refusal(0, "OSError: a stray")
+    located = Located(Audit("complete", 1, 1), unexplained=(stray,))
+    monkeypatch.setattr(reopen, "search", lambda runner, kind: (located, None))
+    result = replay(V1, llvm="22", times=5)
+    assert result.exit_code == 3
+    assert result.findings[0].summary.endswith("while tracing")
 
 
 def test_a_fixed_llvm_is_searched_and_stressed():

@@ -54,6 +54,8 @@ def test_a_warning_that_fails_the_run_calls_for_no_lock():
 def test_the_lock_covers_the_whole_compile_unless_less_was_shown_to_do():
     assert decide(comparison(racy(), clean())).lock_scope == "emit"
     assert decide(comparison(racy(), racy("10.0.1", lock_scope="compile"))).lock_scope == "compile"
+    assert decide(comparison(clean())).lock_scope == "compile"
+    assert decide(comparison(racy(), inconclusive("14.0.6"))).lock_scope == "compile"
 
 
 def test_where_a_lock_will_not_help():

@@ -37,7 +37,7 @@ def ran(evidence, condition, runs, each=20, fails=(), peak=16, busy=2.0):
     modules = []
     for number, module in enumerate(evidence.modules):
         failures = tuple(
-            Failures(Fault(kind, None if kind == "crashed" else at), n, frozenset(range(n)), 3)
+            Failures(Fault(kind, None if kind == "crashed" else at), frozenset(range(n)), 3)
             for at, kind, n in fails
             if at == number
         )
@@ -106,6 +106,19 @@ def test_a_search_that_ran_no_schedule_is_not_the_basis_traced():
 def test_one_long_process_says_too_little_of_first_use():
     assert reasons(ran(start(), THREADS, 19)) == ["few-processes"]
     assert needs(ran(start(), THREADS, 19)) == ["threads"]
+
+
+def test_a_cached_probe_does_not_excuse_too_few_processes():
+    evidence = ran(start("mine", "probe"), THREADS, 3, each=200)
+    mine, probe = evidence.modules
+    assert reasons(replace(evidence, modules=(mine, replace(probe, is_cached=True)))) == [
+        "few-processes"
+    ]
+
+
+def test_a_cached_module_is_not_also_said_to_vary():
+    evidence = with_each(start(is_stressed=False, trace=COMPLETE), is_cached=True, is_traced=True)
+    assert reasons(evidence) == ["cached"]
 
 
 def test_safe_threads_are_never_above_the_peak():

@@ -49,6 +49,7 @@ int main(int count, char **arguments) {
     folder = count > 3 ? arguments[3] : getenv("PTXSTRESS_OUT");
     if (is("silent")) return 0;
     if (is("fails")) return fputs("no scene\n", stderr), 1;
+    if (is("limited") && threads > 2) return fputs("at most 2 jobs\n", stderr), 2;
     pthread_t pool[64];
     if (is("serial")) threads = 1;
     for (int n = 0; n < threads; n++) pthread_create(&pool[n], 0, work, 0);

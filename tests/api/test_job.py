@@ -1,0 +1,34 @@
+from dataclasses import replace
+
+import pytest
+
+from ptxstress import Settings
+from ptxstress.api.investigation import despite_names
+from ptxstress.api.job import make_job, make_jobs
+from ptxstress.model.results import Finding
+from tests.support.results import clean, racy
+
+
+def test_each_toolchain_gets_the_inputs_that_it_takes(tmp_path):
+    (tmp_path / "k.ll").write_text("define void @k() {\n  ret void\n}\n")
+    (tmp_path / "k.cu").write_text("__global__ void k() {}\n")
+    jobs = make_jobs(tmp_path, "21..22,nvrtc", Settings(probes=False))
+    assert [(job.spec, [m.path[-2:] for m in job.modules]) for job in jobs] == [
+        ("21", ["ll"]),
+        ("22", ["ll"]),
+        ("nvrtc", ["cu"]),
+    ]
+    assert len({job.settings.seed for job in jobs}) == 1
+
+
+@pytest.mark.parametrize("is_racy", [False, True])
+def test_a_race_that_generated_names_hid_decides_the_verdict(is_racy):
+    first = replace(clean(), suggested_names="_[0-9]+")
+    second = replace(racy(), findings=(Finding("different", "error", "", 1),))
+    result = despite_names(
+        make_job((), "22", Settings()), first, lambda job: second if is_racy else clean()
+    )
+    assert (result.verdict, result.exit_code) == (
+        ("lock-needed", 1) if is_racy else ("no-race-found", 0)
+    )
+    assert ("--ignore-names '_[0-9]+'" in result.advice[-1]) == is_racy
