@@ -19,7 +19,7 @@ class Policy:
     majors: tuple[int | None, ...]
     """For each row, the version that it counts for; None where that is unknown."""
     lock_scope: Literal["emit", "compile"]
-    """What the lock must cover: everything, unless less was shown to cure each row that is not clean."""
+    """What the lock must cover: everything, unless less was shown to cure each unclean row."""
 
 
 def decide(comparison: Comparison) -> Policy:
