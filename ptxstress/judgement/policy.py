@@ -35,14 +35,12 @@ def decide(comparison: Comparison) -> Policy:
             versions[major].append(result)
     cleared = [major for major, rows in versions.items() if all(map(_is_clean, rows))]
     hopeless = [major for major, rows in versions.items() if any(map(fails_despite_lock, rows))]
-    is_narrow = {row.lock_scope for row in results if row.verdict and not _is_clean(row)} == {
-        "emit"
-    }
+    cures = {row.lock_scope for row in results if row.verdict and not _is_clean(row)}
     return Policy(
         () if comparison.interrupted else tuple(sorted(cleared)),
         tuple(sorted(hopeless)),
         majors,
-        "emit" if is_narrow else "compile",
+        "emit" if cures == {"emit"} else "compile",
     )
 
 
