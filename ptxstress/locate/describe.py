@@ -136,14 +136,16 @@ def accesses(
 
     Values are shown only if the watch covered the variable as a whole.
     """
-    storing = {site.after for site in stores} | {event.after for event in events if event.wrote}
+    # One instruction of memcpy stores for one caller, and loads for another.
+    sites = (*stores, *(names.site(event) for event in events if event.wrote))
+    storing = {(site.after, names.frame(site).function) for site in sites}
     rows: list[Access] = []
     for thread, turn in groupby(events, lambda event: event.thread):
         made: dict[tuple[str, str], Access] = {}
         for event in turn:
-            action = "writes" if event.after in storing else "reads"
-            value = event.value if is_whole and (event.value or 0) < _ADDRESSES else None
             function = names.frame(names.site(event)).function
+            action = "writes" if (event.after, function) in storing else "reads"
+            value = event.value if is_whole and (event.value or 0) < _ADDRESSES else None
             row = Access("B" if thread else "A", action, function, value)
             if earlier := made.pop((action, function), None):
                 row = replace(row, times=earlier.times + 1)

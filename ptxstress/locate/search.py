@@ -86,13 +86,13 @@ def locate(runner: Runner, seconds: float | None = None) -> Located:
     runner.progress("warming up the tracer", 0, None)
     with preloading(runner.toolchain) as preload:
         try:
-            session = Session(runner, range(len(runner.subjects)), meanwhile=preload)
+            budget = _budget(runner) if seconds is None else seconds
+            session = Session(runner, range(len(runner.subjects)), budget, preload)
         except PtxstressError as error:
             gap = error.gap if isinstance(error, Untraceable) else "machine"
             killed = (error.observation,) if isinstance(error, Killed) else ()
             return Located(Audit("unavailable", reason=str(error)), unexplained=killed, gap=gap)
         with session:
-            session.deadline = start + (_budget(runner) if seconds is None else seconds)
             auditor = Auditor(session)
             auditor.run()
     return _located(runner, auditor, time.monotonic() - start)

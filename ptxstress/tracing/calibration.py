@@ -7,6 +7,7 @@ from ptxstress.tracing import recorder
 from ptxstress.tracing.memory import libc
 from ptxstress.tracing.recorder import Recorder
 from ptxstress.tracing.records import MachineUnfit, Output
+from ptxstress.tracing.spans import Spans
 from ptxstress.tracing.tracee import Tracee
 from ptxstress.tracing.watch import RegisterWatch, Touch
 
@@ -35,7 +36,7 @@ def has_debug_registers() -> bool:
             return False
 
 
-def allocator_code(recording: Recorder) -> range:
+def allocator_code(recording: Recorder, runtime: Spans) -> range:
     """The code of malloc and its kin, whose stores keep their own books under their own locks.
 
     It comes from one source file, so it lies in one piece: from the lowest to the highest of its
@@ -51,10 +52,17 @@ def allocator_code(recording: Recorder) -> range:
 
     log = recording.run(exercise, _PATIENCE, math.inf)
     exercise()
-    stores = [at for kind, at, *_ in log.records() if kind == recorder.WRITE]
+    # Python has the C library store too, and its memcpy can lie next to malloc.
+    writes = [record for record in log.records() if record[0] == recorder.WRITE]
+    ours = {_caller(record, runtime) for record in writes if record[2] in blocks} - {None}
+    stores = [record[1] for record in writes if _caller(record, runtime) in ours]
     entries = [ctypes.cast(getattr(libc, name), ctypes.c_void_p).value or 0 for name in _ENTRIES]
     stores = [at for at in stores if abs(at - entries[0]) < _ALLOCATOR_BYTES]
     code = range(min(stores + entries), max(stores + entries) + 1)
     if not stores or len(code) > _ALLOCATOR_BYTES:
         raise MachineUnfit("the stores of malloc cannot be told from the compiler's")
     return code
+
+
+def _caller(record: list[int], runtime: Spans) -> int | None:
+    return next((at for at in record[recorder.FIRST_CALLER :] if at and at not in runtime), None)

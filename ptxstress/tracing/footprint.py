@@ -28,7 +28,6 @@ from ptxstress.tracing.spans import Spans, overlap, union
 from ptxstress.tracing.watch import SLOTS, slots
 
 _VALUES_KEPT = 16
-_FIRST_CALLER = 10  # in a record; the two frames before it are the signal's and the instruction's
 
 
 class _Held(NamedTuple):
@@ -147,7 +146,7 @@ class Footprints:
             return None
         caller = 0
         if at in self._runtime:
-            for frame in record[_FIRST_CALLER:]:
+            for frame in record[recorder.FIRST_CALLER :]:
                 if frame in self._allocator or frame in self._loader:
                     return None
                 if frame in self._interpreter:  # or the toolchain's, by a tail call

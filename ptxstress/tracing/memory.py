@@ -76,18 +76,20 @@ def own_arena() -> range | None:
     return range(start, start + ARENA_BYTES) if is_threads else None
 
 
-def arena_pieces(mapping: range) -> list[range]:
-    """The parts of a mapping that belong to threads' arenas, by glibc's ``heap_info``.
+def arenas() -> list[range]:
+    """The pieces of the arenas that this process's threads have had, by glibc's ``heap_info``.
 
     Each lies on a boundary, and names its arena, its predecessor and its size. The boundary alone
-    says nothing, since any other mapping may happen to lie across one.
+    says nothing, since any other mapping may happen to lie across one. A piece is given whole,
+    since what it has grown by in a fork can be a mapping of its own.
     """
     pieces = []
-    for start in range(mapping.start + -mapping.start % ARENA_BYTES, mapping.stop, ARENA_BYTES):
-        arena, before, size = (word_at(start + offset) for offset in (0, 8, 16))
-        is_aligned = not (before % ARENA_BYTES or size % mmap.PAGESIZE)
-        if is_aligned and 0 < arena % ARENA_BYTES < mmap.PAGESIZE and 0 < size <= ARENA_BYTES:
-            pieces.append(range(start, min(start + ARENA_BYTES, mapping.stop)))
+    for span, _ in writable():
+        for start in range(span.start + -span.start % ARENA_BYTES, span.stop, ARENA_BYTES):
+            arena, before, size = (word_at(start + offset) for offset in (0, 8, 16))
+            is_aligned = not (before % ARENA_BYTES or size % mmap.PAGESIZE)
+            if is_aligned and 0 < arena % ARENA_BYTES < mmap.PAGESIZE and 0 < size <= ARENA_BYTES:
+                pieces.append(range(start, start + ARENA_BYTES))
     return pieces
 
 
@@ -105,12 +107,6 @@ def own_memory() -> tuple[range, range]:
     """The calling thread's arena and stack. From now on even large blocks come from an arena."""
     libc.mallopt(_M_MMAP_THRESHOLD, ARENA_BYTES // 2)
     return own_arena() or range(0), own_stack()
-
-
-def arenas() -> list[range]:
-    """Those that any thread of this process has ever had."""
-    pieces = (piece for span, _ in writable() for piece in arena_pieces(span))
-    return [range(piece.start, piece.start + ARENA_BYTES) for piece in pieces]
 
 
 def start_with_new_arena(taken: Collection[range], work: Callable[[], None]) -> threading.Thread:

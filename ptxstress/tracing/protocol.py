@@ -27,6 +27,7 @@ class Setup:
     options: CompileOptions
     modules: Mapping[int, Work]
     debug_registers: bool
+    most_stores: int
 
 
 class Request(NamedTuple):

@@ -39,6 +39,7 @@ from ptxstress.tracing.spans import Spans, overlap, pages, union
 
 READ, WRITE, ACQUIRE, SHARE, RELEASE = range(1, 6)
 RECORD_WORDS = 24
+FIRST_CALLER = 10  # in a record; the two frames before it are the signal's and the instruction's
 
 _CODE = bytes.fromhex(files(__package__).joinpath("recorder.hex").read_text())
 # As in recorder.s.
@@ -46,7 +47,7 @@ _ON_FAULT, _ON_TRAP, _ACQUIRE, _SHARE, _RELEASE, _SUCCEED, _START_THREAD, _PLANT
 _STATE, _REGIONS, _INTERPRETER, _SEEN, _SIZE = 0x1000, 0x2000, 0x42000, 0x46000, 0x456000
 _OWN_THREADS = "the compiler works on threads of its own"
 _REFUSALS: dict[int, tuple[type[Untraceable], str]] = {
-    101: (Untraceable, "it touches shared memory too often to be logged"),
+    101: (Untraceable, "it touches shared memory too often to be logged in the time allowed"),
     102: (Untraceable, _OWN_THREADS),
     103: (MachineUnfit, "memory cannot be protected"),
 }
@@ -58,9 +59,7 @@ _STAND_INS = {
     _START_THREAD: "pthread_create",
 }
 _JUMP_BYTES = 12
-_MOST_STORES, _MOST_ACCESSES = 100_000, 1_000_000
-"""The records of a log; a fault takes 10 to 25 µs. LLVM's first compile logs under 3,000 stores. A
-compiler that keeps all its state in globals makes millions, and is better given up on early."""
+_ACCESSES_A_STORE = 10
 _SA_SIGINFO, _SA_NODEFER, _MAP_NORESERVE = 4, 0x40000000, 0x4000
 _EVERYTHING = mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC
 _LOOK_SECONDS, _LOOKS_ASLEEP = 0.05, 6
@@ -98,8 +97,8 @@ class Log:
 class Recorder:
     """``arenas`` are those in which the toolchain has allocated, the caller's among them."""
 
-    def __init__(self, layout: Layout, arenas: Collection[range]) -> None:
-        self._layout, self._arenas = layout, arenas
+    def __init__(self, layout: Layout, arenas: Collection[range], most_stores: int) -> None:
+        self._layout, self._arenas, self._most_stores = layout, arenas, most_stores
         self._mapping = mmap.mmap(-1, mmap.PAGESIZE, mmap.MAP_PRIVATE)
         edges = (
             edge
@@ -120,7 +119,7 @@ class Recorder:
 
         The job has hung once it logs nothing for ``patience`` seconds.
         """
-        size = 8 * RECORD_WORDS * (_MOST_STORES if reading is None else _MOST_ACCESSES)
+        size = 8 * RECORD_WORDS * self._most_stores * (1 if reading is None else _ACCESSES_A_STORE)
         log = mmap.mmap(-1, size, mmap.MAP_SHARED | _MAP_NORESERVE)
         words = memoryview(log).cast("Q")[RECORD_WORDS:]
         ours, theirs = os.pipe()
@@ -200,9 +199,8 @@ class Recorder:
 
     def _for_stores(self, older: list[memory.Writable]) -> Iterator[tuple[range, int, int, bool]]:
         images = (*self._layout.toolchain, *self._layout.runtime, self._layout.loader)
-        data = [span for image in images for span in image.data]
+        parts = [*memory.arenas(), *(span for image in images for span in image.data)]
         for span, protection in older:
-            parts = (*memory.arena_pieces(span), *data)
             mixed = Spans(union(filter(None, (overlap(span, part) for part in parts))))
             closed = protection & ~mmap.PROT_WRITE
             yield from ((part, protection, closed, False) for part in mixed)

@@ -29,7 +29,7 @@ from ptxstress.tracing.records import (
     Variation,
 )
 from ptxstress.tracing.server import Serve
-from ptxstress.trials import classifier
+from ptxstress.trials import classifier, kernels
 from ptxstress.trials.classifier import Observation
 from ptxstress.trials.execute import LOAD_PATIENCE
 from ptxstress.trials.runner import Runner
@@ -43,6 +43,10 @@ _MOST_LANES = 8
 _HURRIED_SECONDS, _HURRIED_FACTOR = 0.5, 10
 _SLOWDOWN = 12
 """How many times its patience a compile may take when every access stops it."""
+_FEWEST_STORES, _STORES_A_SECOND, _MOST_STORES = 100_000, 2_000, 500_000
+"""What one trace may log, for each second of the budget. At 25 µs a store that is a twentieth of
+it. LLVM's first compile logs under 3,000 and libNVVM's 400,000; a compiler that keeps all its
+state in globals makes millions, and is better given up on early."""
 _DEFAULT_TUNABLES = ("glibc.cpu.hwcaps=-AVX512VL",)
 """Without masked stores, whose width no fault tells, copies look the same on every processor."""
 _NEEDED_TUNABLES = (
@@ -68,7 +72,11 @@ class Session:
     """
 
     def __init__(
-        self, runner: Runner, modules: Iterable[int], meanwhile: Callable[[], None] = lambda: None
+        self,
+        runner: Runner,
+        modules: Iterable[int],
+        seconds: float = math.inf,
+        meanwhile: Callable[[], None] = lambda: None,
     ) -> None:
         if sys.platform != "linux" or platform.machine() != "x86_64" or sys.maxsize < 2**32:
             raise MachineUnfit(
@@ -79,7 +87,7 @@ class Session:
         """How many experiments run side by side."""
         self.warm_up: tuple[int, ...] = ()
         """What the worker has compiled."""
-        self.deadline = math.inf
+        self.deadline = time.monotonic() + seconds
         """The time of the monotonic clock after which experiments raise OutOfTime."""
         self.hurried = False
         """Once one hang has been waited out in full, the next need not be."""
@@ -94,8 +102,10 @@ class Session:
         registers = not os.environ.get(NO_WATCHPOINTS_VARIABLE)
         tunables = (*_DEFAULT_TUNABLES, os.environ.get("GLIBC_TUNABLES"), *_NEEDED_TUNABLES)
         self._worker = Worker(environment={"GLIBC_TUNABLES": ":".join(filter(None, tunables))})
+        stores = int(min(max(_FEWEST_STORES, _STORES_A_SECOND * seconds), _MOST_STORES))
         try:
-            self._worker.send(Serve(Setup(runner.toolchain, runner.options, self._work, registers)))
+            setup = Setup(runner.toolchain, runner.options, self._work, registers, stores)
+            self._worker.send(Serve(setup))
             meanwhile()
             self.layout: Layout = self._reply(0)
         except BaseException:
@@ -220,7 +230,16 @@ class Session:
         if in_flight := tuple(module for module, output in culprit_first if output is None):
             seen.append(classifier.of_death(self._death(ending, unwinds), in_flight))
             self._refuse_if_killed(seen[-1], "a traced process")
-        return [observation for observation in seen if observation.failed]
+        return [each for each in seen if each.failed and not self._mends_the_baseline(each)]
+
+    def _mends_the_baseline(self, seen: Observation) -> bool:
+        """A baseline's false kernel comes of a reused address, and the tracer has another heap."""
+        subject = self.runner.subjects[seen.module]
+        return (
+            seen.outcome == "different"
+            and bool(kernels.undeclared(subject.text, subject.ptx))
+            and not kernels.undeclared(subject.text, seen.output or "")
+        )
 
     def _death(self, ending: Ending, unwinds: bool) -> Death:
         if ending.status is None:

@@ -70,8 +70,9 @@ class Tracer:
         gc.freeze()
         self._arenas.append(memory.own_arena() or range(0))
         self._layout = layout = images.layout(self._before, self._setup.toolchain.library)
-        self._recorder = Recorder(layout, self._arenas)
-        self._allocator = self._allocator or calibration.allocator_code(self._recorder)
+        self._recorder = Recorder(layout, self._arenas, self._setup.most_stores)
+        runtime = Spans(span for image in layout.runtime for span in image.code)
+        self._allocator = self._allocator or calibration.allocator_code(self._recorder, runtime)
         self._footprints = Footprints(layout, self._allocator)
         return layout
 

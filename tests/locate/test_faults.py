@@ -56,7 +56,7 @@ def test_an_injected_race_is_named_and_repeats(faulty, fault, expected, outcome)
         "",
         "glibc.cpu.x86_rep_movsb_threshold=1:glibc.cpu.hwcaps=-AVX512VL,-AVX_Fast_Unaligned_Load",
         pytest.param("glibc.cpu.hwcaps=-ERMS,-AVX512F,-AVX512VL", marks=pytest.mark.slow),
-        pytest.param("glibc.cpu.hwcaps=Prefer_ERMS", marks=pytest.mark.slow),
+        "glibc.cpu.hwcaps=Prefer_ERMS",
     ],
 )
 def test_a_buffer_that_only_memcpy_touches_is_blamed_on_the_callers(faulty, monkeypatch, tunables):

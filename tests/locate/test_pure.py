@@ -58,7 +58,7 @@ def test_an_arena_is_known_by_its_header_and_not_by_its_place():
     assert subprocess.check_output([sys.executable, "-c", code], env=env) == b"True\n"
     plain = mmap.mmap(-1, 2 * memory.ARENA_BYTES)
     start = memory.address_of(plain)
-    assert memory.arena_pieces(range(start, start + len(plain))) == []
+    assert not [piece for piece in memory.arenas() if start <= piece.start < start + len(plain)]
 
 
 @given(st.lists(st.tuples(st.integers(0, 99), st.integers(1, 16), st.integers(0, 3))))

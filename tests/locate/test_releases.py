@@ -63,7 +63,7 @@ def test_the_call_counter_is_the_only_racy_variable(runner, spec):
 def test_later_releases_have_no_racy_variable(runner, spec, seen):
     built, steps = runner(spec, [CALLS]), {}
     built.progress = lambda step, done, total: steps.update({step: (done, total)})
-    located = locate(built)
+    located = locate(built, 600)
     assert 0 < steps["forcing thread switches"][0] < located.audit.total
     assert located.races == ()
     assert {state.class_ for state in located.shared_state} >= seen
@@ -73,7 +73,7 @@ def test_later_releases_have_no_racy_variable(runner, spec, seen):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("spec", "cores"), [("12", 1), ("17", 2), ("23", 2), ("llvmlite", 1)])
+@pytest.mark.parametrize(("spec", "cores"), [("12", 1), ("19", 2), ("23", 2), ("llvmlite", 1)])
 def test_the_whole_corpus_is_traced_with_no_alarm(runner, request, spec, cores):
     if cores == 1:
         request.getfixturevalue("one_core")
