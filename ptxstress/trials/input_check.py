@@ -24,6 +24,7 @@ from ptxstress.worker.stress import Compiled
 _MODULES = 3
 """Of each sort, so that one compile that the machine delayed is outvoted."""
 _SLOW_SECONDS = 0.5
+"""No delay of the scheduler's comes near a tenth of this, so one look at one module will do."""
 _FASTER = 10
 """Warm code and data make a compile two or three times faster, and a cache hundreds of times."""
 _NOISE_SECONDS = 2.5e-4
@@ -49,8 +50,9 @@ def _checked(runner: Runner) -> tuple[Subject, ...]:
     if check.ignores_input():
         return tuple(replace(subject, source="constant") for subject in subjects)
     salts = check.takes_salt()
-    for _ in range(_LOOKS - 1):  # a delay on a busy machine does not come every time
-        if any(check.caches(salts)):
+    # A delay on a busy machine can fake a cache or hide one, but does not come every time.
+    for _ in range(_LOOKS - 1):
+        if check.is_quick or any(check.caches(salts)):
             check.look_again()
     defeats_salt, has_cache = check.caches(salts)
     _log.info("input check: salted %s, a cache %s, despite salt %s", salts, has_cache, defeats_salt)
@@ -71,7 +73,8 @@ class _Check:
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
         by_time = sorted(runner.subjects, key=lambda subject: subject.seconds)
-        most = _MODULES if by_time[0].seconds < _SLOW_SECONDS else 1
+        self.is_quick = by_time[0].seconds < _SLOW_SECONDS
+        most = _MODULES if self.is_quick else 1
         self._texts = [subject for subject in by_time if _is_text(subject.module)][:most]
         self._others = [subject for subject in by_time if not _is_text(subject.module)][:most]
         decoy = probes()[0] if by_time[0].module.is_ir else Module("", b"", is_ir=False)

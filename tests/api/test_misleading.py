@@ -103,7 +103,7 @@ def test_hits_of_a_cache_that_cannot_be_defeated_are_no_evidence(run):
     names = ("one", "two", "three")
     result = run(misleading.racy_behind_a_cache_by_name, names, threads=1, compiles=9)
     assert (result.verdict, "answered by a cache" in said(result)) == ("inconclusive", True)
-    raw = run(misleading.healthy_behind_lru_cache, raw=True)
+    raw = run(misleading.cache_on_a_busy_machine, raw=True)
     assert (raw.verdict, "answered by a cache" in said(raw)) == ("inconclusive", True)
     assert [module.threaded.overlapped for module in raw.used] == [0, 0, 0]
 

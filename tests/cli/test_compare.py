@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -59,8 +60,9 @@ def test_settings_are_a_second_axis(tmp_path):
 
 @pytest.mark.slow
 def test_every_version_from_8_to_23(tmp_path):
-    ran = ptxstress("compare", "--llvm", "8..23", CORPUS, "--json", "-", cwd=tmp_path)
-    rows = dict(zip(range(8, 24), ran.json["results"], strict=True))
+    ptxstress("compare", "--llvm", "8..23", CORPUS, "--json", "rows.json", cwd=tmp_path)
+    results = json.loads((tmp_path / "rows.json").read_text())["results"]
+    rows = dict(zip(range(8, 24), results, strict=True))
     for version, row in rows.items():
         assert row["verdict"] == ("lock-needed" if version <= 11 else "no-race-found"), version
         assert drifts(row) == (version <= 20), version

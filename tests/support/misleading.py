@@ -15,6 +15,7 @@ from pathlib import Path
 from tests.support import compilers
 from tests.support.compilers import _claim, _company, _name, _pause, _ptx
 
+_SMALL_COMPILE = 0.003
 _state = {}
 _guard = threading.Lock()
 
@@ -72,10 +73,24 @@ def guarded_in_first_use(ir):
     return compilers.healthy(ir)
 
 
-racy_behind_lru_cache = cache(compilers.racy)
-healthy_behind_lru_cache = cache(compilers.healthy)
-racy_behind_lru_cache.__name__ = "racy_behind_lru_cache"
-healthy_behind_lru_cache.__name__ = "healthy_behind_lru_cache"
+@cache
+def racy_behind_lru_cache(ir):
+    time.sleep(_SMALL_COMPILE)
+    return compilers.racy(ir)
+
+
+@cache
+def healthy_behind_lru_cache(ir):
+    time.sleep(_SMALL_COMPILE)
+    return compilers.healthy(ir)
+
+
+def cache_on_a_busy_machine(ir):
+    """In the first process that has a hit, every hit is held up."""
+    if ir in _state and _state.setdefault("is_delayed", _claim("delay")):
+        time.sleep(_SMALL_COMPILE)
+    _state[ir] = healthy_behind_lru_cache(ir)
+    return _state[ir]
 
 
 def _on_disk(ir, compile_):
