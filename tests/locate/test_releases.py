@@ -86,6 +86,16 @@ def test_the_whole_corpus_is_traced_with_no_alarm(runner, request, spec, cores):
     assert len(located.traced) == len(built.subjects) > 30
 
 
+@pytest.mark.slow
+def test_warnings_go_to_an_unguarded_stream_that_does_the_ptx_no_harm(runner):
+    files = sorted(SAMPLE.with_name("warnings").glob("*.ll"))
+    modules = [Module(path.name, path.read_bytes(), passes="default<O3>") for path in files]
+    located = locate(runner("22", modules), 600)
+    [stream] = [state for state in located.shared_state if state.class_ == "unsynchronised"]
+    assert stream.symbol == "llvm::errs()::S"
+    assert (located.races, located.audit.status, located.traced) == ((), "complete", {0, 1, 2})
+
+
 @pytest.fixture
 def schedule():
     """The one in a released bundle, which must go on failing."""
