@@ -15,15 +15,19 @@ def measure(folder: Path, repeats: int) -> Iterator[Row]:
     call(["tar", "-xf", "old.tar", "-C", source], folder)
     call([sys.executable, "-m", "venv", "venv"], folder)
     call([folder / "venv/bin/pip", "install", "--quiet", source], folder)
+    for name, flags in (("llvmlite", []), ("LLVM 22", ["--llvm", "22"])):
+        yield _compare(name, ["run", *flags, CORPUS], folder, repeats)
 
+
+def _compare(name: str, arguments: list[str | Path], folder: Path, repeats: int) -> Row:
     def run() -> None:
-        result = result_of(["run", CORPUS], folder)
+        result = result_of(arguments, folder)
         assert (result["verdict"], result["basis"]) == ("no-race-found", "traced")
 
     ours, theirs = take_turns(
-        repeats, run, lambda: call([folder / "venv/bin/ptxstress", "run", CORPUS], folder)
+        repeats, run, lambda: call([folder / "venv/bin/ptxstress", *arguments], folder)
     )
     share = ratio(ours, theirs)
     against = f"{RELEASE}: {spread(theirs, 's')}"
-    name = "Default `run` on `corpus/`, llvmlite"
-    yield Row(name, spread(ours, "s"), against, f"{share:.2f}×", "at most 1×", share <= 1)
+    name = f"Default `run` on `corpus/`, {name}"
+    return Row(name, spread(ours, "s"), against, f"{share:.2f}×", "at most 1×", share <= 1)
