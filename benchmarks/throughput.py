@@ -23,6 +23,8 @@ from ptxstress.toolchains.resolve import resolve
 
 COMPILES, THREADS, SEED = 5000, 16, 1
 _ROUNDS_TIMED = 3
+_MORE_TURNS = 3
+"""The timed part lasts a second or two, so one slow spell can spoil a turn."""
 _RUN: Command = ["run", "--no-audit", "--threads", THREADS, "--seed", SEED, CORPUS]
 
 
@@ -31,7 +33,7 @@ def measure(folder: Path, repeats: int) -> Iterator[Row]:
         plan = _plan(spec)
         yield _whole_command(folder, repeats, spec, plan)
         if spec == "22":
-            yield _speedup(folder, repeats, spec, plan)
+            yield from _timed_part(folder, _MORE_TURNS * repeats, spec, plan)
 
 
 def _plan(spec: str) -> Plan:
@@ -65,19 +67,32 @@ def _whole_command(folder: Path, repeats: int, spec: str, plan: Plan) -> Row:
     )
 
 
-def _speedup(folder: Path, repeats: int, spec: str, plan: Plan) -> Row:
+def _timed_part(folder: Path, repeats: int, spec: str, plan: Plan) -> Iterator[Row]:
     steps = _ROUNDS_TIMED * list(plan.timed_deck()[-1])
     many, one = (_bare(folder, spec, plan, steps, threads) for threads in (THREADS, 1))
     reported: list[float] = []
+    rates: list[float] = []
 
     def run() -> None:
         modes: Command = ["--mode", "serial", "--mode", "threads", "--compiles", 700]
-        reported.append(result_of([*_RUN, "--llvm", spec, *modes], folder)["modes"][1]["speedup"])
+        threads = result_of([*_RUN, "--llvm", spec, *modes], folder)["modes"][1]
+        reported.append(threads["speedup"])
+        rates.append(threads["timed_per_second"])
 
     _, slow, fast = take_turns(repeats, run, lambda: call(one, folder), lambda: call(many, folder))
+    bare_rates = [len(steps) / seconds for seconds in fast]
+    share = ratio(rates, bare_rates)
+    yield Row(
+        f"Compiles per second, timed part alone, LLVM {spec}",
+        spread(rates, "/s"),
+        f"bare C: {spread(bare_rates, '/s')}",
+        f"{share:.2f}×",
+        "at least 0.9×",
+        share >= 0.9,
+    )
     theirs = [serial / threaded for serial, threaded in zip(slow, fast, strict=True)]
     share = ratio(reported, theirs)
-    return Row(
+    yield Row(
         f"Speed-up reported for `threads`, LLVM {spec}",
         spread(reported, "×"),
         f"bare C: {spread(theirs, '×')}",

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from ptxstress.worker.protocol import Channel
 
 _PERIOD_SECONDS = 3e-4
-"""About a tenth of a small compile. A wake-up costs some 10 microseconds, so 3% of each core."""
+"""About a tenth of a small compile. With the caches to refill, it costs a fifth of the speed."""
 
 
 @dataclass(frozen=True)
