@@ -34,10 +34,10 @@ log = logging.getLogger(__name__)
 class Auditor:
     """Whatever keeps the search from being complete is noted as a doubt, and never raised."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, ends_at_a_race: bool = False) -> None:
         self._session, self._runner = session, session.runner
         self._locks = Locks()
-        self.ledger = Ledger()
+        self.ledger = Ledger(ends_at_a_race)
         self.traces: dict[int, Trace] = {}
         """Of each module's first compile in a warm process."""
         self.unsound: dict[int, Untraceable] = {}

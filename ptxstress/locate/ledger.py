@@ -61,6 +61,8 @@ class Entry:
 
 @dataclass
 class Ledger:
+    ends_at_a_race: bool = False
+    """The first proof settles the verdict, and the rest of the search is not worth its cost."""
     entries: list[Entry] = field(default_factory=list)
     covered: set[Hashable] = field(default_factory=set)
     """The keys of the schedules that showed something."""

@@ -151,6 +151,8 @@ class ScheduleSearch:
                 else:
                     queue[planned.key] = known, [*entries, entry]
         self._force(sorted(queue.values(), key=lambda item: item[0].order))
+        if self._ledger.ends_at_a_race and self._has_proof():
+            raise Untraceable("with only large modules it stops at a race; pass --time to go on")
 
     def _find_guard(self, entry: Entry) -> None:
         """A once-flag encloses a variable that nothing looks at before it is claimed."""

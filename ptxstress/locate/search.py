@@ -74,15 +74,16 @@ class Located:
     """Shared state was touched by a thread that held Python's own lock."""
 
 
-def locate(runner: Runner, seconds: float | None = None) -> Located:
+def locate(runner: Runner, seconds: float | None = None, *, is_thrifty: bool = False) -> Located:
     """Trace every module and search the schedules, for about ``seconds`` at most.
 
     Without ``seconds`` the limit follows the modules' compile times. Where tracing is denied,
-    unsupported or cut short, the audit's status and reason say so.
+    unsupported or cut short, the audit's status and reason say so. A search that ``is_thrifty``
+    and has no small module ends at the first race, since every further schedule would be slow.
     """
     if not runner.subjects:
         return Located(Audit("unavailable", reason="there is no module to trace"), gap="compiler")
-    start = time.monotonic()
+    start, has_small_module = time.monotonic(), any(map(selection.is_small, runner.subjects))
     runner.progress("warming up the tracer", 0, None)
     with preloading(runner.toolchain) as preload:
         try:
@@ -93,7 +94,7 @@ def locate(runner: Runner, seconds: float | None = None) -> Located:
             killed = (error.observation,) if isinstance(error, Killed) else ()
             return Located(Audit("unavailable", reason=str(error)), unexplained=killed, gap=gap)
         with session:
-            auditor = Auditor(session)
+            auditor = Auditor(session, is_thrifty and not has_small_module)
             auditor.run()
     return _located(runner, auditor, time.monotonic() - start)
 

@@ -20,7 +20,7 @@ def gather(record: Record, plan: Plan) -> None:
         if settings.time:
             share = _TIME_FOR_TRACING if record.modes else 1.0
             seconds = max(0.0, min(share * settings.time, plan.seconds_left()))
-        record.located = locate(runner, seconds)
+        record.located = locate(runner, seconds, is_thrifty=not settings.time)
     if not record.modes:
         return
     traced = () if abilities(runner.toolchain).is_python else record.located.traced

@@ -131,3 +131,11 @@ def test_a_spent_budget_is_partial_and_says_what_is_needed(runner):
     assert (located.audit.status, located.audit.reason) == ("partial", "the time ran out")
     assert (located.gap, located.traced) == ("time", frozenset())
     assert located.seconds_needed > 0
+
+
+@pytest.mark.parametrize(("spec", "status"), [("9", "partial"), ("22", "complete")])
+def test_with_only_large_modules_a_thrifty_search_ends_at_a_race(runner, monkeypatch, spec, status):
+    monkeypatch.setattr("ptxstress.locate.selection._SMALL_PTX_BYTES", 0)
+    located = locate(runner(spec, [CALLS]), is_thrifty=True)
+    assert (located.audit.status, bool(located.races)) == (status, status == "partial")
+    assert ("--time" in (located.audit.reason or "")) == (status == "partial")
