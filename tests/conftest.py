@@ -1,3 +1,4 @@
+import ctypes
 import locale
 
 import pytest
@@ -9,7 +10,8 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def same_locale():
-    """Some of NVIDIA's libraries set the process's locale to C, and tests load them in process."""
+    """Tests load NVIDIA's libraries in process, and some set its locale, or the thread's, to C."""
     before = locale.setlocale(locale.LC_ALL)
     yield
     locale.setlocale(locale.LC_ALL, before)
+    ctypes.CDLL(None).uselocale(ctypes.c_void_p(-1))  # LC_GLOBAL_LOCALE
