@@ -75,6 +75,7 @@ def assert_catches_the_race(program, folder, **env):
     assert (folder / "report.html").is_file()
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_all_that_a_run_needs(tmp_path):
     target = tmp_path / "site"
     install = ("-m", "pip", "install", "--no-deps", "--target", target, build_wheel(tmp_path))

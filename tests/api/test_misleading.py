@@ -36,6 +36,7 @@ def said(result):
     return " ".join((*result.advice, *result.evidence))
 
 
+@pytest.mark.slow
 def test_outputs_with_a_per_process_constant_are_compared_within_the_process(run):
     racy = run(misleading.racy_with_a_stamp)
     assert (racy.verdict, len(errors(racy))) == ("lock-needed", 1)
@@ -55,6 +56,7 @@ def test_one_large_module_among_small_ones_gets_its_share(run):
     assert f"{weakest.path}, had {weakest.threaded.overlapped:,}," in said(healthy)
 
 
+@pytest.mark.slow
 def test_a_race_in_first_use_is_found_and_cured_by_a_warm_up(run):
     result = run(misleading.racy_in_first_use)
     assert (result.verdict, result.lock_scope) == ("lock-needed", "first-use")

@@ -60,6 +60,7 @@ def test_a_rare_leak_that_raises_is_a_leak(run, monkeypatch):
     assert result.verdict == "state-leak"
 
 
+@pytest.mark.slow
 def test_one_odd_process_is_no_race(run):
     result = run(compilers.varies_in_one_process, compiles=40)
     assert result.verdict == "inconclusive"

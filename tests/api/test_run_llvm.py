@@ -78,6 +78,7 @@ def test_a_lock_that_cannot_be_lifted_does_not_hide_the_race(run, tmp_path):
     assert (result.verdict, result.findings[0].kind) == ("lock-needed", "unknown-prototype")
 
 
+@pytest.mark.slow
 def test_a_forced_schedule_finds_the_race_with_next_to_no_stress(run):
     result = run("9", CORPUS / "numba-saxpy.ll", audit=True, modes=("serial",), compiles=10)
     assert (result.verdict, result.findings[0].kind) == ("lock-needed", "unknown-prototype")

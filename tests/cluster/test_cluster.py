@@ -138,6 +138,7 @@ def test_a_job_that_is_killed_again_and_again_is_one_error_row(cluster):
     assert "0 cores" not in ran.text
 
 
+@pytest.mark.slow
 def test_however_the_client_or_the_scheduler_ends_no_remote_process_is_left(cluster):
     worker = cluster.add_worker("a")
 

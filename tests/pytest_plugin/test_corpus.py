@@ -54,6 +54,7 @@ def pytest_unconfigure():
     assert loaded == {"pytest_plugin", "pytest_plugin.flags", *table}
 
 
+@pytest.mark.slow
 def test_xdist_workers_share_one_run_and_a_failure_shows_its_finding_and_bundle(project):
     files = {"mine.py": RACES_IN_ONE, "test_own.py": ORDINARY, "modules/empty.ll": ""}
     write(project, files)
