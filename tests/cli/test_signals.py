@@ -26,7 +26,6 @@ def test_a_signal_leaves_partial_results_and_no_process(tmp_path, command, sent)
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as tool:
         while not (tmp_path / "pids").exists():
             assert tool.poll() is None, tool.stdout.read()
