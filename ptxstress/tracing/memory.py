@@ -139,8 +139,12 @@ def start_with_new_arena(taken: Collection[range], work: Callable[[], None]) -> 
 
 
 def fork_with_new_arena(taken: Collection[range], child: Callable[[], NoReturn]) -> int:
-    """Start a process whose only thread has an arena that is not ``taken``, and return its id."""
-    results: SimpleQueue[int | OSError] = SimpleQueue()
+    """Start a process whose only thread has an arena that is not ``taken``, and return its id.
+
+    Python keeps a thread's state in the arena of the thread that started it, and stores to it at
+    every call. So a go-between starts it, and that state too lies outside the ``taken``.
+    """
+    results: SimpleQueue[int | Exception] = SimpleQueue()
 
     def fork() -> None:
         try:
@@ -150,7 +154,13 @@ def fork_with_new_arena(taken: Collection[range], child: Callable[[], NoReturn])
         else:
             results.put(pid or child())
 
-    start_with_new_arena(taken, fork).join()
-    if isinstance(result := results.get(), OSError):
+    def go_between() -> None:
+        try:
+            start_with_new_arena(taken, fork).join()
+        except MachineUnfit as error:
+            results.put(error)
+
+    start_with_new_arena(taken, go_between).join()
+    if isinstance(result := results.get(), Exception):
         raise result
     return result

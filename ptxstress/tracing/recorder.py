@@ -95,7 +95,7 @@ class Log:
 
 
 class Recorder:
-    """``arenas`` are those in which the toolchain has allocated, the caller's among them."""
+    """``arenas`` are those in which the toolchain may have allocated, the caller's among them."""
 
     def __init__(self, layout: Layout, arenas: Collection[range], most_stores: int) -> None:
         self._layout, self._arenas, self._most_stores = layout, arenas, most_stores
@@ -199,7 +199,7 @@ class Recorder:
 
     def _for_stores(self, older: list[memory.Writable]) -> Iterator[tuple[range, int, int, bool]]:
         images = (*self._layout.toolchain, *self._layout.runtime, self._layout.loader)
-        parts = [*memory.arenas(), *(span for image in images for span in image.data)]
+        parts = [*self._arenas, *(span for image in images for span in image.data)]
         for span, protection in older:
             mixed = Spans(union(filter(None, (overlap(span, part) for part in parts))))
             closed = protection & ~mmap.PROT_WRITE

@@ -68,7 +68,7 @@ class Tracer:
         for module in modules:
             self._compile(module)
         gc.freeze()
-        self._arenas.append(memory.own_arena() or range(0))
+        self._arenas = memory.arenas()  # also those of the toolchain's threads that are gone
         self._layout = layout = images.layout(self._before, self._setup.toolchain.library)
         self._recorder = Recorder(layout, self._arenas, self._setup.most_stores)
         runtime = Spans(span for image in layout.runtime for span in image.code)

@@ -182,6 +182,15 @@ def test_the_cure_is_the_least_that_works(faulty, fault, symbol, lock_scope):
     assert (race.state.symbol, race.lock_scope) == (symbol, lock_scope)
 
 
+@pytest.mark.parametrize("warm_up", [(), (0,)])
+def test_the_objects_of_set_up_threads_that_are_gone_are_traced(faulty, warm_up):
+    with Session(faulty("set-up-threads"), (0,)) as session, session.after(warm_up):
+        [(trace, _)] = session.trace([0])
+        [fault] = [image for image in session.layout.toolchain if "set-up-threads" in image.path]
+        spans = {w.span for w in trace.writes if session.names.runner(w.site.after) == fault}
+        assert len([span for span in spans if not session.names.holder(span.start)]) == 8
+
+
 def test_a_stray_failure_in_one_schedule_is_no_race(faulty, monkeypatch):
     real, spoilt = Session.force, []
 
