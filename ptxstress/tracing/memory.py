@@ -157,7 +157,7 @@ def fork_with_new_arena(taken: Collection[range], child: Callable[[], NoReturn])
     def go_between() -> None:
         try:
             start_with_new_arena(taken, fork).join()
-        except MachineUnfit as error:
+        except Exception as error:
             results.put(error)
 
     start_with_new_arena(taken, go_between).join()

@@ -61,6 +61,25 @@ def test_an_arena_is_known_by_its_header_and_not_by_its_place():
     assert not [piece for piece in memory.arenas() if start <= piece.start < start + len(plain)]
 
 
+def test_any_error_of_the_go_between_reaches_the_caller():
+    code = """if True:
+        import threading
+        from ptxstress.tracing import memory
+
+        def stack_size(size):
+            if threading.current_thread() is not threading.main_thread():
+                raise MemoryError
+
+        threading.stack_size = stack_size
+        try:
+            memory.fork_with_new_arena((), None)
+        except MemoryError:
+            print("raised")
+    """
+    env = {**os.environ, "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}  # as in a tracer
+    assert subprocess.check_output([sys.executable, "-c", code], env=env, timeout=30) == b"raised\n"
+
+
 @given(st.lists(st.tuples(st.integers(0, 99), st.integers(1, 16), st.integers(0, 3))))
 def test_each_write_lies_in_exactly_one_variable(stores):
     writes = [write(*store) for store in stores]
