@@ -77,9 +77,16 @@ def victim_always_varies(ir):
 
 
 def victim_varies_once_the_search_is_over(ir):
-    """The control's first batches are clean by luck."""
+    """The search's controls are clean by luck; those that follow the repeats are not."""
     name, is_later, is_hit = _enter(ir)
-    return compilers._ptx(name, int(is_hit or (name == "victim" and is_later and _tick() > 8)))
+    if name != "victim" or not is_later:
+        return compilers._ptx(name, 0)
+    with (Path(os.environ["SIGNALS"]) / "arms").open("a+") as arms:
+        arms.write("hazard " if is_hit else "control ")
+        arms.seek(0)
+        # Compiles of the set-up may come before the search's first.
+        has_repeated = "control hazard" in arms.read().partition("hazard")[2]
+    return compilers._ptx(name, int(is_hit or has_repeated))
 
 
 def harmed_while_another_varies(ir):
