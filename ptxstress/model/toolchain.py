@@ -60,3 +60,8 @@ class Toolchain:
 
     None before it is loaded, and in a bundle from a release that did not record them.
     """
+    survives_fork: bool = True
+    """Whether a fork of a process that has set it up is as good as a newly started one.
+
+    It is measured when the toolchain is first loaded. Where it is false, nothing forks.
+    """
