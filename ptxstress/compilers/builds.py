@@ -14,7 +14,7 @@ from typing import Literal
 from ptxstress.compilers.registry import abilities
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.toolchain import LoadedLibrary, Toolchain
-from ptxstress.toolchains import digests, specs
+from ptxstress.toolchains import digests, shared_library, specs
 
 Sameness = Literal["same", "different", "unknown"]
 
@@ -26,6 +26,7 @@ _RUNTIME = re.compile(
 )
 """The C and C++ runtimes, and what Python's standard library and every LLVM borrow from the
 system. They differ from one machine to the next, and that does not make another build."""
+_CXX_RUNTIME = re.compile(r"lib(std)?c\+\+\.so.*")
 
 
 def with_libraries(toolchain: Toolchain, files: Iterable[Path]) -> Toolchain:
@@ -47,15 +48,36 @@ def of_program(program: str) -> Toolchain:
         raise ToolchainError(f"{program} is not a program that can be run.")
     path = Path(found).resolve()
     toolchain = Toolchain(program, "program", str(path), digests.sha256(path))
-    with path.open("rb") as file:
-        if file.read(4) != b"\x7fELF":
-            return toolchain  # a script may run anything
+    needed = _needed(path)
+    return toolchain if needed is None else with_libraries(toolchain, needed)
+
+
+def with_cxx_runtime(toolchain: Toolchain) -> Toolchain:
+    """``toolchain`` with the C++ runtime that must come first, if it brings its own ``malloc``."""
+    if toolchain.library is None or abilities(toolchain).is_python:
+        return toolchain
+    library = Path(toolchain.library)
+    needed = sorted(_needed(library) or ())
+    runtime = next((path for path in needed if _CXX_RUNTIME.fullmatch(path.name)), None)
+    others = [path for path in needed if not _RUNTIME.fullmatch(path.name)]
+    if abilities(toolchain).is_users_code:
+        others.append(library)
+    if runtime and any(shared_library.exports(path, "malloc") for path in others):
+        return replace(toolchain, cxx_runtime=str(runtime))
+    return toolchain
+
+
+def _needed(path: Path) -> set[Path] | None:
+    """The libraries that the loader brings in with a file. None for a script, or without ldd."""
     try:
+        with path.open("rb") as file:
+            if file.read(4) != b"\x7fELF":
+                return None
         listing = subprocess.run(["ldd", path], capture_output=True).stdout
     except OSError:
-        return toolchain
-    needed = re.findall(rb"(?m)^\s*(?:.* => )?(/.*) \(0x", listing)
-    return with_libraries(toolchain, {Path(os.fsdecode(name)).resolve() for name in needed})
+        return None
+    names = re.findall(rb"(?m)^\s*(?:.* => )?(/.*) \(0x", listing)
+    return {Path(os.fsdecode(name)).resolve() for name in names}
 
 
 def same_build(recorded: Toolchain, loaded: Toolchain) -> Sameness:

@@ -1,5 +1,6 @@
 """Which back end drives which kind of toolchain."""
 
+import ctypes
 from dataclasses import replace
 from importlib import import_module
 from typing import TypeVar
@@ -60,6 +61,8 @@ def load(
     llvmlite's global lock is lifted unless ``own_lock`` is set. ``one_call`` is for stress, where
     speed counts; it stores to memory of its own in each compile, which a trace would see.
     """
+    if toolchain.cxx_runtime:
+        ctypes.CDLL(toolchain.cxx_runtime, ctypes.RTLD_GLOBAL)
     compiler = back_end(toolchain)(toolchain, options)
     compiler.prepare(own_lock=own_lock, one_call=one_call and not own_lock)
     return compiler

@@ -65,3 +65,9 @@ class Toolchain:
 
     It is measured when the toolchain is first loaded. Where it is false, nothing forks.
     """
+    cxx_runtime: str | None = None
+    """Where the library brings an allocator, such as jemalloc: the C++ runtime to load before it.
+
+    A library that is loaded late gets the process's ``malloc`` and ``free``. With the runtime
+    first, it gets the ``new`` and ``delete`` that go with them, and not those of its allocator.
+    """

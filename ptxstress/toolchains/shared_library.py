@@ -35,6 +35,20 @@ def problem(path: Path) -> str | None:
     return f"{what}; --llvm takes the path of one, or {advice.FORMS}"
 
 
+def exports(path: Path, name: str) -> bool:
+    """Whether a shared library defines the symbol ``name`` for others to use."""
+    from elftools.common.exceptions import ELFError
+    from elftools.elf.elffile import ELFFile
+    from elftools.elf.hash import ELFHashSection, GNUHashSection
+
+    with suppress(ELFError, OSError), path.open("rb") as file:
+        for section in ELFFile(file).iter_sections():
+            if isinstance(section, GNUHashSection | ELFHashSection):
+                symbol = section.get_symbol(name)
+                return symbol is not None and symbol["st_shndx"] != "SHN_UNDEF"
+    return False
+
+
 def _elf_problem(file: BinaryIO) -> str | None:
     from elftools.common.exceptions import ELFError
     from elftools.elf.dynamic import DynamicSegment

@@ -27,6 +27,12 @@ _STDERR_KEPT = 16 << 10
 _PIPE_SIZE = 1 << 20
 _SPARE_DESCRIPTORS = 256
 """A worker takes 12, and backtraces hold up to three for each of some 60 libraries."""
+_TUNABLES = "glibc.rtld.optional_static_tls=8192"
+"""A library with initial-exec thread-local storage loads only if room was left for it at the start.
+
+glibc leaves under 2 KiB, and jemalloc takes 2.6. The room comes out of every thread's stack, so
+much more would keep a thread with the smallest stack from starting.
+"""
 _BOOT = (
     "import sys; descriptors = map(int, sys.argv[1].split()); sys.path[:] = sys.argv[2:]; "
     "del sys.argv[1:]; from ptxstress.worker.main import main; main(*descriptors)"
@@ -47,10 +53,10 @@ class Worker:
         """A worker that watches workers of its own is not ``limited`` in memory or in output.
 
         With ``backtraces``, a hang or a crash has them, and a crash in any fork ends the worker.
-        ``environment`` adds to ours.
+        ``environment`` adds to ours, and its ``GLIBC_TUNABLES`` add to those in force.
         """
         self._limited, self._wants_backtraces = limited, backtraces
-        self._environment = {**os.environ, **(environment or {})}
+        self._environment = _environment(environment or {})
         self._crashes: int | None = None
         self._memory_limit = machine.memory_limit()
         self._buffer = bytearray()
@@ -227,6 +233,13 @@ class Worker:
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+
+def _environment(added: Mapping[str, str]) -> dict[str, str]:
+    """Ours with ``added``. Where one tunable is set twice, the user and then the caller prevail."""
+    lists = _TUNABLES, *(each.get("GLIBC_TUNABLES", "") for each in (os.environ, added))
+    tunables = {item.partition("=")[0]: item for item in ":".join(lists).split(":") if item}
+    return {**os.environ, **added, "GLIBC_TUNABLES": ":".join(tunables.values())}
 
 
 def _keep_descriptors_spare() -> None:
