@@ -79,7 +79,8 @@ def _try_toolchain(
             job = replace(job, modules=job.modules + own)
         with open_runner(job, toolchain, progress) as (runner, statuses):
             runner.least_patience = _LEAST_PATIENCE
-            result, store = replace(result, modules=statuses), BundleStore(settings.out)
+            result = replace(result, toolchain=runner.toolchain, modules=statuses)
+            store = BundleStore(settings.out)
             for hazard in hazards:
                 yield result
                 row = measure(hazard, _inputs(runner, hazard, result), store)

@@ -1,30 +1,28 @@
 """Compiles each module first in a process of its own, and validates the output."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 
 from ptxstress.compilers.registry import abilities
 from ptxstress.ir import features as ir
 from ptxstress.model.diagnostics import Diagnostic, errors
-from ptxstress.model.errors import PtxstressError
 from ptxstress.model.module import Module, ModuleStatus, is_bitcode
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Toolchain
-from ptxstress.model.trial import Step, Trial
 from ptxstress.toolchains.resolve import resolve
 from ptxstress.trials import kernels
 from ptxstress.trials.checker import Checker
-from ptxstress.trials.execute import LOAD_PATIENCE, Done, Lost, Workload, execute
-from ptxstress.trials.runner import Subject
+from ptxstress.trials.execute import LOAD_PATIENCE, Done, Lost, Workload
+from ptxstress.trials.first_compiles import BrokenByFork, first_compiles, output_alone
+from ptxstress.trials.runner import Runner, Subject
 from ptxstress.worker.client import Worker
 from ptxstress.worker.death import WorkerDied
 from ptxstress.worker.queries import Disassemble
 
 _PATIENCE = 60.0
 _IR_BYTES_PER_SECOND = 20_000
-_ATTEMPTS = 3
 _STEP = "compiling and validating baselines"
 
 
@@ -38,59 +36,69 @@ def establish(
 ) -> tuple[tuple[Subject, ...], list[ModuleStatus]]:
     """Return the usable modules with their baselines, and the status of every module."""
     checker.start()
-    fates: dict[int, Done | Lost] = {}
-    remarks: dict[int, list[Diagnostic]] = {}
-    checked: dict[bytes, list[Diagnostic]] = {}
-    progress(_STEP, 0, len(modules))
-    with closing(_first_compiles(toolchain, options, modules, timeout)) as compiles:
-        for number, fate in compiles:  # the worker compiles on while each is validated
-            fates[number] = fate
-            if isinstance(fate, Done) and (output := fate.report.output):
-                if output not in checked:  # optimising often changes nothing
-                    checked[output] = checker.check(output.decode(errors="replace"))
-                remarks[number] = checked[output]
-            progress(_STEP, len(fates), len(modules))
+    sizes = [len(module.data) for module in modules]
+    patience = tuple(timeout or _PATIENCE + size / _IR_BYTES_PER_SECOND for size in sizes)
+    workload = Workload(toolchain, options, tuple(modules), (None,) * len(modules), patience)
+    try:
+        fates, remarks = _compile_and_check(workload, checker, progress)
+    except BrokenByFork:
+        toolchain = replace(toolchain, survives_fork=False)
+        workload = replace(workload, toolchain=toolchain)
+        fates, remarks = _compile_and_check(workload, checker, progress)
     texts = _texts(toolchain, [modules[number] for number in sorted(remarks)])
     features = {path: ir.features(text) for path, text in texts.items()}
     subjects, statuses = [], []
     for number, module in enumerate(modules):
         made = _subject(module, fates[number], texts.get(module.path, ""), remarks.get(number, []))
         if isinstance(made, Subject):
-            subjects.append(replace(made, features=features.get(module.path, frozenset())))
+            found = features.get(module.path, frozenset())
+            subjects.append(replace(made, features=found, survives_fork=toolchain.survives_fork))
             statuses.append(ModuleStatus(module.path, module.probe, "used"))
         else:
             statuses.append(ModuleStatus(module.path, module.probe, "excluded", made))
     return tuple(subjects), statuses
 
 
-def _first_compiles(
-    toolchain: Toolchain, options: CompileOptions, modules: Sequence[Module], timeout: float | None
-) -> Generator[tuple[int, Done | Lost], None, None]:
-    """The fate of each module when it is the first that its process compiles, largest first."""
-    data = tuple(module.data for module in modules)
-    patience = tuple(timeout or _PATIENCE + len(ir) / _IR_BYTES_PER_SECOND for ir in data)
-    workload = Workload(toolchain, options, tuple(modules), (None,) * len(data), patience)
-    left = dict.fromkeys(sorted(range(len(data)), key=lambda number: -len(data[number])))
-    for _ in range(_ATTEMPTS):
-        if not left:
-            return
-        with closing(
-            execute(workload, Trial((tuple(map(Step, left)),), len(left), batch=1))
-        ) as events:
-            for event in events:
-                if isinstance(event, Done):
-                    number = event.report.module
-                elif event.modules and event.death.cause != "killed":
-                    number = event.modules[0]
-                else:  # a kill from outside is not the module's fault, so it gets another attempt
-                    continue
-                del left[number]
-                yield number, event
-    for number in left:
-        raise PtxstressError(
-            f"{modules[number].path}: its worker was killed {_ATTEMPTS} times, "
-            "from outside or for lack of memory"
-        )
+def despite_forks(runner: Runner, unforked: bytes | None) -> Runner:
+    """A runner with baselines from new processes, if forks give outputs of their own.
+
+    A compiler may quietly fall back to a default when it cannot reach its device. ``unforked`` is
+    what a new process made of the first module. Both outputs must come again, since an output that
+    varies by itself says nothing of forks.
+    """
+    first, forking = runner.subjects[0], runner.toolchain
+    if not forking.survives_fork or unforked in (None, first.baseline):
+        return runner
+    fresh = replace(forking, survives_fork=False)
+    for toolchain, before in ((fresh, unforked), (forking, first.baseline)):
+        if output_alone(toolchain, runner.options, first.module, runner.patience(0)) != before:
+            return runner
+    modules = [subject.module for subject in runner.subjects]
+    subjects, _ = establish(
+        fresh, runner.options, modules, runner.checker, runner.timeout, runner.progress
+    )
+    # A module that fails this once keeps its place, and the trials show what is wrong with it.
+    renewed = {subject.module.key: subject for subject in subjects}
+    return runner.on(tuple(renewed.get(old.module.key, old) for old in runner.subjects), fresh)
+
+
+def _compile_and_check(
+    workload: Workload, checker: Checker, progress: Progress
+) -> tuple[dict[int, Done | Lost], dict[int, list[Diagnostic]]]:
+    """Each module's fate, and what the validators say of each output."""
+    fates: dict[int, Done | Lost] = {}
+    remarks: dict[int, list[Diagnostic]] = {}
+    checked: dict[bytes, list[Diagnostic]] = {}
+    progress(_STEP, 0, len(workload.modules))
+    with closing(first_compiles(workload)) as compiles:
+        for number, fate in compiles:  # the worker compiles on while each is validated
+            fates[number] = fate
+            if isinstance(fate, Done) and (output := fate.report.output):
+                if output not in checked:  # optimising often changes nothing
+                    checked[output] = checker.check(output.decode(errors="replace"))
+                remarks[number] = checked[output]
+            progress(_STEP, len(fates), len(workload.modules))
+    return fates, remarks
 
 
 def _subject(

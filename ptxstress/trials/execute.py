@@ -136,6 +136,10 @@ class Execution:
             elif how:
                 board.limit = min(0, board.limit)
 
+    def sleeps_in_silence(self, seconds: float) -> bool:
+        """Whether a worker with work to do has said nothing for so long, and wants no core."""
+        return any(lane.sleeps_in_silence(seconds) for lane in self._lanes)
+
     def __enter__(self) -> Self:
         return self
 
@@ -234,6 +238,12 @@ class _Lane:
                 worker.stop_if_silent(seconds)
             elif silence > seconds * crowding:
                 worker.stop_if_silent(seconds * crowding)
+
+    def sleeps_in_silence(self, seconds: float) -> bool:
+        if self.worker is None or self.is_idle or not self._is_loaded:
+            return False
+        is_silent = time.monotonic() - self.worker.last_heard > seconds
+        return is_silent and processes.is_asleep(self.worker.pid)
 
     def _is_deadlocked(self, worker: Worker) -> bool:
         """Threads that all sleep are not short of cores. A function may be waiting for others."""

@@ -16,8 +16,9 @@ from ptxstress.inputs.modules import probes
 from ptxstress.model.module import Module, is_bitcode
 from ptxstress.model.trial import Step, Trial
 from ptxstress.ptx.baseline import Baseline
+from ptxstress.trials.baseline import despite_forks
 from ptxstress.trials.execute import Done, Workload, execute
-from ptxstress.trials.preflight import with_lazy_libraries
+from ptxstress.trials.preflight import first_use
 from ptxstress.trials.runner import Runner, Subject
 from ptxstress.worker.stress import Compiled
 
@@ -39,8 +40,9 @@ def with_inputs_checked(runner: Runner) -> Runner:
     if not abilities(runner.toolchain).is_users_code:
         return runner
     runner.progress("looking for a cache", 0, None)
-    first = runner.subjects[0].module
-    return runner.on(_checked(runner), with_lazy_libraries(runner.toolchain, runner.options, first))
+    toolchain, output = first_use(runner.toolchain, runner.options, runner.subjects[0].module)
+    runner = despite_forks(runner.on(runner.subjects, toolchain), output)
+    return runner.on(_checked(runner))
 
 
 def _checked(runner: Runner) -> tuple[Subject, ...]:

@@ -21,6 +21,7 @@ def preflight(toolchain: Toolchain, options: CompileOptions) -> Toolchain:
 
     LLVM itself only warns of an unknown CPU or feature, and says nothing of an unknown option.
     """
+    toolchain = builds.with_cxx_runtime(toolchain)
     if options.llvm_options and abilities(toolchain).has_stages:
         _check_option_names(toolchain, options.llvm_options)
     with Worker() as worker:
@@ -38,19 +39,19 @@ def preflight(toolchain: Toolchain, options: CompileOptions) -> Toolchain:
     return builds.with_libraries(found.toolchain, found.loaded)
 
 
-def with_lazy_libraries(toolchain: Toolchain, options: CompileOptions, module: Module) -> Toolchain:
-    """Add the libraries that the user's code loads only as it compiles ``module``.
+def first_use(
+    toolchain: Toolchain, options: CompileOptions, module: Module
+) -> tuple[Toolchain, bytes | None]:
+    """Compile ``module`` in a new process: the toolchain with what that loads, and the output.
 
     It takes a module that is known to compile, and so comes after the baselines.
     """
-    if not abilities(toolchain).is_users_code:
-        return toolchain
     with Worker() as worker:
         try:
             [found] = worker.perform(Identify(toolchain, options, module), LOAD_PATIENCE)
         except WorkerDied:
-            return replace(toolchain, loads=None)
-    return builds.with_libraries(toolchain, found.loaded)
+            return replace(toolchain, loads=None), None
+    return builds.with_libraries(toolchain, found.loaded), found.ptx
 
 
 def _check_complaints(stderr: str, options: CompileOptions) -> None:

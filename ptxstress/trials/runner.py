@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol
 
 from ptxstress.judgement import weighing
@@ -47,6 +47,8 @@ class Subject:
     """What validators said of the baseline: an error only if a function became a kernel."""
     source: Literal["compile", "cache", "constant"] = "compile"
     """Where its outputs come from: a cache that could not be defeated, or not from it at all."""
+    survives_fork: bool = True
+    """False if the baselines had to come from newly started processes."""
 
     @property
     def ptx(self) -> str:
@@ -99,6 +101,8 @@ class Runner:
         progress: Progress = silent,
         ignore_names: tuple[str, ...] = (),
     ) -> None:
+        if not all(subject.survives_fork for subject in subjects):
+            toolchain = replace(toolchain, survives_fork=False)
         self.toolchain, self.options, self.subjects = toolchain, options, subjects
         self.checker, self.timeout, self.progress = checker, timeout, progress
         self.ignore_names = ignore_names

@@ -14,6 +14,7 @@ from ptxstress.model.errors import ToolchainError
 from ptxstress.model.module import Module
 from ptxstress.model.settings import DEFAULT_CPU, CompileOptions
 from ptxstress.model.toolchain import Toolchain
+from ptxstress.worker.forks import can_fork, withheld_mappings
 from ptxstress.worker.protocol import Channel
 
 _EMPTY_FUNCTION = {
@@ -43,14 +44,16 @@ class Identify:
     module: Module | None = None
 
     def perform(self, channel: Channel) -> None:
-        before = mapped_code(os.getpid())
+        before, withheld = mapped_code(os.getpid()), withheld_mappings()
         compiler = load(self._with_default_cpu(), self.options)
         compiler.initialise()
-        toolchain, can, ptx = compiler.identify(), compiler.abilities, None
+        survives_fork = can_fork(self.toolchain) and withheld_mappings() <= withheld
+        toolchain = replace(compiler.identify(), survives_fork=survives_fork)
+        can, ptx = compiler.abilities, None
         if self.module is not None:
             salt = os.urandom(8).hex() if self.module.salted else None
             with suppress(Rejected):
-                compiler.compile(self.module.data, Conditions(salt=salt))
+                ptx = compiler.compile(self.module.data, Conditions(salt=salt))
         elif not can.is_users_code:
             try:
                 ptx = compiler.compile(_EMPTY_FUNCTION[can.takes])

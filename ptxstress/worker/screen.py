@@ -11,9 +11,9 @@ from ptxstress.compilers.registry import load
 from ptxstress.model.module import Module
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Toolchain
+from ptxstress.worker.forks import can_fork
 from ptxstress.worker.main import leave
 from ptxstress.worker.protocol import Channel
-from ptxstress.worker.stress import can_fork
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Screen:
     def perform(self, channel: Channel) -> None:
         compiler = _loaded(self.toolchain, self.options)
         # Where it cannot fork, this worker serves once, and is replaced.
-        if can_fork() and (child := os.fork()):
+        if can_fork(self.toolchain) and (child := os.fork()):
             os.waitpid(child, 0)
             return
         try:

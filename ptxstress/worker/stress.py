@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ptxstress.compilers.base import Compiler, Conditions, Rejected
@@ -24,6 +23,7 @@ from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.trial import Step, Trial
 from ptxstress.worker.board import Board
+from ptxstress.worker.forks import can_fork
 from ptxstress.worker.main import leave, reporting
 from ptxstress.worker.protocol import Channel
 
@@ -100,9 +100,9 @@ class _Loop:
         batches = 0
         while batches != trial.respawn and (jobs := self._board.draw(trial.batch)):
             batches += 1
-            if not can_fork():  # the parent starts a new worker for the next batch
+            if not can_fork(self._task.toolchain):
                 self._run_batch(jobs)
-                return
+                return  # the parent starts a new worker for the next batch
             self._run_forked(jobs)
 
     def _await_go(self) -> None:
@@ -248,27 +248,3 @@ def _limit_arenas(most: int) -> None:
     """
     with suppress(AttributeError):
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, most)
-
-
-def can_fork() -> bool:
-    """Whether a fork of this process is as good as a new one, after what the toolchain set up.
-
-    It would lose other threads, and share any child, such as a compile server, with its state.
-    """
-    takes_exits = signal.getsignal(signal.SIGCHLD) != signal.SIG_DFL
-    return not (takes_exits or _has_other_threads() or _has_children())
-
-
-def _has_children() -> bool:
-    try:
-        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-    except ChildProcessError:
-        return False
-    return True
-
-
-def _has_other_threads() -> bool:
-    try:
-        return len(list(Path("/proc/self/task").iterdir())) > 1
-    except OSError:
-        return threading.active_count() > 1

@@ -13,7 +13,7 @@ from ptxstress.model.module import Module
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import LoadedLibrary, Toolchain
 from ptxstress.toolchains.resolve import resolve, resolve_again
-from ptxstress.trials.preflight import preflight, with_lazy_libraries
+from ptxstress.trials.preflight import first_use, preflight
 from tests.support import native
 
 LAZY = """
@@ -31,7 +31,7 @@ def test_a_library_that_a_function_loads_late_is_part_of_it(tmp_path, monkeypatc
     def identified():
         early = preflight(resolve("lazy:build"), CompileOptions())
         assert early.loads == ()
-        return with_lazy_libraries(early, CompileOptions(), Module("any", b""))
+        return first_use(early, CompileOptions(), Module("any", b""))[0]
 
     monkeypatch.chdir(tmp_path)
     Path("lazy.py").write_text(LAZY)
