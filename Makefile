@@ -2,6 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --quiet --disable-pip-version-check
+BUILD := pyproject.toml hatch_build.py $(wildcard ptxstress/sensors/native/agent/*.[chS])
 
 .PHONY: run test test-all lint benchmark bytecode
 
@@ -40,10 +41,10 @@ bytecode: | $(BIN)/python
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml | $(BIN)/python
+.venv/installed: $(BUILD) | $(BIN)/python
 	$(PIP) --editable .
 	@touch $@
 
-.venv/installed-dev: pyproject.toml | $(BIN)/python
+.venv/installed-dev: $(BUILD) | $(BIN)/python
 	$(PIP) --editable ".[dev]"
 	@touch $@ .venv/installed

@@ -9,12 +9,9 @@ from typing import Literal
 from ptxstress.api import reopen
 from ptxstress.bundles.bundle import Bundle, narrowed
 from ptxstress.bundles.recurrence import Recurrence
-from ptxstress.locate.search import first_race, force
-from ptxstress.model.errors import PtxstressError
+from ptxstress.explore.locate import first_race
 from ptxstress.model.progress import silent
-from ptxstress.model.shared_state import Schedule
 from ptxstress.model.trial import Step
-from ptxstress.trials.classifier import Observation
 from ptxstress.trials.runner import ENDLESS, Runner, Subject
 
 _CALIBRATION = 5
@@ -53,33 +50,14 @@ def _forced(runner: Runner, bundle: Bundle, same_build: bool) -> Iterator[Oracle
         near = race.schedule if race else None
     if near is None:
         return
-    for partners in dict.fromkeys([(), *((n,) for n in (near.second, near.first) if n)]):
+    others = (near.second.module, near.first.module)
+    for partners in dict.fromkeys([(), *((n,) for n in others if n)]):
 
         def fails(subject: Subject, partners: tuple[int, ...] = partners) -> bool:
-            return _is_forced(_runner_of(runner, subject, partners), near, kind)
+            return bool(first_race(_runner_of(runner, subject, partners), near, kind, module=0))
 
         if fails(runner.subjects[0]):
             yield Oracle("schedule", _names(runner, partners), fails)
-
-
-def _is_forced(runner: Runner, near: Schedule, kind: str) -> bool:
-    """Whether a schedule on the variable of ``near`` breaks the first of one or two modules."""
-
-    def is_ours(seen: Observation | None) -> bool:
-        return seen is not None and seen.kind == kind and 0 in (seen.module, *seen.in_flight)
-
-    try:
-        race = first_race(runner, near, kind)
-        if race is None or is_ours(race.observation):
-            return race is not None
-        # The search stopped at the partner's failure. Let the two change places.
-        swapped = replace(race.schedule, first=0, second=1)
-        return any(
-            is_ours(force(runner, replace(swapped, access=access), 1)[0])
-            for access in dict.fromkeys((near.access, swapped.access))
-        )
-    except PtxstressError:
-        return False
 
 
 def _stressed(runner: Runner, bundle: Bundle, deadline: float) -> Iterator[Oracle]:

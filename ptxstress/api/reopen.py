@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager, suppress
+from contextlib import chdir, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,8 @@ from typing import Any
 from ptxstress.bundles.bundle import Bundle, narrowed
 from ptxstress.compilers.builds import of_program, same_build
 from ptxstress.compilers.registry import abilities
-from ptxstress.locate.search import Located, Race, first_race, locate
-from ptxstress.model.errors import InputError, PtxstressError, ToolchainError
+from ptxstress.explore.locate import Located, Race, first_race, locate
+from ptxstress.model.errors import InputError, ToolchainError
 from ptxstress.model.progress import Progress
 from ptxstress.model.settings import Settings
 from ptxstress.model.toolchain import Toolchain
@@ -127,7 +127,6 @@ def search(runner: Runner, kind: str) -> tuple[Located, Race | None]:
         if race.observation.kind == kind:
             return located, race
     for race in located.races:  # the search stopped at its first proof, of whatever kind
-        with suppress(PtxstressError):
-            if same := first_race(runner, race.schedule, kind):
-                return located, same
+        if same := first_race(runner, race.schedule, kind):
+            return located, same
     return located, None

@@ -10,16 +10,16 @@ from ptxstress.bundles import reader
 from ptxstress.bundles.bundle import Bundle
 from ptxstress.bundles.recurrence import Recurrence
 from ptxstress.compilers.builds import same_build
-from ptxstress.compilers.registry import abilities
 from ptxstress.judgement import recurrence
 from ptxstress.judgement.recurrence import ReplayEvidence
-from ptxstress.locate.search import force
+from ptxstress.explore.locate import force
 from ptxstress.model.bundle_results import Attempt, Replay
 from ptxstress.model.errors import PtxstressError, UsageError
 from ptxstress.model.faults import MACHINE_KINDS
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.results import Finding
-from ptxstress.model.shared_state import Audit, Schedule
+from ptxstress.model.schedule import Schedule
+from ptxstress.model.shared_state import Audit
 from ptxstress.model.words import join
 from ptxstress.prose.causes import cause_of
 from ptxstress.prose.findings import of_observation, while_tracing, words
@@ -69,18 +69,18 @@ class _Replayer:
         self._notes = list(result.notes)
         self._example: Finding | None = None
         self._others: dict[str, Finding] = {}
-        self._audit = Audit()
+        self._audit, self._has_unwatched_parts = Audit(), False
         self._build = same_build(bundle.toolchain, runner.toolchain)
         self._stress: Recurrence | None = None
 
     def run(self) -> None:
         bundle = self._bundle
-        if bundle.schedule and self._build != "different":
+        if bundle.schedule and bundle.schedule.preemptions and self._build != "different":
             self._force(bundle.schedule)
         if bundle.schedule and not self._example:
             self._search()
         is_searched = self._audit.status == "complete"
-        is_brief = is_searched and not abilities(self._runner.toolchain).is_python
+        is_brief = is_searched and not self._has_unwatched_parts
         if not self._example and (bundle.trial or self._times or not is_searched):
             self._stress = Recurrence(self._runner, bundle)
             if self._times:
@@ -101,6 +101,7 @@ class _Replayer:
     def _search(self) -> None:
         located, same = reopen.search(self._runner, self._bundle.observation.kind)
         self._audit = audit = located.audit
+        self._has_unwatched_parts = bool(located.unwatched)
         if audit.status == "unavailable":
             self._notes.append(f"The evidence is stress alone, since {audit.reason}.")
             return
@@ -150,7 +151,7 @@ class _Replayer:
             source=runner.subjects[0].source,
             varies=bool(stress and stress.varies and self._bundle.observation.kind == "different"),
             search=self._audit.status,
-            is_search_enough=not (abilities(runner.toolchain).is_python and self._bundle.trial),
+            is_search_enough=not (self._has_unwatched_parts and self._bundle.trial),
             chances=stress.chances if stress else 0,
             needed=stress.needed if stress else None,
         )

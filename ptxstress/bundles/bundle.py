@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from ptxstress.model.module import Module
 from ptxstress.model.results import Finding
+from ptxstress.model.schedule import Compile, Schedule
 from ptxstress.model.settings import DEFAULT_THREADS, CompileOptions
-from ptxstress.model.shared_state import Schedule
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.trial import Step, Trial
 from ptxstress.trials.classifier import Observation
@@ -67,7 +67,7 @@ class Bundle:
     def principals(self) -> tuple[int, ...]:
         """The failing module, and the two that the schedule compiles."""
         pair = (self.schedule.first, self.schedule.second) if self.schedule else ()
-        return tuple(dict.fromkeys((0, *pair)))
+        return tuple(dict.fromkeys((0, *(each.module for each in pair))))
 
     @property
     def essential(self) -> set[int]:
@@ -91,7 +91,7 @@ def pack(runner: Runner, case: Case) -> Bundle:
     assert seen is not None
     needed = [seen.module, *seen.in_flight]
     if schedule:
-        needed += [schedule.first, schedule.second, *schedule.warm_up]
+        needed += schedule.modules
     if trial:
         needed += [*_companions(runner, trial, case.job), *trial.warm_up]
     index = {module: number for number, module in enumerate(dict.fromkeys(needed))}
@@ -137,9 +137,16 @@ def _renumbered_trial(trial: Trial, index: dict[int, int]) -> Trial:
 
 
 def _renumbered_schedule(schedule: Schedule, index: dict[int, int]) -> Schedule:
-    warm_up = tuple(index[module] for module in schedule.warm_up if module in index)
-    first, second = index[schedule.first], index[schedule.second]
-    return replace(schedule, first=first, second=second, warm_up=warm_up)
+    def renumbered(one: Compile) -> Compile:
+        return one._replace(module=index[one.module])
+
+    return replace(
+        schedule,
+        first=renumbered(schedule.first),
+        second=renumbered(schedule.second),
+        warm_up=tuple(renumbered(each) for each in schedule.warm_up if each.module in index),
+        afterwards=tuple(index[module] for module in schedule.afterwards if module in index),
+    )
 
 
 def _companions(runner: Runner, trial: Trial, job: int) -> list[int]:

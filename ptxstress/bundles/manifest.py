@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from ptxstress.bundles import migrations
 from ptxstress.model.backtraces import Backtrace
 from ptxstress.model.diagnostics import Diagnostic
 from ptxstress.model.errors import InputError, UsageError
 from ptxstress.model.results import Outcome
+from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Schedule
 from ptxstress.model.settings import MAX_PROCESSES, MAX_THREADS, CompileOptions, Settings
-from ptxstress.model.shared_state import Schedule
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.trial import Step, Trial
 
@@ -20,6 +21,7 @@ SCHEMA_VERSION = 1
 BASELINE, OUTPUT, STDERR = "baseline.ptx", "output.ptx", "stderr.txt"
 
 _MOST = 10**12
+_ADDRESSES, _LARGEST_BLOCK = 2**47, 2**33
 _LONGEST_BATCH = 10**7
 _LONGEST_TIMEOUT = 10**9
 _FILE_NAME = re.compile(r"[\w-][\w.-]*(/[\w-][\w.-]*)*", re.ASCII)
@@ -109,6 +111,7 @@ def decode(text: str, folder: str) -> Manifest:
         )
     _expand_steps(document.get("trial"))
     try:
+        migrations.migrate_schedule(document)
         manifest = msgspec.convert(document, Manifest)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise Damaged(f"in {MANIFEST}: {str(error).replace('`$.', '`')[:300]}") from None
@@ -155,6 +158,8 @@ def _problems(manifest: Manifest) -> Iterator[str]:
             yield "its trial starts cold or compares within a process, but has no batch"
     elif not manifest.schedule:
         yield "it has neither a trial nor a schedule"
+    if (one := manifest.schedule) and one.first.thread == one.second.thread != NEW_THREAD:
+        yield "its schedule has both compiles on one thread"
     for name, value, lowest, highest in _ranges(manifest):
         if value is not None and not lowest <= value <= highest:
             yield f"{name} must be between {lowest:,} and {highest:,}, not {str(value)[:30]}"
@@ -183,16 +188,26 @@ def _ranges(manifest: Manifest) -> Iterator[tuple[str, float | None, int, int]]:
         yield "trial.batch", trial.batch, 1, _LONGEST_BATCH
         yield "trial.respawn", trial.respawn, 1, _MOST
     if schedule := manifest.schedule:
-        indices += [schedule.first, schedule.second, *schedule.warm_up]
-        yield "schedule.offset", schedule.offset, 0, _MOST
-        yield "schedule.place", schedule.place, 0, _MOST
-        yield "schedule.displacement", schedule.displacement, -_MOST, _MOST
-        yield "schedule.size", schedule.size, 1, _MOST
-        yield "schedule.access", schedule.access, 1, _MOST
-        if onward := schedule.onward:
-            yield "schedule.onward.pointer", onward.pointer, -_MOST, _MOST
-            yield "schedule.onward.displacement", onward.displacement, -(2**48), 2**48
-            yield "schedule.onward.size", onward.size, 1, 8
-            yield "schedule.onward.access", onward.access, 1, _MOST
+        indices += schedule.modules
+        yield from _schedule_ranges(schedule)
     for index in indices:
         yield "a module's number", index, 0, len(manifest.modules) - 1
+
+
+def _schedule_ranges(schedule: Schedule) -> Iterator[tuple[str, float | None, int, int]]:
+    yield "schedule.rounds", schedule.rounds, 0, _LONGEST_BATCH
+    for each in (schedule.first, schedule.second, *schedule.warm_up):
+        yield "a compile's thread", each.thread, NEW_THREAD, max(USED_THREADS)
+    places = [schedule.variable.place] if schedule.variable else []
+    if schedule.variable:
+        yield "the size of schedule.variable", schedule.variable.size, 1, _MOST
+    for preemption in schedule.preemptions:
+        places += filter(None, [preemption.instruction, preemption.caller])
+        yield "a preemption's hit", preemption.hit, 1, _MOST
+        yield "a preemption's address", preemption.address, 0, _ADDRESSES
+    for place in places:
+        yield "an offset in the schedule", place.offset, 0, _ADDRESSES
+    for published in schedule.published:
+        yield "a published address", published.address, 0, _ADDRESSES
+        yield "a published size", published.size, 1, _LARGEST_BLOCK
+        yield "a published ordinal", published.ordinal, 0, _MOST

@@ -60,8 +60,6 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "VerifyModule": (c_int, _REF, c_int, _REF),
     "WriteBitcodeToMemoryBuffer": (_REF, _REF),
 }
-# These only read a field. Giving up the GIL for them would cost a thread switch each.
-_KEEP_THE_GIL = frozenset({"GetBufferSize", "GetBufferStart", "GetTarget"})
 _NOT_IN_A_COMPILE = frozenset({
     "DisposeErrorMessage", "DisposeMessage", "GetErrorMessage", "GetVersion",
     "ModuleCreateWithNameInContext", "ParseCommandLineOptions", "PrintModuleToString",
@@ -86,8 +84,7 @@ class CApi:
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if not self.has(name):
             raise ToolchainError(f"does not offer LLVM{name} of LLVM's C API; {advice.FUNCTION}")
-        prototype = ctypes.PYFUNCTYPE if name in _KEEP_THE_GIL else ctypes.CFUNCTYPE
-        function = prototype(*_SIGNATURES[name])((f"LLVM{name}", self._library))
+        function = ctypes.CFUNCTYPE(*_SIGNATURES[name])((f"LLVM{name}", self._library))
         setattr(self, name, function)
         return function
 

@@ -20,9 +20,10 @@ from ptxstress.model.conclusion import Bound, Doubt, Need
 from ptxstress.model.evidence import Condition, Evidence, Sample
 from ptxstress.model.module import Threaded
 
+TIME_FOR_TRACING = 0.45
 TIME_FOR_THREADS = 0.7
-"""The share of ``--time`` that ``threads`` may take to get there. Tracing has up to 0.15, and the
-rest is kept for controls."""
+"""The shares of ``--time`` by which tracing, and then ``threads``, must be done. The rest is kept
+for controls."""
 _MARGIN = 1.15
 """On top of an estimate, so that the budget advised does not fall just short."""
 
@@ -45,9 +46,9 @@ class Coverage:
         self.traced = frozenset(
             path for path, numbers in self._by_path.items() if all(map(self._is_traced, numbers))
         )
-        # A trace does not see Python's own state, so it cannot stand in for stress there.
-        is_python = evidence.abilities.is_python
-        self._untraced = [path for path in self._own if is_python or path not in self.traced]
+        # A trace stands in for stress only if it saw all of the compiler.
+        is_partial = evidence.trace.has_unwatched_parts
+        self._untraced = [path for path in self._own if is_partial or path not in self.traced]
         totals = [(c, t) for c, t in evidence.totals.items() if c.setup == "threads"]
         self.peak = max((total.peak for _, total in totals), default=0)
         ways = {m in self._varying for path in self._own for m in self._by_path[path]} or {False}
@@ -168,15 +169,18 @@ class Coverage:
             yield Doubt("incomparable", paths)
         if evidence.has_probes and not any(m.has_indirect_call for m in evidence.modules):
             yield Doubt("no-indirect-call")
-        if evidence.is_stressed:
+        needed = evidence.trace.seconds_needed
+        seconds = needed and _MARGIN * needed / (TIME_FOR_TRACING if evidence.is_stressed else 1)
+        seconds = seconds and seconds + evidence.baseline_seconds
+        states = (state for state in evidence.trace.states if state.untried_with_no_lock)
+        if symbols := tuple(dict.fromkeys(state.symbol for state in states)):
+            yield Doubt("open-state", symbols, seconds=seconds)
+        elif evidence.is_stressed:
             yield from self._of_stress()
         elif evidence.trace.status != "complete":
-            needed = evidence.trace.seconds_needed
-            yield Doubt(
-                "search-gap", seconds=needed and _MARGIN * needed + evidence.baseline_seconds
-            )
-        elif evidence.abilities.is_python:
-            yield Doubt("python-untraced")
+            yield Doubt("search-gap", seconds=seconds)
+        elif evidence.trace.has_unwatched_parts:
+            yield Doubt("unwatched")
         elif paths := tuple(p for p in self._untraced if p not in self._own_among(self._blind)):
             yield Doubt("incomparable", paths)
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 from ptxstress.judgement.causes import Causes
 from ptxstress.judgement.coverage import Coverage
+from ptxstress.judgement.schedules import least_cure, weigh_suspect
 from ptxstress.model.conclusion import Cause, Conclusion, Diagnosis, Doubt
 from ptxstress.model.evidence import Evidence
 from ptxstress.model.faults import MACHINE_KINDS
@@ -20,7 +21,8 @@ def judge(evidence: Evidence) -> Conclusion:
     diagnoses = tuple(diagnosis for causes in both for diagnosis in causes.diagnoses)
     needs = [need for causes in both for need in causes.needs]
     causes = {diagnosis.cause for diagnosis in diagnoses}
-    cures = [*evidence.trace.races, *(d.lock_scope for d in diagnoses if d.cause == "race")]
+    races = (s for s in evidence.trace.suspects if weigh_suspect(s).answer == "real")
+    cures = [*map(least_cure, races), *(d.lock_scope for d in diagnoses if d.cause == "race")]
     coverage = Coverage(evidence)
     doubts: tuple[Doubt, ...] = ()
     verdict: Verdict
@@ -74,7 +76,8 @@ def _doubts(
 
 def _basis(evidence: Evidence, coverage: Coverage) -> Basis:
     status = evidence.trace.status
-    if status == "complete" and coverage.traced == coverage.threaded.keys():
+    is_whole = status == "complete" and not evidence.trace.has_unwatched_parts
+    if is_whole and coverage.traced == coverage.threaded.keys():
         return "traced"
     return "partly-traced" if status in ("complete", "partial") else "stress-only"
 

@@ -68,7 +68,8 @@ Reason = Literal[
     "few-overlapped-each",
     "few-processes",
     "search-gap",
-    "python-untraced",
+    "open-state",  # a conflict with no lock in common was not tried, which stress cannot make up for
+    "unwatched",
 ]
 
 

@@ -67,7 +67,7 @@ class ModuleEvidence:
     is_cached: bool = False
     """Its repeats come from a cache that could not be defeated."""
     is_traced: bool = False
-    """Every store was seen, and every schedule tried."""
+    """Every access to native memory was seen, and every schedule tried."""
     samples: Mapping[Condition, Sample] = field(default_factory=dict)
 
 
@@ -93,12 +93,42 @@ class History:
     """It broke after each single module that was tried, itself included."""
 
 
+@dataclass(frozen=True)
+class Suspect:
+    """A failure under a forced schedule, and the runs that followed it up."""
+
+    fault: Fault
+    repeats: Runs
+    control: Runs
+    """The same two compiles, one after the other."""
+    cures: Mapping[LockScope, bool] = field(default_factory=dict)
+    """For each cure that was tried, whether the failure went."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StateEvidence:
+    """What the schedules on one piece of shared state showed."""
+
+    symbol: str = ""
+    is_racy: bool = False
+    """A schedule fails or passes by the order of an access to it."""
+    is_lock: bool = False
+    has_plain_writes: bool = False
+    has_data_race: bool = False
+    """Two threads were brought to it at the same time, and one writes it with no lock."""
+    untried: int = 0
+    untried_with_no_lock: int = 0
+    """The schedules that it calls for and that have not run, and those of them in which the two
+    compiles have no lock in common."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class TraceEvidence:
     status: Literal["complete", "partial", "unavailable", "off"] = "off"
     seconds_needed: float | None = None
-    races: tuple[LockScope | None, ...] = ()
-    """For each race that a forced schedule proved, the least cure under which it passed."""
+    suspects: tuple[Suspect, ...] = ()
+    states: tuple[StateEvidence, ...] = ()
+    has_unwatched_parts: bool = False
     failures: frozenset[Fault] = frozenset()
     """What went wrong under the tracer and proved no race."""
     holds_gil: bool = False

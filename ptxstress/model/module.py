@@ -53,4 +53,4 @@ class ModuleStatus:
     reason: str | None = None
     threaded: Threaded = Threaded()
     traced: bool = False
-    """Every store of its compiles was seen, and every schedule on them tried."""
+    """Every access of its compiles was seen, and every schedule on them tried."""

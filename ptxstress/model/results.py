@@ -7,7 +7,7 @@ from ptxstress.model.backtraces import Backtrace
 from ptxstress.model.diagnostics import Diagnostic, Hunk
 from ptxstress.model.module import ModuleStatus
 from ptxstress.model.settings import LockScope, Mode, Settings
-from ptxstress.model.shared_state import Audit, Interleaving, SharedState
+from ptxstress.model.shared_state import Audit, Interleaving, SharedState, Unwatched
 from ptxstress.model.toolchain import Toolchain
 
 Outcome = Literal[
@@ -149,6 +149,7 @@ class Result:
     """Where only generated names differ: the pattern for ``--ignore-names`` that covers them."""
     jit_checked: bool = True
     """False if no JIT could read the PTX of some module."""
+    unwatched: tuple[Unwatched, ...] = ()
 
     @property
     def covers_optimiser(self) -> bool:

@@ -1,9 +1,11 @@
 """What tracing a compiler shows about the state that compiles share."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
-StateClass = Literal["racy", "unsynchronised", "atomic", "guarded", "lock"]
+StateClass = Literal["racy", "open", "unsynchronised", "guarded", "atomic", "lock"]
+STATE_CLASSES: tuple[StateClass, ...] = get_args(StateClass)
+"""The worst first."""
 
 
 @dataclass(frozen=True)
@@ -61,39 +63,8 @@ class Interleaving:
 
 
 @dataclass(frozen=True)
-class Onward:
-    """Where A goes on to, from a store that publishes an object of its own, before it is parked."""
+class Unwatched:
+    """A part of the compiler that ran, and that tracing could not see."""
 
-    pointer: int
-    """From the variable to the pointer that A has stored."""
-    displacement: int
-    """From where that points to the field."""
-    size: int
-    access: int = 1
-    """Which of A's accesses to the field from then on, counting from 1."""
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """Park thread A at one access to a variable while thread B compiles.
-
-    Addresses are relative to the library's load address, so they hold for one exact build.
-    """
-
-    library: str
-    """The file name of the library that holds the variable, or the instruction."""
-    offset: int
-    size: int
-    access: int
-    """Which of A's accesses to the variable to park it after, counting from 1."""
-    first: int
-    second: int
-    """The modules that A and B compile, as indices."""
-    warm_up: tuple[int, ...] = ()
-    """The modules compiled before the two threads start."""
-    place: int = 0
-    """0 for a global. A variable on the heap has no address that lasts, so ``offset`` is then that
-    of an instruction that stores to it, and this says which of its places, counting from 1."""
-    displacement: int = 0
-    """For the heap: from that place to the variable."""
-    onward: Onward | None = None
+    what: str
+    reason: str

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ptxstress.bundles.bundle import Case
-from ptxstress.locate.search import Located, Race
+from ptxstress.explore.locate import Located, Race
 from ptxstress.model.results import Finding
 from ptxstress.model.shared_state import SharedState
 from ptxstress.model.words import count, join
@@ -29,7 +29,7 @@ def explain(runner: Runner, cases: list[Case], located: Located) -> tuple[list[C
     explained = [] if races else [_with_suspects(graph, case, located) for case in stressed]
     for race in races:
         finding, variable = ("finding", race.observation.kind), ("variable", race.state.symbol)
-        graph.add_edge(finding, variable, "forced" if race.at_fault else "switched at")
+        graph.add_edge(finding, variable, "forced")
         graph.add_edge(finding, ("module", subjects[race.observation.module].module.path), "fails")
         claimed = [case for case in stressed if _likeliest(case, races) is race]
         for kind in {case.finding.kind for case in claimed} - {race.observation.kind}:
@@ -46,7 +46,10 @@ def _likeliest(case: Case, races: tuple[Race, ...]) -> Race:
 
 def cause_of(race: Race) -> str:
     """The state at fault, and who touches it."""
-    state = race.state
+    return "; and ".join(map(_with_accessors, (race.state, *race.others)))
+
+
+def _with_accessors(state: SharedState) -> str:
     if state.memory == "heap":
         return describe(state)
     places = f" ({join(state.locations, _NAMED)})" if state.locations else ""
@@ -55,20 +58,20 @@ def cause_of(race: Race) -> str:
 
 def _merge(runner: Runner, race: Race, cases: list[Case]) -> Case:
     seen, symbol = race.observation, name(race.state)
-    proof = f"{race.broken:,} of {count(race.tried, 'forced schedule')} on it broke the output"
+    repeats = race.suspect.repeats
+    broken = repeats.showing(repeats.faults)
+    proof = (
+        f"a forced schedule on it broke the output in {broken:,} of {count(repeats.total, 'run')}"
+    )
     cause = f"{cause_of(race)}; {proof}"
-    if not race.at_fault:
-        cause = (
-            f"not found; a switch forced at {symbol}, not itself shown at fault, broke the output"
-        )
     if not cases:
         summary = f"{words(seen.kind)} when a thread switch is forced at {symbol}"
-        finding = replace(of_observation(runner, seen, summary), count=race.broken)
+        finding = replace(of_observation(runner, seen, summary), count=broken)
         main = Case(finding, seen, needs_overlap=True)
     else:
         main, *others = sorted(cases, key=lambda case: seen.kind not in case.kinds)
         how = "in the same way" if seen.kind in main.kinds else f"with {words(seen.kind)}"
-        cause += f" {how} (inferred: that the failures under stress have this cause)"
+        cause += f", {how} (inferred: that the failures under stress have this cause)"
         paths = [path for case in cases for path in case.finding.modules]
         finding = replace(
             main.finding,
@@ -76,8 +79,7 @@ def _merge(runner: Runner, race: Race, cases: list[Case]) -> Case:
             modules=tuple(dict.fromkeys([*paths, runner.subjects[seen.module].module.path])),
             notes=(*main.finding.notes, *(f"also {case.finding.summary}" for case in others)),
         )
-    interleaving = race.interleaving if race.at_fault else None
-    finding = replace(finding, cause=cause, interleaving=interleaving)
+    finding = replace(finding, cause=cause, interleaving=race.interleaving)
     return replace(main, finding=finding, schedule=race.schedule, circumstance=None)
 
 

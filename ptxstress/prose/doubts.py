@@ -47,8 +47,6 @@ _SENTENCES: dict[Reason | Cause, str] = {
     "where a module that no trace covers takes {want:,}. {amount}",
     "few-processes": "Threads ran in only {have:,} fresh processes, and a race in first use takes "
     "{want:,} to rule out. {amount}",
-    "python-untraced": "No forced schedule broke the native code, but tracing does not see "
-    "Python's own state. Use ptxstress run, which stresses that too.",
 }
 _FOR_PROGRAMS: dict[Reason | Cause, str] = {
     "flaky": "The program fails now and then even with one thread, so a race cannot be told from "
@@ -66,7 +64,7 @@ _FOR_PROGRAMS: dict[Reason | Cause, str] = {
 
 
 def sentence(doubt: Doubt, result: Result, record: Record | None) -> str:
-    if doubt.reason == "search-gap":
+    if doubt.reason in ("search-gap", "open-state", "unwatched"):
         assert record
         return _search_gap(doubt, record)
     is_program = abilities(result.toolchain).is_program
@@ -82,11 +80,24 @@ def sentence(doubt: Doubt, result: Result, record: Record | None) -> str:
 
 def _search_gap(doubt: Doubt, record: Record) -> str:
     located = record.located
+    if doubt.reason == "unwatched":
+        parts = join([part.what for part in located.unwatched])
+        return (
+            f"No forced schedule broke an output, but tracing does not see {parts}. "
+            "Use ptxstress run, which also stresses the compiler."
+        )
     remedy = "Use ptxstress run, which can do without it."
+    if doubt.reason == "open-state":
+        remedy = "Stress cannot make up for that, so keep a lock."
     if located.gap == "time":
         remedy = _time(doubt.seconds) if doubt.seconds else "Raise --time."
     elif located.gap == "bug":
         remedy = "This is a bug in ptxstress, and says nothing of the toolchain."
+    if doubt.reason == "open-state":
+        return (
+            f"Compiles conflict on {join(doubt.paths, _NAMED)} with no lock in common, and not all "
+            f"of those schedules ran: {located.audit.reason}. {remedy}"
+        )
     return f"The schedule search is not complete: {located.audit.reason}. {remedy}"
 
 

@@ -79,8 +79,8 @@ def _tracing(result: Result, record: Record, conclusion: Conclusion) -> Iterator
     elif audit.status != "off":
         searched = f"{audit.covered:,} of {count(audit.total, 'forced schedule')}"
         gap = f" ({audit.reason})" if audit.reason else ""
-        unseen = "Python's own memory or " if able.is_python else ""
+        unseen = [*(part.what for part in result.unwatched), "paths that these modules never take"]
         yield (
             f"Traced {count(len(set(audit.modules)), 'module')} and ran {searched}{gap}. Tracing "
-            f"does not see {unseen}paths that these modules never take."
+            f"does not see {', or '.join(unseen)}."
         )

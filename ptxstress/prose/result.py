@@ -41,6 +41,7 @@ def describe(
         findings=_with_bundles(record, cases, store),
         audit=located.audit,
         shared_state=located.shared_state,
+        unwatched=located.unwatched,
         recommendation=recommend(conclusion.verdict, [m for m in modes if m.mode not in erring]),
         lock_helps=conclusion.lock_helps,
         validators=tuple(runner.checker.used),

@@ -3,7 +3,8 @@
 from ptxstress.model.shared_state import SharedState, StateClass
 from ptxstress.model.words import join
 
-HARMFUL: tuple[StateClass, ...] = ("racy", "unsynchronised")
+HARMFUL: tuple[StateClass, ...] = ("racy", "open", "unsynchronised")
+"""The classes that a report never calls harmless."""
 _WHEN = {
     "every-compile": "in every compile",
     "some-compiles": "in some compiles",

@@ -13,7 +13,7 @@ from ptxstress.reports.text_backtraces import short_location
 NOTHING_SHARED = "The traced compiles write no shared memory."
 _LISTED = 6
 """Of functions and of lines. Dozens store to a target machine, and the first few say what it is."""
-_COLOURS = {"racy": "red", "unsynchronised": "yellow"}
+_COLOURS = {"racy": "red", "open": "yellow", "unsynchronised": "yellow"}
 
 
 def state_lines(result: Result, verbose: bool) -> list[str]:

@@ -2,14 +2,12 @@
 
 from dataclasses import replace
 
-from ptxstress.compilers.registry import abilities
-from ptxstress.locate.search import locate
+from ptxstress.explore.locate import locate
+from ptxstress.judgement.coverage import TIME_FOR_TRACING
 from ptxstress.stress import modes
 from ptxstress.stress.needs import Needs
 from ptxstress.stress.plan import Plan
 from ptxstress.stress.record import Record
-
-_TIME_FOR_TRACING = 0.15
 
 
 def gather(record: Record, plan: Plan) -> None:
@@ -18,12 +16,12 @@ def gather(record: Record, plan: Plan) -> None:
     if settings.audit or not record.modes:
         seconds = None
         if settings.time:
-            share = _TIME_FOR_TRACING if record.modes else 1.0
+            share = TIME_FOR_TRACING if record.modes else 1.0
             seconds = max(0.0, min(share * settings.time, plan.seconds_left()))
-        record.located = locate(runner, seconds, is_thrifty=not settings.time)
+        record.located = locate(runner, seconds)
     if not record.modes:
         return
-    traced = () if abilities(runner.toolchain).is_python else record.located.traced
+    traced = () if record.located.unwatched else record.located.traced
     plan = replace(plan, untraced=[n for n in range(len(runner.subjects)) if n not in traced])
     needs = Needs(record, plan)
     modes.hunt(record, plan)

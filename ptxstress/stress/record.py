@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ptxstress.compilers.registry import abilities
+from ptxstress.explore.locate import Located
 from ptxstress.judgement import speed
-from ptxstress.locate.search import Located
 from ptxstress.model.evidence import (
     Condition,
     Evidence,
@@ -90,7 +90,9 @@ class Record:
             trace=TraceEvidence(
                 status=located.audit.status,
                 seconds_needed=located.seconds_needed,
-                races=tuple(race.lock_scope for race in located.races),
+                suspects=tuple(race.suspect for race in located.races),
+                states=located.states,
+                has_unwatched_parts=bool(located.unwatched),
                 failures=frozenset(seen.fault for seen in located.unexplained),
                 holds_gil=located.holds_gil,
             ),

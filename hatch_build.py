@@ -1,0 +1,40 @@
+"""Builds the agent, with the C compiler that installs as the wheel ``ziglang``."""
+
+import platform
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+SOURCES = Path("ptxstress/sensors/native/agent")
+LIBRARY = SOURCES / "agent.so"
+ZIG = (sys.executable, "-m", "ziglang", "cc", "-target", "x86_64-linux-gnu.2.17")
+COMPILING = (
+    "-c -std=gnu11 -O2 -g0 -fPIC -fvisibility=hidden -Wall -fno-strict-aliasing "
+    # It runs between two instructions of another program, whose vector registers must survive.
+    "-mcpu=baseline-sse-sse2-mmx -ffreestanding -fno-builtin -fno-stack-protector "
+    # Exceptions and backtraces pass through its stand-ins.
+    "-fasynchronous-unwind-tables"
+)
+LINKING = "-shared -nostdlib -Wl,-z,now -Wl,-z,defs -Wl,-Bsymbolic"
+
+
+def build(root: Path) -> None:
+    with TemporaryDirectory() as folder:
+        objects = []
+        for source in sorted((root / SOURCES).glob("*.[cS]")):
+            objects.append(Path(folder, f"{source.stem}.o"))
+            subprocess.run([*ZIG, *COMPILING.split(), source, "-o", objects[-1]], check=True)
+        subprocess.run([*ZIG, *LINKING.split(), *objects, "-o", root / LIBRARY], check=True)
+
+
+class BuildAgent(BuildHookInterface):
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        if (sys.platform, platform.machine()) != ("linux", "x86_64"):
+            return  # there is no tracing here, and stress needs no agent
+        build(Path(self.root))
+        build_data["artifacts"].append(str(LIBRARY))
+        build_data.update(pure_python=False, tag="py3-none-linux_x86_64")

@@ -1,0 +1,15 @@
+"""The search for races: record, predict, force, and leave the judging to ``judgement``.
+
+The criterion is that every read is made to see every other value that another compile could have
+left there, and that the outputs are checked.
+
+1. ``survey`` records every module's compile on its own: in cold and warm processes, on new and used
+   threads, and over a long history.
+2. ``pairing`` chooses from those recordings which two compiles to run in which process.
+3. ``conflicts`` finds, in the accesses of one run, each place at which a preemption would change
+   what some read sees. ``frontier`` keeps those whose kind of conflict has not been tried yet.
+4. ``search`` forces them. What a forced run records goes back to step 3, up to two preemptions.
+5. ``blame`` takes a schedule that broke an output, and gathers its repeats, controls and cures.
+
+Steps 2 and 3 are pure functions of the accesses, and know nothing of the sensor that saw them.
+"""

@@ -1,0 +1,170 @@
+"""Follows up a schedule that broke an output: its controls, its repeats, its cause and its cures."""
+
+import logging
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from ptxstress.compilers.registry import abilities
+from ptxstress.explore.conflicts import Cut
+from ptxstress.explore.frontier import Candidate
+from ptxstress.judgement.schedules import weigh_suspect
+from ptxstress.model.evidence import Suspect
+from ptxstress.model.faults import Fault, Runs
+from ptxstress.model.schedule import Schedule
+from ptxstress.model.settings import LockScope
+from ptxstress.sensors.accesses import Kind, Run
+from ptxstress.sensors.native.lane import Conditions
+from ptxstress.sensors.native.session import Session
+from ptxstress.trials.classifier import Observation
+
+_PREFERENCE = ("invalid", "different", "rejected", "crashed", "hung")
+_CURE_RUNS = 2
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Breakage:
+    """A schedule, and the most telling of its failures."""
+
+    candidate: Candidate
+    run: Run
+    observation: Observation
+    conditions: Conditions
+
+    @property
+    def schedule(self) -> Schedule:
+        return self.candidate.schedule
+
+    @property
+    def is_slow(self) -> bool:
+        """Each run of it waits out a timeout."""
+        return self.observation.outcome == "hung" and not self.run.deadlock
+
+
+def rank(failure: Observation) -> int:
+    """Lower for a failure that makes better evidence."""
+    return _PREFERENCE.index(failure.outcome)
+
+
+class Blame:
+    """Unless it ``asks_alone`` whether a module varies by itself, which takes new workers, only the
+    two compiles in sequence can excuse a ``different`` output."""
+
+    def __init__(self, session: Session, asks_alone: bool = True) -> None:
+        self._session, self._runner, self._asks_alone = session, session.runner, asks_alone
+        self._controls: dict[Schedule, list[list[Fault]]] = {}
+        self.unswitched: list[Observation] = []
+        """The failures that came with no preemption at all."""
+
+    def significant(self, failures: Iterable[Observation]) -> list[Observation]:
+        """The failures, less the ``different`` outputs of modules that vary by themselves."""
+        return [
+            seen
+            for seen in failures
+            if not (self._asks_alone and seen.outcome == "different")
+            or not self._runner.varies_alone(seen.module)
+        ]
+
+    def unexcused(self, schedule: Schedule, run: Run) -> list[Observation]:
+        """The run's failures that the same compiles do not also have in sequence."""
+        if not (failures := self.significant(run.failures)):
+            return []
+        excused = {fault for faults in self._control(schedule, 2) for fault in faults}
+        return [seen for seen in failures if seen.fault not in excused]
+
+    def _control(self, schedule: Schedule, runs: int) -> list[list[Fault]]:
+        """The faults of at least so many runs with no preemption, in each order by turns."""
+        plain = replace(schedule, preemptions=(), rounds=0, published=(), variable=None)
+        orders = plain, replace(plain, first=plain.second, second=plain.first)
+        known = self._controls.setdefault(plain, [])
+        for run in self._session.force(orders[n % 2] for n in range(len(known), runs)):
+            self.unswitched += (failures := self.significant(run.failures))
+            known.append([seen.fault for seen in failures])
+        return known
+
+    def investigate(self, broken: Breakage) -> Suspect:
+        """Repeat the schedule and its control for as long as the judgement asks for more."""
+        schedule, repeats = broken.schedule, list[list[Fault]]()
+        while True:
+            control = self._control(schedule, 2)
+            suspect = Suspect(broken.observation.fault, Runs.of(repeats), Runs.of(control))
+            weighing = weigh_suspect(suspect)
+            if weighing.answer == "needs-repeats":
+                runs = self._session.force([schedule] * len(self._session.lanes), broken.conditions)
+                repeats += [[seen.fault for seen in self.significant(r.failures)] for r in runs]
+            elif weighing.answer == "needs-controls":
+                self._control(schedule, len(control) + weighing.more)
+            else:
+                log.info("%s: %s, by %s", broken.observation.kind, weighing.answer, suspect)
+                return suspect
+
+    def passes(self, schedule: Schedule, conditions: Conditions, times: int = 1) -> bool:
+        runs = self._session.force([schedule] * times, conditions)
+        return not any(run.stalled or self.unexcused(schedule, run) for run in runs)
+
+    def cures(self, broken: Breakage) -> dict[LockScope, bool]:
+        """Whether the schedule passes under each lock, up to the narrowest under which it does."""
+        found: dict[LockScope, bool] = {}
+        for lock in ("emit", "compile")[not abilities(self._runner.toolchain).has_stages :]:
+            locked = replace(broken.conditions, lock=lock)
+            found[lock] = self.passes(broken.schedule, locked, _CURE_RUNS)
+            if found[lock]:
+                break
+        return found
+
+    def culprits(self, broken: Breakage) -> list[Hashable]:
+        """The state at fault.
+
+        A preemption at harmless state also breaks an output if it falls inside another's race. So
+        the preemption is moved back, and then on, until the schedule passes. Two schedules of which
+        one passes then differ only in the order of one access, and that access is to blame.
+        """
+        candidate, deadlock = broken.candidate, broken.run.deadlock
+        assert candidate.cut
+        if deadlock and len(deadlock.locks) > 1:
+            return list(deadlock.locks)
+        if not candidate.siblings or broken.is_slow:
+            return candidate.cut.states[:1]
+        cuts, at = candidate.siblings, candidate.siblings.index(candidate.cut)
+        first, last = self._edge(broken, cuts, at, -1), self._edge(broken, cuts, at, 1)
+        edges = [(cuts[first - 1], True)] if first and cuts[first].moment == "before" else []
+        found = [_state_of(cut, opens) for cut, opens in [*edges, (cuts[last], False)]]
+        return list(dict.fromkeys(found))
+
+    def _edge(self, broken: Breakage, cuts: Sequence[Cut], failing: int, step: int) -> int:
+        """The last cut in this direction at which the schedule fails, next to one where it passes."""
+
+        def fails(number: int) -> bool:
+            preemptions = (*broken.schedule.preemptions[:-1], cuts[number].preemption)
+            return not self.passes(
+                replace(broken.schedule, preemptions=preemptions), broken.conditions
+            )
+
+        passing = failing + step
+        while 0 <= passing < len(cuts) and fails(passing):
+            failing, passing, step = passing, passing + 2 * step, 2 * step
+        passing = min(max(passing, -1), len(cuts))
+        while abs(passing - failing) > 1:
+            middle = (passing + failing) // 2
+            failing, passing = (middle, passing) if fails(middle) else (failing, middle)
+        return failing
+
+    def explained(self, broken: Breakage) -> Breakage:
+        """With backtraces, and for a deadlock each thread's locks."""
+        if broken.observation.outcome not in ("crashed", "hung"):
+            return broken
+        [run] = self._session.force([broken.schedule], replace(broken.conditions, unwinds=True))
+        seen = broken.observation
+        return replace(
+            broken, observation=next((f for f in run.failures if f.fault == seen.fault), seen)
+        )
+
+
+def _state_of(cut: Cut, opens: bool) -> Hashable:
+    """Of a critical section's conflicts: a race opens with a change and closes with a read."""
+    conflicts = sorted(cut.conflicts, key=lambda conflict: conflict.manner in ("probe", "waiting"))
+    likely = (
+        c.first for c in conflicts if (c.first.changes if opens else c.first.kind == Kind.READ)
+    )
+    return next(likely, conflicts[0].first).state

@@ -1,0 +1,233 @@
+"""Predicts from one run where a preemption would change what a read sees. It runs nothing.
+
+Two accesses *conflict* if they are of different compiles, to one location, and their order matters
+to some value. A *cut* is a place at which to preempt the earlier access's thread, so that the later
+access comes first. That is just before the earlier access, unless a lock would then keep the other
+thread out: in that case it is before the lock is taken.
+
+A schedule that cuts anywhere else has every read see what it sees at one of these cuts, as long as
+the compiles make the accesses that this run recorded. Where they make others, the run of that cut
+shows them, and is asked in turn.
+"""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from ptxstress.explore.sections import Lockset, Section, excludes, locksets
+from ptxstress.model.schedule import Preemption
+from ptxstress.sensors.accesses import Access, Kind
+
+_VALUES_KEPT = 3
+"""Of the later accesses that are alike but for their values. Two would show that they differ."""
+
+Manner = Literal["plain", "locked", "once", "probe", "lost-update", "waiting"]
+"""Why a conflict is cut where it is.
+
+``plain``: nothing keeps the two accesses apart. ``locked``: a lock does. ``once``: the first is in
+a set-up that the second waits for. ``probe``: a claim may, and the cut inside it finds out.
+``lost-update``: the cut is between one instruction's read and its write. ``waiting``: the two are
+operations on locks, of which one order could block or fail.
+"""
+
+
+class Conflict(NamedTuple):
+    first: Access
+    second: Access
+    manner: Manner
+    is_bare: bool = False
+    """The first holds no lock at all."""
+    lasts: bool = False
+    """The first changes the location, or reads a value that the other compile leaves changed."""
+
+
+@dataclass(eq=False)
+class Cut:
+    index: int
+    access: Access
+    moment: Literal["before", "within"]
+    depth: int
+    """How many preemptions come before it in the run."""
+    conflicts: list[Conflict] = field(default_factory=list)
+    is_serial: bool = False
+    """Nothing before it conflicts, so it only swaps the order of two whole turns."""
+
+    @property
+    def preemption(self) -> Preemption:
+        return self.access.preemption(self.moment)
+
+    @property
+    def states(self) -> list[Hashable]:
+        return list(dict.fromkeys(conflict.first.state for conflict in self.conflicts))
+
+
+def cuts(accesses: Sequence[Access]) -> list[Cut]:
+    """In the order of the run."""
+    return _Predictor(accesses).cuts()
+
+
+def order_matters(first: Access, second: Access) -> bool:
+    """For two accesses to one location: whether swapping them changes a value read or left."""
+    if first.kind == Kind.READ:
+        return second.kind != Kind.READ and (second.changes or second.after != first.before)
+    if first.only_counts and second.only_counts:
+        return Kind.UPDATE in (first.kind, second.kind)  # sums commute, unless an update is lost
+    if second.kind == Kind.READ:
+        return first.changes
+    if first.kind == second.kind == Kind.WRITE:
+        return first.after != second.after
+    return first.changes or second.changes or first.after != second.after
+
+
+def exposed(accesses: Sequence[Access]) -> Iterator[tuple[Access, Access]]:
+    """The data races that a run shows: one thread stood at an access while another made one that
+    conflicts. Of each pair, the first is only the marker of where that thread stood."""
+    standing: dict[int, Access] = {}
+    for access in accesses:
+        standing.pop(access.thread, None)
+        if access.kind == Kind.PREEMPTED:
+            standing[access.thread] = access
+        elif access.kind <= Kind.ATOMIC:
+            for marker in standing.values():
+                if marker.location == access.location and marker.party != access.party:
+                    yield marker, access
+
+
+class _Predictor:
+    def __init__(self, accesses: Sequence[Access]) -> None:
+        self._accesses, self._locksets = accesses, locksets(accesses)
+        self._cuts: dict[tuple[int, str], Cut] = {}
+        self._depths: list[int] = []
+        self._is_aside: list[bool] = []
+        """For each access, whether its thread has just been preempted, and so is already last."""
+        self._by_location: defaultdict[int, list[int]] = defaultdict(list)
+        self._visits: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
+        depth, aside = 0, None
+        for index, access in enumerate(accesses):
+            self._depths.append(depth)
+            self._is_aside.append(access.thread == aside)
+            if access.kind == Kind.PREEMPTED:
+                depth, aside = depth + 1, access.thread
+            else:
+                self._by_location[access.location].append(index)
+                self._visits[access.location, access.party].append(index)
+
+    def cuts(self) -> list[Cut]:
+        for indices in self._by_location.values():
+            self._of_data([n for n in indices if self._accesses[n].kind <= Kind.ATOMIC])
+        self._of_waiting()
+        found = sorted(self._cuts.values(), key=lambda cut: (cut.index, cut.moment))
+        turns: set[tuple[int, int]] = set()
+        for cut in found:
+            is_first = (turn := (cut.depth, cut.access.job)) not in turns
+            turns.add(turn)
+            waits = any(conflict.manner == "waiting" for conflict in cut.conflicts)
+            cut.is_serial = is_first and cut.moment == "before" and not waits
+        return found
+
+    def _add(self, at: int, conflict: Conflict, moment: Literal["before", "within"]) -> None:
+        if at < len(self._accesses) and not self._is_aside[at] and self._accesses[at].can_preempt:
+            if (at, moment) not in self._cuts:
+                self._cuts[at, moment] = Cut(at, self._accesses[at], moment, self._depths[at])
+            self._cuts[at, moment].conflicts.append(conflict)
+
+    def _of_data(self, indices: list[int]) -> None:
+        """Goes backwards, and of later accesses that are alike keeps the earliest few."""
+        accesses = self._accesses
+        if all(accesses[index].kind == Kind.READ for index in indices):
+            return
+        reads: dict[Hashable, dict[int, int]] = {}
+        writes: dict[Hashable, dict[int, int]] = {}
+        left: dict[int, int] = {}
+        for index in reversed(indices):
+            first = accesses[index]
+            is_read = first.kind == Kind.READ
+            alike = writes.values() if is_read else (*reads.values(), *writes.values())
+            for group in alike if not self._is_aside[index] else ():
+                for later in reversed(group.values()):
+                    second = accesses[later]
+                    if second.party != first.party and order_matters(first, second):
+                        is_left = left.get(second.party, first.before) != first.before
+                        self._cut_apart(index, later, first.changes or is_left)
+            locks = tuple((s.lock, s.kind) for s in self._locksets[index] if s.kind != "once")
+            key = first.party, first.site, first.kind, locks
+            group = (reads if is_read else writes).setdefault(key, {})
+            value = 0 if is_read else first.after
+            group.pop(value, None)
+            group[value] = index
+            if len(group) > _VALUES_KEPT:
+                del group[next(iter(group))]
+            if not is_read:
+                left.setdefault(first.party, first.after)
+
+    def _cut_apart(self, index: int, later: int, lasts: bool) -> None:
+        first, second, held = self._accesses[index], self._accesses[later], self._locksets[index]
+        section = next((s for s in held if self._keeps_out(s, first, later)), None)
+        if section is None or not self._accesses[section.start].can_preempt:
+            manner: Manner = "locked" if section else "plain"
+            self._add(index, Conflict(first, second, manner, not held, lasts), "before")
+            if not section and first.kind == Kind.UPDATE and second.changes:
+                self._add(index, Conflict(first, second, "lost-update", not held, lasts), "within")
+            return
+        manner = "once" if section.kind == "once" else "locked"
+        self._add(section.start, Conflict(first, second, manner, False, lasts), "before")
+        if section.kind == "claim":
+            self._add(section.end, Conflict(first, second, "probe"), "before")
+
+    def _keeps_out(self, section: Section, first: Access, later: int) -> bool:
+        """Whether the later access must wait for this section to end."""
+        if section.lock == first.location or (section.kind == "claim" and section.end > later):
+            return False
+        if excludes(section, self._locksets[later]):
+            return True
+        if section.kind not in ("once", "claim"):
+            return False
+        visits = self._visits.get((section.lock, self._accesses[later].party), ())
+        after_it = bisect_right(visits, section.end)
+        return after_it < len(visits) and visits[after_it] < later
+
+    def _of_waiting(self) -> None:
+        """Cuts at which another compile's operation on a lock would block, fail or come too soon."""
+        operations: defaultdict[int, dict[Hashable, int]] = defaultdict(dict)
+        for index in reversed(range(len(self._accesses))):
+            access, held = self._accesses[index], self._locksets[index]
+            if not Kind.ACQUIRE <= access.kind <= Kind.BLOCKED:
+                continue
+            for lock in () if self._is_aside[index] else {access.location, *(s.lock for s in held)}:
+                for later in operations.get(lock, {}).values():
+                    if self._accesses[later].party != access.party:
+                        self._cut_for_waiting(index, held, later)
+            if access.kind != Kind.RELEASE:
+                key = access.party, access.site, access.kind, tuple(s.lock for s in held[-2:])
+                operations[access.location][key] = index
+
+    def _cut_for_waiting(self, index: int, held: Lockset, later: int) -> None:
+        first, second, theirs = self._accesses[index], self._accesses[later], self._locksets[later]
+        gate = next((section for section in held if excludes(section, theirs)), None)
+        takes = first.kind in (Kind.ACQUIRE, Kind.SHARE, Kind.ONCE_BEGIN, Kind.ONCE_PASSED)
+        if first.location == second.location and not (takes and _is_held_already(first, held)):
+            matters = (
+                (first.kind == Kind.RELEASE and second.is_try)
+                or (takes and second.kind in (Kind.BLOCKED, Kind.TRY_FAILED))
+                or (first.kind in (Kind.WAIT, Kind.SIGNAL) and second.kind >= Kind.WAIT)
+            )
+            if matters and first.kind != Kind.ONCE_PASSED:
+                at = gate.start if gate and first.kind != Kind.RELEASE else index
+                self._add(at, Conflict(first, second, "waiting"), "before")
+        elif gate is None and second.kind != Kind.SIGNAL:
+            # The second wants a lock that the first's thread holds.
+            is_inverted = takes and any(section.lock == first.location for section in theirs)
+            is_recursive = first.kind == Kind.SHARE and first.location == second.location
+            if (
+                is_inverted
+                or first.kind == Kind.WAIT
+                or (is_recursive and second.kind == Kind.ACQUIRE)
+            ):
+                self._add(index, Conflict(first, second, "waiting"), "before")
+
+
+def _is_held_already(access: Access, held: Lockset) -> bool:
+    """Whether it takes a lock that its thread already holds."""
+    return any(section.lock == access.location for section in held)

@@ -1,0 +1,161 @@
+"""Turns what the search measured into named results."""
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
+from typing import Literal
+
+from ptxstress.explore.states import Known
+from ptxstress.judgement.schedules import class_of
+from ptxstress.model.evidence import StateEvidence
+from ptxstress.model.shared_state import STATE_CLASSES, Access, SharedState, StateClass
+from ptxstress.sensors import accesses
+from ptxstress.sensors.accesses import Kind, Site
+from ptxstress.sensors.native.layout import State
+from ptxstress.sensors.native.names import Names
+
+_ROWS_A_TURN, _TURNS = 2, 4
+_ADDRESSES = 1 << 32
+"""From here up a value is a pointer or packed bytes, whose digits tell a reader nothing."""
+_ACTIONS = {
+    Kind.READ: "reads",
+    Kind.ACQUIRE: "locks",
+    Kind.SHARE: "locks",
+    Kind.ONCE_BEGIN: "sets up",
+    Kind.TRY_FAILED: "fails to lock",
+    Kind.WAIT: "waits",
+    Kind.BLOCKED: "waits",
+    Kind.SIGNAL: "signals",
+}
+
+
+@dataclass(frozen=True)
+class Described:
+    states: dict[Hashable, SharedState]
+    """The words of one symbol share one entry, which has the worst of their classes."""
+    evidence: tuple[StateEvidence, ...]
+    touched: dict[str, tuple[int, ...]]
+    """For each symbol, the modules that write it."""
+
+
+def shared_state(
+    names: Names, everything: Mapping[Hashable, Known], racy: Collection[Hashable], modules: int
+) -> Described:
+    known = {
+        state: its
+        for state, its in everything.items()
+        if isinstance(state, State) and (state in racy or _is_shared(state, its))
+    }
+    evidence = {s: its.evidence(s in racy, names.is_runtimes(s)) for s, its in known.items()}
+    classes = {state: class_of(its) for state, its in evidence.items()}
+    symbols = _symbols(names, classes)
+    groups: defaultdict[tuple[str, str], list[State]] = defaultdict(list)
+    for state, symbol in symbols.items():
+        groups[symbol, state.place.library if state.place else ""].append(state)
+    described: dict[Hashable, SharedState] = {}
+    touched: dict[str, tuple[int, ...]] = {}
+    for (symbol, library), states in groups.items():
+        class_ = min((classes[state] for state in states), key=STATE_CLASSES.index)
+        worst = [known[state] for state in states if classes[state] == class_]
+        writers = _frames(names, library, (site for its in worst for site in its.writers))
+        sites = [site for its in worst for site in (*its.writers, *its.readers)]
+        guards = set.intersection(*(its.guards or set() for its in worst))
+        first, writing = states[0], {m for state in states for m in known[state].modules}
+        shared = SharedState(
+            symbol,
+            library or names.frame(sites[0]).library,
+            _frames(names, library, sites),
+            class_,
+            "heap" if first.is_heap else "global",
+            names.variable(first.place) if first.is_heap and first.place else None,
+            tuple(dict.fromkeys(filter(None, map(names.line, _ordered(names, library, sites))))),
+            writers,
+            min(
+                (symbols[g] for g in guards if isinstance(g, State) and g in symbols), default=None
+            ),
+            _when(worst, modules),
+        )
+        described.update(dict.fromkeys(states, shared))
+        touched[symbol] = tuple(sorted({*touched.get(symbol, ()), *writing}))
+    named = (replace(its, symbol=symbols[state]) for state, its in evidence.items())
+    return Described(described, tuple(named), touched)
+
+
+def _is_shared(state: State, known: Known) -> bool:
+    """What only one thread ever reaches on the heap is that thread's own."""
+    return bool(known.writers or known.is_lock) and (not state.is_heap or len(known.threads) > 1)
+
+
+def _symbols(names: Names, classes: Mapping[State, StateClass]) -> dict[State, str]:
+    """Neighbours of one class that have no symbol share a name."""
+    symbols = {state: names.state(state) for state in classes}
+    nameless = sorted(
+        (state.place, state)
+        for state in classes
+        if state.place and not state.is_heap and not names.has_symbol(state.place)
+    )
+    for (before, left), (place, right) in pairwise(nameless):
+        is_next = place.library == before.library and place.offset - before.offset <= 8
+        if is_next and classes[left] == classes[right]:
+            symbols[right] = symbols[left]
+    return symbols
+
+
+def _ordered(names: Names, library: str, sites: Iterable[Site]) -> list[Site]:
+    """Reports show only the first few, so those in the state's own ``library`` lead."""
+
+    def order(site: Site) -> tuple[bool, str, str]:
+        frame = names.frame(site)
+        return frame.library != library, frame.function, frame.location or ""
+
+    return sorted(set(sites), key=order)
+
+
+def _frames(names: Names, library: str, sites: Iterable[Site]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(names.frame(s).function for s in _ordered(names, library, sites)))
+
+
+def _when(
+    known: Sequence[Known], modules: int
+) -> Literal["every-compile", "some-compiles", "first-use"]:
+    repeating = {module for its in known for module in its.repeat_modules}
+    if not repeating:
+        return "first-use"
+    return "every-compile" if len(repeating) >= modules else "some-compiles"
+
+
+def interleaving(
+    names: Names, run: Sequence[accesses.Access], states: Collection[Hashable]
+) -> tuple[Access, ...]:
+    """The accesses to these states around the preemptions, as a few rows for each turn."""
+    ours = [a for a in run if a.state in states and a.job and a.kind not in _NOT_SHOWN]
+    turns = [list(turn) for _, turn in groupby(ours, lambda access: access.job)][:_TURNS]
+    is_one_word = len({access.location for access in ours}) == 1
+    rows: list[Access] = []
+    for number, turn in enumerate(turns):
+        if number == len(turns) - 1 and number > 1:  # what it finds when it comes back
+            turn = turn[:1]
+        elif number and any(access.changes for access in turn):
+            turn = [access for access in turn if access.kind != Kind.READ]
+        made: dict[tuple[str, str], Access] = {}
+        for access in turn:
+            action, function = (
+                _ACTIONS.get(access.kind, "writes"),
+                names.frame(access.site).function,
+            )
+            has_value = is_one_word and access.kind <= Kind.ATOMIC and access.after < _ADDRESSES
+            row = Access(
+                "A" if access.job == 1 else "B",
+                action,
+                function,
+                access.after if has_value else None,
+            )
+            if earlier := made.pop((action, function), None):
+                row = replace(row, times=earlier.times + 1)
+            made[action, function] = row
+        rows += list(made.values())[-_ROWS_A_TURN:]
+    return tuple(rows)
+
+
+_NOT_SHOWN = (Kind.PREEMPTED, Kind.RELEASE, Kind.ONCE_PASSED)

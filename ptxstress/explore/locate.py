@@ -1,0 +1,274 @@
+"""The search as a whole, from a runner to named state and proved races."""
+
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from ptxstress.compilers.registry import abilities
+from ptxstress.explore import describe
+from ptxstress.explore.blame import Blame, rank
+from ptxstress.explore.search import Findings, Goal, Proof, Search
+from ptxstress.explore.survey import Survey
+from ptxstress.judgement.schedules import least_cure
+from ptxstress.model.errors import PtxstressError
+from ptxstress.model.evidence import StateEvidence, Suspect
+from ptxstress.model.schedule import Compile, Schedule, Variable
+from ptxstress.model.settings import LockScope
+from ptxstress.model.shared_state import STATE_CLASSES, Audit, Interleaving, SharedState, Unwatched
+from ptxstress.sensors.errors import Gap, TracerBug, Untraceable
+from ptxstress.sensors.native.lane import Conditions
+from ptxstress.sensors.native.layout import State
+from ptxstress.sensors.native.outcomes import Killed
+from ptxstress.sensors.native.session import Session
+from ptxstress.trials.classifier import Observation
+from ptxstress.trials.runner import Runner, Subject
+
+_LEAST_SECONDS = 300.0
+"""Ten times what LLVM takes on the corpus, so that a busy machine gives the same answer."""
+_SLOWDOWN = 8
+_RECORDINGS = 4
+_SCHEDULES, _COMPILES_A_SCHEDULE = 400, 5
+"""About what a healthy LLVM calls for."""
+_PROCESS_SECONDS = 0.05
+_NEARBY_MODULES = 8
+_OUTSIDE = {
+    "writes-files": Unwatched("files", "the compiles write files, and no sensor watches those"),
+    "starts-processes": Unwatched("child processes", "the compiles start programs of their own"),
+}
+_PYTHON = Unwatched("Python's own state", "only native memory is watched")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Race:
+    """A forced schedule that broke an output, and the state at fault."""
+
+    state: SharedState
+    schedule: Schedule
+    observation: Observation
+    interleaving: Interleaving
+    suspect: Suspect
+    others: tuple[SharedState, ...] = ()
+    """Further state of the same race, such as the other lock of a deadlock."""
+
+    @property
+    def lock_scope(self) -> LockScope | None:
+        return least_cure(self.suspect)
+
+
+@dataclass(frozen=True)
+class Located:
+    audit: Audit
+    shared_state: tuple[SharedState, ...] = ()
+    """The worst class first."""
+    races: tuple[Race, ...] = ()
+    states: tuple[StateEvidence, ...] = ()
+    touched: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    """For each symbol, the traced modules whose compiles wrote it."""
+    unexplained: tuple[Observation, ...] = ()
+    """Where no race was proved: the failures that tracing met all the same."""
+    traced: frozenset[int] = frozenset()
+    """The modules of which every access was seen and every schedule tried."""
+    unwatched: tuple[Unwatched, ...] = ()
+    gap: Gap | None = None
+    """Why the audit is not complete: the time ran out, this machine cannot trace, this compiler
+    cannot be traced, or ptxstress failed. ``audit.reason`` has the words."""
+    seconds_needed: float | None = None
+    """Where the time ran out: about how long the whole search would take."""
+    holds_gil: bool = False
+    """A thread was preempted while it held Python's own lock."""
+
+
+def locate(runner: Runner, seconds: float | None = None) -> Located:
+    """Record every module and force the schedules, for about ``seconds`` at most.
+
+    Without ``seconds`` the limit follows the modules' compile times. Where tracing is denied,
+    unsupported or cut short, the audit's status and reason say so.
+    """
+    if not runner.subjects:
+        return Located(Audit("unavailable", reason="there is no module to trace"), gap="compiler")
+    budget = (
+        max(_LEAST_SECONDS, _expected_seconds(runner, _SCHEDULES)) if seconds is None else seconds
+    )
+    return _search(runner, _by_size(runner.subjects), budget)
+
+
+def first_race(runner: Runner, near: Schedule, kind: str, module: int | None = None) -> Race | None:
+    """The first schedule on the variable of ``near`` that gives a failure of that ``kind``.
+
+    The runner may hold other modules than ``near`` was found with. With ``module``, the failure
+    must be that module's.
+    """
+    goal = Goal(kind, near.variable.place if near.variable else None, module)
+    modules = _by_size(runner.subjects)[:_NEARBY_MODULES]
+    return next(iter(_search(runner, modules, _LEAST_SECONDS, goal).races), None)
+
+
+def force(runner: Runner, schedule: Schedule, times: int) -> list[Observation | None]:
+    """Run one schedule ``times`` times, and return the failure of each run, or None.
+
+    Raises PtxstressError where tracing is unavailable, or the schedule is for another build.
+    """
+    if not all(0 <= module < len(runner.subjects) for module in schedule.modules):
+        raise PtxstressError("the schedule names a module that is not there")
+    with Session(runner, schedule.modules) as session:
+        session.choose_how_to_start(schedule.first.module)
+        # A run in sequence shows where the libraries lie that a compile loads, and what it opens.
+        [plain] = session.force([replace(schedule, preemptions=(), rounds=0, afterwards=())])
+        session.salt_inputs(plain.outside)
+        runs = session.force([schedule], Conditions(unwinds=True))
+        while len(runs) < times:
+            runner.progress("forcing the schedule", len(runs), times)
+            runs += session.force([schedule] * min(4 * len(session.lanes), times - len(runs)))
+    return [min(run.failures, key=rank, default=None) for run in runs]
+
+
+def _by_size(subjects: Sequence[Subject]) -> list[int]:
+    """The quickest first, by a measure that is the same in every run."""
+    sizes = [
+        (len(s.baseline) * (2 if s.module.passes else 1), len(s.module.data)) for s in subjects
+    ]
+    return sorted(range(len(subjects)), key=sizes.__getitem__)
+
+
+def _expected_seconds(runner: Runner, schedules: int) -> float:
+    seconds = [_SLOWDOWN * subject.seconds for subject in runner.subjects]
+    recording = _RECORDINGS * (sum(seconds) + _PROCESS_SECONDS * len(seconds))
+    return recording + schedules * (_COMPILES_A_SCHEDULE * min(seconds) + _PROCESS_SECONDS)
+
+
+def _search(
+    runner: Runner, modules: list[int], seconds: float, goal: Goal | None = None
+) -> Located:
+    start, findings = time.monotonic(), Findings()
+    runner.progress("starting the tracer", 0, None)
+    try:
+        session = Session(runner, modules, seconds)
+    except PtxstressError as error:
+        return _unavailable(error)
+    survey, unsound = Survey(session, findings.states, modules, is_brief=bool(goal)), {}
+    with session, _noting_doubts(findings):
+        session.choose_how_to_start(modules[0])
+        survey.run()
+        if session.salt_inputs(survey.outside):
+            survey = Survey(session, findings.states, modules, is_brief=bool(goal))
+            survey.run()
+        unsound = {} if goal else _unsound(session, survey, findings)
+        Search(session, survey, findings, goal).run()
+    return _located(session, survey, findings, unsound, time.monotonic() - start)
+
+
+def _unavailable(error: PtxstressError) -> Located:
+    return Located(
+        Audit("unavailable", reason=str(error)),
+        unexplained=(error.observation,) if isinstance(error, Killed) else (),
+        unwatched=(Unwatched("the compiler", str(error)),),
+        gap=error.gap if isinstance(error, Untraceable) else "machine",
+    )
+
+
+@contextmanager
+def _noting_doubts(findings: Findings) -> Iterator[None]:
+    """Whatever ends the search early is a doubt, and what it had found is kept."""
+    try:
+        yield
+    except Untraceable as error:
+        findings.doubts.insert(0, error)
+    except Exception as error:
+        log.info("the search failed", exc_info=True)
+        findings.doubts.insert(0, TracerBug.of(error))
+
+
+def _unsound(session: Session, survey: Survey, findings: Findings) -> dict[int, str]:
+    """The modules for which the search does not speak, and why."""
+    found, blame = {}, Blame(session)
+    for module, run in survey.failed.items():
+        path, failures = (
+            session.runner.subjects[module].module.path,
+            blame.significant(run.failures),
+        )
+        if not failures:
+            found[module] = f"the output of {path} varies by itself, so it shows no race"
+            continue
+        findings.note(failures)
+        [alone] = session.perform([lambda lane, one=Compile(module): lane.record((), one)])  # type: ignore[misc]
+        how = "under the tracer" if alone.failures else "even with no thread switch"
+        found[module] = f"{path} fails ({failures[0].kind}) {how}"
+        if run.has_died:  # so the modules after it in its process were not recorded
+            findings.doubt(found[module])
+    return found
+
+
+def _located(
+    session: Session, survey: Survey, findings: Findings, unsound: dict[int, str], spent: float
+) -> Located:
+    runner, recorded = session.runner, survey.recorded
+    if findings.doubts and not recorded and findings.doubts[0].gap != "time":
+        return _unavailable(findings.doubts[0])
+    if findings.held_gil and not abilities(runner.toolchain).is_python:
+        # To a user's function the GIL is a real lock. A C program that calls LLVM has none.
+        findings.doubt("shared state is touched in a call that holds Python's own lock")
+    doubts = [*findings.doubts, *map(Untraceable, unsound.values())]
+    if not survey.is_done:
+        survey.plan_what_is_left()
+    racy = {state for proof in findings.proofs for state in proof.states}
+    described = describe.shared_state(session.names, findings.states.known, racy, len(recorded))
+    races = _races(session, findings.proofs, described)
+    unwatched = [_OUTSIDE[what] for what in sorted(survey.outside) if what in _OUTSIDE]
+    unwatched += [_PYTHON] * abilities(runner.toolchain).is_python
+    paths = tuple(dict.fromkeys(runner.subjects[module].module.path for module in sorted(recorded)))
+    audit, gap, needed = (
+        Audit("complete", findings.tried, findings.planned, None, paths),
+        None,
+        None,
+    )
+    if doubts:
+        first, *more = dict.fromkeys(map(str, doubts))
+        reason, gap = f"{first} (and {len(more)} more)" if more else first, doubts[0].gap
+        audit = replace(audit, status="partial", reason=reason)
+    if gap == "time":  # doubled, since each schedule may call for more
+        needed = 2 * spent + _expected_seconds(
+            runner, max(findings.planned, _SCHEDULES) - findings.tried
+        )
+    killed = [doubt.observation for doubt in doubts if isinstance(doubt, Killed)]
+    order = {s: (STATE_CLASSES.index(s.class_), s.symbol) for s in described.states.values()}
+    return Located(
+        audit,
+        tuple(sorted(order, key=order.__getitem__)),
+        races,
+        described.evidence,
+        described.touched,
+        () if races else (*killed, *findings.failures.values()),
+        frozenset(() if findings.doubts else set(recorded) - unsound.keys()),
+        tuple(unwatched),
+        gap,
+        needed,
+        findings.held_gil,
+    )
+
+
+def _races(
+    session: Session, proofs: Sequence[Proof], described: describe.Described
+) -> tuple[Race, ...]:
+    """One for each symbol, or set of symbols, with the proof that tells the most."""
+    races: list[Race] = []
+    for proof in sorted(proofs, key=lambda proof: rank(proof.broken.observation)):
+        first, *others = dict.fromkeys(described.states[state] for state in proof.states)
+        if any({first, *others} & {race.state, *race.others} for race in races):
+            continue
+        state = proof.states[0]
+        assert isinstance(state, State)
+        size = session.libraries.sizes.get(state.place, 8) if state.place else 0
+        variable = Variable(state.place, size) if state.place else None
+        same = {key for key, its in described.states.items() if its in (first, *others)}
+        rows = describe.interleaving(session.names, proof.broken.run.accesses, same)
+        symbol = " and ".join(each.symbol for each in (first, *others))
+        schedule = replace(proof.broken.schedule, variable=variable)
+        seen = proof.broken.observation
+        races.append(
+            Race(first, schedule, seen, Interleaving(symbol, rows), proof.suspect, tuple(others))
+        )
+    return tuple(races)

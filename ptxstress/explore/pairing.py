@@ -1,0 +1,165 @@
+"""Chooses which two compiles to run together, and after which warm-up. It runs nothing.
+
+Each recorded compile keeps the process that it was recorded in, so it does again what it did there.
+It gets a partner for every conflict that no earlier pair stands for: a module that was recorded
+touching the same location, in a process and on a thread like those that it will now get.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ptxstress.explore.cases import Cases
+from ptxstress.explore.survey import Age, Sample, Touch
+from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Compile
+from ptxstress.sensors.accesses import Site
+
+
+@dataclass(frozen=True)
+class Pair:
+    sample: Sample
+    partner: Compile
+    states: frozenset[Hashable]
+    """Those on which the two are expected to conflict."""
+    bare_states: frozenset[Hashable]
+    """Of those, the ones that one of the two accesses with no lock."""
+    is_periodic: bool = False
+    """The sample does something that its module did not do before, as when a cache is emptied. The
+    partner then also goes before it, in place of the compile that did."""
+
+
+class _Habit(NamedTuple):
+    """One way in which some modules touch a location."""
+
+    case: Hashable
+    site: Site
+    writes: bool
+    changes: bool
+    is_bare: bool
+    only_counts: bool
+
+
+_Modules = dict[tuple[Age, bool], dict[int, int]]
+"""By the age of a compile and whether its thread was used: each module, with its value."""
+
+
+def pairs(samples: Sequence[Sample], cases: Cases) -> list[Pair]:
+    """In the order of the samples, whose modules come the quickest first."""
+    return list(_Pairing(samples, cases).pairs())
+
+
+class _Pairing:
+    def __init__(self, samples: Sequence[Sample], cases: Cases) -> None:
+        self._samples, self._cases = samples, cases
+        self._habits: defaultdict[Hashable, dict[_Habit, _Modules]] = defaultdict(dict)
+        self._most: dict[Site, tuple[int, int]] = {}
+        """For each instruction, its most hits in one compile, and that compile's module."""
+        self._taken: set[Hashable] = set()
+        for sample in self._distinct():
+            module, kind = sample.compile.module, (sample.age, sample.is_on_used_thread)
+            for touch in sample.touches:
+                modules = self._habits[touch.location].setdefault(self._habit(touch), {})
+                modules.setdefault(kind, {}).setdefault(module, touch.value)
+            for site, hits in sample.hits.items():
+                if hits > self._most.get(site, (0, 0))[0]:
+                    self._most[site] = hits, module
+
+    def _distinct(self) -> Iterator[Sample]:
+        seen: set[Hashable] = set()
+        for each in self._samples:
+            key = each.compile.module, each.age, each.is_on_used_thread, each.touches
+            if key not in seen:
+                seen.add(key)
+                yield each
+
+    def _habit(self, touch: Touch) -> _Habit:
+        case = self._cases.of(touch.site, touch.value)
+        return _Habit(
+            case, touch.site, touch.writes, touch.changes, touch.is_bare, touch.only_counts
+        )
+
+    def pairs(self) -> Iterator[Pair]:
+        sites: defaultdict[int, set[Site]] = defaultdict(set)
+        for sample in self._distinct():
+            own, known = {touch.site for touch in sample.touches}, sites[sample.compile.module]
+            is_periodic = sample.age == "repeat" and not own <= known
+            known |= own
+            chosen: dict[Compile, list[tuple[Hashable, bool]]] = {}
+            compiled = {each.module for each in sample.history[: sample.position]}
+            for touch in sorted(sample.touches, key=_in_a_fixed_order):
+                for habit, modules in self._habits[touch.location].items():
+                    if _may_conflict(touch, habit):
+                        self._choose(sample, compiled, touch, habit, modules, chosen)
+            for partner, conflicts in chosen.items():
+                states = frozenset(state for state, _ in conflicts if state)
+                bare = frozenset(state for state, is_bare in conflicts if state and is_bare)
+                yield Pair(sample, partner, states, bare, is_periodic)
+
+    def _choose(
+        self,
+        sample: Sample,
+        compiled: set[int],
+        touch: Touch,
+        habit: _Habit,
+        modules: _Modules,
+        chosen: dict[Compile, list[tuple[Hashable, bool]]],
+    ) -> None:
+        module, own = sample.compile.module, self._habit(touch)
+        is_own_case = self._cases.is_tried_in_every_module(
+            touch.state, touch.is_bare and not touch.writes
+        )
+        has_most = self._most.get(touch.site) == (sample.hits.get(touch.site), module)
+        has_most &= not touch.only_counts
+        kind = frozenset([own, habit]), sample.age == "cold", module if is_own_case else None
+        for is_same in (False, True):
+            goals: set[Hashable] = {(kind, is_same), *([(own, habit)] if has_most else [])}
+            if goals <= self._taken:
+                continue
+            found = [
+                (partner, value)
+                for partner, value in _available(sample, compiled, modules)
+                if (partner.module == module) == is_same
+                and (touch.changes or habit.changes or value != touch.value)
+            ]
+            if found:
+                busiest = self._most.get(habit.site, (0, None))[1] if has_most else None
+                partner, _ = min(
+                    found,
+                    key=lambda one: (
+                        one[0].module != busiest,
+                        one[1] == touch.value and habit.writes,
+                        one[0] not in chosen,
+                    ),
+                )
+                conflict = touch.state, touch.is_bare or habit.is_bare
+                chosen.setdefault(partner, []).append(conflict)
+                self._taken |= goals
+
+
+def _in_a_fixed_order(touch: Touch) -> tuple[object, ...]:
+    return touch.site.instruction, touch.site.caller or (), touch.value
+
+
+def _may_conflict(touch: Touch, habit: _Habit) -> bool:
+    is_a_sum = touch.only_counts and habit.only_counts and not (touch.is_bare or habit.is_bare)
+    return (touch.writes or habit.writes) and not is_a_sum
+
+
+def _available(
+    sample: Sample, compiled: set[int], modules: _Modules
+) -> Iterator[tuple[Compile, int]]:
+    """The compiles that can be as they were recorded, beside the sample in its process."""
+    own = sample.compile
+    other = next(thread for thread in USED_THREADS if thread != own.thread)
+    for (age, is_used), values in modules.items():
+        if is_used and (own.thread == NEW_THREAD or not sample.position):
+            continue
+        for module, value in values.items():
+            is_repeat = module in compiled
+            if age == "cold":
+                fits = sample.age == "cold"
+            else:
+                fits = (age == "repeat") == is_repeat or (age == "repeat" and module == own.module)
+            if fits:
+                yield Compile(module, other if is_used else NEW_THREAD), value

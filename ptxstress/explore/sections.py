@@ -1,0 +1,86 @@
+"""Finds the critical sections in a run, and so the lockset of each access."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from ptxstress.sensors.accesses import Access, Kind
+
+_OPENERS: dict[Kind, Literal["lock", "shared", "once"]] = {
+    Kind.ACQUIRE: "lock",
+    Kind.SHARE: "shared",
+    Kind.ONCE_BEGIN: "once",
+}
+
+
+@dataclass(eq=False)
+class Section:
+    """One stretch in which a thread holds a lock. ``start`` and ``end`` index the accesses."""
+
+    lock: int
+    state: Hashable
+    kind: Literal["lock", "shared", "once", "claim"]
+    """A ``claim`` is a word that an atomic access took from zero, and that its thread changed again
+    later. Every spin lock looks so, but so does a count of users: only a schedule can tell."""
+    start: int
+    end: int
+
+
+Lockset = tuple[Section, ...]
+"""The outermost first."""
+
+
+def locksets(accesses: Sequence[Access]) -> list[Lockset]:
+    """For each access, the sections that its thread is in as it makes the access."""
+    claims = _claims(accesses)
+    held: defaultdict[int, Lockset] = defaultdict(tuple)
+    found = []
+    for index, access in enumerate(accesses):
+        kind, thread = access.kind, access.thread
+        found.append(sections := held[thread])
+        if kind == Kind.READ:
+            continue
+        if kind in _OPENERS:
+            section = Section(access.location, access.state, _OPENERS[kind], index, len(accesses))
+            held[thread] += (section,)
+        elif index in claims:
+            held[thread] += (Section(access.location, access.state, "claim", index, claims[index]),)
+        elif sections and (ended := _ended_by(access, index, sections)):
+            ended.end = index
+            held[thread] = tuple(section for section in sections if section is not ended)
+    return found
+
+
+def _ended_by(access: Access, index: int, sections: Lockset) -> Section | None:
+    for section in reversed(sections):
+        is_release = access.kind == Kind.RELEASE and section.lock == access.location
+        if is_release or section.end == index:
+            return section
+    return None
+
+
+def _claims(accesses: Sequence[Access]) -> dict[int, int]:
+    """From the index at which each claim starts to that at which it ends."""
+    taken: dict[tuple[int, int], int] = {}
+    found = {}
+    for index, access in enumerate(accesses):
+        if Kind.WRITE <= access.kind <= Kind.ATOMIC and access.changes:
+            key = access.thread, access.location
+            if key in taken:
+                found[taken.pop(key)] = index
+            elif access.kind == Kind.ATOMIC and not access.before and not access.only_counts:
+                taken[key] = index
+    return found
+
+
+def excludes(section: Section, others: Lockset) -> bool:
+    """Whether a thread in one of the ``others`` cannot be in this section at the same time."""
+    return any(
+        other.lock == section.lock and not other.kind == section.kind == "shared"
+        for other in others
+    )
+
+
+def protects_a_write(lockset: Lockset) -> bool:
+    return any(section.kind != "shared" for section in lockset)

@@ -1,0 +1,122 @@
+"""What is known of each piece of shared state. It outlasts a search that is cut short."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from ptxstress.explore.conflicts import exposed
+from ptxstress.explore.sections import Lockset, locksets, protects_a_write
+from ptxstress.model.evidence import StateEvidence
+from ptxstress.sensors.accesses import Access, Kind, Site
+
+
+@dataclass
+class Known:
+    readers: dict[Site, int] = field(default_factory=dict)
+    """For each instruction that reads it, the first module that was seen to."""
+    writers: set[Site] = field(default_factory=set)
+    modules: set[int] = field(default_factory=set)
+    """Those that write it."""
+    repeat_modules: set[int] = field(default_factory=set)
+    """Those that write it even when they have been compiled before."""
+    guards: set[Hashable] | None = None
+    """The locks that are held at every write; None before the first."""
+    values: dict[int, int | None] = field(default_factory=dict)
+    """For each location, the one value to which it is ever changed; None if there are more."""
+    is_lock: bool = False
+    has_plain_writes: bool = False
+    bare_writers: set[Site] = field(default_factory=set)
+    """The plain writes that change it with no lock."""
+    met: set[Site] = field(default_factory=set)
+    """The instructions of accesses that two threads were brought to at the same time."""
+    threads: set[int] = field(default_factory=set)
+    planned: int = 0
+    tried: int = 0
+    bare_untried: int = 0
+    """Of those planned and not tried, the schedules for conflicts with no lock in common."""
+
+    def evidence(self, is_racy: bool, is_runtimes: bool) -> StateEvidence:
+        # The libraries' own caches are filled with no lock, but always with the same values.
+        is_idempotent = None not in self.values.values()
+        return StateEvidence(
+            is_racy=is_racy,
+            is_lock=self.is_lock,
+            has_plain_writes=self.has_plain_writes,
+            has_data_race=bool(self.met & self.bare_writers)
+            and not (is_runtimes and is_idempotent),
+            untried=self.planned - self.tried,
+            untried_with_no_lock=self.bare_untried,
+        )
+
+
+class States:
+    def __init__(self) -> None:
+        self.known: defaultdict[Hashable, Known] = defaultdict(Known)
+        self._seen: set[Hashable] = set()
+
+    def note_compile(self, accesses: Sequence[Access], module: int, is_repeat: bool) -> None:
+        self.note_run(accesses, (module, module), (is_repeat, is_repeat))
+
+    def note_run(
+        self, accesses: Sequence[Access], modules: tuple[int, int], repeats: tuple[bool, bool]
+    ) -> None:
+        """``modules`` are those of the two compiles, and ``repeats`` whether each came before."""
+        seen = self._seen
+        for access, held in zip(accesses, locksets(accesses), strict=True):
+            kind, job = access.kind, max(0, access.job - 1)
+            if kind == Kind.READ:
+                if (key := (access.state, access.site, access.thread)) not in seen:
+                    seen.add(key)
+                    known = self.known[access.state]
+                    known.readers.setdefault(access.site, modules[job])
+                    known.threads.add(access.thread)
+            elif kind not in (Kind.PREEMPTED, Kind.ONCE_PASSED):
+                self._note_write(access, held, modules[job], repeats[job])
+        for marker, access in exposed(accesses):
+            self.known[access.state].met |= {marker.site, access.site}
+
+    def _note_write(self, access: Access, held: Lockset, module: int, is_repeat: bool) -> None:
+        known = self.known[access.state]
+        known.threads.add(access.thread)
+        is_release = any(section.lock == access.location for section in held)
+        if access.kind > Kind.ATOMIC or (is_release and not access.after):
+            known.is_lock |= not known.writers or access.kind <= Kind.ATOMIC
+        if access.kind != Kind.RELEASE:
+            known.modules.add(module)
+            if is_repeat:
+                known.repeat_modules.add(module)
+        if access.kind > Kind.ATOMIC:
+            known.readers.setdefault(access.site, module)
+            return
+        known.writers.add(access.site)
+        if access.kind >= Kind.UPDATE and not access.only_counts:
+            known.readers.setdefault(access.site, module)
+        if access.changes:
+            is_the_same = known.values.get(access.location, access.after) == access.after
+            known.values[access.location] = access.after if is_the_same else None
+        if access.kind != Kind.ATOMIC and not is_release:
+            known.has_plain_writes = True
+            guards = {section.state for section in held if section.kind != "shared"}
+            known.guards = guards if known.guards is None else known.guards & guards
+            if access.changes and not protects_a_write(held):
+                known.bare_writers.add(access.site)
+
+    def plan(self, states: Iterable[Hashable], bare: Iterable[Hashable]) -> None:
+        for state in states:
+            self.known[state].planned += 1
+        for state in bare:
+            self.known[state].bare_untried += 1
+
+    def tick(self, states: Iterable[Hashable], bare: Iterable[Hashable]) -> None:
+        """One of the schedules that were planned for these has run, and shown what it was to."""
+        for state in states:
+            self.known[state].tried += 1
+        for state in bare:
+            self.known[state].bare_untried -= 1
+
+    def plan_less(self, states: Iterable[Hashable], bare: Iterable[Hashable]) -> None:
+        """A schedule that was planned for these is no longer needed."""
+        for state in states:
+            self.known[state].planned -= 1
+        for state in bare:
+            self.known[state].bare_untried -= 1

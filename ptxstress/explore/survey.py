@@ -1,0 +1,204 @@
+"""Records each module's compile on its own, in every kind of process and on every kind of thread.
+
+Two processes compile all the modules, one on threads that it uses again and one on new threads.
+Each then goes on with the quick modules, since some writes come only every so often. Last, every
+module is compiled as the first of a process.
+"""
+
+import itertools
+import random
+import time
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, NamedTuple
+
+from ptxstress.explore.sections import locksets, protects_a_write
+from ptxstress.explore.states import States
+from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Compile
+from ptxstress.sensors.accesses import Kind, Outside, Run, Site
+from ptxstress.sensors.native.lane import Lane, Talk
+from ptxstress.sensors.native.layout import is_lasting
+from ptxstress.sensors.native.session import Session, Task
+
+LONGEST_HISTORY = 1100
+"""A cache that is emptied, or a table that grows, at a round number up to 1,024 is met."""
+_HISTORY_SECONDS = 3.0
+"""What the long history may take. A third of it, if the compiles leave nothing changed."""
+_LOCATIONS_KEPT = 16
+"""For each instruction and piece of state. That is enough to find two compiles that meet."""
+_QUICK = 2
+"""A quick module takes at most so many times what the quickest does that changes something."""
+
+Age = Literal["cold", "first", "repeat"]
+"""The compile is its process's first, or its module's first in a warm process, or neither."""
+
+
+class Touch(NamedTuple):
+    """An access as far as it matters for choosing a partner."""
+
+    location: Hashable
+    state: Hashable
+    site: Site
+    writes: bool
+    """For an operation on a lock: it could block or fail in a way that depends on the order."""
+    value: int
+    changes: bool
+    is_bare: bool
+    """It is a plain access with no lock."""
+    only_counts: bool
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One recorded compile."""
+
+    history: list[Compile]
+    """All that its process compiled. It came after the first ``position`` of them."""
+    position: int
+    age: Age
+    is_on_used_thread: bool
+    touches: frozenset[Touch]
+    hits: dict[Site, int]
+    """For each instruction that made several accesses, their number."""
+    seconds: float
+
+    @property
+    def compile(self) -> Compile:
+        return self.history[self.position]
+
+
+class Survey:
+    def __init__(
+        self, session: Session, states: States, modules: Sequence[int], is_brief: bool = False
+    ) -> None:
+        """``modules`` come the quickest first. A survey that ``is_brief`` has no long history."""
+        self._is_brief, self.is_done = is_brief, False
+        self._session, self._states, self._modules = session, states, modules
+        self.samples: list[Sample] = []
+        self.failed: dict[int, Run] = {}
+        """For each module that failed while it was recorded, such a run."""
+        self.outside: set[Outside] = set()
+        self._histories: list[list[Sample]] = [[], []]
+        self._written: set[int] = set()
+        self._set_ups: defaultdict[int, set[int]] = defaultdict(set)
+        """For each location, the flags of the set-ups that write it; 0 if other code does."""
+        self._known: dict[frozenset[Touch], frozenset[Touch]] = {}
+
+    @property
+    def recorded(self) -> list[int]:
+        return list(dict.fromkeys(s.compile.module for s in self._histories[0] + self.samples))
+
+    def run(self) -> None:
+        for done, _ in enumerate(self._session.perform(self._tasks())):
+            self._session.runner.progress("recording accesses", done, len(self._modules) + 2)
+        self.samples = [*itertools.chain(*self._histories), *self.samples]
+        self.is_done = True
+
+    def plan_what_is_left(self) -> None:
+        """For a survey that was cut short: all that it saw written is open."""
+        for state, known in self._states.known.items():
+            self._states.plan([state], [state] if known.bare_writers else [])
+
+    def _tasks(self) -> Iterator[Task[None]]:
+        for samples, plan in zip(self._histories, (self._on_used, self._on_new), strict=True):
+            take = self._taker(samples)
+            yield partial(Lane.record_history, compiles=plan(samples), take=take)
+        for module in self._modules:
+            yield partial(self._record_cold, module)
+
+    def _record_cold(self, module: int, lane: Lane) -> Talk[None]:
+        run = yield from lane.record((), Compile(module), filter(is_lasting, self._written))
+        self._taker(found := [])(Compile(module), run)
+        self.samples += found
+
+    def _on_used(self, samples: list[Sample]) -> Iterator[Compile]:
+        modules = itertools.chain(self._modules, self._modules, self._quick(samples, is_long=True))
+        return map(Compile, modules, itertools.cycle(USED_THREADS))
+
+    def _on_new(self, samples: list[Sample]) -> Iterator[Compile]:
+        modules = itertools.chain(self._modules, self._quick(samples, is_long=False))
+        return map(Compile, modules, itertools.repeat(NEW_THREAD))
+
+    def _quick(self, samples: list[Sample], is_long: bool) -> Iterator[int]:
+        """Each quick module twice in a row, and then as many more as there is time for."""
+        subjects, last = self._session.runner.subjects, samples[-len(self._modules) :]
+        changing = [s.compile.module for s in last if any(t.changes for t in s.touches)]
+        limit = _QUICK * min(subjects[module].seconds for module in changing or self._modules)
+        quick = [module for module in self._modules if subjects[module].seconds <= limit + 0.001]
+        end = time.monotonic() + _HISTORY_SECONDS / (1 if changing and is_long else 3)
+        shuffled = (random.Random(n).sample(quick, len(quick)) for n in itertools.count())
+        more = itertools.chain.from_iterable(shuffled) if is_long and not self._is_brief else ()
+        doubled = (module for module in quick for _ in range(2))
+        for module in itertools.islice(itertools.chain(doubled, more), LONGEST_HISTORY):
+            if time.monotonic() > end:
+                return
+            yield module
+
+    def _taker(self, samples: list[Sample]) -> Callable[[Compile, Run], None]:
+        history: list[Compile] = []
+        modules: set[int] = set()
+        threads: set[int] = set()
+
+        def take(one: Compile, run: Run) -> None:
+            age: Age = "repeat" if one.module in modules else "first" if history else "cold"
+            is_used = one.thread in threads - {NEW_THREAD}
+            touches, hits = self._touches(run, id(history))
+            touches = self._known.setdefault(touches, touches)
+            samples.append(Sample(history, len(history), age, is_used, touches, hits, run.seconds))
+            history.append(one)
+            modules.add(one.module)
+            threads.add(one.thread)
+            self._states.note_compile(run.accesses, one.module, age == "repeat")
+            self.outside |= run.outside
+            if run.failures:
+                self.failed.setdefault(one.module, run)
+
+        return take
+
+    def _touches(self, run: Run, process: int) -> tuple[frozenset[Touch], dict[Site, int]]:
+        """Leaves out what is written only in set-ups that the compile has waited for."""
+        touches: set[Touch] = set()
+        hits: defaultdict[tuple[Site, int], int] = defaultdict(int)
+        places: defaultdict[tuple[Site, Hashable], set[int]] = defaultdict(set)
+        passed: set[int] = set()
+        for access, held in zip(run.accesses, locksets(run.accesses), strict=True):
+            kind, location, site = access.kind, access.location, access.site
+            if kind == Kind.ONCE_PASSED:
+                passed.add(location)
+            if kind > Kind.ATOMIC:
+                if kind not in (Kind.RELEASE, Kind.ONCE_PASSED):
+                    writes = bool(held) or access.is_try or kind in (Kind.WAIT, Kind.SIGNAL)
+                    for lock in (location, *(s.lock for s in held if s.kind != "once")):
+                        where = lock if is_lasting(lock) else (process, lock)
+                        touches.add(Touch(where, None, site, writes, 0, writes, False, False))
+                continue
+            if kind != Kind.READ:
+                self._written.add(location)
+                self._set_ups[location].add(
+                    next((s.lock for s in held[::-1] if s.kind == "once"), 0)
+                )
+            elif self._set_ups.get(location, {0}) <= passed:
+                continue
+            hits[site, location] += 1 + access.repeats
+            if location in (kept := places[site, access.state]) or len(kept) < _LOCATIONS_KEPT:
+                kept.add(location)
+                if hits[site, location] <= _LOCATIONS_KEPT:
+                    is_locked = protects_a_write(held) if kind != Kind.READ else bool(held)
+                    touch = Touch(
+                        location if is_lasting(location) else (process, location),
+                        access.state,
+                        site,
+                        kind != Kind.READ,
+                        access.after,
+                        access.changes,
+                        not is_locked and kind != Kind.ATOMIC,
+                        access.only_counts,
+                    )
+                    touches.add(touch)
+        most: dict[Site, int] = {}
+        for (site, _), number in hits.items():
+            if number > most.get(site, 1):
+                most[site] = number
+        return frozenset(touches), most

@@ -1,0 +1,36 @@
+"""What forced schedules show: whether a failure is a race, what cures it, and each state's class."""
+
+from ptxstress.judgement.statistics import FAILING_REPEATS
+from ptxstress.judgement.weighing import Weighing, weigh
+from ptxstress.model.evidence import StateEvidence, Suspect
+from ptxstress.model.settings import LockScope
+from ptxstress.model.shared_state import StateClass
+
+_MOST_REPEATS = 4 * FAILING_REPEATS
+"""A schedule is exact, so it fails every time unless it corrupts memory. This still finds one that
+fails in half of its runs, 99 times in 100."""
+_LEAST_FIRST: tuple[LockScope, ...] = ("first-use", "emit", "compile")
+
+
+def weigh_suspect(suspect: Suspect) -> Weighing:
+    """Whether the schedule's preemptions cause its failure."""
+    repeats = suspect.repeats
+    can_repeat = repeats.total < (_MOST_REPEATS if repeats.faults else FAILING_REPEATS)
+    return weigh({suspect.fault}, repeats, suspect.control, can_repeat=can_repeat)
+
+
+def least_cure(suspect: Suspect) -> LockScope | None:
+    return next((scope for scope in _LEAST_FIRST if suspect.cures.get(scope)), None)
+
+
+def class_of(state: StateEvidence) -> StateClass:
+    """State is called harmless only once all of its schedules have run."""
+    if state.is_racy:
+        return "racy"
+    if state.untried:
+        return "open"
+    if state.has_data_race:
+        return "unsynchronised"
+    if state.is_lock and not state.has_plain_writes:
+        return "lock"
+    return "guarded" if state.has_plain_writes else "atomic"

@@ -1,0 +1,105 @@
+"""What a sensor reports. Nothing here depends on the kind of state that it watches."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Literal, NamedTuple
+
+from ptxstress.model.schedule import Place, Preemption
+from ptxstress.trials.classifier import Observation
+
+
+class Kind(IntEnum):
+    READ = 1
+    WRITE = 2
+    UPDATE = 3
+    """A read and then a write, between which another thread can come."""
+    ATOMIC = 4
+    ACQUIRE = 5
+    SHARE = 6
+    """The acquiring of a lock that other readers may hold too."""
+    RELEASE = 7
+    TRY_FAILED = 8
+    ONCE_BEGIN = 9
+    """The thread runs a set-up that happens once. A RELEASE ends it."""
+    ONCE_PASSED = 10
+    """The thread finds such a set-up done."""
+    WAIT = 11
+    SIGNAL = 12
+    BLOCKED = 13
+    PREEMPTED = 14
+    """The schedule sets the thread aside, just before an access to this location."""
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """The code that makes an access. A sensor has one object for each, so identity is equality."""
+
+    instruction: Place
+    caller: Place | None
+    is_runtime: bool = False
+    """It belongs to the language's own libraries, and the caller is the compiler's code."""
+
+
+class Access(NamedTuple):
+    """One access to one location, or one operation on a lock."""
+
+    kind: Kind
+    party: int
+    """Accesses of one party never conflict: it is one compile, on threads that it alone uses."""
+    thread: int
+    job: int
+    """1 for the first compile of the schedule, 2 for the second, and 0 for neither."""
+    location: int
+    state: Hashable
+    """What a report calls one piece of state. Unlike ``location``, it holds in every run."""
+    site: Site
+    before: int
+    after: int
+    hit: int
+    repeats: int = 0
+    """How many more just like it were not recorded."""
+    own_address: int = 0
+    only_counts: bool = False
+    """It adds to the location, and its thread never learns the sum."""
+    is_try: bool = False
+    is_free: bool = False
+    can_preempt: bool = True
+
+    @property
+    def changes(self) -> bool:
+        return self.before != self.after
+
+    def preemption(self, moment: Literal["before", "within"] = "before") -> Preemption:
+        site = self.site
+        return Preemption(site.instruction, site.caller, self.hit, moment, self.own_address)
+
+
+Outside = Literal["reads-files", "writes-files", "starts-processes"]
+
+
+@dataclass(frozen=True)
+class Deadlock:
+    locks: tuple[Hashable, ...]
+    """The state of each lock that a thread waits for."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """What came of one schedule, or of one recorded compile."""
+
+    accesses: list[Access] = field(default_factory=list, repr=False)
+    failures: tuple[Observation, ...] = ()
+    preemptions: int = 0
+    """How many of the schedule's took place."""
+    deadlock: Deadlock | None = None
+    stalled: bool = False
+    """A thread spun where it could not be seen, so the run shows nothing."""
+    held_gil: bool = False
+    outside: frozenset[Outside] = frozenset()
+    """What the compiles did that no sensor watches."""
+    seconds: float = 0.0
+
+    @property
+    def has_died(self) -> bool:
+        return any(failure.in_flight for failure in self.failures)

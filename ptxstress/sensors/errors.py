@@ -1,0 +1,34 @@
+"""Why a sensor cannot go on."""
+
+from typing import ClassVar, Literal
+
+from ptxstress.model.errors import PtxstressError
+
+Gap = Literal["time", "machine", "compiler", "bug"]
+
+
+class Untraceable(PtxstressError):
+    """Something in the compiler keeps it from being traced. The message says what."""
+
+    gap: ClassVar[Gap] = "compiler"
+
+
+class MachineUnfit(Untraceable):
+    """This machine denies or lacks what tracing needs, or it killed a traced process."""
+
+    gap = "machine"
+
+
+class OutOfTime(Untraceable):
+    gap = "time"
+
+    def __init__(self, message: str = "the time ran out") -> None:
+        super().__init__(message)
+
+
+class TracerBug(Untraceable):
+    gap = "bug"
+
+    @classmethod
+    def of(cls, error: Exception) -> "TracerBug":
+        return cls(f"a bug in ptxstress: {type(error).__name__}: {error}")

@@ -1,0 +1,151 @@
+"""Puts this process under the agent, for good, and passes it requests."""
+
+import ctypes
+import itertools
+import mmap
+import os
+from collections.abc import Iterable, Sequence
+from ctypes import c_char_p, c_int, c_int64, c_size_t, c_uint8, c_uint64, c_void_p
+from pathlib import Path
+
+from ptxstress.sensors.errors import MachineUnfit
+from ptxstress.sensors.native import images, wire
+from ptxstress.sensors.native.images import Image
+from ptxstress.sensors.native.protocol import Phase
+from ptxstress.sensors.native.wire import PageFlag, Request
+
+_REFUSALS = {
+    1: "the address space is limited, as by ulimit -v or vm.overcommit_memory=2",
+    2: "memory may not be both written and executed, or the address space is limited",
+    3: "no shared memory can be had for its report",
+}
+_ROLES = PageFlag.RUNTIME | PageFlag.PYTHON | PageFlag.LOADER | PageFlag.UNSEEN
+_FLAGS = {
+    "compiler": PageFlag(0),
+    "runtime": PageFlag.RUNTIME,
+    "python": PageFlag.PYTHON | PageFlag.UNSEEN,
+    "loader": PageFlag.LOADER | PageFlag.UNSEEN,
+}
+_PR_SET_THP_DISABLE = 41
+
+
+class Agent:
+    """From the end of the constructor on, all code of the process runs translated."""
+
+    def __init__(self, report: int) -> None:
+        self._library = library = ctypes.CDLL(str(wire.LIBRARY))
+        library.ptxstress_request.argtypes = [c_uint64] * 5
+        library.ptxstress_request.restype = c_int64
+        library.ptxstress_paint.argtypes = [c_uint64, c_uint64, c_uint8, c_uint8]
+        library.ptxstress_redirect.argtypes = [c_uint64, c_void_p]
+        library.ptxstress_stand_in.restype = c_char_p
+        self._libc = ctypes.CDLL("libc.so.6")
+        self._libc.prctl(_PR_SET_THP_DISABLE, 1, 0, 0, 0)  # a snapshot would copy whole huge pages
+        older, found = _mappings(), images.loaded()
+        if refusal := library.ptxstress_start(report):
+            raise MachineUnfit(f"the system refused the tracer: {_REFUSALS[refusal]}")
+        for span, is_writable, is_stack in older:
+            if not is_writable:
+                self._paint(span, PageFlag.CONSTANT)
+            elif not is_stack:  # the stack holds the environment
+                for part in _outside(span, [image.span for image in found]):
+                    self._paint(part, PageFlag.UNSEEN)  # so far, only Python has allocated
+        self._adopt(found)
+        self._move_environment()
+        library.ptxstress_enter()
+
+    def _paint(self, span: range, flags: PageFlag, clear: int = 0) -> None:
+        self._library.ptxstress_paint(span.start, len(span), flags, clear)
+
+    def _request(self, request: Request, *arguments: int) -> int:
+        result: int = self._library.ptxstress_request(request, *(*arguments, 0, 0, 0, 0)[:4])
+        return result
+
+    def _adopt(self, found: Sequence[Image]) -> None:
+        """Tell the agent whose code and data each image holds, and which functions it replaces."""
+        ours = ctypes.cast(self._library.ptxstress_enter, c_void_p).value or 0
+        for image in found:
+            if ours in image.span:
+                self._paint(image.span, PageFlag.UNSEEN)
+            else:
+                self._paint(image.span, _FLAGS[image.role], clear=_ROLES)
+        runtimes = [ctypes.CDLL(i.path, os.RTLD_NOLOAD) for i in found if i.role == "runtime"]
+        for number in itertools.count():
+            if not (name := self._library.ptxstress_stand_in(number)):
+                break
+            # The C library's comes last, since that is the one which a stand-in calls.
+            for library in (*runtimes, self._libc):
+                if function := getattr(library, name.decode(), None):
+                    self._library.ptxstress_redirect(number, ctypes.cast(function, c_void_p))
+
+    def _move_environment(self) -> None:
+        """Python may have moved the environment's table to its own heap, which is not watched."""
+        environ = c_void_p.in_dll(ctypes.CDLL(None), "environ")
+        table = ctypes.cast(environ, ctypes.POINTER(c_size_t))
+        size = 8 * (1 + next(n for n in itertools.count() if not table[n]))
+        self._environment = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+        self._environment.write(ctypes.string_at(environ, size))
+        environ.value = ctypes.addressof(ctypes.c_char.from_buffer(self._environment))
+
+    def adopt_libraries(self, compilers: Iterable[str]) -> list[Image]:
+        """Take note of what the compiler's set-up has loaded."""
+        found = images.loaded(compilers)
+        self._adopt(found)
+        self._request(Request.FORGET)
+        return found
+
+    def serve(self, is_alone: bool) -> None:
+        """Say whether the calling thread is the only one with work, so that its reads may block."""
+        self._request(Request.SERVE, is_alone)
+
+    def snapshot(self) -> int | None:
+        """Copy the process with all its threads. None in the copy, and then its exit code here."""
+        status = self._request(Request.SNAPSHOT)
+        if status < 0:
+            raise MachineUnfit(f"the system refused the tracer: {os.strerror(-status)}")
+        return None if status == wire.IS_THE_COPY else os.waitstatus_to_exitcode(status)
+
+    def await_job(self, gate: int) -> None:
+        """Wait until a phase opens this gate. With 0, tell that the thread is about to end."""
+        self._request(Request.AWAIT_JOB, gate)
+
+    def end_job(self) -> None:
+        self._request(Request.END_JOB)
+
+    def run(self, phase: Phase, gates: Sequence[int]) -> None:
+        """Let the threads at these gates run, and return when all are back."""
+        lists = (phase.steps, phase.published, phase.private, [(word,) for word in phase.written])
+        arrays = [_array(rows) for rows in lists]
+        steps, published, private, written = (
+            (ctypes.addressof(array), len(rows)) for array, rows in zip(arrays, lists, strict=True)
+        )
+        how = phase.is_recorded, len(gates) == 1, round(1000 * phase.seconds)
+        plan = wire.Plan(*steps, bool(phase.rounds), *published, *private, *written, *how)
+        opened = (c_int * len(gates))(*gates)
+        addresses = ctypes.addressof(plan), ctypes.addressof(opened)
+        self._request(Request.RUN_PHASE, *addresses, len(gates))
+
+
+def _array(rows: Sequence[Sequence[int]]) -> ctypes.Array[c_uint64]:
+    words = [word for row in rows for word in row]
+    return (c_uint64 * len(words))(*words)
+
+
+def _mappings() -> list[tuple[range, bool, bool]]:
+    """Each readable mapping, whether it is writable, and whether it is the first thread's stack."""
+    found = []
+    for line in Path("/proc/self/maps").read_bytes().splitlines():
+        addresses, access, _ = line.split(maxsplit=2)
+        if access.startswith(b"r"):
+            start, stop = (int(address, 16) for address in addresses.split(b"-"))
+            found.append((range(start, stop), b"w" in access, line.endswith(b"[stack]")))
+    return found
+
+
+def _outside(span: range, holes: list[range]) -> list[range]:
+    parts, start = [], span.start
+    for hole in sorted(holes, key=lambda hole: hole.start):
+        if hole.start < span.stop and start < hole.stop:
+            parts.append(range(start, hole.start))
+            start = hole.stop
+    return list(filter(None, [*parts, range(start, span.stop)]))

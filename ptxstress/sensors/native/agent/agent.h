@@ -1,0 +1,347 @@
+/* The agent watches and steers a compiler from inside its process.
+ *
+ * Once it is entered, no instruction of the process runs where it was loaded. Each block of code is
+ * copied into a cache, with a short check in front of every access to memory (translate.c). An
+ * access to the running compile's own memory passes that check, and any other calls out to the
+ * agent, which logs it (log.c). System calls call out too, so the agent sees every wait.
+ *
+ * All threads take turns on one thread of the kernel (threads.c). That makes a schedule exact on
+ * any number of cores, shows a deadlock the moment that nothing can run, and lets a fork keep every
+ * thread, so a process can be copied in any state.
+ *
+ * Two kinds of code live here. The handlers of call-outs run natively on the agent's own stack,
+ * between two instructions of the program. They may use neither vector registers nor the C
+ * library. The stand-ins (heap.c, stand_ins.c) replace functions of the C library, and run as
+ * translated code like the rest of the program, except that their accesses are not checked.
+ *
+ * The numbers and structures that Python also needs are repeated in ../wire.py.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef uint8_t u8;
+typedef uint16_t u16;
+typedef uint32_t u32;
+typedef uint64_t u64;
+typedef int64_t i64;
+
+#define EXPORT __attribute__((visibility("default")))
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define ROUND_UP(value, unit) (((value) + (unit) - 1) & -(u64)(unit))
+
+#define PAGE 4096ull
+#define GRANULE 65536ull /* the unit in which memory has an owner, and passes the inline check */
+#define ADDRESSES (1ull << 47)
+
+/* ---- base.c: what a program without a C library needs ---- */
+
+i64 kernel(u64 number, u64 a, u64 b, u64 c, u64 d, u64 e, u64 f);
+#define KERNEL_(number, a, b, c, d, e, f, ...) \
+    kernel(number, (u64)(a), (u64)(b), (u64)(c), (u64)(d), (u64)(e), (u64)(f))
+#define KERNEL(...) KERNEL_(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+static inline bool failed(i64 result) { return result < 0 && result > -4096; }
+
+void *memcpy(void *to, const void *from, size_t size);
+void *memset(void *to, int byte, size_t size);
+void *reserve(u64 address, u64 size); /* zeroed pages, or null; `address` is a wish */
+u64 nanoseconds(int clock);
+void doze(void);
+
+static inline u64 mix(u64 hash, u64 value) {
+    hash = (hash ^ value) * 0x9e3779b97f4a7c15;
+    return hash ^ hash >> 29;
+}
+
+/* From keys other than 0 to values that start as 0. It grows from one page, since a fork pays for
+ * each page that it touches. */
+struct Map {
+    struct Pair { u64 key, value; } *pairs;
+    u64 size, used;
+};
+u64 *map_entry(struct Map *map, u64 key);
+u64 map_value(const struct Map *map, u64 key);
+void map_clear(struct Map *map);
+
+/* ---- decode.c ---- */
+
+enum Use { NONE, READ, WRITE, UPDATE, ATOMIC }; /* UPDATE reads and writes with no lock prefix */
+enum Flow { NEXT, JUMP, BRANCH, SHORT_BRANCH, CALL, JUMP_TO, CALL_TO, RETURN, SYSTEM, STRING, PAUSE, UNKNOWN };
+
+struct Instruction {
+    u8 length, flow, use, width;
+    u8 map, opcode; /* `map` is 0 for one-byte opcodes, and 1, 2 or 3 after 0F, 0F38 or 0F3A */
+    u8 modrm_at, immediate_at; /* offsets; `modrm_at` is 0 where there is none */
+    u8 rex, extension_at; /* the bits WRXB; the offset of the byte that holds B, plus one */
+    u8 second; /* the further register of a VEX or EVEX instruction */
+    bool is_vex, has_memory, is_relative, is_short_address, is_segmented, is_repeated;
+    int32_t displacement;
+    u64 target; /* of a direct branch, or of an operand that is relative to the instruction */
+};
+void decode(u64 pc, struct Instruction *out);
+bool only_counts(u64 pc, const struct Instruction *instruction);
+
+/* ---- translate.c ---- */
+
+/* The layout of the kernel's user_regs_struct, which is what an unwinder reads. */
+struct Registers {
+    u64 r15, r14, r13, r12, rbp, rbx, r11, r10, r9, r8, rax, rcx, rdx, rsi, rdi;
+    u64 unused, rip, cs, flags, rsp;
+};
+
+/* What translated code reaches through the segment register gs. call_out.S repeats the offsets. */
+struct Scratch {
+    u64 rcx, rax, spare, address, padding, call_out, resume;
+    u32 site;
+    u32 caller; /* the site of the latest call from outside the runtime, shifted left by 8 bits */
+};
+#define FOR_PYTHON 1 /* in the low byte of `caller` */
+
+enum SiteKind { AT_LOOKUP, AT_EXIT, AT_PLAIN, AT_ACCESS, AT_STRING, AT_SYSTEM, AT_PAUSE, AT_UNKNOWN };
+
+/* One instruction of the program, or one way out of a block. */
+struct Site {
+    u64 pc;
+    u32 code; /* where its translation starts in the cache */
+    u32 resume; /* where to go on after a call-out; for an exit, the jump to patch */
+    u8 kind, use, width, opcode;
+    bool is_repeated, only_counts, is_runtime;
+};
+
+extern struct Scratch *scratch;
+extern struct Registers cpu;
+extern u8 *passes; /* two bytes for each granule: may a read, and a write, go unseen? */
+
+bool start_translating(void);
+const struct Site *site_numbered(u32 number);
+u64 code_for(u64 pc);
+u64 code_after(const struct Site *site);
+u64 link_exit(const struct Site *site);
+u64 link_lookup(u64 pc);
+u64 pc_of(u64 code); /* 0 if it is not in the cache */
+u64 caller_pc(void);
+void redirect(u64 pc, void *stand_in);
+void forget_translations(void);
+void share_cache(void);
+void stop_sharing_cache(void);
+#define ORIGINAL (1ull << 62) /* added to a function's address, this calls it and not its stand-in */
+
+/* ---- memory.c: whose memory is it? ---- */
+
+enum PageFlag {
+    CONSTANT = 1, /* not writable */
+    UNSEEN = 2, /* its data is not watched, and neither are the accesses of its code */
+    PYTHON = 4,
+    RUNTIME = 8, /* the C and C++ libraries, whose accesses count as their caller's */
+    TRANSLATED = 16,
+    LOADER = 32,
+};
+
+#define MOST_THREADS 512
+#define PYTHONS_HEAP (MOST_THREADS - 1)
+#define SLOT_BYTES (16ull << 30) /* each thread has one slot: a heap, and then its mappings */
+
+/* A granule of a slot. The first of a span speaks for all of it. */
+struct Granule {
+    u32 first, next, live, used, phase;
+    u16 owner; /* a thread's number plus one; 0 where nobody owns it */
+    u8 size_class; /* 0 for a mapping */
+    bool is_stack;
+};
+
+/* Memory of one compile that another has been seen to reach. Its owner's accesses are logged too. */
+struct Published {
+    u64 address, size;
+    u64 ordinal; /* which of its heap's blocks it is in this phase; 0 for a stack or a mapping */
+};
+
+enum Standing { HIDDEN, OWN, OWN_PUBLISHED, SHARED };
+
+extern u8 *page_flags;
+extern u64 slots;
+extern struct Granule *granules;
+extern u32 phase;
+
+static inline u8 flags_at(u64 address) { return address < ADDRESSES ? page_flags[address / PAGE] : 0; }
+bool start_memory(void);
+struct Granule *span_at(u64 address); /* null outside the slots */
+void paint(u64 start, u64 size, u8 set, u8 clear);
+enum Standing standing_of(u64 address, u64 size, bool is_write);
+void note_reached(u64 address, u64 size);
+void close_passes(void);
+void begin_memory_phase(const struct Published *list, u64 count);
+bool is_published(u64 address, u64 size);
+void set_published(u64 address, u64 ordinal, bool is_live);
+i64 map_memory(u64 address, u64 size, u64 protection, u64 flags, u64 file, u64 offset);
+void note_protection(u64 address, u64 size, u64 protection);
+void note_opened(const char *path);
+void claim_stack(u64 address, u16 owner);
+
+/* ---- heap.c ---- */
+
+struct Block { u64 address, size, ordinal; };
+struct Block block_at(u64 address); /* all zero unless it lies in a live block */
+void retire_heaps(void);
+void *allocate(u64 size, u64 alignment, bool is_zeroed);
+void *reallocate(void *old, u64 size, u64 from); /* `from` is the address of the call */
+void release(void *pointer, u64 from);
+u64 usable_size(void *pointer);
+extern u64 (*original_usable_size)(void *);
+
+/* ---- threads.c ---- */
+
+enum State { UNUSED, READY, ON_FUTEX, POLLING, ON_FILE, AT_GATE, FOR_EVER };
+
+#define MOST_HELD 32
+#define MOST_POLLED 8
+
+struct Thread {
+    struct Registers registers;
+    u64 fs, signal_mask;
+    u32 caller, id;
+    u32 *id_word; /* cleared when it ends */
+    u8 state;
+    i64 priority;
+    u16 team; /* the thread whose heap it shares: itself, or the one for which it was started */
+    u16 job; /* the compile that it works for, counting from 1 in each phase */
+    int gate; /* where the harness starts its compiles, or 0 */
+    u32 quiet; /* inside a lock function, whose own accesses are not logged */
+    u64 futex, bits, deadline;
+    u64 wanted_at; /* the call that waits for `wanted` */
+    u64 wanted, held[MOST_HELD], held_count;
+    u32 wanted_hit;
+    struct { u64 address, value, registers; } polled[MOST_POLLED];
+    u64 polled_count, impatience, sleeps, file_wait_began;
+    u32 preempted_hit, ended_in;
+    bool has_run, was_preempted, owes_a_switch, has_stale_value;
+    u64 stale_value;
+    void (*initialiser)(void);
+    void *once;
+};
+
+extern struct Thread threads[MOST_THREADS], *current;
+extern u32 thread_count;
+extern bool has_children;
+static inline u16 number_of(const struct Thread *thread) { return (u16)(thread - threads); }
+
+bool start_threads(void);
+i64 new_thread(u64 flags, u64 stack, u32 *parents_word, u32 *childs_word, u64 fs);
+void end_thread(void);
+void keep_only_this_thread(void);
+void wait_as(enum State state);
+u64 wake_futex(u64 address, u64 count, u64 bits);
+void retry_files(void);
+void preempt(void);
+void reschedule(void);
+void note_polling(u64 address);
+void note_waiting(u64 weight);
+bool note_change(u64 address);
+void open_gates(const int *gates, u64 count);
+bool reach_gate(int gate);
+void keep_private(const struct Published *list, u64 count);
+#define A_PAUSE 2000
+#define A_SLEEP 16000
+
+/* ---- log.c ---- */
+
+enum Kind { /* continues enum Use */
+    ACQUIRE = ATOMIC + 1, SHARE, RELEASE, TRY_FAILED, ONCE_BEGIN, ONCE_PASSED, WAIT, SIGNAL,
+    BLOCKED, SWITCH,
+};
+enum EventFlag { IS_OWN = 1, ONLY_COUNTS = 2, IS_TRY = 4, IS_FREE = 8, IS_AFTER_WAIT = 16, IS_GUARD = 32 };
+
+/* One access to at most one aligned word, or one operation on a lock. */
+struct Event {
+    u64 pc, caller, address, before, after;
+    u64 root; /* for the heap, the global through which it was reached */
+    u32 hit, repeats;
+    u16 thread, team, job;
+    u8 kind, flags, size, boundaries;
+    u8 padding[6];
+};
+
+enum Moment { BEFORE, WITHIN, AFTER };
+
+/* Where a schedule preempts the running thread. */
+struct Step { u64 pc, caller, address, size, hit, moment; };
+
+struct Plan {
+    struct Step *steps;
+    u64 step_count, is_repeating;
+    struct Published *published;
+    u64 published_count;
+    struct Published *private;
+    u64 private_count;
+    u64 *written; /* words that other compiles are known to write */
+    u64 written_count;
+    u64 is_recorded, is_alone, milliseconds;
+};
+
+bool start_log(void);
+void begin_phase(const struct Plan *plan);
+void end_phase(void);
+bool settle(void); /* true if a thread was woken */
+bool pays_a_switch(void);
+bool on_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags); /* false if preempted */
+bool before_operation(u64 pc, u64 object, enum Kind kind); /* the same */
+void on_operation(u64 pc, u64 object, enum Kind kind, u8 flags);
+void on_job_end(void);
+void note_wait_for_python(void);
+void note_outside(u64 what);
+void stop_logging(void);
+
+/* ---- report.c ---- */
+
+enum Ending { RUNNING, DEADLOCK, CRASH, HANG, STALL, TOO_BUSY, UNKNOWN_INSTRUCTION, NO_RESOURCES };
+
+enum Outside { READS_FILES = 1, WRITES_FILES = 2, STARTS_PROCESSES = 4 };
+
+#define MOST_EVENTS 400000
+#define MOST_REACHED 16384
+#define MOST_LIBRARIES 1024
+#define MOST_STACKS 16
+#define STACK_BYTES (256 << 10)
+
+/* The memory that the parent reads after each phase. It outlives a crash. */
+struct Report {
+    u64 ending, signal, waited_for_python, steps_taken, outside; /* `outside` is of enum Outside */
+    u64 event_count, reached_count, library_count, stack_count;
+    struct Library { u64 base, size; char path[1008]; } libraries[MOST_LIBRARIES];
+    struct Published reached[MOST_REACHED];
+    struct Stack {
+        struct Registers registers;
+        u64 job, awaited, held_count, held[MOST_HELD], size;
+        u8 contents[STACK_BYTES];
+    } stacks[MOST_STACKS];
+    struct Event events[MOST_EVENTS];
+};
+
+extern struct Report *report;
+bool start_report(int file);
+void report_libraries(void);
+void limit_time(u64 milliseconds);
+void check_time(void);
+bool is_ours(u64 signal);
+void stop_reporting(void);
+_Noreturn void give_up(enum Ending ending);
+
+/* ---- system_calls.c, requests.c and stand_ins.c ---- */
+
+#define REQUEST 0x50545853 /* a system call of this number is for the agent itself */
+enum Request {
+    FORGET, SNAPSHOT, AWAIT_JOB, RUN_PHASE, END_JOB, SERVE,
+    BEFORE_OPERATION, OPERATION, FREE,
+};
+
+#define IS_THE_COPY (1 << 20) /* what SNAPSHOT returns in the copy */
+
+extern bool is_serving;
+void on_system_call(u64 pc);
+void on_request(u64 pc);
+void redirect_to_stand_in(u64 number, u64 pc);
+EXPORT i64 ptxstress_request(u64 request, u64 a, u64 b, u64 c, u64 d);
+i64 spawn(u64 flags, u64 stack, u64 parents_word, u64 childs_word, struct Registers *child);

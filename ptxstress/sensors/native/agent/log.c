@@ -1,0 +1,305 @@
+/* Logs accesses to shared memory and operations on locks, and preempts where the schedule says.
+ *
+ * A compile reads far more shared memory than any compile writes. So everything is logged, and at
+ * the end of the phase only what can be part of a conflict goes into the report.
+ */
+#include "agent.h"
+
+#define MOST_LOGGED (6u << 20)
+#define DROPPED 0xff
+#define HITS_KEPT 12 /* of an access that changes nothing; later ones are only counted */
+
+/* What is known of one word in this phase, packed into a value of `words`. */
+union Word {
+    u64 packed;
+    struct { u32 party; u8 boundaries; bool is_written, is_contested; };
+};
+
+static struct Plan plan;
+static struct Event *events;
+static u64 event_count, settled_count, steps_taken, turn, old_accesses, last_context;
+static bool is_logging;
+static struct Map hits, repeats, words, roots, written, finished_once;
+
+/* A store that is about to happen, and that a spinning thread may be waiting for. */
+static struct { u64 address, before; } pending;
+
+bool start_log(void) { return (events = reserve(0, MOST_LOGGED * sizeof *events)); }
+void stop_logging(void) { is_logging = false, plan = (struct Plan){0}; }
+
+static u64 bytes_at(u64 address, u64 size) {
+    u64 value = *(const u64 *)(address & -8ull) >> 8 * (address % 8);
+    return size < 8 ? value & ((1ull << 8 * size) - 1) : value;
+}
+
+/* ---- The global through which an object on the heap was reached ---- */
+
+static u64 object_at(u64 address) {
+    const struct Granule *span = span_at(address);
+    if (!span) return 0;
+    return span->size_class ? block_at(address).address : (u64)span;
+}
+
+static u64 root_of(u64 address) {
+    u64 object = object_at(address);
+    return object ? map_value(&roots, object) : 0;
+}
+
+static void note_pointer(const struct Event *event, u64 value) {
+    u64 object = event->size == 8 ? object_at(value) : 0;
+    u64 root = span_at(event->address) ? event->root : event->address;
+    if (object && root && !map_value(&roots, object)) *map_entry(&roots, object) = root;
+}
+
+/* ---- Logging ---- */
+
+static struct Event *append(u64 pc, u64 address, u8 kind, u8 flags, u32 hit) {
+    if (event_count == MOST_LOGGED) give_up(TOO_BUSY);
+    struct Event *event = &events[event_count];
+    *event = (struct Event){pc, caller_pc(), address, .root = root_of(address), .hit = hit,
+                            .thread = number_of(current), .team = current->team, .job = current->job,
+                            .kind = kind, .flags = flags};
+    event_count++;
+    return event;
+}
+
+/* Tells apart what may behave differently: the instruction, its caller and the locks held. */
+static u64 context_of(u64 pc, u64 address) {
+    u64 hash = mix(mix(mix(pc, caller_pc()), address), turn << 32 | current->job << 16 | number_of(current));
+    for (u64 n = 0; n < current->held_count; n++) hash = mix(hash, current->held[n]);
+    return hash;
+}
+
+/* Counts one more of the same on the last event that was kept, once there are enough. */
+static bool is_a_repeat(u64 key, u64 number) {
+    u64 *entry = map_entry(&repeats, key | 1), count = *entry >> 32;
+    if (count < (plan.is_alone ? 1 : HITS_KEPT)) {
+        *entry = (count + 1) << 32 | number;
+        return false;
+    }
+    events[(u32)*entry].repeats++;
+    return true;
+}
+
+static void log_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags, u32 hit) {
+    for (u64 end = address + size, part; address < end; address += part) {
+        part = MIN(end - address, 8 - address % 8);
+        u64 value = bytes_at(address, part), context = last_context = context_of(pc, address);
+        if (use == READ && is_a_repeat(mix(context, value), event_count)) continue;
+        if (use != READ && flags & ONLY_COUNTS && is_a_repeat(context, event_count)) continue;
+        struct Event *event = append(pc, address, use, flags, hit);
+        event->size = (u8)part, event->before = event->after = value;
+        note_pointer(event, value);
+    }
+}
+
+/* Called first in each call-out. By then the last logged instruction has run. */
+bool settle(void) {
+    bool is_one_word = settled_count + 1 == event_count;
+    for (; settled_count < event_count; settled_count++) {
+        struct Event *event = &events[settled_count];
+        if (event->kind < WRITE || event->kind > ATOMIC) continue;
+        event->after = bytes_at(event->address, event->size);
+        note_pointer(event, event->after);
+        bool is_silent = is_one_word && event->after == event->before;
+        if (is_silent && is_a_repeat(mix(last_context, event->after), settled_count)) event_count--, settled_count--;
+    }
+    u64 address = pending.address;
+    pending.address = 0;
+    return address && bytes_at(address & -8ull, 8) != pending.before && note_change(address);
+}
+
+/* ---- Preempting ---- */
+
+static const struct Step *step_at(u64 pc, u64 own_address, u32 hit) {
+    u64 first = plan.is_repeating ? 0 : steps_taken;
+    for (u64 n = first; n < (plan.is_repeating ? plan.step_count : MIN(first + 1, plan.step_count)); n++) {
+        const struct Step *step = &plan.steps[n];
+        bool is_this_hit = plan.is_repeating || (step->hit == hit && step->address == own_address);
+        if (step->pc == pc && step->caller == caller_pc() && is_this_hit) return step;
+    }
+    return NULL;
+}
+
+static void take_step(u64 pc, u64 address, u8 use, u64 size, u32 hit) {
+    struct Event *event = append(pc, address, SWITCH, 0, hit);
+    event->before = use, event->size = (u8)MIN(size, 255);
+    steps_taken++, turn++, current->was_preempted = true, current->preempted_hit = hit;
+    preempt();
+}
+
+/* A step with no instruction counts the accesses to a variable, and preempts after one of them. */
+static void count_by_address(u64 address, u64 size) {
+    const struct Step *step = plan.steps;
+    bool overlaps = plan.step_count && step->moment == AFTER && address < step->address + step->size &&
+                    step->address < address + size;
+    if (overlaps && ++old_accesses == step->hit) current->owes_a_switch = true;
+}
+
+bool pays_a_switch(void) {
+    if (!current->owes_a_switch) return false;
+    take_step(0, 0, NONE, 0, 0);
+    current->owes_a_switch = current->was_preempted = false;
+    return true;
+}
+
+/* Which of the phase's accesses by this instruction it is. An access to the thread's own memory is
+ * counted apart, so that the numbers do not depend on what is published. */
+static u32 next_hit(u64 pc, u64 own_address) {
+    return (u32)++*map_entry(&hits, mix(mix(pc, caller_pc()), own_address) | 1);
+}
+
+static bool is_watched(void) { return is_logging && current != threads; }
+
+bool on_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags) {
+    enum Standing standing = standing_of(address, size, use != READ);
+    bool is_resumed = current->was_preempted;
+    current->was_preempted = false;
+    if (standing < OWN_PUBLISHED || !size) return true;
+    if (use != WRITE && !is_resumed) note_polling(address);
+    if (current->state != READY) return false;
+    if (is_watched()) {
+        u64 own_address = standing == OWN_PUBLISHED ? address : 0;
+        u32 hit = is_resumed ? current->preempted_hit : next_hit(pc, own_address);
+        flags |= own_address ? IS_OWN : 0;
+        if (!own_address) note_reached(address, size);
+        const struct Step *step = is_resumed ? NULL : step_at(pc, own_address, hit);
+        if (step) {
+            /* The processor reads and then writes, so the write may be of a value that is stale. */
+            if ((current->has_stale_value = step->moment == WITHIN && use == UPDATE && size <= 8)) {
+                memcpy(&current->stale_value, (void *)address, size);
+                log_access(pc, address, size, READ, flags, hit);
+            }
+            take_step(pc, address, use, size, hit);
+            return false;
+        }
+        bool is_stale = is_resumed && current->has_stale_value;
+        log_access(pc, address, size, is_stale ? WRITE : use, is_stale ? flags & ~ONLY_COUNTS : flags, hit);
+        if (is_stale) memcpy((void *)address, &current->stale_value, size);
+        count_by_address(address, size);
+    }
+    if (use != READ) pending.address = address, pending.before = bytes_at(address & -8ull, 8);
+    return true;
+}
+
+bool before_operation(u64 pc, u64 object, enum Kind kind) {
+    enum Standing standing = standing_of(object, 1, true);
+    bool is_resumed = current->was_preempted;
+    current->was_preempted = false;
+    if (is_resumed) return true;
+    current->wanted_hit = 0;
+    if (standing < OWN_PUBLISHED || !is_watched()) return true;
+    u64 own_address = standing == OWN_PUBLISHED ? object : 0;
+    if (!own_address) note_reached(object, 1);
+    u32 hit = current->wanted_hit = next_hit(pc, own_address);
+    if (kind == ONCE_BEGIN && map_value(&finished_once, object)) return true;
+    if (!step_at(pc, own_address, hit)) return true;
+    take_step(pc, object, kind, 1, hit);
+    current->has_stale_value = false;
+    return false;
+}
+
+static void update_held(u64 object, enum Kind kind) {
+    if ((kind == ACQUIRE || kind == SHARE || kind == ONCE_BEGIN) && current->held_count < MOST_HELD)
+        current->held[current->held_count++] = object;
+    if (kind != RELEASE) return;
+    u64 n = current->held_count;
+    while (n && current->held[n - 1] != object) n--;
+    if (n) current->held_count--;
+    for (; n && n <= current->held_count; n++) current->held[n - 1] = current->held[n];
+}
+
+void on_operation(u64 pc, u64 object, enum Kind kind, u8 flags) {
+    enum Standing standing = standing_of(object, 1, true);
+    if (standing >= OWN_PUBLISHED && is_watched()) {
+        if (kind == ONCE_PASSED) *map_entry(&finished_once, object) = true;
+        u64 context = context_of(kind == ONCE_PASSED ? 0 : pc, object);
+        bool is_section = kind == ACQUIRE || kind == SHARE || kind == ONCE_BEGIN || kind == RELEASE;
+        if (is_section || !is_a_repeat(mix(context, kind), event_count)) {
+            flags |= standing == OWN_PUBLISHED ? IS_OWN : 0;
+            append(pc, object, kind, flags, current->wanted_hit)->before = context;
+        }
+    }
+    update_held(object, kind);
+    if (kind == TRY_FAILED) note_polling(object), note_waiting(A_PAUSE);
+    if (kind == RELEASE) pending.address = object, pending.before = ~bytes_at(object & -8ull, 8);
+}
+
+void on_job_end(void) {
+    if (plan.is_repeating) turn++, preempt();
+}
+
+/* The running thread needs the GIL, and a thread that was preempted may hold it. */
+void note_wait_for_python(void) { report->waited_for_python |= is_logging && steps_taken; }
+
+void note_outside(u64 what) {
+    if (is_watched()) report->outside |= what;
+}
+
+/* ---- Phases ---- */
+
+void begin_phase(const struct Plan *new_plan) {
+    plan = *new_plan, is_logging = plan.is_recorded;
+    event_count = settled_count = steps_taken = turn = old_accesses = 0;
+    map_clear(&hits), map_clear(&repeats);
+    for (u64 n = 0; n < plan.written_count; n++) *map_entry(&written, plan.written[n]) = true;
+    if (is_logging) report->event_count = report->reached_count = report->steps_taken = report->waited_for_python = report->outside = 0;
+    begin_memory_phase(plan.published, plan.published_count);
+    keep_private(plan.private, plan.private_count);
+}
+
+static bool is_access(const struct Event *event) { return event->kind <= ATOMIC; }
+
+/* Finds the words that are written, and those that two compiles or two teams of threads touch. */
+static void survey_words(void) {
+    for (struct Event *event = events; event < events + event_count; event++) {
+        /* Code checks the guard of a C++ static inline, so those reads are kept. */
+        if (event->kind == READ || !(is_access(event) || event->flags & IS_GUARD)) continue;
+        ((union Word *)map_entry(&words, event->address / 8))->is_written = true;
+        *map_entry(&written, event->address / 8) = true;
+    }
+    for (struct Event *event = events; event < events + event_count; event++) {
+        if (!is_access(event) && !(event->flags & IS_GUARD)) continue;
+        if (!map_value(plan.is_alone ? &written : &words, event->address / 8)) {
+            event->kind = DROPPED;
+            continue;
+        }
+        union Word *word = (union Word *)map_entry(&words, event->address / 8);
+        u32 party = 1u << 31 | event->team << 16 | event->job;
+        word->is_contested |= word->party && word->party != party;
+        word->party = party;
+        word->boundaries |= (u8)(1 << event->address % 8 | 1 << (event->address % 8 + event->size));
+    }
+}
+
+/* A critical section in which nothing was kept is dropped, unless it is the first of its kind. */
+static void drop_empty_section(struct Event *release, struct Map *seen) {
+    struct Event *acquire = release - 1;
+    if (acquire < report->events || acquire->address != release->address || acquire->thread != release->thread) return;
+    if ((acquire->kind == ACQUIRE || acquire->kind == SHARE) && (*map_entry(seen, acquire->before | 1))++)
+        report->event_count -= 2;
+}
+
+void end_phase(void) {
+    if (!is_logging) return stop_logging();
+    is_logging = false;
+    struct Map seen = {0};
+    survey_words();
+    for (struct Event *event = events; event < events + event_count; event++) {
+        if (is_access(event)) {
+            union Word word = {map_value(&words, event->address / 8)};
+            if (!plan.is_alone && !word.is_contested) continue;
+            event->boundaries = word.boundaries;
+        } else if (event->kind == DROPPED) {
+            continue;
+        }
+        if (report->event_count == MOST_EVENTS) give_up(TOO_BUSY);
+        struct Event *kept = &report->events[report->event_count++];
+        *kept = *event, kept->root = kept->root ?: root_of(kept->address);
+        if (kept->kind == RELEASE) drop_empty_section(kept, &seen);
+    }
+    report->steps_taken = steps_taken;
+    map_clear(&words), map_clear(&seen);
+    keep_private(NULL, 0);
+    stop_logging();
+}

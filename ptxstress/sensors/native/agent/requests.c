@@ -1,0 +1,125 @@
+/* Where the agent takes over: from translated code, from the stand-ins and from the harness. */
+#include "agent.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/syscall.h>
+
+#define DIRECTION_FLAG 0x400
+
+/* Runs natively, before ptxstress_enter. Returns 0, or which part the system has refused. */
+EXPORT int ptxstress_start(int report_file) {
+    if (!start_memory() || !start_log() || !start_threads()) return 1;
+    if (!start_translating()) return 2;
+    return start_report(report_file) ? 0 : 3;
+}
+
+EXPORT i64 ptxstress_request(u64 request, u64 a, u64 b, u64 c, u64 d) {
+    return KERNEL(REQUEST, request, a, b, c, d);
+}
+
+/* These two also work before the agent is entered. */
+EXPORT void ptxstress_paint(u64 start, u64 size, u8 set, u8 clear) { paint(start, size, set, clear); }
+EXPORT void ptxstress_redirect(u64 number, u64 pc) { redirect_to_stand_in(number, pc); }
+
+/* A copy of the process with all its threads. The original waits for it, and gets its status. */
+static i64 snapshot(void) {
+    share_cache();
+    i64 child = KERNEL(SYS_fork);
+    if (child <= 0) return child ?: IS_THE_COPY;
+    int status = 0;
+    while (KERNEL(SYS_wait4, child, &status) == -EINTR) {}
+    return status;
+}
+
+static i64 run_phase(const struct Plan *plan, const int *gates, u64 count) {
+    report->ending = RUNNING;
+    begin_phase(plan);
+    limit_time(plan->milliseconds);
+    is_serving = false;
+    open_gates(gates, count);
+    return 0;
+}
+
+static void await_job(int gate) {
+    if (!reach_gate(gate)) return;
+    limit_time(0), end_phase(), report_libraries();
+    is_serving = true;
+}
+
+static bool is_a_wait(enum Kind kind) { return kind == ACQUIRE || kind == SHARE || kind == ONCE_BEGIN; }
+
+void on_request(u64 pc) {
+    u64 a = cpu.rsi, b = cpu.rdx, c = cpu.r10, d = cpu.r8;
+    i64 result = 0;
+    switch ((enum Request)cpu.rdi) {
+    case FORGET: forget_translations(); break;
+    case SNAPSHOT: result = snapshot(); break;
+    case SERVE: is_serving = a, report_libraries(); break;
+    case RUN_PHASE: result = run_phase((const struct Plan *)a, (const int *)b, c); break;
+    case AWAIT_JOB: await_job((int)a); break;
+    case END_JOB: on_job_end(); break;
+    case BEFORE_OPERATION:
+        if (!before_operation(a, b, c)) return;
+        current->wanted = is_a_wait(c) ? b : 0, current->wanted_at = a;
+        break;
+    case OPERATION:
+        current->wanted = 0;
+        if (c) on_operation(a, b, c, (u8)d);
+        break;
+    case FREE:
+        if (!current->quiet && !on_access(c, a, b, WRITE, IS_FREE)) return;
+    }
+    cpu.rax = result, cpu.rip = pc + 2;
+}
+
+static bool on_string(const struct Site *site) {
+    u8 operation = site->opcode & 0xfe;
+    bool compares = operation == 0xa6 || operation == 0xae, reads = operation <= 0xa6 || operation == 0xac;
+    u64 size = site->width * (site->is_repeated && !compares ? cpu.rcx : 1);
+    u64 back = cpu.flags & DIRECTION_FLAG ? size - site->width : 0;
+    if (compares && site->is_repeated && !cpu.rcx) return true;
+    /* Only the first of its two accesses may be the one that it was preempted at. */
+    bool was_preempted = current->was_preempted;
+    if (reads && !on_access(site->pc, cpu.rsi - back, size, READ, 0)) return false;
+    current->was_preempted = was_preempted;
+    return operation == 0xac || on_access(site->pc, cpu.rdi - back, size, compares ? READ : WRITE, 0);
+}
+
+/* Returns the address in the cache at which to go on. */
+u64 on_call_out(void) {
+    const struct Site *site = site_numbered(scratch->site);
+    if (site->kind == AT_EXIT) return cpu.rip = site->pc, link_exit(site);
+    if (site->kind == AT_LOOKUP) {
+        cpu.rip = cpu.rax, cpu.rax = scratch->rax, cpu.rcx = scratch->rcx;
+        return link_lookup(cpu.rip);
+    }
+    cpu.rip = site->pc;
+    if (site->kind == AT_ACCESS) cpu.rcx = scratch->rcx;
+    u64 address = scratch->address;
+    struct Thread *before = current;
+    if (settle() || pays_a_switch()) reschedule();
+    if (current != before) return code_for(cpu.rip);
+    bool is_unseen = site->is_runtime && (scratch->caller & FOR_PYTHON || current->quiet);
+    switch (site->kind) {
+    case AT_ACCESS:
+        if (is_unseen) standing_of(address, site->width, site->use != READ); /* only to get a pass */
+        if (is_unseen || on_access(site->pc, address, site->width, site->use, site->only_counts ? ONLY_COUNTS : 0))
+            return code_after(site);
+        break;
+    case AT_STRING:
+        if (is_unseen || on_string(site)) return code_after(site);
+        break;
+    case AT_PAUSE:
+        note_waiting(A_PAUSE);
+        if (current->state == READY) return code_after(site);
+        break;
+    case AT_SYSTEM: on_system_call(site->pc); break;
+    default: { /* ud2, int3 and hlt are how a program crashes on purpose */
+        if (site->opcode != 0x0b && site->opcode != 0xcc && site->opcode != 0xf4) give_up(UNKNOWN_INSTRUCTION);
+        KERNEL(SYS_kill, KERNEL(SYS_getpid), site->opcode == 0x0b ? SIGILL : site->opcode == 0xcc ? SIGTRAP : SIGSEGV);
+    }
+    }
+    reschedule();
+    return code_for(cpu.rip);
+}

@@ -1,0 +1,191 @@
+/* What runs in place of the C library's functions for memory, locks and threads.
+ *
+ * A stand-in for a lock tells the agent, and calls the real function, whose own accesses are not
+ * logged. Any other lock, such as a spin lock or a semaphore, is seen through its atomic accesses.
+ */
+#include "agent.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+#define FROM ((u64)__builtin_return_address(0) - 1)
+#define ORIGINAL_OF(name) ((Function)(stand_ins[NUMBER_##name].original | ORIGINAL))
+
+typedef int (*Function)(void *, void *, void *, void *);
+
+/* Each row has a symbol, and the function that stands in for it. */
+#define STAND_INS(X) \
+    X(malloc, plain) X(calloc, zeroed) X(realloc, resized) X(free, freed) \
+    X(posix_memalign, posix_aligned) X(memalign, aligned) X(aligned_alloc, aligned) \
+    X(valloc, paged) X(pvalloc, paged) X(malloc_usable_size, usable_size) \
+    X(free_sized, freed) X(free_aligned_sized, freed) \
+    LOCKS(LOCK_ROW) WAITS(LOCK_ROW) \
+    X(pthread_once, once) X(pthread_create, create) X(pthread_join, join) \
+    X(__cxa_guard_acquire, guard_acquire) X(__cxa_guard_release, guard_release) \
+    X(__cxa_guard_abort, guard_abort)
+
+#define LOCKS(Y) \
+    Y(pthread_mutex_lock, ACQUIRE, 0) Y(pthread_mutex_timedlock, ACQUIRE, 0) \
+    Y(pthread_mutex_clocklock, ACQUIRE, 0) Y(pthread_mutex_trylock, ACQUIRE, IS_TRY) \
+    Y(pthread_rwlock_wrlock, ACQUIRE, 0) Y(pthread_rwlock_timedwrlock, ACQUIRE, 0) \
+    Y(pthread_rwlock_clockwrlock, ACQUIRE, 0) Y(pthread_rwlock_trywrlock, ACQUIRE, IS_TRY) \
+    Y(pthread_rwlock_rdlock, SHARE, 0) Y(pthread_rwlock_timedrdlock, SHARE, 0) \
+    Y(pthread_rwlock_clockrdlock, SHARE, 0) Y(pthread_rwlock_tryrdlock, SHARE, IS_TRY) \
+    Y(pthread_mutex_unlock, RELEASE, 0) Y(pthread_rwlock_unlock, RELEASE, 0) \
+    Y(pthread_cond_signal, SIGNAL, 0) Y(pthread_cond_broadcast, SIGNAL, 0)
+
+#define WAITS(Y) \
+    Y(pthread_cond_wait, WAIT, 0) Y(pthread_cond_timedwait, WAIT, 0) Y(pthread_cond_clockwait, WAIT, 0)
+
+#define NUMBER(name, function) NUMBER_##name,
+#define LOCK_ROW(name, kind, flags) NUMBER(name, _)
+enum { STAND_INS(NUMBER) STAND_IN_COUNT };
+#undef LOCK_ROW
+
+static struct { const char *name; void *function; u64 original; } stand_ins[STAND_IN_COUNT];
+
+/* ---- Memory ---- */
+
+static void *plain(u64 size) { return allocate(size, 0, false); }
+static void *aligned(u64 alignment, u64 size) { return allocate(size, alignment, false); }
+static void *paged(u64 size) { return allocate(size, PAGE, false); }
+static void *resized(void *old, u64 size) { return reallocate(old, size, FROM); }
+static void freed(void *pointer) { release(pointer, FROM); }
+
+static void *zeroed(u64 count, u64 size) {
+    return __builtin_mul_overflow(count, size, &size) ? NULL : allocate(size, 0, true);
+}
+
+static int posix_aligned(void **result, u64 alignment, u64 size) {
+    return (*result = allocate(size, alignment, false)) ? 0 : ENOMEM;
+}
+
+/* ---- Locks ---- */
+
+static void before(u64 from, void *object, enum Kind kind) {
+    ptxstress_request(BEFORE_OPERATION, from, (u64)object, kind, 0);
+}
+
+static void note(u64 from, void *object, int kind, u8 flags) {
+    ptxstress_request(OPERATION, from, (u64)object, kind, flags);
+}
+
+static int quietly(Function original, void *a, void *b, void *c, void *d) {
+    struct Thread *self = *(struct Thread *volatile *)&current;
+    self->quiet++;
+    int result = original(a, b, c, d);
+    self->quiet--;
+    return result;
+}
+
+/* Python's locks are not the compiler's, and neither are those inside the loader or a stand-in. */
+static bool is_unseen(u64 from) {
+    return scratch->caller & FOR_PYTHON || current->quiet || flags_at(from) & LOADER;
+}
+
+static int operate(Function original, enum Kind kind, u8 flags, u64 from, void *object, void *b, void *c, void *d) {
+    if (is_unseen(from)) return quietly(original, object, b, c, d);
+    before(from, object, kind);
+    if (kind != ACQUIRE && kind != SHARE) note(from, object, kind, 0);
+    if (kind == WAIT) note(from, b, RELEASE, 0);
+    int result = quietly(original, object, b, c, d);
+    if (kind == WAIT) note(from, b, ACQUIRE, IS_AFTER_WAIT);
+    if (kind == ACQUIRE || kind == SHARE) note(from, object, result && result != EOWNERDEAD ? TRY_FAILED : kind, flags);
+    return result;
+}
+
+#define DEFINE(name, kind, flags) \
+    static int name##_(void *a, void *b, void *c, void *d) { \
+        return operate(ORIGINAL_OF(name), kind, flags, FROM, a, b, c, d); \
+    }
+LOCKS(DEFINE)
+WAITS(DEFINE)
+
+/* ---- Set-up that runs once ---- */
+
+static void run_initialiser(void) {
+    struct Thread *self = current;
+    void *flag = self->once;
+    u64 from = self->wanted_at;
+    void (*initialiser)(void) = self->initialiser;
+    self->quiet--;
+    note(from, flag, ONCE_BEGIN, 0);
+    initialiser();
+    note(from, flag, RELEASE, 0);
+    self->quiet++;
+}
+
+static int once(void *flag, void (*initialiser)(void)) {
+    if (is_unseen(FROM)) return ORIGINAL_OF(pthread_once)(flag, initialiser, 0, 0);
+    before(FROM, flag, ONCE_BEGIN);
+    current->once = flag, current->initialiser = initialiser;
+    int result = quietly(ORIGINAL_OF(pthread_once), flag, run_initialiser, 0, 0);
+    note(FROM, flag, ONCE_PASSED, 0);
+    return result;
+}
+
+/* The guard of a C++ static. The language's ABI fixes its first byte, and leaves us the second. */
+enum { IS_DONE, IS_BUSY };
+
+static int guard_acquire(volatile u8 *guard) {
+    before(FROM, (void *)guard, ONCE_BEGIN);
+    while (guard[IS_BUSY]) KERNEL(SYS_futex, guard, FUTEX_WAIT, *(volatile u32 *)guard);
+    bool is_first = !guard[IS_DONE];
+    guard[IS_BUSY] = is_first;
+    note(FROM, (void *)guard, is_first ? ONCE_BEGIN : ONCE_PASSED, 0);
+    return is_first;
+}
+
+static void end_guard(volatile u8 *guard, u64 from, bool is_done) {
+    note(from, (void *)guard, RELEASE, 0);
+    if (is_done) note(from, (void *)guard, ONCE_PASSED, IS_GUARD);
+    guard[IS_DONE] = is_done, guard[IS_BUSY] = false;
+    KERNEL(SYS_futex, guard, FUTEX_WAKE, INT32_MAX);
+}
+
+static void guard_release(volatile u8 *guard) { end_guard(guard, FROM, true); }
+static void guard_abort(volatile u8 *guard) { end_guard(guard, FROM, false); }
+
+/* ---- Threads. What the C library does to start and to end one is not logged. ---- */
+
+struct Start { void *(*function)(void *); void *argument; };
+
+static void *run_thread(struct Start *start) {
+    struct Thread *self = current;
+    struct Start copy = *start;
+    release(start, 0);
+    self->quiet = 0;
+    void *result = copy.function(copy.argument);
+    self->quiet = 1;
+    return result;
+}
+
+static int create(void *thread, void *attributes, void *(*function)(void *), void *argument) {
+    struct Start *start = allocate(sizeof *start, 0, false);
+    if (!start) return EAGAIN;
+    *start = (struct Start){function, argument};
+    return quietly(ORIGINAL_OF(pthread_create), thread, attributes, run_thread, start);
+}
+
+static int join(void *thread, void *result) {
+    if (!is_unseen(FROM) && current->held_count) { /* a wait with a lock held is a place to preempt */
+        void *lock = (void *)current->held[current->held_count - 1];
+        before(FROM, lock, WAIT), note(FROM, lock, WAIT, 0);
+    }
+    return quietly(ORIGINAL_OF(pthread_join), thread, result, 0, 0);
+}
+
+/* ---- The table ---- */
+
+#define ROW(name, function) {#name, function, 0},
+#define LOCK_ROW(name, kind, flags) ROW(name, name##_)
+static typeof(stand_ins) stand_ins = {STAND_INS(ROW)};
+
+EXPORT const char *ptxstress_stand_in(u64 number) { return number < STAND_IN_COUNT ? stand_ins[number].name : NULL; }
+
+void redirect_to_stand_in(u64 number, u64 pc) {
+    redirect(pc, stand_ins[number].function);
+    stand_ins[number].original = pc;
+    if (number == NUMBER_malloc_usable_size) original_usable_size = (u64 (*)(void *))(pc | ORIGINAL);
+}

@@ -1,0 +1,213 @@
+/* The system calls that the agent answers itself, since they start, block or wake threads, or change
+ * what is mapped. All others go to the kernel as they are. */
+#define _GNU_SOURCE
+#include "agent.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#define SYS_RSEQ 334
+#define SYS_CLONE3 435
+#define SYSCALL_BYTES 2
+#define NEVER (-1ull)
+#define AGAIN (-4096) /* in place of a result: the thread makes the same call once more */
+
+bool is_serving; /* the harness is between phases, so its calls may block the whole process */
+
+static i64 as_it_is(void) { return kernel(cpu.rax, cpu.rdi, cpu.rsi, cpu.rdx, cpu.r10, cpu.r8, cpu.r9); }
+
+static u64 nanoseconds_in(u64 timespec) {
+    const struct timespec *time = (const struct timespec *)timespec;
+    return time ? MIN((u64)time->tv_sec, 1ull << 32) * 1000000000 + time->tv_nsec : NEVER;
+}
+
+/* ---- Waiting ---- */
+
+/* Waits for a file or a child process, without keeping the other threads from running. */
+static i64 wait_outside(u64 timeout) {
+    u64 now = nanoseconds(CLOCK_MONOTONIC);
+    current->file_wait_began = current->file_wait_began ?: now;
+    if (now - current->file_wait_began >= timeout) return 0;
+    wait_as(ON_FILE);
+    return AGAIN;
+}
+
+static i64 when_ready(short events) {
+    struct pollfd file = {(int)cpu.rdi, events, 0};
+    bool would_block = !KERNEL(SYS_poll, &file, 1, 0) && !(KERNEL(SYS_fcntl, cpu.rdi, F_GETFL) & O_NONBLOCK);
+    if (would_block && !is_serving) return wait_outside(NEVER);
+    i64 result = as_it_is();
+    if (events == POLLOUT) retry_files();
+    return result;
+}
+
+static i64 select_files(u64 timeout) {
+    /* The call empties its sets, so it is first tried on copies. */
+    u8 copies[3][128];
+    u64 sets[] = {cpu.rsi, cpu.rdx, cpu.r10}, zero[2] = {0}, size = ROUND_UP(MIN(cpu.rdi, 1024), 64) / 8;
+    for (int n = 0; n < 3; n++) sets[n] = sets[n] ? (u64)memcpy(copies[n], (void *)sets[n], size) : 0;
+    if (!KERNEL(SYS_select, MIN(cpu.rdi, 1024), sets[0], sets[1], sets[2], zero) && wait_outside(timeout)) return AGAIN;
+    return KERNEL(SYS_select, cpu.rdi, cpu.rsi, cpu.rdx, cpu.r10, zero);
+}
+
+static u64 milliseconds(u64 argument) { return (int)argument < 0 ? NEVER : (int)argument * 1000000ull; }
+
+static i64 futex(void) {
+    u64 address = cpu.rdi, command = cpu.rsi & FUTEX_CMD_MASK;
+    u64 bits = command == FUTEX_WAIT_BITSET || command == FUTEX_WAKE_BITSET ? (u32)cpu.r9 : NEVER;
+    if (command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET) return wake_futex(address, (u32)cpu.rdx, bits);
+    if (command == FUTEX_REQUEUE || command == FUTEX_CMP_REQUEUE) return wake_futex(address, NEVER, NEVER);
+    if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET) return -ENOSYS;
+    if (*(const u32 *)address != (u32)cpu.rdx) return -EAGAIN;
+    if (cpu.r10) {
+        u64 now = nanoseconds(CLOCK_MONOTONIC), time = nanoseconds_in(cpu.r10);
+        u64 origin = command == FUTEX_WAIT ? 0 : cpu.rsi & FUTEX_CLOCK_REALTIME ? nanoseconds(CLOCK_REALTIME) : now;
+        if (time <= origin) return note_waiting(A_SLEEP), -ETIMEDOUT;
+        current->deadline = now + time - origin;
+    }
+    if (current->wanted) on_operation(current->wanted_at, current->wanted, BLOCKED, 0);
+    if (flags_at(address) & PYTHON && current->job) note_wait_for_python();
+    current->futex = address, current->bits = bits;
+    wait_as(ON_FUTEX);
+    return 0;
+}
+
+static i64 lock_file(i64 result) {
+    return result == -EWOULDBLOCK || result == -EACCES ? wait_outside(NEVER) : result;
+}
+
+/* Files are not watched, so the report only says whether the compiles use any. */
+static i64 open_file(u64 path, u64 flags) {
+    i64 file = as_it_is();
+    struct stat status;
+    if (flags_at(cpu.rip) & LOADER) note_opened((const char *)path);
+    else if (!failed(file) && !KERNEL(SYS_fstat, file, &status) && S_ISREG(status.st_mode))
+        note_outside(flags & (O_WRONLY | O_RDWR | O_CREAT) ? WRITES_FILES : READS_FILES);
+    return file;
+}
+
+/* ---- Threads and processes ---- */
+
+static i64 clone_(u64 flags, u64 stack) {
+    if (flags & CLONE_THREAD) return new_thread(flags, stack, (u32 *)cpu.rdx, (u32 *)cpu.r10, cpu.r8);
+    has_children = true;
+    note_outside(STARTS_PROCESSES);
+    if (flags & CLONE_VM) {
+        static struct { u8 stack[65536]; struct Registers registers; } child; /* room for a signal */
+        child.registers = cpu, child.registers.rax = 0, child.registers.rsp = stack ?: cpu.rsp;
+        return spawn(flags | CLONE_VFORK, 0, cpu.rdx, cpu.r10, &child.registers);
+    }
+    i64 result = KERNEL(SYS_clone, flags, 0, cpu.rdx, cpu.r10, cpu.r8);
+    if (result) return result;
+    stop_logging(), stop_reporting(), keep_only_this_thread(), forget_translations();
+    cpu.rsp = stack ?: cpu.rsp;
+    return 0;
+}
+
+/* Masks are only remembered, since the agent's own signals must always arrive. */
+static i64 set_signal_mask(void) {
+    u64 before = current->signal_mask;
+    if (cpu.rsi) {
+        u64 set = *(const u64 *)cpu.rsi;
+        current->signal_mask = cpu.rdi == SIG_BLOCK ? before | set : cpu.rdi == SIG_UNBLOCK ? before & ~set : set;
+    }
+    if (cpu.rdx) *(u64 *)cpu.rdx = before;
+    return 0;
+}
+
+static i64 answer(void) {
+    switch (cpu.rax) {
+    case SYS_futex: return futex();
+    case SYS_sched_yield: case SYS_nanosleep: case SYS_clock_nanosleep: return note_waiting(A_SLEEP), 0;
+    case SYS_pause: case SYS_rt_sigsuspend: return wait_as(FOR_EVER), AGAIN;
+    case SYS_rt_sigtimedwait: return cpu.rdx ? (note_waiting(A_SLEEP), -EAGAIN) : (wait_as(FOR_EVER), AGAIN);
+    case SYS_read: case SYS_readv: case SYS_accept: case SYS_accept4: return when_ready(POLLIN);
+    case SYS_recvfrom: return cpu.r10 & 0x40 /* MSG_DONTWAIT */ ? as_it_is() : when_ready(POLLIN);
+    case SYS_recvmsg: return cpu.rdx & 0x40 ? as_it_is() : when_ready(POLLIN);
+    case SYS_write: case SYS_writev: case SYS_sendto: case SYS_sendmsg: return when_ready(POLLOUT);
+    case SYS_close: return retry_files(), as_it_is();
+    case SYS_poll: return KERNEL(SYS_poll, cpu.rdi, cpu.rsi, 0) ?: wait_outside(milliseconds(cpu.rdx));
+    case SYS_ppoll: return KERNEL(SYS_poll, cpu.rdi, cpu.rsi, 0) ?: wait_outside(nanoseconds_in(cpu.rdx));
+    case SYS_select: case SYS_pselect6: return select_files(nanoseconds_in(cpu.r8));
+    case SYS_epoll_wait: case SYS_epoll_pwait:
+        return KERNEL(SYS_epoll_wait, cpu.rdi, cpu.rsi, cpu.rdx, 0) ?: wait_outside(milliseconds(cpu.r10));
+    case SYS_wait4:
+        return KERNEL(SYS_wait4, cpu.rdi, cpu.rsi, cpu.rdx | WNOHANG, cpu.r10) ?: wait_outside(cpu.rdx & WNOHANG ? 0 : NEVER);
+    case SYS_flock:
+        retry_files();
+        return cpu.rsi & LOCK_NB ? as_it_is() : lock_file(KERNEL(SYS_flock, cpu.rdi, cpu.rsi | LOCK_NB));
+    case SYS_fcntl:
+        if (cpu.rsi == F_OFD_SETLK || cpu.rsi == F_OFD_SETLKW) retry_files();
+        return cpu.rsi == F_OFD_SETLKW ? lock_file(KERNEL(SYS_fcntl, cpu.rdi, F_OFD_SETLK, cpu.rdx)) : as_it_is();
+
+    case SYS_clone: return clone_(cpu.rdi, cpu.rsi);
+    case SYS_fork: return clone_(SIGCHLD, 0);
+    case SYS_vfork: return clone_(CLONE_VM | SIGCHLD, 0);
+    case SYS_CLONE3: return -ENOSYS; /* the C library then uses clone */
+    case SYS_exit: return current == threads ? KERNEL(SYS_exit_group, cpu.rdi) : (end_thread(), 0);
+    case SYS_gettid: return current->id;
+    case SYS_RSEQ: case SYS_set_robust_list: case SYS_sigaltstack: return 0;
+    case SYS_rt_sigprocmask: return set_signal_mask();
+    case SYS_rt_sigaction:
+        if (!is_ours(cpu.rdi)) return as_it_is();
+        return cpu.rdx ? (memset((void *)cpu.rdx, 0, 32), 0) : 0;
+    case SYS_tgkill: return cpu.rdi == (u64)KERNEL(SYS_getpid) ? KERNEL(SYS_kill, cpu.rdi, cpu.rdx) : as_it_is();
+    case SYS_sched_getaffinity: case SYS_sched_getparam: case SYS_sched_getscheduler:
+        return KERNEL(cpu.rax, 0, cpu.rsi, cpu.rdx);
+    case SYS_sched_setaffinity: return 0;
+
+    case SYS_mmap: return map_memory(cpu.rdi, cpu.rsi, cpu.rdx, cpu.r10, cpu.r8, cpu.r9);
+    case SYS_mprotect: return as_it_is() ?: (note_protection(cpu.rdi, cpu.rsi, cpu.rdx), 0);
+    case SYS_munmap: return as_it_is() ?: (note_protection(cpu.rdi, cpu.rsi, PROT_NONE), 0);
+    case SYS_openat: return open_file(cpu.rsi, cpu.rdx);
+    case SYS_open: return open_file(cpu.rdi, cpu.rsi);
+    case SYS_creat: return open_file(cpu.rdi, O_CREAT);
+    case SYS_rename: case SYS_renameat: case SYS_unlink: case SYS_unlinkat: case SYS_mkdir:
+    case SYS_mkdirat: case SYS_link: case SYS_linkat: case SYS_symlink: case SYS_chdir: case SYS_fchdir:
+        note_outside(WRITES_FILES);
+    }
+    return as_it_is();
+}
+
+static u64 string_size(u64 address) {
+    u64 size = 0;
+    while (address && ((const char *)address)[size++]) {}
+    return size;
+}
+
+/* The kernel's accesses to a buffer or a path count as the caller's. False if it is preempted. */
+static bool on_kernel_access(u64 pc) {
+    if (flags_at(pc) & UNSEEN || (flags_at(pc) & RUNTIME && (scratch->caller & FOR_PYTHON || current->quiet)))
+        return true;
+    switch (cpu.rax) {
+    case SYS_read: case SYS_pread64: return on_access(pc, cpu.rsi, cpu.rdx, WRITE, 0);
+    case SYS_write: case SYS_pwrite64: return on_access(pc, cpu.rsi, cpu.rdx, READ, 0);
+    case SYS_getrandom: case SYS_getcwd: return on_access(pc, cpu.rdi, cpu.rsi, WRITE, 0);
+    case SYS_openat: case SYS_newfstatat: return on_access(pc, cpu.rsi, string_size(cpu.rsi), READ, 0);
+    case SYS_open: case SYS_access: case SYS_unlink: case SYS_rename: case SYS_mkdir:
+        return on_access(pc, cpu.rdi, string_size(cpu.rdi), READ, 0);
+    case SYS_munmap: /* to whoever still uses the memory, this is a write */
+        if (!on_access(pc, cpu.rdi, MIN(cpu.rsi, GRANULE), WRITE, IS_FREE)) return false;
+        settle();
+    }
+    return true;
+}
+
+void on_system_call(u64 pc) {
+    if (cpu.rax == REQUEST) return on_request(pc);
+    if (!current->file_wait_began && !on_kernel_access(pc)) return;
+    cpu.rip = pc + SYSCALL_BYTES;
+    i64 result = answer();
+    if (result == AGAIN) cpu.rip = pc;
+    else cpu.rax = result, current->file_wait_began = 0;
+}

@@ -1,0 +1,299 @@
+/* Runs the process's threads in turn, on one thread of the kernel.
+ *
+ * The ready thread of the highest priority runs, and a preemption gives a thread the lowest. So when
+ * the second compile needs a lock that the preempted one holds, that one runs just until it lets go.
+ *
+ * Time does not pass: a sleep returns at once, and a timed wait expires when nothing else can run.
+ */
+#include "agent.h"
+
+#include <cpuid.h>
+#include <errno.h>
+#include <linux/sched.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#define ARCH_SET_FS 0x1002
+#define ARCH_GET_FS 0x1003
+#define FIRST_ID 0x30000000 /* above every id that the kernel gives out */
+#define VECTOR_BYTES 4096
+#define VECTOR_PARTS 0xff /* x87, SSE, AVX and AVX-512 */
+#define APART (1ll << 20) /* between the priorities of two compiles, with room for their helpers */
+#define PATIENCE 1000000
+#define SECOND 1000000000ull
+
+struct Thread threads[MOST_THREADS], *current = threads;
+u32 thread_count = 1;
+bool has_children;
+
+static u8 *vectors;
+static bool has_xsave;
+static i64 lowest;
+static u32 next_id = FIRST_ID, poller_count;
+static u64 stuck_since;
+static struct Published private[8];
+static u64 private_count, private_values[3][COUNT(private)];
+
+#define EACH(thread) \
+    for (struct Thread *thread = threads; thread < threads + thread_count; thread++) \
+        if (thread->state != UNUSED)
+
+bool start_threads(void) {
+    u32 a, b, c = 0, d;
+    __get_cpuid(1, &a, &b, &c, &d);
+    has_xsave = c & bit_OSXSAVE;
+    current->state = READY, current->priority = 4 * APART, current->id = (u32)KERNEL(SYS_gettid);
+    KERNEL(SYS_arch_prctl, ARCH_GET_FS, &current->fs);
+    return (vectors = reserve(0, MOST_THREADS * VECTOR_BYTES));
+}
+
+/* ---- Switching ---- */
+
+static void save_vectors(const struct Thread *thread) {
+    u8 *area = vectors + number_of(thread) * VECTOR_BYTES;
+    if (has_xsave) __asm__ volatile("xsave64 (%0)" : : "r"(area), "a"(VECTOR_PARTS), "d"(0) : "memory");
+    else __asm__ volatile("fxsave64 (%0)" : : "r"(area) : "memory");
+}
+
+static void load_vectors(const struct Thread *thread) {
+    u8 *area = vectors + number_of(thread) * VECTOR_BYTES;
+    if (has_xsave) __asm__ volatile("xrstor64 (%0)" : : "r"(area), "a"(VECTOR_PARTS), "d"(0) : "memory");
+    else __asm__ volatile("fxrstor64 (%0)" : : "r"(area) : "memory");
+}
+
+/* Gives each compile its own copy of these variables, which takes a known race out of the search. */
+void keep_private(const struct Published *list, u64 count) {
+    private_count = MIN(count, COUNT(private));
+    for (u64 n = 0; n < private_count; n++) {
+        private[n] = list[n];
+        for (u64 job = 0; job < 3; job++) memcpy(&private_values[job][n], (void *)list[n].address, list[n].size);
+    }
+}
+
+static void switch_to(struct Thread *next) {
+    if (next == current) return;
+    current->registers = cpu, current->caller = scratch->caller;
+    save_vectors(current);
+    for (u64 n = 0; n < private_count; n++) {
+        memcpy(&private_values[current->job][n], (void *)private[n].address, private[n].size);
+        memcpy((void *)private[n].address, &private_values[next->job][n], private[n].size);
+    }
+    current = next, next->has_run = true;
+    cpu = next->registers, scratch->caller = next->caller;
+    load_vectors(next);
+    KERNEL(SYS_arch_prctl, ARCH_SET_FS, next->fs);
+    close_passes();
+}
+
+static void make_ready(struct Thread *thread) {
+    poller_count -= thread->state == POLLING;
+    thread->state = READY, thread->deadline = 0;
+}
+
+/* A thread of a pool works for the compile that woke it. Getting a lock is no such call. */
+static void wake_for_work(struct Thread *thread) {
+    if (!thread->gate && thread != threads && !thread->wanted) thread->job = current->job;
+    make_ready(thread);
+}
+
+void wait_as(enum State state) {
+    current->state = state, poller_count += state == POLLING;
+    /* A thread that waits may outlive its compile and serve others, so it gets a heap of its own. */
+    if (current->team != number_of(current) && !current->wanted) {
+        current->team = number_of(current);
+        claim_stack(cpu.rsp, current->team);
+        close_passes();
+    }
+}
+
+void preempt(void) { current->priority = lowest -= APART; }
+
+static bool holds(const struct Thread *thread, u64 lock) {
+    for (u64 n = 0; n < thread->held_count; n++)
+        if (thread->held[n] == lock) return true;
+    return false;
+}
+
+static bool waits_for_itself(const struct Thread *start, const struct Thread *thread, u32 depth) {
+    if (thread->state != ON_FUTEX || thread->deadline || !thread->wanted || depth > 4) return false;
+    EACH(holder)
+        if (holds(holder, thread->wanted) && (holder == start || waits_for_itself(start, holder, depth + 1)))
+            return true;
+    return false;
+}
+
+static void expire(struct Thread *thread) {
+    (thread == current ? &cpu : &thread->registers)->rax = -ETIMEDOUT;
+    make_ready(thread);
+}
+
+/* No thread is ready. Lets those try again that wait for something which we cannot see coming. */
+static void idle(void) {
+    bool waits_outside = false, polls_blindly = false;
+    struct Thread *soonest = NULL;
+    EACH(thread) {
+        if (waits_for_itself(thread, thread, 0)) give_up(DEADLOCK);
+        waits_outside |= thread->state == ON_FILE;
+        polls_blindly |= thread->state == POLLING && !thread->polled_count;
+        if (thread->deadline && (!soonest || thread->deadline < soonest->deadline)) soonest = thread;
+    }
+    u64 now = nanoseconds(CLOCK_MONOTONIC);
+    bool is_quiet = !waits_outside && !poller_count;
+    if (soonest && (is_quiet || soonest->deadline <= now)) return expire(soonest);
+    if (is_quiet) give_up(DEADLOCK);
+    /* Threads that only spin on words which nobody changes, as on two spin locks. */
+    u64 spent = nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
+    if (waits_outside || polls_blindly || soonest || !stuck_since) stuck_since = spent;
+    if (spent - stuck_since > SECOND / 2) give_up(DEADLOCK);
+    if (waits_outside || polls_blindly) doze();
+    check_time();
+    EACH(thread)
+        if (thread->state == ON_FILE || thread->state == POLLING) make_ready(thread);
+}
+
+/* A thread that waits for a child process keeps its turn for a while, so that the order of threads
+ * does not depend on how fast that child is. */
+static bool keeps_its_turn(const struct Thread *thread) {
+    return thread->state == ON_FILE && has_children &&
+           nanoseconds(CLOCK_MONOTONIC) - thread->file_wait_began < SECOND;
+}
+
+void reschedule(void) {
+    for (;;) {
+        struct Thread *best = NULL, *waiter = NULL;
+        EACH(thread) {
+            if (thread->state == READY && (!best || thread->priority > best->priority)) best = thread;
+            if (keeps_its_turn(thread) && (!waiter || thread->priority > waiter->priority)) waiter = thread;
+        }
+        if (best && waiter && waiter->priority > best->priority && waiter->job != best->job) {
+            doze();
+            make_ready(best = waiter);
+        }
+        if (best) return switch_to(best);
+        idle();
+    }
+}
+
+/* ---- Futexes and files ---- */
+
+u64 wake_futex(u64 address, u64 count, u64 bits) {
+    u64 woken = 0;
+    for (; woken < count; woken++) {
+        struct Thread *best = NULL;
+        EACH(thread)
+            if (thread->state == ON_FUTEX && thread->futex == address && thread->bits & bits &&
+                (!best || thread->priority > best->priority))
+                best = thread;
+        if (!best) break;
+        wake_for_work(best), stuck_since = 0;
+    }
+    return woken;
+}
+
+void retry_files(void) {
+    EACH(thread)
+        if (thread->state == ON_FILE) wake_for_work(thread);
+}
+
+/* ---- Waiting by spinning ---- */
+
+static u64 word_at(u64 address) { return *(const u64 *)(address & -8ull); }
+
+void note_waiting(u64 weight) {
+    current->impatience += weight, current->sleeps += weight == A_SLEEP;
+    if (current->impatience < PATIENCE && current->sleeps < 2000) return;
+    current->impatience = current->sleeps = 0;
+    wait_as(POLLING);
+}
+
+/* A loop that finds the same few words unchanged is waiting, all the more surely if it also has the
+ * same registers each time round. */
+void note_polling(u64 address) {
+    u64 value = word_at(address), known = MIN(current->polled_count, MOST_POLLED), n = 0;
+    while (n < known && current->polled[n].address != address) n++;
+    if (n == known || current->polled[n].value != value) {
+        if (n == known) n = current->polled_count++ % MOST_POLLED;
+        current->polled[n].address = address, current->polled[n].value = value;
+        current->polled[n].registers = current->impatience = 0;
+        return;
+    }
+    u64 registers = 0;
+    for (const u64 *each = &cpu.r15; each <= &cpu.rdi; each++) registers = 31 * registers + *each;
+    bool is_the_same = registers == current->polled[n].registers;
+    current->polled[n].registers = registers;
+    note_waiting(is_the_same ? 200 : 1);
+}
+
+/* The running thread has changed the shared word at `address`. Returns whether that woke a thread. */
+bool note_change(u64 address) {
+    bool has_woken = false;
+    current->impatience = stuck_since = 0;
+    if (poller_count) EACH(thread)
+        for (u64 n = 0; thread->state == POLLING && n < MIN(thread->polled_count, MOST_POLLED); n++)
+            if ((thread->polled[n].address ^ address) < 8) wake_for_work(thread), has_woken = true;
+    return has_woken;
+}
+
+/* ---- The lives of threads ---- */
+
+i64 new_thread(u64 flags, u64 stack, u32 *parents_word, u32 *childs_word, u64 fs) {
+    struct Thread *thread = threads + 1;
+    /* The place of a thread that has ended is not used again in the same phase, since its heap is. */
+    while (thread < threads + thread_count && (thread->state != UNUSED || thread->ended_in == phase)) thread++;
+    if (thread == threads + PYTHONS_HEAP) {
+        for (thread = threads + 1; thread->state != UNUSED;)
+            if (++thread == threads + PYTHONS_HEAP) return -EAGAIN;
+    }
+    thread_count += thread == threads + thread_count;
+    *thread = (struct Thread){
+        .registers = cpu, .fs = flags & CLONE_SETTLS ? fs : current->fs, .caller = scratch->caller,
+        .id = next_id++, .id_word = flags & CLONE_CHILD_CLEARTID ? childs_word : NULL,
+        .state = READY, .priority = current->priority + 1, .job = current->job, .quiet = 1,
+        .team = current->job ? current->team : number_of(thread)};
+    thread->registers.rax = 0, thread->registers.rsp = stack;
+    save_vectors(thread);
+    claim_stack(stack - 1, thread->team);
+    if (flags & CLONE_PARENT_SETTID) *parents_word = thread->id;
+    if (flags & CLONE_CHILD_SETTID) *childs_word = thread->id;
+    return thread->id;
+}
+
+void end_thread(void) {
+    if (current->id_word) *current->id_word = 0, wake_futex((u64)current->id_word, 1, -1);
+    current->state = UNUSED, current->ended_in = phase;
+}
+
+void keep_only_this_thread(void) {
+    EACH(thread)
+        if (thread != current) thread->state = UNUSED;
+    poller_count = 0, current->id = (u32)KERNEL(SYS_gettid);
+}
+
+/* ---- Gates, at which the harness's threads wait for their compiles ---- */
+
+static u64 open_gate_count;
+
+/* Starts the threads at these gates, each after the one before it, and below all other threads. */
+void open_gates(const int *gates, u64 count) {
+    lowest = 0, open_gate_count = count;
+    EACH(thread) {
+        thread->priority = thread == threads ? 4 * APART : 2 * APART, thread->job = 0;
+        for (u64 n = 0; n < count; n++)
+            if (thread->gate == gates[n] && thread->state == AT_GATE) {
+                thread->priority = lowest = -(i64)n * APART, thread->job = (u16)(n + 1);
+                thread->polled_count = 0, thread->has_run = false;
+                make_ready(thread);
+            }
+    }
+    wait_as(AT_GATE);
+}
+
+/* Returns whether the phase is over. A thread that passes 0 goes on, and is about to end. */
+bool reach_gate(int gate) {
+    bool is_last = current->gate && current->job && !--open_gate_count;
+    current->gate = gate, current->job = 0;
+    if (gate) wait_as(AT_GATE);
+    else current->priority = threads->priority + 1;
+    if (is_last) make_ready(threads);
+    return is_last;
+}

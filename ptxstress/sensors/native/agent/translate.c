@@ -1,0 +1,385 @@
+/* The code cache: copies of the program's blocks, with a check in front of each access to memory.
+ *
+ * A translation changes no register, flag or stack slot that the program could see, and return
+ * addresses on the stack are the program's own, so exceptions and backtraces work as they did.
+ *
+ * The cache is shared with the process's snapshots, of which only one runs at a time. So each block
+ * is translated once for all the schedules of a search.
+ */
+#include "agent.h"
+
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#define ARCH_SET_GS 0x1001
+#define HOT_BYTES (384u << 20)
+#define COLD_BYTES (192u << 20)
+#define MOST_SITES (12u << 20)
+#define BLOCK_BUCKETS (1u << 18)
+#define MOST_BLOCKS (4u << 20)
+#define LONGEST_BLOCK 64
+
+struct Cache {
+    u32 hot_used, cold_used, site_count, exit_count, block_count;
+    u64 lookup[65536]; /* by the low bits of an address: a chain of code that compares the rest */
+    u32 block_buckets[BLOCK_BUCKETS];
+    struct { u64 pc; u32 code, next; } blocks[MOST_BLOCKS];
+    struct Site sites[MOST_SITES]; /* instructions from the start, in order; exits from the end */
+    u8 hot[HOT_BYTES], cold[COLD_BYTES];
+};
+
+/* From the start of the segment gs. */
+#define CACHE_AT GRANULE
+#define PASSES_AT (1ull << 30)
+#define LOOKUP_AT (CACHE_AT + offsetof(struct Cache, lookup))
+#define CACHE_BYTES ROUND_UP(sizeof(struct Cache), PAGE)
+_Static_assert(CACHE_AT + CACHE_BYTES <= PASSES_AT, "the cache must end before the passes");
+
+enum Register { RAX, RCX, RBX = 3, RSI = 6, RDI };
+enum Opcode { STORE = 0x89, LOAD = 0x8b, LEA = 0x8d };
+
+struct Scratch *scratch;
+u8 *passes;
+static struct Cache *cache;
+static i64 shared_file = -1;
+static struct Map stand_ins;
+static u8 *out;
+
+void call_out(void);
+
+/* ---- Writing code ---- */
+
+#define EMIT(...) emit((const u8[]){__VA_ARGS__}, sizeof (const u8[]){__VA_ARGS__})
+#define FIELD(name) offsetof(struct Scratch, name)
+
+static void emit(const u8 *bytes, u64 count) {
+    while (count--) *out++ = *bytes++;
+}
+static void emit32(u32 value) { *(u32 *)out = value, out += 4; }
+static void emit64(u64 value) { *(u64 *)out = value, out += 8; }
+static void emit_distance(const u8 *to) { emit32((u32)(to - (out + 4))); }
+static u32 offset_of(const u8 *code) { return (u32)(code - cache->hot); }
+
+static void emit_scratch(enum Opcode opcode, enum Register which, u32 field) {
+    EMIT(0x65, 0x48, opcode, which << 3 | 4, 0x25), emit32(field);
+}
+
+static void emit_set(u32 field, u32 value) {
+    EMIT(0x65, 0xc7, 0x04, 0x25), emit32(field), emit32(value);
+}
+
+static void emit_constant(enum Register which, u64 value) { EMIT(0x48, 0xb8 + which), emit64(value); }
+
+static void emit_call_out(const struct Site *site) {
+    emit_set(FIELD(site), (u32)(site - cache->sites));
+    EMIT(0x65, 0xff, 0x24, 0x25), emit32(FIELD(call_out));
+}
+
+/* A call-out in the cold part of the cache, and the distance to it here. */
+static void emit_distance_to_call_out(const struct Site *site) {
+    emit_distance(cache->cold + cache->cold_used);
+    u8 *hot = out;
+    out = cache->cold + cache->cold_used;
+    emit_call_out(site);
+    cache->cold_used = (u32)(out - cache->cold);
+    out = hot;
+}
+
+/* `opcode` with the register `which`, and the operand of the instruction at `pc`. */
+static void emit_with_operand(enum Opcode opcode, enum Register which, u64 pc,
+                              const struct Instruction *in) {
+    const u8 *modrm = (const u8 *)pc + in->modrm_at;
+    if (in->is_relative) {
+        emit_constant(which, in->target);
+        if (opcode == LOAD) EMIT(0x48, LOAD, which << 3 | which);
+        return;
+    }
+    if (in->is_segmented) EMIT(0x64);
+    if (in->is_short_address && in->has_memory) EMIT(0x67);
+    EMIT(0x48 | (in->rex & 3), opcode);
+    if (in->is_vex && *modrm >> 6 == 1) { /* EVEX scales a displacement of one byte */
+        EMIT(0x80 | which << 3 | (*modrm & 7));
+        if ((*modrm & 7) == 4) EMIT(modrm[1]);
+        return emit32(in->displacement);
+    }
+    EMIT((*modrm & 0xc7) | which << 3);
+    emit(modrm + 1, in->immediate_at - in->modrm_at - 1);
+}
+
+/* Calls out unless the granule of the operand has a pass. No instruction here changes a flag. */
+static void emit_check(struct Site *site, const struct Instruction *in) {
+    emit_scratch(STORE, RCX, FIELD(rcx));
+    emit_with_operand(LEA, RCX, site->pc, in);
+    emit_scratch(STORE, RCX, FIELD(address));
+    EMIT(0x65, LOAD, 0x0c, 0x25), emit32(FIELD(address) + 2); /* ecx = the address >> 16 */
+    EMIT(0x65, 0x0f, 0xb6, 0x0c, 0x4d), emit32(PASSES_AT + (in->use != READ)); /* ecx = its pass */
+    EMIT(0xe3, 0x02, 0xeb, 0x05, 0xe9); /* jrcxz to the jmp at the end, or else skip that */
+    emit_distance_to_call_out(site);
+    emit_scratch(LOAD, RCX, FIELD(rcx));
+    site->resume = offset_of(out);
+}
+
+/* The instruction itself. One that is relative to its own address gets that in a spare register. */
+static void emit_copy(u64 pc, const struct Instruction *in) {
+    const u8 *code = (const u8 *)pc;
+    if (!in->is_relative) return emit(code, in->length);
+    u8 modrm = code[in->modrm_at], first = modrm >> 3 & 7, second = in->second & 7;
+    if (in->map == 0 && in->opcode == LEA && in->rex & 8) {
+        EMIT(0x48 | (in->rex >> 2 & 1), 0xb8 + first);
+        return emit64(in->target);
+    }
+    enum Register spare = first != RSI && second != RSI ? RSI : first != RDI && second != RDI ? RDI : RBX;
+    emit_scratch(STORE, spare, FIELD(spare));
+    emit_constant(spare, in->target);
+    u8 *start = out;
+    emit(code, in->modrm_at);
+    if (in->extension_at && in->is_vex) start[in->extension_at - 1] |= 0x20;
+    else if (in->extension_at) start[in->extension_at - 1] &= ~1;
+    EMIT(first << 3 | spare);
+    emit(code + in->immediate_at, in->length - in->immediate_at);
+    emit_scratch(LOAD, spare, FIELD(spare));
+}
+
+static u8 *block_for(u64 pc) {
+    u32 number = cache->block_buckets[mix(0, pc) % BLOCK_BUCKETS];
+    while (number && cache->blocks[number].pc != pc) number = cache->blocks[number].next;
+    return number ? cache->hot + cache->blocks[number].code : NULL;
+}
+
+/* The distance to the translation of `pc`, or to a call-out that makes one and patches this. */
+static void emit_exit(u64 pc) {
+    u8 *block = block_for(pc);
+    if (block) return emit_distance(block);
+    struct Site *site = &cache->sites[MOST_SITES - ++cache->exit_count];
+    *site = (struct Site){.pc = pc, .kind = AT_EXIT, .resume = offset_of(out)};
+    emit_distance_to_call_out(site);
+}
+
+static void emit_jump(u64 pc) { EMIT(0xe9), emit_exit(pc); }
+
+static void emit_save_for_lookup(void) {
+    emit_scratch(STORE, RCX, FIELD(rcx));
+    emit_scratch(STORE, RAX, FIELD(rax));
+}
+
+/* Goes to the translation of the address in rax. */
+static void emit_lookup(void) {
+    EMIT(0x0f, 0xb7, 0xc8, 0x65, 0xff, 0x24, 0xcd), emit32(LOOKUP_AT);
+}
+
+/* Pushes a return address in one store, from a literal in the cold part. */
+static void emit_push(u64 value) {
+    u8 *literal = cache->cold + cache->cold_used;
+    *(u64 *)literal = value, cache->cold_used += 8;
+    EMIT(0xff, 0x35), emit_distance(literal);
+}
+
+/* ---- Translating ---- */
+
+/* A jump through the table by which a library calls another. Only the loader writes that. */
+static bool is_linkage(u64 pc, const struct Instruction *in) {
+    return in->flow == JUMP_TO && in->is_relative && *(const u8 *)(pc + in->length) == 0x68;
+}
+
+static bool is_checked(u64 pc, const struct Instruction *in) {
+    if (in->use == NONE || in->is_segmented || flags_at(pc) & UNSEEN) return false;
+    if (!in->is_relative) return true;
+    return !(flags_at(in->target) & (in->use == READ ? CONSTANT | UNSEEN : UNSEEN)) && !is_linkage(pc, in);
+}
+
+/* The runtime's accesses are put down to the code that called it, and Python's are left out. */
+static void emit_caller(const struct Site *site, const struct Instruction *in) {
+    u8 flags = flags_at(site->pc);
+    u32 number = (u32)(site - cache->sites);
+    if (!(flags & PYTHON) && flags & (UNSEEN | RUNTIME)) return;
+    if (in->flow != JUMP_TO) emit_set(FIELD(caller), number << 8 | (flags & PYTHON ? FOR_PYTHON : 0));
+    else if (!(flags & PYTHON)) EMIT(0x65, 0xc6, 0x04, 0x25, FIELD(caller), 0, 0, 0, 0); /* a tail call */
+}
+
+/* Returns whether the block goes on. */
+static bool translate_instruction(u64 pc, const struct Instruction *in) {
+    u64 next = pc + in->length;
+    struct Site *site = &cache->sites[cache->site_count++];
+    *site = (struct Site){.pc = pc, .code = offset_of(out), .kind = AT_PLAIN, .use = in->use,
+                          .width = in->width, .opcode = in->opcode, .is_repeated = in->is_repeated,
+                          .is_runtime = flags_at(pc) & RUNTIME};
+    if (is_checked(pc, in)) {
+        site->kind = AT_ACCESS, site->only_counts = only_counts(pc, in);
+        emit_check(site, in);
+    }
+    switch ((enum Flow)in->flow) {
+    case STRING:
+    case PAUSE:
+        if (in->flow == PAUSE || !(flags_at(pc) & UNSEEN)) {
+            site->kind = in->flow == PAUSE ? AT_PAUSE : AT_STRING;
+            emit_call_out(site);
+            site->resume = offset_of(out);
+        }
+        __attribute__((fallthrough));
+    case NEXT:
+        emit_copy(pc, in);
+        return true;
+    case BRANCH:
+        EMIT(0x0f, 0x80 | (in->opcode & 15)), emit_exit(in->target);
+        return true;
+    case SHORT_BRANCH:
+        emit((const u8 *)pc, in->length - 1), EMIT(0x02, 0xeb, 0x05), emit_jump(in->target);
+        return true;
+    case CALL:
+        emit_caller(site, in), emit_push(next);
+        __attribute__((fallthrough));
+    case JUMP:
+        emit_jump(in->target);
+        return false;
+    case CALL_TO:
+    case JUMP_TO:
+        emit_caller(site, in), emit_save_for_lookup(), emit_with_operand(LOAD, RAX, pc, in);
+        if (in->flow == CALL_TO) emit_push(next);
+        emit_lookup();
+        return false;
+    case RETURN:
+        emit_save_for_lookup(), EMIT(0x58), emit_lookup();
+        return false;
+    case SYSTEM:
+    case UNKNOWN:
+        site->kind = in->flow == SYSTEM ? AT_SYSTEM : AT_UNKNOWN;
+        emit_call_out(site);
+    }
+    return false;
+}
+
+static void translate_block(u64 pc) {
+    struct Instruction in;
+    for (int count = 0;; count++, pc += in.length) {
+        /* The next page may hold no code, so it is not read until the program gets there. */
+        if (count && (count == LONGEST_BLOCK || pc % PAGE < in.length || block_for(pc))) return emit_jump(pc);
+        decode(pc, &in);
+        page_flags[pc / PAGE] |= flags_at(pc) & TRANSLATED ? 0 : TRANSLATED;
+        if (!translate_instruction(pc, &in)) return;
+    }
+}
+
+static bool is_nearly_full(void) {
+    const u32 margin = 1 << 16;
+    return cache->hot_used > HOT_BYTES - margin || cache->cold_used > COLD_BYTES - margin ||
+           cache->site_count + cache->exit_count > MOST_SITES - margin ||
+           cache->block_count > MOST_BLOCKS - margin;
+}
+
+u64 code_for(u64 pc) {
+    u8 *code = block_for(pc);
+    if (code) return (u64)code;
+    if (is_nearly_full()) give_up(NO_RESOURCES);
+    code = out = cache->hot + cache->hot_used;
+    u64 stand_in = map_value(&stand_ins, pc);
+    translate_block(stand_in ?: pc & ~ORIGINAL);
+    cache->hot_used = offset_of(out);
+    u32 *bucket = &cache->block_buckets[mix(0, pc) % BLOCK_BUCKETS], number = ++cache->block_count;
+    cache->blocks[number].pc = pc, cache->blocks[number].code = offset_of(code);
+    cache->blocks[number].next = *bucket, *bucket = number;
+    return (u64)code;
+}
+
+u64 link_exit(const struct Site *site) {
+    u64 code = code_for(site->pc);
+    out = cache->hot + site->resume;
+    emit_distance((const u8 *)code);
+    return code;
+}
+
+/* Puts `pc` at the head of its chain. The block, if it is new, follows right behind the test. */
+u64 link_lookup(u64 pc) {
+    u64 *chain = &cache->lookup[pc & 0xffff];
+    u8 *start = out = cache->hot + cache->hot_used, *block = block_for(pc);
+    emit_constant(RCX, -pc);
+    EMIT(0x48, LEA, 0x0c, 0x01, 0xe3, 0x05, 0xe9), emit_distance((const u8 *)*chain);
+    emit_scratch(LOAD, RAX, FIELD(rax));
+    emit_scratch(LOAD, RCX, FIELD(rcx));
+    if (block) EMIT(0xe9), emit_distance(block);
+    cache->hot_used = offset_of(out);
+    u64 code = code_for(pc);
+    *chain = (u64)start;
+    return code;
+}
+
+const struct Site *site_numbered(u32 number) { return &cache->sites[number]; }
+u64 code_after(const struct Site *site) { return (u64)(cache->hot + site->resume); }
+u64 caller_pc(void) { return cache->sites[scratch->caller >> 8].pc; }
+
+u64 pc_of(u64 code) {
+    u64 offset = code - (u64)cache->hot;
+    if (offset >= cache->hot_used) return 0;
+    u32 low = 1, high = cache->site_count;
+    while (high - low > 1) {
+        u32 middle = low + (high - low) / 2;
+        if (cache->sites[middle].code <= offset) low = middle;
+        else high = middle;
+    }
+    return cache->sites[low].pc;
+}
+
+void redirect(u64 pc, void *stand_in) { *map_entry(&stand_ins, pc) = (u64)stand_in; }
+
+/* ---- The cache as a whole ---- */
+
+static bool map_cache(u64 flags, i64 file) {
+    u64 everything = PROT_READ | PROT_WRITE | PROT_EXEC;
+    return !failed(KERNEL(SYS_mmap, cache, CACHE_BYTES, everything, flags | MAP_FIXED | MAP_NORESERVE, file));
+}
+
+static void close_shared_file(void) {
+    KERNEL(SYS_close, shared_file);
+    shared_file = -1;
+}
+
+static bool empty_cache(void) {
+    if (!map_cache(MAP_PRIVATE | MAP_ANONYMOUS, -1)) return false;
+    KERNEL(SYS_madvise, cache, CACHE_BYTES, MADV_NOHUGEPAGE);
+    cache->sites[cache->site_count++].kind = AT_LOOKUP;
+    out = cache->cold;
+    emit_call_out(&cache->sites[0]);
+    cache->cold_used = (u32)(out - cache->cold);
+    for (u64 n = 0; n < COUNT(cache->lookup); n++) cache->lookup[n] = (u64)cache->cold;
+    return true;
+}
+
+/* Only from a system call, after which the thread goes on by its address in the program. */
+void forget_translations(void) {
+    if (shared_file >= 0) close_shared_file();
+    if (!empty_cache()) give_up(NO_RESOURCES);
+    scratch->caller &= FOR_PYTHON;
+    for (u32 n = 0; n < thread_count; n++) threads[n].caller &= FOR_PYTHON;
+}
+
+static bool save(const void *start, u64 size) {
+    u64 offset = (const u8 *)start - (const u8 *)cache;
+    return KERNEL(SYS_pwrite64, shared_file, start, size, offset) == (i64)size;
+}
+
+void share_cache(void) {
+    if (shared_file >= 0) return;
+    shared_file = KERNEL(SYS_memfd_create, "ptxstress", 1 /* MFD_CLOEXEC */);
+    const struct Site *exits = &cache->sites[MOST_SITES - cache->exit_count];
+    bool is_saved = !failed(KERNEL(SYS_ftruncate, shared_file, CACHE_BYTES)) &&
+                    save(cache, (u8 *)&cache->blocks[cache->block_count + 1] - (u8 *)cache) &&
+                    save(cache->sites, cache->site_count * sizeof *exits) &&
+                    save(exits, cache->exit_count * sizeof *exits) &&
+                    save(cache->hot, cache->hot_used) && save(cache->cold, cache->cold_used);
+    if (!is_saved || !map_cache(MAP_SHARED, shared_file)) give_up(NO_RESOURCES);
+}
+
+/* For a snapshot that gets code of its own, which the next one may lack. */
+void stop_sharing_cache(void) {
+    if (shared_file < 0) return;
+    if (!map_cache(MAP_PRIVATE, shared_file)) give_up(NO_RESOURCES);
+    close_shared_file();
+}
+
+bool start_translating(void) {
+    /* A wild pointer indexes the passes with all 32 bits, and must find that it has none. */
+    u8 *segment = reserve(0, PASSES_AT + (2ull << 32));
+    if (!segment || failed(KERNEL(SYS_arch_prctl, ARCH_SET_GS, segment))) return false;
+    scratch = (struct Scratch *)segment, scratch->call_out = (u64)call_out;
+    cache = (struct Cache *)(segment + CACHE_AT), passes = segment + PASSES_AT;
+    return empty_cache();
+}

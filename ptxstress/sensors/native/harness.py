@@ -1,0 +1,137 @@
+"""The worker's side: runs compiles on the threads that a schedule names, under the agent.
+
+The worker keeps a stack of snapshots, of which only the top one answers. The lowest has loaded
+nothing, the next has the toolchain, the next has compiled a warm-up, and each run is a snapshot of
+that.
+"""
+
+import gc
+import itertools
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NoReturn
+
+from ptxstress.compilers.base import Conditions, Rejected
+from ptxstress.compilers.registry import back_end, load
+from ptxstress.model.module import Module
+from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Compile
+from ptxstress.model.settings import CompileOptions
+from ptxstress.model.toolchain import Toolchain
+from ptxstress.sensors.native.protocol import Ended, Leave, Load, Message, Output, Phase, Snapshot
+from ptxstress.worker.main import leave, reporting
+from ptxstress.worker.protocol import Channel, Finished
+
+if TYPE_CHECKING:
+    from ptxstress.sensors.native.agent import Agent
+
+_NEW_GATES = (3, 4)
+"""Here two threads wait that have compiled nothing. A used thread's gate is its number."""
+_STACK_BYTES = 64 << 20
+
+
+@dataclass(frozen=True)
+class Serve:
+    """The task that turns a worker into a traced one."""
+
+    toolchain: Toolchain
+    options: CompileOptions
+    modules: Mapping[int, Module]
+    report: int
+    """The descriptor of the file that the agent shares with the parent."""
+
+    def perform(self, channel: Channel) -> None:
+        from ptxstress.sensors.native.agent import Agent  # tied to Linux, unlike the parent's side
+
+        back_end(self.toolchain)  # an import is quicker now
+        gc.disable()  # a collection would come at another moment in each run
+        _Harness(self, Agent(self.report), channel).serve()
+
+
+class _Harness:
+    def __init__(self, setup: Serve, agent: "Agent", channel: Channel) -> None:
+        self._setup, self._agent, self._channel = setup, agent, channel
+        self._work: dict[int, tuple[Phase, Compile]] = {}
+        self._outputs: list[Output] = []
+        self._spent: list[int] = []
+        """The gates whose threads are no longer new."""
+
+    def serve(self) -> NoReturn:
+        self._agent.serve(is_alone=True)
+        while True:
+            self._channel.send(Finished())
+            if (message := self._channel.receive()) is None or isinstance(message, Leave):
+                leave(0)
+            self._perform([message])
+            self._renew_threads()
+
+    def _perform(self, messages: Sequence[Message]) -> None:
+        for message in messages:
+            if isinstance(message, Snapshot):
+                self._snapshot(message)
+            elif isinstance(message, Load):
+                self._load()
+            elif isinstance(message, Phase):
+                self._run(message)
+
+    def _snapshot(self, message: Snapshot) -> None:
+        if (status := self._agent.snapshot()) is not None:
+            self._channel.send(Ended(status))
+            return
+        self._perform(message.messages)
+        if not message.stays:
+            leave(0)
+
+    def _load(self) -> None:
+        toolchain = self._setup.toolchain
+        self._agent.serve(is_alone=False)
+        self._compiler = load(toolchain, self._setup.options)
+        self._compiler.initialise()
+        self._agent.serve(is_alone=True)
+        self._channel.send(self._agent.adopt_libraries(filter(None, [toolchain.library])))
+        threading.stack_size(_STACK_BYTES)
+        for gate in (*USED_THREADS, *_NEW_GATES):
+            self._start_thread(gate)
+
+    def _start_thread(self, gate: int) -> None:
+        threading.Thread(target=self._work_at, args=(gate,), daemon=True).start()
+
+    def _renew_threads(self) -> None:
+        while self._spent:
+            gate = self._spent.pop()
+            self._agent.run(Phase((), 0), [gate])  # with no work, its thread ends
+            self._start_thread(gate)
+
+    def _run(self, phase: Phase) -> None:
+        if any(each.thread == NEW_THREAD for each in phase.compiles):
+            self._renew_threads()
+        gates = [each.thread or new for each, new in zip(phase.compiles, _NEW_GATES, strict=False)]
+        self._spent += [gate for gate in gates if gate in _NEW_GATES]
+        self._work = dict(zip(gates, zip(itertools.repeat(phase), phase.compiles), strict=True))
+        self._first, self._outputs = gates[0], []
+        self._agent.run(phase, gates)
+        if phase.is_judged:
+            self._channel.send(tuple(dict.fromkeys(self._outputs)))
+
+    def _work_at(self, gate: int) -> None:
+        with reporting(self._channel):
+            self._agent.await_job(gate)
+            while gate in self._work:
+                phase, (module, _) = self._work[gate]
+                for _ in range(max(1, phase.rounds)):
+                    self._outputs.append(self._compile(module, phase))
+                    if gate == self._first or self._first not in self._work:
+                        break
+                    self._agent.end_job()
+                del self._work[gate]
+                self._agent.await_job(gate)
+            self._agent.await_job(0)
+
+    def _compile(self, number: int, phase: Phase) -> Output:
+        module = self._setup.modules[number]
+        salt = phase.salt if module.salted else None
+        conditions = Conditions(lock=phase.lock, passes=module.passes, salt=salt)
+        try:
+            return Output(number, self._compiler.compile(module.data, conditions))
+        except Rejected as error:
+            return Output(number, None, str(error))

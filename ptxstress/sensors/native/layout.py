@@ -1,0 +1,127 @@
+"""Between the addresses of one worker, and places that are the same in all of them."""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from ptxstress.model.schedule import Place
+from ptxstress.sensors.accesses import Site
+from ptxstress.sensors.errors import Untraceable
+from ptxstress.sensors.native import wire
+from ptxstress.sensors.native.images import Image, Role
+
+_GLOBALS_AT, _LIBRARY_BITS = 1 << 48, 32
+
+
+class State(NamedTuple):
+    """A global, or all the objects on the heap that are reached through one."""
+
+    place: Place | None
+    """None for objects to which no global was seen to lead."""
+    is_heap: bool = False
+
+
+class Libraries:
+    """What all workers of a session have in common."""
+
+    def __init__(self) -> None:
+        self.paths: dict[str, str] = {}
+        self.roles: dict[str, Role] = {}
+        self.placed: dict[str, Image] = {}
+        """Those that the agent has placed, which are at the same address in every worker."""
+        self.guards: set[int] = set()
+        """The locations of the guards of C++ statics."""
+        self.sizes: dict[Place, int] = {}
+        """The bytes of each global that was accessed."""
+        self._names: dict[str, str] = {}
+        self._numbers: dict[str, int] = {}
+        self._sites: dict[tuple[Place, Place | None], Site] = {}
+
+    def name_of(self, image: Image) -> str:
+        """Its file's name, with a number if another file has the same."""
+        if image.path not in self._names:
+            name = Path(image.path).name
+            twins = sum(known.partition("#")[0] == name for known in self.paths)
+            name = self._names[image.path] = f"{name}#{twins + 1}" if twins else name
+            self.paths[name], self._numbers[name] = image.path, len(self._numbers)
+            self.roles[name] = image.role
+        return self._names[image.path]
+
+    def location(self, place: Place) -> int:
+        if not place.library:
+            return place.offset
+        return _GLOBALS_AT + (self._numbers[place.library] << _LIBRARY_BITS) + place.offset
+
+    def place(self, location: int) -> Place:
+        if location < _GLOBALS_AT:
+            return Place("", location)
+        number, offset = divmod(location - _GLOBALS_AT, 1 << _LIBRARY_BITS)
+        return Place(list(self._numbers)[number], offset)
+
+    def site(self, instruction: Place, caller: Place | None) -> Site:
+        if (key := (instruction, caller)) not in self._sites:
+            self._sites[key] = Site(*key, self.roles.get(instruction.library) == "runtime")
+        return self._sites[key]
+
+
+def is_lasting(location: int) -> bool:
+    """Whether it is the same in every process: a global, or memory from the compiler's set-up."""
+    return location >= _GLOBALS_AT or location - wire.SLOTS_AT in range(wire.SLOT_BYTES)
+
+
+class Layout:
+    """Where the images of one worker lie."""
+
+    def __init__(self, libraries: Libraries) -> None:
+        self.libraries = libraries
+        self.images: dict[str, Image] = {}
+        self._sorted: list[tuple[int, str]] = []
+        self._sites: dict[tuple[int, int], Site] = {}
+        self._cells: dict[tuple[int, int], tuple[int, State]] = {}
+
+    def add(self, images: Iterable[Image]) -> None:
+        for image in images:
+            name = self.libraries.name_of(image)
+            if image.base - wire.LIBRARIES_AT in range(1 << 45):
+                self.libraries.placed[name] = image
+            if name not in self.images or self.images[name].base != image.base:
+                self.images[name] = image
+                self._sorted = sorted((each.span.start, n) for n, each in self.images.items())
+                self._sites, self._cells = {}, {}
+
+    def place(self, address: int) -> Place:
+        if index := bisect_right(self._sorted, address, key=lambda entry: entry[0]):
+            name = self._sorted[index - 1][1]
+            if address in self.images[name].span:
+                return Place(name, address - self.images[name].base)
+        return Place("", address)
+
+    def address(self, place: Place | None) -> int:
+        if place is None or not place.library:
+            return place.offset if place else 0
+        image = self.images.get(place.library) or self.libraries.placed.get(place.library)
+        if image is None or image.base + place.offset not in image.span:
+            raise Untraceable(
+                "the schedule is for another build: this toolchain has nothing at "
+                f"{place.offset:#x} in {place.library}"
+            )
+        return image.base + place.offset
+
+    def site(self, pc: int, caller: int) -> Site:
+        if (site := self._sites.get((pc, caller))) is None:
+            site = self.libraries.site(self.place(pc), self.place(caller) if caller else None)
+            self._sites[pc, caller] = site
+        return site
+
+    def cell(self, address: int, root: int = 0, size: int = 0) -> tuple[int, State]:
+        """The location at an address, and the state that it belongs to."""
+        if (cell := self._cells.get((address, root))) is None:
+            if (place := self.place(address)).library:
+                cell = self.libraries.location(place), State(place)
+                self.libraries.sizes[place] = max(size, self.libraries.sizes.get(place, 1))
+            else:
+                holder = self.place(root)
+                cell = address, State(holder if holder.library else None, is_heap=True)
+            self._cells[address, root] = cell
+        return cell

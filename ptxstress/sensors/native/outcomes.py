@@ -1,0 +1,121 @@
+"""Turns a traced worker's answers, and the agent's report, into a run with its failures."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from ptxstress.model.faults import MACHINE_KINDS
+from ptxstress.model.words import join
+from ptxstress.sensors.accesses import Access, Deadlock, Run
+from ptxstress.sensors.errors import MachineUnfit, Untraceable
+from ptxstress.sensors.native import names
+from ptxstress.sensors.native.layout import Layout, State
+from ptxstress.sensors.native.protocol import Ended, Phase
+from ptxstress.sensors.native.report import Report, Stopped
+from ptxstress.sensors.native.wire import Ending
+from ptxstress.trials import classifier, kernels
+from ptxstress.trials.classifier import Observation
+from ptxstress.trials.runner import Runner
+from ptxstress.worker.death import Death, from_status
+
+_REFUSALS: dict[int, tuple[type[Untraceable], str]] = {
+    Ending.TOO_BUSY: (Untraceable, "it touches shared memory too often to be recorded"),
+    Ending.UNKNOWN_INSTRUCTION: (Untraceable, "it has an instruction that the tracer lacks"),
+    Ending.NO_RESOURCES: (MachineUnfit, "the system refused the tracer: out of memory"),
+}
+
+
+class Killed(MachineUnfit):
+    """A traced process died by the machine's doing."""
+
+    def __init__(self, who: str, observation: Observation) -> None:
+        super().__init__(f"{who} {observation.message}")
+        self.observation = observation
+
+
+class Outcomes:
+    def __init__(self, runner: Runner, report: Report, layout: Layout) -> None:
+        self._runner, self._report, self._layout = runner, report, layout
+        self._printed = ""
+
+    def begin(self, printed: str) -> None:
+        """Note what the worker had ``printed`` before this message."""
+        self._printed = printed
+
+    def refusal(self, status: int, printed: str) -> Untraceable:
+        """For a process that died while it was being prepared."""
+        death = self._death(status, printed, [], unwinds=False)
+        self._refuse_if_killed(classifier.of_death(death, (0,)))
+        return Untraceable(f"while it was set up under the tracer, it {death.explanation}")
+
+    def run(
+        self, phases: Sequence[Phase], answers: list[Any], printed: str, unwinds: bool = False
+    ) -> Run:
+        """The first of the phases was recorded. Each that ended has its outputs in ``answers``."""
+        head, accesses = self._report.head, self._report.accesses(self._layout)
+        finished = [answer for answer in answers if type(answer) is tuple]
+        seen = [self._runner.observe(*output) for outputs in finished for output in outputs]
+        run = Run(
+            accesses,
+            preemptions=head.steps_taken,
+            stalled=head.ending == Ending.STALL,
+            held_gil=bool(head.waited_for_python),
+            outside=self._report.outside(),
+        )
+        if len(finished) < len(phases) and not run.stalled:
+            assert isinstance(answers[-1], Ended)
+            threads, compiles = self._report.threads(), phases[len(finished)].compiles
+            jobs = dict.fromkeys(each.job for each in threads if each.job) or range(1, 3)
+            in_flight = tuple(compiles[job - 1].module for job in jobs if job <= len(compiles))
+            death = self._death(answers[-1].status, printed, accesses, unwinds)
+            seen.append(classifier.of_death(death, in_flight))
+            self._refuse_if_killed(seen[-1])
+            if head.ending == Ending.DEADLOCK:
+                locks = (self._state(each.awaited, accesses) for each in threads if each.awaited)
+                run = replace(run, deadlock=Deadlock(tuple(dict.fromkeys(locks))))
+        failures = (each for each in seen if each.failed and not self._mends_the_baseline(each))
+        return replace(run, failures=tuple(failures))
+
+    def _refuse_if_killed(self, seen: Observation) -> None:
+        if seen.kind in MACHINE_KINDS:
+            raise Killed("a traced process", seen)
+
+    def _mends_the_baseline(self, seen: Observation) -> bool:
+        """A baseline's false kernel comes of a reused address, and the agent has another heap."""
+        subject = self._runner.subjects[seen.module]
+        return (
+            seen.outcome == "different"
+            and bool(kernels.undeclared(subject.text, subject.ptx))
+            and not kernels.undeclared(subject.text, seen.output or "")
+        )
+
+    def _death(self, status: int, printed: str, accesses: list[Access], unwinds: bool) -> Death:
+        head, threads = self._report.head, self._report.threads()
+        stderr = printed.removeprefix(self._printed)
+        if head.ending in _REFUSALS:
+            refusal, reason = _REFUSALS[head.ending]
+            raise refusal(reason)
+        if head.ending == Ending.DEADLOCK:
+            waits = (self._wait(each, accesses) for each in threads) if unwinds else ()
+            death = Death("timeout", f"deadlocked: {'; '.join(waits)}".rstrip(": "), stderr)
+        elif head.ending in (Ending.HANG, Ending.STALL):
+            death = Death("timeout", "hung", stderr)
+        else:
+            death = from_status(-head.signal if head.ending == Ending.CRASH else status, stderr)
+        if not unwinds:
+            return death
+        crashed = head.ending == Ending.CRASH
+        return replace(death, backtraces=names.backtraces(self._layout, threads, crashed))
+
+    def _state(self, lock: int, accesses: list[Access]) -> State:
+        location, state = self._layout.cell(lock)
+        found = next((each.state for each in accesses if each.location == location), state)
+        assert isinstance(found, State)
+        return found
+
+    def _wait(self, thread: Stopped, accesses: list[Access]) -> str:
+        """``thread A holds cache_lock and waits for pool_lock``"""
+        name = names.Names(self._layout.libraries).state
+        held = join([name(self._state(lock, accesses)) for lock in thread.held]) or "no lock"
+        awaited = f" for {name(self._state(thread.awaited, accesses))}" if thread.awaited else ""
+        return f"thread {'AB'[thread.job - 1]} holds {held} and waits{awaited}"

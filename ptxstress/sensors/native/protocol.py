@@ -1,0 +1,59 @@
+"""What the parent asks of a traced worker, and what that answers. Addresses are the worker's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from ptxstress.model.schedule import Compile
+
+
+@dataclass(frozen=True)
+class Phase:
+    """One compile, or two side by side. Each starts when the one before it ends or is preempted."""
+
+    compiles: tuple[Compile, ...]
+    seconds: float
+    """The processor time after which it has hung."""
+    is_recorded: bool = False
+    steps: Sequence[tuple[int, ...]] = ()
+    rounds: int = 0
+    published: Sequence[tuple[int, ...]] = ()
+    private: Sequence[tuple[int, ...]] = ()
+    written: Sequence[int] = ()
+    """For one compile: further words whose reads are to be reported."""
+    lock: Literal["emit", "compile"] | None = None
+    salt: str | None = None
+    is_judged: bool = True
+
+
+class Output(NamedTuple):
+    """What one compile returned."""
+
+    module: int
+    ptx: bytes | None
+    refusal: str | None = None
+
+
+class Load:
+    """Load and set up the toolchain. The answer lists the process's images."""
+
+
+class Snapshot(NamedTuple):
+    """Go on in a copy of the process, which performs these messages first.
+
+    If it ``stays``, it then answers further ones until Leave. When it ends, the answer is Ended.
+    """
+
+    messages: Sequence[Load | Phase]
+    stays: bool
+
+
+class Leave:
+    pass
+
+
+class Ended(NamedTuple):
+    status: int
+
+
+Message = Load | Phase | Snapshot | Leave

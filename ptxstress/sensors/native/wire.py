@@ -1,0 +1,88 @@
+"""The numbers and structures of ``agent/agent.h``, as Python sees them."""
+
+import struct
+from ctypes import Structure, c_char, c_uint64, sizeof
+from enum import IntEnum, IntFlag
+from pathlib import Path
+
+LIBRARY = Path(__file__).with_name("agent") / "agent.so"
+
+SLOTS_AT, SLOT_BYTES = 0x1000_0000_0000, 16 << 30
+LIBRARIES_AT = 0x2000_0000_0000
+IS_THE_COPY = 1 << 20
+MOST_PRIVATE = 8
+MOMENTS = ("before", "within", "after")
+
+
+class PageFlag(IntFlag):
+    CONSTANT = 1
+    UNSEEN = 2
+    PYTHON = 4
+    RUNTIME = 8
+    LOADER = 32
+
+
+class Request(IntEnum):
+    FORGET = 0
+    SNAPSHOT = 1
+    AWAIT_JOB = 2
+    RUN_PHASE = 3
+    END_JOB = 4
+    SERVE = 5
+
+
+class Ending(IntEnum):
+    RUNNING = 0
+    DEADLOCK = 1
+    CRASH = 2
+    HANG = 3
+    STALL = 4
+    TOO_BUSY = 5
+    UNKNOWN_INSTRUCTION = 6
+    NO_RESOURCES = 7
+
+
+IS_OWN, ONLY_COUNTS, IS_TRY, IS_FREE, IS_AFTER_WAIT, IS_GUARD = (1 << n for n in range(6))
+EVENT = struct.Struct("<6Q2I3H4B6x")
+"""pc, caller, address, before, after, root; hit, repeats; thread, team, job; kind, flags, size and
+the boundaries of the word's accesses."""
+
+
+def _words(names: str) -> list[tuple[str, type[c_uint64]]]:
+    return [(name, c_uint64) for name in names.split()]
+
+
+class Plan(Structure):
+    _fields_ = _words(
+        "steps step_count is_repeating published published_count private private_count "
+        "written written_count is_recorded is_alone milliseconds"
+    )
+
+
+class Library(Structure):
+    _fields_ = (*_words("base size"), ("path", c_char * 1008))
+
+
+class Stack(Structure):
+    _fields_ = (
+        ("registers", c_uint64 * 20),
+        *_words("job awaited held_count"),
+        ("held", c_uint64 * 32),
+        ("size", c_uint64),
+        ("contents", c_char * (256 << 10)),
+    )
+
+
+class Report(Structure):
+    """The events follow it."""
+
+    _fields_ = (
+        *_words("ending signal waited_for_python steps_taken outside"),
+        *_words("event_count reached_count library_count stack_count"),
+        ("libraries", Library * 1024),
+        ("reached", c_uint64 * 3 * 16384),
+        ("stacks", Stack * 16),
+    )
+
+
+REPORT_BYTES = sizeof(Report) + 400_000 * EVENT.size
