@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
-from ptxstress.explore.survey import Sample
+from ptxstress.explore.survey import Sample, Touch
 from ptxstress.sensors.accesses import Site
 
 _FEW_VALUES = 8
@@ -15,23 +15,26 @@ class Cases:
     apart. What is known of an instruction comes from the survey."""
 
     def __init__(self, samples: Iterable[Sample]) -> None:
+        touches = set[Touch]().union(*{sample.touches for sample in samples})
         values: defaultdict[Site, set[int]] = defaultdict(set)
         written: defaultdict[Hashable, set[int]] = defaultdict(set)
-        states: dict[Hashable, Hashable] = {}
-        for touch in set().union(*{sample.touches for sample in samples}):
+        for touch in touches:
             values[touch.site].add(touch.value)
             if touch.writes:
                 written[touch.location].add(touch.value)
-                states[touch.location] = touch.state
+        uneven = {touch.location for touch in touches if touch.changes and not touch.is_a_step}
+        counts = {where for where, its in written.items() if len(its) > 2 and where not in uneven}
         self._settings = {
             site for site, its in values.items() if len(its) <= _FEW_VALUES and max(its) < _SMALL
-        }
-        self._varying = {states[location] for location, its in written.items() if len(its) > 1}
+        } - {touch.site for touch in touches if touch.location in counts}
+        self._varying = {touch.state for touch in touches if len(written[touch.location]) > 1}
 
-    def of(self, site: Site, value: int) -> Hashable:
+    def of(self, site: Site, value: int, is_in_a_set_up: bool = False) -> Hashable:
         """An instruction that meets a few small values handles a setting, where each value may lead
-        elsewhere. With many, or with addresses, it handles a name or a count, of which the code can
-        only care whether it is the same."""
+        elsewhere. Otherwise it handles a name, an address or a count, of which the code can only
+        care whether it is the same. A set-up runs once, so its values never meet another's."""
+        if is_in_a_set_up:
+            return site.instruction
         return (site, value) if site in self._settings and value < _SMALL else site
 
     def is_tried_in_every_module(self, state: Hashable, is_bare_read: bool) -> bool:

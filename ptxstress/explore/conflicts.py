@@ -16,12 +16,15 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from ptxstress.explore.sections import Lockset, Section, excludes, locksets
+from ptxstress.explore.sections import Lockset, Section, excludes, is_in_a_set_up
 from ptxstress.model.schedule import Preemption
 from ptxstress.sensors.accesses import Access, Kind
 
 _VALUES_KEPT = 3
 """Of the later accesses that are alike but for their values. Two would show that they differ."""
+
+_OF_SET_UPS = (Kind.ONCE_BEGIN, Kind.ONCE_PASSED)
+_TAKING = (Kind.ACQUIRE, Kind.SHARE, *_OF_SET_UPS)
 
 Manner = Literal["plain", "locked", "once", "probe", "lost-update", "waiting"]
 """Why a conflict is cut where it is.
@@ -41,6 +44,8 @@ class Conflict(NamedTuple):
     """The first holds no lock at all."""
     lasts: bool = False
     """The first changes the location, or reads a value that the other compile leaves changed."""
+    in_set_ups: tuple[bool, bool] = (False, False)
+    """For each of the two, whether it is made in a set-up that runs once."""
 
 
 @dataclass(eq=False)
@@ -63,9 +68,9 @@ class Cut:
         return list(dict.fromkeys(conflict.first.state for conflict in self.conflicts))
 
 
-def cuts(accesses: Sequence[Access]) -> list[Cut]:
+def cuts(accesses: Sequence[Access], locksets: Sequence[Lockset]) -> list[Cut]:
     """In the order of the run."""
-    return _Predictor(accesses).cuts()
+    return _Predictor(accesses, locksets).cuts()
 
 
 def order_matters(first: Access, second: Access) -> bool:
@@ -96,27 +101,36 @@ def exposed(accesses: Sequence[Access]) -> Iterator[tuple[Access, Access]]:
 
 
 class _Predictor:
-    def __init__(self, accesses: Sequence[Access]) -> None:
-        self._accesses, self._locksets = accesses, locksets(accesses)
+    def __init__(self, accesses: Sequence[Access], locksets: Sequence[Lockset]) -> None:
+        self._accesses, self._locksets = accesses, locksets
         self._cuts: dict[tuple[int, str], Cut] = {}
         self._depths: list[int] = []
         self._is_aside: list[bool] = []
         """For each access, whether its thread has just been preempted, and so is already last."""
         self._by_location: defaultdict[int, list[int]] = defaultdict(list)
+        self._operations: list[int] = []
         self._visits: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
         depth, aside = 0, None
+        needs: defaultdict[int, set[int]] = defaultdict(set)
         for index, access in enumerate(accesses):
             self._depths.append(depth)
             self._is_aside.append(access.thread == aside)
             if access.kind == Kind.PREEMPTED:
                 depth, aside = depth + 1, access.thread
             else:
-                self._by_location[access.location].append(index)
+                is_data = access.kind <= Kind.ATOMIC
+                (self._by_location[access.location] if is_data else self._operations).append(index)
                 self._visits[access.location, access.party].append(index)
+            if access.kind == Kind.ONCE_PASSED:  # and so are the set-ups that this one waits for
+                for flag in needs[access.location]:
+                    self._visits[flag, access.party].append(index)
+                for section in locksets[index]:
+                    if section.kind == "once":
+                        needs[section.lock] |= {access.location, *needs[access.location]}
 
     def cuts(self) -> list[Cut]:
         for indices in self._by_location.values():
-            self._of_data([n for n in indices if self._accesses[n].kind <= Kind.ATOMIC])
+            self._of_data(indices)
         self._of_waiting()
         found = sorted(self._cuts.values(), key=lambda cut: (cut.index, cut.moment))
         turns: set[tuple[int, int]] = set()
@@ -136,7 +150,7 @@ class _Predictor:
     def _of_data(self, indices: list[int]) -> None:
         """Goes backwards, and of later accesses that are alike keeps the earliest few."""
         accesses = self._accesses
-        if all(accesses[index].kind == Kind.READ for index in indices):
+        if len({accesses[index].party for index in indices}) < 2:
             return
         reads: dict[Hashable, dict[int, int]] = {}
         writes: dict[Hashable, dict[int, int]] = {}
@@ -148,9 +162,13 @@ class _Predictor:
             for group in alike if not self._is_aside[index] else ():
                 for later in reversed(group.values()):
                     second = accesses[later]
-                    if second.party != first.party and order_matters(first, second):
+                    if second.party == first.party:
+                        break
+                    if order_matters(first, second):
                         is_left = left.get(second.party, first.before) != first.before
                         self._cut_apart(index, later, first.changes or is_left)
+                        if self._locksets[later] and self._locksets[later][-1].is_in_a_set_up:
+                            break  # its values are not told apart
             locks = tuple((s.lock, s.kind) for s in self._locksets[index] if s.kind != "once")
             key = first.party, first.site, first.kind, locks
             group = (reads if is_read else writes).setdefault(key, {})
@@ -165,16 +183,15 @@ class _Predictor:
     def _cut_apart(self, index: int, later: int, lasts: bool) -> None:
         first, second, held = self._accesses[index], self._accesses[later], self._locksets[index]
         section = next((s for s in held if self._keeps_out(s, first, later)), None)
-        if section is None or not self._accesses[section.start].can_preempt:
-            manner: Manner = "locked" if section else "plain"
-            self._add(index, Conflict(first, second, manner, not held, lasts), "before")
-            if not section and first.kind == Kind.UPDATE and second.changes:
-                self._add(index, Conflict(first, second, "lost-update", not held, lasts), "within")
-            return
-        manner = "once" if section.kind == "once" else "locked"
-        self._add(section.start, Conflict(first, second, manner, False, lasts), "before")
-        if section.kind == "claim":
-            self._add(section.end, Conflict(first, second, "probe"), "before")
+        in_set_ups = is_in_a_set_up(held), is_in_a_set_up(self._locksets[later])
+        manner: Manner = "plain" if not section else "once" if section.kind == "once" else "locked"
+        conflict = Conflict(first, second, manner, not held, lasts, in_set_ups)
+        can_hoist = section and self._accesses[section.start].can_preempt
+        self._add(section.start if section and can_hoist else index, conflict, "before")
+        if section and section.kind == "claim":
+            self._add(section.end, conflict._replace(manner="probe", lasts=False), "before")
+        elif not section and first.kind == Kind.UPDATE and second.changes:
+            self._add(index, conflict._replace(manner="lost-update"), "within")
 
     def _keeps_out(self, section: Section, first: Access, later: int) -> bool:
         """Whether the later access must wait for this section to end."""
@@ -190,44 +207,44 @@ class _Predictor:
 
     def _of_waiting(self) -> None:
         """Cuts at which another compile's operation on a lock would block, fail or come too soon."""
-        operations: defaultdict[int, dict[Hashable, int]] = defaultdict(dict)
-        for index in reversed(range(len(self._accesses))):
-            access, held = self._accesses[index], self._locksets[index]
-            if not Kind.ACQUIRE <= access.kind <= Kind.BLOCKED:
-                continue
-            for lock in () if self._is_aside[index] else {access.location, *(s.lock for s in held)}:
-                for later in operations.get(lock, {}).values():
-                    if self._accesses[later].party != access.party:
-                        self._cut_for_waiting(index, held, later)
-            if access.kind != Kind.RELEASE:
-                key = access.party, access.site, access.kind, tuple(s.lock for s in held[-2:])
-                operations[access.location][key] = index
+        takers: defaultdict[int, dict[Hashable, int]] = defaultdict(dict)
+        others: defaultdict[int, dict[Hashable, int]] = defaultdict(dict)
+        nested: defaultdict[tuple[int, int], dict[Hashable, int]] = defaultdict(dict)
+        for index in reversed(self._operations):
+            first, held = self._accesses[index], self._locksets[index]
+            kind, lock = first.kind, first.location
+            later = [*others[lock].values()] if kind not in _OF_SET_UPS else []
+            later = [n for n in later if _depends_on_order(first, self._accesses[n])]
+            for section in held:
+                if kind == Kind.WAIT or (kind == Kind.SHARE and section.lock == lock):
+                    later += takers[section.lock].values()
+                elif kind in _TAKING and section.lock != lock:  # the other order of two locks
+                    later += nested.get((section.lock, lock), {}).values()
+            for number in later if not self._is_aside[index] else ():
+                if self._accesses[number].party != first.party:
+                    self._cut_for_waiting(index, number)
+            key = first.party, first.site, kind
+            if kind in _TAKING:
+                takers[lock][key] = index
+                for section in held:
+                    nested[lock, section.lock][key] = index
+            if first.is_try or kind in (Kind.TRY_FAILED, Kind.WAIT, Kind.SIGNAL, Kind.BLOCKED):
+                others[lock][key] = index
 
-    def _cut_for_waiting(self, index: int, held: Lockset, later: int) -> None:
-        first, second, theirs = self._accesses[index], self._accesses[later], self._locksets[later]
+    def _cut_for_waiting(self, index: int, later: int) -> None:
+        first, second = self._accesses[index], self._accesses[later]
+        held, theirs = self._locksets[index], self._locksets[later]
+        in_set_ups = is_in_a_set_up(held), is_in_a_set_up(theirs)
         gate = next((section for section in held if excludes(section, theirs)), None)
-        takes = first.kind in (Kind.ACQUIRE, Kind.SHARE, Kind.ONCE_BEGIN, Kind.ONCE_PASSED)
-        if first.location == second.location and not (takes and _is_held_already(first, held)):
-            matters = (
-                (first.kind == Kind.RELEASE and second.is_try)
-                or (takes and second.kind in (Kind.BLOCKED, Kind.TRY_FAILED))
-                or (first.kind in (Kind.WAIT, Kind.SIGNAL) and second.kind >= Kind.WAIT)
-            )
-            if matters and first.kind != Kind.ONCE_PASSED:
-                at = gate.start if gate and first.kind != Kind.RELEASE else index
-                self._add(at, Conflict(first, second, "waiting"), "before")
-        elif gate is None and second.kind != Kind.SIGNAL:
-            # The second wants a lock that the first's thread holds.
-            is_inverted = takes and any(section.lock == first.location for section in theirs)
-            is_recursive = first.kind == Kind.SHARE and first.location == second.location
-            if (
-                is_inverted
-                or first.kind == Kind.WAIT
-                or (is_recursive and second.kind == Kind.ACQUIRE)
-            ):
-                self._add(index, Conflict(first, second, "waiting"), "before")
+        if gate is None or first.location == second.location:
+            at = gate.start if gate and first.kind != Kind.RELEASE else index
+            self._add(at, Conflict(first, second, "waiting", in_set_ups=in_set_ups), "before")
 
 
-def _is_held_already(access: Access, held: Lockset) -> bool:
-    """Whether it takes a lock that its thread already holds."""
-    return any(section.lock == access.location for section in held)
+def _depends_on_order(first: Access, second: Access) -> bool:
+    """For two operations on one lock or condition variable."""
+    if first.kind == Kind.RELEASE:
+        return second.is_try
+    if first.kind in _TAKING:
+        return second.kind in (Kind.BLOCKED, Kind.TRY_FAILED)
+    return first.kind in (Kind.WAIT, Kind.SIGNAL) and second.kind in (Kind.WAIT, Kind.SIGNAL)

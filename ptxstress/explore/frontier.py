@@ -53,20 +53,24 @@ class Frontier:
                     near = siblings[max(0, number - _NEIGHBOURS) : number + _NEIGHBOURS + 1]
                     yield self._at(parent, cut, siblings, near)
             if not siblings[0].depth:
-                yield from ((one, True) for one in self._at_every_hit(parent, siblings))
+                repeating = (
+                    *self._at_every_hit(parent, siblings),
+                    *self._at_set_ups(parent, siblings),
+                )
+                yield from ((one, True) for one in repeating)
 
     def _at(
         self, parent: Candidate, cut: Cut, siblings: list[Cut], near: list[Cut]
     ) -> tuple[Candidate, bool]:
         schedule, lineage = parent.schedule, parent.lineage[: cut.depth]
-        conflicts = cut.conflicts
+        conflicts = [each for each in cut.conflicts if each.manner != "once"]
         if lineage:
             conflicts = [each for each in conflicts if each.first.state in lineage[-1][1]]
         before = tuple(case for case, _ in lineage)
         goals = {goal for each in conflicts for goal in self._goals(schedule, before, each)}
         is_called_for = not goals <= self._taken
         self._taken |= goals
-        case = self._case(cut.conflicts[0].first), cut.conflicts[0].manner
+        case = self._both(cut.conflicts[0])[0], cut.conflicts[0].manner
         related = frozenset(state for each in near for state in (each.access.state, *each.states))
         preemptions = (*schedule.preemptions[: cut.depth], cut.preemption)
         candidate = Candidate(
@@ -78,17 +82,22 @@ class Frontier:
         )
         return candidate, is_called_for
 
-    def _case(self, access: Access) -> Hashable:
-        return self._cases.of(access.site, access.after)
+    def _both(self, conflict: Conflict) -> tuple[Hashable, Hashable]:
+        first, second, in_set_ups = conflict.first, conflict.second, conflict.in_set_ups
+        return (
+            self._cases.of(first.site, first.after, in_set_ups[0]),
+            self._cases.of(second.site, second.after, in_set_ups[1]),
+        )
 
     def _goals(
         self, schedule: Schedule, before: Hashable, conflict: Conflict
     ) -> Iterator[Hashable]:
         first, second, manner = conflict[:3]
         modules = None, schedule.first.module, schedule.second.module
-        # What a set-up leaves is the same whichever compile runs it, and whatever then reads it.
-        later = None if manner == "once" else self._case(second)
-        kind = before, self._case(first), later, manner, not schedule.warm_up
+        earlier, later = self._both(conflict)
+        if before:  # the first preemption has been tried against each of the later one's cases
+            later = second.site.instruction
+        kind = before, earlier, later, manner
         yield kind, modules[1] == modules[2]
         if manner == "plain" and not before:
             for access in (first, second):
@@ -100,32 +109,47 @@ class Frontier:
         """One cut stands for all hits of an instruction only if the code treats them alike. So where
         there are several, one more schedule preempts at every one of them."""
         schedule = parent.schedule
-        hits: defaultdict[tuple[Site, str], dict[Cut, list[Conflict]]] = defaultdict(dict)
+        hits: defaultdict[tuple[Hashable, str], dict[Cut, list[Conflict]]] = defaultdict(dict)
         for cut in cuts:
             for conflict in cut.conflicts:
                 first = conflict.first
-                if conflict.lasts and not first.only_counts and first.state not in self.settled:
-                    hits[first.site, cut.moment].setdefault(cut, []).append(conflict)
+                is_wanted = conflict.lasts and conflict.manner != "once" and not first.only_counts
+                if is_wanted and first.state not in self.settled:
+                    hits[
+                        self._both(conflict)[0] if conflict.in_set_ups[0] else first.site,
+                        cut.moment,
+                    ].setdefault(cut, []).append(conflict)
         planned: dict[Hashable, tuple[int, list[Cut], list[Conflict]]] = {}
         for site, found in hits.items():
             count = sum(1 + max(each.first.repeats for each in its) for its in found.values())
             conflicts = [each for its in found.values() for each in its]
             is_same = schedule.first.module == schedule.second.module
-            kinds = {
-                (site, None if each.manner == "once" else each.second.site, is_same)
-                for each in conflicts
-            }
+            kinds = {(site, each.second.site.instruction, is_same) for each in conflicts}
             if any(count > self._most_hits.get(kind, 1) for kind in kinds):
                 self._most_hits |= {k: max(count, self._most_hits.get(k, 1)) for k in kinds}
                 key = frozenset(cut.access.site for cut in found), site[1]
                 most, _, known = planned.get(key, (0, [], []))
                 planned[key] = max(most, count), list(found), known + conflicts
         for count, found_cuts, conflicts in planned.values():
-            every = {
-                cut.access.site: replace(cut.preemption, hit=1, address=0) for cut in found_cuts
-            }
-            repeating = replace(schedule, preemptions=tuple(every.values()), rounds=count)
-            yield Candidate(repeating, *_states(conflicts), cut=found_cuts[-1])
+            yield _repeating(schedule, found_cuts, conflicts, count)
+
+    def _at_set_ups(self, parent: Candidate, cuts: list[Cut]) -> Iterator[Candidate]:
+        """Whoever needs what a set-up writes waits for it, so nothing of it can be seen half done.
+        One schedule brings both compiles to each set-up together, and stands for all such cuts."""
+        found = {cut: [each for each in cut.conflicts if each.manner == "once"] for cut in cuts}
+        found = {cut: conflicts for cut, conflicts in found.items() if conflicts}
+        if not (goals := {("set-up", cut.access.site.instruction) for cut in found}) <= self._taken:
+            self._taken |= goals
+            conflicts = [each for its in found.values() for each in its]
+            yield _repeating(parent.schedule, list(found), conflicts, 1)
+
+
+def _repeating(
+    schedule: Schedule, cuts: Sequence[Cut], conflicts: Sequence[Conflict], rounds: int
+) -> Candidate:
+    every = {cut.access.site: replace(cut.preemption, hit=1, address=0) for cut in cuts}
+    repeating = replace(schedule, preemptions=tuple(every.values()), rounds=rounds)
+    return Candidate(repeating, *_states(conflicts), cut=cuts[-1])
 
 
 def _states(conflicts: Sequence[Conflict]) -> tuple[frozenset[Hashable], frozenset[Hashable]]:

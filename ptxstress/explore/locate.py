@@ -17,6 +17,7 @@ from ptxstress.model.evidence import StateEvidence, Suspect
 from ptxstress.model.schedule import Compile, Schedule, Variable
 from ptxstress.model.settings import LockScope
 from ptxstress.model.shared_state import STATE_CLASSES, Audit, Interleaving, SharedState, Unwatched
+from ptxstress.ptx.collector import collector_paused
 from ptxstress.sensors.errors import Gap, TracerBug, Untraceable
 from ptxstress.sensors.native.lane import Conditions
 from ptxstress.sensors.native.layout import State
@@ -150,7 +151,7 @@ def _search(
     except PtxstressError as error:
         return _unavailable(error)
     survey, unsound = Survey(session, findings.states, modules, is_brief=bool(goal)), {}
-    with session, _noting_doubts(findings):
+    with session, collector_paused(), _noting_doubts(findings):
         session.choose_how_to_start(modules[0])
         survey.run()
         if session.salt_inputs(survey.outside):

@@ -5,7 +5,7 @@ It gets a partner for every conflict that no earlier pair stands for: a module t
 touching the same location, in a process and on a thread like those that it will now get.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,6 +14,8 @@ from ptxstress.explore.cases import Cases
 from ptxstress.explore.survey import Age, Sample, Touch
 from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Compile
 from ptxstress.sensors.accesses import Site
+
+_PICKS = 3
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ class _Pairing:
         self._most: dict[Site, tuple[int, int]] = {}
         """For each instruction, its most hits in one compile, and that compile's module."""
         self._taken: set[Hashable] = set()
+        self._picks: Counter[Hashable] = Counter()
         for sample in self._distinct():
             module, kind = sample.compile.module, (sample.age, sample.is_on_used_thread)
             for touch in sample.touches:
@@ -74,7 +77,7 @@ class _Pairing:
                 yield each
 
     def _habit(self, touch: Touch) -> _Habit:
-        case = self._cases.of(touch.site, touch.value)
+        case = self._cases.of(touch.site, touch.value, touch.is_in_a_set_up)
         return _Habit(
             case, touch.site, touch.writes, touch.changes, touch.is_bare, touch.only_counts
         )
@@ -88,6 +91,8 @@ class _Pairing:
             chosen: dict[Compile, list[tuple[Hashable, bool]]] = {}
             compiled = {each.module for each in sample.history[: sample.position]}
             for touch in sorted(sample.touches, key=_in_a_fixed_order):
+                if self._is_exhausted(sample, touch):
+                    continue
                 for habit, modules in self._habits[touch.location].items():
                     if _may_conflict(touch, habit):
                         self._choose(sample, compiled, touch, habit, modules, chosen)
@@ -95,6 +100,28 @@ class _Pairing:
                 states = frozenset(state for state, _ in conflicts if state)
                 bare = frozenset(state for state, is_bare in conflicts if state and is_bare)
                 yield Pair(sample, partner, states, bare, is_periodic)
+
+    def _is_exhausted(self, sample: Sample, touch: Touch) -> bool:
+        """Whether a few compiles like this one have had their pick of partners for this touch.
+
+        Not just one, since the partners that can be had depend on what a process has compiled.
+        """
+        module = sample.compile.module
+        if self._has_most(sample, touch):
+            return False
+        own = module if self._is_own_case(touch) else None
+        key = touch.location, self._habit(touch), sample.age, sample.is_on_used_thread, own
+        self._picks[key] += 1
+        return self._picks[key] > _PICKS
+
+    def _has_most(self, sample: Sample, touch: Touch) -> bool:
+        most = sample.hits.get(touch.site), sample.compile.module
+        return self._most.get(touch.site) == most and not (
+            touch.only_counts or touch.is_in_a_set_up
+        )
+
+    def _is_own_case(self, touch: Touch) -> bool:
+        return self._cases.is_tried_in_every_module(touch.state, touch.is_bare and not touch.writes)
 
     def _choose(
         self,
@@ -106,14 +133,17 @@ class _Pairing:
         chosen: dict[Compile, list[tuple[Hashable, bool]]],
     ) -> None:
         module, own = sample.compile.module, self._habit(touch)
-        is_own_case = self._cases.is_tried_in_every_module(
-            touch.state, touch.is_bare and not touch.writes
+        is_own_case, has_most = self._is_own_case(touch), self._has_most(sample, touch)
+        kind = (
+            frozenset([own.case, habit.case]),
+            
+            module if is_own_case else None,
         )
-        has_most = self._most.get(touch.site) == (sample.hits.get(touch.site), module)
-        has_most &= not touch.only_counts
-        kind = frozenset([own, habit]), sample.age == "cold", module if is_own_case else None
         for is_same in (False, True):
-            goals: set[Hashable] = {(kind, is_same), *([(own, habit)] if has_most else [])}
+            goals: set[Hashable] = {
+                (kind, is_same),
+                *([(own.case, habit.case)] if has_most else []),
+            }
             if goals <= self._taken:
                 continue
             found = [

@@ -14,15 +14,16 @@ from ptxstress.explore.cases import Cases
 from ptxstress.explore.frontier import Candidate, Frontier
 from ptxstress.explore.pairing import Pair, pairs
 from ptxstress.explore.scenes import Scenes
+from ptxstress.explore.sections import Lockset, locksets
 from ptxstress.explore.states import States
 from ptxstress.explore.survey import Survey
 from ptxstress.judgement.schedules import weigh_suspect
 from ptxstress.model.evidence import Suspect
-from ptxstress.model.schedule import Compile, Schedule
+from ptxstress.model.schedule import Compile, Published, Schedule
 from ptxstress.sensors.accesses import Kind, Run
 from ptxstress.sensors.errors import Untraceable
 from ptxstress.sensors.native import wire
-from ptxstress.sensors.native.lane import Conditions, Lane, Talk
+from ptxstress.sensors.native.lane import Conditions, Lane, Talk, joined
 from ptxstress.sensors.native.layout import State
 from ptxstress.sensors.native.session import Session, Task
 from ptxstress.trials.classifier import Observation
@@ -92,6 +93,8 @@ class Search:
         """Each with whether the criterion calls for it."""
         self._spare: defaultdict[tuple[Compile, ...], list[Candidate]] = defaultdict(list)
         self._seen: set[Hashable] = set()
+        self._published: dict[Hashable, tuple[Published, ...]] = {}
+        """What each pair is known to publish, which spares its later schedules a first run."""
         self._in_a_known_race = 0
         self._spare_until: float | None = None
 
@@ -209,12 +212,21 @@ class Search:
         self, candidate: Candidate, counts: bool, lane: Lane
     ) -> Talk[tuple[Candidate, bool, Run]]:
         schedule = self._scenes.with_follow_ups(candidate)
+        pair = id(schedule.warm_up), schedule.first, schedule.second
+        schedule = replace(schedule, published=self._published.get(pair, ()))
         conditions = replace(self._conditions, is_thorough=not schedule.rounds)
         start = time.monotonic()
         schedule, run = yield from lane.force(schedule, conditions)
+        self._published[pair] = joined([*self._published.get(pair, ()), *schedule.published])
         log.debug(
             "%s after %d, %d preemptions, %d rounds: %d accesses, %.3f s",
-            (schedule.first, schedule.second),
+            (
+                *schedule.first,
+                *schedule.second,
+                [self._session.names.state(s)[-30:] for s in list(candidate.states)[:2]],
+                candidate.cut and candidate.cut.conflicts[0].manner,
+                counts,
+            ),
             *(len(schedule.warm_up), len(schedule.preemptions), schedule.rounds),
             *(len(run.accesses), time.monotonic() - start),
         )
@@ -223,7 +235,7 @@ class Search:
     def _take(self, candidate: Candidate, counts: bool, run: Run) -> None:
         """A run with no failure that its preemptions could have caused."""
         schedule = candidate.schedule
-        self._note(candidate, run)
+        held = self._note(candidate, run)
         if run.stalled:
             self._found.doubt("a thread stood still, but was not seen to wait for anything")
         elif run.preemptions < (1 if schedule.rounds else len(schedule.preemptions)):
@@ -234,16 +246,17 @@ class Search:
             if counts:
                 self._tick(candidate.states, candidate.bare_states)
             if not schedule.rounds:
-                for child, is_new in self._frontier.extend(candidate, conflicts.cuts(run.accesses)):
+                for child, is_new in self._frontier.extend(candidate, conflicts.cuts(run.accesses, held)):
                     if self._is_wanted(child.states):
                         self._add(child, is_new)
 
-    def _note(self, candidate: Candidate, run: Run) -> None:
+    def _note(self, candidate: Candidate, run: Run) -> list[Lockset]:
         schedule = candidate.schedule
         modules = schedule.first.module, schedule.second.module
         self._found.held_gil |= run.held_gil
         self._survey.outside |= run.outside
-        self._states.note_run(run.accesses, modules, (False, False))
+        self._states.note(run.accesses, held := locksets(run.accesses), modules)
+        return held
 
     def _take_failure(self, candidate: Candidate, counts: bool, run: Run) -> None:
         if any(seen.outcome == "hung" for seen in run.failures) and not run.deadlock:

@@ -7,7 +7,9 @@ from typing import Literal
 
 from ptxstress.sensors.accesses import Access, Kind
 
-_OPENERS: dict[Kind, Literal["lock", "shared", "once"]] = {
+Sort = Literal["lock", "shared", "once", "claim"]
+
+_OPENERS: dict[Kind, Sort] = {
     Kind.ACQUIRE: "lock",
     Kind.SHARE: "shared",
     Kind.ONCE_BEGIN: "once",
@@ -20,11 +22,13 @@ class Section:
 
     lock: int
     state: Hashable
-    kind: Literal["lock", "shared", "once", "claim"]
+    kind: Sort
     """A ``claim`` is a word that an atomic access took from zero, and that its thread changed again
     later. Every spin lock looks so, but so does a count of users: only a schedule can tell."""
     start: int
     end: int
+    is_in_a_set_up: bool
+    """It is a set-up, or lies inside one."""
 
 
 Lockset = tuple[Section, ...]
@@ -41,11 +45,11 @@ def locksets(accesses: Sequence[Access]) -> list[Lockset]:
         found.append(sections := held[thread])
         if kind == Kind.READ:
             continue
-        if kind in _OPENERS:
-            section = Section(access.location, access.state, _OPENERS[kind], index, len(accesses))
+        if kind in _OPENERS or index in claims:
+            sort = _OPENERS.get(kind, "claim")
+            end, is_inside = claims.get(index, len(accesses)), is_in_a_set_up(sections)
+            section = Section(access.location, access.state, sort, index, end, is_inside or sort == "once")
             held[thread] += (section,)
-        elif index in claims:
-            held[thread] += (Section(access.location, access.state, "claim", index, claims[index]),)
         elif sections and (ended := _ended_by(access, index, sections)):
             ended.end = index
             held[thread] = tuple(section for section in sections if section is not ended)
@@ -80,6 +84,10 @@ def excludes(section: Section, others: Lockset) -> bool:
         other.lock == section.lock and not other.kind == section.kind == "shared"
         for other in others
     )
+
+
+def is_in_a_set_up(lockset: Lockset) -> bool:
+    return bool(lockset) and lockset[-1].is_in_a_set_up
 
 
 def protects_a_write(lockset: Lockset) -> bool:

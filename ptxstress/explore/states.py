@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ptxstress.explore.conflicts import exposed
-from ptxstress.explore.sections import Lockset, locksets, protects_a_write
+from ptxstress.explore.sections import Lockset, protects_a_write
 from ptxstress.model.evidence import StateEvidence
 from ptxstress.sensors.accesses import Access, Kind, Site
 
@@ -54,24 +54,28 @@ class States:
         self.known: defaultdict[Hashable, Known] = defaultdict(Known)
         self._seen: set[Hashable] = set()
 
-    def note_compile(self, accesses: Sequence[Access], module: int, is_repeat: bool) -> None:
-        self.note_run(accesses, (module, module), (is_repeat, is_repeat))
-
-    def note_run(
-        self, accesses: Sequence[Access], modules: tuple[int, int], repeats: tuple[bool, bool]
+    def note(
+        self,
+        accesses: Sequence[Access],
+        locksets: Sequence[Lockset],
+        modules: tuple[int, int],
+        is_repeat: bool = False,
     ) -> None:
-        """``modules`` are those of the two compiles, and ``repeats`` whether each came before."""
+        """``modules`` are those of the run's two compiles."""
         seen = self._seen
-        for access, held in zip(accesses, locksets(accesses), strict=True):
-            kind, job = access.kind, max(0, access.job - 1)
+        for access, held in zip(accesses, locksets, strict=True):
+            kind, module = access.kind, modules[access.job == 2]
             if kind == Kind.READ:
-                if (key := (access.state, access.site, access.thread)) not in seen:
-                    seen.add(key)
+                if (read := (access.state, access.site, access.thread)) not in seen:
+                    seen.add(read)
                     known = self.known[access.state]
-                    known.readers.setdefault(access.site, modules[job])
+                    known.readers.setdefault(access.site, module)
                     known.threads.add(access.thread)
             elif kind not in (Kind.PREEMPTED, Kind.ONCE_PASSED):
-                self._note_write(access, held, modules[job], repeats[job])
+                key = access.location, access.site, access.after, module, is_repeat, len(held)
+                if key not in seen:
+                    seen.add(key)
+                    self._note_write(access, held, module, is_repeat)
         for marker, access in exposed(accesses):
             self.known[access.state].met |= {marker.site, access.site}
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal, NamedTuple
 
-from ptxstress.explore.sections import locksets, protects_a_write
+from ptxstress.explore.sections import Lockset, is_in_a_set_up, locksets, protects_a_write
 from ptxstress.explore.states import States
 from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Compile
 from ptxstress.sensors.accesses import Kind, Outside, Run, Site
@@ -48,6 +48,9 @@ class Touch(NamedTuple):
     is_bare: bool
     """It is a plain access with no lock."""
     only_counts: bool
+    is_in_a_set_up: bool = False
+    is_a_step: bool = False
+    """It raises the value by one."""
 
 
 @dataclass(frozen=True)
@@ -114,8 +117,10 @@ class Survey:
         self.samples += found
 
     def _on_used(self, samples: list[Sample]) -> Iterator[Compile]:
-        modules = itertools.chain(self._modules, self._modules, self._quick(samples, is_long=True))
-        return map(Compile, modules, itertools.cycle(USED_THREADS))
+        """The second time round, each module is on the other thread."""
+        for threads in (USED_THREADS, USED_THREADS[::-1]):
+            yield from map(Compile, self._modules, itertools.cycle(threads))
+        yield from map(Compile, self._quick(samples, is_long=True), itertools.cycle(USED_THREADS))
 
     def _on_new(self, samples: list[Sample]) -> Iterator[Compile]:
         modules = itertools.chain(self._modules, self._quick(samples, is_long=False))
@@ -144,26 +149,26 @@ class Survey:
         def take(one: Compile, run: Run) -> None:
             age: Age = "repeat" if one.module in modules else "first" if history else "cold"
             is_used = one.thread in threads - {NEW_THREAD}
-            touches, hits = self._touches(run, id(history))
+            touches, hits = self._touches(run, held := locksets(run.accesses), id(history))
             touches = self._known.setdefault(touches, touches)
             samples.append(Sample(history, len(history), age, is_used, touches, hits, run.seconds))
             history.append(one)
             modules.add(one.module)
             threads.add(one.thread)
-            self._states.note_compile(run.accesses, one.module, age == "repeat")
+            self._states.note(run.accesses, held, (one.module, one.module), age == "repeat")
             self.outside |= run.outside
             if run.failures:
                 self.failed.setdefault(one.module, run)
 
         return take
 
-    def _touches(self, run: Run, process: int) -> tuple[frozenset[Touch], dict[Site, int]]:
+    def _touches(self, run: Run, sections: Sequence[Lockset], process: int) -> tuple[frozenset[Touch], dict[Site, int]]:
         """Leaves out what is written only in set-ups that the compile has waited for."""
         touches: set[Touch] = set()
         hits: defaultdict[tuple[Site, int], int] = defaultdict(int)
         places: defaultdict[tuple[Site, Hashable], set[int]] = defaultdict(set)
         passed: set[int] = set()
-        for access, held in zip(run.accesses, locksets(run.accesses), strict=True):
+        for access, held in zip(run.accesses, sections, strict=True):
             kind, location, site = access.kind, access.location, access.site
             if kind == Kind.ONCE_PASSED:
                 passed.add(location)
@@ -172,7 +177,19 @@ class Survey:
                     writes = bool(held) or access.is_try or kind in (Kind.WAIT, Kind.SIGNAL)
                     for lock in (location, *(s.lock for s in held if s.kind != "once")):
                         where = lock if is_lasting(lock) else (process, lock)
-                        touches.add(Touch(where, None, site, writes, 0, writes, False, False))
+                        touches.add(
+                            Touch(
+                                where,
+                                None,
+                                site,
+                                writes,
+                                0,
+                                writes,
+                                False,
+                                False,
+                                is_in_a_set_up(held),
+                            )
+                        )
                 continue
             if kind != Kind.READ:
                 self._written.add(location)
@@ -195,6 +212,8 @@ class Survey:
                         access.changes,
                         not is_locked and kind != Kind.ATOMIC,
                         access.only_counts,
+                        is_in_a_set_up(held),
+                        access.after == access.before + 1,
                     )
                     touches.add(touch)
         most: dict[Site, int] = {}

@@ -112,8 +112,11 @@ class Agent:
     def end_job(self) -> None:
         self._request(Request.END_JOB)
 
-    def run(self, phase: Phase, gates: Sequence[int]) -> None:
-        """Let the threads at these gates run, and return when all are back."""
+    def run(self, phase: Phase, gates: Sequence[int]) -> bool:
+        """Let the threads at these gates run until all are back.
+
+        Returns whether one has reached memory of another's that was not published.
+        """
         lists = (phase.steps, phase.published, phase.private, [(word,) for word in phase.written])
         arrays = [_array(rows) for rows in lists]
         steps, published, private, written = (
@@ -123,7 +126,7 @@ class Agent:
         plan = wire.Plan(*steps, bool(phase.rounds), *published, *private, *written, *how)
         opened = (c_int * len(gates))(*gates)
         addresses = ctypes.addressof(plan), ctypes.addressof(opened)
-        self._request(Request.RUN_PHASE, *addresses, len(gates))
+        return bool(self._request(Request.RUN_PHASE, *addresses, len(gates)))
 
 
 def _array(rows: Sequence[Sequence[int]]) -> ctypes.Array[c_uint64]:

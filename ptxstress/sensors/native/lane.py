@@ -4,6 +4,7 @@ A method that talks to the worker is a generator: it yields each message, and is
 So one thread of the parent can keep several lanes busy.
 """
 
+import itertools
 import os
 import time
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
@@ -173,7 +174,7 @@ class Lane:
             if not reached or answers[-1] != Ended(0):
                 return schedule, self._result(phases, answers, unwinds=conditions.unwinds)
             if reruns < _MOST_RERUNS:
-                schedule = replace(schedule, published=_joined([*schedule.published, *reached]))
+                schedule = replace(schedule, published=joined([*schedule.published, *reached]))
         raise Untraceable("the compiles share other memory each time that they run")
 
     def _phases(self, schedule: Schedule, conditions: Conditions) -> list[Phase]:
@@ -199,19 +200,20 @@ class Lane:
             published=schedule.published,
             private=[(address(each.place), each.size, 0) for each in conditions.private],
             lock=conditions.lock,
+            is_thorough=conditions.is_thorough,
         )
-        later = (Compile(module, USED_THREADS[0]) for module in schedule.afterwards)
+        later = map(Compile, schedule.afterwards, itertools.cycle(USED_THREADS))
         return [together, *(self._phase(each, salt=together.salt) for each in later)]
 
 
-def _joined(entries: Iterable[Published]) -> tuple[Published, ...]:
+def joined(entries: Iterable[Published]) -> tuple[Published, ...]:
     """In order, with the neighbouring words of stacks and mappings as one entry."""
-    joined: list[Published] = []
+    found: list[Published] = []
     for entry in sorted(set(entries)):
-        last = joined[-1] if joined else None
+        last = found[-1] if found else None
         if last and not (last.ordinal or entry.ordinal) and entry.address <= sum(last[:2]):
             size = max(last.size, entry.address + entry.size - last.address)
-            joined[-1] = last._replace(size=size)
+            found[-1] = last._replace(size=size)
         else:
-            joined.append(entry)
-    return tuple(joined)
+            found.append(entry)
+    return tuple(found)

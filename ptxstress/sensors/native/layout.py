@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,8 +78,10 @@ class Layout:
         self.libraries = libraries
         self.images: dict[str, Image] = {}
         self._sorted: list[tuple[int, str]] = []
-        self._sites: dict[tuple[int, int], Site] = {}
-        self._cells: dict[tuple[int, int], tuple[int, State]] = {}
+        self._forget()
+
+    def _forget(self) -> None:
+        self.site, self.cell = cache(self._site), cache(self._cell)
 
     def add(self, images: Iterable[Image]) -> None:
         for image in images:
@@ -88,7 +91,7 @@ class Layout:
             if name not in self.images or self.images[name].base != image.base:
                 self.images[name] = image
                 self._sorted = sorted((each.span.start, n) for n, each in self.images.items())
-                self._sites, self._cells = {}, {}
+                self._forget()
 
     def place(self, address: int) -> Place:
         if index := bisect_right(self._sorted, address, key=lambda entry: entry[0]):
@@ -108,20 +111,13 @@ class Layout:
             )
         return image.base + place.offset
 
-    def site(self, pc: int, caller: int) -> Site:
-        if (site := self._sites.get((pc, caller))) is None:
-            site = self.libraries.site(self.place(pc), self.place(caller) if caller else None)
-            self._sites[pc, caller] = site
-        return site
+    def _site(self, pc: int, caller: int) -> Site:
+        return self.libraries.site(self.place(pc), self.place(caller) if caller else None)
 
-    def cell(self, address: int, root: int = 0, size: int = 0) -> tuple[int, State]:
+    def _cell(self, address: int, root: int = 0, size: int = 0) -> tuple[int, State]:
         """The location at an address, and the state that it belongs to."""
-        if (cell := self._cells.get((address, root))) is None:
-            if (place := self.place(address)).library:
-                cell = self.libraries.location(place), State(place)
-                self.libraries.sizes[place] = max(size, self.libraries.sizes.get(place, 1))
-            else:
-                holder = self.place(root)
-                cell = address, State(holder if holder.library else None, is_heap=True)
-            self._cells[address, root] = cell
-        return cell
+        if (place := self.place(address)).library:
+            self.libraries.sizes[place] = max(size, self.libraries.sizes.get(place, 1))
+            return self.libraries.location(place), State(place)
+        holder = self.place(root)
+        return address, State(holder if holder.library else None, is_heap=True)

@@ -24,6 +24,8 @@ class Phase:
     lock: Literal["emit", "compile"] | None = None
     salt: str | None = None
     is_judged: bool = True
+    is_thorough: bool = False
+    """If it shows more memory to publish, its snapshot ends there, since it will be run again."""
 
 
 class Output(NamedTuple):

@@ -17,6 +17,11 @@ from ptxstress.sensors.native.layout import Layout
 
 _KINDS = {int(kind): kind for kind in Kind}
 _OUTSIDE: tuple[Outside, ...] = ("reads-files", "writes-files", "starts-processes")
+_FLAGS = [
+    (*(bool(n & flag) for flag in (wire.ONLY_COUNTS, wire.IS_TRY, wire.IS_FREE)), not n & wire.IS_AFTER_WAIT)
+    for n in range(256)
+]
+"""For each byte of flags, the last fields of an Access."""
 _REGISTER_BYTES, _RSP = 27 * 8, 19
 
 
@@ -75,46 +80,30 @@ class Report:
         start = ctypes.sizeof(wire.Report)
         events = self._memory[start : start + self.head.event_count * wire.EVENT.size]
         found, guards = [], layout.libraries.guards
-        for event in wire.EVENT.iter_unpack(events):
-            pc, caller, address, before, after, root, hit, repeats = event[:8]
-            thread, team, job, number, flags, size, boundaries = event[8:]
-            kind, site = _KINDS[number], layout.site(pc, caller)
-            own = address if flags & wire.IS_OWN else 0
-            parts = _parts(address % 8, size, boundaries) if kind <= Kind.ATOMIC else ((0, 0),)
-            for offset, length in parts:
-                location, state = layout.cell(address + offset, root, length)
-                shift, mask = 8 * offset, (1 << 8 * length) - 1
+        sites, cells = layout.site, layout.cell
+        for (
+            pc, caller, address, before, after, root, hit, repeats,
+            thread, team, job, number, flags, size, boundaries,
+        ) in wire.EVENT.iter_unpack(events):  # fmt: skip
+            kind, party, site = _KINDS[number], team << 2 | job, sites(pc, caller)
+            rest = hit, repeats, address if flags & wire.IS_OWN else 0, *_FLAGS[flags]
+            for offset, length, shift, mask in _parts(number, address % 8, size, boundaries):
+                location, state = cells(address + offset, root, length)
                 if flags & wire.IS_GUARD:
                     guards.add(location)
-                elif kind == Kind.READ and location in guards:
+                elif kind is Kind.READ and location in guards:
                     if not before & 1:
                         break
                     kind = Kind.ONCE_PASSED
-                found.append(
-                    Access(
-                        kind,
-                        team << 2 | job,
-                        thread,
-                        job,
-                        location,
-                        state,
-                        site,
-                        before >> shift & mask,
-                        after >> shift & mask,
-                        hit,
-                        repeats,
-                        own,
-                        bool(flags & wire.ONLY_COUNTS),
-                        bool(flags & wire.IS_TRY),
-                        bool(flags & wire.IS_FREE),
-                        not flags & wire.IS_AFTER_WAIT,
-                    )
-                )
+                old, new = before >> shift & mask, after >> shift & mask
+                found.append(Access(kind, party, thread, job, location, state, site, old, new, *rest))
         return found
 
 
 @cache
-def _parts(start: int, size: int, boundaries: int) -> tuple[tuple[int, int], ...]:
-    """The offset and the length of each location that an access covers."""
+def _parts(kind: int, start: int, size: int, boundaries: int) -> list[tuple[int, int, int, int]]:
+    """The offset, length, shift and mask of each location that an access covers."""
+    if kind > Kind.ATOMIC:
+        return [(0, 0, 0, 0)]
     cuts = [0, *(n for n in range(1, size) if boundaries >> (start + n) & 1), size]
-    return tuple((left, right - left) for left, right in pairwise(cuts))
+    return [(low, high - low, 8 * low, (1 << 8 * (high - low)) - 1) for low, high in pairwise(cuts)]

@@ -49,6 +49,7 @@ static inline bool failed(i64 result) { return result < 0 && result > -4096; }
 void *memcpy(void *to, const void *from, size_t size);
 void *memset(void *to, int byte, size_t size);
 void *reserve(u64 address, u64 size); /* zeroed pages, or null; `address` is a wish */
+void unreserve(void *start, u64 size);
 u64 nanoseconds(int clock);
 void doze(void);
 
@@ -197,6 +198,7 @@ extern u64 (*original_usable_size)(void *);
 enum State { UNUSED, READY, ON_FUTEX, POLLING, ON_FILE, AT_GATE, FOR_EVER };
 
 #define MOST_HELD 32
+#define IS_A_SET_UP (1ull << 63) /* in `held`: it is the flag of a set-up that runs once */
 #define MOST_POLLED 8
 
 struct Thread {
@@ -216,7 +218,7 @@ struct Thread {
     u32 wanted_hit;
     struct { u64 address, value, registers; } polled[MOST_POLLED];
     u64 polled_count, impatience, sleeps, file_wait_began;
-    u32 preempted_hit, ended_in;
+    u32 preempted_hit, born_in, ended_in; /* the last two are phases */
     bool has_run, was_preempted, owes_a_switch, has_stale_value;
     u64 stale_value;
     void (*initialiser)(void);
@@ -261,7 +263,8 @@ struct Event {
     u32 hit, repeats;
     u16 thread, team, job;
     u8 kind, flags, size, boundaries;
-    u8 padding[6];
+    u16 locks; /* a hash of those held */
+    u8 padding[4];
 };
 
 enum Moment { BEFORE, WITHIN, AFTER };
@@ -293,6 +296,12 @@ void on_job_end(void);
 void note_wait_for_python(void);
 void note_outside(u64 what);
 void stop_logging(void);
+u64 object_at(u64 address); /* the block or mapping, or 0 */
+u64 root_of(u64 address);
+
+/* ---- filter.c ---- */
+
+void report_conflicts(struct Event *events, u64 count, const struct Plan *plan);
 
 /* ---- report.c ---- */
 

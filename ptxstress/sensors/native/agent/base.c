@@ -37,6 +37,8 @@ void *reserve(u64 address, u64 size) {
     return (void *)result;
 }
 
+void unreserve(void *start, u64 size) { KERNEL(SYS_munmap, start, size); }
+
 u64 nanoseconds(int clock) {
     struct timespec now = {0};
     KERNEL(SYS_clock_gettime, clock, &now);
@@ -74,6 +76,6 @@ u64 *map_entry(struct Map *map, u64 key) {
 u64 map_value(const struct Map *map, u64 key) { return map->size ? find(map, key)->value : 0; }
 
 void map_clear(struct Map *map) {
-    if (map->size) KERNEL(SYS_munmap, map->pairs, map->size * sizeof(struct Pair));
+    if (map->size) unreserve(map->pairs, map->size * sizeof(struct Pair));
     *map = (struct Map){0};
 }

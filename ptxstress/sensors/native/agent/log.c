@@ -1,25 +1,14 @@
-/* Logs accesses to shared memory and operations on locks, and preempts where the schedule says.
- *
- * A compile reads far more shared memory than any compile writes. So everything is logged, and at
- * the end of the phase only what can be part of a conflict goes into the report.
- */
+/* Logs accesses to shared memory and operations on locks, and preempts where the schedule says. */
 #include "agent.h"
 
 #define MOST_LOGGED (6u << 20)
-#define DROPPED 0xff
 #define HITS_KEPT 12 /* of an access that changes nothing; later ones are only counted */
-
-/* What is known of one word in this phase, packed into a value of `words`. */
-union Word {
-    u64 packed;
-    struct { u32 party; u8 boundaries; bool is_written, is_contested; };
-};
 
 static struct Plan plan;
 static struct Event *events;
 static u64 event_count, settled_count, steps_taken, turn, old_accesses, last_context;
 static bool is_logging;
-static struct Map hits, repeats, words, roots, written, finished_once;
+static struct Map hits, repeats, roots, finished_once;
 
 /* A store that is about to happen, and that a spinning thread may be waiting for. */
 static struct { u64 address, before; } pending;
@@ -34,13 +23,13 @@ static u64 bytes_at(u64 address, u64 size) {
 
 /* ---- The global through which an object on the heap was reached ---- */
 
-static u64 object_at(u64 address) {
+u64 object_at(u64 address) {
     const struct Granule *span = span_at(address);
     if (!span) return 0;
     return span->size_class ? block_at(address).address : (u64)span;
 }
 
-static u64 root_of(u64 address) {
+u64 root_of(u64 address) {
     u64 object = object_at(address);
     return object ? map_value(&roots, object) : 0;
 }
@@ -59,6 +48,8 @@ static struct Event *append(u64 pc, u64 address, u8 kind, u8 flags, u32 hit) {
     *event = (struct Event){pc, caller_pc(), address, .root = root_of(address), .hit = hit,
                             .thread = number_of(current), .team = current->team, .job = current->job,
                             .kind = kind, .flags = flags};
+    for (u64 n = 0; n < current->held_count; n++)
+        if (!(current->held[n] & IS_A_SET_UP)) event->locks = (u16)mix(event->locks, current->held[n]);
     event_count++;
     return event;
 }
@@ -201,10 +192,10 @@ bool before_operation(u64 pc, u64 object, enum Kind kind) {
 
 static void update_held(u64 object, enum Kind kind) {
     if ((kind == ACQUIRE || kind == SHARE || kind == ONCE_BEGIN) && current->held_count < MOST_HELD)
-        current->held[current->held_count++] = object;
+        current->held[current->held_count++] = object | (kind == ONCE_BEGIN ? IS_A_SET_UP : 0);
     if (kind != RELEASE) return;
     u64 n = current->held_count;
-    while (n && current->held[n - 1] != object) n--;
+    while (n && (current->held[n - 1] & ~IS_A_SET_UP) != object) n--;
     if (n) current->held_count--;
     for (; n && n <= current->held_count; n++) current->held[n - 1] = current->held[n];
 }
@@ -217,7 +208,7 @@ void on_operation(u64 pc, u64 object, enum Kind kind, u8 flags) {
         bool is_section = kind == ACQUIRE || kind == SHARE || kind == ONCE_BEGIN || kind == RELEASE;
         if (is_section || !is_a_repeat(mix(context, kind), event_count)) {
             flags |= standing == OWN_PUBLISHED ? IS_OWN : 0;
-            append(pc, object, kind, flags, current->wanted_hit)->before = context;
+            append(pc, object, kind, flags, current->wanted_hit);
         }
     }
     update_held(object, kind);
@@ -242,64 +233,17 @@ void begin_phase(const struct Plan *new_plan) {
     plan = *new_plan, is_logging = plan.is_recorded;
     event_count = settled_count = steps_taken = turn = old_accesses = 0;
     map_clear(&hits), map_clear(&repeats);
-    for (u64 n = 0; n < plan.written_count; n++) *map_entry(&written, plan.written[n]) = true;
     if (is_logging) report->event_count = report->reached_count = report->steps_taken = report->waited_for_python = report->outside = 0;
     begin_memory_phase(plan.published, plan.published_count);
     keep_private(plan.private, plan.private_count);
 }
 
-static bool is_access(const struct Event *event) { return event->kind <= ATOMIC; }
-
-/* Finds the words that are written, and those that two compiles or two teams of threads touch. */
-static void survey_words(void) {
-    for (struct Event *event = events; event < events + event_count; event++) {
-        /* Code checks the guard of a C++ static inline, so those reads are kept. */
-        if (event->kind == READ || !(is_access(event) || event->flags & IS_GUARD)) continue;
-        ((union Word *)map_entry(&words, event->address / 8))->is_written = true;
-        *map_entry(&written, event->address / 8) = true;
-    }
-    for (struct Event *event = events; event < events + event_count; event++) {
-        if (!is_access(event) && !(event->flags & IS_GUARD)) continue;
-        if (!map_value(plan.is_alone ? &written : &words, event->address / 8)) {
-            event->kind = DROPPED;
-            continue;
-        }
-        union Word *word = (union Word *)map_entry(&words, event->address / 8);
-        u32 party = 1u << 31 | event->team << 16 | event->job;
-        word->is_contested |= word->party && word->party != party;
-        word->party = party;
-        word->boundaries |= (u8)(1 << event->address % 8 | 1 << (event->address % 8 + event->size));
-    }
-}
-
-/* A critical section in which nothing was kept is dropped, unless it is the first of its kind. */
-static void drop_empty_section(struct Event *release, struct Map *seen) {
-    struct Event *acquire = release - 1;
-    if (acquire < report->events || acquire->address != release->address || acquire->thread != release->thread) return;
-    if ((acquire->kind == ACQUIRE || acquire->kind == SHARE) && (*map_entry(seen, acquire->before | 1))++)
-        report->event_count -= 2;
-}
-
 void end_phase(void) {
-    if (!is_logging) return stop_logging();
-    is_logging = false;
-    struct Map seen = {0};
-    survey_words();
-    for (struct Event *event = events; event < events + event_count; event++) {
-        if (is_access(event)) {
-            union Word word = {map_value(&words, event->address / 8)};
-            if (!plan.is_alone && !word.is_contested) continue;
-            event->boundaries = word.boundaries;
-        } else if (event->kind == DROPPED) {
-            continue;
-        }
-        if (report->event_count == MOST_EVENTS) give_up(TOO_BUSY);
-        struct Event *kept = &report->events[report->event_count++];
-        *kept = *event, kept->root = kept->root ?: root_of(kept->address);
-        if (kept->kind == RELEASE) drop_empty_section(kept, &seen);
+    if (is_logging) {
+        is_logging = false;
+        report_conflicts(events, event_count, &plan);
+        report->steps_taken = steps_taken;
     }
-    report->steps_taken = steps_taken;
-    map_clear(&words), map_clear(&seen);
     keep_private(NULL, 0);
     stop_logging();
 }

@@ -56,7 +56,7 @@ static void save_stack(const struct Thread *thread, const struct Registers *regi
     stack->awaited = thread->state == ON_FUTEX ? thread->wanted : 0;
     if (thread->state == POLLING && thread->polled_count)
         stack->awaited = thread->polled[(thread->polled_count - 1) % MOST_POLLED].address;
-    memcpy(stack->held, thread->held, sizeof stack->held);
+    for (u64 n = 0; n < thread->held_count; n++) stack->held[n] = thread->held[n] & ~IS_A_SET_UP;
     /* The stack pointer may be what is broken, so the kernel does the copying, a page at a time. */
     int pipe[2] = {-1, -1};
     KERNEL(SYS_pipe, pipe);

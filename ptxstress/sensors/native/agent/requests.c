@@ -44,6 +44,7 @@ static i64 run_phase(const struct Plan *plan, const int *gates, u64 count) {
 static void await_job(int gate) {
     if (!reach_gate(gate)) return;
     limit_time(0), end_phase(), report_libraries();
+    threads->registers.rax = report->reached_count; /* what RUN_PHASE returns */
     is_serving = true;
 }
 

@@ -170,7 +170,7 @@ static int create(void *thread, void *attributes, void *(*function)(void *), voi
 
 static int join(void *thread, void *result) {
     if (!is_unseen(FROM) && current->held_count) { /* a wait with a lock held is a place to preempt */
-        void *lock = (void *)current->held[current->held_count - 1];
+        void *lock = (void *)(current->held[current->held_count - 1] & ~IS_A_SET_UP);
         before(FROM, lock, WAIT), note(FROM, lock, WAIT, 0);
     }
     return quietly(ORIGINAL_OF(pthread_join), thread, result, 0, 0);

@@ -110,7 +110,7 @@ void preempt(void) { current->priority = lowest -= APART; }
 
 static bool holds(const struct Thread *thread, u64 lock) {
     for (u64 n = 0; n < thread->held_count; n++)
-        if (thread->held[n] == lock) return true;
+        if ((thread->held[n] & ~IS_A_SET_UP) == lock) return true;
     return false;
 }
 
@@ -249,6 +249,7 @@ i64 new_thread(u64 flags, u64 stack, u32 *parents_word, u32 *childs_word, u64 fs
         .registers = cpu, .fs = flags & CLONE_SETTLS ? fs : current->fs, .caller = scratch->caller,
         .id = next_id++, .id_word = flags & CLONE_CHILD_CLEARTID ? childs_word : NULL,
         .state = READY, .priority = current->priority + 1, .job = current->job, .quiet = 1,
+        .born_in = phase,
         .team = current->job ? current->team : number_of(thread)};
     thread->registers.rax = 0, thread->registers.rsp = stack;
     save_vectors(thread);
