@@ -1,7 +1,7 @@
 """Follows up a schedule that broke an output: its controls, its repeats, its cause and its cures."""
 
 import logging
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from ptxstress.compilers.registry import abilities
@@ -15,10 +15,13 @@ from ptxstress.model.settings import LockScope
 from ptxstress.sensors.accesses import Kind, Run
 from ptxstress.sensors.native.lane import Conditions
 from ptxstress.sensors.native.session import Session
+from ptxstress.sensors.native.wire import MOST_PRIVATE
 from ptxstress.trials.classifier import Observation
 
 _PREFERENCE = ("invalid", "different", "rejected", "crashed", "hung")
 _CURE_RUNS = 2
+_MORE_TRIES = 8
+"""The schedules to spend on an invalid output, once a lesser failure has shown the race."""
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +39,13 @@ class Breakage:
     def schedule(self) -> Schedule:
         return self.candidate.schedule
 
+    def moved_to(self, cut: Cut) -> Candidate:
+        """The same schedule, with its last preemption at another cut."""
+        preemptions = (*self.schedule.preemptions[:-1], cut.preemption)
+        return replace(
+            self.candidate, schedule=replace(self.schedule, preemptions=preemptions), cut=cut
+        )
+
     @property
     def is_slow(self) -> bool:
         """Each run of it waits out a timeout."""
@@ -48,23 +58,16 @@ def rank(failure: Observation) -> int:
 
 
 class Blame:
-    """Unless it ``asks_alone`` whether a module varies by itself, which takes new workers, only the
-    two compiles in sequence can excuse a ``different`` output."""
-
-    def __init__(self, session: Session, asks_alone: bool = True) -> None:
-        self._session, self._runner, self._asks_alone = session, session.runner, asks_alone
+    def __init__(self, session: Session, varying: Collection[int]) -> None:
+        """The outputs of the ``varying`` modules differ from their baselines by themselves."""
+        self._session, self._runner, self._varying = session, session.runner, varying
         self._controls: dict[Schedule, list[list[Fault]]] = {}
         self.unswitched: list[Observation] = []
         """The failures that came with no preemption at all."""
 
     def significant(self, failures: Iterable[Observation]) -> list[Observation]:
         """The failures, less the ``different`` outputs of modules that vary by themselves."""
-        return [
-            seen
-            for seen in failures
-            if not (self._asks_alone and seen.outcome == "different")
-            or not self._runner.varies_alone(seen.module)
-        ]
+        return [f for f in failures if f.outcome != "different" or f.module not in self._varying]
 
     def unexcused(self, schedule: Schedule, run: Run) -> list[Observation]:
         """The run's failures that the same compiles do not also have in sequence."""
@@ -136,10 +139,7 @@ class Blame:
         """The last cut in this direction at which the schedule fails, next to one where it passes."""
 
         def fails(number: int) -> bool:
-            preemptions = (*broken.schedule.preemptions[:-1], cuts[number].preemption)
-            return not self.passes(
-                replace(broken.schedule, preemptions=preemptions), broken.conditions
-            )
+            return not self.passes(broken.moved_to(cuts[number]).schedule, broken.conditions)
 
         passing = failing + step
         while 0 <= passing < len(cuts) and fails(passing):
@@ -149,6 +149,38 @@ class Blame:
             middle = (passing + failing) // 2
             failing, passing = (middle, passing) if fails(middle) else (failing, middle)
         return failing
+
+    def better_evidence(
+        self, broken: Breakage, states: Collection[Hashable]
+    ) -> tuple[Breakage, Suspect] | None:
+        """An invalid output tells more than a different one. It is sought at the nearby cuts."""
+        if broken.observation.outcome not in ("different", "rejected"):
+            return None
+        nearby = [
+            cut for cut in broken.candidate.siblings if not set(cut.states).isdisjoint(states)
+        ]
+        moved = [broken.moved_to(cut) for cut in nearby[:_MORE_TRIES]]
+        runs = self._session.force((each.schedule for each in moved), broken.conditions)
+        for candidate, run in zip(moved, runs, strict=True):
+            for seen in self.unexcused(candidate.schedule, run):
+                if seen.outcome == "invalid":
+                    other = Breakage(candidate, run, seen, broken.conditions)
+                    if weigh_suspect(suspect := self.investigate(other)).answer == "real":
+                        return other, suspect
+        return None
+
+    def without(self, broken: Breakage, states: Iterable[Hashable]) -> Conditions:
+        """Conditions under which the search can go on as if this race were mended: each compile
+        gets its own copy of the variables. They stay as they were unless that mends the schedule."""
+        copies = filter(None, map(self._session.private_copy, states))
+        private = tuple(dict.fromkeys([*broken.conditions.private, *copies]))[:MOST_PRIVATE]
+        conditions = replace(broken.conditions, private=private)
+        is_worth_trying = conditions != broken.conditions and not broken.is_slow
+        return (
+            conditions
+            if is_worth_trying and self.passes(broken.schedule, conditions)
+            else broken.conditions
+        )
 
     def explained(self, broken: Breakage) -> Breakage:
         """With backtraces, and for a deadlock each thread's locks."""

@@ -29,11 +29,15 @@ class Cases:
         } - {touch.site for touch in touches if touch.location in counts}
         self._varying = {touch.state for touch in touches if len(written[touch.location]) > 1}
 
-    def of(self, site: Site, value: int, is_in_a_set_up: bool = False) -> Hashable:
+    def of(self, site: Site, value: int, is_coarse: bool = False) -> Hashable:
         """An instruction that meets a few small values handles a setting, where each value may lead
         elsewhere. Otherwise it handles a name, an address or a count, of which the code can only
-        care whether it is the same. A set-up runs once, so its values never meet another's."""
-        if is_in_a_set_up:
+        care whether it is the same.
+
+        An access ``is_coarse`` in a set-up, which runs only once, and where the language's library
+        works on its own state, which it treats alike for every caller.
+        """
+        if is_coarse:
             return site.instruction
         return (site, value) if site in self._settings and value < _SMALL else site
 

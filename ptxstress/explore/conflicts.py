@@ -110,6 +110,7 @@ class _Predictor:
         self._by_location: defaultdict[int, list[int]] = defaultdict(list)
         self._operations: list[int] = []
         self._visits: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
+        locks = {(s.lock, s.kind) for held in set(locksets) for s in held}
         depth, aside = 0, None
         needs: defaultdict[int, set[int]] = defaultdict(set)
         for index, access in enumerate(accesses):
@@ -117,7 +118,7 @@ class _Predictor:
             self._is_aside.append(access.thread == aside)
             if access.kind == Kind.PREEMPTED:
                 depth, aside = depth + 1, access.thread
-            else:
+            elif not (access.is_internal and (access.location, "lock") in locks):
                 is_data = access.kind <= Kind.ATOMIC
                 (self._by_location[access.location] if is_data else self._operations).append(index)
                 self._visits[access.location, access.party].append(index)

@@ -47,7 +47,7 @@ def shared_state(
         for state, its in everything.items()
         if isinstance(state, State) and (state in racy or _is_shared(state, its))
     }
-    evidence = {s: its.evidence(s in racy, names.is_runtimes(s)) for s, its in known.items()}
+    evidence = {s: its.evidence(s in racy, s.is_runtimes) for s, its in known.items()}
     classes = {state: class_of(its) for state, its in evidence.items()}
     symbols = _symbols(names, classes)
     groups: defaultdict[tuple[str, str], list[State]] = defaultdict(list)

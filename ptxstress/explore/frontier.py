@@ -12,7 +12,8 @@ from ptxstress.sensors.accesses import Access, Kind, Site
 MOST_PREEMPTIONS = 2
 _NEIGHBOURS = 2
 """Two preemptions are combined where they bear on the same state, or on state that a compile uses
-within so many cuts of the first. Otherwise the first has no effect on what the second shows."""
+within so many cuts of the first. Two that are under no lock are always combined."""
+_UNLOCKED = frozenset(["plain", "lost-update"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,9 @@ class Candidate:
     cut: Cut | None = field(default=None, repr=False)
     lineage: tuple[tuple[Hashable, frozenset[Hashable]], ...] = ()
     """For each preemption, its case and the state that is used near it."""
+    is_called_for: bool = True
+    are_alike: bool = False
+    """Its two modules leave the same value somewhere, which makes them a case of their own."""
 
 
 class Frontier:
@@ -41,8 +45,8 @@ class Frontier:
         self.settled: set[Hashable] = set()
         """State on which a race is proved, and which therefore needs no more schedules."""
 
-    def extend(self, parent: Candidate, cuts: Sequence[Cut]) -> Iterator[tuple[Candidate, bool]]:
-        """The candidates that follow from a run of ``parent``, and whether each is called for."""
+    def extend(self, parent: Candidate, cuts: Sequence[Cut]) -> Iterator[Candidate]:
+        """The candidates that follow from a run of ``parent``."""
         turns: defaultdict[tuple[int, int], list[Cut]] = defaultdict(list)
         for cut in cuts:
             if cut.depth < MOST_PREEMPTIONS:
@@ -53,40 +57,42 @@ class Frontier:
                     near = siblings[max(0, number - _NEIGHBOURS) : number + _NEIGHBOURS + 1]
                     yield self._at(parent, cut, siblings, near)
             if not siblings[0].depth:
-                repeating = (
-                    *self._at_every_hit(parent, siblings),
-                    *self._at_set_ups(parent, siblings),
-                )
-                yield from ((one, True) for one in repeating)
+                yield from self._at_every_hit(parent, siblings)
+                yield from self._at_set_ups(parent, siblings)
 
-    def _at(
-        self, parent: Candidate, cut: Cut, siblings: list[Cut], near: list[Cut]
-    ) -> tuple[Candidate, bool]:
+    def _at(self, parent: Candidate, cut: Cut, siblings: list[Cut], near: list[Cut]) -> Candidate:
         schedule, lineage = parent.schedule, parent.lineage[: cut.depth]
         conflicts = [each for each in cut.conflicts if each.manner != "once"]
         if lineage:
-            conflicts = [each for each in conflicts if each.first.state in lineage[-1][1]]
+            conflicts = [
+                each for each in conflicts if {each.first.state, each.manner} & lineage[-1][1]
+            ]
         before = tuple(case for case, _ in lineage)
         goals = {goal for each in conflicts for goal in self._goals(schedule, before, each)}
+        if parent.are_alike and not lineage and not any(each.in_set_ups[0] for each in conflicts):
+            goals |= {(goal, schedule.first.module, schedule.second.module) for goal in goals}
         is_called_for = not goals <= self._taken
         self._taken |= goals
         case = self._both(cut.conflicts[0])[0], cut.conflicts[0].manner
         related = frozenset(state for each in near for state in (each.access.state, *each.states))
+        if any(each.manner in _UNLOCKED and not each.first.is_internal for each in cut.conflicts):
+            related |= _UNLOCKED
         preemptions = (*schedule.preemptions[: cut.depth], cut.preemption)
-        candidate = Candidate(
+        return Candidate(
             replace(schedule, preemptions=preemptions),
             *_states(cut.conflicts),
             siblings,
             cut,
             (*lineage, (case, related)),
+            is_called_for,
+            parent.are_alike,
         )
-        return candidate, is_called_for
 
     def _both(self, conflict: Conflict) -> tuple[Hashable, Hashable]:
         first, second, in_set_ups = conflict.first, conflict.second, conflict.in_set_ups
         return (
-            self._cases.of(first.site, first.after, in_set_ups[0]),
-            self._cases.of(second.site, second.after, in_set_ups[1]),
+            self._cases.of(first.site, first.after, in_set_ups[0] or first.is_internal),
+            self._cases.of(second.site, second.after, in_set_ups[1] or second.is_internal),
         )
 
     def _goals(
@@ -101,7 +107,9 @@ class Frontier:
         yield kind, modules[1] == modules[2]
         if manner == "plain" and not before:
             for access in (first, second):
-                is_bare_read = access.kind == Kind.READ and conflict.is_bare
+                is_bare_read = (
+                    access.kind == Kind.READ and conflict.is_bare and not access.is_internal
+                )
                 if self._cases.is_tried_in_every_module(access.state, is_bare_read):
                     yield kind, access is first, modules[access.job]
 
@@ -116,7 +124,9 @@ class Frontier:
                 is_wanted = conflict.lasts and conflict.manner != "once" and not first.only_counts
                 if is_wanted and first.state not in self.settled:
                     hits[
-                        self._both(conflict)[0] if conflict.in_set_ups[0] else first.site,
+                        first.site.instruction
+                        if conflict.in_set_ups[0] or first.is_internal
+                        else first.site,
                         cut.moment,
                     ].setdefault(cut, []).append(conflict)
         planned: dict[Hashable, tuple[int, list[Cut], list[Conflict]]] = {}
@@ -153,5 +163,5 @@ def _repeating(
 
 
 def _states(conflicts: Sequence[Conflict]) -> tuple[frozenset[Hashable], frozenset[Hashable]]:
-    bare = (each for each in conflicts if each.manner in ("plain", "lost-update"))
+    bare = (each for each in conflicts if each.manner in _UNLOCKED)
     return frozenset(each.first.state for each in conflicts), frozenset(e.first.state for e in bare)

@@ -8,19 +8,19 @@ from dataclasses import dataclass, field, replace
 
 from ptxstress.compilers.registry import abilities
 from ptxstress.explore import describe
-from ptxstress.explore.blame import Blame, rank
-from ptxstress.explore.search import Findings, Goal, Proof, Search
+from ptxstress.explore.blame import rank
+from ptxstress.explore.findings import Findings, Proof
+from ptxstress.explore.search import Goal, Search
 from ptxstress.explore.survey import Survey
 from ptxstress.judgement.schedules import least_cure
 from ptxstress.model.errors import PtxstressError
 from ptxstress.model.evidence import StateEvidence, Suspect
-from ptxstress.model.schedule import Compile, Schedule, Variable
+from ptxstress.model.schedule import Compile, Schedule
 from ptxstress.model.settings import LockScope
 from ptxstress.model.shared_state import STATE_CLASSES, Audit, Interleaving, SharedState, Unwatched
 from ptxstress.ptx.collector import collector_paused
 from ptxstress.sensors.errors import Gap, TracerBug, Untraceable
 from ptxstress.sensors.native.lane import Conditions
-from ptxstress.sensors.native.layout import State
 from ptxstress.sensors.native.outcomes import Killed
 from ptxstress.sensors.native.session import Session
 from ptxstress.trials.classifier import Observation
@@ -103,7 +103,7 @@ def first_race(runner: Runner, near: Schedule, kind: str, module: int | None = N
     The runner may hold other modules than ``near`` was found with. With ``module``, the failure
     must be that module's.
     """
-    goal = Goal(kind, near.variable.place if near.variable else None, module)
+    goal = Goal(frozenset([near.variable.place] if near.variable else []), kind, module)
     modules = _by_size(runner.subjects)[:_NEARBY_MODULES]
     return next(iter(_search(runner, modules, _LEAST_SECONDS, goal).races), None)
 
@@ -185,13 +185,11 @@ def _noting_doubts(findings: Findings) -> Iterator[None]:
 
 def _unsound(session: Session, survey: Survey, findings: Findings) -> dict[int, str]:
     """The modules for which the search does not speak, and why."""
-    found, blame = {}, Blame(session)
+    found = {}
     for module, run in survey.failed.items():
-        path, failures = (
-            session.runner.subjects[module].module.path,
-            blame.significant(run.failures),
-        )
-        if not failures:
+        path, failures = session.runner.subjects[module].module.path, run.failures
+        if failures[0].outcome == "different" and session.runner.varies_alone(module):
+            findings.varying.add(module)
             found[module] = f"the output of {path} varies by itself, so it shows no race"
             continue
         findings.note(failures)
@@ -260,14 +258,10 @@ def _races(
         first, *others = dict.fromkeys(described.states[state] for state in proof.states)
         if any({first, *others} & {race.state, *race.others} for race in races):
             continue
-        state = proof.states[0]
-        assert isinstance(state, State)
-        size = session.libraries.sizes.get(state.place, 8) if state.place else 0
-        variable = Variable(state.place, size) if state.place else None
         same = {key for key, its in described.states.items() if its in (first, *others)}
         rows = describe.interleaving(session.names, proof.broken.run.accesses, same)
         symbol = " and ".join(each.symbol for each in (first, *others))
-        schedule = replace(proof.broken.schedule, variable=variable)
+        schedule = replace(proof.broken.schedule, variable=session.variable(proof.states[0]))
         seen = proof.broken.observation
         races.append(
             Race(first, schedule, seen, Interleaving(symbol, rows), proof.suspect, tuple(others))

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ptxstress.explore.cases import Cases
-from ptxstress.explore.survey import Age, Sample, Touch
+from ptxstress.explore.survey import Age, Mark, Sample, Touch
 from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Compile
 from ptxstress.sensors.accesses import Site
 
@@ -29,6 +29,8 @@ class Pair:
     is_periodic: bool = False
     """The sample does something that its module did not do before, as when a cache is emptied. The
     partner then also goes before it, in place of the compile that did."""
+    are_alike: bool = False
+    """They are different modules that leave the same value, where others leave another."""
 
 
 class _Habit(NamedTuple):
@@ -47,8 +49,27 @@ _Modules = dict[tuple[Age, bool], dict[int, int]]
 
 
 def pairs(samples: Sequence[Sample], cases: Cases) -> list[Pair]:
-    """In the order of the samples, whose modules come the quickest first."""
-    return list(_Pairing(samples, cases).pairs())
+    """In the order of the samples, whose modules come the quickest first, but the cold last."""
+    return [*_Pairing(samples, cases).pairs(), *_alike(samples)]
+
+
+def _alike(samples: Sequence[Sample]) -> Iterator[Pair]:
+    """Two modules with one key meet in a way that neither two with different keys do, nor two
+    compiles of one module."""
+    groups: defaultdict[Mark, dict[int, dict[int, Sample]]] = defaultdict(dict)
+    for sample in samples:
+        for mark, value in sample.marks.items():
+            groups[mark].setdefault(value, {}).setdefault(sample.compile.module, sample)
+    chosen: dict[tuple[int, ...], tuple[Sample, set[Hashable]]] = {}
+    for (_, state, _), by_value in groups.items():
+        shared = [group for group in by_value.values() if len(group) > 1]
+        if shared and len(by_value) > 1:
+            known = (two for two in chosen if any(group.keys() >= set(two) for group in shared))
+            two = next(known, tuple(shared[0])[:2])
+            sample = next(group[two[0]] for group in shared if two[0] in group)
+            chosen.setdefault(two, (sample, set()))[1].add(state)
+    for (_, partner), (sample, states) in chosen.items():
+        yield Pair(sample, Compile(partner), frozenset(states), frozenset(), are_alike=True)
 
 
 class _Pairing:
@@ -77,14 +98,16 @@ class _Pairing:
                 yield each
 
     def _habit(self, touch: Touch) -> _Habit:
-        case = self._cases.of(touch.site, touch.value, touch.is_in_a_set_up)
+        case = self._cases.of(touch.site, touch.value, touch.is_coarse)
         return _Habit(
             case, touch.site, touch.writes, touch.changes, touch.is_bare, touch.only_counts
         )
 
     def pairs(self) -> Iterator[Pair]:
         sites: defaultdict[int, set[Site]] = defaultdict(set)
-        for sample in self._distinct():
+        for cold in (sample for sample in self._samples if sample.age == "cold"):
+            sites[cold.compile.module].update(touch.site for touch in cold.touches)
+        for sample in sorted(self._distinct(), key=lambda sample: sample.age == "cold"):
             own, known = {touch.site for touch in sample.touches}, sites[sample.compile.module]
             is_periodic = sample.age == "repeat" and not own <= known
             known |= own
@@ -116,12 +139,12 @@ class _Pairing:
 
     def _has_most(self, sample: Sample, touch: Touch) -> bool:
         most = sample.hits.get(touch.site), sample.compile.module
-        return self._most.get(touch.site) == most and not (
-            touch.only_counts or touch.is_in_a_set_up
-        )
+        return self._most.get(touch.site) == most and not (touch.only_counts or touch.is_coarse)
 
     def _is_own_case(self, touch: Touch) -> bool:
-        return self._cases.is_tried_in_every_module(touch.state, touch.is_bare and not touch.writes)
+        return self._cases.is_tried_in_every_module(
+            touch.state, touch.is_bare and not (touch.writes or touch.is_coarse)
+        )
 
     def _choose(
         self,
@@ -136,7 +159,6 @@ class _Pairing:
         is_own_case, has_most = self._is_own_case(touch), self._has_most(sample, touch)
         kind = (
             frozenset([own.case, habit.case]),
-            
             module if is_own_case else None,
         )
         for is_same in (False, True):

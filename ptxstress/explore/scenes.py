@@ -1,7 +1,9 @@
 """What a process compiles before a schedule's two compiles, and after them."""
 
+import itertools
+import random
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,15 +11,15 @@ from ptxstress.explore.frontier import Candidate
 from ptxstress.explore.pairing import Pair
 from ptxstress.explore.states import States
 from ptxstress.explore.survey import Sample
-from ptxstress.model.schedule import Compile, Schedule, Variable
-from ptxstress.sensors.accesses import Kind, Site
-from ptxstress.sensors.native.lane import Lane
-from ptxstress.sensors.native.layout import State
+from ptxstress.model.schedule import USED_THREADS, Compile, Published, Schedule
+from ptxstress.sensors.accesses import Kind, Run, Site
+from ptxstress.sensors.native.lane import Lane, joined
 from ptxstress.sensors.native.session import Session
 
 _QUICK_SECONDS = 0.2
 """A warm-up that takes no longer is not worth shortening."""
 _MOST_READERS = 4
+_MODULES_PAIRED = 6
 
 WarmUp = tuple[Compile, ...]
 
@@ -33,26 +35,36 @@ class Scenes:
             self._sites[module].update(touch.site for touch in sample.touches)
         self._milestones = _milestones(samples)
         self._warm_ups: dict[WarmUp, WarmUp] = {}
+        """One object for each, so that its identity can stand for it."""
+        self._published: dict[Hashable, tuple[Published, ...]] = {}
+        self._outcomes: defaultdict[Hashable, set[int]] = defaultdict(set)
 
     def is_quick(self, compiles: Sequence[Compile]) -> bool:
         return sum(self._seconds[each.module] for each in compiles) <= _QUICK_SECONDS
 
-    def are_quick(self, schedule: Schedule) -> bool:
-        return self.is_quick([schedule.first, schedule.second])
+    def quick_pairs(self, rng: random.Random) -> list[tuple[Compile, Compile]]:
+        """Some pairs of different modules, on new threads."""
+        quick = [one for one in map(Compile, self._seconds) if self.is_quick([one, one])]
+        some = rng.sample(quick, min(len(quick), _MODULES_PAIRED))
+        return list(itertools.permutations(some, 2))
 
-    def group(self, pairs: Sequence[Pair]) -> Iterator[tuple[WarmUp, list[Pair]]]:
-        """Each warm-up with the pairs to run after it. The empty one comes last."""
+    def another_than(self, *compiles: Compile) -> Compile:
+        """The quickest module that none of these compiles, or else the first one's."""
+        modules = [each.module for each in compiles]
+        other = next((module for module in self._seconds if module not in modules), modules[0])
+        return Compile(other, USED_THREADS[0])
+
+    def group(self, pairs: Sequence[Pair]) -> Iterator[tuple[list[WarmUp], list[Pair]]]:
+        """The pairs of each sample, with the warm-ups after which to run them. Cold ones are last."""
         by_sample: defaultdict[int, list[Pair]] = defaultdict(list)
         for pair in pairs:
-            by_sample[id(pair.sample)].append(pair)
-        cold: list[Pair] = []
+            by_sample[id(pair.sample) if pair.sample.position else 0].append(pair)
+        cold = by_sample.pop(0, [])
         for its in by_sample.values():
-            if not its[0].sample.position:
-                cold += its
-                continue
             warm_up = self._warm_up(its)
-            yield self._warm_ups.setdefault(warm_up, warm_up), its
-        yield (), cold
+            warm_ups = [warm_up[:-1], warm_up] if its[0].is_periodic else [warm_up]
+            yield [self._warm_ups.setdefault(each, each) for each in warm_ups], its
+        yield [()], cold
 
     def _warm_up(self, pairs: Sequence[Pair]) -> WarmUp:
         """All that came before the sample, unless a part of it is seen to do as well."""
@@ -71,7 +83,21 @@ class Scenes:
         made = {access.site for access in run.accesses if access.kind != Kind.READ}
         return short if wanted <= made and not pairs[0].is_periodic else whole
 
-    def with_follow_ups(self, candidate: Candidate) -> Schedule:
+    def complete(self, candidate: Candidate) -> tuple[Schedule, frozenset[int]]:
+        """Its schedule with all that earlier runs have shown it to need, and the outcomes after
+        which its follow-ups are known to pass."""
+        one = self._with_follow_ups(candidate)
+        published = self._published.get((id(one.warm_up), one.first, one.second), ())
+        passed = self._outcomes[id(one.warm_up), one.afterwards]
+        return replace(one, published=published), frozenset(passed)
+
+    def learn(self, one: Schedule, run: Run) -> None:
+        pair = id(one.warm_up), one.first, one.second
+        self._published[pair] = joined([*self._published.get(pair, ()), *one.published])
+        if run.outcome and not run.failures:
+            self._outcomes[id(one.warm_up), one.afterwards].add(run.outcome)
+
+    def _with_follow_ups(self, candidate: Candidate) -> Schedule:
         """Damage may show late. So after the two compiles come the modules that read the state in
         other ways, one that the process has not met, and the two once more."""
         schedule = candidate.schedule
@@ -80,7 +106,8 @@ class Scenes:
         own = schedule.first.module, schedule.second.module
         covered, others = self._sites[own[0]] | self._sites[own[1]], list[int]()
         near = candidate.states.union(*(related for _, related in candidate.lineage))
-        readers = [entry for state in near for entry in self._states.known[state].readers.items()]
+        known = (self._states.known[state] for state in near if state in self._states.known)
+        readers = [entry for each in known for entry in each.readers.items()]
         for site, module in sorted(readers, key=lambda entry: self._seconds.get(entry[1], 0)):
             is_wanted = site not in covered and site in self._sites[module]
             if is_wanted and len(others) < _MOST_READERS and self.is_quick([Compile(module)]):
@@ -90,10 +117,6 @@ class Scenes:
         new = next((module for module in self._seconds if module not in met), None)
         others += [new] if new is not None and self.is_quick([Compile(new)]) else []
         return replace(schedule, afterwards=tuple(dict.fromkeys([*others, *own])))
-
-    def variable(self, state: State) -> Variable | None:
-        sizes = self._session.libraries.sizes
-        return Variable(state.place, sizes.get(state.place, 8)) if state.place else None
 
 
 def _milestones(samples: Sequence[Sample]) -> defaultdict[int, list[int]]:

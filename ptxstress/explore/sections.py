@@ -24,7 +24,8 @@ class Section:
     state: Hashable
     kind: Sort
     """A ``claim`` is a word that an atomic access took from zero, and that its thread changed again
-    later. Every spin lock looks so, but so does a count of users: only a schedule can tell."""
+    later. Every spin lock looks so, but so does a count of users: only a schedule can tell.
+    One of the C library's own is taken for a lock."""
     start: int
     end: int
     is_in_a_set_up: bool
@@ -46,9 +47,11 @@ def locksets(accesses: Sequence[Access]) -> list[Lockset]:
         if kind == Kind.READ:
             continue
         if kind in _OPENERS or index in claims:
-            sort = _OPENERS.get(kind, "claim")
+            sort = _OPENERS.get(kind, "lock" if access.is_internal else "claim")
             end, is_inside = claims.get(index, len(accesses)), is_in_a_set_up(sections)
-            section = Section(access.location, access.state, sort, index, end, is_inside or sort == "once")
+            section = Section(
+                access.location, access.state, sort, index, end, is_inside or sort == "once"
+            )
             held[thread] += (section,)
         elif sections and (ended := _ended_by(access, index, sections)):
             ended.end = index

@@ -30,10 +30,9 @@ class Known:
     met: set[Site] = field(default_factory=set)
     """The instructions of accesses that two threads were brought to at the same time."""
     threads: set[int] = field(default_factory=set)
-    planned: int = 0
-    tried: int = 0
+    untried: int = 0
     bare_untried: int = 0
-    """Of those planned and not tried, the schedules for conflicts with no lock in common."""
+    """The schedules that are still to run, and those of them that are for conflicts with no lock in common."""
 
     def evidence(self, is_racy: bool, is_runtimes: bool) -> StateEvidence:
         # The libraries' own caches are filled with no lock, but always with the same values.
@@ -44,7 +43,7 @@ class Known:
             has_plain_writes=self.has_plain_writes,
             has_data_race=bool(self.met & self.bare_writers)
             and not (is_runtimes and is_idempotent),
-            untried=self.planned - self.tried,
+            untried=self.untried,
             untried_with_no_lock=self.bare_untried,
         )
 
@@ -71,7 +70,7 @@ class States:
                     known = self.known[access.state]
                     known.readers.setdefault(access.site, module)
                     known.threads.add(access.thread)
-            elif kind not in (Kind.PREEMPTED, Kind.ONCE_PASSED):
+            elif kind not in (Kind.PREEMPTED, Kind.ONCE_PASSED, Kind.CONTENTS):
                 key = access.location, access.site, access.after, module, is_repeat, len(held)
                 if key not in seen:
                     seen.add(key)
@@ -105,22 +104,9 @@ class States:
             if access.changes and not protects_a_write(held):
                 known.bare_writers.add(access.site)
 
-    def plan(self, states: Iterable[Hashable], bare: Iterable[Hashable]) -> None:
+    def owe(self, states: Iterable[Hashable], bare: Iterable[Hashable], number: int) -> None:
+        """Change the number of schedules that are still to run on these."""
         for state in states:
-            self.known[state].planned += 1
+            self.known[state].untried += number
         for state in bare:
-            self.known[state].bare_untried += 1
-
-    def tick(self, states: Iterable[Hashable], bare: Iterable[Hashable]) -> None:
-        """One of the schedules that were planned for these has run, and shown what it was to."""
-        for state in states:
-            self.known[state].tried += 1
-        for state in bare:
-            self.known[state].bare_untried -= 1
-
-    def plan_less(self, states: Iterable[Hashable], bare: Iterable[Hashable]) -> None:
-        """A schedule that was planned for these is no longer needed."""
-        for state in states:
-            self.known[state].planned -= 1
-        for state in bare:
-            self.known[state].bare_untried -= 1
+            self.known[state].bare_untried += number

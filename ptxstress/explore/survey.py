@@ -25,14 +25,19 @@ from ptxstress.sensors.native.session import Session, Task
 LONGEST_HISTORY = 1100
 """A cache that is emptied, or a table that grows, at a round number up to 1,024 is met."""
 _HISTORY_SECONDS = 3.0
-"""What the long history may take. A third of it, if the compiles leave nothing changed."""
+"""What the long history may take. A quarter of it, once the compiles meet no new values."""
+_CALM = 20
 _LOCATIONS_KEPT = 16
 """For each instruction and piece of state. That is enough to find two compiles that meet."""
+_SMALL = 1 << 32
 _QUICK = 2
 """A quick module takes at most so many times what the quickest does that changes something."""
 
 Age = Literal["cold", "first", "repeat"]
 """The compile is its process's first, or its module's first in a warm process, or neither."""
+
+Mark = tuple[Site, Hashable, int]
+"""An instruction, the state that it writes, and the word of the object that it publishes, or -1."""
 
 
 class Touch(NamedTuple):
@@ -48,7 +53,8 @@ class Touch(NamedTuple):
     is_bare: bool
     """It is a plain access with no lock."""
     only_counts: bool
-    is_in_a_set_up: bool = False
+    is_coarse: bool = False
+    """As for ``Cases.of``."""
     is_a_step: bool = False
     """It raises the value by one."""
 
@@ -65,6 +71,8 @@ class Sample:
     touches: frozenset[Touch]
     hits: dict[Site, int]
     """For each instruction that made several accesses, their number."""
+    marks: dict[Mark, int]
+    """For a cold compile, the one value that it leaves in each of these places."""
     seconds: float
 
     @property
@@ -102,7 +110,7 @@ class Survey:
     def plan_what_is_left(self) -> None:
         """For a survey that was cut short: all that it saw written is open."""
         for state, known in self._states.known.items():
-            self._states.plan([state], [state] if known.bare_writers else [])
+            self._states.owe([state], [state] if known.bare_writers else [], 1)
 
     def _tasks(self) -> Iterator[Task[None]]:
         for samples, plan in zip(self._histories, (self._on_used, self._on_new), strict=True):
@@ -112,7 +120,7 @@ class Survey:
             yield partial(self._record_cold, module)
 
     def _record_cold(self, module: int, lane: Lane) -> Talk[None]:
-        run = yield from lane.record((), Compile(module), filter(is_lasting, self._written))
+        run = yield from lane.record((), Compile(module), [*filter(is_lasting, self._written)])
         self._taker(found := [])(Compile(module), run)
         self.samples += found
 
@@ -132,12 +140,16 @@ class Survey:
         changing = [s.compile.module for s in last if any(t.changes for t in s.touches)]
         limit = _QUICK * min(subjects[module].seconds for module in changing or self._modules)
         quick = [module for module in self._modules if subjects[module].seconds <= limit + 0.001]
-        end = time.monotonic() + _HISTORY_SECONDS / (1 if changing and is_long else 3)
+        start, known, news = time.monotonic(), set[Touch](), 0
         shuffled = (random.Random(n).sample(quick, len(quick)) for n in itertools.count())
         more = itertools.chain.from_iterable(shuffled) if is_long and not self._is_brief else ()
         doubled = (module for module in quick for _ in range(2))
         for module in itertools.islice(itertools.chain(doubled, more), LONGEST_HISTORY):
-            if time.monotonic() > end:
+            if not (touches := {t for t in samples[-1].touches if not t.only_counts}) <= known:
+                known |= touches
+                news = len(samples)
+            is_changing = is_long and len(samples) - news < len(quick) + _CALM
+            if time.monotonic() - start > _HISTORY_SECONDS / (1 if is_changing else 4):
                 return
             yield module
 
@@ -149,9 +161,20 @@ class Survey:
         def take(one: Compile, run: Run) -> None:
             age: Age = "repeat" if one.module in modules else "first" if history else "cold"
             is_used = one.thread in threads - {NEW_THREAD}
-            touches, hits = self._touches(run, held := locksets(run.accesses), id(history))
+            touches, hits, marks = self._touches(run, held := locksets(run.accesses), id(history))
             touches = self._known.setdefault(touches, touches)
-            samples.append(Sample(history, len(history), age, is_used, touches, hits, run.seconds))
+            samples.append(
+                Sample(
+                    history,
+                    len(history),
+                    age,
+                    is_used,
+                    touches,
+                    hits,
+                    marks if age == "cold" else {},
+                    run.seconds,
+                )
+            )
             history.append(one)
             modules.add(one.module)
             threads.add(one.thread)
@@ -162,16 +185,22 @@ class Survey:
 
         return take
 
-    def _touches(self, run: Run, sections: Sequence[Lockset], process: int) -> tuple[frozenset[Touch], dict[Site, int]]:
+    def _touches(
+        self, run: Run, sections: Sequence[Lockset], process: int
+    ) -> tuple[frozenset[Touch], dict[Site, int], dict[Mark, int]]:
         """Leaves out what is written only in set-ups that the compile has waited for."""
         touches: set[Touch] = set()
         hits: defaultdict[tuple[Site, int], int] = defaultdict(int)
         places: defaultdict[tuple[Site, Hashable], set[int]] = defaultdict(set)
         passed: set[int] = set()
+        values: defaultdict[Mark, set[int]] = defaultdict(set)
         for access, held in zip(run.accesses, sections, strict=True):
             kind, location, site = access.kind, access.location, access.site
             if kind == Kind.ONCE_PASSED:
                 passed.add(location)
+            if kind == Kind.CONTENTS:
+                values[site, access.state, access.hit].add(access.after)
+                continue
             if kind > Kind.ATOMIC:
                 if kind not in (Kind.RELEASE, Kind.ONCE_PASSED):
                     writes = bool(held) or access.is_try or kind in (Kind.WAIT, Kind.SIGNAL)
@@ -193,6 +222,8 @@ class Survey:
                 continue
             if kind != Kind.READ:
                 self._written.add(location)
+                if access.after < _SMALL and not (is_in_a_set_up(held) or access.is_internal):
+                    values[site, access.state, -1].add(access.after)
                 self._set_ups[location].add(
                     next((s.lock for s in held[::-1] if s.kind == "once"), 0)
                 )
@@ -212,7 +243,7 @@ class Survey:
                         access.changes,
                         not is_locked and kind != Kind.ATOMIC,
                         access.only_counts,
-                        is_in_a_set_up(held),
+                        is_in_a_set_up(held) or access.is_internal,
                         access.after == access.before + 1,
                     )
                     touches.add(touch)
@@ -220,4 +251,8 @@ class Survey:
         for (site, _), number in hits.items():
             if number > most.get(site, 1):
                 most[site] = number
-        return frozenset(touches), most
+        return (
+            frozenset(touches),
+            most,
+            {mark: its.pop() for mark, its in values.items() if len(its) == 1},
+        )

@@ -29,6 +29,8 @@ class Kind(IntEnum):
     BLOCKED = 13
     PREEMPTED = 14
     """The schedule sets the thread aside, just before an access to this location."""
+    CONTENTS = 15
+    """No access, but a word of an object that is being published. ``hit`` says which."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +58,8 @@ class Access(NamedTuple):
     site: Site
     before: int
     after: int
+    is_internal: bool
+    """The language's own library makes it, to state of its own."""
     hit: int
     repeats: int = 0
     """How many more just like it were not recorded."""
@@ -96,6 +100,8 @@ class Run:
     stalled: bool = False
     """A thread spun where it could not be seen, so the run shows nothing."""
     held_gil: bool = False
+    outcome: int = 0
+    """The same for two runs of one pair that leave shared state alike; 0 where that is unknown."""
     outside: frozenset[Outside] = frozenset()
     """What the compiles did that no sensor watches."""
     seconds: float = 0.0

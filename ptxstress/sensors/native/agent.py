@@ -44,6 +44,8 @@ class Agent:
         older, found = _mappings(), images.loaded()
         if refusal := library.ptxstress_start(report):
             raise MachineUnfit(f"the system refused the tracer: {_REFUSALS[refusal]}")
+        library.ptxstress_report.restype = c_void_p
+        self.report = wire.Report.from_address(library.ptxstress_report())
         for span, is_writable, is_stack in older:
             if not is_writable:
                 self._paint(span, PageFlag.CONSTANT)
@@ -112,11 +114,8 @@ class Agent:
     def end_job(self) -> None:
         self._request(Request.END_JOB)
 
-    def run(self, phase: Phase, gates: Sequence[int]) -> bool:
-        """Let the threads at these gates run until all are back.
-
-        Returns whether one has reached memory of another's that was not published.
-        """
+    def run(self, phase: Phase, gates: Sequence[int]) -> None:
+        """Let the threads at these gates run, and return when all are back."""
         lists = (phase.steps, phase.published, phase.private, [(word,) for word in phase.written])
         arrays = [_array(rows) for rows in lists]
         steps, published, private, written = (
@@ -126,7 +125,7 @@ class Agent:
         plan = wire.Plan(*steps, bool(phase.rounds), *published, *private, *written, *how)
         opened = (c_int * len(gates))(*gates)
         addresses = ctypes.addressof(plan), ctypes.addressof(opened)
-        return bool(self._request(Request.RUN_PHASE, *addresses, len(gates)))
+        self._request(Request.RUN_PHASE, *addresses, len(gates))
 
 
 def _array(rows: Sequence[Sequence[int]]) -> ctypes.Array[c_uint64]:

@@ -109,10 +109,13 @@ class _Harness:
         self._spent += [gate for gate in gates if gate in _NEW_GATES]
         self._work = dict(zip(gates, zip(itertools.repeat(phase), phase.compiles), strict=True))
         self._first, self._outputs = gates[0], []
-        if self._agent.run(phase, gates) and phase.is_thorough:
+        self._agent.run(phase, gates)
+        if phase.is_thorough and self._agent.report.reached_count:
             leave(0)
         if phase.is_judged:
             self._channel.send(tuple(dict.fromkeys(self._outputs)))
+        if self._agent.report.outcome in phase.known_outcomes:
+            leave(0)
 
     def _work_at(self, gate: int) -> None:
         with reporting(self._channel):

@@ -45,6 +45,8 @@ class Conditions:
     """Each compile gets its own copy of these."""
     is_thorough: bool = False
     """The run is repeated until the accesses to all that is published are recorded."""
+    known_outcomes: frozenset[int] = frozenset()
+    """The ways of leaving memory after which the later compiles are known to pass."""
     unwinds: bool = False
     """A crash, a hang or a deadlock gets its backtraces."""
 
@@ -63,7 +65,6 @@ class Lane:
         self.is_salted = False
         """Each run varies its inputs, so that a cache on disk cannot answer."""
         self.is_hurried = False
-        """One hang has been waited out in full, so the next need not be."""
         self.patience = 0.0
         """The longest that the latest message may take, if even the agent's own limit fails."""
         try:
@@ -167,12 +168,14 @@ class Lane:
     def force(self, schedule: Schedule, conditions: Conditions) -> Talk[tuple[Schedule, Run]]:
         """Returns the schedule too, with what it was found to publish."""
         before = yield from self._reach(schedule.warm_up)
+        start = time.monotonic()
         for reruns in range(_MOST_RERUNS + 1):
             phases = self._phases(schedule, conditions)
             answers = yield from self._ask(Snapshot([*before, *phases], stays=False))
             reached = self._report.reached() if conditions.is_thorough else []
             if not reached or answers[-1] != Ended(0):
-                return schedule, self._result(phases, answers, unwinds=conditions.unwinds)
+                run = self._result(phases, answers, unwinds=conditions.unwinds)
+                return schedule, replace(run, seconds=time.monotonic() - start)
             if reruns < _MOST_RERUNS:
                 schedule = replace(schedule, published=joined([*schedule.published, *reached]))
         raise Untraceable("the compiles share other memory each time that they run")
@@ -201,6 +204,7 @@ class Lane:
             private=[(address(each.place), each.size, 0) for each in conditions.private],
             lock=conditions.lock,
             is_thorough=conditions.is_thorough,
+            known_outcomes=conditions.known_outcomes,
         )
         later = map(Compile, schedule.afterwards, itertools.cycle(USED_THREADS))
         return [together, *(self._phase(each, salt=together.salt) for each in later)]

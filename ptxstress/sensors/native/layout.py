@@ -21,6 +21,8 @@ class State(NamedTuple):
     place: Place | None
     """None for objects to which no global was seen to lead."""
     is_heap: bool = False
+    is_runtimes: bool = False
+    """It belongs to the C or C++ library."""
 
 
 class Libraries:
@@ -118,6 +120,9 @@ class Layout:
         """The location at an address, and the state that it belongs to."""
         if (place := self.place(address)).library:
             self.libraries.sizes[place] = max(size, self.libraries.sizes.get(place, 1))
-            return self.libraries.location(place), State(place)
+            return self.libraries.location(place), State(place, False, self._is_runtimes(place))
         holder = self.place(root)
-        return address, State(holder if holder.library else None, is_heap=True)
+        return address, State(holder if holder.library else None, True, self._is_runtimes(holder))
+
+    def _is_runtimes(self, place: Place) -> bool:
+        return self.libraries.roles.get(place.library) == "runtime"

@@ -26,10 +26,6 @@ class Names:
             self._files[place.library] = library(self._libraries.paths[place.library])
         return self._files[place.library]
 
-    def is_runtimes(self, state: State) -> bool:
-        """Whether it belongs to the C or C++ library."""
-        return bool(state.place and self._libraries.roles[state.place.library] == "runtime")
-
     def has_symbol(self, place: Place) -> bool:
         return self._file(place).symbol(place.offset) is not None
 

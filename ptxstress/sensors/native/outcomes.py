@@ -60,9 +60,11 @@ class Outcomes:
             preemptions=head.steps_taken,
             stalled=head.ending == Ending.STALL,
             held_gil=bool(head.waited_for_python),
+            outcome=head.outcome,
             outside=self._report.outside(),
         )
-        if len(finished) < len(phases) and not run.stalled:
+        is_known = bool(finished) and head.outcome in phases[0].known_outcomes
+        if len(finished) < len(phases) and not (run.stalled or is_known):
             assert isinstance(answers[-1], Ended)
             threads, compiles = self._report.threads(), phases[len(finished)].compiles
             jobs = dict.fromkeys(each.job for each in threads if each.job) or range(1, 3)

@@ -26,6 +26,8 @@ class Phase:
     is_judged: bool = True
     is_thorough: bool = False
     """If it shows more memory to publish, its snapshot ends there, since it will be run again."""
+    known_outcomes: frozenset[int] = frozenset()
+    """If it leaves memory in one of these ways, the phases after it would show nothing new."""
 
 
 class Output(NamedTuple):

@@ -18,7 +18,10 @@ from ptxstress.sensors.native.layout import Layout
 _KINDS = {int(kind): kind for kind in Kind}
 _OUTSIDE: tuple[Outside, ...] = ("reads-files", "writes-files", "starts-processes")
 _FLAGS = [
-    (*(bool(n & flag) for flag in (wire.ONLY_COUNTS, wire.IS_TRY, wire.IS_FREE)), not n & wire.IS_AFTER_WAIT)
+    (
+        *(bool(n & flag) for flag in (wire.ONLY_COUNTS, wire.IS_TRY, wire.IS_FREE)),
+        not n & wire.IS_AFTER_WAIT,
+    )
     for n in range(256)
 ]
 """For each byte of flags, the last fields of an Access."""
@@ -96,7 +99,21 @@ class Report:
                         break
                     kind = Kind.ONCE_PASSED
                 old, new = before >> shift & mask, after >> shift & mask
-                found.append(Access(kind, party, thread, job, location, state, site, old, new, *rest))
+                found.append(
+                    Access(
+                        kind,
+                        party,
+                        thread,
+                        job,
+                        location,
+                        state,
+                        site,
+                        old,
+                        new,
+                        site.is_runtime and state.is_runtimes,
+                        *rest,
+                    )
+                )
         return found
 
 
@@ -104,6 +121,6 @@ class Report:
 def _parts(kind: int, start: int, size: int, boundaries: int) -> list[tuple[int, int, int, int]]:
     """The offset, length, shift and mask of each location that an access covers."""
     if kind > Kind.ATOMIC:
-        return [(0, 0, 0, 0)]
+        return [(0, 0, 0, (1 << 64) - 1 if kind == Kind.CONTENTS else 0)]
     cuts = [0, *(n for n in range(1, size) if boundaries >> (start + n) & 1), size]
     return [(low, high - low, 8 * low, (1 << 8 * (high - low)) - 1) for low, high in pairwise(cuts)]

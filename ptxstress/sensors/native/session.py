@@ -5,7 +5,7 @@ import platform
 import sys
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,12 +13,12 @@ from typing import Any, Self, TypeVar
 
 from ptxstress.model.errors import PtxstressError
 from ptxstress.model.faults import MACHINE_KINDS
-from ptxstress.model.schedule import Compile, Schedule
+from ptxstress.model.schedule import Compile, Place, Schedule, Variable
 from ptxstress.sensors.accesses import Outside, Run
 from ptxstress.sensors.errors import MachineUnfit, OutOfTime, Untraceable
 from ptxstress.sensors.native import wire
 from ptxstress.sensors.native.lane import Conditions, Lane, Talk
-from ptxstress.sensors.native.layout import Libraries
+from ptxstress.sensors.native.layout import Libraries, State
 from ptxstress.sensors.native.names import Names
 from ptxstress.sensors.native.outcomes import Killed
 from ptxstress.trials import classifier
@@ -74,6 +74,23 @@ class Session:
         for lane in self.lanes:
             lane.is_salted = can_vary and bool(outside)
         return self.lanes[0].is_salted
+
+    def hurry(self) -> None:
+        """One hang has been waited out in full, so the next need not be."""
+        for lane in self.lanes:
+            lane.is_hurried = True
+
+    def variable_of(self, state: Hashable) -> Place | None:
+        """The global that it is, or through which it is reached."""
+        return state.place if isinstance(state, State) else None
+
+    def variable(self, state: Hashable) -> Variable | None:
+        place = self.variable_of(state)
+        return Variable(place, self.libraries.sizes.get(place, 1)) if place else None
+
+    def private_copy(self, state: Hashable) -> Variable | None:
+        """What to copy to give each compile its own; None for objects on the heap."""
+        return self.variable(state) if isinstance(state, State) and not state.is_heap else None
 
     def force(self, schedules: Iterable[Schedule], conditions: Conditions = PLAIN) -> list[Run]:
         """Run each schedule in a process of its own."""

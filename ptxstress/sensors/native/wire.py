@@ -77,7 +77,7 @@ class Report(Structure):
     """The events follow it."""
 
     _fields_ = (
-        *_words("ending signal waited_for_python steps_taken outside"),
+        *_words("ending signal waited_for_python steps_taken outside outcome"),
         *_words("event_count reached_count library_count stack_count"),
         ("libraries", Library * 1024),
         ("reached", c_uint64 * 3 * 16384),

@@ -165,12 +165,13 @@ enum Standing { HIDDEN, OWN, OWN_PUBLISHED, SHARED };
 extern u8 *page_flags;
 extern u64 slots;
 extern struct Granule *granules;
-extern u32 phase;
+extern u32 phase, last_unmapped_in;
 
 static inline u8 flags_at(u64 address) { return address < ADDRESSES ? page_flags[address / PAGE] : 0; }
 bool start_memory(void);
 struct Granule *span_at(u64 address); /* null outside the slots */
 void paint(u64 start, u64 size, u8 set, u8 clear);
+bool is_of_this_phase(u64 address); /* or on a stack */
 enum Standing standing_of(u64 address, u64 size, bool is_write);
 void note_reached(u64 address, u64 size);
 void close_passes(void);
@@ -187,6 +188,8 @@ void claim_stack(u64 address, u16 owner);
 struct Block { u64 address, size, ordinal; };
 struct Block block_at(u64 address); /* all zero unless it lies in a live block */
 void retire_heaps(void);
+void note_escape(void);
+bool may_have_escaped(u64 address);
 void *allocate(u64 size, u64 alignment, bool is_zeroed);
 void *reallocate(void *old, u64 size, u64 from); /* `from` is the address of the call */
 void release(void *pointer, u64 from);
@@ -252,7 +255,7 @@ void keep_private(const struct Published *list, u64 count);
 
 enum Kind { /* continues enum Use */
     ACQUIRE = ATOMIC + 1, SHARE, RELEASE, TRY_FAILED, ONCE_BEGIN, ONCE_PASSED, WAIT, SIGNAL,
-    BLOCKED, SWITCH,
+    BLOCKED, SWITCH, CONTENTS,
 };
 enum EventFlag { IS_OWN = 1, ONLY_COUNTS = 2, IS_TRY = 4, IS_FREE = 8, IS_AFTER_WAIT = 16, IS_GUARD = 32 };
 
@@ -297,6 +300,7 @@ void note_wait_for_python(void);
 void note_outside(u64 what);
 void stop_logging(void);
 u64 object_at(u64 address); /* the block or mapping, or 0 */
+u64 bytes_at(u64 address, u64 size); /* within one word */
 u64 root_of(u64 address);
 
 /* ---- filter.c ---- */
@@ -318,6 +322,7 @@ enum Outside { READS_FILES = 1, WRITES_FILES = 2, STARTS_PROCESSES = 4 };
 /* The memory that the parent reads after each phase. It outlives a crash. */
 struct Report {
     u64 ending, signal, waited_for_python, steps_taken, outside; /* `outside` is of enum Outside */
+    u64 outcome; /* the same for two schedules that leave the process alike; 0 if not known */
     u64 event_count, reached_count, library_count, stack_count;
     struct Library { u64 base, size; char path[1008]; } libraries[MOST_LIBRARIES];
     struct Published reached[MOST_REACHED];

@@ -25,6 +25,7 @@ static struct Heap {
     struct Header *freed[CLASSES];
     u32 filling[CLASSES], empty[CLASSES], spans;
     u64 granule_count, ordinal;
+    u64 last_escaped; /* no other thread can know of a block that is newer than this one */
 } heaps[MOST_THREADS];
 
 u64 (*original_usable_size)(void *);
@@ -54,6 +55,11 @@ struct Block block_at(u64 address) {
     if (!header || header->liveness == FREED) return (struct Block){0};
     return (struct Block){(u64)(header + 1), header->size, header->ordinal};
 }
+
+/* The running thread does something by which another could learn of the blocks that it has. */
+void note_escape(void) { heaps[current->team].last_escaped = heaps[current->team].ordinal; }
+
+bool may_have_escaped(u64 address) { return block_at(address).ordinal <= heaps[current->team].last_escaped; }
 
 static struct Granule *new_span(u16 slot, u8 size_class, bool *is_untouched) {
     struct Heap *heap = &heaps[slot];
@@ -85,7 +91,7 @@ void retire_heaps(void) {
             span->next = heap->empty[span->size_class], span->used = 0;
             heap->empty[span->size_class] = span->first;
         }
-        heap->ordinal = 0;
+        heap->ordinal = heap->last_escaped = 0;
     }
 }
 

@@ -2,6 +2,7 @@
 #include "agent.h"
 
 #define MOST_LOGGED (6u << 20)
+#define CONTENT_BYTES 128
 #define HITS_KEPT 12 /* of an access that changes nothing; later ones are only counted */
 
 static struct Plan plan;
@@ -16,7 +17,7 @@ static struct { u64 address, before; } pending;
 bool start_log(void) { return (events = reserve(0, MOST_LOGGED * sizeof *events)); }
 void stop_logging(void) { is_logging = false, plan = (struct Plan){0}; }
 
-static u64 bytes_at(u64 address, u64 size) {
+u64 bytes_at(u64 address, u64 size) {
     u64 value = *(const u64 *)(address & -8ull) >> 8 * (address % 8);
     return size < 8 ? value & ((1ull << 8 * size) - 1) : value;
 }
@@ -84,6 +85,30 @@ static void log_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags, u3
     }
 }
 
+static bool is_in_a_set_up(void) {
+    for (u64 n = 0; n < current->held_count; n++)
+        if (current->held[n] & IS_A_SET_UP) return true;
+    return false;
+}
+
+/* What a block holds as it is published, such as the key of a new entry in a table. Two modules
+ * that publish the same key would find each other's entry. */
+static void log_contents(const struct Event *store) {
+    struct Block block = block_at(store->after);
+    if (!block.size || !is_of_this_phase(block.address) || root_of(block.address)) return;
+    for (u64 offset = 0; offset + 8 <= MIN(block.size, CONTENT_BYTES); offset += 8) {
+        u64 value = *(const u64 *)(block.address + offset);
+        struct Block further = block_at(value); /* the text of a long string, say */
+        if (further.address == block.address || (span_at(value) && !further.size) || !value) continue;
+        if (further.size) value = 0;
+        for (u64 at = 0; at + 8 <= MIN(further.size, CONTENT_BYTES); at += 8)
+            value = mix(value, *(const u64 *)(further.address + at));
+        struct Event *event = append(store->pc, block.address, CONTENTS, 0, (u32)offset);
+        event->caller = store->caller, event->after = value;
+        event->root = span_at(store->address) ? store->root : store->address;
+    }
+}
+
 /* Called first in each call-out. By then the last logged instruction has run. */
 bool settle(void) {
     bool is_one_word = settled_count + 1 == event_count;
@@ -91,8 +116,9 @@ bool settle(void) {
         struct Event *event = &events[settled_count];
         if (event->kind < WRITE || event->kind > ATOMIC) continue;
         event->after = bytes_at(event->address, event->size);
+        if (plan.is_alone && event->size == 8 && !is_in_a_set_up()) log_contents(event);
         note_pointer(event, event->after);
-        bool is_silent = is_one_word && event->after == event->before;
+        bool is_silent = is_one_word && settled_count + 1 == event_count && event->after == event->before;
         if (is_silent && is_a_repeat(mix(last_context, event->after), settled_count)) event_count--, settled_count--;
     }
     u64 address = pending.address;
@@ -169,7 +195,9 @@ bool on_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags) {
         if (is_stale) memcpy((void *)address, &current->stale_value, size);
         count_by_address(address, size);
     }
-    if (use != READ) pending.address = address, pending.before = bytes_at(address & -8ull, 8);
+    if (use == READ) return true;
+    pending.address = address, pending.before = bytes_at(address & -8ull, 8);
+    note_escape();
     return true;
 }
 

@@ -21,7 +21,7 @@
 u8 *page_flags;
 u64 slots;
 struct Granule *granules;
-u32 phase = 1;
+u32 phase = 1, last_unmapped_in;
 
 static u64 mapped[MOST_THREADS];
 static u32 open_passes[16384], open_count;
@@ -128,6 +128,8 @@ static bool is_owned(const struct Granule *span) {
     return span && span->owner && (span->is_stack || span->phase == phase);
 }
 
+bool is_of_this_phase(u64 address) { return is_owned(span_at(address)); }
+
 enum Standing standing_of(u64 address, u64 size, bool is_write) {
     if (address >= ADDRESSES) return HIDDEN;
     if (flags_at(address) & (is_write ? UNSEEN : UNSEEN | CONSTANT)) {
@@ -141,7 +143,7 @@ enum Standing standing_of(u64 address, u64 size, bool is_write) {
     }
     if (!is_owned(span) || span->owner != current->team + 1) return SHARED;
     if (!map_value(&live_in_granule, address / GRANULE)) pass_for_now(address);
-    return is_published(address, size) ? OWN_PUBLISHED : OWN;
+    return is_published(address, size) && may_have_escaped(address) ? OWN_PUBLISHED : OWN;
 }
 
 /* For an access to shared memory: notes it if that is another thread's own. */
@@ -161,6 +163,7 @@ void note_reached(u64 address, u64 size) {
 /* ---- Mappings ---- */
 
 void note_protection(u64 address, u64 size, u64 protection) {
+    if (!(protection & PROT_READ) && !(scratch->caller & FOR_PYTHON)) last_unmapped_in = phase;
     if (size > LARGEST_PAINTED) return;
     u8 before = 0;
     for (u64 at = address; at < address + size; at += PAGE) before |= flags_at(at);

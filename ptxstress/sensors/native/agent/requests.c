@@ -18,6 +18,8 @@ EXPORT i64 ptxstress_request(u64 request, u64 a, u64 b, u64 c, u64 d) {
     return KERNEL(REQUEST, request, a, b, c, d);
 }
 
+EXPORT struct Report *ptxstress_report(void) { return report; }
+
 /* These two also work before the agent is entered. */
 EXPORT void ptxstress_paint(u64 start, u64 size, u8 set, u8 clear) { paint(start, size, set, clear); }
 EXPORT void ptxstress_redirect(u64 number, u64 pc) { redirect_to_stand_in(number, pc); }
@@ -44,7 +46,6 @@ static i64 run_phase(const struct Plan *plan, const int *gates, u64 count) {
 static void await_job(int gate) {
     if (!reach_gate(gate)) return;
     limit_time(0), end_phase(), report_libraries();
-    threads->registers.rax = report->reached_count; /* what RUN_PHASE returns */
     is_serving = true;
 }
 

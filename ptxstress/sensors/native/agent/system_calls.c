@@ -206,6 +206,7 @@ static bool on_kernel_access(u64 pc) {
 void on_system_call(u64 pc) {
     if (cpu.rax == REQUEST) return on_request(pc);
     if (!current->file_wait_began && !on_kernel_access(pc)) return;
+    note_escape();
     cpu.rip = pc + SYSCALL_BYTES;
     i64 result = answer();
     if (result == AGAIN) cpu.rip = pc;

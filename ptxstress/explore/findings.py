@@ -1,0 +1,51 @@
+"""All that a search has learnt so far. It outlasts a search that is cut short."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from ptxstress.explore.blame import Breakage
+from ptxstress.explore.states import States
+from ptxstress.model.evidence import Suspect
+from ptxstress.sensors.errors import Untraceable
+from ptxstress.trials.classifier import Observation
+
+
+@dataclass(frozen=True)
+class Proof:
+    broken: Breakage
+    suspect: Suspect
+    states: Sequence[Hashable]
+    """The state at fault."""
+
+
+@dataclass
+class Findings:
+    states: States = field(default_factory=States)
+    proofs: list[Proof] = field(default_factory=list)
+    planned: int = 0
+    tried: int = 0
+    """The schedules that the criterion calls for, and those of them that have run."""
+    doubts: list[Untraceable] = field(default_factory=list)
+    """What keeps the search from speaking for any module."""
+    failures: dict[tuple[int, str], Observation] = field(default_factory=dict)
+    varying: set[int] = field(default_factory=set)
+    """The modules whose valid output changes by itself."""
+    held_gil: bool = False
+
+    def plan(self, states: Iterable[Hashable], bare: Iterable[Hashable], number: int = 1) -> None:
+        """So many more schedules, or fewer, are called for on these states."""
+        self.planned += number
+        self.states.owe(states, bare, number)
+
+    def tick(self, states: Iterable[Hashable], bare: Iterable[Hashable]) -> None:
+        """One of them has run, and shown what it was to show."""
+        self.tried += 1
+        self.states.owe(states, bare, -1)
+
+    def note(self, failures: Iterable[Observation]) -> None:
+        for failure in failures:
+            self.failures.setdefault((failure.module, failure.kind), failure)
+
+    def doubt(self, reason: str) -> None:
+        if reason not in map(str, self.doubts):
+            self.doubts.append(Untraceable(reason))

@@ -1,0 +1,163 @@
+/* Chooses which of a phase's events go into the report.
+ *
+ * A compile reads far more shared memory than any compile writes, and reads most of it many times.
+ * Of a schedule, the report has what can be part of a conflict. Of one compile on its own, it has the
+ * accesses to whatever that compile or an earlier one has written.
+ */
+#include "agent.h"
+
+#define DROPPED 0xff
+#define WORDS_KEPT 16
+#define PARTIES 2 /* whose last write to a word is remembered */
+
+/* What is known of one word in this phase. */
+struct Word {
+    struct { u32 party, last_write; } writers[PARTIES];
+    u32 party, sites; /* `sites` is a Bloom filter of the instructions that write it */
+    u8 boundaries;
+    bool is_contested, is_kept;
+};
+
+static struct Map written, passed_on; /* these last from phase to phase */
+static struct Map numbers, seen;
+static struct Word *words;
+
+static bool is_access(const struct Event *event) { return event->kind <= ATOMIC; }
+static u32 party_of(const struct Event *event) { return 1u << 31 | event->team << 16 | event->job; }
+
+static struct Word *word_of(const struct Event *event) {
+    u64 number = map_value(&numbers, event->address / 8);
+    return number ? &words[number] : NULL;
+}
+
+static struct Word *new_word(const struct Event *event) {
+    u64 *number = map_entry(&numbers, event->address / 8);
+    return &words[*number = *number ?: numbers.used];
+}
+
+/* Whether the thread allocated the object in an earlier compile, and no other has ever touched it.
+ * That is its thread-local storage, or what hangs from that. */
+static bool is_thread_local(const struct Event *event) {
+    const struct Granule *span = span_at(event->address);
+    u64 object = span ? object_at(event->address) : 0;
+    if (!object) return false;
+    bool is_its_own = span->owner == event->team + 1 && span->phase > threads[event->team].born_in;
+    if (!is_its_own) *map_entry(&passed_on, object) = true;
+    return !map_value(&passed_on, object);
+}
+
+static void note_write(const struct Event *event, u32 number) {
+    struct Word *word = new_word(event);
+    if (word->writers[0].party != party_of(event)) word->writers[1] = word->writers[0];
+    word->writers[0].party = party_of(event), word->writers[0].last_write = number;
+    word->sites |= 1u << mix(0, event->pc) % 32 | 1u << (mix(0, event->pc) >> 32) % 32;
+    *map_entry(&written, event->address / 8) = true;
+}
+
+/* The number of the last write by another party, counting from 1; 0 if there is none. */
+static u32 last_write_by_another(const struct Word *word, const struct Event *event) {
+    return word->writers[word->writers[0].party == party_of(event)].last_write;
+}
+
+static bool is_first(u64 key) { return !(*map_entry(&seen, key | 1))++; }
+
+/* Whether the word is among the first few that this `kind` of access touches. */
+static bool is_among_the_first(u64 kind, const struct Event *event) {
+    u64 key = mix(kind, event->address) | 1;
+    if (map_value(&seen, key)) return true;
+    if (map_value(&seen, kind | 1) == WORDS_KEPT) return false;
+    ++*map_entry(&seen, kind | 1);
+    return *map_entry(&seen, key) = true;
+}
+
+static u64 kind_of(const struct Event *event) {
+    return mix(mix(mix(event->pc, event->caller), event->locks), party_of(event));
+}
+
+/* A read with another party's write still to come is a place to preempt. One with none is only the
+ * second of a conflict, so it is needed once, and for a few words of those that are written alike. */
+static bool is_needed(const struct Event *event, const struct Word *word, u32 number) {
+    if (!word->is_contested) return false;
+    if (event->kind != READ || last_write_by_another(word, event) > number) return true;
+    if (!last_write_by_another(word, event)) return false;
+    u64 kind = mix(kind_of(event), word->sites);
+    return is_among_the_first(kind, event) && is_first(mix(mix(kind, event->address), event->before + 1));
+}
+
+static bool is_needed_alone(const struct Event *event) {
+    if (event->kind != READ && !span_at(event->address)) return true;
+    return is_among_the_first(mix(kind_of(event), span_at(event->address) ? event->root : 1), event);
+}
+
+/* A critical section in which nothing was kept is dropped, unless it is the first of its kind. */
+static void drop_empty_section(const struct Event *release) {
+    const struct Event *acquire = release - 1;
+    if (acquire < report->events || acquire->address != release->address || acquire->thread != release->thread) return;
+    bool is_lock = acquire->kind == ACQUIRE || acquire->kind == SHARE;
+    if (is_lock && !is_first(mix(kind_of(acquire), acquire->address + 2))) report->event_count -= 2;
+}
+
+/* A hash of how the phase leaves the memory that is older than it, or 0 if that leads to newer. */
+static u64 outcome_of(const struct Event *events, const struct Event *end) {
+    u64 hash = 1;
+    if (last_unmapped_in == phase) return 0; /* not all that was written can still be read */
+    for (const struct Event *event = events; event < end; event++) {
+        bool is_a_sum = event->kind == ATOMIC && event->flags & ONLY_COUNTS;
+        if (!is_access(event) || event->kind == READ || is_a_sum || is_of_this_phase(event->address)) continue;
+        if (event->flags & IS_FREE) return 0;
+        if (!is_first(mix(event->address, event->size + 3))) continue;
+        u64 now = bytes_at(event->address, event->size);
+        if (now != event->before && is_of_this_phase(now)) return 0;
+        if (now != event->before) hash += mix(event->address, now);
+    }
+    return hash;
+}
+
+void report_conflicts(struct Event *events, u64 count, const struct Plan *plan) {
+    struct Event *event, *end = events + count;
+    u64 bytes = (count + 1) * sizeof *words;
+    if (!(words = reserve(0, bytes))) give_up(NO_RESOURCES);
+    report->outcome = report->ending == RUNNING && !plan->is_alone ? outcome_of(events, end) : 0;
+    for (u64 n = 0; n < plan->written_count; n++) *map_entry(&written, plan->written[n]) = true;
+    for (event = events; event < end; event++) {
+        if (event->kind == ONCE_BEGIN) is_first(event->address << 1);
+        /* A set-up that is older than the schedule orders nothing in it. */
+        if (event->kind == ONCE_PASSED && !plan->is_alone && !map_value(&seen, event->address << 1 | 1)) event->kind = DROPPED;
+        if (plan->is_alone && is_access(event) && is_thread_local(event)) event->kind = DROPPED;
+        /* Code checks the guard of a C++ static inline, so those reads are kept too. */
+        if ((is_access(event) && event->kind != READ) || (event->kind != DROPPED && event->flags & IS_GUARD))
+            note_write(event, (u32)(event - events + 1));
+    }
+    for (event = events; event < end; event++) {
+        if (!is_access(event) && !(event->flags & IS_GUARD)) continue;
+        bool is_written = plan->is_alone && map_value(&written, event->address / 8);
+        struct Word *word = is_written ? new_word(event) : word_of(event);
+        if (!word) {
+            event->kind = DROPPED;
+            continue;
+        }
+        word->is_contested |= word->party && word->party != party_of(event);
+        word->party = party_of(event);
+        word->boundaries |= (u8)(1 << event->address % 8 | 1 << (event->address % 8 + event->size));
+    }
+    /* A write is needed if another party's access to its word is. */
+    for (event = events; event < end && !plan->is_alone; event++) {
+        if (!is_access(event)) continue;
+        struct Word *word = word_of(event);
+        if (!is_needed(event, word, (u32)(event - events + 1))) event->kind = DROPPED;
+        else word->is_kept |= event->kind == READ || word->writers[1].party;
+    }
+    for (event = events; event < end; event++) {
+        if (event->kind == DROPPED) continue;
+        if (is_access(event)) {
+            const struct Word *word = word_of(event);
+            if (plan->is_alone ? !is_needed_alone(event) : !word->is_kept) continue;
+            event->boundaries = word->boundaries;
+        }
+        if (report->event_count == MOST_EVENTS) give_up(TOO_BUSY);
+        struct Event *kept = &report->events[report->event_count++];
+        *kept = *event, kept->root = kept->root ?: root_of(kept->address);
+        if (kept->kind == RELEASE) drop_empty_section(kept);
+    }
+    map_clear(&numbers), map_clear(&seen), unreserve(words, bytes);
+}
