@@ -4,15 +4,17 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
 from ptxstress.explore.survey import Sample, Touch
+from ptxstress.model.schedule import Place
 from ptxstress.sensors.accesses import Site
 
 _FEW_VALUES = 8
 _SMALL = 1 << 32
+_FAMILY = 8
 
 
 class Cases:
     """Two accesses by one instruction, after one call, are one case unless their values are told
-    apart. What is known of an instruction comes from the survey."""
+    apart. What is known of instructions and of state comes from the survey."""
 
     def __init__(self, samples: Iterable[Sample]) -> None:
         touches = set[Touch]().union(*{sample.touches for sample in samples})
@@ -27,9 +29,12 @@ class Cases:
         self._settings = {
             site for site, its in values.items() if len(its) <= _FEW_VALUES and max(its) < _SMALL
         } - {touch.site for touch in touches if touch.location in counts}
-        self._varying = {touch.state for touch in touches if len(written[touch.location]) > 1}
+        self._families = _families(touches)
+        self._varying = {
+            touch.state for touch in touches if len(written[touch.location]) > 1
+        } - self._families.keys()
 
-    def of(self, site: Site, value: int, is_coarse: bool = False) -> Hashable:
+    def of(self, site: Site, state: Hashable, value: int, is_coarse: bool) -> Hashable:
         """An instruction that meets a few small values handles a setting, where each value may lead
         elsewhere. Otherwise it handles a name, an address or a count, of which the code can only
         care whether it is the same.
@@ -37,9 +42,15 @@ class Cases:
         An access ``is_coarse`` in a set-up, which runs only once, and where the language's library
         works on its own state, which it treats alike for every caller.
         """
+        if family := self._families.get(state):
+            return family, site.instruction == family, bool(value)
         if is_coarse:
             return site.instruction
         return (site, value) if site in self._settings and value < _SMALL else site
+
+    def instruction(self, site: Site, state: Hashable) -> Hashable:
+        """A case that takes no account of values or callers."""
+        return self._families.get(state, site.instruction)
 
     def is_tried_in_every_module(self, state: Hashable, is_bare_read: bool) -> bool:
         """Whether each module is a case of its own for a read, since only some may use the value.
@@ -48,3 +59,23 @@ class Cases:
         read what is only ever set to one value.
         """
         return is_bare_read and state in self._varying
+
+
+def _families(touches: set[Touch]) -> dict[Hashable, Place]:
+    """The variables that one instruction sets up, many of them alike, and that instruction.
+
+    Each is changed only by that instruction, under a lock and from zero, as are the flags of LLVM's
+    statistics. They are one variable to the search, however many places test them.
+    """
+    writers: defaultdict[Hashable, set[Place | None]] = defaultdict(set)
+    for touch in touches:
+        if touch.changes and touch.state:
+            is_alike = touch.is_from_zero and not (touch.is_bare or touch.only_counts)
+            writers[touch.state].add(touch.site.instruction if is_alike else None)
+    members: defaultdict[Place, list[Hashable]] = defaultdict(list)
+    for state, its in writers.items():
+        if len(its) == 1 and (instruction := its.pop()):
+            members[instruction].append(state)
+    return {
+        state: by for by, states in members.items() if len(states) >= _FAMILY for state in states
+    }

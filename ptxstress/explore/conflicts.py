@@ -11,15 +11,16 @@ shows them, and is asked in turn.
 """
 
 from bisect import bisect_right
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from ptxstress.explore.sections import Lockset, Section, excludes, is_in_a_set_up
+from ptxstress.explore.sections import Lockset, Section, excludes, is_in_a_set_up, protects_a_write
 from ptxstress.model.schedule import Preemption
 from ptxstress.sensors.accesses import Access, Kind
 
+_FLAGS_KEPT = 4
 _VALUES_KEPT = 3
 """Of the later accesses that are alike but for their values. Two would show that they differ."""
 
@@ -40,12 +41,22 @@ class Conflict(NamedTuple):
     first: Access
     second: Access
     manner: Manner
+    index: int
+    """Of the first, among the run's accesses."""
     is_bare: bool = False
     """The first holds no lock at all."""
     lasts: bool = False
     """The first changes the location, or reads a value that the other compile leaves changed."""
     in_set_ups: tuple[bool, bool] = (False, False)
     """For each of the two, whether it is made in a set-up that runs once."""
+    is_the_librarys: bool = False
+    """Both are inside the language's library, which writes the state atomically or under a lock."""
+    has_bare_write: bool = False
+    """One of the two is a plain write with no lock."""
+    locks: frozenset[Hashable] = frozenset()
+    """The state of the innermost lock that each holds."""
+    covers: Hashable = None
+    """Where the first is a flag: the state that is published behind it."""
 
 
 @dataclass(eq=False)
@@ -109,6 +120,9 @@ class _Predictor:
         """For each access, whether its thread has just been preempted, and so is already last."""
         self._by_location: defaultdict[int, list[int]] = defaultdict(list)
         self._operations: list[int] = []
+        self._last_writes: defaultdict[Section, deque[int]] = defaultdict(
+            lambda: deque(maxlen=_FLAGS_KEPT)
+        )
         self._visits: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
         locks = {(s.lock, s.kind) for held in set(locksets) for s in held}
         depth, aside = 0, None
@@ -122,6 +136,13 @@ class _Predictor:
                 is_data = access.kind <= Kind.ATOMIC
                 (self._by_location[access.location] if is_data else self._operations).append(index)
                 self._visits[access.location, access.party].append(index)
+            if (
+                access.changes
+                and locksets[index]
+                and access.kind == Kind.WRITE
+                and not access.before
+            ):
+                self._last_writes[locksets[index][-1]].appendleft(index)
             if access.kind == Kind.ONCE_PASSED:  # and so are the set-ups that this one waits for
                 for flag in needs[access.location]:
                     self._visits[flag, access.party].append(index)
@@ -184,15 +205,47 @@ class _Predictor:
     def _cut_apart(self, index: int, later: int, lasts: bool) -> None:
         first, second, held = self._accesses[index], self._accesses[later], self._locksets[index]
         section = next((s for s in held if self._keeps_out(s, first, later)), None)
-        in_set_ups = is_in_a_set_up(held), is_in_a_set_up(self._locksets[later])
-        manner: Manner = "plain" if not section else "once" if section.kind == "once" else "locked"
-        conflict = Conflict(first, second, manner, not held, lasts, in_set_ups)
+        theirs = self._locksets[later]
+        conflict = Conflict(
+            first,
+            second,
+            "plain" if not section else "once" if section.kind == "once" else "locked",
+            index,
+            not held,
+            lasts,
+            (is_in_a_set_up(held), is_in_a_set_up(theirs)),
+            _is_kept_safe(first, held) and _is_kept_safe(second, theirs),
+            _is_a_bare_write(first, held) or _is_a_bare_write(second, theirs),
+            frozenset(each.state for each in (*held[-1:], *theirs[-1:])),
+        )
+        if section is None and (flag := self._flag_for(index, later)):
+            probe = conflict._replace(
+                first=self._accesses[flag], index=flag, manner="probe", lasts=False
+            )
+            self._add(flag, probe._replace(covers=first.state), "before")
+            return
         can_hoist = section and self._accesses[section.start].can_preempt
         self._add(section.start if section and can_hoist else index, conflict, "before")
         if section and section.kind == "claim":
             self._add(section.end, conflict._replace(manner="probe", lasts=False), "before")
         elif not section and first.kind == Kind.UPDATE and second.changes:
             self._add(index, conflict._replace(manner="lost-update"), "within")
+
+    def _flag_for(self, index: int, later: int) -> int | None:
+        """The write, later in the same critical section, that the other compile read before it came
+        to this location. That is how data is published behind a flag that is tested with no lock.
+
+        A cut at that write finds out whether the other compile really waits for the flag.
+        """
+        held, party = self._locksets[index], self._accesses[later].party
+        for flag in self._last_writes.get(held[-1], ()) if held else ():
+            write = self._accesses[flag]
+            if index < flag < later and write.location != self._accesses[index].location:
+                visits = self._visits.get((write.location, party), ())
+                after_it = bisect_right(visits, flag)
+                if after_it < len(visits) and visits[after_it] < later:
+                    return flag
+        return None
 
     def _keeps_out(self, section: Section, first: Access, later: int) -> bool:
         """Whether the later access must wait for this section to end."""
@@ -239,7 +292,17 @@ class _Predictor:
         gate = next((section for section in held if excludes(section, theirs)), None)
         if gate is None or first.location == second.location:
             at = gate.start if gate and first.kind != Kind.RELEASE else index
-            self._add(at, Conflict(first, second, "waiting", in_set_ups=in_set_ups), "before")
+            self._add(
+                at, Conflict(first, second, "waiting", index, in_set_ups=in_set_ups), "before"
+            )
+
+
+def _is_a_bare_write(access: Access, held: Lockset) -> bool:
+    return access.kind in (Kind.WRITE, Kind.UPDATE) and not protects_a_write(held)
+
+
+def _is_kept_safe(access: Access, held: Lockset) -> bool:
+    return access.is_internal and (access.kind in (Kind.READ, Kind.ATOMIC) or bool(held))
 
 
 def _depends_on_order(first: Access, second: Access) -> bool:

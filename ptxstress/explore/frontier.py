@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from ptxstress.explore.cases import Cases
 from ptxstress.explore.conflicts import Conflict, Cut
@@ -11,9 +12,38 @@ from ptxstress.sensors.accesses import Access, Kind, Site
 
 MOST_PREEMPTIONS = 2
 _NEIGHBOURS = 2
-"""Two preemptions are combined where they bear on the same state, or on state that a compile uses
-within so many cuts of the first. Two that are under no lock are always combined."""
-_UNLOCKED = frozenset(["plain", "lost-update"])
+_NO_VALUE = 1 << 63
+_UNLOCKED = ("plain", "lost-update")
+
+
+class Earlier(NamedTuple):
+    """A preemption, as far as it matters for the choice of the next."""
+
+    case: Hashable
+    near: frozenset[Hashable]
+    """The state of its own cut, and of the few before and after it."""
+    own: frozenset[Hashable]
+    """The state of its own conflicts, and their locks."""
+    is_unlocked: bool
+    has_bare_write: bool
+    is_the_librarys: bool
+
+    def is_combined_with(self, conflict: Conflict) -> bool:
+        """A second preemption shows more than it does alone only if the first leaves something half
+        done on which it depends.
+
+        So the two must be on the same state or under the same lock, or one must be on data that is
+        written with no lock, for which the other may be the guard. The language's library is
+        trusted to keep two of its own calls apart.
+        """
+        if conflict.is_the_librarys and self.is_the_librarys:
+            return False
+        is_near = conflict.first.state in self.near
+        if self.has_bare_write or conflict.has_bare_write:
+            is_unlocked = conflict.manner in _UNLOCKED and not conflict.is_the_librarys
+            return is_near or (self.is_unlocked and is_unlocked)
+        is_under_one_lock = is_near and not self.own.isdisjoint(conflict.locks)
+        return is_under_one_lock or not self.own.isdisjoint([conflict.first.state])
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,11 +57,12 @@ class Candidate:
     siblings: Sequence[Cut] = field(default=(), repr=False)
     """The cuts of the same turn in the run that called for it. Its last preemption is at ``cut``."""
     cut: Cut | None = field(default=None, repr=False)
-    lineage: tuple[tuple[Hashable, frozenset[Hashable]], ...] = ()
-    """For each preemption, its case and the state that is used near it."""
+    lineage: tuple[Earlier, ...] = ()
     is_called_for: bool = True
     are_alike: bool = False
     """Its two modules leave the same value somewhere, which makes them a case of their own."""
+    misses: int = 0
+    """How many of its runs have ended without coming to all of its preemptions."""
 
 
 class Frontier:
@@ -62,86 +93,102 @@ class Frontier:
 
     def _at(self, parent: Candidate, cut: Cut, siblings: list[Cut], near: list[Cut]) -> Candidate:
         schedule, lineage = parent.schedule, parent.lineage[: cut.depth]
-        conflicts = [each for each in cut.conflicts if each.manner != "once"]
+        conflicts, case = (
+            [each for each in cut.conflicts if each.manner != "once"],
+            self._of_cut(cut),
+        )
+        is_same = schedule.first.module == schedule.second.module
+        goals: set[Hashable]
         if lineage:
-            conflicts = [
-                each for each in conflicts if {each.first.state, each.manner} & lineage[-1][1]
-            ]
-        before = tuple(case for case, _ in lineage)
-        goals = {goal for each in conflicts for goal in self._goals(schedule, before, each)}
+            combined = filter(lineage[-1].is_combined_with, conflicts)
+            goals = {(lineage[-1].case, case, self._against(each), is_same) for each in combined}
+        else:
+            goals = {goal for each in conflicts for goal in self._goals(schedule, each)}
         if parent.are_alike and not lineage and not any(each.in_set_ups[0] for each in conflicts):
             goals |= {(goal, schedule.first.module, schedule.second.module) for goal in goals}
         is_called_for = not goals <= self._taken
         self._taken |= goals
-        case = self._both(cut.conflicts[0])[0], cut.conflicts[0].manner
-        related = frozenset(state for each in near for state in (each.access.state, *each.states))
-        if any(each.manner in _UNLOCKED and not each.first.is_internal for each in cut.conflicts):
-            related |= _UNLOCKED
-        preemptions = (*schedule.preemptions[: cut.depth], cut.preemption)
+        this = Earlier(
+            case,
+            frozenset(state for each in near for state in (each.access.state, *each.states)),
+            frozenset(cut.states).union(*(each.locks for each in cut.conflicts)),
+            any(each.manner in _UNLOCKED and not each.is_the_librarys for each in cut.conflicts),
+            any(each.has_bare_write for each in cut.conflicts),
+            all(each.is_the_librarys for each in cut.conflicts),
+        )
         return Candidate(
-            replace(schedule, preemptions=preemptions),
+            replace(schedule, preemptions=(*schedule.preemptions[: cut.depth], cut.preemption)),
             *_states(cut.conflicts),
             siblings,
             cut,
-            (*lineage, (case, related)),
+            (*lineage, this),
             is_called_for,
             parent.are_alike,
         )
 
-    def _both(self, conflict: Conflict) -> tuple[Hashable, Hashable]:
-        first, second, in_set_ups = conflict.first, conflict.second, conflict.in_set_ups
-        return (
-            self._cases.of(first.site, first.after, in_set_ups[0] or first.is_internal),
-            self._cases.of(second.site, second.after, in_set_ups[1] or second.is_internal),
-        )
+    def _of(self, access: Access, is_in_a_set_up: bool) -> Hashable:
+        is_coarse = is_in_a_set_up or access.is_internal
+        return self._cases.of(access.site, access.state, access.after, is_coarse)
 
-    def _goals(
-        self, schedule: Schedule, before: Hashable, conflict: Conflict
-    ) -> Iterator[Hashable]:
+    def _of_cut(self, cut: Cut) -> Hashable:
+        """Its case as one of two preemptions. Every path through a critical section has been tried
+        with one, so here it only counts which section it is, and whether it changes anything."""
+        conflict = min(cut.conflicts, key=lambda each: each.index)
+        first, is_in_a_set_up = conflict.first, conflict.in_set_ups[0]
+        if conflict.manner in _UNLOCKED:
+            return self._of(first, is_in_a_set_up), cut.moment
+        if is_in_a_set_up:
+            return cut.access.kind, conflict.manner
+        changes = any(each.first.changes for each in cut.conflicts)
+        return cut.access.site, self._cases.instruction(first.site, first.state), changes
+
+    def _against(self, conflict: Conflict) -> Hashable:
+        second, is_unlocked = conflict.second, conflict.manner in _UNLOCKED
+        return self._cases.instruction(second.site, second.state) if is_unlocked else None
+
+    def _goals(self, schedule: Schedule, conflict: Conflict) -> Iterator[Hashable]:
         first, second, manner = conflict[:3]
         modules = None, schedule.first.module, schedule.second.module
-        earlier, later = self._both(conflict)
-        if before:  # the first preemption has been tried against each of the later one's cases
-            later = second.site.instruction
-        kind = before, earlier, later, manner
+        kind = *map(self._of, (first, second), conflict.in_set_ups), manner
         yield kind, modules[1] == modules[2]
-        if manner == "plain" and not before:
+        if manner == "plain" and conflict.is_bare:
             for access in (first, second):
-                is_bare_read = (
-                    access.kind == Kind.READ and conflict.is_bare and not access.is_internal
-                )
+                is_bare_read = access.kind == Kind.READ and not access.is_internal
                 if self._cases.is_tried_in_every_module(access.state, is_bare_read):
                     yield kind, access is first, modules[access.job]
 
     def _at_every_hit(self, parent: Candidate, cuts: list[Cut]) -> Iterator[Candidate]:
-        """One cut stands for all hits of an instruction only if the code treats them alike. So where
-        there are several, one more schedule preempts at every one of them."""
+        """One cut stands for all hits of an instruction only if the code treats them alike. So
+        where there are several, one more schedule preempts at every one of them."""
         schedule = parent.schedule
-        hits: defaultdict[tuple[Hashable, str], dict[Cut, list[Conflict]]] = defaultdict(dict)
+        hits: defaultdict[Hashable, dict[Cut, list[Conflict]]] = defaultdict(dict)
         for cut in cuts:
-            for conflict in cut.conflicts:
-                first = conflict.first
-                is_wanted = conflict.lasts and conflict.manner != "once" and not first.only_counts
+            for each in cut.conflicts:
+                first = each.first
+                is_wanted = each.lasts and each.manner != "once" and not first.only_counts
                 if is_wanted and first.state not in self.settled:
-                    hits[
-                        first.site.instruction
-                        if conflict.in_set_ups[0] or first.is_internal
-                        else first.site,
-                        cut.moment,
-                    ].setdefault(cut, []).append(conflict)
+                    code = self._cases.of(
+                        first.site, first.state, _NO_VALUE, each.in_set_ups[0] or first.is_internal
+                    )
+                    hits[code, cut.moment].setdefault(cut, []).append(each)
         planned: dict[Hashable, tuple[int, list[Cut], list[Conflict]]] = {}
-        for site, found in hits.items():
+        is_same = schedule.first.module == schedule.second.module
+        for code, found in hits.items():
             count = sum(1 + max(each.first.repeats for each in its) for its in found.values())
             conflicts = [each for its in found.values() for each in its]
-            is_same = schedule.first.module == schedule.second.module
-            kinds = {(site, each.second.site.instruction, is_same) for each in conflicts}
+            kinds = {
+                (code, self._cases.instruction(c.second.site, c.second.state), is_same)
+                for c in conflicts
+            }
             if any(count > self._most_hits.get(kind, 1) for kind in kinds):
                 self._most_hits |= {k: max(count, self._most_hits.get(k, 1)) for k in kinds}
-                key = frozenset(cut.access.site for cut in found), site[1]
+                # A set-up is not run again, so a second compile would have nothing to add.
+                rounds = 1 if all(each.in_set_ups[0] for each in conflicts) else count
+                key = frozenset((cut.access.site, cut.moment) for cut in found)
                 most, _, known = planned.get(key, (0, [], []))
-                planned[key] = max(most, count), list(found), known + conflicts
-        for count, found_cuts, conflicts in planned.values():
-            yield _repeating(schedule, found_cuts, conflicts, count)
+                planned[key] = max(most, rounds), list(found), known + conflicts
+        for rounds, found_cuts, conflicts in planned.values():
+            yield _repeating(schedule, found_cuts, conflicts, rounds)
 
     def _at_set_ups(self, parent: Candidate, cuts: list[Cut]) -> Iterator[Candidate]:
         """Whoever needs what a set-up writes waits for it, so nothing of it can be seen half done.
@@ -164,4 +211,6 @@ def _repeating(
 
 def _states(conflicts: Sequence[Conflict]) -> tuple[frozenset[Hashable], frozenset[Hashable]]:
     bare = (each for each in conflicts if each.manner in _UNLOCKED)
-    return frozenset(each.first.state for each in conflicts), frozenset(e.first.state for e in bare)
+    return frozenset(
+        filter(None, (s for each in conflicts for s in (each.first.state, each.covers)))
+    ), frozenset(e.first.state for e in bare)

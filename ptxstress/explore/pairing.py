@@ -98,7 +98,7 @@ class _Pairing:
                 yield each
 
     def _habit(self, touch: Touch) -> _Habit:
-        case = self._cases.of(touch.site, touch.value, touch.is_coarse)
+        case = self._cases.of(touch.site, touch.state, touch.value, touch.is_coarse)
         return _Habit(
             case, touch.site, touch.writes, touch.changes, touch.is_bare, touch.only_counts
         )
@@ -139,7 +139,12 @@ class _Pairing:
 
     def _has_most(self, sample: Sample, touch: Touch) -> bool:
         most = sample.hits.get(touch.site), sample.compile.module
-        return self._most.get(touch.site) == most and not (touch.only_counts or touch.is_coarse)
+        is_its_own = self._cases.instruction(touch.site, touch.state) == touch.site.instruction
+        return (
+            is_its_own
+            and self._most.get(touch.site) == most
+            and not (touch.only_counts or touch.is_coarse)
+        )
 
     def _is_own_case(self, touch: Touch) -> bool:
         return self._cases.is_tried_in_every_module(

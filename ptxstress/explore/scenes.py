@@ -105,7 +105,7 @@ class Scenes:
             return schedule
         own = schedule.first.module, schedule.second.module
         covered, others = self._sites[own[0]] | self._sites[own[1]], list[int]()
-        near = candidate.states.union(*(related for _, related in candidate.lineage))
+        near = candidate.states.union(*(each.near for each in candidate.lineage))
         known = (self._states.known[state] for state in near if state in self._states.known)
         readers = [entry for each in known for entry in each.readers.items()]
         for site, module in sorted(readers, key=lambda entry: self._seconds.get(entry[1], 0)):

@@ -29,6 +29,8 @@ SPARE_SECONDS = 2.0
 """What a search that has found nothing spends on schedules that the criterion does not call for."""
 _MOST_SPARE = 5_000
 _SPARE_BATCH = 16
+_MOST_MISSES = 2
+"""A run that waits for a child process is not exact, and may pass a preemption by."""
 _MOST_IN_A_KNOWN_RACE = 10
 """So many schedules may fail only because they preempt inside a proved race. The rest would too."""
 
@@ -186,7 +188,10 @@ class Search:
         if run.stalled:
             self._found.doubt("a thread stood still, but was not seen to wait for anything")
         elif run.preemptions < (1 if schedule.rounds else len(schedule.preemptions)):
-            if candidate.is_called_for:
+            log.info("missed a preemption of %s", schedule)
+            if candidate.is_called_for and candidate.misses < _MOST_MISSES:
+                self._queue.append(replace(candidate, misses=candidate.misses + 1))
+            elif candidate.is_called_for:
                 self._found.doubt("a compile does not make the same accesses each time")
         else:
             self._tick(candidate)

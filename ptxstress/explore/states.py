@@ -21,8 +21,8 @@ class Known:
     """Those that write it even when they have been compiled before."""
     guards: set[Hashable] | None = None
     """The locks that are held at every write; None before the first."""
-    values: dict[int, int | None] = field(default_factory=dict)
-    """For each location, the one value to which it is ever changed; None if there are more."""
+    is_overwritten: bool = False
+    """Some write changes a value other than zero."""
     is_lock: bool = False
     has_plain_writes: bool = False
     bare_writers: set[Site] = field(default_factory=set)
@@ -36,13 +36,12 @@ class Known:
 
     def evidence(self, is_racy: bool, is_runtimes: bool) -> StateEvidence:
         # The libraries' own caches are filled with no lock, but always with the same values.
-        is_idempotent = None not in self.values.values()
+        is_a_cache = is_runtimes and not self.is_overwritten
         return StateEvidence(
             is_racy=is_racy,
             is_lock=self.is_lock,
             has_plain_writes=self.has_plain_writes,
-            has_data_race=bool(self.met & self.bare_writers)
-            and not (is_runtimes and is_idempotent),
+            has_data_race=bool(self.met & self.bare_writers) and not is_a_cache,
             untried=self.untried,
             untried_with_no_lock=self.bare_untried,
         )
@@ -71,7 +70,15 @@ class States:
                     known.readers.setdefault(access.site, module)
                     known.threads.add(access.thread)
             elif kind not in (Kind.PREEMPTED, Kind.ONCE_PASSED, Kind.CONTENTS):
-                key = access.location, access.site, access.after, module, is_repeat, len(held)
+                key = (
+                    access.location,
+                    access.site,
+                    access.before,
+                    access.after,
+                    module,
+                    is_repeat,
+                    len(held),
+                )
                 if key not in seen:
                     seen.add(key)
                     self._note_write(access, held, module, is_repeat)
@@ -94,9 +101,7 @@ class States:
         known.writers.add(access.site)
         if access.kind >= Kind.UPDATE and not access.only_counts:
             known.readers.setdefault(access.site, module)
-        if access.changes:
-            is_the_same = known.values.get(access.location, access.after) == access.after
-            known.values[access.location] = access.after if is_the_same else None
+        known.is_overwritten |= access.changes and bool(access.before)
         if access.kind != Kind.ATOMIC and not is_release:
             known.has_plain_writes = True
             guards = {section.state for section in held if section.kind != "shared"}

@@ -57,6 +57,7 @@ class Touch(NamedTuple):
     """As for ``Cases.of``."""
     is_a_step: bool = False
     """It raises the value by one."""
+    is_from_zero: bool = False
 
 
 @dataclass(frozen=True)
@@ -245,6 +246,7 @@ class Survey:
                         access.only_counts,
                         is_in_a_set_up(held) or access.is_internal,
                         access.after == access.before + 1,
+                        not access.before,
                     )
                     touches.add(touch)
         most: dict[Site, int] = {}

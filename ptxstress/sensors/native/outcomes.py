@@ -52,9 +52,16 @@ class Outcomes:
         self, phases: Sequence[Phase], answers: list[Any], printed: str, unwinds: bool = False
     ) -> Run:
         """The first of the phases was recorded. Each that ended has its outputs in ``answers``."""
-        head, accesses = self._report.head, self._report.accesses(self._layout)
+        head = self._report.head
         finished = [answer for answer in answers if type(answer) is tuple]
         seen = [self._runner.observe(*output) for outputs in finished for output in outputs]
+        # Nothing is predicted from a schedule that preempts at every hit, and its log is long.
+        is_needless = (
+            phases[0].rounds
+            and head.ending == Ending.RUNNING
+            and not any(each.failed for each in seen)
+        )
+        accesses = [] if is_needless else self._report.accesses(self._layout)
         run = Run(
             accesses,
             preemptions=head.steps_taken,
