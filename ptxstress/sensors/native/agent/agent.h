@@ -80,6 +80,7 @@ struct Instruction {
     u8 rex, extension_at; /* the bits WRXB; the offset of the byte that holds B, plus one */
     u8 second; /* the further register of a VEX or EVEX instruction */
     bool is_vex, has_memory, is_relative, is_short_address, is_segmented, is_repeated;
+    bool is_on_stack; /* its operand is relative to the stack pointer */
     int32_t displacement;
     u64 target; /* of a direct branch, or of an operand that is relative to the instruction */
 };
@@ -118,15 +119,16 @@ extern struct Registers cpu;
 extern u8 *passes; /* two bytes for each granule: may a read, and a write, go unseen? */
 
 bool start_translating(void);
-const struct Site *site_numbered(u32 number);
+extern struct Site *sites;
+static inline u64 caller_pc(void) { return sites[scratch->caller >> 8].pc; }
 u64 code_for(u64 pc);
 u64 code_after(const struct Site *site);
 u64 link_exit(const struct Site *site);
 u64 link_lookup(u64 pc);
 u64 pc_of(u64 code); /* 0 if it is not in the cache */
-u64 caller_pc(void);
 void redirect(u64 pc, void *stand_in);
 void forget_translations(void);
+void check_stacks_too(void);
 void share_cache(void);
 void stop_sharing_cache(void);
 #define ORIGINAL (1ull << 62) /* added to a function's address, this calls it and not its stand-in */
@@ -174,6 +176,7 @@ void paint(u64 start, u64 size, u8 set, u8 clear);
 bool is_of_this_phase(u64 address); /* or on a stack */
 enum Standing standing_of(u64 address, u64 size, bool is_write);
 void note_reached(u64 address, u64 size);
+void pass_for_now(u64 address);
 void close_passes(void);
 void begin_memory_phase(const struct Published *list, u64 count);
 bool is_published(u64 address, u64 size);
@@ -217,7 +220,7 @@ struct Thread {
     u32 quiet; /* inside a lock function, whose own accesses are not logged */
     u64 futex, bits, deadline;
     u64 wanted_at; /* the call that waits for `wanted` */
-    u64 wanted, held[MOST_HELD], held_count;
+    u64 wanted, held[MOST_HELD], held_count, held_hash;
     u32 wanted_hit;
     struct { u64 address, value, registers; } polled[MOST_POLLED];
     u64 polled_count, impatience, sleeps, file_wait_began;
@@ -230,7 +233,7 @@ struct Thread {
 
 extern struct Thread threads[MOST_THREADS], *current;
 extern u32 thread_count;
-extern bool has_children;
+extern bool has_children, is_only_thread; /* no other can run before this phase ends */
 static inline u16 number_of(const struct Thread *thread) { return (u16)(thread - threads); }
 
 bool start_threads(void);
@@ -292,6 +295,7 @@ void begin_phase(const struct Plan *plan);
 void end_phase(void);
 bool settle(void); /* true if a thread was woken */
 bool pays_a_switch(void);
+bool is_one_more_read(u32 site, u64 address, u64 size);
 bool on_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags); /* false if preempted */
 bool before_operation(u64 pc, u64 object, enum Kind kind); /* the same */
 void on_operation(u64 pc, u64 object, enum Kind kind, u8 flags);

@@ -240,7 +240,7 @@ void decode(u64 pc, struct Instruction *in) {
         form.operation = modrm >> 3 & 7;
         if ((in->has_memory = mode < 3)) {
             in->is_relative = mode == 0 && base == 5;
-            if (base == 4) base = code[at++] & 7;
+            if (base == 4) in->is_on_stack = (base = code[at++] & 7) == 4 && !(in->rex & 1);
             displacement = mode == 1 ? 1 : mode == 2 || base == 5 ? 4 : 0;
             in->displacement = signed_at(code + at, displacement);
             at += displacement;

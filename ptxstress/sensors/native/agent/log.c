@@ -3,18 +3,26 @@
 
 #define MOST_LOGGED (6u << 20)
 #define CONTENT_BYTES 128
+#define SHORT_WAYS 16
 #define HITS_KEPT 12 /* of an access that changes nothing; later ones are only counted */
 
 static struct Plan plan;
 static struct Event *events;
+static u32 *hit_counters;
 static u64 event_count, settled_count, steps_taken, turn, old_accesses, last_context;
+static struct Event *last_repeated;
 static bool is_logging;
 static struct Map hits, repeats, roots, finished_once;
 
 /* A store that is about to happen, and that a spinning thread may be waiting for. */
 static struct { u64 address, before; } pending;
 
-bool start_log(void) { return (events = reserve(0, MOST_LOGGED * sizeof *events)); }
+bool start_log(void) {
+    events = reserve(0, MOST_LOGGED * sizeof *events);
+    hit_counters = reserve(0, MOST_LOGGED * sizeof *hit_counters);
+    return events && hit_counters;
+}
+
 void stop_logging(void) { is_logging = false, plan = (struct Plan){0}; }
 
 u64 bytes_at(u64 address, u64 size) {
@@ -58,8 +66,7 @@ static struct Event *append(u64 pc, u64 address, u8 kind, u8 flags, u32 hit) {
 /* Tells apart what may behave differently: the instruction, its caller and the locks held. */
 static u64 context_of(u64 pc, u64 address) {
     u64 hash = mix(mix(mix(pc, caller_pc()), address), turn << 32 | current->job << 16 | number_of(current));
-    for (u64 n = 0; n < current->held_count; n++) hash = mix(hash, current->held[n]);
-    return hash;
+    return mix(hash, current->held_hash);
 }
 
 /* Counts one more of the same on the last event that was kept, once there are enough. */
@@ -69,7 +76,7 @@ static bool is_a_repeat(u64 key, u64 number) {
         *entry = (count + 1) << 32 | number;
         return false;
     }
-    events[(u32)*entry].repeats++;
+    (last_repeated = &events[(u32)*entry])->repeats++;
     return true;
 }
 
@@ -162,8 +169,41 @@ bool pays_a_switch(void) {
 
 /* Which of the phase's accesses by this instruction it is. An access to the thread's own memory is
  * counted apart, so that the numbers do not depend on what is published. */
-static u32 next_hit(u64 pc, u64 own_address) {
-    return (u32)++*map_entry(&hits, mix(mix(pc, caller_pc()), own_address) | 1);
+static u32 *hit_counter(u64 pc, u64 own_address) {
+    u64 *number = map_entry(&hits, mix(mix(pc, caller_pc()), own_address) | 1);
+    if (hits.used >= MOST_LOGGED) give_up(TOO_BUSY);
+    if (!*number) hit_counters[*number = hits.used] = 0;
+    return &hit_counters[*number];
+}
+
+/* Most accesses to shared memory read an option once more. This is the short way for those: the
+ * last read by each site is remembered, once it is only being counted. */
+static struct Rereading {
+    u64 key, value, count;
+    u32 *hits;
+    struct Event *event;
+} rereadings[1024];
+
+static u64 rereading_key(u32 site, u64 address) {
+    u64 who = (u64)phase << 48 ^ turn << 32 ^ number_of(current) << 16 ^ current->job << 12 ^ current->quiet;
+    return mix(mix((u64)site << 32 | scratch->caller, address), who ^ current->held_hash);
+}
+
+bool is_one_more_read(u32 site, u64 address, u64 size) {
+    struct Rereading *last = &rereadings[site % COUNT(rereadings)];
+    if (last->key != rereading_key(site, address) || pending.address || current->owes_a_switch) return false;
+    /* Every so often it takes the long way, which notices a thread that only spins. */
+    if (last->value != bytes_at(address, size) || ++last->count % SHORT_WAYS == 0) return false;
+    ++*last->hits, last->event->repeats++;
+    return true;
+}
+
+static void remember_reading(u64 pc, u64 address, u64 size, u32 *hits) {
+    for (u64 n = 0; n < plan.step_count; n++)
+        if (plan.steps[n].pc == pc || plan.steps[n].moment == AFTER) return;
+    if (sites[scratch->site].kind == AT_ACCESS && address % 8 + size <= 8)
+        rereadings[scratch->site % COUNT(rereadings)] = (struct Rereading){
+            rereading_key(scratch->site, address), bytes_at(address, size), 0, hits, last_repeated};
 }
 
 static bool is_watched(void) { return is_logging && current != threads; }
@@ -173,11 +213,12 @@ bool on_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags) {
     bool is_resumed = current->was_preempted;
     current->was_preempted = false;
     if (standing < OWN_PUBLISHED || !size) return true;
+    if (is_only_thread && !is_logging) return pass_for_now(address), true;
     if (use != WRITE && !is_resumed) note_polling(address);
     if (current->state != READY) return false;
     if (is_watched()) {
         u64 own_address = standing == OWN_PUBLISHED ? address : 0;
-        u32 hit = is_resumed ? current->preempted_hit : next_hit(pc, own_address);
+        u32 *counter = hit_counter(pc, own_address), hit = is_resumed ? current->preempted_hit : ++*counter;
         flags |= own_address ? IS_OWN : 0;
         if (!own_address) note_reached(address, size);
         const struct Step *step = is_resumed ? NULL : step_at(pc, own_address, hit);
@@ -191,8 +232,10 @@ bool on_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags) {
             return false;
         }
         bool is_stale = is_resumed && current->has_stale_value;
+        last_repeated = NULL;
         log_access(pc, address, size, is_stale ? WRITE : use, is_stale ? flags & ~ONLY_COUNTS : flags, hit);
         if (is_stale) memcpy((void *)address, &current->stale_value, size);
+        if (use == READ && last_repeated && !own_address) remember_reading(pc, address, size, counter);
         count_by_address(address, size);
     }
     if (use == READ) return true;
@@ -210,7 +253,7 @@ bool before_operation(u64 pc, u64 object, enum Kind kind) {
     if (standing < OWN_PUBLISHED || !is_watched()) return true;
     u64 own_address = standing == OWN_PUBLISHED ? object : 0;
     if (!own_address) note_reached(object, 1);
-    u32 hit = current->wanted_hit = next_hit(pc, own_address);
+    u32 hit = current->wanted_hit = ++*hit_counter(pc, own_address);
     if (kind == ONCE_BEGIN && map_value(&finished_once, object)) return true;
     if (!step_at(pc, own_address, hit)) return true;
     take_step(pc, object, kind, 1, hit);
@@ -240,6 +283,8 @@ void on_operation(u64 pc, u64 object, enum Kind kind, u8 flags) {
         }
     }
     update_held(object, kind);
+    current->held_hash = 0;
+    for (u64 n = 0; n < current->held_count; n++) current->held_hash = mix(current->held_hash, current->held[n]);
     if (kind == TRY_FAILED) note_polling(object), note_waiting(A_PAUSE);
     if (kind == RELEASE) pending.address = object, pending.before = ~bytes_at(object & -8ull, 8);
 }

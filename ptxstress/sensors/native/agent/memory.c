@@ -62,7 +62,7 @@ void close_passes(void) {
     while (open_count) *(u16 *)&passes[2ull * open_passes[--open_count]] = 0;
 }
 
-static void pass_for_now(u64 address) {
+void pass_for_now(u64 address) {
     if (open_count == COUNT(open_passes)) close_passes();
     open_passes[open_count++] = (u32)(address / GRANULE);
     *(u16 *)&passes[2 * (address / GRANULE)] = 0x0101;
@@ -120,7 +120,9 @@ void begin_memory_phase(const struct Published *list, u64 count) {
     published_count = MIN(count, MOST_REACHED);
     for (u64 n = 0; n < published_count; n++) {
         published[n] = list[n], is_live[n] = false;
-        if (!list[n].ordinal) set_live(n, true);
+        if (list[n].ordinal) continue;
+        set_live(n, true);
+        if (span_at(list[n].address) && span_at(list[n].address)->is_stack) check_stacks_too();
     }
 }
 

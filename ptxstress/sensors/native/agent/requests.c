@@ -90,7 +90,7 @@ static bool on_string(const struct Site *site) {
 
 /* Returns the address in the cache at which to go on. */
 u64 on_call_out(void) {
-    const struct Site *site = site_numbered(scratch->site);
+    const struct Site *site = &sites[scratch->site];
     if (site->kind == AT_EXIT) return cpu.rip = site->pc, link_exit(site);
     if (site->kind == AT_LOOKUP) {
         cpu.rip = cpu.rax, cpu.rax = scratch->rax, cpu.rcx = scratch->rcx;
@@ -99,6 +99,8 @@ u64 on_call_out(void) {
     cpu.rip = site->pc;
     if (site->kind == AT_ACCESS) cpu.rcx = scratch->rcx;
     u64 address = scratch->address;
+    bool is_a_read = site->kind == AT_ACCESS && site->use == READ;
+    if (is_a_read && is_one_more_read(scratch->site, address, site->width)) return code_after(site);
     struct Thread *before = current;
     if (settle() || pays_a_switch()) reschedule();
     if (current != before) return code_for(cpu.rip);

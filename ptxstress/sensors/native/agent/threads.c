@@ -24,7 +24,7 @@
 
 struct Thread threads[MOST_THREADS], *current = threads;
 u32 thread_count = 1;
-bool has_children;
+bool has_children, is_only_thread;
 
 static u8 *vectors;
 static bool has_xsave;
@@ -221,7 +221,7 @@ void note_polling(u64 address) {
     for (const u64 *each = &cpu.r15; each <= &cpu.rdi; each++) registers = 31 * registers + *each;
     bool is_the_same = registers == current->polled[n].registers;
     current->polled[n].registers = registers;
-    note_waiting(is_the_same ? 200 : 1);
+    note_waiting(is_the_same ? 400 : 4); /* most rereadings do not get here */
 }
 
 /* The running thread has changed the shared word at `address`. Returns whether that woke a thread. */
@@ -244,6 +244,7 @@ i64 new_thread(u64 flags, u64 stack, u32 *parents_word, u32 *childs_word, u64 fs
         for (thread = threads + 1; thread->state != UNUSED;)
             if (++thread == threads + PYTHONS_HEAP) return -EAGAIN;
     }
+    is_only_thread = false, close_passes();
     thread_count += thread == threads + thread_count;
     *thread = (struct Thread){
         .registers = cpu, .fs = flags & CLONE_SETTLS ? fs : current->fs, .caller = scratch->caller,
@@ -276,8 +277,9 @@ static u64 open_gate_count;
 
 /* Starts the threads at these gates, each after the one before it, and below all other threads. */
 void open_gates(const int *gates, u64 count) {
-    lowest = 0, open_gate_count = count;
+    lowest = 0, open_gate_count = count, is_only_thread = count == 1;
     EACH(thread) {
+        is_only_thread &= thread == threads || thread->gate;
         thread->priority = thread == threads ? 4 * APART : 2 * APART, thread->job = 0;
         for (u64 n = 0; n < count; n++)
             if (thread->gate == gates[n] && thread->state == AT_GATE) {

@@ -21,6 +21,7 @@
 
 struct Cache {
     u32 hot_used, cold_used, site_count, exit_count, block_count;
+    bool checks_stacks; /* most compilers never publish a part of their stack */
     u64 lookup[65536]; /* by the low bits of an address: a chain of code that compares the rest */
     u32 block_buckets[BLOCK_BUCKETS];
     struct { u64 pc; u32 code, next; } blocks[MOST_BLOCKS];
@@ -39,6 +40,7 @@ enum Register { RAX, RCX, RBX = 3, RSI = 6, RDI };
 enum Opcode { STORE = 0x89, LOAD = 0x8b, LEA = 0x8d };
 
 struct Scratch *scratch;
+struct Site *sites;
 u8 *passes;
 static struct Cache *cache;
 static i64 shared_file = -1;
@@ -183,7 +185,7 @@ static bool is_linkage(u64 pc, const struct Instruction *in) {
 
 static bool is_checked(u64 pc, const struct Instruction *in) {
     if (in->use == NONE || in->is_segmented || flags_at(pc) & UNSEEN) return false;
-    if (!in->is_relative) return true;
+    if (!in->is_relative) return !in->is_on_stack || cache->checks_stacks;
     return !(flags_at(in->target) & (in->use == READ ? CONSTANT | UNSEEN : UNSEEN)) && !is_linkage(pc, in);
 }
 
@@ -302,9 +304,7 @@ u64 link_lookup(u64 pc) {
     return code;
 }
 
-const struct Site *site_numbered(u32 number) { return &cache->sites[number]; }
 u64 code_after(const struct Site *site) { return (u64)(cache->hot + site->resume); }
-u64 caller_pc(void) { return cache->sites[scratch->caller >> 8].pc; }
 
 u64 pc_of(u64 code) {
     u64 offset = code - (u64)cache->hot;
@@ -332,23 +332,29 @@ static void close_shared_file(void) {
     shared_file = -1;
 }
 
-static bool empty_cache(void) {
-    if (!map_cache(MAP_PRIVATE | MAP_ANONYMOUS, -1)) return false;
-    KERNEL(SYS_madvise, cache, CACHE_BYTES, MADV_NOHUGEPAGE);
+static void empty_cache(bool checks_stacks) {
+    memset(cache, 0, offsetof(struct Cache, blocks));
+    cache->checks_stacks = checks_stacks;
     cache->sites[cache->site_count++].kind = AT_LOOKUP;
     out = cache->cold;
     emit_call_out(&cache->sites[0]);
     cache->cold_used = (u32)(out - cache->cold);
     for (u64 n = 0; n < COUNT(cache->lookup); n++) cache->lookup[n] = (u64)cache->cold;
-    return true;
-}
-
-/* Only from a system call, after which the thread goes on by its address in the program. */
-void forget_translations(void) {
-    if (shared_file >= 0) close_shared_file();
-    if (!empty_cache()) give_up(NO_RESOURCES);
     scratch->caller &= FOR_PYTHON;
     for (u32 n = 0; n < thread_count; n++) threads[n].caller &= FOR_PYTHON;
+}
+
+/* These two are only called from a system call, after which the thread goes on by its address in
+ * the program. So do the snapshots below this one, which all wait in a system call. */
+void forget_translations(void) {
+    bool checks_stacks = cache->checks_stacks;
+    if (shared_file >= 0) close_shared_file();
+    if (!map_cache(MAP_PRIVATE | MAP_ANONYMOUS, -1)) give_up(NO_RESOURCES);
+    empty_cache(checks_stacks);
+}
+
+void check_stacks_too(void) {
+    if (!cache->checks_stacks) empty_cache(true);
 }
 
 static bool save(const void *start, u64 size) {
@@ -380,6 +386,6 @@ bool start_translating(void) {
     u8 *segment = reserve(0, PASSES_AT + (2ull << 32));
     if (!segment || failed(KERNEL(SYS_arch_prctl, ARCH_SET_GS, segment))) return false;
     scratch = (struct Scratch *)segment, scratch->call_out = (u64)call_out;
-    cache = (struct Cache *)(segment + CACHE_AT), passes = segment + PASSES_AT;
-    return empty_cache();
+    cache = (struct Cache *)(segment + CACHE_AT), sites = cache->sites, passes = segment + PASSES_AT;
+    return map_cache(MAP_PRIVATE | MAP_ANONYMOUS, -1) && (empty_cache(false), true);
 }
