@@ -48,7 +48,7 @@ class Access(NamedTuple):
 
     kind: Kind
     party: int
-    """Accesses of one party never conflict: it is one compile, on threads that it alone uses."""
+    """Accesses of one party never conflict: it is one compile, on whichever threads it runs."""
     thread: int
     job: int
     """1 for the first compile of the schedule, 2 for the second, and 0 for neither."""

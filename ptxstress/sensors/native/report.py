@@ -86,10 +86,10 @@ class Report:
         sites, cells = layout.site, layout.cell
         for (
             pc, caller, address, before, after, root, hit, repeats,
-            thread, team, job, number, flags, size, boundaries,
+            thread, _, job, number, flags, size, boundaries, into,
         ) in wire.EVENT.iter_unpack(events):  # fmt: skip
-            kind, party, site = _KINDS[number], team << 2 | job, sites(pc, caller)
-            rest = hit, repeats, address if flags & wire.IS_OWN else 0, *_FLAGS[flags]
+            kind, party, site = _KINDS[number], job or 3 + thread, sites(pc, caller)
+            rest = hit, repeats, address - into if flags & wire.IS_OWN else 0, *_FLAGS[flags]
             for offset, length, shift, mask in _parts(number, address % 8, size, boundaries):
                 location, state = cells(address + offset, root, length)
                 if flags & wire.IS_GUARD:

@@ -43,9 +43,9 @@ class Ending(IntEnum):
 
 
 IS_OWN, ONLY_COUNTS, IS_TRY, IS_FREE, IS_AFTER_WAIT, IS_GUARD = (1 << n for n in range(6))
-EVENT = struct.Struct("<6Q2I3H4B6x")
+EVENT = struct.Struct("<6Q2I3H4B2xI")
 """pc, caller, address, before, after, root; hit, repeats; thread, team, job; kind, flags, size and
-the boundaries of the word's accesses."""
+the boundaries of the word's accesses; the offset from the start of the instruction's access."""
 
 
 def _words(names: str) -> list[tuple[str, type[c_uint64]]]:

@@ -270,7 +270,7 @@ struct Event {
     u16 thread, team, job;
     u8 kind, flags, size, boundaries;
     u16 locks; /* a hash of those held */
-    u8 padding[4];
+    u32 offset; /* from the start of the instruction's access */
 };
 
 enum Moment { BEFORE, WITHIN, AFTER };

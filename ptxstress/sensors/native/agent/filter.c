@@ -23,7 +23,7 @@ static struct Map numbers, seen;
 static struct Word *words;
 
 static bool is_access(const struct Event *event) { return event->kind <= ATOMIC; }
-static u32 party_of(const struct Event *event) { return 1u << 31 | event->team << 16 | event->job; }
+static u32 party_of(const struct Event *event) { return event->job ?: 3u + event->thread; }
 
 static struct Word *word_of(const struct Event *event) {
     u64 number = map_value(&numbers, event->address / 8);

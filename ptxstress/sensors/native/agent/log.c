@@ -81,12 +81,13 @@ static bool is_a_repeat(u64 key, u64 number) {
 }
 
 static void log_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags, u32 hit) {
-    for (u64 end = address + size, part; address < end; address += part) {
+    for (u64 start = address, end = address + size, part; address < end; address += part) {
         part = MIN(end - address, 8 - address % 8);
         u64 value = bytes_at(address, part), context = last_context = context_of(pc, address);
         if (use == READ && is_a_repeat(mix(context, value), event_count)) continue;
         if (use != READ && flags & ONLY_COUNTS && is_a_repeat(context, event_count)) continue;
         struct Event *event = append(pc, address, use, flags, hit);
+        event->offset = (u32)(address - start);
         event->size = (u8)part, event->before = event->after = value;
         note_pointer(event, value);
     }

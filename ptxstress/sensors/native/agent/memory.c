@@ -152,6 +152,8 @@ enum Standing standing_of(u64 address, u64 size, bool is_write) {
 void note_reached(u64 address, u64 size) {
     const struct Granule *span = span_at(address);
     if (!is_owned(span) || is_published(address, size)) return;
+    const struct Thread *owner = &threads[span->owner - 1];
+    if (owner->gate && owner->job && owner->job == current->job) return; /* a task for a pool */
     struct Published found = {address & -8ull, ROUND_UP(address + size, 8) - (address & -8ull), 0};
     if (span->size_class) {
         struct Block block = block_at(address);
@@ -209,8 +211,10 @@ void report_libraries(void) {
 }
 
 /* Mappings fill the upper half of a slot, and their addresses are never used again. */
-static u64 place_mapping(u64 size, bool is_own) {
-    u16 slot = scratch->caller & FOR_PYTHON ? PYTHONS_HEAP : current->team;
+static u64 place_mapping(u64 size, u64 flags) {
+    bool is_own = flags & MAP_ANONYMOUS && !(flags & MAP_SHARED);
+    bool is_pythons = scratch->caller & FOR_PYTHON && !(flags & MAP_STACK); /* its others vary */
+    u16 slot = is_pythons ? PYTHONS_HEAP : current->team;
     u64 length = ROUND_UP(size, GRANULE);
     if (!size || length > SLOT_BYTES / 2 - mapped[slot]) return 0;
     u64 address = slots + slot * SLOT_BYTES + SLOT_BYTES / 2 + mapped[slot];
@@ -225,7 +229,7 @@ i64 map_memory(u64 address, u64 size, u64 protection, u64 flags, u64 file, u64 o
     if (!address && flags_at(cpu.rip) & LOADER) {
         address = place_library(size); /* only a wish: a library that is loaded twice goes elsewhere */
     } else if (!address && !(flags & MAP_32BIT)) {
-        address = place_mapping(size, flags & MAP_ANONYMOUS && !(flags & MAP_SHARED));
+        address = place_mapping(size, flags);
         flags |= address ? MAP_FIXED : 0;
     }
     i64 result = KERNEL(SYS_mmap, address, size, protection, flags, file, offset);
