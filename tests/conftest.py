@@ -13,6 +13,12 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
+def only_what_is_called_for(monkeypatch):
+    """A search's cross-check is timed, and a fault that only it finds would make a flaky test."""
+    monkeypatch.setattr("ptxstress.explore.search.SPARE_SECONDS", 0.0)
+
+
+@pytest.fixture(autouse=True)
 def same_locale():
     """Tests load NVIDIA's libraries in process, and some set its locale, or the thread's, to C."""
     before = locale.setlocale(locale.LC_ALL)

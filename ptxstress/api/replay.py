@@ -10,9 +10,9 @@ from ptxstress.bundles import reader
 from ptxstress.bundles.bundle import Bundle
 from ptxstress.bundles.recurrence import Recurrence
 from ptxstress.compilers.builds import same_build
+from ptxstress.explore.locate import force
 from ptxstress.judgement import recurrence
 from ptxstress.judgement.recurrence import ReplayEvidence
-from ptxstress.explore.locate import force
 from ptxstress.model.bundle_results import Attempt, Replay
 from ptxstress.model.errors import PtxstressError, UsageError
 from ptxstress.model.faults import MACHINE_KINDS

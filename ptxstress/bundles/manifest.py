@@ -196,6 +196,7 @@ def _ranges(manifest: Manifest) -> Iterator[tuple[str, float | None, int, int]]:
 
 def _schedule_ranges(schedule: Schedule) -> Iterator[tuple[str, float | None, int, int]]:
     yield "schedule.rounds", schedule.rounds, 0, _LONGEST_BATCH
+    yield "schedule.times", schedule.times, 1, _LONGEST_BATCH
     for each in (schedule.first, schedule.second, *schedule.warm_up):
         yield "a compile's thread", each.thread, NEW_THREAD, max(USED_THREADS)
     places = [schedule.variable.place] if schedule.variable else []

@@ -10,9 +10,9 @@ from ptxstress.model.options import Chosen
 def command(chosen: Chosen) -> None:
     """Name the shared state and force the race.
 
-    Traces which shared memory a compile writes, then parks one thread at each access while
-    another compiles. It works on a stock binary, on Linux x86-64, and needs no luck and no second
-    core.
+    Records the shared memory that each compile reads and writes, and then forces two compiles
+    into every order that could change what one of them reads. It works on a stock binary, on Linux
+    x86-64, and needs no luck and no second core.
 
     \b
     Example:

@@ -1,8 +1,9 @@
-"""Follows up a schedule that broke an output: its controls, its repeats, its cause and its cures."""
+"""Follows up a schedule that broke an output: its controls, repeats, cause and cures."""
 
 import logging
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from ptxstress.compilers.registry import abilities
 from ptxstress.explore.conflicts import Cut
@@ -109,7 +110,8 @@ class Blame:
     def cures(self, broken: Breakage) -> dict[LockScope, bool]:
         """Whether the schedule passes under each lock, up to the narrowest under which it does."""
         found: dict[LockScope, bool] = {}
-        for lock in ("emit", "compile")[not abilities(self._runner.toolchain).has_stages :]:
+        locks: tuple[Literal["emit", "compile"], ...] = ("emit", "compile")
+        for lock in locks[not abilities(self._runner.toolchain).has_stages :]:
             locked = replace(broken.conditions, lock=lock)
             found[lock] = self.passes(broken.schedule, locked, _CURE_RUNS)
             if found[lock]:
@@ -136,7 +138,7 @@ class Blame:
         return list(dict.fromkeys(found))
 
     def _edge(self, broken: Breakage, cuts: Sequence[Cut], failing: int, step: int) -> int:
-        """The last cut in this direction at which the schedule fails, next to one where it passes."""
+        """A cut in this direction at which the schedule fails, next to one at which it passes."""
 
         def fails(number: int) -> bool:
             return not self.passes(broken.moved_to(cuts[number]).schedule, broken.conditions)
@@ -170,8 +172,10 @@ class Blame:
         return None
 
     def without(self, broken: Breakage, states: Iterable[Hashable]) -> Conditions:
-        """Conditions under which the search can go on as if this race were mended: each compile
-        gets its own copy of the variables. They stay as they were unless that mends the schedule."""
+        """Conditions under which the search can go on as if this race were mended.
+
+        Each compile gets its own copy of the variables, if that makes the schedule pass.
+        """
         copies = filter(None, map(self._session.private_copy, states))
         private = tuple(dict.fromkeys([*broken.conditions.private, *copies]))[:MOST_PRIVATE]
         conditions = replace(broken.conditions, private=private)

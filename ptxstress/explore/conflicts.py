@@ -41,7 +41,7 @@ class Conflict(NamedTuple):
     first: Access
     second: Access
     manner: Manner
-    index: int
+    position: int
     """Of the first, among the run's accesses."""
     is_bare: bool = False
     """The first holds no lock at all."""
@@ -220,7 +220,7 @@ class _Predictor:
         )
         if section is None and (flag := self._flag_for(index, later)):
             probe = conflict._replace(
-                first=self._accesses[flag], index=flag, manner="probe", lasts=False
+                first=self._accesses[flag], position=flag, manner="probe", lasts=False
             )
             self._add(flag, probe._replace(covers=first.state), "before")
             return
@@ -260,7 +260,7 @@ class _Predictor:
         return after_it < len(visits) and visits[after_it] < later
 
     def _of_waiting(self) -> None:
-        """Cuts at which another compile's operation on a lock would block, fail or come too soon."""
+        """Cuts at which another compile's use of a lock would block, fail or come too soon."""
         takers: defaultdict[int, dict[Hashable, int]] = defaultdict(dict)
         others: defaultdict[int, dict[Hashable, int]] = defaultdict(dict)
         nested: defaultdict[tuple[int, int], dict[Hashable, int]] = defaultdict(dict)

@@ -10,8 +10,10 @@ from ptxstress.explore.conflicts import Conflict, Cut
 from ptxstress.model.schedule import Schedule
 from ptxstress.sensors.accesses import Access, Kind, Site
 
-MOST_PREEMPTIONS = 2
+_PREEMPTIONS, _MOST_PREEMPTIONS = 2, 4
+"""Beyond two, one is only added at code that fewer never reach, such as a retry."""
 _NEIGHBOURS = 2
+_LONGEST_RING = 16
 _NO_VALUE = 1 << 63
 _UNLOCKED = ("plain", "lost-update")
 
@@ -55,12 +57,14 @@ class Candidate:
     bare_states: frozenset[Hashable] = frozenset()
     """Of those, the ones on which the compiles conflict with no lock in common."""
     siblings: Sequence[Cut] = field(default=(), repr=False)
-    """The cuts of the same turn in the run that called for it. Its last preemption is at ``cut``."""
+    """The cuts of its turn in the run that called for it. Its last preemption is at ``cut``."""
     cut: Cut | None = field(default=None, repr=False)
     lineage: tuple[Earlier, ...] = ()
     is_called_for: bool = True
     are_alike: bool = False
-    """Its two modules leave the same value somewhere, which makes them a case of their own."""
+    """Its two modules leave one value somewhere, which makes them a case of their own."""
+    expected: frozenset[Site] = frozenset()
+    """For a run in sequence: the instructions that the survey expects to be in a conflict."""
     misses: int = 0
     """How many of its runs have ended without coming to all of its preemptions."""
 
@@ -72,6 +76,8 @@ class Frontier:
     def __init__(self, cases: Cases) -> None:
         self._cases = cases
         self._taken: set[Hashable] = set()
+        self._reached: set[Hashable] = set()
+        """The instructions at which some cut has been made."""
         self._most_hits: dict[Hashable, int] = {}
         self.settled: set[Hashable] = set()
         """State on which a race is proved, and which therefore needs no more schedules."""
@@ -80,7 +86,7 @@ class Frontier:
         """The candidates that follow from a run of ``parent``."""
         turns: defaultdict[tuple[int, int], list[Cut]] = defaultdict(list)
         for cut in cuts:
-            if cut.depth < MOST_PREEMPTIONS:
+            if cut.depth < _MOST_PREEMPTIONS:
                 turns[cut.depth, cut.access.job].append(cut)
         for siblings in turns.values():
             for number, cut in enumerate(siblings):
@@ -91,6 +97,17 @@ class Frontier:
                 yield from self._at_every_hit(parent, siblings)
                 yield from self._at_set_ups(parent, siblings)
 
+    def going_round(self, parent: Candidate, cuts: Sequence[Cut]) -> Iterator[Candidate]:
+        """A read that the survey saw others write to may meet none of the next compile's writes,
+        where compiles take the slots of a ring or the workers of a pool in turn. The second thread
+        then compiles until it has come round."""
+        met = {access.site for cut in cuts for each in cut.conflicts for access in each[:2]}
+        if not (goals := {("round", site) for site in parent.expected - met}) <= self._taken:
+            self._taken |= goals
+            yield replace(
+                parent, schedule=replace(parent.schedule, times=_LONGEST_RING), expected=frozenset()
+            )
+
     def _at(self, parent: Candidate, cut: Cut, siblings: list[Cut], near: list[Cut]) -> Candidate:
         schedule, lineage = parent.schedule, parent.lineage[: cut.depth]
         conflicts, case = (
@@ -99,7 +116,14 @@ class Frontier:
         )
         is_same = schedule.first.module == schedule.second.module
         goals: set[Hashable]
-        if lineage:
+        code = {self._cases.instruction(each.first.site, each.first.state) for each in conflicts}
+        is_unreached = not code <= self._reached
+        self._reached |= code
+        if cut.depth >= _PREEMPTIONS:
+            goals = (
+                {(case, "beyond")} if is_unreached and not conflicts[0].is_the_librarys else set()
+            )
+        elif lineage:
             combined = filter(lineage[-1].is_combined_with, conflicts)
             goals = {(lineage[-1].case, case, self._against(each), is_same) for each in combined}
         else:
@@ -133,7 +157,7 @@ class Frontier:
     def _of_cut(self, cut: Cut) -> Hashable:
         """Its case as one of two preemptions. Every path through a critical section has been tried
         with one, so here it only counts which section it is, and whether it changes anything."""
-        conflict = min(cut.conflicts, key=lambda each: each.index)
+        conflict = min(cut.conflicts, key=lambda each: each.position)
         first, is_in_a_set_up = conflict.first, conflict.in_set_ups[0]
         if conflict.manner in _UNLOCKED:
             return self._of(first, is_in_a_set_up), cut.moment

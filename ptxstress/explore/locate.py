@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from ptxstress.compilers.registry import abilities
 from ptxstress.explore import describe
@@ -20,7 +21,7 @@ from ptxstress.model.settings import LockScope
 from ptxstress.model.shared_state import STATE_CLASSES, Audit, Interleaving, SharedState, Unwatched
 from ptxstress.ptx.collector import collector_paused
 from ptxstress.sensors.errors import Gap, TracerBug, Untraceable
-from ptxstress.sensors.native.lane import Conditions
+from ptxstress.sensors.native.lane import Conditions, Lane
 from ptxstress.sensors.native.outcomes import Killed
 from ptxstress.sensors.native.session import Session
 from ptxstress.trials.classifier import Observation
@@ -193,7 +194,7 @@ def _unsound(session: Session, survey: Survey, findings: Findings) -> dict[int, 
             found[module] = f"the output of {path} varies by itself, so it shows no race"
             continue
         findings.note(failures)
-        [alone] = session.perform([lambda lane, one=Compile(module): lane.record((), one)])  # type: ignore[misc]
+        [alone] = session.perform([partial(Lane.record, warm_up=(), one=Compile(module))])
         how = "under the tracer" if alone.failures else "even with no thread switch"
         found[module] = f"{path} fails ({failures[0].kind}) {how}"
         if run.has_died:  # so the modules after it in its process were not recorded

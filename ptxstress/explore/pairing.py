@@ -26,6 +26,8 @@ class Pair:
     """Those on which the two are expected to conflict."""
     bare_states: frozenset[Hashable]
     """Of those, the ones that one of the two accesses with no lock."""
+    expected: frozenset[Site] = frozenset()
+    """The sample's instructions that should meet a changing value with no lock."""
     is_periodic: bool = False
     """The sample does something that its module did not do before, as when a cache is emptied. The
     partner then also goes before it, in place of the compile that did."""
@@ -111,7 +113,7 @@ class _Pairing:
             own, known = {touch.site for touch in sample.touches}, sites[sample.compile.module]
             is_periodic = sample.age == "repeat" and not own <= known
             known |= own
-            chosen: dict[Compile, list[tuple[Hashable, bool]]] = {}
+            chosen: dict[Compile, list[tuple[Touch, _Habit]]] = {}
             compiled = {each.module for each in sample.history[: sample.position]}
             for touch in sorted(sample.touches, key=_in_a_fixed_order):
                 if self._is_exhausted(sample, touch):
@@ -120,9 +122,16 @@ class _Pairing:
                     if _may_conflict(touch, habit):
                         self._choose(sample, compiled, touch, habit, modules, chosen)
             for partner, conflicts in chosen.items():
-                states = frozenset(state for state, _ in conflicts if state)
-                bare = frozenset(state for state, is_bare in conflicts if state and is_bare)
-                yield Pair(sample, partner, states, bare, is_periodic)
+                yield Pair(
+                    sample,
+                    partner,
+                    frozenset(touch.state for touch, _ in conflicts if touch.state),
+                    frozenset(t.state for t, habit in conflicts if t.is_bare or habit.is_bare),
+                    frozenset(
+                        t.site for t, habit in conflicts if habit.writes and self._is_own_case(t)
+                    ),
+                    is_periodic,
+                )
 
     def _is_exhausted(self, sample: Sample, touch: Touch) -> bool:
         """Whether a few compiles like this one have had their pick of partners for this touch.
@@ -158,7 +167,7 @@ class _Pairing:
         touch: Touch,
         habit: _Habit,
         modules: _Modules,
-        chosen: dict[Compile, list[tuple[Hashable, bool]]],
+        chosen: dict[Compile, list[tuple[Touch, _Habit]]],
     ) -> None:
         module, own = sample.compile.module, self._habit(touch)
         is_own_case, has_most = self._is_own_case(touch), self._has_most(sample, touch)
@@ -189,8 +198,7 @@ class _Pairing:
                         one[0] not in chosen,
                     ),
                 )
-                conflict = touch.state, touch.is_bare or habit.is_bare
-                chosen.setdefault(partner, []).append(conflict)
+                chosen.setdefault(partner, []).append((touch, habit))
                 self._taken |= goals
 
 

@@ -55,7 +55,7 @@ class Scenes:
         return Compile(other, USED_THREADS[0])
 
     def group(self, pairs: Sequence[Pair]) -> Iterator[tuple[list[WarmUp], list[Pair]]]:
-        """The pairs of each sample, with the warm-ups after which to run them. Cold ones are last."""
+        """Each sample's pairs, with the warm-ups after which to run them. Cold ones are last."""
         by_sample: defaultdict[int, list[Pair]] = defaultdict(list)
         for pair in pairs:
             by_sample[id(pair.sample) if pair.sample.position else 0].append(pair)
@@ -87,12 +87,12 @@ class Scenes:
         """Its schedule with all that earlier runs have shown it to need, and the outcomes after
         which its follow-ups are known to pass."""
         one = self._with_follow_ups(candidate)
-        published = self._published.get((id(one.warm_up), one.first, one.second), ())
+        published = self._published.get((id(one.warm_up), one.first, one.second, one.times), ())
         passed = self._outcomes[id(one.warm_up), one.afterwards]
         return replace(one, published=published), frozenset(passed)
 
     def learn(self, one: Schedule, run: Run) -> None:
-        pair = id(one.warm_up), one.first, one.second
+        pair = id(one.warm_up), one.first, one.second, one.times
         self._published[pair] = joined([*self._published.get(pair, ()), *one.published])
         if run.outcome and not run.failures:
             self._outcomes[id(one.warm_up), one.afterwards].add(run.outcome)

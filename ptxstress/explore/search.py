@@ -73,7 +73,15 @@ class Search:
                 self._found.plan(pair.states, pair.bare_states, -1)
             for warm_up in warm_ups:
                 self._explore(
-                    Candidate(schedule, pair.states, pair.bare_states, are_alike=pair.are_alike)
+                    Candidate(
+                        schedule,
+                        pair.states,
+                        pair.bare_states,
+                        are_alike=pair.are_alike,
+                        expected=pair.expected
+                        if schedule.first == pair.sample.compile
+                        else frozenset(),
+                    )
                     for pair in its
                     for schedule in _both_orders(pair.sample.compile, pair.partner, warm_up)
                 )
@@ -117,6 +125,7 @@ class Search:
             one.second,
             one.preemptions,
             one.rounds,
+            one.times,
             candidate.are_alike,
         )
         if candidate.is_called_for and (key, True) not in self._seen:
@@ -196,7 +205,10 @@ class Search:
         else:
             self._tick(candidate)
             cuts = [] if schedule.rounds else conflicts.cuts(run.accesses, held)
-            for child in self._frontier.extend(candidate, cuts):
+            for child in (
+                *self._frontier.extend(candidate, cuts),
+                *self._frontier.going_round(candidate, cuts),
+            ):
                 if self._is_wanted(child.states):
                     self._add(child)
 

@@ -32,7 +32,7 @@ class Known:
     threads: set[int] = field(default_factory=set)
     untried: int = 0
     bare_untried: int = 0
-    """The schedules that are still to run, and those of them that are for conflicts with no lock in common."""
+    """The schedules still to run, and those of them for conflicts with no lock in common."""
 
     def evidence(self, is_racy: bool, is_runtimes: bool) -> StateEvidence:
         # The libraries' own caches are filled with no lock, but always with the same values.

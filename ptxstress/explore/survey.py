@@ -122,7 +122,8 @@ class Survey:
 
     def _record_cold(self, module: int, lane: Lane) -> Talk[None]:
         run = yield from lane.record((), Compile(module), [*filter(is_lasting, self._written)])
-        self._taker(found := [])(Compile(module), run)
+        found: list[Sample] = []
+        self._taker(found)(Compile(module), run)
         self.samples += found
 
     def _on_used(self, samples: list[Sample]) -> Iterator[Compile]:

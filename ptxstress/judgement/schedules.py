@@ -1,4 +1,4 @@
-"""What forced schedules show: whether a failure is a race, what cures it, and each state's class."""
+"""What forced schedules show: whether a failure is a race, its cure, and each state's class."""
 
 from ptxstress.judgement.statistics import FAILING_REPEATS
 from ptxstress.judgement.weighing import Weighing, weigh

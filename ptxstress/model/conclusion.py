@@ -68,7 +68,7 @@ Reason = Literal[
     "few-overlapped-each",
     "few-processes",
     "search-gap",
-    "open-state",  # a conflict with no lock in common was not tried, which stress cannot make up for
+    "open-state",  # a conflict with no lock in common was not tried
     "unwatched",
 ]
 

@@ -63,6 +63,8 @@ class Schedule:
     rounds: int = 0
     """If not 0, the threads are preempted at every hit of the preemptions' instructions, and the
     second compiles up to so many times while the first is at work."""
+    times: int = 1
+    """How often the second thread compiles its module, however the first fares."""
     afterwards: tuple[int, ...] = ()
     """The modules that are compiled next, to show damage that lasts."""
     published: tuple[Published, ...] = ()

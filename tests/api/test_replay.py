@@ -7,10 +7,10 @@ import ptxstress
 from ptxstress import replay
 from ptxstress.api import reopen
 from ptxstress.bundles.reader import read
-from ptxstress.locate.search import Located
+from ptxstress.explore.locate import Located
 from ptxstress.model.shared_state import Audit
 from ptxstress.model.trial import Step, sequence
-from ptxstress.tracing import session
+from ptxstress.sensors.native import session
 from ptxstress.trials import classifier
 from ptxstress.trials.preflight import preflight
 from tests.support import bundles, compilers, faults
@@ -40,7 +40,7 @@ def test_a_schedule_in_a_published_object_is_stored_and_forced(tmp_path):
     settings = ptxstress.Settings(probes=False, out=tmp_path / "out")
     modules = compilers.write_modules(tmp_path, "one", "two")
     [finding] = ptxstress.find_shared_state(modules, llvm=library, settings=settings).findings
-    assert read(finding.bundle).schedule.onward.size == 1
+    assert read(finding.bundle).schedule.published
     result = replay(finding.bundle, times=3)
     assert (result.reproduced, methods(result)) == (3, ["schedule"])
 
@@ -86,7 +86,9 @@ def test_an_incomplete_search_is_no_fix(tmp_path):
 @pytest.mark.slow
 def test_a_schedule_that_misses_is_searched_anew(tmp_path):
     sample = read(V1)
-    result = replay(save(replace(sample, schedule=replace(sample.schedule, offset=0)), tmp_path))
+    result = replay(
+        save(replace(sample, schedule=replace(sample.schedule, preemptions=())), tmp_path)
+    )
     assert result.exit_code == 1
     assert "search" in methods(result)
 

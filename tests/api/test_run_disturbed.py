@@ -14,7 +14,7 @@ import ptxstress
 from ptxstress.api import investigation
 from ptxstress.api.job import Interrupted
 from ptxstress.model.progress import silent
-from ptxstress.tracing.session import Session
+from ptxstress.sensors.native.session import Session
 from ptxstress.worker import machine
 from tests.support import compilers
 
@@ -33,13 +33,13 @@ def run(tmp_path, monkeypatch):
 
 
 def test_a_tracer_killed_from_outside_leaves_no_verdict(run, monkeypatch):
-    trace = Session.trace
+    trace = Session.perform
 
     def kill_and_trace(session, *arguments):
-        os.kill(session._worker.pid, signal.SIGKILL)
+        os.kill(session.lanes[0].worker.pid, signal.SIGKILL)
         return trace(session, *arguments)
 
-    monkeypatch.setattr(Session, "trace", kill_and_trace)
+    monkeypatch.setattr(Session, "perform", kill_and_trace)
     result = run(compilers.healthy, compiles=400, audit=True)
     assert (result.verdict, result.exit_code) == ("inconclusive", 3)
     [finding] = result.findings

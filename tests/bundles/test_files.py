@@ -9,8 +9,8 @@ from ptxstress.bundles.files import checksum, to_files
 from ptxstress.bundles.reader import protect, read
 from ptxstress.model.errors import InputError, UsageError
 from ptxstress.model.module import Module
+from ptxstress.model.schedule import Compile, Place, Preemption, Published, Schedule, Variable
 from ptxstress.model.settings import CompileOptions
-from ptxstress.model.shared_state import Schedule
 from ptxstress.model.trial import Step, Trial
 from tests.support import bundles
 from tests.support.bundles import V1
@@ -36,7 +36,15 @@ def elaborate():
         ),
         observation=replace(sample.observation, message="é", stderr="heap\n", in_flight=(0, 2)),
         trial=Trial((steps, (Step(1),)), 6, None, 2, 3, "global", "context", 3, 1, True),
-        schedule=Schedule("libLLVM-9.so", 16, 4, 2, 2, 0, (1, 2)),
+        schedule=Schedule(
+            Compile(2, 1),
+            Compile(0),
+            (Compile(1, 1), Compile(2, 2)),
+            (Preemption(Place("a.so", 9), Place("b.so", 3), 2, "within", 4096),),
+            afterwards=(1, 0),
+            published=(Published(4096, 8, 1),),
+            variable=Variable(Place("a.so", 16), 4),
+        ),
     )
 
 
@@ -90,7 +98,8 @@ def test_narrowing_renumbers_everything():
     bundle = narrowed(elaborate(), {0, 2})
     assert [module.path for module in bundle.modules] == ["indirect-calls.ll", "clang-by-value.bc"]
     assert [[step.module for step in tier] for tier in bundle.trial.deck] == [[1, 0]]
-    assert (bundle.schedule.first, bundle.schedule.warm_up) == (1, (1,))
+    assert (bundle.schedule.first, bundle.schedule.warm_up) == (Compile(1, 1), (Compile(1, 2),))
+    assert bundle.schedule.afterwards == (0,)
     assert bundle.observation.in_flight == (0, 1)
 
 
@@ -98,7 +107,8 @@ def test_version_1_still_opens():
     bundle = read(V1)
     assert (bundle.kind, bundle.toolchain.llvm_version) == ("unknown-prototype", "9.0.1")
     assert (bundle.trial.threads, bundle.trial.deck) == (16, ((Step(0),),))
-    assert (bundle.schedule.library, bundle.schedule.size) == ("libLLVM-9.so", 4)
+    assert bundle.schedule.variable == Variable(Place("libLLVM-9.so", 81800160), 4)
+    assert bundle.schedule.preemptions == (Preemption(None, hit=2, moment="after"),)
     assert 0 < bundle.failures < bundle.compiles
     assert ".callprototype" in bundle.baseline
     assert read(V1 / "bundle.json") == bundle
@@ -164,7 +174,7 @@ def complaint(folder):
         ("trial.batch", 0, "trial.batch"),
         ("trial.cold", True, "batch"),
         ("schedule.second", 5, "module's number"),
-        ("schedule.access", 0, "schedule.access"),
+        ("schedule.access", 0, "a preemption's hit"),
     ],
 )
 def test_a_manifest_that_cannot_be_is_refused(folder, key, value, words):

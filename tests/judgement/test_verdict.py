@@ -12,10 +12,12 @@ from ptxstress.model.evidence import (
     History,
     ModuleEvidence,
     Sample,
+    StateEvidence,
+    Suspect,
     Totals,
     TraceEvidence,
 )
-from ptxstress.model.faults import Fault
+from ptxstress.model.faults import Fault, Runs
 from ptxstress.model.toolchain import Abilities
 
 THREADS, SERIAL = Condition("threads", 16), Condition("serial", 1)
@@ -23,6 +25,15 @@ REPEAT, ONE_THREAD = Condition("repeat"), Condition("one-thread")
 EMIT, COMPILE, FIRST_USE = map(Condition, ("emit", "compile", "first-use"))
 ALONE = Condition("alone")
 COMPLETE = TraceEvidence(status="complete")
+
+
+def forced(*cures, control=()):
+    """One failing schedule for each cure."""
+    fault = Fault("different", 0)
+    repeats, controls = Runs.of([[fault]] * 6), Runs.of([control] * 20)
+    return TraceEvidence(
+        suspects=tuple(Suspect(fault, repeats, controls, {cure: True}) for cure in cures)
+    )
 
 
 def start(*names, **facts):
@@ -171,8 +182,8 @@ def test_the_cure_is_the_least_that_was_tried_and_passed():
 
 
 def test_two_cures_need_the_lock_that_covers_both():
-    assert judge(start(trace=TraceEvidence(races=("first-use", "emit")))).lock_scope == "compile"
-    assert judge(start(trace=TraceEvidence(races=("emit", None)))).lock_scope is None
+    assert judge(start(trace=forced("first-use", "emit"))).lock_scope == "compile"
+    assert judge(start(trace=forced("emit", None))).lock_scope is None
 
 
 @pytest.mark.parametrize("kind", ["rejected", "crashed"])
@@ -238,3 +249,27 @@ def test_the_optimiser_counts_only_where_it_ran():
     twin = ModuleEvidence(path="a", passes="default<O2>")
     found = judge(ran(replace(start(), modules=(*start().modules, twin)), THREADS, 20))
     assert (found.optimiser, found.unoptimised) == ("default<O2>", ("b",))
+
+
+def test_a_forced_failure_is_a_race_only_if_the_same_compiles_pass_in_sequence():
+    assert judge(start(trace=forced("emit"))).verdict == "lock-needed"
+    in_control = forced("emit", control=[Fault("different", 0)])
+    assert judge(start(trace=in_control)).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(("with_no_lock", "verdict"), [(1, "inconclusive"), (0, "no-race-found")])
+def test_stress_clears_untried_state_only_if_it_has_a_lock(with_no_lock, verdict):
+    state = StateEvidence(symbol="table", untried=1, untried_with_no_lock=with_no_lock)
+    conclusion = judge(replace(CLEAN, trace=TraceEvidence(status="partial", states=(state,))))
+    assert (conclusion.verdict, conclusion.basis) == (verdict, "partly-traced")
+    assert [(d.reason, d.paths) for d in conclusion.doubts] == [
+        ("open-state", ("table",))
+    ] * with_no_lock
+
+
+def test_a_search_with_an_unwatched_part_does_not_stand_in_for_stress():
+    modules = tuple(replace(module, is_traced=True) for module in start().modules)
+    whole = replace(start(trace=COMPLETE, is_stressed=False), modules=modules)
+    assert (judge(whole).verdict, judge(whole).basis) == ("no-race-found", "traced")
+    part = judge(replace(whole, trace=replace(COMPLETE, has_unwatched_parts=True)))
+    assert (part.verdict, part.basis) == ("inconclusive", "partly-traced")

@@ -20,9 +20,10 @@ COLUMNS = {"written by": (0, 330), "what is written": (390, 320), "under": (770,
 _LETTER = 7.3  # 0.6 of the font's 12 pixels, and a little for wider fonts
 _TOP, _GAP, _BAND_GAP = 24, 4, 14
 _MOST_STATES, _MOST_WRITERS = 10, 3  # about one screen; the table below has the rest
-_TONES = {"racy": "bad", "unsynchronised": "unsure"}
+_TONES = {"racy": "bad", "open": "unsure", "unsynchronised": "unsure"}
 _WITHOUT_A_NAMED_LOCK = {
     "racy": "no lock seen",
+    "open": "not all tried",
     "unsynchronised": "no lock seen",
     "atomic": "atomic instructions",
     "guarded": "a lock",

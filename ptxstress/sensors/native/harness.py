@@ -122,9 +122,10 @@ class _Harness:
             self._agent.await_job(gate)
             while gate in self._work:
                 phase, (module, _) = self._work[gate]
-                for _ in range(max(1, phase.rounds)):
+                for done in itertools.count(1):
                     self._outputs.append(self._compile(module, phase))
-                    if gate == self._first or self._first not in self._work:
+                    is_waited_for = done < phase.rounds and self._first in self._work
+                    if gate == self._first or not (done < phase.times or is_waited_for):
                         break
                     self._agent.end_job()
                 del self._work[gate]

@@ -196,10 +196,13 @@ class Lane:
         together = self._phase(
             schedule.first,
             schedule.second,
-            seconds=self._seconds([schedule.first, *[schedule.second] * max(1, schedule.rounds)]),
+            seconds=self._seconds(
+                [schedule.first, *[schedule.second] * max(schedule.times, schedule.rounds)]
+            ),
             is_recorded=True,
             steps=steps,
             rounds=schedule.rounds,
+            times=schedule.times,
             published=schedule.published,
             private=[(address(each.place), each.size, 0) for each in conditions.private],
             lock=conditions.lock,

@@ -17,6 +17,7 @@ class Phase:
     is_recorded: bool = False
     steps: Sequence[tuple[int, ...]] = ()
     rounds: int = 0
+    times: int = 1
     published: Sequence[tuple[int, ...]] = ()
     private: Sequence[tuple[int, ...]] = ()
     written: Sequence[int] = ()

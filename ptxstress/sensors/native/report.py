@@ -17,9 +17,11 @@ from ptxstress.sensors.native.layout import Layout
 
 _KINDS = {int(kind): kind for kind in Kind}
 _OUTSIDE: tuple[Outside, ...] = ("reads-files", "writes-files", "starts-processes")
-_FLAGS = [
+_FLAGS: list[tuple[bool, bool, bool, bool]] = [
     (
-        *(bool(n & flag) for flag in (wire.ONLY_COUNTS, wire.IS_TRY, wire.IS_FREE)),
+        bool(n & wire.ONLY_COUNTS),
+        bool(n & wire.IS_TRY),
+        bool(n & wire.IS_FREE),
         not n & wire.IS_AFTER_WAIT,
     )
     for n in range(256)

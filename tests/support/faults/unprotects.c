@@ -1,4 +1,4 @@
-/* Makes its own globals writable, so that a trace by page protection sees no store to them. */
+/* Changes the protection of its own globals, which must not hide the stores to them. */
 #include "wrap.h"
 
 #include <stdint.h>

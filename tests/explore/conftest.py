@@ -1,0 +1,44 @@
+from contextlib import ExitStack
+
+import pytest
+
+from ptxstress.model.module import Module
+from ptxstress.model.settings import CompileOptions
+from ptxstress.toolchains.resolve import resolve
+from ptxstress.trials.baseline import establish
+from ptxstress.trials.checker import Checker
+from ptxstress.trials.runner import Runner
+from tests.support import faults
+
+TINY = (
+    Module("poison.ll", b"define i32 @poison(i32 %x) {\n  ret i32 %x\n}\n"),
+    Module("victim.ll", b"define i32 @victim(i32 %x) {\n  %y = mul i32 %x, %x\n  ret i32 %y\n}\n"),
+)
+AROUND_LLVM = {"cached-machine": "14", "cached-machine-locked": "14"}
+"""These need a real target machine. The other faults wrap a stand-in,
+which spares each test the search through LLVM's first compile."""
+
+
+@pytest.fixture
+def runner():
+    """Builds a runner. Only the static validators run, unless ``validators`` says otherwise."""
+    with ExitStack() as cleanup:
+
+        def build(spec, modules=TINY, timeout=None, validators=("symbols", "calls"), all_used=True):
+            toolchain, options = resolve(str(spec)), CompileOptions()
+            checker = cleanup.enter_context(Checker(validators))
+            subjects, statuses = establish(toolchain, options, modules, checker)
+            assert len(subjects) == len(modules) or not all_used, statuses
+            return Runner(toolchain, options, subjects, checker, timeout)
+
+        yield build
+
+
+@pytest.fixture
+def faulty(runner, tmp_path):
+    """Builds a runner on the library with that injected fault."""
+
+    def build(name, **settings):
+        return runner(faults.build(name, tmp_path, AROUND_LLVM.get(name)), **settings)
+
+    return build

@@ -1,0 +1,141 @@
+"""Predicting cuts from accesses, with no process."""
+
+import itertools
+from collections import Counter
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ptxstress.explore import conflicts
+from ptxstress.explore.sections import locksets
+from ptxstress.model.schedule import Place
+from ptxstress.sensors.accesses import Access, Kind, Site
+
+LOCK, OTHER_LOCK, FLAG = 100, 101, 102
+
+
+def run(*steps):
+    """Each step is a compile, a kind, a location and perhaps a value that it writes."""
+    memory, accesses = Counter(), []
+    for number, (job, kind, location, *value) in enumerate(steps):
+        before = memory[location]
+        memory[location] = value[0] if value else before
+        site = Site(Place("toy.so", number), None)
+        values = before, memory[location]
+        accesses.append(Access(kind, job, job, job, location, location, site, *values, False, 1))
+    return accesses
+
+
+def cuts(accesses):
+    return conflicts.cuts(accesses, locksets(accesses))
+
+
+def places(accesses):
+    return [(cut.index, cut.moment) for cut in cuts(accesses) if not cut.is_serial]
+
+
+def locked(job, *steps, lock=LOCK, kind=Kind.ACQUIRE):
+    return [(job, kind, lock), *steps, (job, Kind.RELEASE, lock)]
+
+
+def scratch(job, value):
+    return [(job, Kind.WRITE, 1, value), (job, Kind.READ, 1)]
+
+
+def test_a_value_that_passes_through_a_variable_is_cut_before_its_read():
+    assert places(run(*scratch(1, 5), *scratch(2, 7))) == [(1, "before")]
+
+
+def test_equal_values_call_for_no_cut():
+    assert places(run(*scratch(1, 5), *scratch(2, 5))) == []
+
+
+def test_one_critical_section_calls_for_no_cut_and_two_for_one_between_them():
+    assert places(run(*locked(1, *scratch(1, 5)), *locked(2, *scratch(2, 7)))) == []
+    write, read = scratch(1, 5)
+    assert places(run(*locked(1, write), *locked(1, read), *locked(2, *scratch(2, 7)))) == [
+        (3, "before")
+    ]
+
+
+def test_another_lock_and_a_readers_lock_keep_nothing_apart():
+    other = locked(2, *scratch(2, 7), lock=OTHER_LOCK)
+    assert places(run(*locked(1, *scratch(1, 5)), *other)) == [(2, "before")]
+    shared = [locked(job, *scratch(job, job), kind=Kind.SHARE) for job in (1, 2)]
+    assert places(run(*shared[0], *shared[1])) == [(2, "before")]
+
+
+def test_a_write_that_is_put_back_is_cut_before_that():
+    steps = (1, Kind.WRITE, 1, 5), (1, Kind.WRITE, 1, 0), (2, Kind.READ, 1)
+    assert places(run(*steps)) == [(1, "before")]
+
+
+def test_a_plain_update_can_be_lost_and_an_atomic_one_cannot():
+    assert places(run((1, Kind.UPDATE, 1, 1), (2, Kind.UPDATE, 1, 2))) == [(0, "within")]
+    assert places(run((1, Kind.ATOMIC, 1, 1), (2, Kind.ATOMIC, 1, 2))) == []
+
+
+def test_locks_in_opposite_orders_are_cut_unless_a_third_guards_both():
+    first = locked(1, *locked(1, lock=OTHER_LOCK))
+    second = locked(2, *locked(2), lock=OTHER_LOCK)
+    assert places(run(*first, *second)) == [(1, "before")]
+    assert places(run(*first, *locked(2, *locked(2, lock=OTHER_LOCK)))) == []
+    assert places(run(*locked(1, *first, lock=FLAG), *locked(2, *second, lock=FLAG))) == []
+
+
+def test_a_try_is_made_to_fail():
+    accesses = run(*locked(1), *locked(2))
+    assert places(accesses) == []
+    accesses[2] = accesses[2]._replace(is_try=True)
+    assert places(accesses) == [(1, "before")]
+
+
+def test_a_claim_is_probed_from_inside_since_it_may_be_no_lock():
+    def claimed(job):
+        return [(job, Kind.ATOMIC, FLAG, 1), *scratch(job, job), (job, Kind.WRITE, FLAG, 0)]
+
+    [probe] = [cut for cut in cuts(run(*claimed(1), *claimed(2))) if not cut.is_serial]
+    assert probe.index == 3 and "probe" in {conflict.manner for conflict in probe.conflicts}
+
+
+def test_what_a_set_up_writes_is_hidden_only_from_those_that_wait_for_it():
+    set_up = locked(
+        1, (1, Kind.WRITE, 1, 5), (1, Kind.WRITE, 2, 6), lock=FLAG, kind=Kind.ONCE_BEGIN
+    )
+    reads = (2, Kind.READ, 1), (2, Kind.READ, 2)
+    assert places(run(*set_up, (2, Kind.ONCE_PASSED, FLAG), *reads)) == []
+    assert places(run(*set_up, *reads)) == [(2, "before")]
+
+
+STEPS = st.lists(
+    st.tuples(st.just(Kind.READ), st.integers(1, 3))
+    | st.tuples(st.just(Kind.WRITE), st.integers(1, 3), st.integers(0, 2)),
+    max_size=6,
+)
+
+
+@given(STEPS, STEPS)
+def test_every_single_preemption_shows_what_one_of_the_cuts_shows(first, second):
+    """For straight code: what each read sees, and what is left at the end."""
+    first, second = [(1, *step) for step in first], [(2, *step) for step in second]
+    final = [(3, Kind.READ, location) for location in (1, 2, 3)]
+
+    def seen(at):
+        accesses = run(*first[:at], *second, *first[at:], *final)
+        reads = sorted((a for a in accesses if a.kind == Kind.READ), key=lambda a: a.job)
+        return tuple(access.before for access in reads)
+
+    tried, waiting = set(), [len(first), 0]
+    while waiting:  # each run is asked for the cuts in the part that comes before the other compile
+        tried.add(at := waiting.pop())
+        found = cuts(run(*first[:at], *second))
+        waiting += {cut.index for cut in found} - tried
+    assert set(map(seen, tried)) == set(map(seen, range(len(first) + 1)))
+
+
+def test_a_data_race_is_only_shown_where_a_thread_stands_at_its_access():
+    marker = (1, Kind.PREEMPTED, 1)
+    assert len(list(conflicts.exposed(run(marker, (2, Kind.WRITE, 1, 5))))) == 1
+    for steps in itertools.permutations([(1, Kind.WRITE, 1, 4), (2, Kind.WRITE, 1, 5)]):
+        assert not list(conflicts.exposed(run(*steps)))
+    assert not list(conflicts.exposed(run(marker, (1, Kind.READ, 1), (2, Kind.WRITE, 1, 5))))

@@ -1,0 +1,94 @@
+"""The whole search on small compilers with one fault each, and on their mended twins."""
+
+import pytest
+
+import ptxstress
+from benchmarks.faultgen import Ptxstress, case, score
+from ptxstress.bundles.reader import read
+from tests.support import toys
+
+QUICK = {
+    "scoped-option": "approximate_division",
+    "lazy-engine": "engine",
+    "late-budget-leak": "budget",
+    "plugin-static-scratch": "accumulator",
+    "one-turn-of-many": "current",
+    "ring-of-buffers": "ring",
+    "rare-eviction": "entry",
+    "trylock-skips-retarget": "subtarget",
+    "mapped-arena-reset": "an object reached from arena",
+}
+STARTS_PROGRAMS = {"localtime-stamp"}
+
+
+def some_slow(quick):
+    return [pytest.param(n, marks=[pytest.mark.slow] * (n not in quick)) for n in toys.NAMES]
+
+
+@pytest.fixture
+def locate(tmp_path):
+    def locate(name, function):
+        library, jobs = toys.build(name, tmp_path)
+        settings = ptxstress.Settings(raw=True, out=tmp_path / "out", validators=("symbols",))
+        return ptxstress.find_shared_state(jobs, llvm=f"{library}:{function}", settings=settings)
+
+    return locate
+
+
+def of_class(result, name):
+    return {state.symbol for state in result.shared_state if state.class_ == name}
+
+
+@pytest.mark.parametrize("name", some_slow(QUICK))
+def test_a_fault_is_named_and_replays_every_time(locate, name):
+    result = locate(name, "faulty")
+    assert (result.verdict, bool(racy := of_class(result, "racy"))) == ("lock-needed", True)
+    assert name not in QUICK or QUICK[name] in racy
+    replayed = ptxstress.replay(result.findings[0].bundle, times=5)
+    assert (replayed.reproduced, [each.method for each in replayed.attempts]) == (5, ["schedule"])
+
+
+@pytest.mark.parametrize("name", some_slow({"scoped-option", "lazy-engine", "library-calls"}))
+def test_a_mended_twin_is_cleared_with_no_warning(locate, name):
+    result = locate(name, "fixed")
+    assert (result.audit.status, result.findings) == ("complete", ())
+    assert result.audit.covered == result.audit.total
+    if name in STARTS_PROGRAMS:
+        assert [part.what for part in result.unwatched] == ["child processes"]
+        assert (result.verdict, result.basis) == ("inconclusive", "partly-traced")
+    else:
+        assert (result.verdict, result.basis, result.unwatched) == ("no-race-found", "traced", ())
+
+
+def test_a_deadlock_is_reported_with_each_threads_locks_and_stack(locate):
+    """Its compiles take a millisecond, and a hang would only count after ten seconds."""
+    result = locate("lock-order-types-constants", "faulty")
+    [finding] = result.findings
+    assert (finding.kind, of_class(result, "racy")) == ("hung", {"types", "constants"})
+    assert finding.notes[0].startswith("deadlocked: ")
+    assert "holds types and waits for constants" in finding.notes[0]
+    assert "holds constants and waits for types" in finding.notes[0]
+    for backtrace in finding.backtraces:
+        assert any("case.c:" in (frame.location or "") for frame in backtrace)
+    assert (len(finding.backtraces), result.lock_scope) == (2, "compile")
+
+
+def test_a_lost_update_takes_two_preemptions_and_one_inside_an_instruction(locate):
+    schedule = read(locate("refcount-lost-update", "faulty").findings[0].bundle).schedule
+    assert len(schedule.preemptions) == 2
+    assert "within" in {preemption.moment for preemption in schedule.preemptions}
+
+
+def test_a_set_up_that_a_fork_would_break_is_searched_in_fresh_processes(locate):
+    result = locate("set-up-bound-to-process", "faulty")
+    assert (result.toolchain.survives_fork, of_class(result, "racy")) == (False, {"shared_scratch"})
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [pytest.param(n, marks=[pytest.mark.slow] * (n not in (2, 3, 34))) for n in range(1, 43)],
+)
+def test_a_generated_compiler_gets_its_true_verdict(tmp_path, seed):
+    generated = case("c", seed)
+    answer = score(generated, tmp_path, Ptxstress("locate")).answer
+    assert answer == ("named" if generated.is_racy else "cleared")

@@ -1,0 +1,17 @@
+"""Small native compilers that export ``faulty`` and ``fixed``. Each source says what its fault is."""
+
+import subprocess
+from pathlib import Path
+
+SOURCES = Path(__file__).parents[1] / "samples" / "toys"
+NAMES = sorted(folder.name for folder in SOURCES.iterdir() if folder.is_dir())
+
+
+def build(name, folder):
+    """Build the toy in ``folder``, and return its library and the folder of its jobs."""
+    for source in (SOURCES / name).glob("*.c*"):
+        compiler = ["g++", "-std=c++17"] if source.suffix == ".cpp" else ["gcc"]
+        flags = ["-O1", "-g", "-shared", "-fPIC", "-pthread"]
+        output = folder / f"{source.stem}.so"
+        subprocess.run([*compiler, *flags, source, "-o", output, "-ldl"], check=True)
+    return folder / "case.so", SOURCES / name / "jobs"
