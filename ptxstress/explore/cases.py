@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
+from ptxstress.explore.paths import Path
 from ptxstress.explore.survey import Sample, Touch
 from ptxstress.model.schedule import Place
 from ptxstress.sensors.accesses import Site
@@ -51,6 +52,10 @@ class Cases:
     def instruction(self, site: Site, state: Hashable) -> Hashable:
         """A case that takes no account of values or callers."""
         return self._families.get(state, site.instruction)
+
+    def path(self, state: Hashable, path: Path | None) -> Path:
+        """Paths are told apart on state that is set to more than one value."""
+        return path if path and state in self._varying else Path()
 
     def is_tried_in_every_module(self, state: Hashable, is_bare_read: bool) -> bool:
         """Whether each module is a case of its own for a read, since only some may use the value.

@@ -16,6 +16,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from ptxstress.explore.paths import Path, paths
 from ptxstress.explore.sections import Lockset, Section, excludes, is_in_a_set_up, protects_a_write
 from ptxstress.model.schedule import Preemption
 from ptxstress.sensors.accesses import Access, Kind
@@ -57,6 +58,8 @@ class Conflict(NamedTuple):
     """The state of the innermost lock that each holds."""
     covers: Hashable = None
     """Where the first is a flag: the state that is published behind it."""
+    path: Path | None = None
+    """The first's."""
 
 
 @dataclass(eq=False)
@@ -114,6 +117,7 @@ def exposed(accesses: Sequence[Access]) -> Iterator[tuple[Access, Access]]:
 class _Predictor:
     def __init__(self, accesses: Sequence[Access], locksets: Sequence[Lockset]) -> None:
         self._accesses, self._locksets = accesses, locksets
+        self._paths = paths(accesses, locksets)
         self._cuts: dict[tuple[int, str], Cut] = {}
         self._depths: list[int] = []
         self._is_aside: list[bool] = []
@@ -217,6 +221,7 @@ class _Predictor:
             _is_kept_safe(first, held) and _is_kept_safe(second, theirs),
             _is_a_bare_write(first, held) or _is_a_bare_write(second, theirs),
             frozenset(each.state for each in (*held[-1:], *theirs[-1:])),
+            path=self._paths.get(index),
         )
         if section is None and (flag := self._flag_for(index, later)):
             probe = conflict._replace(

@@ -40,6 +40,8 @@ class Earlier(NamedTuple):
         """
         if conflict.is_the_librarys and self.is_the_librarys:
             return False
+        if conflict.first.kind == Kind.WAIT:  # for what the first has left half done, perhaps
+            return True
         is_near = conflict.first.state in self.near
         if self.has_bare_write or conflict.has_bare_write:
             is_unlocked = conflict.manner in _UNLOCKED and not conflict.is_the_librarys
@@ -159,12 +161,13 @@ class Frontier:
         with one, so here it only counts which section it is, and whether it changes anything."""
         conflict = min(cut.conflicts, key=lambda each: each.position)
         first, is_in_a_set_up = conflict.first, conflict.in_set_ups[0]
+        is_last = self._cases.path(first.state, conflict.path).is_last
         if conflict.manner in _UNLOCKED:
-            return self._of(first, is_in_a_set_up), cut.moment
+            return self._of(first, is_in_a_set_up), cut.moment, is_last
         if is_in_a_set_up:
             return cut.access.kind, conflict.manner
         changes = any(each.first.changes for each in cut.conflicts)
-        return cut.access.site, self._cases.instruction(first.site, first.state), changes
+        return cut.access.site, self._cases.instruction(first.site, first.state), changes, is_last
 
     def _against(self, conflict: Conflict) -> Hashable:
         second, is_unlocked = conflict.second, conflict.manner in _UNLOCKED
@@ -174,7 +177,7 @@ class Frontier:
         first, second, manner = conflict[:3]
         modules = None, schedule.first.module, schedule.second.module
         kind = *map(self._of, (first, second), conflict.in_set_ups), manner
-        yield kind, modules[1] == modules[2]
+        yield kind, self._cases.path(first.state, conflict.path), modules[1] == modules[2]
         if manner == "plain" and conflict.is_bare:
             for access in (first, second):
                 is_bare_read = access.kind == Kind.READ and not access.is_internal

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ptxstress.explore.cases import Cases
+from ptxstress.explore.paths import Path
 from ptxstress.explore.survey import Age, Mark, Sample, Touch
 from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Compile
 from ptxstress.sensors.accesses import Site
@@ -142,7 +143,8 @@ class _Pairing:
         if self._has_most(sample, touch):
             return False
         own = module if self._is_own_case(touch) else None
-        key = touch.location, self._habit(touch), sample.age, sample.is_on_used_thread, own
+        how = self._habit(touch), self._cases.path(touch.state, touch.path)
+        key = touch.location, how, sample.age, sample.is_on_used_thread, own
         self._picks[key] += 1
         return self._picks[key] > _PICKS
 
@@ -175,9 +177,11 @@ class _Pairing:
             frozenset([own.case, habit.case]),
             module if is_own_case else None,
         )
+        path = self._cases.path(touch.state, touch.path)
         for is_same in (False, True):
             goals: set[Hashable] = {
                 (kind, is_same),
+                *([(own.case, path, habit.case, is_same)] if path != Path() else []),
                 *([(own.case, habit.case)] if has_most else []),
             }
             if goals <= self._taken:
@@ -203,7 +207,7 @@ class _Pairing:
 
 
 def _in_a_fixed_order(touch: Touch) -> tuple[object, ...]:
-    return touch.site.instruction, touch.site.caller or (), touch.value
+    return touch.site.instruction, touch.site.caller or (), touch.value, str(touch.path)
 
 
 def _may_conflict(touch: Touch, habit: _Habit) -> bool:

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal, NamedTuple
 
+from ptxstress.explore.paths import Path, paths
 from ptxstress.explore.sections import Lockset, is_in_a_set_up, locksets, protects_a_write
 from ptxstress.explore.states import States
 from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Compile
@@ -58,6 +59,7 @@ class Touch(NamedTuple):
     is_a_step: bool = False
     """It raises the value by one."""
     is_from_zero: bool = False
+    path: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -196,7 +198,8 @@ class Survey:
         places: defaultdict[tuple[Site, Hashable], set[int]] = defaultdict(set)
         passed: set[int] = set()
         values: defaultdict[Mark, set[int]] = defaultdict(set)
-        for access, held in zip(run.accesses, sections, strict=True):
+        ways = paths(run.accesses, sections)
+        for index, (access, held) in enumerate(zip(run.accesses, sections, strict=True)):
             kind, location, site = access.kind, access.location, access.site
             if kind == Kind.ONCE_PASSED:
                 passed.add(location)
@@ -248,6 +251,7 @@ class Survey:
                         is_in_a_set_up(held) or access.is_internal,
                         access.after == access.before + 1,
                         not access.before,
+                        ways.get(index),
                     )
                     touches.add(touch)
         most: dict[Site, int] = {}
