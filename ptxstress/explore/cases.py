@@ -57,13 +57,13 @@ class Cases:
         """Paths are told apart on state that is set to more than one value."""
         return path if path and state in self._varying else Path()
 
-    def is_tried_in_every_module(self, state: Hashable, is_bare_read: bool) -> bool:
+    def is_tried_in_every_module(self, state: Hashable, is_bare: bool, path: Path | None) -> bool:
         """Whether each module is a case of its own for a read, since only some may use the value.
 
-        Modules that make the same accesses under the same locks are one case, and so are those that
-        read what is only ever set to one value.
+        That is so for a read with no lock, and for one that comes back for the compile's own value.
+        Modules that read what is only ever set to one value are one case.
         """
-        return is_bare_read and state in self._varying
+        return state in self._varying and (is_bare or self.path(state, path).is_again)
 
 
 def _families(touches: set[Touch]) -> dict[Hashable, Place]:

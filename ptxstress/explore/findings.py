@@ -31,6 +31,8 @@ class Findings:
     varying: set[int] = field(default_factory=set)
     """The modules whose valid output changes by itself."""
     held_gil: bool = False
+    is_planned: bool = False
+    """The pairs have been chosen, so ``states`` knows what is owed."""
 
     def plan(self, states: Iterable[Hashable], bare: Iterable[Hashable], number: int = 1) -> None:
         """So many more schedules, or fewer, are called for on these states."""

@@ -88,7 +88,7 @@ class Frontier:
         """The candidates that follow from a run of ``parent``."""
         turns: defaultdict[tuple[int, int], list[Cut]] = defaultdict(list)
         for cut in cuts:
-            if cut.depth < _MOST_PREEMPTIONS:
+            if cut.depth < (_MOST_PREEMPTIONS if parent.schedule.times == 1 else 1):
                 turns[cut.depth, cut.access.job].append(cut)
         for siblings in turns.values():
             for number, cut in enumerate(siblings):
@@ -104,7 +104,9 @@ class Frontier:
         where compiles take the slots of a ring or the workers of a pool in turn. The second thread
         then compiles until it has come round."""
         met = {access.site for cut in cuts for each in cut.conflicts for access in each[:2]}
-        if not (goals := {("round", site) for site in parent.expected - met}) <= self._taken:
+        is_same = parent.schedule.first.module == parent.schedule.second.module
+        goals = {("round", site, is_same) for site in parent.expected - met}
+        if not goals <= self._taken:
             self._taken |= goals
             yield replace(
                 parent, schedule=replace(parent.schedule, times=_LONGEST_RING), expected=frozenset()
@@ -178,11 +180,11 @@ class Frontier:
         modules = None, schedule.first.module, schedule.second.module
         kind = *map(self._of, (first, second), conflict.in_set_ups), manner
         yield kind, self._cases.path(first.state, conflict.path), modules[1] == modules[2]
-        if manner == "plain" and conflict.is_bare:
-            for access in (first, second):
-                is_bare_read = access.kind == Kind.READ and not access.is_internal
-                if self._cases.is_tried_in_every_module(access.state, is_bare_read):
-                    yield kind, access is first, modules[access.job]
+        is_bare = manner == "plain" and conflict.is_bare
+        for access, path in ((first, conflict.path), (second, None)):
+            is_a_read = access.kind == Kind.READ and not access.is_internal
+            if is_a_read and self._cases.is_tried_in_every_module(access.state, is_bare, path):
+                yield kind, access is first, modules[access.job]
 
     def _at_every_hit(self, parent: Candidate, cuts: list[Cut]) -> Iterator[Candidate]:
         """One cut stands for all hits of an instruction only if the code treats them alike. So

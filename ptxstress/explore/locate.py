@@ -38,6 +38,10 @@ _NEARBY_MODULES = 8
 _OUTSIDE = {
     "writes-files": Unwatched("files", "the compiles write files, and no sensor watches those"),
     "starts-processes": Unwatched("child processes", "the compiles start programs of their own"),
+    "shares-descriptors": Unwatched(
+        "open files", "the compiles use the process's open files or change its directory"
+    ),
+    "may-time-out": Unwatched("timeouts", "a compile waits with a time limit, which never expired"),
 }
 _PYTHON = Unwatched("Python's own state", "only native memory is watched")
 
@@ -212,8 +216,8 @@ def _located(
         # To a user's function the GIL is a real lock. A C program that calls LLVM has none.
         findings.doubt("shared state is touched in a call that holds Python's own lock")
     doubts = [*findings.doubts, *map(Untraceable, unsound.values())]
-    if not survey.is_done:
-        survey.plan_what_is_left()
+    if not findings.is_planned:
+        findings.states.owe_everything()
     racy = {state for proof in findings.proofs for state in proof.states}
     described = describe.shared_state(session.names, findings.states.known, racy, len(recorded))
     races = _races(session, findings.proofs, described)

@@ -26,7 +26,7 @@ class Pair:
     states: frozenset[Hashable]
     """Those on which the two are expected to conflict."""
     bare_states: frozenset[Hashable]
-    """Of those, the ones that one of the two accesses with no lock."""
+    """Of those, the ones that the two access with no lock in common."""
     expected: frozenset[Site] = frozenset()
     """The sample's instructions that should meet a changing value with no lock."""
     is_periodic: bool = False
@@ -45,6 +45,7 @@ class _Habit(NamedTuple):
     changes: bool
     is_bare: bool
     only_counts: bool
+    locks: frozenset[Hashable]
 
 
 _Modules = dict[tuple[Age, bool], dict[int, int]]
@@ -82,6 +83,9 @@ class _Pairing:
         self._most: dict[Site, tuple[int, int]] = {}
         """For each instruction, its most hits in one compile, and that compile's module."""
         self._taken: set[Hashable] = set()
+        self._counted_on: defaultdict[Site, set[Hashable]] = defaultdict(set)
+        """For each instruction, the goals that were taken because a partner would run it."""
+        self._reopened: set[Site] = set()
         self._picks: Counter[Hashable] = Counter()
         for sample in self._distinct():
             module, kind = sample.compile.module, (sample.age, sample.is_on_used_thread)
@@ -103,7 +107,13 @@ class _Pairing:
     def _habit(self, touch: Touch) -> _Habit:
         case = self._cases.of(touch.site, touch.state, touch.value, touch.is_coarse)
         return _Habit(
-            case, touch.site, touch.writes, touch.changes, touch.is_bare, touch.only_counts
+            case,
+            touch.site,
+            touch.writes,
+            touch.changes,
+            touch.is_bare,
+            touch.only_counts,
+            touch.locks,
         )
 
     def pairs(self) -> Iterator[Pair]:
@@ -112,7 +122,9 @@ class _Pairing:
             sites[cold.compile.module].update(touch.site for touch in cold.touches)
         for sample in sorted(self._distinct(), key=lambda sample: sample.age == "cold"):
             own, known = {touch.site for touch in sample.touches}, sites[sample.compile.module]
-            is_periodic = sample.age == "repeat" and not own <= known
+            new = {t.site for t in sample.touches if t.changes or sample.age == "repeat"} - known
+            if is_periodic := bool(new):
+                self._reopen(new)
             known |= own
             chosen: dict[Compile, list[tuple[Touch, _Habit]]] = {}
             compiled = {each.module for each in sample.history[: sample.position]}
@@ -127,12 +139,19 @@ class _Pairing:
                     sample,
                     partner,
                     frozenset(touch.state for touch, _ in conflicts if touch.state),
-                    frozenset(t.state for t, habit in conflicts if t.is_bare or habit.is_bare),
+                    frozenset(t.state for t, habit in conflicts if _share_no_lock(t, habit)),
                     frozenset(
                         t.site for t, habit in conflicts if habit.writes and self._is_own_case(t)
                     ),
                     is_periodic,
                 )
+
+    def _reopen(self, sites: set[Site]) -> None:
+        """What only some compiles of a module do is not done by just any partner. So a pair that
+        counted on a partner for it stands for nothing, and the first compile to do it is paired."""
+        for site in sites - self._reopened:
+            self._taken -= self._counted_on.pop(site, set())
+        self._reopened |= sites
 
     def _is_exhausted(self, sample: Sample, touch: Touch) -> bool:
         """Whether a few compiles like this one have had their pick of partners for this touch.
@@ -158,8 +177,8 @@ class _Pairing:
         )
 
     def _is_own_case(self, touch: Touch) -> bool:
-        return self._cases.is_tried_in_every_module(
-            touch.state, touch.is_bare and not (touch.writes or touch.is_coarse)
+        return not (touch.writes or touch.is_coarse) and self._cases.is_tried_in_every_module(
+            touch.state, touch.is_bare, touch.path
         )
 
     def _choose(
@@ -204,10 +223,16 @@ class _Pairing:
                 )
                 chosen.setdefault(partner, []).append((touch, habit))
                 self._taken |= goals
+                self._counted_on[habit.site] |= goals
 
 
 def _in_a_fixed_order(touch: Touch) -> tuple[object, ...]:
     return touch.site.instruction, touch.site.caller or (), touch.value, str(touch.path)
+
+
+def _share_no_lock(touch: Touch, habit: _Habit) -> bool:
+    have_others = bool(touch.locks and habit.locks) and touch.locks.isdisjoint(habit.locks)
+    return touch.is_bare or habit.is_bare or have_others
 
 
 def _may_conflict(touch: Touch, habit: _Habit) -> bool:

@@ -68,6 +68,7 @@ class Search:
         chosen = [p for p in pairs(self._survey.samples, self._cases) if self._is_wanted(p.states)]
         for pair in chosen:
             self._found.plan(pair.states, pair.bare_states)
+        self._found.is_planned = True
         for warm_ups, its in self._scenes.group(chosen):
             for pair in its:
                 self._found.plan(pair.states, pair.bare_states, -1)

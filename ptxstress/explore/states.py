@@ -21,6 +21,8 @@ class Known:
     """Those that write it even when they have been compiled before."""
     guards: set[Hashable] | None = None
     """The locks that are held at every write; None before the first."""
+    read_under: set[frozenset[Hashable]] = field(default_factory=set)
+    """The locks that are held at each read."""
     is_overwritten: bool = False
     """Some write changes a value other than zero."""
     is_lock: bool = False
@@ -64,11 +66,12 @@ class States:
         for access, held in zip(accesses, locksets, strict=True):
             kind, module = access.kind, modules[access.job == 2]
             if kind == Kind.READ:
-                if (read := (access.state, access.site, access.thread)) not in seen:
+                if (read := (access.state, access.site, access.thread, len(held))) not in seen:
                     seen.add(read)
                     known = self.known[access.state]
                     known.readers.setdefault(access.site, module)
                     known.threads.add(access.thread)
+                    known.read_under.add(frozenset(section.state for section in held))
             elif kind not in (Kind.PREEMPTED, Kind.ONCE_PASSED, Kind.CONTENTS):
                 key = (
                     access.location,
@@ -108,6 +111,14 @@ class States:
             known.guards = guards if known.guards is None else known.guards & guards
             if access.changes and not protects_a_write(held):
                 known.bare_writers.add(access.site)
+
+    def owe_everything(self) -> None:
+        """For a search that ended before it had a plan: all that it saw written is open."""
+        for known in self.known.values():
+            known.untried += 1
+            if known.guards is not None:
+                known.bare_untried += any(map(known.guards.isdisjoint, known.read_under))
+                known.bare_untried += not known.guards
 
     def owe(self, states: Iterable[Hashable], bare: Iterable[Hashable], number: int) -> None:
         """Change the number of schedules that are still to run on these."""

@@ -21,7 +21,7 @@ from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Compile
 from ptxstress.sensors.accesses import Kind, Outside, Run, Site
 from ptxstress.sensors.native.lane import Lane, Talk
 from ptxstress.sensors.native.layout import is_lasting
-from ptxstress.sensors.native.session import Session, Task
+from ptxstress.sensors.native.session import Session
 
 LONGEST_HISTORY = 1100
 """A cache that is emptied, or a table that grows, at a round number up to 1,024 is met."""
@@ -60,6 +60,8 @@ class Touch(NamedTuple):
     """It raises the value by one."""
     is_from_zero: bool = False
     path: Path | None = None
+    locks: frozenset[Hashable] = frozenset()
+    """The state of those that are held."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ class Survey:
         self, session: Session, states: States, modules: Sequence[int], is_brief: bool = False
     ) -> None:
         """``modules`` come the quickest first. A survey that ``is_brief`` has no long history."""
-        self._is_brief, self.is_done = is_brief, False
+        self._is_brief = is_brief
         self._session, self._states, self._modules = session, states, modules
         self.samples: list[Sample] = []
         self.failed: dict[int, Run] = {}
@@ -105,22 +107,16 @@ class Survey:
         return list(dict.fromkeys(s.compile.module for s in self._histories[0] + self.samples))
 
     def run(self) -> None:
-        for done, _ in enumerate(self._session.perform(self._tasks())):
+        """The cold compiles wait for the histories, which show what there is to look out for."""
+        histories = [
+            partial(Lane.record_history, compiles=plan(samples), take=self._taker(samples))
+            for samples, plan in zip(self._histories, (self._on_used, self._on_new), strict=True)
+        ]
+        cold = [partial(self._record_cold, module) for module in self._modules]
+        finished = itertools.chain(self._session.perform(histories), self._session.perform(cold))
+        for done, _ in enumerate(finished):
             self._session.runner.progress("recording accesses", done, len(self._modules) + 2)
         self.samples = [*itertools.chain(*self._histories), *self.samples]
-        self.is_done = True
-
-    def plan_what_is_left(self) -> None:
-        """For a survey that was cut short: all that it saw written is open."""
-        for state, known in self._states.known.items():
-            self._states.owe([state], [state] if known.bare_writers else [], 1)
-
-    def _tasks(self) -> Iterator[Task[None]]:
-        for samples, plan in zip(self._histories, (self._on_used, self._on_new), strict=True):
-            take = self._taker(samples)
-            yield partial(Lane.record_history, compiles=plan(samples), take=take)
-        for module in self._modules:
-            yield partial(self._record_cold, module)
 
     def _record_cold(self, module: int, lane: Lane) -> Talk[None]:
         run = yield from lane.record((), Compile(module), [*filter(is_lasting, self._written)])
@@ -252,6 +248,7 @@ class Survey:
                         access.after == access.before + 1,
                         not access.before,
                         ways.get(index),
+                        frozenset(each.state for each in held if each.kind != "once"),
                     )
                     touches.add(touch)
         most: dict[Site, int] = {}

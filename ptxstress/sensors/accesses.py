@@ -79,7 +79,9 @@ class Access(NamedTuple):
         return Preemption(site.instruction, site.caller, self.hit, moment, self.own_address)
 
 
-Outside = Literal["reads-files", "writes-files", "starts-processes"]
+Outside = Literal[
+    "reads-files", "writes-files", "starts-processes", "shares-descriptors", "may-time-out"
+]
 
 
 @dataclass(frozen=True)

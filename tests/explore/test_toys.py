@@ -5,7 +5,7 @@ import pytest
 import ptxstress
 from benchmarks.faultgen import Ptxstress, case, score
 from ptxstress.bundles.reader import read
-from tests.support import toys
+from tests.support import native, toys
 
 QUICK = {
     "scoped-option": "approximate_division",
@@ -17,7 +17,12 @@ QUICK = {
     "rare-eviction": "entry",
     "trylock-skips-retarget": "subtarget",
     "mapped-arena-reset": "an object reached from arena",
+    "stale-hit": "last_result",
+    "thread-id-in-a-global": "helper",
+    "kernel-fills-a-global": "status",
+    "early-flush": "an object reached from entry",
 }
+QUICK_TWINS = {"scoped-option", "stale-hit", "library-calls", "kernel-fills-a-global"}
 STARTS_PROGRAMS = {"localtime-stamp"}
 
 
@@ -48,7 +53,7 @@ def test_a_fault_is_named_and_replays_every_time(locate, name):
     assert (replayed.reproduced, [each.method for each in replayed.attempts]) == (5, ["schedule"])
 
 
-@pytest.mark.parametrize("name", some_slow({"scoped-option", "lazy-engine", "library-calls"}))
+@pytest.mark.parametrize("name", some_slow(QUICK_TWINS))
 def test_a_mended_twin_is_cleared_with_no_warning(locate, name):
     result = locate(name, "fixed")
     assert (result.audit.status, result.findings) == ("complete", ())
@@ -92,3 +97,35 @@ def test_a_generated_compiler_gets_its_true_verdict(tmp_path, seed):
     generated = case("c", seed)
     answer = score(generated, tmp_path, Ptxstress("locate")).answer
     assert answer == ("named" if generated.is_racy else "cleared")
+
+
+OUTSIDE_MEMORY = r"""
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <pthread.h>
+#include <time.h>
+#include <unistd.h>
+#include "toy.h"
+
+static int table;
+__attribute__((constructor)) static void set_up(void) { table = open("/proc/self/exe", O_RDONLY); }
+static void compile_seeks(Job *job) { add(job, lseek(table, job->steps, SEEK_SET)); }
+
+static pthread_mutex_t mutex;
+static void compile_gives_up(Job *job) {
+    struct timespec soon = {time(0) + 60};
+    if (pthread_mutex_timedlock(&mutex, &soon)) return add(job, -1);
+    pthread_mutex_unlock(&mutex);
+}
+EXPORT(seeks) EXPORT(gives_up)
+"""
+
+
+@pytest.mark.parametrize(("function", "what"), [("seeks", "open files"), ("gives_up", "timeouts")])
+def test_what_no_schedule_can_try_is_said_to_be_unwatched(tmp_path, function, what):
+    flags = ["-shared", "-fPIC", "-pthread", f"-I{toys.SOURCES}"]
+    library = native.build(tmp_path / "case.so", OUTSIDE_MEMORY, flags)
+    settings = ptxstress.Settings(raw=True, out=tmp_path / "out", validators=("symbols",))
+    jobs = toys.SOURCES / "stale-hit" / "jobs"
+    result = ptxstress.find_shared_state(jobs, llvm=f"{library}:{function}", settings=settings)
+    assert ([part.what for part in result.unwatched], result.verdict) == ([what], "inconclusive")

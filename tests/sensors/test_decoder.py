@@ -13,7 +13,7 @@ from ptxstress.sensors.native import images, wire
 from ptxstress.toolchains.resolve import resolve
 
 NONE, READ, WRITE, UPDATE, ATOMIC = range(5)
-STRING = 8
+STRING = 9
 NO_ACCESS = ("lea", "nop", "prefetch", "clflush", "fxsave", "fxrstor", "xsave", "xrstor")
 NOT_WATCHED = (*NO_ACCESS, "ldmxcsr", "stmxcsr", "vldmxcsr", "vstmxcsr", "movabs", "vgather")
 ONLY_READ = ("cmp", "test", "bt", "push", "call", "jmp", "mul", "imul", "div", "idiv")

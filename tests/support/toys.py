@@ -1,4 +1,4 @@
-"""Small native compilers that export ``faulty`` and ``fixed``. Each source says what its fault is."""
+"""Small native compilers that export ``faulty`` and ``fixed``. Each source states its fault."""
 
 import subprocess
 from pathlib import Path

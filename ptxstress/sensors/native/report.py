@@ -8,6 +8,7 @@ from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
+from typing import get_args
 
 from ptxstress.model.schedule import Published
 from ptxstress.sensors.accesses import Access, Kind, Outside
@@ -16,7 +17,7 @@ from ptxstress.sensors.native.images import Image
 from ptxstress.sensors.native.layout import Layout
 
 _KINDS = {int(kind): kind for kind in Kind}
-_OUTSIDE: tuple[Outside, ...] = ("reads-files", "writes-files", "starts-processes")
+_OUTSIDE: tuple[Outside, ...] = get_args(Outside)
 _FLAGS: list[tuple[bool, bool, bool, bool]] = [
     (
         bool(n & wire.ONLY_COUNTS),

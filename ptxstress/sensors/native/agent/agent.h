@@ -301,6 +301,7 @@ bool before_operation(u64 pc, u64 object, enum Kind kind); /* the same */
 void on_operation(u64 pc, u64 object, enum Kind kind, u8 flags);
 void on_job_end(void);
 void note_wait_for_python(void);
+void note_timed_wait(void);
 void note_outside(u64 what);
 void stop_logging(void);
 u64 object_at(u64 address); /* the block or mapping, or 0 */
@@ -315,7 +316,9 @@ void report_conflicts(struct Event *events, u64 count, const struct Plan *plan);
 
 enum Ending { RUNNING, DEADLOCK, CRASH, HANG, STALL, TOO_BUSY, UNKNOWN_INSTRUCTION, NO_RESOURCES };
 
-enum Outside { READS_FILES = 1, WRITES_FILES = 2, STARTS_PROCESSES = 4 };
+enum Outside {
+    READS_FILES = 1, WRITES_FILES = 2, STARTS_PROCESSES = 4, SHARES_DESCRIPTORS = 8, MAY_TIME_OUT = 16,
+};
 
 #define MOST_EVENTS 400000
 #define MOST_REACHED 16384
@@ -347,18 +350,21 @@ bool is_ours(u64 signal);
 void stop_reporting(void);
 _Noreturn void give_up(enum Ending ending);
 
-/* ---- system_calls.c, requests.c and stand_ins.c ---- */
+/* ---- system_calls.c, kernel_accesses.c, requests.c and stand_ins.c ---- */
 
 #define REQUEST 0x50545853 /* a system call of this number is for the agent itself */
 enum Request {
     FORGET, SNAPSHOT, AWAIT_JOB, RUN_PHASE, END_JOB, SERVE,
-    BEFORE_OPERATION, OPERATION, FREE,
+    BEFORE_OPERATION, OPERATION, BEFORE_STORE,
 };
 
 #define IS_THE_COPY (1 << 20) /* what SNAPSHOT returns in the copy */
 
 extern bool is_serving;
 void on_system_call(u64 pc);
+bool on_kernel_access(u64 pc); /* false if preempted */
+void note_descriptors(void);
+void note_new_descriptor(i64 file);
 void on_request(u64 pc);
 void redirect_to_stand_in(u64 number, u64 pc);
 EXPORT i64 ptxstress_request(u64 request, u64 a, u64 b, u64 c, u64 d);

@@ -97,13 +97,15 @@ static void drop_empty_section(const struct Event *release) {
     if (is_lock && !is_first(mix(kind_of(acquire), acquire->address + 2))) report->event_count -= 2;
 }
 
-/* A hash of how the phase leaves the memory that is older than it, or 0 if that leads to newer. */
+/* A hash of how the phase leaves the memory that is older than it, or 0 if that leads to newer
+ * or a lock is left held. */
 static u64 outcome_of(const struct Event *events, const struct Event *end) {
     u64 hash = 1;
     if (last_unmapped_in == phase) return 0; /* not all that was written can still be read */
+    for (u32 n = 0; n < thread_count; n++)
+        if (threads[n].held_count) return 0;
     for (const struct Event *event = events; event < end; event++) {
-        bool is_a_sum = event->kind == ATOMIC && event->flags & ONLY_COUNTS;
-        if (!is_access(event) || event->kind == READ || is_a_sum || is_of_this_phase(event->address)) continue;
+        if (!is_access(event) || event->kind == READ || is_of_this_phase(event->address)) continue;
         if (event->flags & IS_FREE) return 0;
         if (!is_first(mix(event->address, event->size + 3))) continue;
         u64 now = bytes_at(event->address, event->size);

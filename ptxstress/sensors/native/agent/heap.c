@@ -142,7 +142,7 @@ void release(void *pointer, u64 from) {
     struct Header *header = live_header(pointer);
     u64 size = MIN((u64)header->size, SHARED_BYTES_SCRIBBLED);
     if (!is_own(span) || is_published((u64)(header + 1), size)) {
-        ptxstress_request(FREE, (u64)(header + 1), size, from, 0);
+        ptxstress_request(BEFORE_STORE, (u64)(header + 1), size, from, IS_FREE);
         header = live_header(pointer); /* another thread may have freed it meanwhile */
         set_published((u64)(header + 1), header->ordinal, false);
         memset(header + 1, SCRIBBLE, size);

@@ -297,6 +297,10 @@ void on_job_end(void) {
 /* The running thread needs the GIL, and a thread that was preempted may hold it. */
 void note_wait_for_python(void) { report->waited_for_python |= is_logging && steps_taken; }
 
+void note_timed_wait(void) {
+    if (steps_taken && current->job) note_outside(MAY_TIME_OUT);
+}
+
 void note_outside(u64 what) {
     if (is_watched()) report->outside |= what;
 }

@@ -69,8 +69,8 @@ void on_request(u64 pc) {
         current->wanted = 0;
         if (c) on_operation(a, b, c, (u8)d);
         break;
-    case FREE:
-        if (!current->quiet && !on_access(c, a, b, WRITE, IS_FREE)) return;
+    case BEFORE_STORE:
+        if (!current->quiet && !on_access(c, a, b, WRITE, (u8)d)) return;
     }
     cpu.rax = result, cpu.rip = pc + 2;
 }

@@ -1,7 +1,7 @@
 /* What runs in place of the C library's functions for memory, locks and threads.
  *
  * A stand-in for a lock tells the agent, and calls the real function, whose own accesses are not
- * logged. Any other lock, such as a spin lock or a semaphore, is seen through its atomic accesses.
+ * logged. Any other lock, such as a home-made one or a semaphore, is seen through its atomic accesses.
  */
 #include "agent.h"
 
@@ -21,17 +21,19 @@ typedef int (*Function)(void *, void *, void *, void *);
     X(valloc, paged) X(pvalloc, paged) X(malloc_usable_size, usable_size) \
     X(free_sized, freed) X(free_aligned_sized, freed) \
     LOCKS(LOCK_ROW) WAITS(LOCK_ROW) \
+    X(pthread_spin_lock, spin_lock) X(pthread_spin_unlock, spin_unlock) \
     X(pthread_once, once) X(pthread_create, create) X(pthread_join, join) \
     X(__cxa_guard_acquire, guard_acquire) X(__cxa_guard_release, guard_release) \
     X(__cxa_guard_abort, guard_abort)
 
 #define LOCKS(Y) \
-    Y(pthread_mutex_lock, ACQUIRE, 0) Y(pthread_mutex_timedlock, ACQUIRE, 0) \
-    Y(pthread_mutex_clocklock, ACQUIRE, 0) Y(pthread_mutex_trylock, ACQUIRE, IS_TRY) \
-    Y(pthread_rwlock_wrlock, ACQUIRE, 0) Y(pthread_rwlock_timedwrlock, ACQUIRE, 0) \
-    Y(pthread_rwlock_clockwrlock, ACQUIRE, 0) Y(pthread_rwlock_trywrlock, ACQUIRE, IS_TRY) \
-    Y(pthread_rwlock_rdlock, SHARE, 0) Y(pthread_rwlock_timedrdlock, SHARE, 0) \
-    Y(pthread_rwlock_clockrdlock, SHARE, 0) Y(pthread_rwlock_tryrdlock, SHARE, IS_TRY) \
+    Y(pthread_mutex_lock, ACQUIRE, 0) Y(pthread_mutex_timedlock, ACQUIRE, IS_TRY) \
+    Y(pthread_mutex_clocklock, ACQUIRE, IS_TRY) Y(pthread_mutex_trylock, ACQUIRE, IS_TRY) \
+    Y(pthread_rwlock_wrlock, ACQUIRE, 0) Y(pthread_rwlock_timedwrlock, ACQUIRE, IS_TRY) \
+    Y(pthread_rwlock_clockwrlock, ACQUIRE, IS_TRY) Y(pthread_rwlock_trywrlock, ACQUIRE, IS_TRY) \
+    Y(pthread_rwlock_rdlock, SHARE, 0) Y(pthread_rwlock_timedrdlock, SHARE, IS_TRY) \
+    Y(pthread_rwlock_clockrdlock, SHARE, IS_TRY) Y(pthread_rwlock_tryrdlock, SHARE, IS_TRY) \
+    Y(pthread_spin_trylock, ACQUIRE, IS_TRY) \
     Y(pthread_mutex_unlock, RELEASE, 0) Y(pthread_rwlock_unlock, RELEASE, 0) \
     Y(pthread_cond_signal, SIGNAL, 0) Y(pthread_cond_broadcast, SIGNAL, 0)
 
@@ -57,8 +59,15 @@ static void *zeroed(u64 count, u64 size) {
     return __builtin_mul_overflow(count, size, &size) ? NULL : allocate(size, 0, true);
 }
 
+/* A stand-in's own accesses are not checked, so it announces a store into its caller's memory. */
+static void store(u64 from, void **place, void *value) {
+    if (!(scratch->caller & FOR_PYTHON)) ptxstress_request(BEFORE_STORE, (u64)place, sizeof *place, from, 0);
+    *(void *volatile *)place = value;
+}
+
 static int posix_aligned(void **result, u64 alignment, u64 size) {
-    return (*result = allocate(size, alignment, false)) ? 0 : ENOMEM;
+    void *block = allocate(size, alignment, false);
+    return block ? (store(FROM, result, block), 0) : ENOMEM;
 }
 
 /* ---- Locks ---- */
@@ -101,6 +110,22 @@ static int operate(Function original, enum Kind kind, u8 flags, u64 from, void *
     }
 LOCKS(DEFINE)
 WAITS(DEFINE)
+
+/* A thread sleeps where it would spin, so that it goes on as soon as the lock is free. */
+static int take_spin_lock(void *lock, void *b, void *c, void *d) {
+    while (ORIGINAL_OF(pthread_spin_trylock)(lock, b, c, d))
+        KERNEL(SYS_futex, lock, FUTEX_WAIT, *(volatile u32 *)lock);
+    return 0;
+}
+
+static int free_spin_lock(void *lock, void *b, void *c, void *d) {
+    ORIGINAL_OF(pthread_spin_unlock)(lock, b, c, d);
+    KERNEL(SYS_futex, lock, FUTEX_WAKE, INT32_MAX);
+    return 0;
+}
+
+static int spin_lock(void *lock) { return operate(take_spin_lock, ACQUIRE, 0, FROM, lock, 0, 0, 0); }
+static int spin_unlock(void *lock) { return operate(free_spin_lock, RELEASE, 0, FROM, lock, 0, 0, 0); }
 
 /* ---- Set-up that runs once ---- */
 
@@ -161,19 +186,23 @@ static void *run_thread(struct Start *start) {
     return result;
 }
 
-static int create(void *thread, void *attributes, void *(*function)(void *), void *argument) {
+static int create(void **thread, void *attributes, void *(*function)(void *), void *argument) {
     struct Start *start = allocate(sizeof *start, 0, false);
     if (!start) return EAGAIN;
     *start = (struct Start){function, argument};
+    store(FROM, thread, start); /* in place of the id, which the C library stores unseen */
     return quietly(ORIGINAL_OF(pthread_create), thread, attributes, run_thread, start);
 }
 
-static int join(void *thread, void *result) {
+static int join(void *thread, void **result) {
     if (!is_unseen(FROM) && current->held_count) { /* a wait with a lock held is a place to preempt */
         void *lock = (void *)(current->held[current->held_count - 1] & ~IS_A_SET_UP);
         before(FROM, lock, WAIT), note(FROM, lock, WAIT, 0);
     }
-    return quietly(ORIGINAL_OF(pthread_join), thread, result, 0, 0);
+    void *value;
+    int error = quietly(ORIGINAL_OF(pthread_join), thread, &value, 0, 0);
+    if (result && !error) store(FROM, result, value);
+    return error;
 }
 
 /* ---- The table ---- */

@@ -74,6 +74,7 @@ static i64 futex(void) {
         u64 origin = command == FUTEX_WAIT ? 0 : cpu.rsi & FUTEX_CLOCK_REALTIME ? nanoseconds(CLOCK_REALTIME) : now;
         if (time <= origin) return note_waiting(A_SLEEP), -ETIMEDOUT;
         current->deadline = now + time - origin;
+        if (!(scratch->caller & FOR_PYTHON)) note_timed_wait();
     }
     if (current->wanted) on_operation(current->wanted_at, current->wanted, BLOCKED, 0);
     if (flags_at(address) & PYTHON && current->job) note_wait_for_python();
@@ -90,6 +91,7 @@ static i64 lock_file(i64 result) {
 static i64 open_file(u64 path, u64 flags) {
     i64 file = as_it_is();
     struct stat status;
+    note_new_descriptor(file);
     if (flags_at(cpu.rip) & LOADER) note_opened((const char *)path);
     else if (!failed(file) && !KERNEL(SYS_fstat, file, &status) && S_ISREG(status.st_mode))
         note_outside(flags & (O_WRONLY | O_RDWR | O_CREAT) ? WRITES_FILES : READS_FILES);
@@ -173,40 +175,17 @@ static i64 answer(void) {
     case SYS_open: return open_file(cpu.rdi, cpu.rsi);
     case SYS_creat: return open_file(cpu.rdi, O_CREAT);
     case SYS_rename: case SYS_renameat: case SYS_unlink: case SYS_unlinkat: case SYS_mkdir:
-    case SYS_mkdirat: case SYS_link: case SYS_linkat: case SYS_symlink: case SYS_chdir: case SYS_fchdir:
+    case SYS_mkdirat: case SYS_link: case SYS_linkat: case SYS_symlink: case SYS_symlinkat:
+    case SYS_renameat2: case SYS_rmdir: case SYS_truncate: case SYS_memfd_create:
         note_outside(WRITES_FILES);
     }
     return as_it_is();
 }
 
-static u64 string_size(u64 address) {
-    u64 size = 0;
-    while (address && ((const char *)address)[size++]) {}
-    return size;
-}
-
-/* The kernel's accesses to a buffer or a path count as the caller's. False if it is preempted. */
-static bool on_kernel_access(u64 pc) {
-    if (flags_at(pc) & UNSEEN || (flags_at(pc) & RUNTIME && (scratch->caller & FOR_PYTHON || current->quiet)))
-        return true;
-    switch (cpu.rax) {
-    case SYS_read: case SYS_pread64: return on_access(pc, cpu.rsi, cpu.rdx, WRITE, 0);
-    case SYS_write: case SYS_pwrite64: return on_access(pc, cpu.rsi, cpu.rdx, READ, 0);
-    case SYS_getrandom: case SYS_getcwd: return on_access(pc, cpu.rdi, cpu.rsi, WRITE, 0);
-    case SYS_openat: case SYS_newfstatat: return on_access(pc, cpu.rsi, string_size(cpu.rsi), READ, 0);
-    case SYS_open: case SYS_access: case SYS_unlink: case SYS_rename: case SYS_mkdir:
-        return on_access(pc, cpu.rdi, string_size(cpu.rdi), READ, 0);
-    case SYS_munmap: /* to whoever still uses the memory, this is a write */
-        if (!on_access(pc, cpu.rdi, MIN(cpu.rsi, GRANULE), WRITE, IS_FREE)) return false;
-        settle();
-    }
-    return true;
-}
-
 void on_system_call(u64 pc) {
     if (cpu.rax == REQUEST) return on_request(pc);
     if (!current->file_wait_began && !on_kernel_access(pc)) return;
-    note_escape();
+    note_escape(), note_descriptors();
     cpu.rip = pc + SYSCALL_BYTES;
     i64 result = answer();
     if (result == AGAIN) cpu.rip = pc;

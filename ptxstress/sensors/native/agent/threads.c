@@ -277,7 +277,7 @@ static u64 open_gate_count;
 
 /* Starts the threads at these gates, each after the one before it, and below all other threads. */
 void open_gates(const int *gates, u64 count) {
-    lowest = 0, open_gate_count = count, is_only_thread = count == 1;
+    lowest = 0, stuck_since = 0, open_gate_count = count, is_only_thread = count == 1;
     EACH(thread) {
         is_only_thread &= thread == threads || thread->gate;
         thread->priority = thread == threads ? 4 * APART : 2 * APART, thread->job = 0;
