@@ -34,6 +34,11 @@ class Cases:
         self._varying = {
             touch.state for touch in touches if len(written[touch.location]) > 1
         } - self._families.keys()
+        self._options = self._varying - {
+            touch.state
+            for touch in touches
+            if touch.value >= _SMALL or touch.only_counts or touch.location in counts
+        }
 
     def of(self, site: Site, state: Hashable, value: int, is_coarse: bool) -> Hashable:
         """An instruction that meets a few small values handles a setting, where each value may lead
@@ -60,10 +65,12 @@ class Cases:
     def is_tried_in_every_module(self, state: Hashable, is_bare: bool, path: Path | None) -> bool:
         """Whether each module is a case of its own for a read, since only some may use the value.
 
-        That is so for a read with no lock, and for one that comes back for the compile's own value.
+        That is so for a read with no lock, and for one that comes back for an option which the
+        compile has set: a small number that is no count.
         Modules that read what is only ever set to one value are one case.
         """
-        return state in self._varying and (is_bare or self.path(state, path).is_again)
+        comes_back = state in self._options and self.path(state, path).own_write == "earlier"
+        return state in self._varying and (is_bare or comes_back)
 
 
 def _families(touches: set[Touch]) -> dict[Hashable, Place]:

@@ -1,20 +1,22 @@
 """How a compile came to each of its accesses, as far as that makes a case of its own."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ptxstress.explore.sections import Lockset, Section, is_in_a_set_up
 from ptxstress.model.schedule import Place
 from ptxstress.sensors.accesses import Access, Kind
 
+OwnWrite = Literal["none", "in-this-section", "earlier"]
+
 
 class Path(NamedTuple):
+    own_write: OwnWrite = "none"
+    """Whether the compile has written this location. It tells a cache's hit from its miss."""
     previous: Place | None = None
-    """The instruction of the compile's access before. It tells a cache's hit from its miss."""
-    is_again: bool = False
-    """The compile wrote this location outside the present section, and may expect its own value."""
+    """For an access with no lock: the instruction of the compile's access before it."""
     is_last: bool = False
-    """It is the last of several hits of its instruction, so no later one repairs what it breaks."""
+    """It is the last of several with no lock, so no later hit repairs what it breaks."""
 
 
 def paths(accesses: Sequence[Access], locksets: Sequence[Lockset]) -> dict[int, Path]:
@@ -24,17 +26,20 @@ def paths(accesses: Sequence[Access], locksets: Sequence[Lockset]) -> dict[int, 
     written: dict[tuple[int, int], Section | None] = {}
     hits: dict[object, list[int]] = {}
     for index, access in enumerate(accesses):
-        is_plain = not (access.is_internal or access.only_counts or is_in_a_set_up(locksets[index]))
-        if access.kind <= Kind.ATOMIC and is_plain:
-            where = access.party, access.location
-            section = next((s for s in locksets[index][::-1] if s.kind != "claim"), None)
-            is_again = where in written and (section is None or written[where] is not section)
-            found[index] = Path(previous.get(access.party), is_again)
-            previous[access.party] = access.site.instruction
-            hits.setdefault((access.party, access.site), []).append(index)
-            if access.kind != Kind.READ:
-                written[where] = section
-    for *earlier, last in hits.values():
-        if earlier:
-            found[last] = found[last]._replace(is_last=True)
+        held, party = locksets[index], access.party
+        if access.kind > Kind.ATOMIC or access.is_internal or is_in_a_set_up(held):
+            continue
+        section = next((each for each in reversed(held) if each.kind != "claim"), None)
+        own_write: OwnWrite = "none"
+        if (where := (party, access.location)) in written:
+            own_write = "in-this-section" if section and written[where] is section else "earlier"
+        if not access.only_counts:
+            found[index] = Path(own_write, None if section else previous.get(party))
+            previous[party] = access.site.instruction
+            hits.setdefault((party, access.site), []).extend([] if section else [index])
+        if access.kind != Kind.READ:
+            written[where] = section
+    for indices in hits.values():
+        if len(indices) > 1:
+            found[indices[-1]] = found[indices[-1]]._replace(is_last=True)
     return found
