@@ -27,8 +27,8 @@ from ptxstress.sensors.native.session import Session
 from ptxstress.trials.classifier import Observation
 from ptxstress.trials.runner import Runner, Subject
 
-_LEAST_SECONDS = 300.0
-"""Ten times what LLVM takes on the corpus, so that a busy machine gives the same answer."""
+_LEAST_SECONDS = 900.0
+"""Several times what LLVM takes on the corpus, so that a busy machine gives the same answer."""
 _SLOWDOWN = 8
 _RECORDINGS = 4
 _SCHEDULES, _COMPILES_A_SCHEDULE = 400, 5

@@ -78,7 +78,7 @@ def test_a_build_with_another_race_is_no_fix(tmp_path):
 
 
 def test_an_incomplete_search_is_no_fix(tmp_path):
-    result = replay(V1, llvm=str(faults.build("system-call", tmp_path)), times=1)
+    result = replay(V1, llvm=str(faults.build("killed-traced", tmp_path)), times=1)
     assert result.exit_code == 3
     assert "search was incomplete" in " ".join(result.doubts)
 

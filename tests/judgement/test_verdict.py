@@ -102,11 +102,14 @@ def test_probes_add_no_evidence_unless_they_are_all_there_is():
     assert reasons(ran(start("probe"), THREADS, 20)) == []
 
 
-@pytest.mark.parametrize(("is_python", "expected"), [(False, []), (True, ["few-overlapped"])])
-def test_a_complete_trace_stands_in_for_stress_unless_there_is_python(is_python, expected):
-    evidence = start(abilities=Abilities(is_python=is_python), trace=COMPLETE)
+@pytest.mark.parametrize(
+    ("unwatched", "expected"),
+    [(False, ([], "traced")), (True, (["few-overlapped"], "partly-traced"))],
+)
+def test_a_complete_trace_stands_in_for_stress_unless_a_part_is_unwatched(unwatched, expected):
+    evidence = start(trace=replace(COMPLETE, has_unwatched_parts=unwatched))
     evidence = with_each(ran(evidence, THREADS, 2, each=2), is_traced=True)
-    assert (reasons(evidence), judge(evidence).basis) == (expected, "traced")
+    assert (reasons(evidence), judge(evidence).basis) == expected
 
 
 def test_a_search_that_ran_no_schedule_is_not_the_basis_traced():

@@ -274,7 +274,9 @@ static void update_held(u64 object, enum Kind kind) {
 
 void on_operation(u64 pc, u64 object, enum Kind kind, u8 flags) {
     enum Standing standing = standing_of(object, 1, true);
-    if (standing >= OWN_PUBLISHED && is_watched()) {
+    /* A lock that the compile has made, and hung from a global, guards before another reaches it. */
+    bool is_reachable = standing >= OWN_PUBLISHED || (standing == OWN && root_of(object));
+    if (is_reachable && is_watched()) {
         if (kind == ONCE_PASSED) *map_entry(&finished_once, object) = true;
         u64 context = context_of(kind == ONCE_PASSED ? 0 : pc, object);
         bool is_section = kind == ACQUIRE || kind == SHARE || kind == ONCE_BEGIN || kind == RELEASE;
