@@ -34,10 +34,9 @@ class Cases:
         self._varying = {
             touch.state for touch in touches if len(written[touch.location]) > 1
         } - self._families.keys()
-        self._options = self._varying - {
-            touch.state
-            for touch in touches
-            if touch.value >= _SMALL or touch.only_counts or touch.location in counts
+        self._numbers = self._varying - {touch.state for touch in touches if touch.value >= _SMALL}
+        self._options = self._numbers - {
+            touch.state for touch in touches if touch.only_counts or touch.location in counts
         }
 
     def of(self, site: Site, state: Hashable, value: int, is_coarse: bool) -> Hashable:
@@ -61,6 +60,12 @@ class Cases:
     def path(self, state: Hashable, path: Path | None) -> Path:
         """Paths are told apart on state that is set to more than one value."""
         return path if path and state in self._varying else Path()
+
+    def stage(self, state: Hashable, path: Path | None) -> Hashable:
+        """The part of a path that counts for one of two preemptions. A compile that has changed a
+        number, such as a budget, has yet to put it back."""
+        path = self.path(state, path)
+        return path.is_last, state in self._numbers and path.own_write == "earlier"
 
     def is_tried_in_every_module(self, state: Hashable, is_bare: bool, path: Path | None) -> bool:
         """Whether each module is a case of its own for a read, since only some may use the value.

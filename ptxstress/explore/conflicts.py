@@ -71,7 +71,8 @@ class Cut:
     """How many preemptions come before it in the run."""
     conflicts: list[Conflict] = field(default_factory=list)
     is_serial: bool = False
-    """Nothing before it conflicts, so it only swaps the order of two whole turns."""
+    """Nothing before it conflicts, so it only swaps the order of two whole turns. One that would
+    show a data race does not count as such."""
 
     @property
     def preemption(self) -> Preemption:
@@ -164,7 +165,8 @@ class _Predictor:
             is_first = (turn := (cut.depth, cut.access.job)) not in turns
             turns.add(turn)
             waits = any(conflict.manner == "waiting" for conflict in cut.conflicts)
-            cut.is_serial = is_first and cut.moment == "before" and not waits
+            meets = any(each.has_bare_write and each.manner == "plain" for each in cut.conflicts)
+            cut.is_serial = is_first and cut.moment == "before" and not (waits or meets)
         return found
 
     def _add(self, at: int, conflict: Conflict, moment: Literal["before", "within"]) -> None:

@@ -74,7 +74,7 @@ def shared_state(
             min(
                 (symbols[g] for g in guards if isinstance(g, State) and g in symbols), default=None
             ),
-            _when(worst, modules),
+            _when(worst + _holders(states, known), modules),
         )
         described.update(dict.fromkeys(states, shared))
         touched[symbol] = tuple(sorted({*touched.get(symbol, ()), *writing}))
@@ -114,6 +114,12 @@ def _ordered(names: Names, library: str, sites: Iterable[Site]) -> list[Site]:
 
 def _frames(names: Names, library: str, sites: Iterable[Site]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names.frame(s).function for s in _ordered(names, library, sites)))
+
+
+def _holders(states: Sequence[State], known: Mapping[State, Known]) -> list[Known]:
+    """An object is written whenever the global that leads to it gets a new one."""
+    holders = (state._replace(is_heap=False) for state in states if state.is_heap)
+    return [known[holder] for holder in holders if holder in known]
 
 
 def _when(

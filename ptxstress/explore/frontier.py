@@ -163,13 +163,13 @@ class Frontier:
         with one, so here it only counts which section it is, and whether it changes anything."""
         conflict = min(cut.conflicts, key=lambda each: each.position)
         first, is_in_a_set_up = conflict.first, conflict.in_set_ups[0]
-        is_last = self._cases.path(first.state, conflict.path).is_last
+        stage = self._cases.stage(first.state, conflict.path)
         if conflict.manner in _UNLOCKED:
-            return self._of(first, is_in_a_set_up), cut.moment, is_last
+            return self._of(first, is_in_a_set_up), cut.moment, stage
         if is_in_a_set_up:
             return cut.access.kind, conflict.manner
         changes = any(each.first.changes for each in cut.conflicts)
-        return cut.access.site, self._cases.instruction(first.site, first.state), changes, is_last
+        return cut.access.site, self._cases.instruction(first.site, first.state), changes, stage
 
     def _against(self, conflict: Conflict) -> Hashable:
         second, is_unlocked = conflict.second, conflict.manner in _UNLOCKED

@@ -8,8 +8,10 @@ from ptxstress import replay
 from ptxstress.api import reopen
 from ptxstress.bundles.reader import read
 from ptxstress.explore.locate import Located
+from ptxstress.explore.search import Search
 from ptxstress.model.shared_state import Audit
 from ptxstress.model.trial import Step, sequence
+from ptxstress.sensors.errors import OutOfTime
 from ptxstress.sensors.native import session
 from ptxstress.trials import classifier
 from ptxstress.trials.preflight import preflight
@@ -77,8 +79,12 @@ def test_a_build_with_another_race_is_no_fix(tmp_path):
     assert "current_module" in result.findings[0].cause
 
 
-def test_an_incomplete_search_is_no_fix(tmp_path):
-    result = replay(V1, llvm=str(faults.build("killed-traced", tmp_path)), times=1)
+def test_an_incomplete_search_is_no_fix(monkeypatch):
+    def run_out_of_time(_):
+        raise OutOfTime
+
+    monkeypatch.setattr(Search, "run", run_out_of_time)
+    result = replay(V1, llvm="14", times=1)
     assert result.exit_code == 3
     assert "search was incomplete" in " ".join(result.doubts)
 

@@ -209,3 +209,14 @@ def test_its_files_are_protected_under_any_name(folder, tmp_path):
     for name in (link, folder / ".." / "bundle" / "bundle.json"):
         with pytest.raises(UsageError, match="is a file of the bundle"):
             protect(folder, [str(name)])
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "keeps_its_variable"),
+    [("place", 1, False), ("onward", {"pointer": 0, "displacement": 8, "size": 4}, True)],
+)
+def test_a_released_schedule_on_the_heap_keeps_its_compiles(folder, key, value, keeps_its_variable):
+    exact = read(folder).schedule
+    change(folder, f"schedule.{key}", value)
+    variable = exact.variable if keeps_its_variable else None
+    assert read(folder).schedule == replace(exact, preemptions=(), variable=variable)

@@ -101,7 +101,7 @@ def test_a_stripped_and_renamed_library_gets_the_same_verdict(faulty):
         ("plain-counter", {"plain_counter": "unsynchronised"}),
         (
             "atomic-counter",
-            {"atomic_counter": "atomic", "ready": "atomic", "set_up_once": "unsynchronised"},
+            {"atomic_counter": "atomic", "ready": "atomic", "set_up_once": "guarded"},
         ),
         ("mutex", {"current_module": "guarded", "mutex": "lock"}),
         ("spin-lock", {"current_module": "guarded", "busy": "lock"}),
@@ -166,7 +166,9 @@ def test_a_locked_twin_is_clean(faulty, fault):
     located = locate(runner)
     assert (located.races, located.unexplained, located.audit.status) == ((), (), "complete")
     assert len(located.traced) == len(runner.subjects)
-    assert "mutex" in {state.guard for state in located.shared_state if state.class_ == "guarded"}
+    guards = {state.guard for state in located.shared_state if state.class_ == "guarded"}
+    assert classes(located)["mutex"] == "lock"
+    assert "mutex" in guards or fault == "published-object"  # which is freed with no lock
 
 
 @pytest.mark.parametrize(

@@ -15,11 +15,12 @@ namespace {
 struct Layout {
     volatile int references = 1;
     long pointer_bits = 64;
-    void retain() { references = references + 1; }
+    // One instruction each, as an optimiser makes of ++references and --references.
+    void retain() { asm volatile("incl %0" : "+m"(references)); }
     void release() {
-        int left = references - 1;
-        references = left;
-        if (!left) pointer_bits = 0;  // Its pool would now hand the object out again.
+        bool is_last;
+        asm volatile("decl %0" : "+m"(references), "=@ccz"(is_last));
+        if (is_last) pointer_bits = 0;  // Its pool would now hand the object out again.
     }
 };
 Layout *const layout = new Layout;
