@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from ptxstress.model.schedule import Published
 from ptxstress.sensors.accesses import Access, Kind, Outside
