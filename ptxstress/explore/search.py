@@ -197,6 +197,8 @@ class Search:
         schedule, held = candidate.schedule, self._note(candidate, run)
         if run.stalled:
             self._found.doubt("a thread stood still, but was not seen to wait for anything")
+        elif run.has_gaps:
+            self._found.doubt("the compiles share other memory each time that they run")
         elif run.preemptions < (1 if schedule.rounds else len(schedule.preemptions)):
             log.info("missed a preemption of %s", schedule)
             if candidate.is_called_for and candidate.misses < _MOST_MISSES:

@@ -14,7 +14,6 @@ from typing import Any, Literal, TypeVar
 from ptxstress.model.module import Module
 from ptxstress.model.schedule import USED_THREADS, Compile, Published, Schedule, Variable
 from ptxstress.sensors.accesses import Run
-from ptxstress.sensors.errors import Untraceable
 from ptxstress.sensors.native import wire
 from ptxstress.sensors.native.harness import Serve
 from ptxstress.sensors.native.layout import Layout, Libraries
@@ -169,16 +168,17 @@ class Lane:
         """Returns the schedule too, with what it was found to publish."""
         before = yield from self._reach(schedule.warm_up)
         start = time.monotonic()
-        for reruns in range(_MOST_RERUNS + 1):
-            phases = self._phases(schedule, conditions)
+        for reruns_left in reversed(range(_MOST_RERUNS + 1)):
+            can_rerun = conditions.is_thorough and reruns_left > 0
+            phases = self._phases(schedule, replace(conditions, is_thorough=can_rerun))
             answers = yield from self._ask(Snapshot([*before, *phases], stays=False))
             reached = self._report.reached() if conditions.is_thorough else []
-            if not reached or answers[-1] != Ended(0):
-                run = self._result(phases, answers, unwinds=conditions.unwinds)
-                return schedule, replace(run, seconds=time.monotonic() - start)
-            if reruns < _MOST_RERUNS:
-                schedule = replace(schedule, published=joined([*schedule.published, *reached]))
-        raise Untraceable("the compiles share other memory each time that they run")
+            if not (reached and can_rerun) or answers[-1] != Ended(0):
+                break
+            schedule = replace(schedule, published=joined([*schedule.published, *reached]))
+        run = self._result(phases, answers, unwinds=conditions.unwinds)
+        seconds, has_gaps = time.monotonic() - start, bool(reached) and not reruns_left
+        return schedule, replace(run, seconds=seconds, has_gaps=has_gaps)
 
     def _phases(self, schedule: Schedule, conditions: Conditions) -> list[Phase]:
         address, variable = self.layout.address, schedule.variable

@@ -90,7 +90,8 @@ static u64 published_below(u64 limit) {
 
 bool is_published(u64 address, u64 size) {
     if (!map_value(&live_in_granule, address / GRANULE)) return false;
-    u64 n = published_below(address + size);
+    /* The list may be from other schedules too, whose blocks lay across this one. */
+    u64 block = block_at(address).address, n = published_below(block ? block + 1 : address + size);
     /* Several blocks may have one address in turn, and only one of them is live. */
     for (u64 nearest = n ? published[n - 1].address : 0; n-- && published[n].address == nearest;)
         if (is_live[n] && address < nearest + published[n].size) return true;
