@@ -24,7 +24,7 @@ class Cases:
         for touch in touches:
             values[touch.site].add(touch.value)
             if touch.writes:
-                written[touch.location].add(touch.value)
+                written[touch.location].add(_SMALL if _creates(touch) else touch.value)
         uneven = {touch.location for touch in touches if touch.changes and not touch.is_a_step}
         counts = {where for where, its in written.items() if len(its) > 2 and where not in uneven}
         self._settings = {
@@ -76,6 +76,12 @@ class Cases:
         """
         comes_back = state in self._options and self.path(state, path).own_write == "earlier"
         return state in self._varying and (is_bare or comes_back)
+
+
+def _creates(touch: Touch) -> bool:
+    """Whether it fills an empty pointer under a lock. Where the object lies is not a value of its
+    own, though it differs from one process to the next."""
+    return touch.is_from_zero and touch.value >= _SMALL and not touch.is_bare
 
 
 def _families(touches: set[Touch]) -> dict[Hashable, Place]:

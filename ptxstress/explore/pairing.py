@@ -32,6 +32,8 @@ class Pair:
     is_periodic: bool = False
     """The sample does something that its module did not do before, as when a cache is emptied. The
     partner then also goes before it, in place of the compile that did."""
+    is_for_locks: bool = False
+    """They are also expected to conflict in their use of locks."""
     are_alike: bool = False
     """They are different modules that leave the same value, where others leave another."""
 
@@ -144,6 +146,7 @@ class _Pairing:
                         t.site for t, habit in conflicts if habit.writes and self._is_own_case(t)
                     ),
                     is_periodic,
+                    not all(touch.state for touch, _ in conflicts),
                 )
 
     def _reopen(self, sites: set[Site]) -> None:

@@ -54,17 +54,20 @@ class Scenes:
         other = next((module for module in self._seconds if module not in modules), modules[0])
         return Compile(other, USED_THREADS[0])
 
-    def group(self, pairs: Sequence[Pair]) -> Iterator[tuple[list[WarmUp], list[Pair]]]:
-        """Each sample's pairs, with the warm-ups after which to run them. Cold ones are last."""
+    def group(self, pairs: Sequence[Pair]) -> Iterator[tuple[WarmUp, list[Pair]]]:
+        """Each warm-up, with the pairs to run after it. Cold ones are the slowest, and last."""
         by_sample: defaultdict[int, list[Pair]] = defaultdict(list)
         for pair in pairs:
             by_sample[id(pair.sample) if pair.sample.position else 0].append(pair)
         cold = by_sample.pop(0, [])
         for its in by_sample.values():
             warm_up = self._warm_up(its)
-            warm_ups = [warm_up[:-1], warm_up] if its[0].is_periodic else [warm_up]
-            yield [self._warm_ups.setdefault(each, each) for each in warm_ups], its
-        yield [()], cold
+            for each in [warm_up[:-1], warm_up] if its[0].is_periodic else [warm_up]:
+                if each:
+                    yield self._warm_ups.setdefault(each, each), its
+                else:
+                    cold += its
+        yield (), cold
 
     def _warm_up(self, pairs: Sequence[Pair]) -> WarmUp:
         """All that came before the sample, unless a part of it is seen to do as well."""

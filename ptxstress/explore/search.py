@@ -4,17 +4,18 @@ import itertools
 import logging
 import random
 import time
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from ptxstress.explore import conflicts
+from ptxstress.explore.agenda import Agenda
 from ptxstress.explore.blame import Blame, Breakage, rank
 from ptxstress.explore.cases import Cases
 from ptxstress.explore.findings import Findings, Proof
 from ptxstress.explore.frontier import Candidate, Frontier
-from ptxstress.explore.pairing import pairs
+from ptxstress.explore.pairing import Pair, pairs
 from ptxstress.explore.scenes import Scenes, WarmUp
 from ptxstress.explore.sections import Lockset, locksets
 from ptxstress.explore.survey import Survey
@@ -59,33 +60,22 @@ class Search:
         self._scenes = Scenes(session, survey.samples, findings.states)
         self._frontier, self._blame = Frontier(self._cases), Blame(session, findings.varying)
         self._conditions = Conditions()
-        self._queue: deque[Candidate] = deque()
+        self._queue = Agenda()
         self._spare: defaultdict[WarmUp, list[Candidate]] = defaultdict(list)
         self._seen: set[Hashable] = set()
         self._in_a_known_race = 0
 
     def run(self) -> None:
         chosen = [p for p in pairs(self._survey.samples, self._cases) if self._is_wanted(p.states)]
+        waiting = {id(pair) for pair in chosen}
         for pair in chosen:
             self._found.plan(pair.states, pair.bare_states)
         self._found.is_planned = True
-        for warm_ups, its in self._scenes.group(chosen):
+        for warm_up, its in self._scenes.group(chosen):
             for pair in its:
-                self._found.plan(pair.states, pair.bare_states, -1)
-            for warm_up in warm_ups:
-                self._explore(
-                    Candidate(
-                        schedule,
-                        pair.states,
-                        pair.bare_states,
-                        are_alike=pair.are_alike,
-                        expected=pair.expected
-                        if schedule.first == pair.sample.compile
-                        else frozenset(),
-                    )
-                    for pair in its
-                    for schedule in _both_orders(pair.sample.compile, pair.partner, warm_up)
-                )
+                self._found.plan(pair.states, pair.bare_states, -(id(pair) in waiting))
+                waiting.discard(id(pair))
+            self._explore(each for pair in its for each in _in_sequence(pair, warm_up))
         if not self._found.proofs and not self._goal:
             self._cross_check()
         for seen in self._blame.unswitched:
@@ -113,7 +103,8 @@ class Search:
                 self._add(Candidate(Schedule(first, second, warm_up), is_called_for=False))
             while spare and time.monotonic() < min(share, self._session.deadline - SPARE_SECONDS):
                 rng.shuffle(spare)
-                self._queue += (spare.pop() for _ in spare[:_SPARE_BATCH])
+                for _ in spare[:_SPARE_BATCH]:
+                    self._queue.add(spare.pop())
                 self._explore(())
                 if self._found.proofs:
                     return
@@ -132,7 +123,7 @@ class Search:
         if candidate.is_called_for and (key, True) not in self._seen:
             self._seen |= {key, (key, True)}
             self._found.plan(candidate.states, candidate.bare_states)
-            self._queue.append(candidate)
+            self._queue.add(candidate)
         elif key not in self._seen and len(spare := self._spare[one.warm_up]) < _MOST_SPARE:
             self._seen.add(key)
             spare += [candidate] if self._scenes.is_quick([one.first, one.second]) else []
@@ -155,14 +146,15 @@ class Search:
         found = self._found
         while self._queue and not failed:
             self._session.runner.progress("forcing schedules", found.tried, found.planned)
-            candidate = self._queue.popleft()
+            candidate = self._queue.take()
             if not self._is_settled(candidate):
                 yield partial(self._force, candidate)
             elif candidate.is_called_for:
                 found.plan(candidate.states, candidate.bare_states, -1)
 
     def _is_settled(self, candidate: Candidate) -> bool:
-        return bool(candidate.cut) and self._frontier.settled >= candidate.states
+        has_no_other_end = bool(candidate.cut) or candidate.is_only_for_states
+        return has_no_other_end and self._frontier.settled >= candidate.states
 
     def _force(self, candidate: Candidate, lane: Lane) -> Talk[tuple[Candidate, Run]]:
         schedule, outcomes = self._scenes.complete(candidate)
@@ -202,7 +194,7 @@ class Search:
         elif run.preemptions < (1 if schedule.rounds else len(schedule.preemptions)):
             log.info("missed a preemption of %s", schedule)
             if candidate.is_called_for and candidate.misses < _MOST_MISSES:
-                self._queue.append(replace(candidate, misses=candidate.misses + 1))
+                self._queue.add(replace(candidate, misses=candidate.misses + 1))
             elif candidate.is_called_for:
                 self._found.doubt("a compile does not make the same accesses each time")
         else:
@@ -226,7 +218,7 @@ class Search:
         elif self._is_settled(candidate):
             self._tick(candidate)
         elif self._conditions.private and self._blame.passes(candidate.schedule, self._conditions):
-            self._queue.appendleft(candidate)  # it ran before a known race was taken out
+            self._queue.add(candidate)  # it ran before a known race was taken out
         elif self._is_in_a_known_race(run):
             self._in_a_known_race += 1
             self._found.doubt("the race that was found breaks other schedules too")
@@ -283,6 +275,18 @@ class Search:
         warm_up = (self._scenes.another_than(one.first, one.second),)
         again._explore(map(Candidate, _both_orders(one.first, one.second, warm_up)))
         return not (findings.proofs or findings.doubts)
+
+
+def _in_sequence(pair: Pair, warm_up: WarmUp) -> Iterator[Candidate]:
+    for schedule in _both_orders(pair.sample.compile, pair.partner, warm_up):
+        yield Candidate(
+            schedule,
+            pair.states,
+            pair.bare_states,
+            are_alike=pair.are_alike,
+            expected=pair.expected if schedule.first == pair.sample.compile else frozenset(),
+            is_only_for_states=not pair.is_for_locks,
+        )
 
 
 def _both_orders(one: Compile, other: Compile, warm_up: WarmUp) -> list[Schedule]:

@@ -223,7 +223,8 @@ class Survey:
                 continue
             if kind != Kind.READ:
                 self._written.add(location)
-                if access.after < _SMALL and not (is_in_a_set_up(held) or access.is_internal):
+                could_be_a_key = access.after < _SMALL and not access.only_counts
+                if could_be_a_key and not (is_in_a_set_up(held) or access.is_internal):
                     values[site, access.state, -1].add(access.after)
                 self._set_ups[location].add(
                     next((s.lock for s in held[::-1] if s.kind == "once"), 0)
