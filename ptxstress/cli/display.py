@@ -1,27 +1,34 @@
-"""What stderr shows while a job runs: a progress bar on a terminal, and the log of ``-v``."""
+"""What stderr shows while a job runs: its progress, and the log of ``-v``."""
 
 import os
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from ptxstress.model.progress import Progress, silent
+from ptxstress.model.progress import Progress
+
+LINE_SECONDS = 30.0
+
+
+def _say(line: str) -> None:
+    from ptxstress.reports.terminal import safe
+
+    # The bar puts its own sys.stderr in place, which prints above it.
+    with suppress(OSError):
+        if sys.stderr:
+            sys.stderr.write(f"{safe(line)}\n")
 
 
 @contextmanager
 def log() -> Iterator[None]:
     import logging
 
-    from ptxstress.reports.terminal import safe
-
     class Handler(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             source = record.name.removeprefix("ptxstress.")
             line = f"{record.relativeCreated / 1000:7.2f} s  {source}: {record.getMessage()}"
-            # The bar puts its own sys.stderr in place, which prints above it.
-            with suppress(OSError):
-                if sys.stderr:
-                    sys.stderr.write(f"{safe(line)}\n")
+            _say(line)
 
     logger, handler = logging.getLogger("ptxstress"), Handler()
     logger.setLevel(logging.INFO)
@@ -33,10 +40,23 @@ def log() -> Iterator[None]:
         logger.setLevel(logging.NOTSET)
 
 
+def _in_lines() -> Progress:
+    """Where no bar can be drawn, as in a log of CI, a long job says now and then where it is."""
+    start = last = time.monotonic()
+
+    def show(step: str, done: float, total: float | None) -> None:
+        nonlocal last
+        if (now := time.monotonic()) - last >= LINE_SECONDS:
+            last, share = now, f", {done / total:.0%}" if total else ""
+            _say(f"after {now - start:.0f} s: {step}{share}")
+
+    return show
+
+
 @contextmanager
 def progress() -> Iterator[Progress]:
     if not (sys.stderr and sys.stderr.isatty()) or os.environ.get("TERM") == "dumb":
-        yield silent
+        yield _in_lines()
         return
     from rich import progress as bars
     from rich.console import Console

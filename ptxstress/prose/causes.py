@@ -9,7 +9,7 @@ from ptxstress.model.shared_state import SharedState
 from ptxstress.model.words import count, join
 from ptxstress.prose import graph as links
 from ptxstress.prose.findings import of_observation, words
-from ptxstress.prose.state import describe, name
+from ptxstress.prose.state import describe, is_locked, name
 from ptxstress.trials.runner import Runner
 
 _SUSPECTS = 3
@@ -87,7 +87,10 @@ def _with_suspects(graph: links.Graph, case: Case, located: Located) -> Case:
     finding = "finding", case.finding.kind
     exposed = [state for state in located.shared_state if state.class_ not in ("guarded", "lock")]
     exposed.sort(
-        key=lambda s: (s.class_ == "atomic", -graph.affinity(finding, ("variable", s.symbol)))
+        key=lambda state: (
+            state.class_ == "atomic" or is_locked(state),
+            -graph.affinity(finding, ("variable", state.symbol)),
+        )
     )
     suspects = [state.symbol for state in exposed[:_SUSPECTS]]
     for symbol in suspects:

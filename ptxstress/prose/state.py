@@ -36,6 +36,11 @@ def describe(state: SharedState, limit: int | None = 4) -> str:
     return f"{name(state)}, {use}" + (f", under {_plain(state.guard)}" if state.guard else "")
 
 
+def is_locked(state: SharedState) -> bool:
+    """Whether it is a lock, or all of its writes hold one."""
+    return bool(state.guard) or not state.writers
+
+
 def readers(state: SharedState) -> list[str]:
     """The functions that ``describe`` leaves out, since they only read it."""
     return [each for each in state.accessors if state.writers and each not in state.writers]

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from ptxstress.model.results import Result
 from ptxstress.model.shared_state import SharedState
 from ptxstress.model.words import count, join
-from ptxstress.prose.state import HARMFUL, describe, readers
+from ptxstress.prose.state import HARMFUL, describe, is_locked, name, readers
 from ptxstress.reports.terminal import wrap
 from ptxstress.reports.text_backtraces import short_location
 
 NOTHING_SHARED = "The traced compiles write no shared memory."
 _LISTED = 6
 """Of functions and of lines. Dozens store to a target machine, and the first few say what it is."""
+_NAMED = 3
 _COLOURS = {"racy": "red", "open": "yellow", "unsynchronised": "yellow"}
 
 
@@ -22,7 +23,13 @@ def state_lines(result: Result, verbose: bool) -> list[str]:
         return [NOTHING_SHARED] * (result.audit.status == "complete")
     harmless = [state for state in states if state.class_ not in HARMFUL]
     limit = None if verbose else _LISTED
-    lines = [line for state in states if state.class_ in HARMFUL for line in _entry(state, limit)]
+    # A search that is cut short leaves nearly everything open, and most of that is locked.
+    folded = [] if verbose else [s for s in states if s.class_ == "open" and is_locked(s)]
+    shown = (state for state in states if state.class_ in HARMFUL and state not in folded)
+    lines = [line for state in shown for line in _entry(state, limit)]
+    if folded:
+        names = join([name(state) for state in folded], _NAMED)
+        lines += wrap(f"Locks and locked state not fully tried: {names}; -v lists them.", hang=2)
     if harmless:
         ending = ":" if verbose else "; -v lists them."
         lines += wrap(f"Harmless shared state: {counted(harmless)}{ending}", hang=2)

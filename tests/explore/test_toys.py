@@ -32,8 +32,8 @@ def some_slow(quick):
 
 @pytest.fixture
 def locate(tmp_path):
-    def locate(name, function):
-        library, jobs = toys.build(name, tmp_path)
+    def locate(name, function, libraries=()):
+        library, jobs = toys.build(name, tmp_path, libraries)
         settings = ptxstress.Settings(raw=True, out=tmp_path / "out", validators=("symbols",))
         return ptxstress.find_shared_state(jobs, llvm=f"{library}:{function}", settings=settings)
 
@@ -87,6 +87,13 @@ def test_a_lost_update_takes_two_preemptions_and_one_inside_an_instruction(locat
 def test_a_set_up_that_a_fork_would_break_is_searched_in_fresh_processes(locate):
     result = locate("set-up-bound-to-process", "faulty")
     assert (result.toolchain.survives_fork, of_class(result, "racy")) == (False, {"shared_scratch"})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("function", "racy"), [("faulty", {"engine"}), ("fixed", set())])
+def test_a_compiler_that_is_linked_to_jemalloc_is_traced(locate, function, racy):
+    result = locate("lazy-engine", function, ["-Wl,--no-as-needed", "-ljemalloc"])
+    assert (result.basis, of_class(result, "racy")) == ("traced", racy)
 
 
 @pytest.mark.parametrize(

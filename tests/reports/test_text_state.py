@@ -33,6 +33,14 @@ def test_harmless_state_is_one_counted_line_unless_verbose():
     assert all(state.symbol in listed for state in EVERYTHING[1:])
 
 
+def test_open_state_is_listed_in_full_only_where_a_write_has_no_lock():
+    bare, locked = replace(MACHINE, class_="open"), replace(GUARDED[0], class_="open")
+    shown = text(state_lines(built.clean(shared_state=(locked, bare)), verbose=False))
+    assert shown.startswith(f"open: {describe(bare)}")
+    assert shown.endswith("Locks and locked state not fully tried: passes; -v lists them.")
+    assert describe(locked) in text(state_lines(built.clean(shared_state=(locked,)), verbose=True))
+
+
 def test_racy_state_is_whole_in_a_narrow_terminal(monkeypatch):
     monkeypatch.setenv("COLUMNS", "40")
     shown = text(state_lines(built.racy(shared_state=EVERYTHING), verbose=False))
