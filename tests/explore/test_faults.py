@@ -11,7 +11,7 @@ from ptxstress.sensors.native.outcomes import Outcomes
 from ptxstress.trials import classifier
 from tests.support import faults
 
-HEALTHY = ("libLLVM", "libc.", "libc-", "libstdc++")
+HEALTHY = ("libLLVM", "libc.", "libc-2.", "libstdc++")
 
 
 def classes(located):

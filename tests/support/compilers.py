@@ -185,7 +185,7 @@ def crashes_in_company(ir):
     with _company() as crowded:
         if crowded and len(_seen) > 4:
             os.write(2, b"heap is corrupt\n")
-            os.kill(os.getpid(), signal.SIGSEGV)
+            signal.raise_signal(signal.SIGSEGV)
         return _ptx(_name(ir))
 
 
