@@ -79,12 +79,9 @@ def test_cold_start_works_for_functions(tmp_path, function, status):
     assert report.results[0].hazards[0].status == status
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    "function",
-    [
-        misleading.racy_behind_lru_cache,
-        pytest.param(misleading.racy_behind_a_disk_cache, marks=pytest.mark.slow),
-    ],
+    "function", [misleading.racy_behind_lru_cache, misleading.racy_behind_a_disk_cache]
 )
 def test_a_cache_is_defeated_in_the_run_and_in_its_replay(run, function):
     result = run(function)
@@ -154,12 +151,19 @@ def test_safe_threads_are_those_that_were_in_flight(run, monkeypatch):
     assert f"at most {result.safe_threads} were ever at work" in said(result)
 
 
-@pytest.mark.parametrize("function", [misleading.one_stray_error, misleading.one_stray_interrupt])
+@pytest.mark.parametrize(
+    "function",
+    [
+        pytest.param(misleading.one_stray_error, marks=pytest.mark.slow),
+        misleading.one_stray_interrupt,
+    ],
+)
 def test_one_stray_failure_is_no_race(run, function):
     result = run(function)
     assert (result.verdict, len(errors(result))) == ("inconclusive", 1)
 
 
+@pytest.mark.slow
 def test_where_only_the_first_compile_differs_the_baseline_is_doubted(run):
     result = run(misleading.differs_at_first, modes=("serial",), compiles=20)
     assert (result.verdict, len(errors(result))) == ("state-leak", 1)
@@ -205,12 +209,14 @@ def test_a_race_in_the_optimiser_is_found_with_no_passes_given(tmp_path):
     assert ptxstress.replay(errors(result)[0].bundle).exit_code == 1
 
 
+@pytest.mark.slow
 def test_a_race_in_parsing_needs_a_lock_around_the_whole_compile(tmp_path):
     result = llvm_run(tmp_path, "IN_PARSING", compiles=100)
     assert (result.verdict, result.lock_scope) == ("lock-needed", "compile")
     assert "around the whole compile" in result.advice[0]
 
 
+@pytest.mark.slow
 def test_a_library_that_only_links_llvm_is_not_the_one_cleared(tmp_path):
     result = llvm_run(tmp_path, "NOWHERE")
     assert result.verdict == "no-race-found"

@@ -89,6 +89,7 @@ def test_a_failure_that_does_not_come_back_gives_no_ir(tmp_path):
     assert (result.exit_code, result.ir, result.complete) == (3, None, True)
 
 
+@pytest.mark.slow
 def test_an_interrupt_keeps_the_best_so_far(tmp_path):
     def interrupt(step, done, total):
         if step.startswith("cutting instructions"):

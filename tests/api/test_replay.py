@@ -79,6 +79,7 @@ def test_a_build_with_another_race_is_no_fix(tmp_path):
     assert "current_module" in result.findings[0].cause
 
 
+@pytest.mark.slow
 def test_an_incomplete_search_is_no_fix(monkeypatch):
     def run_out_of_time(_):
         raise OutOfTime
@@ -108,14 +109,13 @@ def test_without_tracing_stress_decides(tmp_path, no_tracing):
     assert replay(folder, llvm="22", times=20).exit_code == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("function", "kind", "outcome"),
     [
-        pytest.param(compilers.leaky, "state-leak", "different", marks=pytest.mark.slow),
-        pytest.param(compilers.racy, "different", "different", marks=pytest.mark.slow),
-        pytest.param(
-            compilers.varies_by_process, "nondeterministic", "different", marks=pytest.mark.slow
-        ),
+        (compilers.leaky, "state-leak", "different"),
+        (compilers.racy, "different", "different"),
+        (compilers.varies_by_process, "nondeterministic", "different"),
         (compilers.crashes_in_company, "crashed", "crashed"),
     ],
 )
@@ -150,12 +150,14 @@ def test_drift_comes_back_where_the_counter_is_global(tmp_path):
     assert replay(folder, llvm="22").exit_code == 0
 
 
+@pytest.mark.slow
 def test_a_time_is_one_batch(tmp_path):
     trial = sequence([Step(1, "prepare"), Step(0), Step(0)])
     result = replay(save(make(compilers.leaky, ["victim", "poison"], trial), tmp_path), times=7)
     assert (result.times, result.reproduced, result.attempts[0].unit) == (7, 7, "batch")
 
 
+@pytest.mark.slow
 def test_any_failure_repeats_a_hazard_but_not_another_finding(tmp_path):
     bundle = make(compilers.raises_in_company, ["a"], threads(0, batch=32), "crashed")
     assert replay(save(replace(bundle, kind="shared-context"), tmp_path)).exit_code == 1
@@ -181,6 +183,7 @@ def test_an_unchanged_build_is_never_called_fixed(tmp_path):
     assert "the very build that failed" in result.doubts[0]
 
 
+@pytest.mark.slow
 def test_a_late_leak_is_waited_for(tmp_path):
     bundle = make(compilers.leaks_late, ["a"], threads(0, threads=1), rate=(450, 900))
     folder = save(bundle, tmp_path)
@@ -188,6 +191,7 @@ def test_a_late_leak_is_waited_for(tmp_path):
     assert replay(folder).exit_code == 1
 
 
+@pytest.mark.slow
 def test_with_no_rate_it_can_come_back_but_never_be_cleared(tmp_path):
     folder = save(make(compilers.racy, ["a", "b"], threads(0, 1), rate=(0, 0)), tmp_path)
     assert replay(folder).exit_code == 1
@@ -222,6 +226,7 @@ def test_a_relative_function_is_found_from_elsewhere(tmp_path, monkeypatch):
         replay(".")
 
 
+@pytest.mark.slow
 def test_a_relative_library_is_found_from_elsewhere_and_a_rebuild_is_noticed(tmp_path, monkeypatch):
     library = faults.build("leak", tmp_path)
     monkeypatch.chdir(tmp_path)

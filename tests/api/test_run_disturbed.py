@@ -73,6 +73,7 @@ def test_a_race_that_fills_each_process_is_a_race(run):
     assert (result.verdict, result.lock_scope) == ("lock-needed", "first-use")
 
 
+@pytest.mark.slow
 def test_a_pause_of_the_parent_is_no_hang(run):
     pauses = [2.1]
 
@@ -84,6 +85,7 @@ def test_a_pause_of_the_parent_is_no_hang(run):
     assert (pauses, result.findings) == ([], ())
 
 
+@pytest.mark.slow
 def test_taking_turns_at_the_gil_is_no_hang(run, monkeypatch):
     monkeypatch.setattr(machine, "cores", lambda: 32)
     result = run(compilers.computes_in_python, threads=32, compiles=32, timeout=1)

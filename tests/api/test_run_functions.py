@@ -64,6 +64,7 @@ def test_the_same_race_behind_a_lock_is_no_error(run):
     assert (result.verdict, result.findings) == ("no-race-found", ())
 
 
+@slow
 def test_controls_run_even_if_the_modes_left_them_out(run):
     result = run(compilers.racy, modes=("threads",), compiles=200)
     assert result.verdict == "lock-needed"
@@ -84,6 +85,7 @@ def test_an_exception_is_the_outcome_rejected_with_its_message(run):
     assert "RuntimeError: table changed <during> iteration" in result.findings[0].notes
 
 
+@slow
 def test_a_crash_counts_once_and_the_run_goes_on(run):
     result = run(compilers.crashes_in_company, compiles=40, modes=("threads",))
     threads = modes(result)["threads"]
@@ -100,6 +102,7 @@ def test_a_hang_is_an_outcome_and_one_alone_is_no_race(run):
     assert (result.verdict, kinds(result)) == ("inconclusive", ["hung"])
 
 
+@slow
 def test_waiting_for_a_lock_is_no_hang(run):
     result = run(
         compilers.slow_behind_a_lock, compiles=32, threads=32, modes=("locked",), timeout=2

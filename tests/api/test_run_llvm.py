@@ -97,6 +97,7 @@ def test_stress_and_schedule_merge_into_one_finding(run):
     assert any(span.outcome == "invalid" for span in result.timeline)
 
 
+@slow
 def test_nvvm_has_no_race(run):
     result = run("nvvm", modes=("threads",), compiles=500)
     assert (result.verdict, result.excluded) == ("no-race-found", ())

@@ -44,6 +44,7 @@ def test_a_clean_and_an_inconclusive_replay_read_differently(leak, tmp_path):
     assert "\x1b" not in clean.out
 
 
+@pytest.mark.slow
 def test_reduce_writes_the_ir(leak, tmp_path):
     ran = ptxstress("reduce", leak, "-o", "small.ll", "--json", "r.json", cwd=tmp_path)
     assert ran.code == 0

@@ -10,20 +10,22 @@ import sys
 
 import pytest
 
-from tests.support import compilers
+from tests.support import compilers, toys
 from tests.support.cli import COMMAND, CORPUS, ROOT, SAMPLES, ptxstress
 
 TINY = ("--mode", "serial", "--compiles", "4", "--no-audit", "--llvm", "22")
 
 
-def test_a_race_reads_well_and_its_json_follows_the_contract(tmp_path):
+def test_the_json_of_a_race_follows_the_contract(tmp_path):
+    library, jobs = toys.build("scoped-option", tmp_path)
+    target = ("--llvm", f"{library}:faulty", "--raw", jobs)
     ran = ptxstress(
-        "run", "--llvm", "9", "--seed", "41", "--compiles", "100", "--json", "-", cwd=tmp_path
+        "run", *target, "--seed", "41", "--compiles", "100", "--json", "-", cwd=tmp_path
     )
     assert (ran.code, ran.json["schema_version"]) == (1, 1)
     result = ran.result
     assert (result["verdict"], result["safe_threads"], result["error"]) == ("lock-needed", 1, None)
-    assert (result["seed"], result["settings"]["cpu"]) == (41, "sm_70")
+    assert result["seed"] == 41
     keys = {
         "modules": {"path", "probe", "status", "reason", "threaded", "traced"},
         "modes": {"mode", "workers", "compiles", "overlapped", "seconds", "outcomes", "peak"},
@@ -38,7 +40,14 @@ def test_a_race_reads_well_and_its_json_follows_the_contract(tmp_path):
         assert (len(mode["outcomes"]), sum(mode["outcomes"].values())) == (8, mode["compiles"])
     assert (tmp_path / result["findings"][0]["bundle"] / "bundle.json").is_file()
 
-    lines = ran.err.splitlines()
+
+@pytest.mark.slow
+def test_the_race_of_llvm_9_reads_well(tmp_path):
+    ran = ptxstress(
+        "run", "--llvm", "9", "--seed", "41", "--compiles", "100", "--json", "-", cwd=tmp_path
+    )
+    assert (ran.code, ran.result["settings"]["cpu"]) == (1, "sm_70")
+    lines = [line for line in ran.err.splitlines() if not line.startswith("after ")]
     assert len(lines) <= 48, ran.err
     assert max(map(len, lines)) <= 100
     assert len(lines[2]) <= 80 and lines[2].endswith("per s")

@@ -230,6 +230,7 @@ def test_what_cannot_be_shown_is_neither_a_race_nor_complete(faulty, fault, reas
     assert "racy" not in classes(located).values()
 
 
+@pytest.mark.slow
 def test_a_leak_does_not_hide_a_race(faulty):
     [race] = locate(faulty("leak-and-race")).races
     assert (race.state.symbol, race.observation.outcome) == ("current_module", "invalid")

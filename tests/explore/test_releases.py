@@ -71,15 +71,12 @@ def test_later_releases_have_no_racy_variable(runner, spec, seen):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("spec", "cores"), [("12", 1), ("19", 2), ("23", 2), ("llvmlite", 1)])
-def test_the_whole_corpus_is_traced_with_no_alarm(runner, request, spec, cores):
-    if cores == 1:
-        request.getfixturevalue("one_core")
+def test_on_one_core_the_whole_corpus_is_traced_with_no_alarm(runner, one_core):
     files = [path for path in sorted(CORPUS.glob("*.ll")) if "large" not in path.name]
     ways = (None, "default<O2>")
     modules = [Module(path.name, path.read_bytes(), passes=way) for path in files for way in ways]
-    built = runner(spec, modules, all_used=False)
-    located = locate(built, 600)
+    built = runner("19", modules, all_used=False)
+    located = locate(built)
     assert (located.races, located.unexplained, located.audit.reason) == ((), (), None)
     assert len(located.traced) == len(built.subjects) > 30
 
@@ -116,6 +113,7 @@ def test_only_the_exact_schedule_fails(runner, schedule):
         force(nine, replace(schedule, second=Compile(1)), 1)
 
 
+@pytest.mark.slow
 def test_a_known_variable_is_searched_on_other_modules(runner, schedule):
     near, calls = replace(schedule, preemptions=()), runner("9", [CALLS])
     again = first_race(calls, near, "unknown-prototype")

@@ -7,7 +7,7 @@ from benchmarks.faultgen import Ptxstress, case, score
 from ptxstress.bundles.reader import read
 from tests.support import native, toys
 
-QUICK = {
+NAMED = {
     "scoped-option": "approximate_division",
     "lazy-engine": "engine",
     "late-budget-leak": "budget",
@@ -22,7 +22,16 @@ QUICK = {
     "kernel-fills-a-global": "status",
     "early-flush": "an object reached from entry",
 }
-QUICK_TWINS = {"scoped-option", "stale-hit", "library-calls", "kernel-fills-a-global"}
+QUICK = {
+    "scoped-option",
+    "lazy-engine",
+    "plugin-static-scratch",
+    "rare-eviction",
+    "trylock-skips-retarget",
+    "mapped-arena-reset",
+    "stale-hit",
+}
+QUICK_TWINS = {"scoped-option", "stale-hit", "library-calls"}
 STARTS_PROGRAMS = {"localtime-stamp"}
 
 
@@ -48,7 +57,7 @@ def of_class(result, name):
 def test_a_fault_is_named_and_replays_every_time(locate, name):
     result = locate(name, "faulty")
     assert (result.verdict, bool(racy := of_class(result, "racy"))) == ("lock-needed", True)
-    assert name not in QUICK or QUICK[name] in racy
+    assert name not in NAMED or NAMED[name] in racy
     replayed = ptxstress.replay(result.findings[0].bundle, times=5)
     assert (replayed.reproduced, [each.method for each in replayed.attempts]) == (5, ["schedule"])
 

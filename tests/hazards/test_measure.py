@@ -30,6 +30,7 @@ def test_a_fault_that_the_control_lacks_is_found_early(tmp_path):
     assert row.bundle == str(tmp_path / "out" / "0001" / "made-up")
 
 
+@pytest.mark.slow
 def test_a_rarer_fault_gets_a_longer_control(tmp_path):
     row = row_for(hazards.harmed_every_third_time, tmp_path)
     assert row.status == "found"

@@ -176,6 +176,7 @@ def test_raw_does_not_take_a_whole_project_for_modules(tmp_path):
     assert "name their folder" in ran.err
 
 
+@pytest.mark.slow
 def test_a_native_function_gets_raw_files_from_the_settings_file(tmp_path):
     native.build(tmp_path / "libscenes.so", SCENES)
     own = 'compiler = "libscenes.so:build"\nraw = true\npaths = "scenes"\n'
