@@ -219,12 +219,19 @@ class Search:
             self._tick(candidate)
         elif self._conditions.private and self._blame.passes(candidate.schedule, self._conditions):
             self._queue.add(candidate)  # it ran before a known race was taken out
+        elif self._conditions.private and (real := self._passing_run(candidate.schedule)):
+            self._take(candidate, real)  # the private copy of a part broke the whole
         elif self._is_in_a_known_race(run):
             self._in_a_known_race += 1
             self._found.doubt("the race that was found breaks other schedules too")
         else:
             self._note(candidate, run)
             self._prove(Breakage(candidate, run, min(failures, key=rank), self._conditions))
+
+    def _passing_run(self, schedule: Schedule) -> Run | None:
+        """Its run in the compiler as it is, unless that fails."""
+        [run] = self._session.force([schedule], Conditions(is_thorough=not schedule.rounds))
+        return None if self._blame.unexcused(schedule, run) else run
 
     def _is_in_a_known_race(self, run: Run) -> bool:
         """Whether the two compiles' accesses to state that is known to be racy are interleaved."""

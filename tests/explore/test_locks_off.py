@@ -1,9 +1,5 @@
 """Real LLVM, with one of its own locks switched off by a library that is loaded ahead of it."""
 
-import json
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +7,7 @@ from elftools.elf.elffile import ELFFile
 
 from ptxstress.toolchains.resolve import resolve
 from tests.support import native
+from tests.support.cli import ptxstress
 
 MODULE = Path(__file__).parents[2] / "corpus" / "annotations.ll"
 SWITCH = r"""
@@ -31,8 +28,11 @@ static int is_off(char *lock, void *caller) {
 
 #define SWITCH(name) \
     static int (*real_##name)(void *); \
+    __attribute__((constructor)) static void find_##name(void) { \
+        real_##name = dlsym(RTLD_NEXT, #name); \
+    } \
     int name(void *lock) { \
-        if (!real_##name) real_##name = dlsym(RTLD_NEXT, #name); \
+        if (!real_##name) find_##name(); \
         return is_off(lock, __builtin_return_address(0)) ? 0 : real_##name(lock); \
     }
 SWITCH(pthread_mutex_lock) SWITCH(pthread_mutex_unlock)
@@ -48,26 +48,20 @@ def variable_ending_in(library, ending):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("ending", "through", "guarded"),
+    ("llvm", "ending", "through", "class_", "guarded"),
     [
-        ("getAnnotationCacheEvE2AC", 0, "getAnnotationCache()::AC"),
-        ("getPassRegistryEvE15PassRegistryObj", 0, "PassRegistryObj"),
-        ("ManagedTimerGlobals", 1024, "Timer"),
-        ("getManagedStaticMutexvE1m", 0, "ManagedTimerGlobals"),
+        ("22", "getAnnotationCacheEvE2AC", 0, "racy", ["getAnnotationCache()::AC"]),
+        ("22", "getPassRegistryEvE15PassRegistryObj", 0, "racy", ["PassRegistryObj"]),
+        ("22", "ManagedTimerGlobals", 1024, "unsynchronised", ["Timer"]),
+        ("14", "getManagedStaticMutexvE1m", 0, "racy", ["Lock", "annotationCache", "VTArray"]),
     ],
 )
-def test_what_the_lock_guards_is_named(tmp_path, ending, through, guarded):
-    variable = variable_ending_in(resolve("22").library, ending)
+def test_what_the_lock_guards_is_named(tmp_path, llvm, ending, through, class_, guarded):
+    variable = variable_ending_in(resolve(llvm).library, ending)
     where = [f"-DOFFSET={variable.st_value}", f"-DSIZE={variable.st_size}", f"-DTHROUGH={through}"]
     switch = native.build(tmp_path / "switch.so", SWITCH, ["-shared", "-fPIC", "-O2", *where])
-    command = ["locate", "--llvm", "22", "--no-probes", "--json", "report.json", MODULE]
-    subprocess.run(
-        [sys.executable, "-m", "ptxstress", *command],
-        cwd=tmp_path,
-        env={**os.environ, "LD_PRELOAD": str(switch)},
-        check=False,
-    )
-    [result] = json.loads((tmp_path / "report.json").read_text())["results"]
-    racy = [state["symbol"] for state in result["shared_state"] if state["class"] == "racy"]
-    assert result["verdict"] == "lock-needed"
-    assert any(guarded in symbol for symbol in racy), racy
+    command = ["locate", "--llvm", llvm, "--no-probes", "--json", "-", MODULE]
+    result = ptxstress(*command, cwd=tmp_path, env={"LD_PRELOAD": str(switch)}).result
+    named = [state["symbol"] for state in result["shared_state"] if state["class"] == class_]
+    assert result["verdict"] == ("lock-needed" if class_ == "racy" else "no-race-found")
+    assert named and all(any(part in symbol for part in guarded) for symbol in named), named
