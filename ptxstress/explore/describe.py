@@ -59,7 +59,7 @@ def shared_state(
         class_ = min((classes[state] for state in states), key=STATE_CLASSES.index)
         worst = [known[state] for state in states if classes[state] == class_]
         writers = _frames(names, library, (site for its in worst for site in its.writers))
-        sites = [site for its in worst for site in (*its.writers, *its.readers)]
+        sites, holders = _sites(worst), _holders(states, known)
         guards = set.intersection(*(its.guards or set() for its in worst))
         first, writing = states[0], {m for state in states for m in known[state].modules}
         shared = SharedState(
@@ -69,12 +69,12 @@ def shared_state(
             class_,
             "heap" if first.is_heap else "global",
             names.variable(first.place) if first.is_heap and first.place else None,
-            tuple(dict.fromkeys(filter(None, map(names.line, _ordered(names, library, sites))))),
+            _lines(names, library, sites) or _lines(names, library, _sites(holders)),
             writers,
             min(
                 (symbols[g] for g in guards if isinstance(g, State) and g in symbols), default=None
             ),
-            _when(worst + _holders(states, known), modules),
+            _when(worst + holders, modules),
         )
         described.update(dict.fromkeys(states, shared))
         touched[symbol] = tuple(sorted({*touched.get(symbol, ()), *writing}))
@@ -110,6 +110,14 @@ def _ordered(names: Names, library: str, sites: Iterable[Site]) -> list[Site]:
         return frame.library != library, frame.function, frame.location or ""
 
     return sorted(set(sites), key=order)
+
+
+def _sites(known: Iterable[Known]) -> list[Site]:
+    return [site for its in known for site in (*its.writers, *its.readers)]
+
+
+def _lines(names: Names, library: str, sites: Iterable[Site]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(names.line, _ordered(names, library, sites)))))
 
 
 def _frames(names: Names, library: str, sites: Iterable[Site]) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ptxstress.explore.conflicts import exposed
-from ptxstress.explore.sections import Lockset, protects_a_write
+from ptxstress.explore.sections import Lockset, is_in_a_set_up, protects_a_write
 from ptxstress.model.evidence import StateEvidence
 from ptxstress.sensors.accesses import Access, Kind, Site
 
@@ -21,6 +21,8 @@ class Known:
     """Those that write it even when they have been compiled before."""
     guards: set[Hashable] | None = None
     """The locks that are held at every write; None before the first."""
+    is_written_later: bool = False
+    """Not only a set-up writes it. The set-up's own writes then have no say in ``guards``."""
     read_under: set[frozenset[Hashable]] = field(default_factory=set)
     """The locks that are held at each read."""
     is_overwritten: bool = False
@@ -35,6 +37,15 @@ class Known:
     untried: int = 0
     bare_untried: int = 0
     """The schedules still to run, and those of them for conflicts with no lock in common."""
+
+    def note_guards(self, held: Lockset) -> None:
+        """For a plain write under these locks."""
+        is_later = not is_in_a_set_up(held)
+        guards = {section.state for section in held if section.kind != "shared"}
+        if self.guards is None or is_later > self.is_written_later:
+            self.guards, self.is_written_later = guards, is_later
+        elif is_later == self.is_written_later:
+            self.guards &= guards
 
     def evidence(self, is_racy: bool, is_runtimes: bool) -> StateEvidence:
         # The libraries' own caches are filled with no lock, but always with the same values.
@@ -107,8 +118,7 @@ class States:
         known.is_overwritten |= access.changes and bool(access.before)
         if access.kind != Kind.ATOMIC and not is_release:
             known.has_plain_writes = True
-            guards = {section.state for section in held if section.kind != "shared"}
-            known.guards = guards if known.guards is None else known.guards & guards
+            known.note_guards(held)
             if access.changes and not protects_a_write(held):
                 known.bare_writers.add(access.site)
 

@@ -11,6 +11,7 @@ from typing import NamedTuple, get_args
 
 from ptxstress.model.schedule import Published
 from ptxstress.sensors.accesses import Access, Kind, Outside
+from ptxstress.sensors.errors import MachineUnfit
 from ptxstress.sensors.native import wire
 from ptxstress.sensors.native.images import Image
 from ptxstress.sensors.native.layout import Layout
@@ -28,6 +29,7 @@ _FLAGS: list[tuple[bool, bool, bool, bool]] = [
 ]
 """For each byte of flags, the last fields of an Access."""
 _REGISTER_BYTES, _RSP = 27 * 8, 19
+_SYS_MEMFD_CREATE, _MFD_CLOEXEC = 319, 1
 
 
 class Stopped(NamedTuple):
@@ -43,7 +45,11 @@ class Stopped(NamedTuple):
 
 class Report:
     def __init__(self) -> None:
-        self.descriptor = os.memfd_create("ptxstress-report")
+        # Pythons that are built for an old C library, as conda-forge's are, lack os.memfd_create.
+        libc = ctypes.CDLL(None, use_errno=True)
+        self.descriptor: int = libc.syscall(_SYS_MEMFD_CREATE, b"ptxstress-report", _MFD_CLOEXEC)
+        if self.descriptor < 0:
+            raise MachineUnfit(f"the system refused the tracer: {os.strerror(ctypes.get_errno())}")
         os.ftruncate(self.descriptor, wire.REPORT_BYTES)
         self._memory = mmap.mmap(self.descriptor, wire.REPORT_BYTES)
         self.head = wire.Report.from_buffer(self._memory)
