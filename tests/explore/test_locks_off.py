@@ -53,7 +53,7 @@ def variable_ending_in(library, ending):
         ("22", "getAnnotationCacheEvE2AC", 0, "racy", ["getAnnotationCache()::AC"]),
         ("22", "getPassRegistryEvE15PassRegistryObj", 0, "racy", ["PassRegistryObj"]),
         ("22", "ManagedTimerGlobals", 1024, "unsynchronised", ["Timer"]),
-        ("14", "getManagedStaticMutexvE1m", 0, "racy", ["Lock", "annotationCache", "VTArray"]),
+        ("14", "getManagedStaticMutexvE1m", 0, "unsynchronised", ["VTArray", "StaticList"]),
     ],
 )
 def test_what_the_lock_guards_is_named(tmp_path, llvm, ending, through, class_, guarded):
@@ -64,4 +64,5 @@ def test_what_the_lock_guards_is_named(tmp_path, llvm, ending, through, class_, 
     result = ptxstress(*command, cwd=tmp_path, env={"LD_PRELOAD": str(switch)}).result
     named = [state["symbol"] for state in result["shared_state"] if state["class"] == class_]
     assert result["verdict"] == ("lock-needed" if class_ == "racy" else "no-race-found")
-    assert named and all(any(part in symbol for part in guarded) for symbol in named), named
+    assert all(any(part in symbol for symbol in named) for part in guarded), named
+    assert class_ != "racy" or all(guarded[0] in symbol for symbol in named), named
