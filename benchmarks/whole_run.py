@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.measure import CORPUS, HERE, Row, call, ratio, result_of, spread, take_turns
 
-RELEASE = "47de75a"
+RELEASE = "fe627d8"
 
 
 def measure(folder: Path, repeats: int) -> Iterator[Row]:

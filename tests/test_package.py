@@ -58,18 +58,9 @@ def test_make_run_fails_on_an_error_but_not_on_a_verdict(tmp_path, starts, code,
     assert (f"ptxstress exited with {code}" in printed) == (ends_cleanly and code > 0)
 
 
-def assert_catches_the_race(program, folder, **env):
-    arguments = (
-        "run",
-        "--llvm",
-        "9",
-        "--mode",
-        "serial",
-        "--compiles",
-        "9",
-        "--html",
-        "report.html",
-    )
+def assert_catches_the_race(program, folder, *inputs, **env):
+    arguments = ["run", "--llvm", "9", "--mode", "serial", "--compiles", "9", *inputs]
+    arguments += ["--html", "report.html"]
     code, printed = call(program, *arguments, cwd=folder, **env)
     assert (code, "LOCK NEEDED" in printed, "uniqueCallSite" in printed) == (1, True, True), printed
     assert (folder / "report.html").is_file()
@@ -92,4 +83,5 @@ def test_a_fresh_install_brings_every_dependency(tmp_path, source):
     assert call(sys.executable, "-m", "venv", "env", cwd=tmp_path)[0] == 0
     code, printed = call("env/bin/pip", "install", package, cwd=tmp_path)
     assert code == 0, printed
-    assert_catches_the_race(tmp_path / "env" / "bin" / "ptxstress", tmp_path)
+    inputs = ("--no-probes", ROOT / "tests" / "samples" / "indirect-calls.ll")
+    assert_catches_the_race(tmp_path / "env" / "bin" / "ptxstress", tmp_path, *inputs)
