@@ -8,6 +8,7 @@
 
 #define DROPPED 0xff
 #define WORDS_KEPT 16
+#define GLOBALS_KEPT 512 /* an instruction that writes more than these is filling a table */
 #define PARTIES 2 /* whose last write to a word is remembered */
 
 /* What is known of one word in this phase. */
@@ -62,10 +63,10 @@ static u32 last_write_by_another(const struct Word *word, const struct Event *ev
 static bool is_first(u64 key) { return !(*map_entry(&seen, key | 1))++; }
 
 /* Whether the word is among the first few that this `kind` of access touches. */
-static bool is_among_the_first(u64 kind, const struct Event *event) {
+static bool is_among_the_first(u64 most, u64 kind, const struct Event *event) {
     u64 key = mix(kind, event->address) | 1;
     if (map_value(&seen, key)) return true;
-    if (map_value(&seen, kind | 1) == WORDS_KEPT) return false;
+    if (map_value(&seen, kind | 1) == most) return false;
     ++*map_entry(&seen, kind | 1);
     return *map_entry(&seen, key) = true;
 }
@@ -81,12 +82,16 @@ static bool is_needed(const struct Event *event, const struct Word *word, u32 nu
     if (event->kind != READ || last_write_by_another(word, event) > number) return true;
     if (!last_write_by_another(word, event)) return false;
     u64 kind = mix(kind_of(event), word->sites);
-    return is_among_the_first(kind, event) && is_first(mix(mix(kind, event->address), event->before + 1));
+    return is_among_the_first(WORDS_KEPT, kind, event) &&
+           is_first(mix(mix(kind, event->address), event->before + 1));
 }
 
-static bool is_needed_alone(const struct Event *event) {
-    if (event->kind != READ && !span_at(event->address)) return true;
-    return is_among_the_first(mix(kind_of(event), span_at(event->address) ? event->root : 1), event);
+/* Of a table, the first entries are kept and those whose reads are. */
+static bool is_needed_alone(const struct Event *event, const struct Word *word) {
+    bool is_global = !span_at(event->address);
+    if (is_global && event->kind != READ)
+        return word->is_kept || is_among_the_first(GLOBALS_KEPT, mix(kind_of(event), 2), event);
+    return is_among_the_first(WORDS_KEPT, mix(kind_of(event), is_global ?: event->root), event);
 }
 
 /* A critical section in which nothing was kept is dropped, unless it is the first of its kind. */
@@ -143,17 +148,18 @@ void report_conflicts(struct Event *events, u64 count, const struct Plan *plan) 
         word->boundaries |= (u8)(1 << event->address % 8 | 1 << (event->address % 8 + event->size));
     }
     /* A write is needed if another party's access to its word is. */
-    for (event = events; event < end && !plan->is_alone; event++) {
+    for (event = events; event < end; event++) {
         if (!is_access(event)) continue;
         struct Word *word = word_of(event);
-        if (!is_needed(event, word, (u32)(event - events + 1))) event->kind = DROPPED;
+        if (plan->is_alone) word->is_kept |= event->kind == READ && is_needed_alone(event, word);
+        else if (!is_needed(event, word, (u32)(event - events + 1))) event->kind = DROPPED;
         else word->is_kept |= event->kind == READ || word->writers[1].party;
     }
     for (event = events; event < end; event++) {
         if (event->kind == DROPPED) continue;
         if (is_access(event)) {
             const struct Word *word = word_of(event);
-            if (plan->is_alone ? !is_needed_alone(event) : !word->is_kept) continue;
+            if (plan->is_alone ? !is_needed_alone(event, word) : !word->is_kept) continue;
             event->boundaries = word->boundaries;
         }
         if (report->event_count == MOST_EVENTS) give_up(TOO_BUSY);
