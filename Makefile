@@ -25,6 +25,7 @@ test-all: lint bytecode
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/clang-format --dry-run --Werror ptxstress/sensors/native/agent/*.[ch]
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 

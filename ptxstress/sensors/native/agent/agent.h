@@ -61,7 +61,9 @@ static inline u64 mix(u64 hash, u64 value) {
 /* From keys other than 0 to values that start as 0. It grows from one page, since a fork pays for
  * each page that it touches. */
 struct Map {
-    struct Pair { u64 key, value; } *pairs;
+    struct Pair {
+        u64 key, value;
+    } *pairs;
     u64 size, used;
 };
 u64 *map_entry(struct Map *map, u64 key);
@@ -71,7 +73,20 @@ void map_clear(struct Map *map);
 /* ---- decode.c ---- */
 
 enum Use { NONE, READ, WRITE, UPDATE, ATOMIC }; /* UPDATE reads and writes with no lock prefix */
-enum Flow { NEXT, JUMP, BRANCH, SHORT_BRANCH, CALL, JUMP_TO, CALL_TO, RETURN, SYSTEM, STRING, PAUSE, UNKNOWN };
+enum Flow {
+    NEXT,
+    JUMP,
+    BRANCH,
+    SHORT_BRANCH,
+    CALL,
+    JUMP_TO,
+    CALL_TO,
+    RETURN,
+    SYSTEM,
+    STRING,
+    PAUSE,
+    UNKNOWN
+};
 
 struct Instruction {
     u8 length, flow, use, width;
@@ -103,7 +118,16 @@ struct Scratch {
 };
 #define FOR_PYTHON 1 /* in the low byte of `caller` */
 
-enum SiteKind { AT_LOOKUP, AT_EXIT, AT_PLAIN, AT_ACCESS, AT_STRING, AT_SYSTEM, AT_PAUSE, AT_UNKNOWN };
+enum SiteKind {
+    AT_LOOKUP,
+    AT_EXIT,
+    AT_PLAIN,
+    AT_ACCESS,
+    AT_STRING,
+    AT_SYSTEM,
+    AT_PAUSE,
+    AT_UNKNOWN
+};
 
 /* One instruction of the program, or one way out of a block. */
 struct Site {
@@ -131,7 +155,8 @@ void forget_translations(void);
 void check_stacks_too(void);
 void share_cache(void);
 void stop_sharing_cache(void);
-#define ORIGINAL (1ull << 62) /* added to a function's address, this calls it and not its stand-in */
+/* Added to a function's address, this calls it and not its stand-in. */
+#define ORIGINAL (1ull << 62)
 
 /* ---- memory.c: whose memory is it? ---- */
 
@@ -156,7 +181,7 @@ struct Granule {
     bool is_stack;
 };
 
-/* Memory of one compile that another has been seen to reach. Its owner's accesses are logged too. */
+/* Memory of one compile that another was seen to reach. Its owner's accesses are logged too. */
 struct Published {
     u64 address, size;
     u64 ordinal; /* which of its heap's blocks it is in this phase; 0 for a stack or a mapping */
@@ -169,7 +194,9 @@ extern u64 slots;
 extern struct Granule *granules;
 extern u32 phase, last_unmapped_in;
 
-static inline u8 flags_at(u64 address) { return address < ADDRESSES ? page_flags[address / PAGE] : 0; }
+static inline u8 flags_at(u64 address) {
+    return address < ADDRESSES ? page_flags[address / PAGE] : 0;
+}
 bool start_memory(void);
 struct Granule *span_at(u64 address); /* null outside the slots */
 void paint(u64 start, u64 size, u8 set, u8 clear);
@@ -188,7 +215,9 @@ void claim_stack(u64 address, u16 owner);
 
 /* ---- heap.c ---- */
 
-struct Block { u64 address, size, ordinal; };
+struct Block {
+    u64 address, size, ordinal;
+};
 struct Block block_at(u64 address); /* all zero unless it lies in a live block */
 void retire_heaps(void);
 void note_escape(void);
@@ -222,7 +251,9 @@ struct Thread {
     u64 wanted_at; /* the call that waits for `wanted` */
     u64 wanted, held[MOST_HELD], held_count, held_hash;
     u32 wanted_hit;
-    struct { u64 address, value, registers; } polled[MOST_POLLED];
+    struct {
+        u64 address, value, registers;
+    } polled[MOST_POLLED];
     u64 polled_count, impatience, sleeps, file_wait_began;
     u32 preempted_hit, born_in, ended_in; /* the last two are phases */
     bool has_run, was_preempted, owes_a_switch, has_stale_value;
@@ -256,11 +287,28 @@ void keep_private(const struct Published *list, u64 count);
 
 /* ---- log.c ---- */
 
-enum Kind { /* continues enum Use */
-    ACQUIRE = ATOMIC + 1, SHARE, RELEASE, TRY_FAILED, ONCE_BEGIN, ONCE_PASSED, WAIT, SIGNAL,
-    BLOCKED, SWITCH, CONTENTS,
+/* Continues enum Use. */
+enum Kind {
+    ACQUIRE = ATOMIC + 1,
+    SHARE,
+    RELEASE,
+    TRY_FAILED,
+    ONCE_BEGIN,
+    ONCE_PASSED,
+    WAIT,
+    SIGNAL,
+    BLOCKED,
+    SWITCH,
+    CONTENTS,
 };
-enum EventFlag { IS_OWN = 1, ONLY_COUNTS = 2, IS_TRY = 4, IS_FREE = 8, IS_AFTER_WAIT = 16, IS_GUARD = 32 };
+enum EventFlag {
+    IS_OWN = 1,
+    ONLY_COUNTS = 2,
+    IS_TRY = 4,
+    IS_FREE = 8,
+    IS_AFTER_WAIT = 16,
+    IS_GUARD = 32
+};
 
 /* One access to at most one aligned word, or one operation on a lock. */
 struct Event {
@@ -276,7 +324,9 @@ struct Event {
 enum Moment { BEFORE, WITHIN, AFTER };
 
 /* Where a schedule preempts the running thread. */
-struct Step { u64 pc, caller, address, size, hit, moment; };
+struct Step {
+    u64 pc, caller, address, size, hit, moment;
+};
 
 struct Plan {
     struct Step *steps;
@@ -317,7 +367,11 @@ void report_conflicts(struct Event *events, u64 count, const struct Plan *plan);
 enum Ending { RUNNING, DEADLOCK, CRASH, HANG, STALL, TOO_BUSY, UNKNOWN_INSTRUCTION, NO_RESOURCES };
 
 enum Outside {
-    READS_FILES = 1, WRITES_FILES = 2, STARTS_PROCESSES = 4, SHARES_DESCRIPTORS = 8, MAY_TIME_OUT = 16,
+    READS_FILES = 1,
+    WRITES_FILES = 2,
+    STARTS_PROCESSES = 4,
+    SHARES_DESCRIPTORS = 8,
+    MAY_TIME_OUT = 16,
 };
 
 #define MOST_EVENTS 400000
@@ -331,7 +385,10 @@ struct Report {
     u64 ending, signal, waited_for_python, steps_taken, outside; /* `outside` is of enum Outside */
     u64 outcome; /* the same for two schedules that leave the process alike; 0 if not known */
     u64 event_count, reached_count, library_count, stack_count;
-    struct Library { u64 base, size; char path[1008]; } libraries[MOST_LIBRARIES];
+    struct Library {
+        u64 base, size;
+        char path[1008];
+    } libraries[MOST_LIBRARIES];
     struct Published reached[MOST_REACHED];
     struct Stack {
         struct Registers registers;
@@ -354,8 +411,15 @@ _Noreturn void give_up(enum Ending ending);
 
 #define REQUEST 0x50545853 /* a system call of this number is for the agent itself */
 enum Request {
-    FORGET, SNAPSHOT, AWAIT_JOB, RUN_PHASE, END_JOB, SERVE,
-    BEFORE_OPERATION, OPERATION, BEFORE_STORE,
+    FORGET,
+    SNAPSHOT,
+    AWAIT_JOB,
+    RUN_PHASE,
+    END_JOB,
+    SERVE,
+    BEFORE_OPERATION,
+    OPERATION,
+    BEFORE_STORE,
 };
 
 #define IS_THE_COPY (1 << 20) /* what SNAPSHOT returns in the copy */

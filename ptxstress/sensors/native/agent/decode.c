@@ -22,9 +22,9 @@ static bool has_modrm(u8 map, u8 op) {
                          : op == 0x63 || op == 0x69 || op == 0x6b || IN(op, 0x80, 0x8f) ||
                                op == 0xc0 || op == 0xc1 || op == 0xc6 || op == 0xc7 ||
                                IN(op, 0xd0, 0xd3) || IN(op, 0xd8, 0xdf) || (op & 0xf6) == 0xf6;
-    return map > 1 || !(IN(op, 0x05, 0x0b) || op == 0x0e || IN(op, 0x30, 0x37) || op == 0x77 ||
-                        IN(op, 0x80, 0x8f) || IN(op, 0xa0, 0xa2) || IN(op, 0xa8, 0xaa) ||
-                        IN(op, 0xc8, 0xcf));
+    return map > 1 ||
+           !(IN(op, 0x05, 0x0b) || op == 0x0e || IN(op, 0x30, 0x37) || op == 0x77 ||
+             IN(op, 0x80, 0x8f) || IN(op, 0xa0, 0xa2) || IN(op, 0xa8, 0xaa) || IN(op, 0xc8, 0xcf));
 }
 
 static u8 immediate_size(const struct Instruction *in, const struct Form *form) {
@@ -37,13 +37,24 @@ static u8 immediate_size(const struct Instruction *in, const struct Form *form) 
     if (in->map) return 0;
     if (op < 0x40) return (op & 7) == 4 ? 1 : (op & 7) == 5 ? full : 0;
     switch (op) {
-    case 0x6a ... 0x6b: case 0x70 ... 0x80: case 0x83: case 0xa8: case 0xb0 ... 0xb7:
-    case 0xc0 ... 0xc1: case 0xc6: case 0xcd: case 0xe0 ... 0xe7: case 0xeb:
-        return 1;
-    case 0x68 ... 0x69: case 0x81: case 0xa9: case 0xc7: return full;
+    case 0x6a ... 0x6b:
+    case 0x70 ... 0x80:
+    case 0x83:
+    case 0xa8:
+    case 0xb0 ... 0xb7:
+    case 0xc0 ... 0xc1:
+    case 0xc6:
+    case 0xcd:
+    case 0xe0 ... 0xe7:
+    case 0xeb: return 1;
+    case 0x68 ... 0x69:
+    case 0x81:
+    case 0xa9:
+    case 0xc7: return full;
     case 0xa0 ... 0xa3: return in->is_short_address ? 4 : 8;
     case 0xb8 ... 0xbf: return form->word;
-    case 0xc2: case 0xca: return 2;
+    case 0xc2:
+    case 0xca: return 2;
     case 0xc8: return 3;
     case 0xe8 ... 0xe9: return 4;
     case 0xf6: return form->operation < 2;
@@ -55,21 +66,30 @@ static u8 immediate_size(const struct Instruction *in, const struct Form *form) 
 static enum Flow flow_of(const struct Instruction *in, const struct Form *form) {
     u8 op = in->opcode;
     if (in->is_vex || in->map > 1) return NEXT;
-    if (in->map) return op == 0x05 ? SYSTEM : IN(op, 0x80, 0x8f) ? BRANCH : op == 0x0b ? UNKNOWN : NEXT;
+    if (in->map)
+        return op == 0x05 ? SYSTEM : IN(op, 0x80, 0x8f) ? BRANCH : op == 0x0b ? UNKNOWN : NEXT;
     switch (op) {
     case 0x70 ... 0x7f: return BRANCH;
     case 0x8f: return form->operation ? UNKNOWN : NEXT;
     case 0x90: return form->prefix == PF3 ? PAUSE : NEXT;
-    case 0xa4 ... 0xa7: case 0xaa ... 0xaf: return STRING;
+    case 0xa4 ... 0xa7:
+    case 0xaa ... 0xaf: return STRING;
     case 0xc3: return RETURN;
     case 0xc7: return form->operation ? UNKNOWN : NEXT;
-    case 0xc2: case 0xca ... 0xcc: case 0xcf: case 0xd5: case 0xf4: return UNKNOWN;
+    case 0xc2:
+    case 0xca ... 0xcc:
+    case 0xcf:
+    case 0xd5:
+    case 0xf4: return UNKNOWN;
     case 0xe0 ... 0xe3: return SHORT_BRANCH;
     case 0xe8: return CALL;
-    case 0xe9: case 0xeb: return JUMP;
+    case 0xe9:
+    case 0xeb: return JUMP;
     case 0xff:
-        return form->operation == 2 ? CALL_TO : form->operation == 4 ? JUMP_TO
-               : form->operation == 3 || form->operation == 5 ? UNKNOWN : NEXT;
+        return form->operation == 2                           ? CALL_TO
+               : form->operation == 4                         ? JUMP_TO
+               : form->operation == 3 || form->operation == 5 ? UNKNOWN
+                                                              : NEXT;
     }
     return NEXT;
 }
@@ -81,13 +101,19 @@ static void use_of_one_byte(struct Instruction *in, const struct Form *form) {
     if (op < 0x40) USES(op & 2 || op >= 0x38 ? READ : UPDATE, size);
     switch (op) {
     case 0x63: USES(READ, 4);
-    case 0x69: case 0x6b: case 0x84 ... 0x85: case 0x8a ... 0x8b: USES(READ, size);
+    case 0x69:
+    case 0x6b:
+    case 0x84 ... 0x85:
+    case 0x8a ... 0x8b: USES(READ, size);
     case 0x80 ... 0x83: USES(sub == 7 ? READ : UPDATE, size);
     case 0x86 ... 0x87: USES(ATOMIC, size);
-    case 0x88 ... 0x89: case 0xc6 ... 0xc7: USES(WRITE, size);
+    case 0x88 ... 0x89:
+    case 0xc6 ... 0xc7: USES(WRITE, size);
     case 0x8f: USES(WRITE, 8);
-    case 0xc0 ... 0xc1: case 0xd0 ... 0xd3: USES(UPDATE, size);
-    case 0xd8: case 0xda: USES(READ, 4);
+    case 0xc0 ... 0xc1:
+    case 0xd0 ... 0xd3: USES(UPDATE, size);
+    case 0xd8:
+    case 0xda: USES(READ, 4);
     case 0xdc: USES(READ, 8);
     case 0xde: USES(READ, 2);
     case 0xd9: USES(sub == 0 || sub == 4 || sub == 5 ? READ : WRITE, sub < 4 ? 4 : 2);
@@ -104,29 +130,54 @@ static void use_after_0f(struct Instruction *in, const struct Form *form) {
     u8 floats = prefix == PF3 ? 4 : prefix == PF2 ? 8 : form->vector;
     u8 packed = prefix == PLAIN && !in->is_vex ? 8 : form->vector;
     switch (op) {
-    case 0x00 ... 0x0f: case 0x18 ... 0x1f: case 0xae: return;
-    case 0x10: case 0x51 ... 0x59: case 0x5c ... 0x5f: case 0xc2: USES(READ, floats);
+    case 0x00 ... 0x0f:
+    case 0x18 ... 0x1f:
+    case 0xae: return;
+    case 0x10:
+    case 0x51 ... 0x59:
+    case 0x5c ... 0x5f:
+    case 0xc2: USES(READ, floats);
     case 0x5a: USES(READ, prefix == PLAIN ? form->vector / 2 : floats);
     case 0x11: USES(WRITE, floats);
-    case 0x12: case 0x16: USES(READ, prefix == PF3 || form->vector > 16 ? form->vector : 8);
-    case 0x13: case 0x17: case 0xd6: USES(WRITE, 8);
-    case 0x14 ... 0x15: case 0x28: case 0x5b: case 0xc6: USES(READ, form->vector);
-    case 0x29: case 0x2b: USES(WRITE, form->vector);
+    case 0x12:
+    case 0x16: USES(READ, prefix == PF3 || form->vector > 16 ? form->vector : 8);
+    case 0x13:
+    case 0x17:
+    case 0xd6: USES(WRITE, 8);
+    case 0x14 ... 0x15:
+    case 0x28:
+    case 0x5b:
+    case 0xc6: USES(READ, form->vector);
+    case 0x29:
+    case 0x2b: USES(WRITE, form->vector);
     case 0x2a: USES(READ, prefix >= PF3 ? integer : 8);
     case 0x2c ... 0x2d: USES(READ, prefix == PLAIN ? 8 : floats);
     case 0x2e ... 0x2f: USES(READ, prefix == P66 ? 8 : 4);
-    case 0x40 ... 0x4f: case 0xa3: case 0xaf: case 0xb8: case 0xbc ... 0xbd: USES(READ, form->word);
+    case 0x40 ... 0x4f:
+    case 0xa3:
+    case 0xaf:
+    case 0xb8:
+    case 0xbc ... 0xbd: USES(READ, form->word);
     case 0x6e: USES(READ, integer);
     case 0x7e: USES(prefix == PF3 ? READ : WRITE, prefix == PF3 ? 8 : integer);
-    case 0x7f: case 0xe7: USES(WRITE, packed);
+    case 0x7f:
+    case 0xe7: USES(WRITE, packed);
     case 0x90 ... 0x9f:
         if (!in->is_vex) USES(WRITE, 1);
         USES(op == 0x90 ? READ : WRITE, (form->is_wide ? 8 : 2) / (prefix == P66 ? 2 : 1));
-    case 0xa4 ... 0xa5: case 0xab ... 0xad: case 0xb1: case 0xb3: case 0xbb: case 0xc1:
-        USES(UPDATE, form->word);
-    case 0xb0: case 0xc0: USES(UPDATE, 1);
-    case 0xb6: case 0xbe: USES(READ, 1);
-    case 0xb7: case 0xbf: case 0xc4: USES(READ, 2);
+    case 0xa4 ... 0xa5:
+    case 0xab ... 0xad:
+    case 0xb1:
+    case 0xb3:
+    case 0xbb:
+    case 0xc1: USES(UPDATE, form->word);
+    case 0xb0:
+    case 0xc0: USES(UPDATE, 1);
+    case 0xb6:
+    case 0xbe: USES(READ, 1);
+    case 0xb7:
+    case 0xbf:
+    case 0xc4: USES(READ, 2);
     case 0xba: USES(form->operation == 4 ? READ : UPDATE, form->word);
     case 0xc3: USES(WRITE, integer);
     case 0xc7: USES(form->operation == 1 ? UPDATE : NONE, 2 * integer);
@@ -139,17 +190,26 @@ static void use_after_0f38(struct Instruction *in, const struct Form *form) {
     static const u8 widening[] = {2, 4, 8, 2, 4, 2};
     u8 op = in->opcode, integer = form->is_wide ? 8 : 4;
     switch (op) {
-    case 0x90 ... 0x93: case 0xa0 ... 0xa3: case 0xc6 ... 0xc7: return; /* gathers and scatters */
+    case 0x90 ... 0x93:
+    case 0xa0 ... 0xa3:
+    case 0xc6 ... 0xc7: return; /* gathers and scatters */
     case 0x78: USES(READ, 1);
     case 0x79: USES(READ, 2);
-    case 0x18: case 0x58: USES(READ, 4);
-    case 0x19: case 0x59: USES(READ, 8);
-    case 0x1a: case 0x5a: USES(READ, 16);
-    case 0x1b: case 0x5b: USES(READ, 32);
+    case 0x18:
+    case 0x58: USES(READ, 4);
+    case 0x19:
+    case 0x59: USES(READ, 8);
+    case 0x1a:
+    case 0x5a: USES(READ, 16);
+    case 0x1b:
+    case 0x5b: USES(READ, 32);
     case 0x13: USES(READ, form->vector / 2);
-    case 0x20 ... 0x25: case 0x30 ... 0x35:
-        USES(form->prefix == PF3 ? WRITE : READ, form->vector / widening[op & 7]);
-    case 0x2e ... 0x2f: case 0x63: case 0x8a ... 0x8b: case 0x8e: USES(WRITE, form->vector);
+    case 0x20 ... 0x25:
+    case 0x30 ... 0x35: USES(form->prefix == PF3 ? WRITE : READ, form->vector / widening[op & 7]);
+    case 0x2e ... 0x2f:
+    case 0x63:
+    case 0x8a ... 0x8b:
+    case 0x8e: USES(WRITE, form->vector);
     case 0xf0: USES(READ, form->prefix == PF2 ? 1 : form->word);
     case 0xf1: USES(form->prefix == PF2 ? READ : WRITE, form->word);
     case 0xf2 ... 0xf7: USES(READ, integer);
@@ -164,15 +224,21 @@ static void use_after_0f3a(struct Instruction *in, const struct Form *form) {
     case 0x14: USES(WRITE, 1);
     case 0x15: USES(WRITE, 2);
     case 0x16 ... 0x17: USES(WRITE, integer);
-    case 0x19: case 0x39: USES(WRITE, 16);
-    case 0x1b: case 0x3b: USES(WRITE, 32);
+    case 0x19:
+    case 0x39: USES(WRITE, 16);
+    case 0x1b:
+    case 0x3b: USES(WRITE, 32);
     case 0x1d: USES(WRITE, form->vector / 2);
     case 0x20: USES(READ, 1);
-    case 0x0a: case 0x21: USES(READ, 4);
+    case 0x0a:
+    case 0x21: USES(READ, 4);
     case 0x0b: USES(READ, 8);
-    case 0x22: case 0xf0: USES(READ, integer);
-    case 0x18: case 0x38: USES(READ, 16);
-    case 0x1a: case 0x3a: USES(READ, 32);
+    case 0x22:
+    case 0xf0: USES(READ, integer);
+    case 0x18:
+    case 0x38: USES(READ, 16);
+    case 0x1a:
+    case 0x3a: USES(READ, 32);
     }
     USES(READ, form->vector);
 }
@@ -250,7 +316,8 @@ void decode(u64 pc, struct Instruction *in) {
     in->length = at + immediate_size(in, &form);
     in->flow = flow_of(in, &form);
     if (in->is_relative) in->target = pc + in->length + in->displacement;
-    if (IN(in->flow, JUMP, CALL)) in->target = pc + in->length + signed_at(code + at, in->length - at);
+    if (IN(in->flow, JUMP, CALL))
+        in->target = pc + in->length + signed_at(code + at, in->length - at);
     if (in->flow == STRING) in->width = in->opcode & 1 ? form.word : 1;
     if (!in->has_memory) return;
     if (in->map == 0) use_of_one_byte(in, &form);
@@ -272,7 +339,8 @@ bool only_counts(u64 pc, const struct Instruction *first) {
     if (first->map || first->use < UPDATE) return false;
     u8 operation = operation_at(pc, first);
     bool is_arithmetic = first->opcode < 0x40 || IN(first->opcode, 0x80, 0x83);
-    if (first->opcode < 0xfe && !(is_arithmetic && (operation == ADD || operation == SUB))) return false;
+    if (first->opcode < 0xfe && !(is_arithmetic && (operation == ADD || operation == SUB)))
+        return false;
     struct Instruction in = *first;
     for (int n = 0; n < 32; n++) {
         pc = in.flow == JUMP ? in.target : pc + in.length;

@@ -1,8 +1,8 @@
 /* Chooses which of a phase's events go into the report.
  *
  * A compile reads far more shared memory than any compile writes, and reads most of it many times.
- * Of a schedule, the report has what can be part of a conflict. Of one compile on its own, it has the
- * accesses to whatever that compile or an earlier one has written.
+ * Of a schedule, the report has what can be part of a conflict. Of one compile on its own, it has
+ * the accesses to whatever that compile or an earlier one has written.
  */
 #include "agent.h"
 
@@ -13,7 +13,9 @@
 
 /* What is known of one word in this phase. */
 struct Word {
-    struct { u32 party, last_write; } writers[PARTIES];
+    struct {
+        u32 party, last_write;
+    } writers[PARTIES];
     u32 party, sites; /* `sites` is a Bloom filter of the instructions that write it */
     u8 boundaries;
     bool is_contested, is_kept;
@@ -76,7 +78,8 @@ static u64 kind_of(const struct Event *event) {
 }
 
 /* A read with another party's write still to come is a place to preempt. One with none is only the
- * second of a conflict, so it is needed once, and for a few words of those that are written alike. */
+ * second of a conflict, so it is needed once, and for a few words of those that are written alike.
+ */
 static bool is_needed(const struct Event *event, const struct Word *word, u32 number) {
     if (!word->is_contested) return false;
     if (event->kind != READ || last_write_by_another(word, event) > number) return true;
@@ -97,7 +100,9 @@ static bool is_needed_alone(const struct Event *event, const struct Word *word) 
 /* A critical section in which nothing was kept is dropped, unless it is the first of its kind. */
 static void drop_empty_section(const struct Event *release) {
     const struct Event *acquire = release - 1;
-    if (acquire < report->events || acquire->address != release->address || acquire->thread != release->thread) return;
+    if (acquire < report->events || acquire->address != release->address ||
+        acquire->thread != release->thread)
+        return;
     bool is_lock = acquire->kind == ACQUIRE || acquire->kind == SHARE;
     if (is_lock && !is_first(mix(kind_of(acquire), acquire->address + 2))) report->event_count -= 2;
 }
@@ -129,10 +134,13 @@ void report_conflicts(struct Event *events, u64 count, const struct Plan *plan) 
     for (event = events; event < end; event++) {
         if (event->kind == ONCE_BEGIN) is_first(event->address << 1);
         /* A set-up that is older than the schedule orders nothing in it. */
-        if (event->kind == ONCE_PASSED && !plan->is_alone && !map_value(&seen, event->address << 1 | 1)) event->kind = DROPPED;
+        if (event->kind == ONCE_PASSED && !plan->is_alone &&
+            !map_value(&seen, event->address << 1 | 1))
+            event->kind = DROPPED;
         if (plan->is_alone && is_access(event) && is_thread_local(event)) event->kind = DROPPED;
         /* Code checks the guard of a C++ static inline, so those reads are kept too. */
-        if ((is_access(event) && event->kind != READ) || (event->kind != DROPPED && event->flags & IS_GUARD))
+        if ((is_access(event) && event->kind != READ) ||
+            (event->kind != DROPPED && event->flags & IS_GUARD))
             note_write(event, (u32)(event - events + 1));
     }
     for (event = events; event < end; event++) {

@@ -1,5 +1,6 @@
 /* The stand-in for malloc. Each thread allocates from granules of its own, so that the inline
- * check can tell its private memory from shared memory, at addresses that are the same in every run.
+ * check can tell its private memory from shared memory, at addresses that are the same in every
+ * run.
  *
  * A freed block is scribbled on, so that a use after free does harm every time and not by chance.
  */
@@ -16,7 +17,10 @@
 enum Liveness { LIVE = 0x11fe, ALIGNED = 0xa119, FREED = 0xdead };
 
 struct Header {
-    union { u64 ordinal; struct Header *next; };
+    union {
+        u64 ordinal;
+        struct Header *next;
+    };
     u64 size : 48, liveness : 16;
 };
 
@@ -38,7 +42,8 @@ static u8 class_for(u64 stride) {
 }
 
 static u64 stride_of(u8 size_class) {
-    return size_class <= 16 ? 16ull * size_class : (5ull + (size_class - 17) % 4) << (6 + (size_class - 17) / 4);
+    return size_class <= 16 ? 16ull * size_class
+                            : (5ull + (size_class - 17) % 4) << (6 + (size_class - 17) / 4);
 }
 
 static u64 start_of(const struct Granule *span) { return slots + (span - granules) * GRANULE; }
@@ -59,7 +64,9 @@ struct Block block_at(u64 address) {
 /* The running thread does something by which another could learn of the blocks that it has. */
 void note_escape(void) { heaps[current->team].last_escaped = heaps[current->team].ordinal; }
 
-bool may_have_escaped(u64 address) { return block_at(address).ordinal <= heaps[current->team].last_escaped; }
+bool may_have_escaped(u64 address) {
+    return block_at(address).ordinal <= heaps[current->team].last_escaped;
+}
 
 static struct Granule *new_span(u16 slot, u8 size_class, bool *is_untouched) {
     struct Heap *heap = &heaps[slot];
@@ -73,7 +80,8 @@ static struct Granule *new_span(u16 slot, u8 size_class, bool *is_untouched) {
         heap->granule_count += count, *is_untouched = true;
         for (u64 n = 0; n < count; n++) granules[first + n].first = first;
     }
-    granules[first] = (struct Granule){first, heap->spans, 0, 0, phase, slot + 1, size_class, false};
+    granules[first] =
+        (struct Granule){first, heap->spans, 0, 0, phase, slot + 1, size_class, false};
     heap->spans = heap->filling[size_class] = first;
     return &granules[first];
 }
@@ -123,7 +131,8 @@ void *allocate(u64 size, u64 alignment, bool is_zeroed) {
 static struct Header *live_header(void *pointer) {
     static const char message[] = "free(): double free or invalid pointer\n";
     struct Header *header = header_at((u64)pointer);
-    if (header && (header->liveness == ALIGNED || (header->liveness == LIVE && header + 1 == pointer)))
+    if (header &&
+        (header->liveness == ALIGNED || (header->liveness == LIVE && header + 1 == pointer)))
         return header;
     KERNEL(SYS_write, 2, message, sizeof message - 1);
     KERNEL(SYS_kill, KERNEL(SYS_getpid), SIGABRT);
@@ -148,10 +157,12 @@ void release(void *pointer, u64 from) {
         memset(header + 1, SCRIBBLE, size);
     } else if (!is_pythons(span)) { /* a loop is quicker than `rep stos` for so few bytes */
         volatile u64 *words = (u64 *)(header + 1);
-        for (u64 n = 0; 8 * n < MIN(size, OWN_BYTES_SCRIBBLED); n++) words[n] = SCRIBBLE * (-1ull / 255);
+        for (u64 n = 0; 8 * n < MIN(size, OWN_BYTES_SCRIBBLED); n++)
+            words[n] = SCRIBBLE * (-1ull / 255);
     }
     header->liveness = FREED;
-    if (!is_own(span)) return; /* its address is not used again, so a location stands for one object */
+    if (!is_own(span))
+        return; /* its address is not used again, so a location stands for one object */
     struct Heap *heap = &heaps[span->owner - 1];
     span->live--;
     header->next = heap->freed[span->size_class], heap->freed[span->size_class] = header;
@@ -170,7 +181,8 @@ void *reallocate(void *old, u64 size, u64 from) {
     if (old && !size) return release(old, from), NULL;
     const struct Granule *span = span_at((u64)old);
     if (span && is_own(span) && size < SLOT_BYTES / 2 && !is_published((u64)old, 1) &&
-        class_for(size + sizeof(struct Header)) == span->size_class && live_header(old)->liveness == LIVE) {
+        class_for(size + sizeof(struct Header)) == span->size_class &&
+        live_header(old)->liveness == LIVE) {
         live_header(old)->size = size;
         return old;
     }

@@ -1,4 +1,5 @@
-/* What a system call does to state that compiles may share: their memory, and the process's files. */
+/* What a system call does to state that compiles may share: their memory, and the process's files.
+ */
 #include "agent.h"
 
 #include <errno.h>
@@ -12,30 +13,56 @@
 #define MOST_DESCRIPTORS 1024
 
 /* The kernel's accesses to a buffer or a path count as the caller's. Arguments count from 0. */
-static const struct Buffer { u16 call; u8 use, argument; int size; } buffers[] = {
-    {SYS_read, WRITE, 1, SIZE_IN(2)}, {SYS_pread64, WRITE, 1, SIZE_IN(2)},
-    {SYS_write, READ, 1, SIZE_IN(2)}, {SYS_pwrite64, READ, 1, SIZE_IN(2)},
-    {SYS_recvfrom, WRITE, 1, SIZE_IN(2)}, {SYS_sendto, READ, 1, SIZE_IN(2)},
-    {SYS_getdents64, WRITE, 1, SIZE_IN(2)}, {SYS_getrandom, WRITE, 0, SIZE_IN(1)},
-    {SYS_getcwd, WRITE, 0, SIZE_IN(1)}, {SYS_fstat, WRITE, 1, sizeof(struct stat)},
-    {SYS_stat, READ, 0, PATH}, {SYS_stat, WRITE, 1, sizeof(struct stat)},
-    {SYS_lstat, READ, 0, PATH}, {SYS_lstat, WRITE, 1, sizeof(struct stat)},
-    {SYS_newfstatat, READ, 1, PATH}, {SYS_newfstatat, WRITE, 2, sizeof(struct stat)},
-    {SYS_STATX, READ, 1, PATH}, {SYS_STATX, WRITE, 4, 256},
-    {SYS_readlink, READ, 0, PATH}, {SYS_readlink, WRITE, 1, SIZE_IN(2)},
-    {SYS_readlinkat, READ, 1, PATH}, {SYS_readlinkat, WRITE, 2, SIZE_IN(3)},
-    {SYS_pipe, WRITE, 0, 8}, {SYS_pipe2, WRITE, 0, 8}, {SYS_socketpair, WRITE, 3, 8},
-    {SYS_wait4, WRITE, 1, 4}, {SYS_uname, WRITE, 0, 390}, {SYS_getrusage, WRITE, 1, 144},
-    {SYS_clock_gettime, WRITE, 1, 16}, {SYS_openat, READ, 1, PATH}, {SYS_open, READ, 0, PATH},
-    {SYS_access, READ, 0, PATH}, {SYS_faccessat, READ, 1, PATH}, {SYS_mkdir, READ, 0, PATH},
-    {SYS_unlink, READ, 0, PATH}, {SYS_rename, READ, 0, PATH}, {SYS_rename, READ, 1, PATH},
+static const struct Buffer {
+    u16 call;
+    u8 use, argument;
+    int size;
+} buffers[] = {
+    {SYS_read, WRITE, 1, SIZE_IN(2)},
+    {SYS_pread64, WRITE, 1, SIZE_IN(2)},
+    {SYS_write, READ, 1, SIZE_IN(2)},
+    {SYS_pwrite64, READ, 1, SIZE_IN(2)},
+    {SYS_recvfrom, WRITE, 1, SIZE_IN(2)},
+    {SYS_sendto, READ, 1, SIZE_IN(2)},
+    {SYS_getdents64, WRITE, 1, SIZE_IN(2)},
+    {SYS_getrandom, WRITE, 0, SIZE_IN(1)},
+    {SYS_getcwd, WRITE, 0, SIZE_IN(1)},
+    {SYS_fstat, WRITE, 1, sizeof(struct stat)},
+    {SYS_stat, READ, 0, PATH},
+    {SYS_stat, WRITE, 1, sizeof(struct stat)},
+    {SYS_lstat, READ, 0, PATH},
+    {SYS_lstat, WRITE, 1, sizeof(struct stat)},
+    {SYS_newfstatat, READ, 1, PATH},
+    {SYS_newfstatat, WRITE, 2, sizeof(struct stat)},
+    {SYS_STATX, READ, 1, PATH},
+    {SYS_STATX, WRITE, 4, 256},
+    {SYS_readlink, READ, 0, PATH},
+    {SYS_readlink, WRITE, 1, SIZE_IN(2)},
+    {SYS_readlinkat, READ, 1, PATH},
+    {SYS_readlinkat, WRITE, 2, SIZE_IN(3)},
+    {SYS_pipe, WRITE, 0, 8},
+    {SYS_pipe2, WRITE, 0, 8},
+    {SYS_socketpair, WRITE, 3, 8},
+    {SYS_wait4, WRITE, 1, 4},
+    {SYS_uname, WRITE, 0, 390},
+    {SYS_getrusage, WRITE, 1, 144},
+    {SYS_clock_gettime, WRITE, 1, 16},
+    {SYS_openat, READ, 1, PATH},
+    {SYS_open, READ, 0, PATH},
+    {SYS_access, READ, 0, PATH},
+    {SYS_faccessat, READ, 1, PATH},
+    {SYS_mkdir, READ, 0, PATH},
+    {SYS_unlink, READ, 0, PATH},
+    {SYS_rename, READ, 0, PATH},
+    {SYS_rename, READ, 1, PATH},
 };
 
 static u32 opened_in[MOST_DESCRIPTORS]; /* the phase */
 
 static u64 string_size(u64 address) {
     u64 size = 0;
-    while (((const char *)address)[size++]) {}
+    while (((const char *)address)[size++]) {
+    }
     return size;
 }
 
@@ -45,15 +72,18 @@ static bool on_buffer(u64 pc, u64 address, u64 size, enum Use use, bool was_pree
     return !address || on_access(pc, address, size ?: string_size(address), use, 0);
 }
 
-/* To whoever still uses the memory, unmapping is a write. The log can hold only what is readable. */
+/* To whoever still uses the memory, unmapping is a write. The log can hold only what is readable.
+ */
 static bool on_unmapping(u64 pc) {
     u64 size = 0;
-    while (size < MIN(cpu.rsi, GRANULE) && KERNEL(SYS_access, cpu.rdi + size, 0) != -EFAULT) size += PAGE;
+    while (size < MIN(cpu.rsi, GRANULE) && KERNEL(SYS_access, cpu.rdi + size, 0) != -EFAULT)
+        size += PAGE;
     return on_access(pc, cpu.rdi, size, WRITE, IS_FREE) && (settle(), true);
 }
 
 bool on_kernel_access(u64 pc) {
-    if (flags_at(pc) & UNSEEN || (flags_at(pc) & RUNTIME && (scratch->caller & FOR_PYTHON || current->quiet)))
+    if (flags_at(pc) & UNSEEN ||
+        (flags_at(pc) & RUNTIME && (scratch->caller & FOR_PYTHON || current->quiet)))
         return true;
     if (cpu.rax == SYS_munmap) return on_unmapping(pc);
     bool was_preempted = current->was_preempted;
@@ -66,7 +96,8 @@ bool on_kernel_access(u64 pc) {
     for (u64 n = 0; (cpu.rax == SYS_readv || cpu.rax == SYS_writev) && n < cpu.rdx; n++) {
         struct iovec part = ((const struct iovec *)cpu.rsi)[n];
         enum Use use = cpu.rax == SYS_readv ? WRITE : READ;
-        if (part.iov_len && !on_buffer(pc, (u64)part.iov_base, part.iov_len, use, was_preempted)) return false;
+        if (part.iov_len && !on_buffer(pc, (u64)part.iov_base, part.iov_len, use, was_preempted))
+            return false;
     }
     return true;
 }
@@ -75,7 +106,8 @@ void note_new_descriptor(i64 file) {
     if (file >= 0 && file < MOST_DESCRIPTORS) opened_in[file] = phase;
 }
 
-/* An open file has one position for all threads. The standard streams take messages, in any order. */
+/* An open file has one position for all threads. The standard streams take messages, in any order.
+ */
 static bool is_an_older_file(u32 file) {
     struct stat status;
     return file > 2 && (file >= MOST_DESCRIPTORS || opened_in[file] != phase) &&
@@ -84,11 +116,19 @@ static bool is_an_older_file(u32 file) {
 
 void note_descriptors(void) {
     switch (cpu.rax) {
-    case SYS_read: case SYS_readv: case SYS_write: case SYS_writev: case SYS_lseek:
-    case SYS_pwrite64: case SYS_ftruncate:
+    case SYS_read:
+    case SYS_readv:
+    case SYS_write:
+    case SYS_writev:
+    case SYS_lseek:
+    case SYS_pwrite64:
+    case SYS_ftruncate:
         if (!current->job || !is_an_older_file((u32)cpu.rdi)) return;
         __attribute__((fallthrough));
-    case SYS_dup2: case SYS_dup3: case SYS_umask: case SYS_chdir: case SYS_fchdir:
-        note_outside(SHARES_DESCRIPTORS);
+    case SYS_dup2:
+    case SYS_dup3:
+    case SYS_umask:
+    case SYS_chdir:
+    case SYS_fchdir: note_outside(SHARES_DESCRIPTORS);
     }
 }

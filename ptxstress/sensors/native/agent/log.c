@@ -15,7 +15,9 @@ static bool is_logging;
 static struct Map hits, repeats, roots, finished_once;
 
 /* A store that is about to happen, and that a spinning thread may be waiting for. */
-static struct { u64 address, before; } pending;
+static struct {
+    u64 address, before;
+} pending;
 
 bool start_log(void) {
     events = reserve(0, MOST_LOGGED * sizeof *events);
@@ -54,18 +56,27 @@ static void note_pointer(const struct Event *event, u64 value) {
 static struct Event *append(u64 pc, u64 address, u8 kind, u8 flags, u32 hit) {
     if (event_count == MOST_LOGGED) give_up(TOO_BUSY);
     struct Event *event = &events[event_count];
-    *event = (struct Event){pc, caller_pc(), address, .root = root_of(address), .hit = hit,
-                            .thread = number_of(current), .team = current->team, .job = current->job,
-                            .kind = kind, .flags = flags};
+    *event = (struct Event){pc,
+                            caller_pc(),
+                            address,
+                            .root = root_of(address),
+                            .hit = hit,
+                            .thread = number_of(current),
+                            .team = current->team,
+                            .job = current->job,
+                            .kind = kind,
+                            .flags = flags};
     for (u64 n = 0; n < current->held_count; n++)
-        if (!(current->held[n] & IS_A_SET_UP)) event->locks = (u16)mix(event->locks, current->held[n]);
+        if (!(current->held[n] & IS_A_SET_UP))
+            event->locks = (u16)mix(event->locks, current->held[n]);
     event_count++;
     return event;
 }
 
 /* Tells apart what may behave differently: the instruction, its caller and the locks held. */
 static u64 context_of(u64 pc, u64 address) {
-    u64 hash = mix(mix(mix(pc, caller_pc()), address), turn << 32 | current->job << 16 | number_of(current));
+    u64 hash = mix(mix(mix(pc, caller_pc()), address),
+                   turn << 32 | current->job << 16 | number_of(current));
     return mix(hash, current->held_hash);
 }
 
@@ -107,7 +118,8 @@ static void log_contents(const struct Event *store) {
     for (u64 offset = 0; offset + 8 <= MIN(block.size, CONTENT_BYTES); offset += 8) {
         u64 value = *(const u64 *)(block.address + offset);
         struct Block further = block_at(value); /* the text of a long string, say */
-        if (further.address == block.address || (span_at(value) && !further.size) || !value) continue;
+        if (further.address == block.address || (span_at(value) && !further.size) || !value)
+            continue;
         if (further.size) value = 0;
         for (u64 at = 0; at + 8 <= MIN(further.size, CONTENT_BYTES); at += 8)
             value = mix(value, *(const u64 *)(further.address + at));
@@ -126,8 +138,10 @@ bool settle(void) {
         event->after = bytes_at(event->address, event->size);
         if (plan.is_alone && event->size == 8 && !is_in_a_set_up()) log_contents(event);
         note_pointer(event, event->after);
-        bool is_silent = is_one_word && settled_count + 1 == event_count && event->after == event->before;
-        if (is_silent && is_a_repeat(mix(last_context, event->after), settled_count)) event_count--, settled_count--;
+        bool is_silent =
+            is_one_word && settled_count + 1 == event_count && event->after == event->before;
+        if (is_silent && is_a_repeat(mix(last_context, event->after), settled_count))
+            event_count--, settled_count--;
     }
     u64 address = pending.address;
     pending.address = 0;
@@ -138,7 +152,8 @@ bool settle(void) {
 
 static const struct Step *step_at(u64 pc, u64 own_address, u32 hit) {
     u64 first = plan.is_repeating ? 0 : steps_taken;
-    for (u64 n = first; n < (plan.is_repeating ? plan.step_count : MIN(first + 1, plan.step_count)); n++) {
+    for (u64 n = first; n < (plan.is_repeating ? plan.step_count : MIN(first + 1, plan.step_count));
+         n++) {
         const struct Step *step = &plan.steps[n];
         bool is_this_hit = plan.is_repeating || (step->hit == hit && step->address == own_address);
         if (step->pc == pc && step->caller == caller_pc() && is_this_hit) return step;
@@ -156,8 +171,8 @@ static void take_step(u64 pc, u64 address, u8 use, u64 size, u32 hit) {
 /* A step with no instruction counts the accesses to a variable, and preempts after one of them. */
 static void count_by_address(u64 address, u64 size) {
     const struct Step *step = plan.steps;
-    bool overlaps = plan.step_count && step->moment == AFTER && address < step->address + step->size &&
-                    step->address < address + size;
+    bool overlaps = plan.step_count && step->moment == AFTER &&
+                    address < step->address + step->size && step->address < address + size;
     if (overlaps && ++old_accesses == step->hit) current->owes_a_switch = true;
 }
 
@@ -173,7 +188,7 @@ bool pays_a_switch(void) {
 static u32 *hit_counter(u64 pc, u64 own_address) {
     u64 *number = map_entry(&hits, mix(mix(pc, caller_pc()), own_address) | 1);
     if (hits.used >= MOST_LOGGED) give_up(TOO_BUSY);
-    if (!*number) hit_counters[*number = hits.used] = 0;
+    if (!*number) hit_counters[ *number = hits.used] = 0;
     return &hit_counters[*number];
 }
 
@@ -186,13 +201,15 @@ static struct Rereading {
 } rereadings[1024];
 
 static u64 rereading_key(u32 site, u64 address) {
-    u64 who = (u64)phase << 48 ^ turn << 32 ^ number_of(current) << 16 ^ current->job << 12 ^ current->quiet;
+    u64 who = (u64)phase << 48 ^ turn << 32 ^ number_of(current) << 16 ^ current->job << 12 ^
+              current->quiet;
     return mix(mix((u64)site << 32 | scratch->caller, address), who ^ current->held_hash);
 }
 
 bool is_one_more_read(u32 site, u64 address, u64 size) {
     struct Rereading *last = &rereadings[site % COUNT(rereadings)];
-    if (last->key != rereading_key(site, address) || pending.address || current->owes_a_switch) return false;
+    if (last->key != rereading_key(site, address) || pending.address || current->owes_a_switch)
+        return false;
     /* Every so often it takes the long way, which notices a thread that only spins. */
     if (last->value != bytes_at(address, size) || ++last->count % SHORT_WAYS == 0) return false;
     ++*last->hits, last->event->repeats++;
@@ -219,7 +236,8 @@ bool on_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags) {
     if (current->state != READY) return false;
     if (is_watched()) {
         u64 own_address = standing == OWN_PUBLISHED ? address : 0;
-        u32 *counter = hit_counter(pc, own_address), hit = is_resumed ? current->preempted_hit : ++*counter;
+        u32 *counter = hit_counter(pc, own_address),
+            hit = is_resumed ? current->preempted_hit : ++*counter;
         flags |= own_address ? IS_OWN : 0;
         if (!own_address) note_reached(address, size);
         const struct Step *step = is_resumed ? NULL : step_at(pc, own_address, hit);
@@ -234,9 +252,11 @@ bool on_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags) {
         }
         bool is_stale = is_resumed && current->has_stale_value;
         last_repeated = NULL;
-        log_access(pc, address, size, is_stale ? WRITE : use, is_stale ? flags & ~ONLY_COUNTS : flags, hit);
+        log_access(pc, address, size, is_stale ? WRITE : use,
+                   is_stale ? flags & ~ONLY_COUNTS : flags, hit);
         if (is_stale) memcpy((void *)address, &current->stale_value, size);
-        if (use == READ && last_repeated && !own_address) remember_reading(pc, address, size, counter);
+        if (use == READ && last_repeated && !own_address)
+            remember_reading(pc, address, size, counter);
         count_by_address(address, size);
     }
     if (use == READ) return true;
@@ -274,7 +294,8 @@ static void update_held(u64 object, enum Kind kind) {
 
 void on_operation(u64 pc, u64 object, enum Kind kind, u8 flags) {
     enum Standing standing = standing_of(object, 1, true);
-    /* A lock that the compile has made, and hung from a global, guards before another reaches it. */
+    /* A lock that the compile has made, and hung from a global, guards before another reaches it.
+     */
     bool is_reachable = standing >= OWN_PUBLISHED || (standing == OWN && root_of(object));
     if (is_reachable && is_watched()) {
         if (kind == ONCE_PASSED) *map_entry(&finished_once, object) = true;
@@ -287,7 +308,8 @@ void on_operation(u64 pc, u64 object, enum Kind kind, u8 flags) {
     }
     update_held(object, kind);
     current->held_hash = 0;
-    for (u64 n = 0; n < current->held_count; n++) current->held_hash = mix(current->held_hash, current->held[n]);
+    for (u64 n = 0; n < current->held_count; n++)
+        current->held_hash = mix(current->held_hash, current->held[n]);
     if (kind == TRY_FAILED) note_polling(object), note_waiting(A_PAUSE);
     if (kind == RELEASE) pending.address = object, pending.before = ~bytes_at(object & -8ull, 8);
 }
@@ -313,7 +335,9 @@ void begin_phase(const struct Plan *new_plan) {
     plan = *new_plan, is_logging = plan.is_recorded;
     event_count = settled_count = steps_taken = turn = old_accesses = 0;
     map_clear(&hits), map_clear(&repeats);
-    if (is_logging) report->event_count = report->reached_count = report->steps_taken = report->waited_for_python = report->outside = 0;
+    if (is_logging)
+        report->event_count = report->reached_count = report->steps_taken =
+            report->waited_for_python = report->outside = 0;
     begin_memory_phase(plan.published, plan.published_count);
     keep_private(plan.private, plan.private_count);
 }

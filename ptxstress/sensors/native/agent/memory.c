@@ -160,7 +160,8 @@ void note_reached(u64 address, u64 size) {
         struct Block block = block_at(address);
         found = (struct Published){block.address, block.size, block.ordinal};
     }
-    if (!found.size || (*map_entry(&reached, mix(found.address, found.ordinal + found.size) | 1))++) return;
+    if (!found.size || (*map_entry(&reached, mix(found.address, found.ordinal + found.size) | 1))++)
+        return;
     if (report->reached_count == MOST_REACHED) give_up(TOO_BUSY);
     report->reached[report->reached_count++] = found;
 }
@@ -174,7 +175,8 @@ void note_protection(u64 address, u64 size, u64 protection) {
     for (u64 at = address; at < address + size; at += PAGE) before |= flags_at(at);
     /* Translations leave reads of constants unchecked, and outlive the code that they copy. */
     bool is_in_library = address >= LIBRARIES_AT && before & CONSTANT && protection & PROT_WRITE;
-    if (before & TRANSLATED || (is_in_library && !(flags_at(cpu.rip) & LOADER))) forget_translations();
+    if (before & TRANSLATED || (is_in_library && !(flags_at(cpu.rip) & LOADER)))
+        forget_translations();
     if (protection & PROT_EXEC) stop_sharing_cache();
     bool is_constant = (protection & (PROT_READ | PROT_WRITE)) == PROT_READ;
     paint(address, size, is_constant ? CONSTANT : 0, CONSTANT | TRANSLATED);
@@ -228,7 +230,8 @@ static u64 place_mapping(u64 size, u64 flags) {
 
 i64 map_memory(u64 address, u64 size, u64 protection, u64 flags, u64 file, u64 offset) {
     if (!address && flags_at(cpu.rip) & LOADER) {
-        address = place_library(size); /* only a wish: a library that is loaded twice goes elsewhere */
+        address =
+            place_library(size); /* only a wish: a library that is loaded twice goes elsewhere */
     } else if (!address && !(flags & MAP_32BIT)) {
         address = place_mapping(size, flags);
         flags |= address ? MAP_FIXED : 0;

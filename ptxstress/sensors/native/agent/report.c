@@ -12,7 +12,12 @@
 #define SA_RESTORER 0x04000000
 #define SIGNAL_STACK_BYTES (256 << 10)
 
-struct Action { void *handler; u64 flags; void (*restorer)(void); u64 mask; };
+struct Action {
+    void *handler;
+    u64 flags;
+    void (*restorer)(void);
+    u64 mask;
+};
 
 struct Report *report;
 static bool is_reporting = true;
@@ -29,7 +34,8 @@ bool is_ours(u64 signal) {
 
 static void handle_with(void *handler) {
     struct Action action = {handler, SA_SIGINFO | SA_ONSTACK | SA_RESTORER, return_from_signal, -1};
-    for (u64 n = 0; n < COUNT(our_signals); n++) KERNEL(SYS_rt_sigaction, our_signals[n], &action, 0, 8);
+    for (u64 n = 0; n < COUNT(our_signals); n++)
+        KERNEL(SYS_rt_sigaction, our_signals[n], &action, 0, 8);
 }
 
 /* For a process that the compiler has forked. */
@@ -86,9 +92,14 @@ static void on_signal(int signal, siginfo_t *info, ucontext_t *context) {
     const greg_t *saved = context->uc_mcontext.gregs;
     u64 pc = pc_of(saved[REG_RIP]);
     if (pc) /* or else it came during a call-out, and `cpu` holds the registers */
-        cpu = (struct Registers){.r15 = saved[REG_R15], .r14 = saved[REG_R14], .r13 = saved[REG_R13],
-                                 .r12 = saved[REG_R12], .rbp = saved[REG_RBP], .rbx = saved[REG_RBX],
-                                 .rsp = saved[REG_RSP], .rip = pc};
+        cpu = (struct Registers){.r15 = saved[REG_R15],
+                                 .r14 = saved[REG_R14],
+                                 .r13 = saved[REG_R13],
+                                 .r12 = saved[REG_R12],
+                                 .rbp = saved[REG_RBP],
+                                 .rbx = saved[REG_RBX],
+                                 .rsp = saved[REG_RSP],
+                                 .rip = pc};
     report->signal = signal;
     if (signal != SIGPROF) give_up(CRASH);
     /* It may be spinning where we cannot see it, and waiting for a thread that we hold back. */

@@ -21,7 +21,9 @@ EXPORT i64 ptxstress_request(u64 request, u64 a, u64 b, u64 c, u64 d) {
 EXPORT struct Report *ptxstress_report(void) { return report; }
 
 /* These two also work before the agent is entered. */
-EXPORT void ptxstress_paint(u64 start, u64 size, u8 set, u8 clear) { paint(start, size, set, clear); }
+EXPORT void ptxstress_paint(u64 start, u64 size, u8 set, u8 clear) {
+    paint(start, size, set, clear);
+}
 EXPORT void ptxstress_redirect(u64 number, u64 pc) { redirect_to_stand_in(number, pc); }
 
 /* A copy of the process with all its threads. The original waits for it, and gets its status. */
@@ -30,7 +32,8 @@ static i64 snapshot(void) {
     i64 child = KERNEL(SYS_fork);
     if (child <= 0) return child ?: IS_THE_COPY;
     int status = 0;
-    while (KERNEL(SYS_wait4, child, &status) == -EINTR) {}
+    while (KERNEL(SYS_wait4, child, &status) == -EINTR) {
+    }
     return status;
 }
 
@@ -49,7 +52,9 @@ static void await_job(int gate) {
     is_serving = true;
 }
 
-static bool is_a_wait(enum Kind kind) { return kind == ACQUIRE || kind == SHARE || kind == ONCE_BEGIN; }
+static bool is_a_wait(enum Kind kind) {
+    return kind == ACQUIRE || kind == SHARE || kind == ONCE_BEGIN;
+}
 
 void on_request(u64 pc) {
     u64 a = cpu.rsi, b = cpu.rdx, c = cpu.r10, d = cpu.r8;
@@ -77,7 +82,8 @@ void on_request(u64 pc) {
 
 static bool on_string(const struct Site *site) {
     u8 operation = site->opcode & 0xfe;
-    bool compares = operation == 0xa6 || operation == 0xae, reads = operation <= 0xa6 || operation == 0xac;
+    bool compares = operation == 0xa6 || operation == 0xae,
+         reads = operation <= 0xa6 || operation == 0xac;
     u64 size = site->width * (site->is_repeated && !compares ? cpu.rcx : 1);
     u64 back = cpu.flags & DIRECTION_FLAG ? size - site->width : 0;
     if (compares && site->is_repeated && !cpu.rcx) return true;
@@ -85,7 +91,8 @@ static bool on_string(const struct Site *site) {
     bool was_preempted = current->was_preempted;
     if (reads && !on_access(site->pc, cpu.rsi - back, size, READ, 0)) return false;
     current->was_preempted = was_preempted;
-    return operation == 0xac || on_access(site->pc, cpu.rdi - back, size, compares ? READ : WRITE, 0);
+    return operation == 0xac ||
+           on_access(site->pc, cpu.rdi - back, size, compares ? READ : WRITE, 0);
 }
 
 /* Returns the address in the cache at which to go on. */
@@ -107,8 +114,10 @@ u64 on_call_out(void) {
     bool is_unseen = site->is_runtime && (scratch->caller & FOR_PYTHON || current->quiet);
     switch (site->kind) {
     case AT_ACCESS:
-        if (is_unseen) standing_of(address, site->width, site->use != READ); /* only to get a pass */
-        if (is_unseen || on_access(site->pc, address, site->width, site->use, site->only_counts ? ONLY_COUNTS : 0))
+        if (is_unseen)
+            standing_of(address, site->width, site->use != READ); /* only to get a pass */
+        if (is_unseen || on_access(site->pc, address, site->width, site->use,
+                                   site->only_counts ? ONLY_COUNTS : 0))
             return code_after(site);
         break;
     case AT_STRING:
@@ -120,8 +129,12 @@ u64 on_call_out(void) {
         break;
     case AT_SYSTEM: on_system_call(site->pc); break;
     default: { /* ud2, int3 and hlt are how a program crashes on purpose */
-        if (site->opcode != 0x0b && site->opcode != 0xcc && site->opcode != 0xf4) give_up(UNKNOWN_INSTRUCTION);
-        KERNEL(SYS_kill, KERNEL(SYS_getpid), site->opcode == 0x0b ? SIGILL : site->opcode == 0xcc ? SIGTRAP : SIGSEGV);
+        if (site->opcode != 0x0b && site->opcode != 0xcc && site->opcode != 0xf4)
+            give_up(UNKNOWN_INSTRUCTION);
+        KERNEL(SYS_kill, KERNEL(SYS_getpid),
+               site->opcode == 0x0b   ? SIGILL
+               : site->opcode == 0xcc ? SIGTRAP
+                                      : SIGSEGV);
     }
     }
     reschedule();

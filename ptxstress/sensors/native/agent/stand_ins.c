@@ -1,7 +1,8 @@
 /* What runs in place of the C library's functions for memory, locks and threads.
  *
  * A stand-in for a lock tells the agent, and calls the real function, whose own accesses are not
- * logged. Any other lock, such as a home-made one or a semaphore, is seen through its atomic accesses.
+ * logged. Any other lock, such as a home-made one or a semaphore, is seen through its atomic
+ * accesses.
  */
 #include "agent.h"
 
@@ -38,14 +39,19 @@ typedef int (*Function)(void *, void *, void *, void *);
     Y(pthread_cond_signal, SIGNAL, 0) Y(pthread_cond_broadcast, SIGNAL, 0)
 
 #define WAITS(Y) \
-    Y(pthread_cond_wait, WAIT, 0) Y(pthread_cond_timedwait, WAIT, 0) Y(pthread_cond_clockwait, WAIT, 0)
+    Y(pthread_cond_wait, WAIT, 0) Y(pthread_cond_timedwait, WAIT, 0) \
+    Y(pthread_cond_clockwait, WAIT, 0)
 
 #define NUMBER(name, function) NUMBER_##name,
 #define LOCK_ROW(name, kind, flags) NUMBER(name, _)
 enum { STAND_INS(NUMBER) STAND_IN_COUNT };
 #undef LOCK_ROW
 
-static struct { const char *name; void *function; u64 original; } stand_ins[STAND_IN_COUNT];
+static struct {
+    const char *name;
+    void *function;
+    u64 original;
+} stand_ins[STAND_IN_COUNT];
 
 /* ---- Memory ---- */
 
@@ -61,7 +67,8 @@ static void *zeroed(u64 count, u64 size) {
 
 /* A stand-in's own accesses are not checked, so it announces a store into its caller's memory. */
 static void store(u64 from, void **place, void *value) {
-    if (!(scratch->caller & FOR_PYTHON)) ptxstress_request(BEFORE_STORE, (u64)place, sizeof *place, from, 0);
+    if (!(scratch->caller & FOR_PYTHON))
+        ptxstress_request(BEFORE_STORE, (u64)place, sizeof *place, from, 0);
     *(void *volatile *)place = value;
 }
 
@@ -93,14 +100,16 @@ static bool is_unseen(u64 from) {
     return scratch->caller & FOR_PYTHON || current->quiet || flags_at(from) & LOADER;
 }
 
-static int operate(Function original, enum Kind kind, u8 flags, u64 from, void *object, void *b, void *c, void *d) {
+static int operate(Function original, enum Kind kind, u8 flags, u64 from, void *object, void *b,
+                   void *c, void *d) {
     if (is_unseen(from)) return quietly(original, object, b, c, d);
     before(from, object, kind);
     if (kind != ACQUIRE && kind != SHARE) note(from, object, kind, 0);
     if (kind == WAIT) note(from, b, RELEASE, 0);
     int result = quietly(original, object, b, c, d);
     if (kind == WAIT) note(from, b, ACQUIRE, IS_AFTER_WAIT);
-    if (kind == ACQUIRE || kind == SHARE) note(from, object, result && result != EOWNERDEAD ? TRY_FAILED : kind, flags);
+    if (kind == ACQUIRE || kind == SHARE)
+        note(from, object, result && result != EOWNERDEAD ? TRY_FAILED : kind, flags);
     return result;
 }
 
@@ -124,8 +133,12 @@ static int free_spin_lock(void *lock, void *b, void *c, void *d) {
     return 0;
 }
 
-static int spin_lock(void *lock) { return operate(take_spin_lock, ACQUIRE, 0, FROM, lock, 0, 0, 0); }
-static int spin_unlock(void *lock) { return operate(free_spin_lock, RELEASE, 0, FROM, lock, 0, 0, 0); }
+static int spin_lock(void *lock) {
+    return operate(take_spin_lock, ACQUIRE, 0, FROM, lock, 0, 0, 0);
+}
+static int spin_unlock(void *lock) {
+    return operate(free_spin_lock, RELEASE, 0, FROM, lock, 0, 0, 0);
+}
 
 /* ---- Set-up that runs once ---- */
 
@@ -174,7 +187,10 @@ static void guard_abort(volatile u8 *guard) { end_guard(guard, FROM, false); }
 
 /* ---- Threads. What the C library does to start and to end one is not logged. ---- */
 
-struct Start { void *(*function)(void *); void *argument; };
+struct Start {
+    void *(*function)(void *);
+    void *argument;
+};
 
 static void *run_thread(struct Start *start) {
     struct Thread *self = current;
@@ -195,7 +211,8 @@ static int create(void **thread, void *attributes, void *(*function)(void *), vo
 }
 
 static int join(void *thread, void **result) {
-    if (!is_unseen(FROM) && current->held_count) { /* a wait with a lock held is a place to preempt */
+    /* A wait with a lock held is a place to preempt. */
+    if (!is_unseen(FROM) && current->held_count) {
         void *lock = (void *)(current->held[current->held_count - 1] & ~IS_A_SET_UP);
         before(FROM, lock, WAIT), note(FROM, lock, WAIT, 0);
     }
@@ -211,10 +228,13 @@ static int join(void *thread, void **result) {
 #define LOCK_ROW(name, kind, flags) ROW(name, name##_)
 static typeof(stand_ins) stand_ins = {STAND_INS(ROW)};
 
-EXPORT const char *ptxstress_stand_in(u64 number) { return number < STAND_IN_COUNT ? stand_ins[number].name : NULL; }
+EXPORT const char *ptxstress_stand_in(u64 number) {
+    return number < STAND_IN_COUNT ? stand_ins[number].name : NULL;
+}
 
 void redirect_to_stand_in(u64 number, u64 pc) {
     redirect(pc, stand_ins[number].function);
     stand_ins[number].original = pc;
-    if (number == NUMBER_malloc_usable_size) original_usable_size = (u64 (*)(void *))(pc | ORIGINAL);
+    if (number == NUMBER_malloc_usable_size)
+        original_usable_size = (u64 (*)(void *))(pc | ORIGINAL);
 }

@@ -1,5 +1,5 @@
-/* The system calls that the agent answers itself, since they start, block or wake threads, or change
- * what is mapped. All others go to the kernel as they are. */
+/* The system calls that the agent answers itself, since they start, block or wake threads, or
+ * change what is mapped. All others go to the kernel as they are. */
 #define _GNU_SOURCE
 #include "agent.h"
 
@@ -24,7 +24,9 @@
 
 bool is_serving; /* the harness is between phases, so its calls may block the whole process */
 
-static i64 as_it_is(void) { return kernel(cpu.rax, cpu.rdi, cpu.rsi, cpu.rdx, cpu.r10, cpu.r8, cpu.r9); }
+static i64 as_it_is(void) {
+    return kernel(cpu.rax, cpu.rdi, cpu.rsi, cpu.rdx, cpu.r10, cpu.r8, cpu.r9);
+}
 
 static u64 nanoseconds_in(u64 timespec) {
     const struct timespec *time = (const struct timespec *)timespec;
@@ -44,7 +46,8 @@ static i64 wait_outside(u64 timeout) {
 
 static i64 when_ready(short events) {
     struct pollfd file = {(int)cpu.rdi, events, 0};
-    bool would_block = !KERNEL(SYS_poll, &file, 1, 0) && !(KERNEL(SYS_fcntl, cpu.rdi, F_GETFL) & O_NONBLOCK);
+    bool would_block =
+        !KERNEL(SYS_poll, &file, 1, 0) && !(KERNEL(SYS_fcntl, cpu.rdi, F_GETFL) & O_NONBLOCK);
     if (would_block && !is_serving) return wait_outside(NEVER);
     i64 result = as_it_is();
     if (events == POLLOUT) retry_files();
@@ -54,24 +57,34 @@ static i64 when_ready(short events) {
 static i64 select_files(u64 timeout) {
     /* The call empties its sets, so it is first tried on copies. */
     u8 copies[3][128];
-    u64 sets[] = {cpu.rsi, cpu.rdx, cpu.r10}, zero[2] = {0}, size = ROUND_UP(MIN(cpu.rdi, 1024), 64) / 8;
-    for (int n = 0; n < 3; n++) sets[n] = sets[n] ? (u64)memcpy(copies[n], (void *)sets[n], size) : 0;
-    if (!KERNEL(SYS_select, MIN(cpu.rdi, 1024), sets[0], sets[1], sets[2], zero) && wait_outside(timeout)) return AGAIN;
+    u64 sets[] = {cpu.rsi, cpu.rdx, cpu.r10}, zero[2] = {0},
+        size = ROUND_UP(MIN(cpu.rdi, 1024), 64) / 8;
+    for (int n = 0; n < 3; n++)
+        sets[n] = sets[n] ? (u64)memcpy(copies[n], (void *)sets[n], size) : 0;
+    if (!KERNEL(SYS_select, MIN(cpu.rdi, 1024), sets[0], sets[1], sets[2], zero) &&
+        wait_outside(timeout))
+        return AGAIN;
     return KERNEL(SYS_select, cpu.rdi, cpu.rsi, cpu.rdx, cpu.r10, zero);
 }
 
-static u64 milliseconds(u64 argument) { return (int)argument < 0 ? NEVER : (int)argument * 1000000ull; }
+static u64 milliseconds(u64 argument) {
+    return (int)argument < 0 ? NEVER : (int)argument * 1000000ull;
+}
 
 static i64 futex(void) {
     u64 address = cpu.rdi, command = cpu.rsi & FUTEX_CMD_MASK;
     u64 bits = command == FUTEX_WAIT_BITSET || command == FUTEX_WAKE_BITSET ? (u32)cpu.r9 : NEVER;
-    if (command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET) return wake_futex(address, (u32)cpu.rdx, bits);
-    if (command == FUTEX_REQUEUE || command == FUTEX_CMP_REQUEUE) return wake_futex(address, NEVER, NEVER);
+    if (command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET)
+        return wake_futex(address, (u32)cpu.rdx, bits);
+    if (command == FUTEX_REQUEUE || command == FUTEX_CMP_REQUEUE)
+        return wake_futex(address, NEVER, NEVER);
     if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET) return -ENOSYS;
     if (*(const u32 *)address != (u32)cpu.rdx) return -EAGAIN;
     if (cpu.r10) {
         u64 now = nanoseconds(CLOCK_MONOTONIC), time = nanoseconds_in(cpu.r10);
-        u64 origin = command == FUTEX_WAIT ? 0 : cpu.rsi & FUTEX_CLOCK_REALTIME ? nanoseconds(CLOCK_REALTIME) : now;
+        u64 origin = command == FUTEX_WAIT            ? 0
+                     : cpu.rsi & FUTEX_CLOCK_REALTIME ? nanoseconds(CLOCK_REALTIME)
+                                                      : now;
         if (time <= origin) return note_waiting(A_SLEEP), -ETIMEDOUT;
         current->deadline = now + time - origin;
         if (!(scratch->caller & FOR_PYTHON)) note_timed_wait();
@@ -101,11 +114,15 @@ static i64 open_file(u64 path, u64 flags) {
 /* ---- Threads and processes ---- */
 
 static i64 clone_(u64 flags, u64 stack) {
-    if (flags & CLONE_THREAD) return new_thread(flags, stack, (u32 *)cpu.rdx, (u32 *)cpu.r10, cpu.r8);
+    if (flags & CLONE_THREAD)
+        return new_thread(flags, stack, (u32 *)cpu.rdx, (u32 *)cpu.r10, cpu.r8);
     has_children = true;
     note_outside(STARTS_PROCESSES);
     if (flags & CLONE_VM) {
-        static struct { u8 stack[65536]; struct Registers registers; } child; /* room for a signal */
+        static struct {
+            u8 stack[65536];
+            struct Registers registers;
+        } child; /* room for a signal */
         child.registers = cpu, child.registers.rax = 0, child.registers.rsp = stack ?: cpu.rsp;
         return spawn(flags | CLONE_VFORK, 0, cpu.rdx, cpu.r10, &child.registers);
     }
@@ -121,7 +138,9 @@ static i64 set_signal_mask(void) {
     u64 before = current->signal_mask;
     if (cpu.rsi) {
         u64 set = *(const u64 *)cpu.rsi;
-        current->signal_mask = cpu.rdi == SIG_BLOCK ? before | set : cpu.rdi == SIG_UNBLOCK ? before & ~set : set;
+        current->signal_mask = cpu.rdi == SIG_BLOCK     ? before | set
+                               : cpu.rdi == SIG_UNBLOCK ? before & ~set
+                                                        : set;
     }
     if (cpu.rdx) *(u64 *)cpu.rdx = before;
     return 0;
@@ -130,27 +149,45 @@ static i64 set_signal_mask(void) {
 static i64 answer(void) {
     switch (cpu.rax) {
     case SYS_futex: return futex();
-    case SYS_sched_yield: case SYS_nanosleep: case SYS_clock_nanosleep: return note_waiting(A_SLEEP), 0;
-    case SYS_pause: case SYS_rt_sigsuspend: return wait_as(FOR_EVER), AGAIN;
-    case SYS_rt_sigtimedwait: return cpu.rdx ? (note_waiting(A_SLEEP), -EAGAIN) : (wait_as(FOR_EVER), AGAIN);
-    case SYS_read: case SYS_readv: case SYS_accept: case SYS_accept4: return when_ready(POLLIN);
+    case SYS_sched_yield:
+    case SYS_nanosleep:
+    case SYS_clock_nanosleep: return note_waiting(A_SLEEP), 0;
+    case SYS_pause:
+    case SYS_rt_sigsuspend: return wait_as(FOR_EVER), AGAIN;
+    case SYS_rt_sigtimedwait:
+        return cpu.rdx ? (note_waiting(A_SLEEP), -EAGAIN) : (wait_as(FOR_EVER), AGAIN);
+    case SYS_read:
+    case SYS_readv:
+    case SYS_accept:
+    case SYS_accept4: return when_ready(POLLIN);
     case SYS_recvfrom: return cpu.r10 & 0x40 /* MSG_DONTWAIT */ ? as_it_is() : when_ready(POLLIN);
     case SYS_recvmsg: return cpu.rdx & 0x40 ? as_it_is() : when_ready(POLLIN);
-    case SYS_write: case SYS_writev: case SYS_sendto: case SYS_sendmsg: return when_ready(POLLOUT);
+    case SYS_write:
+    case SYS_writev:
+    case SYS_sendto:
+    case SYS_sendmsg: return when_ready(POLLOUT);
     case SYS_close: return retry_files(), as_it_is();
-    case SYS_poll: return KERNEL(SYS_poll, cpu.rdi, cpu.rsi, 0) ?: wait_outside(milliseconds(cpu.rdx));
-    case SYS_ppoll: return KERNEL(SYS_poll, cpu.rdi, cpu.rsi, 0) ?: wait_outside(nanoseconds_in(cpu.rdx));
-    case SYS_select: case SYS_pselect6: return select_files(nanoseconds_in(cpu.r8));
-    case SYS_epoll_wait: case SYS_epoll_pwait:
-        return KERNEL(SYS_epoll_wait, cpu.rdi, cpu.rsi, cpu.rdx, 0) ?: wait_outside(milliseconds(cpu.r10));
+    case SYS_poll:
+        return KERNEL(SYS_poll, cpu.rdi, cpu.rsi, 0) ?: wait_outside(milliseconds(cpu.rdx));
+    case SYS_ppoll:
+        return KERNEL(SYS_poll, cpu.rdi, cpu.rsi, 0) ?: wait_outside(nanoseconds_in(cpu.rdx));
+    case SYS_select:
+    case SYS_pselect6: return select_files(nanoseconds_in(cpu.r8));
+    case SYS_epoll_wait:
+    case SYS_epoll_pwait:
+        return KERNEL(SYS_epoll_wait, cpu.rdi, cpu.rsi, cpu.rdx, 0)
+                   ?: wait_outside(milliseconds(cpu.r10));
     case SYS_wait4:
-        return KERNEL(SYS_wait4, cpu.rdi, cpu.rsi, cpu.rdx | WNOHANG, cpu.r10) ?: wait_outside(cpu.rdx & WNOHANG ? 0 : NEVER);
+        return KERNEL(SYS_wait4, cpu.rdi, cpu.rsi, cpu.rdx | WNOHANG, cpu.r10)
+                   ?: wait_outside(cpu.rdx & WNOHANG ? 0 : NEVER);
     case SYS_flock:
         retry_files();
-        return cpu.rsi & LOCK_NB ? as_it_is() : lock_file(KERNEL(SYS_flock, cpu.rdi, cpu.rsi | LOCK_NB));
+        return cpu.rsi & LOCK_NB ? as_it_is()
+                                 : lock_file(KERNEL(SYS_flock, cpu.rdi, cpu.rsi | LOCK_NB));
     case SYS_fcntl:
         if (cpu.rsi == F_OFD_SETLK || cpu.rsi == F_OFD_SETLKW) retry_files();
-        return cpu.rsi == F_OFD_SETLKW ? lock_file(KERNEL(SYS_fcntl, cpu.rdi, F_OFD_SETLK, cpu.rdx)) : as_it_is();
+        return cpu.rsi == F_OFD_SETLKW ? lock_file(KERNEL(SYS_fcntl, cpu.rdi, F_OFD_SETLK, cpu.rdx))
+                                       : as_it_is();
 
     case SYS_clone: return clone_(cpu.rdi, cpu.rsi);
     case SYS_fork: return clone_(SIGCHLD, 0);
@@ -158,14 +195,18 @@ static i64 answer(void) {
     case SYS_CLONE3: return -ENOSYS; /* the C library then uses clone */
     case SYS_exit: return current == threads ? KERNEL(SYS_exit_group, cpu.rdi) : (end_thread(), 0);
     case SYS_gettid: return current->id;
-    case SYS_RSEQ: case SYS_set_robust_list: case SYS_sigaltstack: return 0;
+    case SYS_RSEQ:
+    case SYS_set_robust_list:
+    case SYS_sigaltstack: return 0;
     case SYS_rt_sigprocmask: return set_signal_mask();
     case SYS_rt_sigaction:
         if (!is_ours(cpu.rdi)) return as_it_is();
         return cpu.rdx ? (memset((void *)cpu.rdx, 0, 32), 0) : 0;
-    case SYS_tgkill: return cpu.rdi == (u64)KERNEL(SYS_getpid) ? KERNEL(SYS_kill, cpu.rdi, cpu.rdx) : as_it_is();
-    case SYS_sched_getaffinity: case SYS_sched_getparam: case SYS_sched_getscheduler:
-        return KERNEL(cpu.rax, 0, cpu.rsi, cpu.rdx);
+    case SYS_tgkill:
+        return cpu.rdi == (u64)KERNEL(SYS_getpid) ? KERNEL(SYS_kill, cpu.rdi, cpu.rdx) : as_it_is();
+    case SYS_sched_getaffinity:
+    case SYS_sched_getparam:
+    case SYS_sched_getscheduler: return KERNEL(cpu.rax, 0, cpu.rsi, cpu.rdx);
     case SYS_sched_setaffinity: return 0;
 
     case SYS_mmap: return map_memory(cpu.rdi, cpu.rsi, cpu.rdx, cpu.r10, cpu.r8, cpu.r9);
@@ -174,10 +215,20 @@ static i64 answer(void) {
     case SYS_openat: return open_file(cpu.rsi, cpu.rdx);
     case SYS_open: return open_file(cpu.rdi, cpu.rsi);
     case SYS_creat: return open_file(cpu.rdi, O_CREAT);
-    case SYS_rename: case SYS_renameat: case SYS_unlink: case SYS_unlinkat: case SYS_mkdir:
-    case SYS_mkdirat: case SYS_link: case SYS_linkat: case SYS_symlink: case SYS_symlinkat:
-    case SYS_renameat2: case SYS_rmdir: case SYS_truncate: case SYS_memfd_create:
-        note_outside(WRITES_FILES);
+    case SYS_rename:
+    case SYS_renameat:
+    case SYS_unlink:
+    case SYS_unlinkat:
+    case SYS_mkdir:
+    case SYS_mkdirat:
+    case SYS_link:
+    case SYS_linkat:
+    case SYS_symlink:
+    case SYS_symlinkat:
+    case SYS_renameat2:
+    case SYS_rmdir:
+    case SYS_truncate:
+    case SYS_memfd_create: note_outside(WRITES_FILES);
     }
     return as_it_is();
 }

@@ -1,7 +1,8 @@
 /* Runs the process's threads in turn, on one thread of the kernel.
  *
- * The ready thread of the highest priority runs, and a preemption gives a thread the lowest. So when
- * the second compile needs a lock that the preempted one holds, that one runs just until it lets go.
+ * The ready thread of the highest priority runs, and a preemption gives a thread the lowest. So
+ * when the second compile needs a lock that the preempted one holds, that one runs just until it
+ * lets go.
  *
  * Time does not pass: a sleep returns at once, and a timed wait expires when nothing else can run.
  */
@@ -51,22 +52,26 @@ bool start_threads(void) {
 
 static void save_vectors(const struct Thread *thread) {
     u8 *area = vectors + number_of(thread) * VECTOR_BYTES;
-    if (has_xsave) __asm__ volatile("xsave64 (%0)" : : "r"(area), "a"(VECTOR_PARTS), "d"(0) : "memory");
+    if (has_xsave)
+        __asm__ volatile("xsave64 (%0)" : : "r"(area), "a"(VECTOR_PARTS), "d"(0) : "memory");
     else __asm__ volatile("fxsave64 (%0)" : : "r"(area) : "memory");
 }
 
 static void load_vectors(const struct Thread *thread) {
     u8 *area = vectors + number_of(thread) * VECTOR_BYTES;
-    if (has_xsave) __asm__ volatile("xrstor64 (%0)" : : "r"(area), "a"(VECTOR_PARTS), "d"(0) : "memory");
+    if (has_xsave)
+        __asm__ volatile("xrstor64 (%0)" : : "r"(area), "a"(VECTOR_PARTS), "d"(0) : "memory");
     else __asm__ volatile("fxrstor64 (%0)" : : "r"(area) : "memory");
 }
 
-/* Gives each compile its own copy of these variables, which takes a known race out of the search. */
+/* Gives each compile its own copy of these variables, which takes a known race out of the search.
+ */
 void keep_private(const struct Published *list, u64 count) {
     private_count = MIN(count, COUNT(private));
     for (u64 n = 0; n < private_count; n++) {
         private[n] = list[n];
-        for (u64 job = 0; job < 3; job++) memcpy(&private_values[job][n], (void *)list[n].address, list[n].size);
+        for (u64 job = 0; job < 3; job++)
+            memcpy(&private_values[job][n], (void *)list[n].address, list[n].size);
     }
 }
 
@@ -98,7 +103,8 @@ static void wake_for_work(struct Thread *thread) {
 
 void wait_as(enum State state) {
     current->state = state, poller_count += state == POLLING;
-    /* A thread that waits may outlive its compile and serve others, so it gets a heap of its own. */
+    /* A thread that waits may outlive its compile and serve others, so it gets a heap of its own.
+     */
     if (current->team != number_of(current) && !current->wanted) {
         current->team = number_of(current);
         claim_stack(cpu.rsp, current->team);
@@ -117,7 +123,8 @@ static bool holds(const struct Thread *thread, u64 lock) {
 static bool waits_for_itself(const struct Thread *start, const struct Thread *thread, u32 depth) {
     if (thread->state != ON_FUTEX || thread->deadline || !thread->wanted || depth > 4) return false;
     EACH(holder)
-        if (holds(holder, thread->wanted) && (holder == start || waits_for_itself(start, holder, depth + 1)))
+        if (holds(holder, thread->wanted) &&
+            (holder == start || waits_for_itself(start, holder, depth + 1)))
             return true;
     return false;
 }
@@ -135,7 +142,8 @@ static void idle(void) {
         if (waits_for_itself(thread, thread, 0)) give_up(DEADLOCK);
         waits_outside |= thread->state == ON_FILE;
         polls_blindly |= thread->state == POLLING && !thread->polled_count;
-        if (thread->deadline && (!soonest || thread->deadline < soonest->deadline)) soonest = thread;
+        if (thread->deadline && (!soonest || thread->deadline < soonest->deadline))
+            soonest = thread;
     }
     u64 now = nanoseconds(CLOCK_MONOTONIC);
     bool is_quiet = !waits_outside && !poller_count;
@@ -162,8 +170,10 @@ void reschedule(void) {
     for (;;) {
         struct Thread *best = NULL, *waiter = NULL;
         EACH(thread) {
-            if (thread->state == READY && (!best || thread->priority > best->priority)) best = thread;
-            if (keeps_its_turn(thread) && (!waiter || thread->priority > waiter->priority)) waiter = thread;
+            if (thread->state == READY && (!best || thread->priority > best->priority))
+                best = thread;
+            if (keeps_its_turn(thread) && (!waiter || thread->priority > waiter->priority))
+                waiter = thread;
         }
         if (best && waiter && waiter->priority > best->priority && waiter->job != best->job) {
             doze();
@@ -224,13 +234,17 @@ void note_polling(u64 address) {
     note_waiting(is_the_same ? 400 : 4); /* most rereadings do not get here */
 }
 
-/* The running thread has changed the shared word at `address`. Returns whether that woke a thread. */
+/* The running thread has changed the shared word at `address`. Returns whether that woke a thread.
+ */
 bool note_change(u64 address) {
     bool has_woken = false;
     current->impatience = stuck_since = 0;
-    if (poller_count) EACH(thread)
-        for (u64 n = 0; thread->state == POLLING && n < MIN(thread->polled_count, MOST_POLLED); n++)
-            if ((thread->polled[n].address ^ address) < 8) wake_for_work(thread), has_woken = true;
+    if (poller_count)
+        EACH(thread)
+            for (u64 n = 0; thread->state == POLLING && n < MIN(thread->polled_count, MOST_POLLED);
+                 n++)
+                if ((thread->polled[n].address ^ address) < 8)
+                    wake_for_work(thread), has_woken = true;
     return has_woken;
 }
 
@@ -238,20 +252,28 @@ bool note_change(u64 address) {
 
 i64 new_thread(u64 flags, u64 stack, u32 *parents_word, u32 *childs_word, u64 fs) {
     struct Thread *thread = threads + 1;
-    /* The place of a thread that has ended is not used again in the same phase, since its heap is. */
-    while (thread < threads + thread_count && (thread->state != UNUSED || thread->ended_in == phase)) thread++;
+    /* The place of a thread that has ended is not used again in the same phase, since its heap is.
+     */
+    while (thread < threads + thread_count &&
+           (thread->state != UNUSED || thread->ended_in == phase))
+        thread++;
     if (thread == threads + PYTHONS_HEAP) {
         for (thread = threads + 1; thread->state != UNUSED;)
             if (++thread == threads + PYTHONS_HEAP) return -EAGAIN;
     }
     is_only_thread = false, close_passes();
     thread_count += thread == threads + thread_count;
-    *thread = (struct Thread){
-        .registers = cpu, .fs = flags & CLONE_SETTLS ? fs : current->fs, .caller = scratch->caller,
-        .id = next_id++, .id_word = flags & CLONE_CHILD_CLEARTID ? childs_word : NULL,
-        .state = READY, .priority = current->priority + 1, .job = current->job, .quiet = 1,
-        .born_in = phase,
-        .team = current->job ? current->team : number_of(thread)};
+    *thread = (struct Thread){.registers = cpu,
+                              .fs = flags & CLONE_SETTLS ? fs : current->fs,
+                              .caller = scratch->caller,
+                              .id = next_id++,
+                              .id_word = flags & CLONE_CHILD_CLEARTID ? childs_word : NULL,
+                              .state = READY,
+                              .priority = current->priority + 1,
+                              .job = current->job,
+                              .quiet = 1,
+                              .born_in = phase,
+                              .team = current->job ? current->team : number_of(thread)};
     thread->registers.rax = 0, thread->registers.rsp = stack;
     save_vectors(thread);
     claim_stack(stack - 1, thread->team);

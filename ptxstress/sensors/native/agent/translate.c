@@ -24,7 +24,10 @@ struct Cache {
     bool checks_stacks; /* most compilers never publish a part of their stack */
     u64 lookup[65536]; /* by the low bits of an address: a chain of code that compares the rest */
     u32 block_buckets[BLOCK_BUCKETS];
-    struct { u64 pc; u32 code, next; } blocks[MOST_BLOCKS];
+    struct {
+        u64 pc;
+        u32 code, next;
+    } blocks[MOST_BLOCKS];
     struct Site sites[MOST_SITES]; /* instructions from the start, in order; exits from the end */
     u8 hot[HOT_BYTES], cold[COLD_BYTES];
 };
@@ -70,7 +73,9 @@ static void emit_set(u32 field, u32 value) {
     EMIT(0x65, 0xc7, 0x04, 0x25), emit32(field), emit32(value);
 }
 
-static void emit_constant(enum Register which, u64 value) { EMIT(0x48, 0xb8 + which), emit64(value); }
+static void emit_constant(enum Register which, u64 value) {
+    EMIT(0x48, 0xb8 + which), emit64(value);
+}
 
 static void emit_call_out(const struct Site *site) {
     emit_set(FIELD(site), (u32)(site - cache->sites));
@@ -130,7 +135,9 @@ static void emit_copy(u64 pc, const struct Instruction *in) {
         EMIT(0x48 | (in->rex >> 2 & 1), 0xb8 + first);
         return emit64(in->target);
     }
-    enum Register spare = first != RSI && second != RSI ? RSI : first != RDI && second != RDI ? RDI : RBX;
+    enum Register spare = first != RSI && second != RSI   ? RSI
+                          : first != RDI && second != RDI ? RDI
+                                                          : RBX;
     emit_scratch(STORE, spare, FIELD(spare));
     emit_constant(spare, in->target);
     u8 *start = out;
@@ -165,9 +172,7 @@ static void emit_save_for_lookup(void) {
 }
 
 /* Goes to the translation of the address in rax. */
-static void emit_lookup(void) {
-    EMIT(0x0f, 0xb7, 0xc8, 0x65, 0xff, 0x24, 0xcd), emit32(LOOKUP_AT);
-}
+static void emit_lookup(void) { EMIT(0x0f, 0xb7, 0xc8, 0x65, 0xff, 0x24, 0xcd), emit32(LOOKUP_AT); }
 
 /* Pushes a return address in one store, from a literal in the cold part. */
 static void emit_push(u64 value) {
@@ -186,7 +191,8 @@ static bool is_linkage(u64 pc, const struct Instruction *in) {
 static bool is_checked(u64 pc, const struct Instruction *in) {
     if (in->use == NONE || in->is_segmented || flags_at(pc) & UNSEEN) return false;
     if (!in->is_relative) return !in->is_on_stack || cache->checks_stacks;
-    return !(flags_at(in->target) & (in->use == READ ? CONSTANT | UNSEEN : UNSEEN)) && !is_linkage(pc, in);
+    return !(flags_at(in->target) & (in->use == READ ? CONSTANT | UNSEEN : UNSEEN)) &&
+           !is_linkage(pc, in);
 }
 
 /* The runtime's accesses are put down to the code that called it, and Python's are left out. */
@@ -194,16 +200,23 @@ static void emit_caller(const struct Site *site, const struct Instruction *in) {
     u8 flags = flags_at(site->pc);
     u32 number = (u32)(site - cache->sites);
     if (!(flags & PYTHON) && flags & (UNSEEN | RUNTIME)) return;
-    if (in->flow != JUMP_TO) emit_set(FIELD(caller), number << 8 | (flags & PYTHON ? FOR_PYTHON : 0));
-    else if (!(flags & PYTHON)) EMIT(0x65, 0xc6, 0x04, 0x25, FIELD(caller), 0, 0, 0, 0); /* a tail call */
+    if (in->flow != JUMP_TO)
+        emit_set(FIELD(caller), number << 8 | (flags & PYTHON ? FOR_PYTHON : 0));
+    else if (!(flags & PYTHON))
+        EMIT(0x65, 0xc6, 0x04, 0x25, FIELD(caller), 0, 0, 0, 0); /* a tail call */
 }
 
 /* Returns whether the block goes on. */
 static bool translate_instruction(u64 pc, const struct Instruction *in) {
     u64 next = pc + in->length;
     struct Site *site = &cache->sites[cache->site_count++];
-    *site = (struct Site){.pc = pc, .code = offset_of(out), .kind = AT_PLAIN, .use = in->use,
-                          .width = in->width, .opcode = in->opcode, .is_repeated = in->is_repeated,
+    *site = (struct Site){.pc = pc,
+                          .code = offset_of(out),
+                          .kind = AT_PLAIN,
+                          .use = in->use,
+                          .width = in->width,
+                          .opcode = in->opcode,
+                          .is_repeated = in->is_repeated,
                           .is_runtime = flags_at(pc) & RUNTIME};
     if (is_checked(pc, in)) {
         site->kind = AT_ACCESS, site->only_counts = only_counts(pc, in);
@@ -218,34 +231,22 @@ static bool translate_instruction(u64 pc, const struct Instruction *in) {
             site->resume = offset_of(out);
         }
         __attribute__((fallthrough));
-    case NEXT:
-        emit_copy(pc, in);
-        return true;
-    case BRANCH:
-        EMIT(0x0f, 0x80 | (in->opcode & 15)), emit_exit(in->target);
-        return true;
+    case NEXT: emit_copy(pc, in); return true;
+    case BRANCH: EMIT(0x0f, 0x80 | (in->opcode & 15)), emit_exit(in->target); return true;
     case SHORT_BRANCH:
         emit((const u8 *)pc, in->length - 1), EMIT(0x02, 0xeb, 0x05), emit_jump(in->target);
         return true;
-    case CALL:
-        emit_caller(site, in), emit_push(next);
-        __attribute__((fallthrough));
-    case JUMP:
-        emit_jump(in->target);
-        return false;
+    case CALL: emit_caller(site, in), emit_push(next); __attribute__((fallthrough));
+    case JUMP: emit_jump(in->target); return false;
     case CALL_TO:
     case JUMP_TO:
         emit_caller(site, in), emit_save_for_lookup(), emit_with_operand(LOAD, RAX, pc, in);
         if (in->flow == CALL_TO) emit_push(next);
         emit_lookup();
         return false;
-    case RETURN:
-        emit_save_for_lookup(), EMIT(0x58), emit_lookup();
-        return false;
+    case RETURN: emit_save_for_lookup(), EMIT(0x58), emit_lookup(); return false;
     case SYSTEM:
-    case UNKNOWN:
-        site->kind = in->flow == SYSTEM ? AT_SYSTEM : AT_UNKNOWN;
-        emit_call_out(site);
+    case UNKNOWN: site->kind = in->flow == SYSTEM ? AT_SYSTEM : AT_UNKNOWN; emit_call_out(site);
     }
     return false;
 }
@@ -254,7 +255,8 @@ static void translate_block(u64 pc) {
     struct Instruction in;
     for (int count = 0;; count++, pc += in.length) {
         /* The next page may hold no code, so it is not read until the program gets there. */
-        if (count && (count == LONGEST_BLOCK || pc % PAGE < in.length || block_for(pc))) return emit_jump(pc);
+        if (count && (count == LONGEST_BLOCK || pc % PAGE < in.length || block_for(pc)))
+            return emit_jump(pc);
         decode(pc, &in);
         page_flags[pc / PAGE] |= flags_at(pc) & TRANSLATED ? 0 : TRANSLATED;
         if (!translate_instruction(pc, &in)) return;
@@ -324,7 +326,8 @@ void redirect(u64 pc, void *stand_in) { *map_entry(&stand_ins, pc) = (u64)stand_
 
 static bool map_cache(u64 flags, i64 file) {
     u64 everything = PROT_READ | PROT_WRITE | PROT_EXEC;
-    return !failed(KERNEL(SYS_mmap, cache, CACHE_BYTES, everything, flags | MAP_FIXED | MAP_NORESERVE, file));
+    return !failed(
+        KERNEL(SYS_mmap, cache, CACHE_BYTES, everything, flags | MAP_FIXED | MAP_NORESERVE, file));
 }
 
 static void close_shared_file(void) {
@@ -386,6 +389,7 @@ bool start_translating(void) {
     u8 *segment = reserve(0, PASSES_AT + (2ull << 32));
     if (!segment || failed(KERNEL(SYS_arch_prctl, ARCH_SET_GS, segment))) return false;
     scratch = (struct Scratch *)segment, scratch->call_out = (u64)call_out;
-    cache = (struct Cache *)(segment + CACHE_AT), sites = cache->sites, passes = segment + PASSES_AT;
+    cache = (struct Cache *)(segment + CACHE_AT), sites = cache->sites,
+    passes = segment + PASSES_AT;
     return map_cache(MAP_PRIVATE | MAP_ANONYMOUS, -1) && (empty_cache(false), true);
 }
