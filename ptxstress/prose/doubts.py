@@ -1,15 +1,18 @@
 """Why a run is inconclusive and what would settle it, a sentence or two for each doubt."""
 
 import math
+from dataclasses import replace
 
 from ptxstress.compilers.registry import abilities
 from ptxstress.model.conclusion import Cause, Doubt, Reason
 from ptxstress.model.results import Result
+from ptxstress.model.settings import Settings
 from ptxstress.model.words import count, join
 from ptxstress.stress.record import Record
 from ptxstress.worker.machine import MEMORY_VARIABLE
 
 _NAMED = 4
+_MORE = 1.5
 _SENTENCES: dict[Reason | Cause, str] = {
     "interrupted": "The run was interrupted, so these results are partial.",
     "machine": "A process ran out of memory or was killed from outside, which says nothing of the "
@@ -64,6 +67,7 @@ _FOR_PROGRAMS: dict[Reason | Cause, str] = {
 
 
 def sentence(doubt: Doubt, result: Result, record: Record | None) -> str:
+    doubt = _beyond(doubt, result.settings)
     if doubt.reason in ("search-gap", "open-state", "unwatched"):
         assert record
         return _search_gap(doubt, record)
@@ -76,6 +80,16 @@ def sentence(doubt: Doubt, result: Result, record: Record | None) -> str:
             amount = f"Pass --runs {_round_up(doubt.compiles / len(record.runner.subjects))}."
     paths = join(doubt.paths, _NAMED)
     return text.format(paths=paths, have=doubt.have, want=doubt.want, amount=amount)
+
+
+def _beyond(doubt: Doubt, failed: Settings) -> Doubt:
+    """An estimate may be too low, so the budget advised is well above the one that fell short."""
+    seconds, compiles = doubt.seconds, doubt.compiles
+    if seconds and failed.time:
+        seconds = max(seconds, _MORE * failed.time)
+    if compiles and failed.compiles:
+        compiles = max(compiles, math.ceil(_MORE * failed.compiles))
+    return replace(doubt, seconds=seconds, compiles=compiles)
 
 
 def _search_gap(doubt: Doubt, record: Record) -> str:
