@@ -73,6 +73,9 @@ class Cut:
     is_serial: bool = False
     """Nothing before it conflicts, so it only swaps the order of two whole turns. One that would
     show a data race does not count as such."""
+    is_a_late_wake: bool = False
+    """Its thread has had to wait here, and the cut only lets the thread that woke it run on. In a
+    real process that takes no preemption."""
 
     @property
     def preemption(self) -> Preemption:
@@ -125,16 +128,23 @@ class _Predictor:
         """For each access, whether its thread has just been preempted, and so is already last."""
         self._by_location: defaultdict[int, list[int]] = defaultdict(list)
         self._operations: list[int] = []
+        self._wakes: set[int] = set()
         self._last_writes: defaultdict[Section, deque[int]] = defaultdict(
             lambda: deque(maxlen=_FLAGS_KEPT)
         )
         self._visits: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
         locks = {(s.lock, s.kind) for held in set(locksets) for s in held}
         depth, aside = 0, None
+        blocked: set[int] = set()
         needs: defaultdict[int, set[int]] = defaultdict(set)
         for index, access in enumerate(accesses):
             self._depths.append(depth)
             self._is_aside.append(access.thread == aside)
+            if access.kind == Kind.BLOCKED:
+                blocked.add(access.thread)
+            elif access.thread in blocked or access.is_after_a_wait:
+                blocked.discard(access.thread)
+                self._wakes.update([index] * (access.kind in (Kind.ACQUIRE, Kind.SHARE)))
             if access.kind == Kind.PREEMPTED:
                 depth, aside = depth + 1, access.thread
             elif not (access.is_internal and (access.location, "lock") in locks):
@@ -166,11 +176,13 @@ class _Predictor:
             turns.add(turn)
             waits = any(conflict.manner == "waiting" for conflict in cut.conflicts)
             meets = any(each.has_bare_write and each.manner == "plain" for each in cut.conflicts)
-            cut.is_serial = is_first and cut.moment == "before" and not (waits or meets)
+            cut.is_a_late_wake = cut.index in self._wakes and cut.depth > 0
+            is_needed = waits or meets or cut.is_a_late_wake
+            cut.is_serial = is_first and cut.moment == "before" and not is_needed
         return found
 
     def _add(self, at: int, conflict: Conflict, moment: Literal["before", "within"]) -> None:
-        if at < len(self._accesses) and not self._is_aside[at] and self._accesses[at].can_preempt:
+        if at < len(self._accesses) and not self._is_aside[at]:
             if (at, moment) not in self._cuts:
                 self._cuts[at, moment] = Cut(at, self._accesses[at], moment, self._depths[at])
             self._cuts[at, moment].conflicts.append(conflict)
@@ -231,8 +243,7 @@ class _Predictor:
             )
             self._add(flag, probe._replace(covers=first.state), "before")
             return
-        can_hoist = section and self._accesses[section.start].can_preempt
-        self._add(section.start if section and can_hoist else index, conflict, "before")
+        self._add(section.start if section else index, conflict, "before")
         if section and section.kind == "claim":
             self._add(section.end, conflict._replace(manner="probe", lasts=False), "before")
         elif not section and first.kind == Kind.UPDATE and second.changes:

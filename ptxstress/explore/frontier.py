@@ -29,6 +29,7 @@ class Earlier(NamedTuple):
     is_unlocked: bool
     has_bare_write: bool
     is_the_librarys: bool
+    is_a_late_wake: bool
 
     def is_combined_with(self, conflict: Conflict) -> bool:
         """A second preemption shows more than it does alone only if the first leaves something half
@@ -125,13 +126,18 @@ class Frontier:
         code = {self._cases.instruction(each.first.site, each.first.state) for each in conflicts}
         is_unreached = not code <= self._reached
         self._reached |= code
-        if cut.depth >= _PREEMPTIONS:
+        if cut.depth == _PREEMPTIONS and lineage[-1].is_a_late_wake:  # which does not count
+            combined = (c for c in conflicts if all(e.is_combined_with(c) for e in lineage))
+            earlier = tuple(each.case for each in lineage)
+            goals = {(earlier, case, self._against(each), is_same) for each in combined}
+        elif cut.depth >= _PREEMPTIONS:
             goals = (
                 {(case, "beyond")} if is_unreached and not conflicts[0].is_the_librarys else set()
             )
         elif lineage:
             combined = filter(lineage[-1].is_combined_with, conflicts)
-            goals = {(lineage[-1].case, case, self._against(each), is_same) for each in combined}
+            both = lineage[-1].case, case, cut.is_a_late_wake
+            goals = {(both, self._against(each), is_same) for each in combined}
         else:
             goals = {goal for each in conflicts for goal in self._goals(schedule, each)}
         if parent.are_alike and not lineage and not any(each.in_set_ups[0] for each in conflicts):
@@ -145,6 +151,7 @@ class Frontier:
             any(each.manner in _UNLOCKED and not each.is_the_librarys for each in cut.conflicts),
             any(each.has_bare_write for each in cut.conflicts),
             all(each.is_the_librarys for each in cut.conflicts),
+            cut.is_a_late_wake,
         )
         return Candidate(
             replace(schedule, preemptions=(*schedule.preemptions[: cut.depth], cut.preemption)),

@@ -68,7 +68,8 @@ class Access(NamedTuple):
     """It adds to the location, and its thread never learns the sum."""
     is_try: bool = False
     is_free: bool = False
-    can_preempt: bool = True
+    is_after_a_wait: bool = False
+    """It takes the lock back after a wait on a condition."""
 
     @property
     def changes(self) -> bool:

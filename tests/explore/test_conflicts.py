@@ -90,6 +90,16 @@ def test_a_try_is_made_to_fail():
     assert places(accesses) == [(1, "before")]
 
 
+def test_a_thread_that_had_to_wait_may_be_woken_late():
+    def late_wakes(*waiting):
+        first = [(1, Kind.ACQUIRE, LOCK), (1, Kind.PREEMPTED, 2), *waiting, (1, Kind.RELEASE, LOCK)]
+        accesses = run(*first, *locked(2, *scratch(2, 7)), *locked(1, *scratch(1, 5)))
+        return [cut.access.kind for cut in cuts(accesses) if cut.is_a_late_wake]
+
+    assert late_wakes((2, Kind.BLOCKED, LOCK)) == [Kind.ACQUIRE]
+    assert late_wakes() == []
+
+
 def test_a_claim_is_probed_from_inside_since_it_may_be_no_lock():
     def claimed(job):
         return [(job, Kind.ATOMIC, FLAG, 1), *scratch(job, job), (job, Kind.WRITE, FLAG, 0)]

@@ -32,6 +32,8 @@ QUICK = {
     "stale-hit",
 }
 QUICK_TWINS = {"scoped-option", "stale-hit", "library-calls"}
+SEEDS = [*range(1, 43), 170]
+"""The last takes a thread that is woken, and then runs late."""
 STARTS_PROGRAMS = {"localtime-stamp"}
 
 
@@ -107,7 +109,7 @@ def test_a_compiler_that_is_linked_to_jemalloc_is_traced(locate, function, racy)
 
 @pytest.mark.parametrize(
     "seed",
-    [pytest.param(n, marks=[pytest.mark.slow] * (n not in (2, 3, 34))) for n in range(1, 43)],
+    [pytest.param(n, marks=[pytest.mark.slow] * (n not in (2, 3, 34))) for n in SEEDS],
 )
 def test_a_generated_compiler_gets_its_true_verdict(tmp_path, seed):
     generated = case("c", seed)

@@ -23,7 +23,7 @@ _FLAGS: list[tuple[bool, bool, bool, bool]] = [
         bool(n & wire.ONLY_COUNTS),
         bool(n & wire.IS_TRY),
         bool(n & wire.IS_FREE),
-        not n & wire.IS_AFTER_WAIT,
+        bool(n & wire.IS_AFTER_WAIT),
     )
     for n in range(256)
 ]

@@ -100,6 +100,15 @@ static bool is_unseen(u64 from) {
     return scratch->caller & FOR_PYTHON || current->quiet || flags_at(from) & LOADER;
 }
 
+/* After a wait, another thread may get the mutex first. To let a schedule choose that, the woken
+ * thread gives it up once more. */
+static void take_again(u64 from, void *mutex) {
+    quietly(ORIGINAL_OF(pthread_mutex_unlock), mutex, 0, 0, 0);
+    before(from, mutex, ACQUIRE);
+    quietly(ORIGINAL_OF(pthread_mutex_lock), mutex, 0, 0, 0);
+    note(from, mutex, ACQUIRE, IS_AFTER_WAIT);
+}
+
 static int operate(Function original, enum Kind kind, u8 flags, u64 from, void *object, void *b,
                    void *c, void *d) {
     if (is_unseen(from)) return quietly(original, object, b, c, d);
@@ -107,7 +116,7 @@ static int operate(Function original, enum Kind kind, u8 flags, u64 from, void *
     if (kind != ACQUIRE && kind != SHARE) note(from, object, kind, 0);
     if (kind == WAIT) note(from, b, RELEASE, 0);
     int result = quietly(original, object, b, c, d);
-    if (kind == WAIT) note(from, b, ACQUIRE, IS_AFTER_WAIT);
+    if (kind == WAIT) take_again(from, b);
     if (kind == ACQUIRE || kind == SHARE)
         note(from, object, result && result != EOWNERDEAD ? TRY_FAILED : kind, flags);
     return result;
