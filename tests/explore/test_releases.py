@@ -91,6 +91,14 @@ def test_warnings_go_to_an_unguarded_stream_that_does_the_ptx_no_harm(runner):
     assert (located.races, located.audit.status, located.traced) == ((), "complete", {0, 1, 2})
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("spec", ["19", "20"])
+def test_a_kernel_that_only_a_reused_address_makes_is_no_failure(runner, spec):
+    module = Module("dead.ll", (CORPUS / "dead-kernel.ll").read_bytes(), passes="default<O2>")
+    located = locate(runner(spec, [module]))
+    assert (located.unexplained, located.audit.reason, located.traced) == ((), None, {0})
+
+
 @pytest.fixture
 def schedule():
     """The one in a released bundle, which must go on failing."""

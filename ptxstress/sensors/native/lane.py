@@ -16,6 +16,7 @@ from ptxstress.model.schedule import USED_THREADS, Compile, Published, Schedule,
 from ptxstress.sensors.accesses import Run
 from ptxstress.sensors.native import wire
 from ptxstress.sensors.native.harness import Serve
+from ptxstress.sensors.native.heap_effects import HeapEffects
 from ptxstress.sensors.native.layout import Layout, Libraries
 from ptxstress.sensors.native.outcomes import Outcomes
 from ptxstress.sensors.native.protocol import Ended, Leave, Load, Phase, Snapshot
@@ -51,10 +52,16 @@ class Conditions:
 
 
 class Lane:
-    def __init__(self, runner: Runner, modules: Mapping[int, Module], libraries: Libraries) -> None:
+    def __init__(
+        self,
+        runner: Runner,
+        modules: Mapping[int, Module],
+        libraries: Libraries,
+        heap_effects: HeapEffects,
+    ) -> None:
         self._runner = runner
         self._report, self.layout = Report(), Layout(libraries)
-        self._outcomes = Outcomes(runner, self._report, self.layout)
+        self._outcomes = Outcomes(runner, self._report, self.layout, heap_effects)
         self._setup = Serve(runner.toolchain, runner.options, modules, self._report.descriptor)
         self._depth = 0
         """0 before it serves, 1 with nothing loaded, 2 with the toolchain, 3 with a warm-up."""

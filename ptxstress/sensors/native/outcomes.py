@@ -9,11 +9,12 @@ from ptxstress.model.words import join
 from ptxstress.sensors.accesses import Access, Deadlock, Run
 from ptxstress.sensors.errors import MachineUnfit, Untraceable
 from ptxstress.sensors.native import names
+from ptxstress.sensors.native.heap_effects import HeapEffects
 from ptxstress.sensors.native.layout import Layout, State
 from ptxstress.sensors.native.protocol import Ended, Phase
 from ptxstress.sensors.native.report import Report, Stopped
 from ptxstress.sensors.native.wire import Ending
-from ptxstress.trials import classifier, kernels
+from ptxstress.trials import classifier
 from ptxstress.trials.classifier import Observation
 from ptxstress.trials.runner import Runner
 from ptxstress.worker.death import Death, from_status
@@ -34,8 +35,11 @@ class Killed(MachineUnfit):
 
 
 class Outcomes:
-    def __init__(self, runner: Runner, report: Report, layout: Layout) -> None:
+    def __init__(
+        self, runner: Runner, report: Report, layout: Layout, heap_effects: HeapEffects
+    ) -> None:
         self._runner, self._report, self._layout = runner, report, layout
+        self._heap_effects = heap_effects
         self._printed = ""
 
     def begin(self, printed: str) -> None:
@@ -82,21 +86,14 @@ class Outcomes:
             if head.ending == Ending.DEADLOCK:
                 locks = (self._state(each.awaited, accesses) for each in threads if each.awaited)
                 run = replace(run, deadlock=Deadlock(tuple(dict.fromkeys(locks))))
-        failures = (each for each in seen if each.failed and not self._mends_the_baseline(each))
-        return replace(run, failures=tuple(failures))
+        failed, explain = (each for each in seen if each.failed), self._heap_effects.explain
+        return replace(
+            run, failures=tuple(f for f in failed if not explain(f, run.preemptions > 0))
+        )
 
     def _refuse_if_killed(self, seen: Observation) -> None:
         if seen.kind in MACHINE_KINDS:
             raise Killed("a traced process", seen)
-
-    def _mends_the_baseline(self, seen: Observation) -> bool:
-        """A baseline's false kernel comes of a reused address, and the agent has another heap."""
-        subject = self._runner.subjects[seen.module]
-        return (
-            seen.outcome == "different"
-            and bool(kernels.undeclared(subject.text, subject.ptx))
-            and not kernels.undeclared(subject.text, seen.output or "")
-        )
 
     def _death(self, status: int, printed: str, accesses: list[Access], unwinds: bool) -> Death:
         head, threads = self._report.head, self._report.threads()

@@ -17,6 +17,7 @@ from ptxstress.model.schedule import Compile, Place, Schedule, Variable
 from ptxstress.sensors.accesses import Outside, Run
 from ptxstress.sensors.errors import MachineUnfit, OutOfTime, Untraceable
 from ptxstress.sensors.native import wire
+from ptxstress.sensors.native.heap_effects import HeapEffects
 from ptxstress.sensors.native.lane import Conditions, Lane, Talk
 from ptxstress.sensors.native.layout import Libraries, State
 from ptxstress.sensors.native.names import Names
@@ -54,10 +55,11 @@ class Session:
         """The time of the monotonic clock after which it raises OutOfTime."""
         self._modules = list(modules)
         sent = {module: runner.subjects[module].module for module in modules}
+        heap_effects = HeapEffects(runner)
         with ExitStack() as cleanup:
             self.lanes: list[Lane] = []
             for _ in range(min(machine.cores(), _MOST_LANES)):
-                self.lanes.append(Lane(runner, sent, self.libraries))
+                self.lanes.append(Lane(runner, sent, self.libraries, heap_effects))
                 cleanup.callback(self.lanes[-1].close)
             self._cleanup = cleanup.pop_all()
 

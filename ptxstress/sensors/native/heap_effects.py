@@ -1,0 +1,32 @@
+"""Tells the outputs that only the agent's heap has changed.
+
+LLVM 19 and 20 take a function for a kernel if it gets the address of one that was deleted. The
+agent has its own allocator, so that may happen under it and not in the baseline, or the other way
+round. What a module then gives with no preemption serves as a second baseline.
+"""
+
+from collections import defaultdict
+
+from ptxstress.ptx.baseline import Baseline
+from ptxstress.trials import kernels
+from ptxstress.trials.classifier import Observation
+from ptxstress.trials.runner import Runner
+
+
+class HeapEffects:
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self._baselines: defaultdict[int, list[Baseline]] = defaultdict(list)
+
+    def explain(self, failure: Observation, was_preempted: bool) -> bool:
+        subject, output = self._runner.subjects[failure.module], failure.output
+        if not output:
+            return False
+        known = self._baselines[failure.module]
+        if any(baseline.classify(output) != "different" for baseline in known):
+            return True
+        before, after = (kernels.undeclared(subject.text, ptx) for ptx in (subject.ptx, output))
+        if was_preempted or before == after:
+            return False
+        known.append(Baseline(output, self._runner.ignore_names))
+        return True
