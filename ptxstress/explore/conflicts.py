@@ -128,23 +128,18 @@ class _Predictor:
         """For each access, whether its thread has just been preempted, and so is already last."""
         self._by_location: defaultdict[int, list[int]] = defaultdict(list)
         self._operations: list[int] = []
-        self._wakes: set[int] = set()
+        self._wakes = _wakes(accesses)
+        self._resumptions = _resumptions(accesses)
         self._last_writes: defaultdict[Section, deque[int]] = defaultdict(
             lambda: deque(maxlen=_FLAGS_KEPT)
         )
         self._visits: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
         locks = {(s.lock, s.kind) for held in set(locksets) for s in held}
         depth, aside = 0, None
-        blocked: set[int] = set()
         needs: defaultdict[int, set[int]] = defaultdict(set)
         for index, access in enumerate(accesses):
             self._depths.append(depth)
             self._is_aside.append(access.thread == aside)
-            if access.kind == Kind.BLOCKED:
-                blocked.add(access.thread)
-            elif access.thread in blocked or access.is_after_a_wait:
-                blocked.discard(access.thread)
-                self._wakes.update([index] * (access.kind in (Kind.ACQUIRE, Kind.SHARE)))
             if access.kind == Kind.PREEMPTED:
                 depth, aside = depth + 1, access.thread
             elif not (access.is_internal and (access.location, "lock") in locks):
@@ -182,7 +177,7 @@ class _Predictor:
         return found
 
     def _add(self, at: int, conflict: Conflict, moment: Literal["before", "within"]) -> None:
-        if at < len(self._accesses) and not self._is_aside[at]:
+        if at < len(self._accesses) and not (self._is_aside[at] or at in self._resumptions):
             if (at, moment) not in self._cuts:
                 self._cuts[at, moment] = Cut(at, self._accesses[at], moment, self._depths[at])
             self._cuts[at, moment].conflicts.append(conflict)
@@ -313,6 +308,31 @@ class _Predictor:
             self._add(
                 at, Conflict(first, second, "waiting", index, in_set_ups=in_set_ups), "before"
             )
+
+
+def _wakes(accesses: Sequence[Access]) -> set[int]:
+    """The indices at which a thread gets a lock after it has had to wait."""
+    found, blocked = set(), set[int]()
+    for index, access in enumerate(accesses):
+        if access.kind == Kind.BLOCKED:
+            blocked.add(access.thread)
+        elif access.thread in blocked or access.is_after_a_wait:
+            blocked.discard(access.thread)
+            if access.kind in (Kind.ACQUIRE, Kind.SHARE):
+                found.add(index)
+    return found
+
+
+def _resumptions(accesses: Sequence[Access]) -> set[int]:
+    """The indices of the accesses at which a thread was preempted. To cut there once more would
+    only undo the preemption that let it go on."""
+    found, standing = set(), set[tuple[int, object, int]]()
+    for index, access in enumerate(accesses):
+        if access.kind == Kind.PREEMPTED:
+            standing.add((access.thread, access.site, access.hit))
+        elif standing and (access.thread, access.site, access.hit) in standing:
+            found.add(index)
+    return found
 
 
 def _is_a_bare_write(access: Access, held: Lockset) -> bool:

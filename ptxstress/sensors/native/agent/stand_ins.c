@@ -103,6 +103,7 @@ static bool is_unseen(u64 from) {
 /* After a wait, another thread may get the mutex first. To let a schedule choose that, the woken
  * thread gives it up once more. */
 static void take_again(u64 from, void *mutex) {
+    scratch->caller = 0; /* the wait may have outlasted the cache, which numbers the callers */
     quietly(ORIGINAL_OF(pthread_mutex_unlock), mutex, 0, 0, 0);
     before(from, mutex, ACQUIRE);
     quietly(ORIGINAL_OF(pthread_mutex_lock), mutex, 0, 0, 0);
