@@ -135,7 +135,7 @@ class Frontier:
                 {(case, "beyond")} if is_unreached and not conflicts[0].is_the_librarys else set()
             )
         elif lineage:
-            combined = filter(lineage[-1].is_combined_with, conflicts)
+            combined = (each for each in conflicts if lineage[-1].is_combined_with(each))
             both = lineage[-1].case, case, cut.is_a_late_wake
             goals = {(both, self._against(each), is_same) for each in combined}
         else:

@@ -191,6 +191,7 @@ class Survey:
         """Leaves out what is written only in set-ups that the compile has waited for."""
         touches: set[Touch] = set()
         hits: defaultdict[tuple[Site, int], int] = defaultdict(int)
+        seen: defaultdict[tuple[Site, int], int] = defaultdict(int)  # less the repeats
         places: defaultdict[tuple[Site, Hashable], set[int]] = defaultdict(set)
         passed: set[int] = set()
         values: defaultdict[Mark, set[int]] = defaultdict(set)
@@ -232,9 +233,10 @@ class Survey:
             elif self._set_ups.get(location, {0}) <= passed:
                 continue
             hits[site, location] += 1 + access.repeats
+            seen[site, location] += 1
             if location in (kept := places[site, access.state]) or len(kept) < _LOCATIONS_KEPT:
                 kept.add(location)
-                if hits[site, location] <= _LOCATIONS_KEPT:
+                if seen[site, location] <= _LOCATIONS_KEPT:
                     is_locked = protects_a_write(held) if kind != Kind.READ else bool(held)
                     touch = Touch(
                         location if is_lasting(location) else (process, location),

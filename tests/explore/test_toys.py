@@ -18,6 +18,7 @@ NAMED = {
     "trylock-skips-retarget": "subtarget",
     "mapped-arena-reset": "an object reached from arena",
     "stale-hit": "last_result",
+    "counted-in-a-loop": "depth",
     "thread-id-in-a-global": "helper",
     "kernel-fills-a-global": "status",
     "early-flush": "an object reached from entry",
@@ -30,6 +31,7 @@ QUICK = {
     "trylock-skips-retarget",
     "mapped-arena-reset",
     "stale-hit",
+    "counted-in-a-loop",
 }
 QUICK_TWINS = {"scoped-option", "stale-hit", "library-calls"}
 SEEDS = [*range(1, 43), 170]

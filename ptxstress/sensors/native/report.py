@@ -97,7 +97,7 @@ class Report:
             thread, _, job, number, flags, size, boundaries, into,
         ) in wire.EVENT.iter_unpack(events):  # fmt: skip
             kind, party, site = _KINDS[number], job or 3 + thread, sites(pc, caller)
-            rest = hit, repeats, address - into if flags & wire.IS_OWN else 0, *_FLAGS[flags]
+            own_address = address - into if flags & wire.IS_OWN else 0
             for offset, length, shift, mask in _parts(number, address % 8, size, boundaries):
                 location, state = cells(address + offset, root, length)
                 if flags & wire.IS_GUARD:
@@ -119,7 +119,10 @@ class Report:
                         old,
                         new,
                         site.is_runtime and state.is_runtimes,
-                        *rest,
+                        hit,
+                        repeats,
+                        own_address,
+                        *_FLAGS[flags],
                     )
                 )
         return found
