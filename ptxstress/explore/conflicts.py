@@ -72,7 +72,7 @@ class Cut:
     conflicts: list[Conflict] = field(default_factory=list)
     is_serial: bool = False
     """Nothing before it conflicts, so it only swaps the order of two whole turns. One that would
-    show a data race does not count as such."""
+    show a data race does not count as such, and one at which a thread resumes does."""
     is_a_late_wake: bool = False
     """Its thread has had to wait here, and the cut only lets the thread that woke it run on. In a
     real process that takes no preemption."""
@@ -174,10 +174,11 @@ class _Predictor:
             cut.is_a_late_wake = cut.index in self._wakes and cut.depth > 0
             is_needed = waits or meets or cut.is_a_late_wake
             cut.is_serial = is_first and cut.moment == "before" and not is_needed
+            cut.is_serial |= cut.index in self._resumptions
         return found
 
     def _add(self, at: int, conflict: Conflict, moment: Literal["before", "within"]) -> None:
-        if at < len(self._accesses) and not (self._is_aside[at] or at in self._resumptions):
+        if at < len(self._accesses) and not self._is_aside[at]:
             if (at, moment) not in self._cuts:
                 self._cuts[at, moment] = Cut(at, self._accesses[at], moment, self._depths[at])
             self._cuts[at, moment].conflicts.append(conflict)

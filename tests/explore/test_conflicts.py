@@ -100,6 +100,15 @@ def test_a_thread_that_had_to_wait_may_be_woken_late():
     assert late_wakes() == []
 
 
+def test_a_thread_is_not_cut_where_it_resumes_but_is_at_its_next_access():
+    accesses = run(
+        *[(1, Kind.PREEMPTED, 1), (2, Kind.ATOMIC, 1, 1), (2, Kind.PREEMPTED, 1)],
+        *[(1, Kind.ATOMIC, 1, 2), (1, Kind.ATOMIC, 1, 3), (2, Kind.ATOMIC, 1, 4)],
+    )
+    accesses[3] = accesses[3]._replace(site=accesses[0].site)
+    assert places(accesses) == [(4, "before")]
+
+
 def test_a_claim_is_probed_from_inside_since_it_may_be_no_lock():
     def claimed(job):
         return [(job, Kind.ATOMIC, FLAG, 1), *scratch(job, job), (job, Kind.WRITE, FLAG, 0)]
