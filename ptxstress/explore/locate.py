@@ -27,7 +27,7 @@ from ptxstress.sensors.native.session import Session
 from ptxstress.trials.classifier import Observation
 from ptxstress.trials.runner import Runner, Subject
 
-_LEAST_SECONDS = 900.0
+_LEAST_SECONDS = 1800.0
 """Several times what LLVM takes on the corpus, so that a busy machine gives the same answer."""
 _SLOWDOWN = 8
 _RECORDINGS = 4
