@@ -1,4 +1,4 @@
-"""The order in which schedules run. It changes how soon a race is found, and never whether."""
+"""The order in which schedules run. The likeliest come first, in case the time runs out."""
 
 import heapq
 import itertools

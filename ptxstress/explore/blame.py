@@ -105,7 +105,15 @@ class Blame:
 
     def passes(self, schedule: Schedule, conditions: Conditions, times: int = 1) -> bool:
         runs = self._session.force([schedule] * times, conditions)
-        return not any(run.stalled or self.unexcused(schedule, run) for run in runs)
+        return all(self._has_passed(schedule, run) for run in runs)
+
+    def passing_run(self, schedule: Schedule) -> Run | None:
+        """Its run in the compiler as it is, unless that fails."""
+        [run] = self._session.force([schedule], Conditions(is_thorough=not schedule.rounds))
+        return run if self._has_passed(schedule, run) else None
+
+    def _has_passed(self, schedule: Schedule, run: Run) -> bool:
+        return not (run.stalled or self.unexcused(schedule, run))
 
     def cures(self, broken: Breakage) -> dict[LockScope, bool]:
         """Whether the schedule passes under each lock, up to the narrowest under which it does."""

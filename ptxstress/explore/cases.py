@@ -6,10 +6,9 @@ from collections.abc import Hashable, Iterable
 from ptxstress.explore.paths import Path
 from ptxstress.explore.survey import Sample, Touch
 from ptxstress.model.schedule import Place
-from ptxstress.sensors.accesses import Site
+from ptxstress.sensors.accesses import SMALLEST_ADDRESS, Site
 
 _FEW_VALUES = 8
-_SMALL = 1 << 32
 _FAMILY = 8
 
 
@@ -24,17 +23,21 @@ class Cases:
         for touch in touches:
             values[touch.site].add(touch.value)
             if touch.writes:
-                written[touch.location].add(_SMALL if _creates(touch) else touch.value)
+                written[touch.location].add(SMALLEST_ADDRESS if _creates(touch) else touch.value)
         uneven = {touch.location for touch in touches if touch.changes and not touch.is_a_step}
         counts = {where for where, its in written.items() if len(its) > 2 and where not in uneven}
         self._settings = {
-            site for site, its in values.items() if len(its) <= _FEW_VALUES and max(its) < _SMALL
+            site
+            for site, its in values.items()
+            if len(its) <= _FEW_VALUES and max(its) < SMALLEST_ADDRESS
         } - {touch.site for touch in touches if touch.location in counts}
         self._families = _families(touches)
         self._varying = {
             touch.state for touch in touches if len(written[touch.location]) > 1
         } - self._families.keys()
-        self._numbers = self._varying - {touch.state for touch in touches if touch.value >= _SMALL}
+        self._numbers = self._varying - {
+            touch.state for touch in touches if touch.value >= SMALLEST_ADDRESS
+        }
         self._options = self._numbers - {
             touch.state for touch in touches if touch.only_counts or touch.location in counts
         }
@@ -51,7 +54,7 @@ class Cases:
             return family, site.instruction == family, bool(value)
         if is_coarse:
             return site.instruction
-        return (site, value) if site in self._settings and value < _SMALL else site
+        return (site, value) if site in self._settings and value < SMALLEST_ADDRESS else site
 
     def instruction(self, site: Site, state: Hashable) -> Hashable:
         """A case that takes no account of values or callers."""
@@ -81,7 +84,7 @@ class Cases:
 def _creates(touch: Touch) -> bool:
     """Whether it fills an empty pointer under a lock. Where the object lies is not a value of its
     own, though it differs from one process to the next."""
-    return touch.is_from_zero and touch.value >= _SMALL and not touch.is_bare
+    return touch.is_from_zero and touch.value >= SMALLEST_ADDRESS and not touch.is_bare
 
 
 def _families(touches: set[Touch]) -> dict[Hashable, Place]:

@@ -11,13 +11,11 @@ from ptxstress.judgement.schedules import class_of
 from ptxstress.model.evidence import StateEvidence
 from ptxstress.model.shared_state import STATE_CLASSES, Access, SharedState, StateClass
 from ptxstress.sensors import accesses
-from ptxstress.sensors.accesses import Kind, Site
+from ptxstress.sensors.accesses import SMALLEST_ADDRESS, Kind, Site
 from ptxstress.sensors.native.layout import State
 from ptxstress.sensors.native.names import Names
 
 _ROWS_A_TURN, _TURNS = 2, 4
-_ADDRESSES = 1 << 32
-"""From here up a value is a pointer or packed bytes, whose digits tell a reader nothing."""
 _ACTIONS = {
     Kind.READ: "reads",
     Kind.ACQUIRE: "locks",
@@ -158,7 +156,9 @@ def interleaving(
                 _ACTIONS.get(access.kind, "writes"),
                 names.frame(access.site).function,
             )
-            has_value = is_one_word and access.kind <= Kind.ATOMIC and access.after < _ADDRESSES
+            has_value = (
+                is_one_word and access.kind <= Kind.ATOMIC and access.after < SMALLEST_ADDRESS
+            )
             row = Access(
                 "A" if access.job == 1 else "B",
                 action,

@@ -68,8 +68,8 @@ class Candidate:
     """Its two modules leave one value somewhere, which makes them a case of their own."""
     expected: frozenset[Site] = frozenset()
     """For a run in sequence: the instructions that the survey expects to be in a conflict."""
-    is_only_for_states: bool = False
-    """For a run in sequence: it has nothing to show but conflicts on its ``states``."""
+    is_for_locks: bool = True
+    """For a run in sequence: it may show more than conflicts on its ``states``."""
     misses: int = 0
     """How many of its runs have ended without coming to all of its preemptions."""
 

@@ -62,7 +62,7 @@ class Scenes:
         cold = by_sample.pop(0, [])
         for its in by_sample.values():
             warm_up = self._warm_up(its)
-            for each in [warm_up[:-1], warm_up] if its[0].is_periodic else [warm_up]:
+            for each in [warm_up[:-1], warm_up][-warm_ups_of(its[0]) :]:
                 if each:
                     yield self._warm_ups.setdefault(each, each), its
                 else:
@@ -120,6 +120,11 @@ class Scenes:
         new = next((module for module in self._seconds if module not in met), None)
         others += [new] if new is not None and self.is_quick([Compile(new)]) else []
         return replace(schedule, afterwards=tuple(dict.fromkeys([*others, *own])))
+
+
+def warm_ups_of(pair: Pair) -> int:
+    """A periodic pair also runs one compile earlier in its history."""
+    return 2 if pair.is_periodic and pair.sample.position else 1
 
 
 def _milestones(samples: Sequence[Sample]) -> defaultdict[int, list[int]]:

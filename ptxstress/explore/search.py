@@ -16,7 +16,7 @@ from ptxstress.explore.cases import Cases
 from ptxstress.explore.findings import Findings, Proof
 from ptxstress.explore.frontier import Candidate, Frontier
 from ptxstress.explore.pairing import Pair, pairs
-from ptxstress.explore.scenes import Scenes, WarmUp
+from ptxstress.explore.scenes import Scenes, WarmUp, warm_ups_of
 from ptxstress.explore.sections import Lockset, locksets
 from ptxstress.explore.survey import Survey
 from ptxstress.judgement.schedules import weigh_suspect
@@ -67,14 +67,12 @@ class Search:
 
     def run(self) -> None:
         chosen = [p for p in pairs(self._survey.samples, self._cases) if self._is_wanted(p.states)]
-        waiting = {id(pair) for pair in chosen}
         for pair in chosen:
-            self._found.plan(pair.states, pair.bare_states)
+            self._found.plan(pair.states, pair.bare_states, warm_ups_of(pair))
         self._found.is_planned = True
         for warm_up, its in self._scenes.group(chosen):
             for pair in its:
-                self._found.plan(pair.states, pair.bare_states, -(id(pair) in waiting))
-                waiting.discard(id(pair))
+                self._found.plan(pair.states, pair.bare_states, -1)
             self._explore(each for pair in its for each in _in_sequence(pair, warm_up))
         if not self._found.proofs and not self._goal:
             self._cross_check()
@@ -153,7 +151,7 @@ class Search:
                 found.plan(candidate.states, candidate.bare_states, -1)
 
     def _is_settled(self, candidate: Candidate) -> bool:
-        has_no_other_end = bool(candidate.cut) or candidate.is_only_for_states
+        has_no_other_end = bool(candidate.cut) or not candidate.is_for_locks
         return has_no_other_end and self._frontier.settled >= candidate.states
 
     def _force(self, candidate: Candidate, lane: Lane) -> Talk[tuple[Candidate, Run]]:
@@ -219,7 +217,7 @@ class Search:
             self._tick(candidate)
         elif self._conditions.private and self._blame.passes(candidate.schedule, self._conditions):
             self._queue.add(candidate)  # it ran before a known race was taken out
-        elif self._conditions.private and (real := self._passing_run(candidate.schedule)):
+        elif self._conditions.private and (real := self._blame.passing_run(candidate.schedule)):
             self._take(candidate, real)  # the private copy of a part broke the whole
         elif self._is_in_a_known_race(run):
             self._in_a_known_race += 1
@@ -227,11 +225,6 @@ class Search:
         else:
             self._note(candidate, run)
             self._prove(Breakage(candidate, run, min(failures, key=rank), self._conditions))
-
-    def _passing_run(self, schedule: Schedule) -> Run | None:
-        """Its run in the compiler as it is, unless that fails."""
-        [run] = self._session.force([schedule], Conditions(is_thorough=not schedule.rounds))
-        return None if self._blame.unexcused(schedule, run) else run
 
     def _is_in_a_known_race(self, run: Run) -> bool:
         """Whether the two compiles' accesses to state that is known to be racy are interleaved."""
@@ -292,7 +285,7 @@ def _in_sequence(pair: Pair, warm_up: WarmUp) -> Iterator[Candidate]:
             pair.bare_states,
             are_alike=pair.are_alike,
             expected=pair.expected if schedule.first == pair.sample.compile else frozenset(),
-            is_only_for_states=not pair.is_for_locks,
+            is_for_locks=pair.is_for_locks,
         )
 
 

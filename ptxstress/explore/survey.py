@@ -18,7 +18,7 @@ from ptxstress.explore.paths import Path, paths
 from ptxstress.explore.sections import Lockset, is_in_a_set_up, locksets, protects_a_write
 from ptxstress.explore.states import States
 from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Compile
-from ptxstress.sensors.accesses import Kind, Outside, Run, Site
+from ptxstress.sensors.accesses import SMALLEST_ADDRESS, Kind, Outside, Run, Site
 from ptxstress.sensors.native.lane import Lane, Talk
 from ptxstress.sensors.native.layout import is_lasting
 from ptxstress.sensors.native.session import Session
@@ -30,7 +30,6 @@ _HISTORY_SECONDS = 3.0
 _CALM = 20
 _LOCATIONS_KEPT = 16
 """For each instruction and piece of state. That is enough to find two compiles that meet."""
-_SMALL = 1 << 32
 _QUICK = 2
 """A quick module takes at most so many times what the quickest does that changes something."""
 
@@ -224,7 +223,7 @@ class Survey:
                 continue
             if kind != Kind.READ:
                 self._written.add(location)
-                could_be_a_key = access.after < _SMALL and not access.only_counts
+                could_be_a_key = access.after < SMALLEST_ADDRESS and not access.only_counts
                 if could_be_a_key and not (is_in_a_set_up(held) or access.is_internal):
                     values[site, access.state, -1].add(access.after)
                 self._set_ups[location].add(

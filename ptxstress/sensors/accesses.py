@@ -8,6 +8,9 @@ from typing import Literal, NamedTuple
 from ptxstress.model.schedule import Place, Preemption
 from ptxstress.trials.classifier import Observation
 
+SMALLEST_ADDRESS = 1 << 32
+"""From here up a value is a pointer or packed bytes, and no count or setting."""
+
 
 class Kind(IntEnum):
     READ = 1
@@ -67,7 +70,6 @@ class Access(NamedTuple):
     only_counts: bool = False
     """It adds to the location, and its thread never learns the sum."""
     is_try: bool = False
-    is_free: bool = False
     is_after_a_wait: bool = False
     """It takes the lock back after a wait on a condition."""
 

@@ -18,13 +18,8 @@ from ptxstress.sensors.native.layout import Layout
 
 _KINDS = {int(kind): kind for kind in Kind}
 _OUTSIDE: tuple[Outside, ...] = get_args(Outside)
-_FLAGS: list[tuple[bool, bool, bool, bool]] = [
-    (
-        bool(n & wire.ONLY_COUNTS),
-        bool(n & wire.IS_TRY),
-        bool(n & wire.IS_FREE),
-        bool(n & wire.IS_AFTER_WAIT),
-    )
+_FLAGS: list[tuple[bool, bool, bool]] = [
+    (bool(n & wire.ONLY_COUNTS), bool(n & wire.IS_TRY), bool(n & wire.IS_AFTER_WAIT))
     for n in range(256)
 ]
 """For each byte of flags, the last fields of an Access."""
