@@ -11,7 +11,7 @@ from ptxstress.model.backtraces import Backtrace
 from ptxstress.model.diagnostics import Diagnostic
 from ptxstress.model.errors import InputError, UsageError
 from ptxstress.model.results import Outcome
-from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Schedule
+from ptxstress.model.schedule import NEW_THREAD, PYTHON, USED_THREADS, Schedule
 from ptxstress.model.settings import MAX_PROCESSES, MAX_THREADS, CompileOptions, Settings
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.trial import Step, Trial
@@ -207,7 +207,7 @@ def _schedule_ranges(schedule: Schedule) -> Iterator[tuple[str, float | None, in
         yield "a preemption's hit", preemption.hit, 1, _MOST
         yield "a preemption's address", preemption.address, 0, _ADDRESSES
     for place in places:
-        yield "an offset in the schedule", place.offset, 0, _ADDRESSES
+        yield "an offset in the schedule", place.offset, 0, 2**63 if place.library == PYTHON else _ADDRESSES
     for published in schedule.published:
         yield "a published address", published.address, 0, _ADDRESSES
         yield "a published size", published.size, 1, _LARGEST_BLOCK

@@ -9,6 +9,7 @@ from ptxstress.compilers.registry import abilities
 from ptxstress.explore.conflicts import Cut
 from ptxstress.explore.frontier import Candidate
 from ptxstress.judgement.schedules import weigh_suspect
+from ptxstress.model.backtraces import Backtrace
 from ptxstress.model.evidence import Suspect
 from ptxstress.model.faults import Fault, Runs
 from ptxstress.model.schedule import Schedule
@@ -193,6 +194,10 @@ class Blame:
             if is_worth_trying and self.passes(broken.schedule, conditions)
             else broken.conditions
         )
+
+    def stack(self, broken: Breakage) -> Backtrace:
+        [run] = self._session.force([broken.schedule], replace(broken.conditions, halts=True))
+        return run.halted_at
 
     def explained(self, broken: Breakage) -> Breakage:
         """With backtraces, and for a deadlock each thread's locks."""

@@ -26,6 +26,7 @@ _VALUES_KEPT = 3
 """Of the later accesses that are alike but for their values. Two would show that they differ."""
 
 _OF_SET_UPS = (Kind.ONCE_BEGIN, Kind.ONCE_PASSED)
+_PAUSES = (Kind.PREEMPTED, Kind.BLOCKED)
 _TAKING = (Kind.ACQUIRE, Kind.SHARE, *_OF_SET_UPS)
 
 Manner = Literal["plain", "locked", "once", "probe", "lost-update", "waiting"]
@@ -171,6 +172,7 @@ class _Predictor:
             turns.add(turn)
             waits = any(conflict.manner == "waiting" for conflict in cut.conflicts)
             meets = any(each.has_bare_write and each.manner == "plain" for each in cut.conflicts)
+            meets &= not cut.access.point  # Python has no data races
             cut.is_a_late_wake = cut.index in self._wakes and cut.depth > 0
             is_needed = waits or meets or cut.is_a_late_wake
             cut.is_serial = is_first and cut.moment == "before" and not is_needed
@@ -179,6 +181,8 @@ class _Predictor:
 
     def _add(self, at: int, conflict: Conflict, moment: Literal["before", "within"]) -> None:
         if at < len(self._accesses) and not self._is_aside[at]:
+            while at and _are_inseparable(*self._accesses[at - 1 : at + 1]):
+                at -= 1
             if (at, moment) not in self._cuts:
                 self._cuts[at, moment] = Cut(at, self._accesses[at], moment, self._depths[at])
             self._cuts[at, moment].conflicts.append(conflict)
@@ -311,6 +315,12 @@ class _Predictor:
             )
 
 
+def _are_inseparable(earlier: Access, later: Access) -> bool:
+    """Whether Python's interpreter could not switch threads between these two neighbours."""
+    is_one_stretch = (earlier.point, earlier.hit, earlier.thread) == (later.point, later.hit, later.thread)
+    return bool(later.point) and is_one_stretch and earlier.kind not in _PAUSES
+
+
 def _wakes(accesses: Sequence[Access]) -> set[int]:
     """The indices at which a thread gets a lock after it has had to wait."""
     found, blocked = set(), set[int]()
@@ -330,8 +340,8 @@ def _resumptions(accesses: Sequence[Access]) -> set[int]:
     found, standing = set(), set[tuple[int, object, int]]()
     for index, access in enumerate(accesses):
         if access.kind == Kind.PREEMPTED:
-            standing.add((access.thread, access.site, access.hit))
-        elif standing and (access.thread, access.site, access.hit) in standing:
+            standing.add((access.thread, access.point or access.site, access.hit))
+        elif standing and (access.thread, access.point or access.site, access.hit) in standing:
             found.add(index)
     return found
 

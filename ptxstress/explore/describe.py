@@ -8,10 +8,11 @@ from typing import Literal
 
 from ptxstress.explore.states import Known
 from ptxstress.judgement.schedules import class_of
+from ptxstress.model.backtraces import Backtrace, Frame
 from ptxstress.model.evidence import StateEvidence
 from ptxstress.model.shared_state import STATE_CLASSES, Access, SharedState, StateClass
 from ptxstress.sensors import accesses
-from ptxstress.sensors.accesses import SMALLEST_ADDRESS, Kind, Site
+from ptxstress.sensors.accesses import Kind, Site
 from ptxstress.sensors.native.layout import State
 from ptxstress.sensors.native.names import Names
 
@@ -38,12 +39,13 @@ class Described:
 
 
 def shared_state(
-    names: Names, everything: Mapping[Hashable, Known], racy: Collection[Hashable], modules: int
+    names: Names, everything: Mapping[Hashable, Known], racy: Mapping[Hashable, Backtrace], modules: int
 ) -> Described:
+    """Each ``racy`` state comes with the stack of a thread that stood at it."""
     known = {
         state: its
         for state, its in everything.items()
-        if isinstance(state, State) and (state in racy or _is_shared(state, its))
+        if isinstance(state, State) and (state in racy or _is_shared(names, state, its))
     }
     evidence = {s: its.evidence(s in racy, s.is_runtimes) for s, its in known.items()}
     classes = {state: class_of(its) for state, its in evidence.items()}
@@ -60,14 +62,19 @@ def shared_state(
         sites, holders = _sites(worst), _holders(states, known)
         guards = set.intersection(*(its.guards or set() for its in worst))
         first, writing = states[0], {m for state in states for m in known[state].modules}
+        in_python = names.in_python(first.place)
+        library = in_python.file if in_python else library
         shared = SharedState(
             symbol,
             library or names.frame(sites[0]).library,
             _frames(names, library, sites),
             class_,
-            "heap" if first.is_heap else "global",
+            in_python.memory if in_python else "heap" if first.is_heap else "global",
             names.variable(first.place) if first.is_heap and first.place else None,
-            _lines(names, library, sites) or _lines(names, library, _sites(holders)),
+            _with_own_line(
+                _lines(names, library, sites) or _lines(names, library, _sites(holders)),
+                [frame for state in states for frame in racy.get(state, ())],
+            ),
             writers,
             min(
                 (symbols[g] for g in guards if isinstance(g, State) and g in symbols), default=None
@@ -80,9 +87,15 @@ def shared_state(
     return Described(described, tuple(named), touched)
 
 
-def _is_shared(state: State, known: Known) -> bool:
-    """What only one thread ever reaches on the heap is that thread's own."""
-    return bool(known.writers or known.is_lock) and (not state.is_heap or len(known.threads) > 1)
+def _is_shared(names: Names, state: State, known: Known) -> bool:
+    """An object that only one thread ever reaches is that thread's own. The thousands of globals
+    that Python's imports define are only listed if something is left to say of them."""
+    if in_python := names.in_python(state.place):
+        is_only_defined = known.guards is not None and not known.is_written_later
+        if is_only_defined and not known.bare_untried:
+            return False
+    is_an_object = state.is_heap or (in_python and not known.untried)
+    return bool(known.writers or known.is_lock) and (not is_an_object or len(known.threads) > 1)
 
 
 def _symbols(names: Names, classes: Mapping[State, StateClass]) -> dict[State, str]:
@@ -118,6 +131,14 @@ def _lines(names: Names, library: str, sites: Iterable[Site]) -> tuple[str, ...]
     return tuple(dict.fromkeys(filter(None, map(names.line, _ordered(names, library, sites)))))
 
 
+def _with_own_line(lines: tuple[str, ...], stack: Sequence[Frame]) -> tuple[str, ...]:
+    """Where all accesses are deep in a library, the user's line is the one that called it."""
+    own = (each.location for each in stack if not each.is_from_a_foreign_header)
+    line = next(filter(None, own), None)
+    has_own = not all(Frame("", "", each).is_from_a_foreign_header for each in lines)
+    return (line, *lines) if line and not has_own else lines
+
+
 def _frames(names: Names, library: str, sites: Iterable[Site]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names.frame(s).function for s in _ordered(names, library, sites)))
 
@@ -142,6 +163,7 @@ def interleaving(
 ) -> tuple[Access, ...]:
     """The accesses to these states around the preemptions, as a few rows for each turn."""
     ours = [a for a in run if a.state in states and a.job and a.kind not in _NOT_SHOWN]
+    ours = [a for a in ours if not (a.point and a.only_counts)]  # such a sum repeats a write
     turns = [list(turn) for _, turn in groupby(ours, lambda access: access.job)][:_TURNS]
     is_one_word = len({access.location for access in ours}) == 1
     rows: list[Access] = []
@@ -150,24 +172,23 @@ def interleaving(
             turn = turn[:1]
         elif number and any(access.changes for access in turn):
             turn = [access for access in turn if access.kind != Kind.READ]
-        made: dict[tuple[str, str], Access] = {}
+        made: dict[tuple[str, str, str | None], Access] = {}
         for access in turn:
             action, function = (
                 _ACTIONS.get(access.kind, "writes"),
                 names.frame(access.site).function,
             )
-            has_value = (
-                is_one_word and access.kind <= Kind.ATOMIC and access.after < SMALLEST_ADDRESS
-            )
+            has_value = is_one_word and access.kind <= Kind.ATOMIC
             row = Access(
                 "A" if access.job == 1 else "B",
                 action,
                 function,
-                access.after if has_value else None,
+                names.value(access) if has_value else None,
+                location=names.line(access.site),
             )
-            if earlier := made.pop((action, function), None):
+            if earlier := made.pop(key := (action, function, row.location), None):
                 row = replace(row, times=earlier.times + 1)
-            made[action, function] = row
+            made[key] = row
         rows += list(made.values())[-_ROWS_A_TURN:]
     return tuple(rows)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ptxstress.explore.blame import Breakage
 from ptxstress.explore.states import States
+from ptxstress.model.backtraces import Backtrace
 from ptxstress.model.evidence import Suspect
 from ptxstress.sensors.errors import Untraceable
 from ptxstress.trials.classifier import Observation
@@ -16,6 +17,8 @@ class Proof:
     suspect: Suspect
     states: Sequence[Hashable]
     """The state at fault."""
+    stack: Backtrace = ()
+    """Of the thread at its last preemption."""
 
 
 @dataclass

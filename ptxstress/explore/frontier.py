@@ -242,7 +242,10 @@ class Frontier:
 def _repeating(
     schedule: Schedule, cuts: Sequence[Cut], conflicts: Sequence[Conflict], rounds: int
 ) -> Candidate:
-    every = {cut.access.site: replace(cut.preemption, hit=1, address=0) for cut in cuts}
+    every = {
+        cut.access.point or cut.access.site: replace(cut.preemption, hit=1, address=0)
+        for cut in cuts
+    }
     repeating = replace(schedule, preemptions=tuple(every.values()), rounds=rounds)
     return Candidate(repeating, *_states(conflicts), cut=cuts[-1])
 

@@ -20,7 +20,7 @@ from ptxstress.model.schedule import Compile, Schedule
 from ptxstress.model.settings import LockScope
 from ptxstress.model.shared_state import STATE_CLASSES, Audit, Interleaving, SharedState, Unwatched
 from ptxstress.ptx.collector import collector_paused
-from ptxstress.sensors.errors import Gap, TracerBug, Untraceable
+from ptxstress.sensors.errors import Gap, TooBusy, TracerBug, Untraceable
 from ptxstress.sensors.native.lane import Conditions, Lane
 from ptxstress.sensors.native.outcomes import Killed
 from ptxstress.sensors.native.session import Session
@@ -42,8 +42,13 @@ _OUTSIDE = {
         "open files", "the compiles use the process's open files or change its directory"
     ),
     "may-time-out": Unwatched("timeouts", "a compile waits with a time limit, which never expired"),
+    "escapes-tracing": Unwatched(
+        "some Python code",
+        "a compile sets a trace function, switches greenlets or starts a thread with _thread",
+    ),
 }
-_PYTHON = Unwatched("Python's own state", "only native memory is watched")
+_MOST_UNWATCHED = 4
+_TOO_BUSY = "it touches shared memory too often to be recorded"
 
 log = logging.getLogger(__name__)
 
@@ -110,7 +115,7 @@ def first_race(runner: Runner, near: Schedule, kind: str, module: int | None = N
     """
     goal = Goal(frozenset([near.variable.place] if near.variable else []), kind, module)
     modules = _by_size(runner.subjects)[:_NEARBY_MODULES]
-    return next(iter(_search(runner, modules, _LEAST_SECONDS, goal).races), None)
+    return next(iter(_search(runner, modules, _LEAST_SECONDS, goal, near.unwatched).races), None)
 
 
 def force(runner: Runner, schedule: Schedule, times: int) -> list[Observation | None]:
@@ -120,7 +125,7 @@ def force(runner: Runner, schedule: Schedule, times: int) -> list[Observation | 
     """
     if not all(0 <= module < len(runner.subjects) for module in schedule.modules):
         raise PtxstressError("the schedule names a module that is not there")
-    with Session(runner, schedule.modules) as session:
+    with Session(runner, schedule.modules, unwatched=schedule.unwatched) as session:
         session.choose_how_to_start(schedule.first.module)
         # A run in sequence shows where the libraries lie that a compile loads, and what it opens.
         [plain] = session.force([replace(schedule, preemptions=(), rounds=0, afterwards=())])
@@ -147,12 +152,17 @@ def _expected_seconds(runner: Runner, schedules: int) -> float:
 
 
 def _search(
-    runner: Runner, modules: list[int], seconds: float, goal: Goal | None = None
+    runner: Runner,
+    modules: list[int],
+    seconds: float,
+    goal: Goal | None = None,
+    unwatched: tuple[str, ...] = (),
 ) -> Located:
+    """A library that proves too busy to watch joins the ``unwatched``, and the search starts anew."""
     start, findings = time.monotonic(), Findings()
     runner.progress("starting the tracer", 0, None)
     try:
-        session = Session(runner, modules, seconds)
+        session = Session(runner, modules, seconds, unwatched)
     except PtxstressError as error:
         return _unavailable(error)
     survey, unsound = Survey(session, findings.states, modules, is_brief=bool(goal)), {}
@@ -164,6 +174,10 @@ def _search(
             survey.run()
         unsound = {} if goal else _unsound(session, survey, findings)
         Search(session, survey, findings, goal).run()
+    busy = (doubt.library for doubt in findings.doubts if isinstance(doubt, TooBusy))
+    if (library := next(busy, None)) and not findings.proofs and len(unwatched) < _MOST_UNWATCHED:
+        left = seconds - (time.monotonic() - start)
+        return _search(runner, modules, left, goal, (*unwatched, library))
     return _located(session, survey, findings, unsound, time.monotonic() - start)
 
 
@@ -218,11 +232,11 @@ def _located(
     doubts = [*findings.doubts, *map(Untraceable, unsound.values())]
     if not findings.is_planned:
         findings.states.owe_everything()
-    racy = {state for proof in findings.proofs for state in proof.states}
+    racy = {state: proof.stack for proof in findings.proofs for state in proof.states}
     described = describe.shared_state(session.names, findings.states.known, racy, len(recorded))
     races = _races(session, findings.proofs, described)
     unwatched = [_OUTSIDE[what] for what in sorted(survey.outside) if what in _OUTSIDE]
-    unwatched += [_PYTHON] * abilities(runner.toolchain).is_python
+    unwatched += [Unwatched(name, _TOO_BUSY) for name in session.unwatched]
     paths = tuple(dict.fromkeys(runner.subjects[module].module.path for module in sorted(recorded)))
     audit, gap, needed = (
         Audit("complete", findings.tried, findings.planned, None, paths),
@@ -266,7 +280,8 @@ def _races(
         same = {key for key, its in described.states.items() if its in (first, *others)}
         rows = describe.interleaving(session.names, proof.broken.run.accesses, same)
         symbol = " and ".join(each.symbol for each in (first, *others))
-        schedule = replace(proof.broken.schedule, variable=session.variable(proof.states[0]))
+        variable, unwatched = session.variable(proof.states[0]), tuple(session.unwatched)
+        schedule = replace(proof.broken.schedule, variable=variable, unwatched=unwatched)
         seen = proof.broken.observation
         races.append(
             Race(first, schedule, seen, Interleaving(symbol, rows), proof.suspect, tuple(others))

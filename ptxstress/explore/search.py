@@ -254,7 +254,7 @@ class Search:
             broken, suspect = self._blame.better_evidence(broken, states) or (broken, suspect)
         self._frontier.settled.update(states)
         suspect = replace(suspect, cures=self._blame.cures(broken))
-        found.proofs[-1] = Proof(self._blame.explained(broken), suspect, states)
+        found.proofs[-1] = Proof(self._blame.explained(broken), suspect, states, self._blame.stack(broken))
         if not broken.schedule.warm_up:
             cures = {"first-use": self._is_cured_by_a_warm_up(found.proofs), **suspect.cures}
             found.proofs[-1] = replace(found.proofs[-1], suspect=replace(suspect, cures=cures))

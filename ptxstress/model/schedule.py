@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 NEW_THREAD = 0
 USED_THREADS = (1, 2)
 """A process has two threads that last, and starts a new one for each compile that asks for it."""
+PYTHON = "<python>"
+"""In place of a library. The offset is then a hash, of an instruction or of the name of state."""
 
 
 class Place(NamedTuple):
@@ -70,6 +72,8 @@ class Schedule:
     published: tuple[Published, ...] = ()
     variable: Variable | None = None
     """The global at fault, or the one through which the object at fault is reached."""
+    unwatched: tuple[str, ...] = ()
+    """The file names of the libraries that were too busy to watch."""
 
     @property
     def modules(self) -> tuple[int, ...]:

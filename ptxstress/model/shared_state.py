@@ -24,13 +24,13 @@ class Audit:
 
 @dataclass(frozen=True)
 class SharedState:
-    """A global, or an object on the heap, that a compile writes and another could reach."""
+    """Something that a compile writes and another could reach, such as a global or an attribute."""
 
     symbol: str
     library: str
     accessors: tuple[str, ...]
     class_: StateClass
-    memory: Literal["global", "heap"] = "global"
+    memory: Literal["global", "heap", "python", "environment"] = "global"
     reached_from: str | None = None
     """For the heap: the global from which pointers lead to it, if one does."""
     locations: tuple[str, ...] = ()
@@ -52,6 +52,8 @@ class Access:
     function: str
     value: int | None = None
     times: int = 1
+    location: str | None = None
+    """``file:line``, where that is known."""
 
 
 @dataclass(frozen=True)

@@ -79,6 +79,11 @@ def named(stacks: Sequence[Stack], *, first_crashed: bool) -> tuple[Backtrace, .
         return ()
 
 
+def with_python(stack: Stack, pythons: Backtrace) -> Backtrace:
+    """The calls of native code, and then the frames of the Python code that called it."""
+    return (*_frames(_own_part(stack)[:_DEPTH]), *pythons)
+
+
 def _own_part(stack: Stack) -> Stack:
     def is_runtime(call: Call) -> bool:
         return call.path is None or bool(_RUNTIME.search(call.path))

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
-from ptxstress.model.schedule import Place, Preemption
+from ptxstress.model.backtraces import Backtrace
+from ptxstress.model.schedule import PYTHON, Place, Preemption
 from ptxstress.trials.classifier import Observation
 
 SMALLEST_ADDRESS = 1 << 32
@@ -67,6 +68,8 @@ class Access(NamedTuple):
     repeats: int = 0
     """How many more just like it were not recorded."""
     own_address: int = 0
+    point: int = 0
+    """In Python, the last switch point before it. ``hit`` then counts the passes of that point."""
     only_counts: bool = False
     """It adds to the location, and its thread never learns the sum."""
     is_try: bool = False
@@ -78,12 +81,14 @@ class Access(NamedTuple):
         return self.before != self.after
 
     def preemption(self, moment: Literal["before", "within"] = "before") -> Preemption:
+        if self.point:
+            return Preemption(Place(PYTHON, self.point), None, self.hit)
         site = self.site
         return Preemption(site.instruction, site.caller, self.hit, moment, self.own_address)
 
 
 Outside = Literal[
-    "reads-files", "writes-files", "starts-processes", "shares-descriptors", "may-time-out"
+    "reads-files", "writes-files", "starts-processes", "shares-descriptors", "may-time-out", "escapes-tracing"
 ]
 
 
@@ -112,6 +117,8 @@ class Run:
     outside: frozenset[Outside] = frozenset()
     """What the compiles did that no sensor watches."""
     seconds: float = 0.0
+    halted_at: Backtrace = ()
+    """For a run that was halted at its last preemption: the stack of the preempted thread."""
 
     @property
     def has_died(self) -> bool:

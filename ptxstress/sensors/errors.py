@@ -19,6 +19,13 @@ class MachineUnfit(Untraceable):
     gap = "machine"
 
 
+class TooBusy(Untraceable):
+    def __init__(self, library: str | None) -> None:
+        super().__init__("it touches shared memory too often to be recorded")
+        self.library = library
+        """The file name of the one that made most of the accesses, if one did."""
+
+
 class OutOfTime(Untraceable):
     gap = "time"
 

@@ -32,7 +32,9 @@ _PR_SET_THP_DISABLE = 41
 class Agent:
     """From the end of the constructor on, all code of the process runs translated."""
 
-    def __init__(self, report: int) -> None:
+    def __init__(self, report: int, unwatched: Sequence[str]) -> None:
+        """The libraries with the ``unwatched`` file names run unseen, as Python's own code does."""
+        self._unwatched = unwatched
         self._library = library = ctypes.CDLL(str(wire.LIBRARY))
         library.ptxstress_request.argtypes = [c_uint64] * 5
         library.ptxstress_request.restype = c_int64
@@ -52,6 +54,8 @@ class Agent:
             elif not is_stack:  # the stack holds the environment
                 for part in _outside(span, [image.span for image in found]):
                     self._paint(part, PageFlag.UNSEEN)  # so far, only Python has allocated
+        for path in unwatched:
+            library.ptxstress_leave_unwatched(os.fsencode(path))
         self._adopt(found)
         self._move_environment()
         library.ptxstress_enter()
@@ -70,7 +74,8 @@ class Agent:
             if ours in image.span:
                 self._paint(image.span, PageFlag.UNSEEN)
             else:
-                self._paint(image.span, _FLAGS[image.role], clear=_ROLES)
+                role = "python" if Path(image.path).name in self._unwatched else image.role
+                self._paint(image.span, _FLAGS[role], clear=_ROLES)
         runtimes = [ctypes.CDLL(i.path, os.RTLD_NOLOAD) for i in found if i.role == "runtime"]
         for number in itertools.count():
             if not (name := self._library.ptxstress_stand_in(number)):
@@ -121,7 +126,7 @@ class Agent:
         steps, published, private, written = (
             (ctypes.addressof(array), len(rows)) for array, rows in zip(arrays, lists, strict=True)
         )
-        how = phase.is_recorded, len(gates) == 1, round(1000 * phase.seconds)
+        how = phase.is_recorded, len(gates) == 1, round(1000 * phase.seconds), phase.halts
         plan = wire.Plan(*steps, bool(phase.rounds), *published, *private, *written, *how)
         opened = (c_int * len(gates))(*gates)
         addresses = ctypes.addressof(plan), ctypes.addressof(opened)

@@ -13,12 +13,15 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NoReturn
 
 from ptxstress.compilers.base import Conditions, Rejected
-from ptxstress.compilers.registry import back_end, load
+from ptxstress.compilers.registry import abilities, back_end, load
 from ptxstress.model.module import Module
 from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Compile
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Toolchain
+from ptxstress.sensors.native import wire
 from ptxstress.sensors.native.protocol import Ended, Leave, Load, Message, Output, Phase, Snapshot
+from ptxstress.sensors.python.journal import Journal, Known
+from ptxstress.sensors.python.sensor import Sensor
 from ptxstress.worker.main import leave, reporting
 from ptxstress.worker.protocol import Channel, Finished
 
@@ -39,13 +42,15 @@ class Serve:
     modules: Mapping[int, Module]
     report: int
     """The descriptor of the file that the agent shares with the parent."""
+    unwatched: Sequence[str] = ()
+    """The file names of the libraries whose accesses are left out."""
 
     def perform(self, channel: Channel) -> None:
         from ptxstress.sensors.native.agent import Agent  # tied to Linux, unlike the parent's side
 
         back_end(self.toolchain)  # an import is quicker now
         gc.disable()  # a collection would come at another moment in each run
-        _Harness(self, Agent(self.report), channel).serve()
+        _Harness(self, Agent(self.report, self.unwatched), channel).serve()
 
 
 class _Harness:
@@ -55,6 +60,9 @@ class _Harness:
         self._outputs: list[Output] = []
         self._spent: list[int] = []
         """The gates whose threads are no longer new."""
+        self._python: Sensor | None = None
+        if abilities(setup.toolchain).is_python:
+            self._python = Sensor(wire.LIBRARY, Journal(setup.report, wire.JOURNAL_AT, Known()))
 
     def serve(self) -> NoReturn:
         self._agent.serve(is_alone=True)
@@ -76,6 +84,8 @@ class _Harness:
 
     def _snapshot(self, message: Snapshot) -> None:
         if (status := self._agent.snapshot()) is not None:
+            if self._python:
+                self._python.journal.catch_up()
             self._channel.send(Ended(status))
             return
         self._perform(message.messages)
@@ -87,6 +97,8 @@ class _Harness:
         self._agent.serve(is_alone=False)
         self._compiler = load(toolchain, self._setup.options)
         self._compiler.initialise()
+        if self._python:
+            self._python.share_everything(self._compiler)
         self._agent.serve(is_alone=True)
         self._channel.send(self._agent.adopt_libraries(filter(None, [toolchain.library])))
         threading.stack_size(_STACK_BYTES)
@@ -109,7 +121,11 @@ class _Harness:
         self._spent += [gate for gate in gates if gate in _NEW_GATES]
         self._work = dict(zip(gates, zip(itertools.repeat(phase), phase.compiles), strict=True))
         self._first, self._outputs = gates[0], []
+        if self._python and phase.is_judged and not phase.is_recorded:
+            self._python.stop()
         self._agent.run(phase, gates)
+        if self._python and len(gates) == 1 and (phase.is_recorded or not phase.is_judged):
+            self._python.share_survivors()
         if phase.is_thorough and self._agent.report.reached_count:
             leave(0)
         if phase.is_judged:

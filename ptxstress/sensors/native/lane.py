@@ -11,6 +11,7 @@ from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeVar
 
+from ptxstress.compilers.registry import abilities
 from ptxstress.model.module import Module
 from ptxstress.model.schedule import USED_THREADS, Compile, Published, Schedule, Variable
 from ptxstress.sensors.accesses import Run
@@ -29,7 +30,7 @@ Talk = Generator[object, list[Any], T]
 
 _TUNABLES = "glibc.cpu.hwcaps=-AVX512VL"
 """A masked store does not show its width, so the C library is kept from choosing those."""
-_SLOWDOWN = 20
+_SLOWDOWN, _PYTHONS_SLOWDOWN = 20, 200
 """How many times as long as its baseline a compile may take under the agent without a hang."""
 _LOAD = 10
 """Processor time may take so many times as long on a busy machine."""
@@ -49,6 +50,8 @@ class Conditions:
     """The ways of leaving memory after which the later compiles are known to pass."""
     unwinds: bool = False
     """A crash, a hang or a deadlock gets its backtraces."""
+    halts: bool = False
+    """The run ends at its last preemption, for the stack that the thread has there."""
 
 
 class Lane:
@@ -58,11 +61,14 @@ class Lane:
         modules: Mapping[int, Module],
         libraries: Libraries,
         heap_effects: HeapEffects,
+        unwatched: Sequence[str],
     ) -> None:
         self._runner = runner
-        self._report, self.layout = Report(), Layout(libraries)
+        self._report, self.layout = Report(libraries.python), Layout(libraries)
         self._outcomes = Outcomes(runner, self._report, self.layout, heap_effects)
-        self._setup = Serve(runner.toolchain, runner.options, modules, self._report.descriptor)
+        self._setup = Serve(
+ runner.toolchain, runner.options, modules, self._report.descriptor, unwatched)
+        self._slowdown = _PYTHONS_SLOWDOWN if abilities(runner.toolchain).is_python else _SLOWDOWN
         self._depth = 0
         """0 before it serves, 1 with nothing loaded, 2 with the toolchain, 3 with a warm-up."""
         self._warm_up: tuple[Compile, ...] = ()
@@ -74,7 +80,8 @@ class Lane:
         self.patience = 0.0
         """The longest that the latest message may take, if even the agent's own limit fails."""
         try:
-            environment = {"GLIBC_TUNABLES": _TUNABLES}
+            seed = os.environ.get("PYTHONHASHSEED", "")  # the names of Python's state are hashes
+            environment = {"GLIBC_TUNABLES": _TUNABLES, "PYTHONHASHSEED": seed if seed.isdigit() else "0"}
             self.worker = Worker((self._report.descriptor,), environment=environment)
         except BaseException:
             self._report.close()
@@ -86,7 +93,7 @@ class Lane:
 
     def _seconds(self, compiles: Iterable[Compile]) -> float:
         subjects, modules = self._runner.subjects, [each.module for each in compiles]
-        work = _SLOWDOWN * sum(subjects[module].seconds for module in modules)
+        work = self._slowdown * sum(subjects[module].seconds for module in modules)
         return 2 * work + (1 if self.is_hurried else max(map(self._runner.patience, modules)))
 
     def _phase(self, *compiles: Compile, **how: Any) -> Phase:
@@ -102,6 +109,7 @@ class Lane:
         parts = message.messages if isinstance(message, Snapshot) else [message]
         self.patience = _LOAD * sum(part.seconds for part in parts if isinstance(part, Phase))
         answers = yield message
+        self._report.journal.catch_up()
         for images in (answer for answer in answers if isinstance(answer, list)):
             self.layout.add(images)
         self.layout.add(self._report.libraries())
@@ -151,7 +159,7 @@ class Lane:
         libraries, words = self.layout.libraries, set()
         for place in map(libraries.place, written):
             if not place.library or place.library in self.layout.images | libraries.placed:
-                words.add(self.layout.address(place) // 8)
+                words.add(self.layout.address(place) & -8)
         phase, start = self._phase(one, is_recorded=True, written=sorted(words)), time.monotonic()
         answers = yield from self._ask(Snapshot([*before, phase], stays=False))
         return replace(self._result([phase], answers), seconds=time.monotonic() - start)
@@ -214,6 +222,7 @@ class Lane:
             private=[(address(each.place), each.size, 0) for each in conditions.private],
             lock=conditions.lock,
             is_thorough=conditions.is_thorough,
+            halts=conditions.halts,
             known_outcomes=conditions.known_outcomes,
         )
         later = map(Compile, schedule.afterwards, itertools.cycle(USED_THREADS))

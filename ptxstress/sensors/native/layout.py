@@ -6,23 +6,26 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ptxstress.model.schedule import Place
+from ptxstress.model.schedule import PYTHON, Place
 from ptxstress.sensors.accesses import Site
 from ptxstress.sensors.errors import Untraceable
 from ptxstress.sensors.native import wire
 from ptxstress.sensors.native.images import Image, Role
+from ptxstress.sensors.python.journal import Code, Known
+from ptxstress.sensors.python.wire import IN_PYTHON, INDEX_BITS
 
-_GLOBALS_AT, _LIBRARY_BITS = 1 << 48, 32
+_ADDRESSES, _GLOBALS_AT, _LIBRARY_BITS = 1 << 47, 1 << 48, 32
+"""From the first up, what the agent reports is no address, but a location of Python's."""
 
 
 class State(NamedTuple):
-    """A global, or all the objects on the heap that are reached through one."""
+    """A global, all the objects on the heap that are reached through one, or a name of Python's."""
 
     place: Place | None
     """None for objects to which no global was seen to lead."""
     is_heap: bool = False
     is_runtimes: bool = False
-    """It belongs to the C or C++ library."""
+    """It belongs to the library of C, C++ or Python."""
 
 
 class Libraries:
@@ -37,6 +40,9 @@ class Libraries:
         """The locations of the guards of C++ statics."""
         self.sizes: dict[Place, int] = {}
         """The bytes of each global that was accessed."""
+        self.python = Known()
+        self.python_states: dict[int, State] = {}
+        """For each of Python's locations that a run has written, the state that it belongs to."""
         self._names: dict[str, str] = {}
         self._numbers: dict[str, int] = {}
         self._sites: dict[tuple[Place, Place | None], Site] = {}
@@ -57,15 +63,22 @@ class Libraries:
         return _GLOBALS_AT + (self._numbers[place.library] << _LIBRARY_BITS) + place.offset
 
     def place(self, location: int) -> Place:
-        if location < _GLOBALS_AT:
+        if location < _GLOBALS_AT or location >= IN_PYTHON:
             return Place("", location)
         number, offset = divmod(location - _GLOBALS_AT, 1 << _LIBRARY_BITS)
         return Place(list(self._numbers)[number], offset)
 
     def site(self, instruction: Place, caller: Place | None) -> Site:
         if (key := (instruction, caller)) not in self._sites:
-            self._sites[key] = Site(*key, self.roles.get(instruction.library) == "runtime")
+            is_runtime = self.roles.get(instruction.library) == "runtime"
+            if instruction.library == PYTHON:
+                is_runtime = self.code(instruction).is_library
+            self._sites[key] = Site(*key, is_runtime)
         return self._sites[key]
+
+    def code(self, instruction: Place) -> Code:
+        """That of an instruction of Python's."""
+        return self.python.codes[instruction.offset % IN_PYTHON >> INDEX_BITS]
 
 
 def is_lasting(location: int) -> bool:
@@ -96,6 +109,8 @@ class Layout:
                 self._forget()
 
     def place(self, address: int) -> Place:
+        if address >= IN_PYTHON:
+            return Place(PYTHON, address)
         if index := bisect_right(self._sorted, address, key=lambda entry: entry[0]):
             name = self._sorted[index - 1][1]
             if address in self.images[name].span:
@@ -103,7 +118,7 @@ class Layout:
         return Place("", address)
 
     def address(self, place: Place | None) -> int:
-        if place is None or not place.library:
+        if place is None or place.library in ("", PYTHON):
             return place.offset if place else 0
         image = self.images.get(place.library) or self.libraries.placed.get(place.library)
         if image is None or image.base + place.offset not in image.span:
@@ -118,6 +133,12 @@ class Layout:
 
     def _cell(self, address: int, root: int = 0, size: int = 0) -> tuple[int, State]:
         """The location at an address, and the state that it belongs to."""
+        if address >= _ADDRESSES:
+            states = self.libraries.python_states
+            if root:
+                is_librarys = self.libraries.python.names[root].is_librarys
+                states[address] = State(Place(PYTHON, root), False, is_librarys)
+            return address, states.get(address, State(None, True))
         if (place := self.place(address)).library:
             self.libraries.sizes[place] = max(size, self.libraries.sizes.get(place, 1))
             return self.libraries.location(place), State(place, False, self._is_runtimes(place))

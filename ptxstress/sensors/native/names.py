@@ -1,17 +1,21 @@
 """Names for places and stacks. They label what was found, and decide nothing."""
 
 from collections.abc import Sequence
+from pathlib import PurePath
 
 from ptxstress.model.backtraces import Backtrace, Frame
-from ptxstress.model.schedule import Place
+from ptxstress.model.schedule import PYTHON, Place
 from ptxstress.native import stacks
 from ptxstress.native.mappings import Mapped
 from ptxstress.native.symbols import Library, library
 from ptxstress.native.unwinder import Unwinder, window
-from ptxstress.sensors.accesses import Site
+from ptxstress.sensors.accesses import SMALLEST_ADDRESS, Access, Site
 from ptxstress.sensors.native import wire
 from ptxstress.sensors.native.layout import Layout, Libraries, State
 from ptxstress.sensors.native.report import Stopped
+from ptxstress.sensors.python.journal import Name
+from ptxstress.sensors.python.values import as_number
+from ptxstress.sensors.python.wire import INDEX_BITS
 
 _GENERATED = Frame("generated code", "")
 
@@ -26,11 +30,17 @@ class Names:
             self._files[place.library] = library(self._libraries.paths[place.library])
         return self._files[place.library]
 
+    def in_python(self, place: Place | None) -> Name | None:
+        is_pythons = place and place.library == PYTHON
+        return self._libraries.python.names[place.offset] if place and is_pythons else None
+
     def has_symbol(self, place: Place) -> bool:
-        return self._file(place).symbol(place.offset) is not None
+        return place.library == PYTHON or self._file(place).symbol(place.offset) is not None
 
     def variable(self, place: Place) -> str:
         """The demangled symbol, or ``section+0xoffset``."""
+        if name := self.in_python(place):
+            return name.symbol
         symbol = self._file(place).symbol(place.offset)
         return symbol.name if symbol else self._file(place).place(place.offset)
 
@@ -43,7 +53,17 @@ class Names:
     def frame(self, site: Site) -> Frame:
         """The compiler's code that made an access, or had the runtime make it."""
         place = site.caller if site.is_runtime and site.caller else site.instruction
+        if place.library == PYTHON:
+            code, offset = self._libraries.code(place), 2 * (place.offset % (1 << INDEX_BITS))
+            line = next((line for _, end, line in code.lines if offset < end and line), 0)
+            return Frame(code.function, PurePath(code.file).name, f"{code.file}:{line}")
         return self._file(place).blame(place.offset) if place.library else _GENERATED
+
+    def value(self, access: Access) -> int | None:
+        """What it read or wrote, if that is a number whose digits tell a reader something."""
+        if access.point:
+            return as_number(access.after)
+        return access.after if access.after < SMALLEST_ADDRESS else None
 
     def line(self, site: Site) -> str | None:
         """An access in a library with no debug information is placed at the call before it."""
@@ -62,4 +82,8 @@ def backtraces(layout: Layout, threads: Sequence[Stopped], crashed: bool) -> tup
         ]
         for each in threads
     ]
-    return stacks.named(calls, first_crashed=crashed) if calls else ()
+    if not any(each.python_frames for each in threads):
+        return stacks.named(calls, first_crashed=crashed) if calls else ()
+    frame = Names(layout.libraries).frame
+    pythons = (tuple(frame(Site(Place(PYTHON, pc), None)) for pc in t.python_frames) for t in threads)
+    return tuple(map(stacks.with_python, calls, pythons))

@@ -1,13 +1,15 @@
 """Turns a traced worker's answers, and the agent's report, into a run with its failures."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import PurePath
 from typing import Any
 
 from ptxstress.model.faults import MACHINE_KINDS
 from ptxstress.model.words import join
 from ptxstress.sensors.accesses import Access, Deadlock, Run
-from ptxstress.sensors.errors import MachineUnfit, Untraceable
+from ptxstress.sensors.errors import MachineUnfit, TooBusy, TracerBug, Untraceable
 from ptxstress.sensors.native import names
 from ptxstress.sensors.native.heap_effects import HeapEffects
 from ptxstress.sensors.native.layout import Layout, State
@@ -20,10 +22,11 @@ from ptxstress.trials.runner import Runner
 from ptxstress.worker.death import Death, from_status
 
 _REFUSALS: dict[int, tuple[type[Untraceable], str]] = {
-    Ending.TOO_BUSY: (Untraceable, "it touches shared memory too often to be recorded"),
     Ending.UNKNOWN_INSTRUCTION: (Untraceable, "it has an instruction that the tracer lacks"),
     Ending.NO_RESOURCES: (MachineUnfit, "the system refused the tracer: out of memory"),
 }
+
+log = logging.getLogger(__name__)
 
 
 class Killed(MachineUnfit):
@@ -57,6 +60,8 @@ class Outcomes:
     ) -> Run:
         """The first of the phases was recorded. Each that ended has its outputs in ``answers``."""
         head = self._report.head
+        if head.ending == Ending.HALTED:
+            return Run(halted_at=names.backtraces(self._layout, self._report.threads()[:1], True)[0])
         finished = [answer for answer in answers if type(answer) is tuple]
         seen = [self._runner.observe(*output) for outputs in finished for output in outputs]
         # Nothing is predicted from a schedule that preempts at every hit, and its log is long.
@@ -98,6 +103,13 @@ class Outcomes:
     def _death(self, status: int, printed: str, accesses: list[Access], unwinds: bool) -> Death:
         head, threads = self._report.head, self._report.threads()
         stderr = printed.removeprefix(self._printed)
+        if head.ending == Ending.TOO_BUSY:
+            library = self._layout.place(head.busiest).library
+            path = self._layout.libraries.paths.get(library)
+            raise TooBusy(path and PurePath(path).name)
+        if head.ending == Ending.SENSOR_FAILED:
+            log.info("the Python sensor failed: %s", stderr)
+            raise TracerBug(f"a bug in ptxstress: {stderr.strip().rpartition(chr(10))[2]}")
         if head.ending in _REFUSALS:
             refusal, reason = _REFUSALS[head.ending]
             raise refusal(reason)

@@ -21,9 +21,10 @@ class Phase:
     published: Sequence[tuple[int, ...]] = ()
     private: Sequence[tuple[int, ...]] = ()
     written: Sequence[int] = ()
-    """For one compile: further words whose reads are to be reported."""
+    """For one compile: further locations whose reads are to be reported."""
     lock: Literal["emit", "compile"] | None = None
     salt: str | None = None
+    halts: bool = False
     is_judged: bool = True
     is_thorough: bool = False
     """If it shows more memory to publish, its snapshot ends there, since it will be run again."""

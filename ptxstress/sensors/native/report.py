@@ -15,6 +15,7 @@ from ptxstress.sensors.errors import MachineUnfit
 from ptxstress.sensors.native import wire
 from ptxstress.sensors.native.images import Image
 from ptxstress.sensors.native.layout import Layout
+from ptxstress.sensors.python import journal
 
 _KINDS = {int(kind): kind for kind in Kind}
 _OUTSIDE: tuple[Outside, ...] = get_args(Outside)
@@ -36,17 +37,19 @@ class Stopped(NamedTuple):
     stack: bytes
     held: tuple[int, ...]
     awaited: int
+    python_frames: tuple[int, ...]
 
 
 class Report:
-    def __init__(self) -> None:
+    def __init__(self, known: journal.Known) -> None:
         # Pythons that are built for an old C library, as conda-forge's are, lack os.memfd_create.
         libc = ctypes.CDLL(None, use_errno=True)
         self.descriptor: int = libc.syscall(_SYS_MEMFD_CREATE, b"ptxstress-report", _MFD_CLOEXEC)
         if self.descriptor < 0:
             raise MachineUnfit(f"the system refused the tracer: {os.strerror(ctypes.get_errno())}")
-        os.ftruncate(self.descriptor, wire.REPORT_BYTES)
-        self._memory = mmap.mmap(self.descriptor, wire.REPORT_BYTES)
+        os.ftruncate(self.descriptor, wire.JOURNAL_AT + journal.BYTES)
+        self._memory = mmap.mmap(self.descriptor, wire.JOURNAL_AT)
+        self.journal = journal.Journal(self.descriptor, wire.JOURNAL_AT, known)
         self.head = wire.Report.from_buffer(self._memory)
         self._resolved: dict[bytes, str] = {}
 
@@ -77,6 +80,7 @@ class Report:
                 ctypes.string_at(ctypes.addressof(each) + wire.Stack.contents.offset, each.size),
                 tuple(each.held[: each.held_count]),
                 each.awaited,
+                tuple(each.python_frames[: each.python_frame_count]),
             )
             for each in self.head.stacks[: self.head.stack_count]
         ]
@@ -88,7 +92,7 @@ class Report:
         found, guards = [], layout.libraries.guards
         sites, cells = layout.site, layout.cell
         for (
-            pc, caller, address, before, after, root, hit, repeats,
+            pc, caller, address, before, after, root, point, hit, repeats,
             thread, _, job, number, flags, size, boundaries, into,
         ) in wire.EVENT.iter_unpack(events):  # fmt: skip
             kind, party, site = _KINDS[number], job or 3 + thread, sites(pc, caller)
@@ -117,6 +121,7 @@ class Report:
                         hit,
                         repeats,
                         own_address,
+                        point,
                         *_FLAGS[flags],
                     )
                 )

@@ -5,7 +5,7 @@ import platform
 import sys
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,7 +13,7 @@ from typing import Any, Self, TypeVar
 
 from ptxstress.model.errors import PtxstressError
 from ptxstress.model.faults import MACHINE_KINDS
-from ptxstress.model.schedule import Compile, Place, Schedule, Variable
+from ptxstress.model.schedule import PYTHON, Compile, Place, Schedule, Variable
 from ptxstress.sensors.accesses import Outside, Run
 from ptxstress.sensors.errors import MachineUnfit, OutOfTime, Untraceable
 from ptxstress.sensors.native import wire
@@ -47,9 +47,10 @@ class _Started:
 class Session:
     """Any method may raise Untraceable, after which the session is of no more use."""
 
-    def __init__(self, runner: Runner, modules: Collection[int], seconds: float = math.inf) -> None:
+    def __init__(self, runner: Runner, modules: Collection[int], seconds: float = math.inf, unwatched: Sequence[str] = ()) -> None:
+        """The accesses of the libraries with the ``unwatched`` file names are left out."""
         _require_support()
-        self.runner, self.libraries = runner, Libraries()
+        self.runner, self.libraries, self.unwatched = runner, Libraries(), unwatched
         self.names = Names(self.libraries)
         self.deadline = time.monotonic() + seconds
         """The time of the monotonic clock after which it raises OutOfTime."""
@@ -59,7 +60,7 @@ class Session:
         with ExitStack() as cleanup:
             self.lanes: list[Lane] = []
             for _ in range(min(machine.cores(), _MOST_LANES)):
-                self.lanes.append(Lane(runner, sent, self.libraries, heap_effects))
+                self.lanes.append(Lane(runner, sent, self.libraries, heap_effects, unwatched))
                 cleanup.callback(self.lanes[-1].close)
             self._cleanup = cleanup.pop_all()
 
@@ -91,8 +92,9 @@ class Session:
         return Variable(place, self.libraries.sizes.get(place, 1)) if place else None
 
     def private_copy(self, state: Hashable) -> Variable | None:
-        """What to copy to give each compile its own; None for objects on the heap."""
-        return self.variable(state) if isinstance(state, State) and not state.is_heap else None
+        """What to copy to give each compile its own; None unless it is a native global."""
+        variable = self.variable(state) if isinstance(state, State) and not state.is_heap else None
+        return variable if variable and variable.place.library != PYTHON else None
 
     def force(self, schedules: Iterable[Schedule], conditions: Conditions = PLAIN) -> list[Run]:
         """Run each schedule in a process of its own."""

@@ -36,16 +36,18 @@ class Ending(IntEnum):
     DEADLOCK = 1
     CRASH = 2
     HANG = 3
-    STALL = 4
-    TOO_BUSY = 5
-    UNKNOWN_INSTRUCTION = 6
-    NO_RESOURCES = 7
+    HALTED = 4
+    STALL = 5
+    TOO_BUSY = 6
+    UNKNOWN_INSTRUCTION = 7
+    NO_RESOURCES = 8
+    SENSOR_FAILED = 9
 
 
 IS_OWN, ONLY_COUNTS, IS_TRY, IS_FREE, IS_AFTER_WAIT, IS_GUARD = (1 << n for n in range(6))
-EVENT = struct.Struct("<6Q2I3H4B2xI")
-"""pc, caller, address, before, after, root; hit, repeats; thread, team, job; kind, flags, size and
-the boundaries of the word's accesses; the offset from the start of the instruction's access."""
+EVENT = struct.Struct("<7Q2I3H4B2xI")
+"""pc, caller, address, before, after, root, point; hit, repeats; thread, team, job; kind, flags, size
+and the boundaries of the word's accesses; the offset from the start of the instruction's access."""
 
 
 def _words(names: str) -> list[tuple[str, type[c_uint64]]]:
@@ -55,7 +57,7 @@ def _words(names: str) -> list[tuple[str, type[c_uint64]]]:
 class Plan(Structure):
     _fields_ = _words(
         "steps step_count is_repeating published published_count private private_count "
-        "written written_count is_recorded is_alone milliseconds"
+        "written written_count is_recorded is_alone milliseconds halts"
     )
 
 
@@ -68,7 +70,8 @@ class Stack(Structure):
         ("registers", c_uint64 * 20),
         *_words("job awaited held_count"),
         ("held", c_uint64 * 32),
-        ("size", c_uint64),
+        *_words("size python_frame_count"),
+        ("python_frames", c_uint64 * 128),
         ("contents", c_char * (256 << 10)),
     )
 
@@ -77,7 +80,7 @@ class Report(Structure):
     """The events follow it."""
 
     _fields_ = (
-        *_words("ending signal waited_for_python steps_taken outside outcome"),
+        *_words("ending signal waited_for_python steps_taken outside outcome busiest"),
         *_words("event_count reached_count library_count stack_count"),
         ("libraries", Library * 1024),
         ("reached", c_uint64 * 3 * 16384),
@@ -85,4 +88,5 @@ class Report(Structure):
     )
 
 
-REPORT_BYTES = sizeof(Report) + 400_000 * EVENT.size
+JOURNAL_AT = 64 << 20
+"""Where the Python sensor's journal starts in the report's file, past the last event."""

@@ -126,6 +126,7 @@ enum SiteKind {
     AT_STRING,
     AT_SYSTEM,
     AT_PAUSE,
+    AT_DEATH,
     AT_UNKNOWN
 };
 
@@ -151,6 +152,8 @@ u64 link_exit(const struct Site *site);
 u64 link_lookup(u64 pc);
 u64 pc_of(u64 code); /* 0 if it is not in the cache */
 void redirect(u64 pc, void *stand_in);
+void watch_deaths_at(u64 pc); /* a function whose first argument is a dying object of Python's */
+bool are_deaths_watched_at(u64 pc);
 void forget_translations(void);
 void check_stacks_too(void);
 void share_cache(void);
@@ -170,6 +173,7 @@ enum PageFlag {
 };
 
 #define MOST_THREADS 512
+#define LIBRARY_BYTES (4ull << 30) /* each library that is loaded gets so much room */
 #define PYTHONS_HEAP (MOST_THREADS - 1)
 #define SLOT_BYTES (16ull << 30) /* each thread has one slot: a heap, and then its mappings */
 
@@ -211,6 +215,7 @@ void set_published(u64 address, u64 ordinal, bool is_live);
 i64 map_memory(u64 address, u64 size, u64 protection, u64 flags, u64 file, u64 offset);
 void note_protection(u64 address, u64 size, u64 protection);
 void note_opened(const char *path);
+void leave_unwatched(const char *path); /* a library, once it is loaded */
 void claim_stack(u64 address, u16 owner);
 
 /* ---- heap.c ---- */
@@ -260,11 +265,18 @@ struct Thread {
     u64 stale_value;
     void (*initialiser)(void);
     void *once;
+    struct {
+        u64 pc, caller; /* the instruction of Python's that it runs, or 0 */
+        u64 point; /* the last place at which the interpreter could have switched threads */
+        u32 hit, depth;
+        bool is_spinning;
+    } python;
 };
 
 extern struct Thread threads[MOST_THREADS], *current;
 extern u32 thread_count;
 extern bool has_children, is_only_thread; /* no other can run before this phase ends */
+extern bool is_gil_wanted;
 static inline u16 number_of(const struct Thread *thread) { return (u16)(thread - threads); }
 
 bool start_threads(void);
@@ -279,6 +291,8 @@ void reschedule(void);
 void note_polling(u64 address);
 void note_waiting(u64 weight);
 bool note_change(u64 address);
+void let_others_run(void);
+void wake_spinning_python(void);
 void open_gates(const int *gates, u64 count);
 bool reach_gate(int gate);
 void keep_private(const struct Published *list, u64 count);
@@ -313,7 +327,8 @@ enum EventFlag {
 /* One access to at most one aligned word, or one operation on a lock. */
 struct Event {
     u64 pc, caller, address, before, after;
-    u64 root; /* for the heap, the global through which it was reached */
+    u64 root; /* for the heap, the global through which it was reached; for Python, its state */
+    u64 point; /* for Python, where to preempt it. `hit` then counts the passes of that point */
     u32 hit, repeats;
     u16 thread, team, job;
     u8 kind, flags, size, boundaries;
@@ -335,9 +350,10 @@ struct Plan {
     u64 published_count;
     struct Published *private;
     u64 private_count;
-    u64 *written; /* words that other compiles are known to write */
+    u64 *written; /* the locations that other compiles are known to write */
     u64 written_count;
     u64 is_recorded, is_alone, milliseconds;
+    u64 halts; /* the process ends at the last step, and leaves its stacks */
 };
 
 bool start_log(void);
@@ -349,14 +365,31 @@ bool is_one_more_read(u32 site, u64 address, u64 size);
 bool on_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags); /* false if preempted */
 bool before_operation(u64 pc, u64 object, enum Kind kind); /* the same */
 void on_operation(u64 pc, u64 object, enum Kind kind, u8 flags);
+void on_python_access(u64 cell, enum Use use, u8 flags);
+bool is_python_step_due(void);
+void take_python_step(void);
 void on_job_end(void);
 void note_wait_for_python(void);
 void note_timed_wait(void);
 void note_outside(u64 what);
 void stop_logging(void);
+u64 busiest_code(void);
 u64 object_at(u64 address); /* the block or mapping, or 0 */
 u64 bytes_at(u64 address, u64 size); /* within one word */
 u64 root_of(u64 address);
+
+/* ---- python_cells.c, python_frames.c and python_objects.c ---- */
+
+#define IN_PYTHON (1ull << 62) /* marks the number of an instruction of Python's */
+
+u64 python_location(u64 hash, bool is_lasting);
+bool is_a_cell(u64 address);
+u64 address_of(u64 location);
+u64 location_of(u64 address);
+void resolve_cell(struct Event *event);
+void note_process_read(const char *name);
+void on_python_death(u64 object);
+u64 python_stack(const struct Thread *thread, u64 *pcs, u64 most);
 
 /* ---- filter.c ---- */
 
@@ -364,7 +397,7 @@ void report_conflicts(struct Event *events, u64 count, const struct Plan *plan);
 
 /* ---- report.c ---- */
 
-enum Ending { RUNNING, DEADLOCK, CRASH, HANG, STALL, TOO_BUSY, UNKNOWN_INSTRUCTION, NO_RESOURCES };
+enum Ending { RUNNING, DEADLOCK, CRASH, HANG, HALTED, STALL, TOO_BUSY, UNKNOWN_INSTRUCTION, NO_RESOURCES, SENSOR_FAILED };
 
 enum Outside {
     READS_FILES = 1,
@@ -372,6 +405,7 @@ enum Outside {
     STARTS_PROCESSES = 4,
     SHARES_DESCRIPTORS = 8,
     MAY_TIME_OUT = 16,
+    ESCAPES_TRACING = 32,
 };
 
 #define MOST_EVENTS 400000
@@ -379,11 +413,13 @@ enum Outside {
 #define MOST_LIBRARIES 1024
 #define MOST_STACKS 16
 #define STACK_BYTES (256 << 10)
+#define MOST_PYTHON_FRAMES 128
 
 /* The memory that the parent reads after each phase. It outlives a crash. */
 struct Report {
     u64 ending, signal, waited_for_python, steps_taken, outside; /* `outside` is of enum Outside */
     u64 outcome; /* the same for two schedules that leave the process alike; 0 if not known */
+    u64 busiest; /* with TOO_BUSY: an instruction of the library that made the most accesses */
     u64 event_count, reached_count, library_count, stack_count;
     struct Library {
         u64 base, size;
@@ -393,6 +429,7 @@ struct Report {
     struct Stack {
         struct Registers registers;
         u64 job, awaited, held_count, held[MOST_HELD], size;
+        u64 python_frame_count, python_frames[MOST_PYTHON_FRAMES];
         u8 contents[STACK_BYTES];
     } stacks[MOST_STACKS];
     struct Event events[MOST_EVENTS];
@@ -420,6 +457,17 @@ enum Request {
     BEFORE_OPERATION,
     OPERATION,
     BEFORE_STORE,
+    PYTHON_POINT,
+    PYTHON_STEP,
+    PYTHON_SPIN,
+    PYTHON_READ,
+    PYTHON_WRITE,
+    PYTHON_ADD,
+    PYTHON_WANT,
+    PYTHON_OPERATION,
+    PYTHON_GETENV,
+    PYTHON_ESCAPE,
+    PYTHON_FAILURE,
 };
 
 #define IS_THE_COPY (1 << 20) /* what SNAPSHOT returns in the copy */
@@ -428,8 +476,10 @@ extern bool is_serving;
 void on_system_call(u64 pc);
 bool on_kernel_access(u64 pc); /* false if preempted */
 void note_descriptors(void);
+void note_directory(void);
 void note_new_descriptor(i64 file);
 void on_request(u64 pc);
+i64 on_python_request(enum Request request, u64 location, u64 a, u64 b, u64 state);
 void redirect_to_stand_in(u64 number, u64 pc);
 EXPORT i64 ptxstress_request(u64 request, u64 a, u64 b, u64 c, u64 d);
 i64 spawn(u64 flags, u64 stack, u64 parents_word, u64 childs_word, struct Registers *child);

@@ -116,7 +116,7 @@ static u64 outcome_of(const struct Event *events, const struct Event *end) {
         if (threads[n].held_count) return 0;
     for (const struct Event *event = events; event < end; event++) {
         if (!is_access(event) || event->kind == READ || is_of_this_phase(event->address)) continue;
-        if (event->flags & IS_FREE) return 0;
+        if (event->flags & IS_FREE || is_a_cell(event->address)) return 0;
         if (!is_first(mix(event->address, event->size + 3))) continue;
         u64 now = bytes_at(event->address, event->size);
         if (now != event->before && is_of_this_phase(now)) return 0;
@@ -130,7 +130,7 @@ void report_conflicts(struct Event *events, u64 count, const struct Plan *plan) 
     u64 bytes = (count + 1) * sizeof *words;
     if (!(words = reserve(0, bytes))) give_up(NO_RESOURCES);
     report->outcome = report->ending == RUNNING && !plan->is_alone ? outcome_of(events, end) : 0;
-    for (u64 n = 0; n < plan->written_count; n++) *map_entry(&written, plan->written[n]) = true;
+    for (u64 n = 0; n < plan->written_count; n++) *map_entry(&written, address_of(plan->written[n]) / 8) = true;
     for (event = events; event < end; event++) {
         if (event->kind == ONCE_BEGIN) is_first(event->address << 1);
         /* A set-up that is older than the schedule orders nothing in it. */
@@ -173,6 +173,7 @@ void report_conflicts(struct Event *events, u64 count, const struct Plan *plan) 
         if (report->event_count == MOST_EVENTS) give_up(TOO_BUSY);
         struct Event *kept = &report->events[report->event_count++];
         *kept = *event, kept->root = kept->root ?: root_of(kept->address);
+        resolve_cell(kept);
         if (kept->kind == RELEASE) drop_empty_section(kept);
     }
     map_clear(&numbers), map_clear(&seen), unreserve(words, bytes);

@@ -127,8 +127,22 @@ void note_descriptors(void) {
         __attribute__((fallthrough));
     case SYS_dup2:
     case SYS_dup3:
-    case SYS_umask:
+    case SYS_umask: return note_outside(SHARES_DESCRIPTORS);
     case SYS_chdir:
-    case SYS_fchdir: note_outside(SHARES_DESCRIPTORS);
+    case SYS_fchdir:
+        if (!current->python.pc || !(scratch->caller & FOR_PYTHON)) note_outside(SHARES_DESCRIPTORS);
     }
+}
+
+/* A relative path reads the working directory, which Python's code may change. */
+void note_directory(void) {
+    if (!current->python.pc) return;
+    u64 arguments[] = {cpu.rdi, cpu.rsi};
+    bool reads = cpu.rax == SYS_getcwd;
+    for (const struct Buffer *each = buffers; each < buffers + COUNT(buffers); each++) {
+        if (each->call != cpu.rax || each->size != PATH) continue;
+        const char *path = (const char *)arguments[each->argument];
+        reads |= path && *path && *path != '/';
+    }
+    if (reads) note_process_read("=");
 }

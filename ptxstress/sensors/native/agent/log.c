@@ -53,11 +53,13 @@ static void note_pointer(const struct Event *event, u64 value) {
 
 /* ---- Logging ---- */
 
+static u64 caller_of(u64 pc) { return pc & IN_PYTHON ? current->python.caller : caller_pc(); }
+
 static struct Event *append(u64 pc, u64 address, u8 kind, u8 flags, u32 hit) {
     if (event_count == MOST_LOGGED) give_up(TOO_BUSY);
     struct Event *event = &events[event_count];
     *event = (struct Event){pc,
-                            caller_pc(),
+                            caller_of(pc),
                             address,
                             .root = root_of(address),
                             .hit = hit,
@@ -66,6 +68,7 @@ static struct Event *append(u64 pc, u64 address, u8 kind, u8 flags, u32 hit) {
                             .job = current->job,
                             .kind = kind,
                             .flags = flags};
+    if (pc & IN_PYTHON) event->point = current->python.point, event->hit = current->python.hit;
     for (u64 n = 0; n < current->held_count; n++)
         if (!(current->held[n] & IS_A_SET_UP))
             event->locks = (u16)mix(event->locks, current->held[n]);
@@ -75,7 +78,7 @@ static struct Event *append(u64 pc, u64 address, u8 kind, u8 flags, u32 hit) {
 
 /* Tells apart what may behave differently: the instruction, its caller and the locks held. */
 static u64 context_of(u64 pc, u64 address) {
-    u64 hash = mix(mix(mix(pc, caller_pc()), address),
+    u64 hash = mix(mix(mix(pc, caller_of(pc)), address),
                    turn << 32 | current->job << 16 | number_of(current));
     return mix(hash, current->held_hash);
 }
@@ -151,12 +154,13 @@ bool settle(void) {
 /* ---- Preempting ---- */
 
 static const struct Step *step_at(u64 pc, u64 own_address, u32 hit) {
+    u64 caller = pc & IN_PYTHON ? 0 : caller_pc();
     u64 first = plan.is_repeating ? 0 : steps_taken;
     for (u64 n = first; n < (plan.is_repeating ? plan.step_count : MIN(first + 1, plan.step_count));
          n++) {
         const struct Step *step = &plan.steps[n];
         bool is_this_hit = plan.is_repeating || (step->hit == hit && step->address == own_address);
-        if (step->pc == pc && step->caller == caller_pc() && is_this_hit) return step;
+        if (step->pc == pc && step->caller == caller && is_this_hit) return step;
     }
     return NULL;
 }
@@ -165,6 +169,7 @@ static void take_step(u64 pc, u64 address, u8 use, u64 size, u32 hit) {
     struct Event *event = append(pc, address, SWITCH, 0, hit);
     event->before = use, event->size = (u8)MIN(size, 255);
     steps_taken++, turn++, current->was_preempted = true, current->preempted_hit = hit;
+    if (plan.halts && (plan.is_repeating || steps_taken == plan.step_count)) give_up(HALTED);
     preempt();
 }
 
@@ -186,7 +191,7 @@ bool pays_a_switch(void) {
 /* Which of the phase's accesses by this instruction it is. An access to the thread's own memory is
  * counted apart, so that the numbers do not depend on what is published. */
 static u32 *hit_counter(u64 pc, u64 own_address) {
-    u64 *number = map_entry(&hits, mix(mix(pc, caller_pc()), own_address) | 1);
+    u64 *number = map_entry(&hits, mix(mix(pc, caller_of(pc)), own_address) | 1);
     if (hits.used >= MOST_LOGGED) give_up(TOO_BUSY);
     if (!*number) hit_counters[ *number = hits.used] = 0;
     return &hit_counters[*number];
@@ -312,6 +317,34 @@ void on_operation(u64 pc, u64 object, enum Kind kind, u8 flags) {
         current->held_hash = mix(current->held_hash, current->held[n]);
     if (kind == TRY_FAILED) note_polling(object), note_waiting(A_PAUSE);
     if (kind == RELEASE) pending.address = object, pending.before = ~bytes_at(object & -8ull, 8);
+}
+
+void on_python_access(u64 cell, enum Use use, u8 flags) {
+    if (is_watched()) log_access(current->python.pc, cell, sizeof(u64), use, flags, 0);
+}
+
+/* The running thread has come to a place at which the interpreter could switch threads. */
+bool is_python_step_due(void) {
+    if (!is_watched()) return false;
+    u64 point = IN_PYTHON | mix(current->python.pc, current->python.caller) % IN_PYTHON;
+    current->python.point = point, current->python.hit = ++*hit_counter(point, 0);
+    return step_at(point, 0, current->python.hit);
+}
+
+void take_python_step(void) {
+    take_step(current->python.pc, 0, NONE, 0, 0);
+    current->was_preempted = false;
+}
+
+/* Boyer and Moore's vote, among the libraries that have made the accesses so far. */
+u64 busiest_code(void) {
+    u64 leader = 0, lead = 0;
+    for (const struct Event *event = events; event < events + event_count; event++) {
+        u64 pc = flags_at(event->pc) & RUNTIME ? event->caller : event->pc;
+        if (!lead) leader = pc;
+        lead += (pc ^ leader) < LIBRARY_BYTES ? 1 : -1;
+    }
+    return leader;
 }
 
 void on_job_end(void) {

@@ -15,7 +15,6 @@
 
 #define SLOTS_AT 0x100000000000ull
 #define LIBRARIES_AT 0x200000000000ull
-#define LIBRARY_BYTES (4ull << 30)
 #define LARGEST_PAINTED (16ull << 30)
 
 u8 *page_flags;
@@ -28,7 +27,7 @@ static u32 open_passes[16384], open_count;
 static struct Published published[MOST_REACHED];
 static bool is_live[MOST_REACHED];
 static u64 published_count;
-static struct Map live_in_granule, reached;
+static struct Map live_in_granule, reached, unwatched;
 static struct Library libraries[MOST_LIBRARIES];
 static u64 library_count;
 static char last_opened[sizeof libraries[0].path];
@@ -189,10 +188,17 @@ void note_opened(const char *path) {
     memcpy(last_opened, path, length);
 }
 
+static u64 hash_of_name(const char *path) {
+    u64 hash = 0;
+    for (; *path; path++) hash = *path == '/' ? 0 : mix(hash, *path);
+    return hash;
+}
+
+void leave_unwatched(const char *path) { *map_entry(&unwatched, hash_of_name(path) | 1) = true; }
+
 /* Each library has a place that follows from its file's name. */
 static u64 place_library(u64 size) {
-    u64 hash = 0;
-    for (const char *at = last_opened; *at; at++) hash = *at == '/' ? 0 : mix(hash, *at);
+    u64 hash = hash_of_name(last_opened);
     for (u64 tries = 0; tries < 64 && size <= LIBRARY_BYTES; tries++) {
         u64 base = LIBRARIES_AT + (hash + tries) % 8192 * LIBRARY_BYTES, n = 0;
         while (n < library_count && libraries[n].base != base) n++;
@@ -203,6 +209,7 @@ static u64 place_library(u64 size) {
         library_count += n == library_count;
         libraries[n].base = base, libraries[n].size = size;
         memcpy(libraries[n].path, last_opened, sizeof last_opened);
+        if (map_value(&unwatched, hash | 1)) paint(base, size, PYTHON | UNSEEN, 0);
         return base;
     }
     return 0;

@@ -59,10 +59,11 @@ static void save_stack(const struct Thread *thread, const struct Registers *regi
     if (report->stack_count == MOST_STACKS) return;
     struct Stack *stack = &report->stacks[report->stack_count++];
     stack->registers = *registers, stack->job = thread->job, stack->held_count = thread->held_count;
-    stack->awaited = thread->state == ON_FUTEX ? thread->wanted : 0;
+    stack->awaited = thread->state == ON_FUTEX ? location_of(thread->wanted) : 0;
     if (thread->state == POLLING && thread->polled_count)
         stack->awaited = thread->polled[(thread->polled_count - 1) % MOST_POLLED].address;
-    for (u64 n = 0; n < thread->held_count; n++) stack->held[n] = thread->held[n] & ~IS_A_SET_UP;
+    for (u64 n = 0; n < thread->held_count; n++) stack->held[n] = location_of(thread->held[n] & ~IS_A_SET_UP);
+    stack->python_frame_count = python_stack(thread, stack->python_frames, MOST_PYTHON_FRAMES);
     /* The stack pointer may be what is broken, so the kernel does the copying, a page at a time. */
     int pipe[2] = {-1, -1};
     KERNEL(SYS_pipe, pipe);
@@ -85,6 +86,7 @@ _Noreturn void give_up(enum Ending ending) {
                 save_stack(thread, &thread->registers);
         if (ending <= STALL) end_phase();
     }
+    if (is_reporting && ending == TOO_BUSY) report->busiest = busiest_code();
     for (;;) KERNEL(SYS_exit_group, 1);
 }
 
@@ -109,7 +111,6 @@ static void on_signal(int signal, siginfo_t *info, ucontext_t *context) {
 }
 
 bool start_report(int file) {
-    if (failed(KERNEL(SYS_ftruncate, file, sizeof *report))) return false;
     i64 address = KERNEL(SYS_mmap, 0, sizeof *report, PROT_READ | PROT_WRITE, MAP_SHARED, file);
     stack_t stack = {.ss_sp = reserve(0, SIGNAL_STACK_BYTES), .ss_size = SIGNAL_STACK_BYTES};
     if (failed(address) || failed(KERNEL(SYS_sigaltstack, &stack))) return false;

@@ -20,6 +20,8 @@ EXPORT i64 ptxstress_request(u64 request, u64 a, u64 b, u64 c, u64 d) {
 
 EXPORT struct Report *ptxstress_report(void) { return report; }
 
+EXPORT void ptxstress_leave_unwatched(const char *path) { leave_unwatched(path); }
+
 /* These two also work before the agent is entered. */
 EXPORT void ptxstress_paint(u64 start, u64 size, u8 set, u8 clear) {
     paint(start, size, set, clear);
@@ -76,6 +78,8 @@ void on_request(u64 pc) {
         break;
     case BEFORE_STORE:
         if (!current->quiet && !on_access(c, a, b, WRITE, (u8)d)) return;
+        break;
+    default: result = on_python_request(cpu.rdi, a, b, c, d);
     }
     cpu.rax = result, cpu.rip = pc + 2;
 }
@@ -103,6 +107,7 @@ u64 on_call_out(void) {
         cpu.rip = cpu.rax, cpu.rax = scratch->rax, cpu.rcx = scratch->rcx;
         return link_lookup(cpu.rip);
     }
+    if (site->kind == AT_DEATH) return on_python_death(cpu.rdi), code_after(site);
     cpu.rip = site->pc;
     if (site->kind == AT_ACCESS) cpu.rcx = scratch->rcx;
     u64 address = scratch->address;

@@ -25,7 +25,7 @@ typedef int (*Function)(void *, void *, void *, void *);
     X(pthread_spin_lock, spin_lock) X(pthread_spin_unlock, spin_unlock) \
     X(pthread_once, once) X(pthread_create, create) X(pthread_join, join) \
     X(__cxa_guard_acquire, guard_acquire) X(__cxa_guard_release, guard_release) \
-    X(__cxa_guard_abort, guard_abort)
+    X(__cxa_guard_abort, guard_abort) X(getenv, get_variable)
 
 #define LOCKS(Y) \
     Y(pthread_mutex_lock, ACQUIRE, 0) Y(pthread_mutex_timedlock, ACQUIRE, IS_TRY) \
@@ -230,6 +230,13 @@ static int join(void *thread, void **result) {
     int error = quietly(ORIGINAL_OF(pthread_join), thread, &value, 0, 0);
     if (result && !error) store(FROM, result, value);
     return error;
+}
+
+/* ---- The environment, which Python's code may change ---- */
+
+static char *get_variable(const char *name) {
+    if (current->python.pc) ptxstress_request(PYTHON_GETENV, 0, (u64)name, 0, 0);
+    return ((char *(*)(const char *))(stand_ins[NUMBER_getenv].original | ORIGINAL))(name);
 }
 
 /* ---- The table ---- */

@@ -90,6 +90,7 @@ static i64 futex(void) {
         if (!(scratch->caller & FOR_PYTHON)) note_timed_wait();
     }
     if (current->wanted) on_operation(current->wanted_at, current->wanted, BLOCKED, 0);
+    if (flags_at(address) & PYTHON) is_gil_wanted = true;
     if (flags_at(address) & PYTHON && current->job) note_wait_for_python();
     current->futex = address, current->bits = bits;
     wait_as(ON_FUTEX);
@@ -117,7 +118,7 @@ static i64 clone_(u64 flags, u64 stack) {
     if (flags & CLONE_THREAD)
         return new_thread(flags, stack, (u32 *)cpu.rdx, (u32 *)cpu.r10, cpu.r8);
     has_children = true;
-    note_outside(STARTS_PROCESSES);
+    note_outside(STARTS_PROCESSES), note_process_read(""), note_process_read("=");
     if (flags & CLONE_VM) {
         static struct {
             u8 stack[65536];
@@ -236,7 +237,7 @@ static i64 answer(void) {
 void on_system_call(u64 pc) {
     if (cpu.rax == REQUEST) return on_request(pc);
     if (!current->file_wait_began && !on_kernel_access(pc)) return;
-    note_escape(), note_descriptors();
+    note_escape(), note_descriptors(), note_directory();
     cpu.rip = pc + SYSCALL_BYTES;
     i64 result = answer();
     if (result == AGAIN) cpu.rip = pc;

@@ -25,7 +25,7 @@
 
 struct Thread threads[MOST_THREADS], *current = threads;
 u32 thread_count = 1;
-bool has_children, is_only_thread;
+bool has_children, is_only_thread, is_gil_wanted;
 
 static u8 *vectors;
 static bool has_xsave;
@@ -92,7 +92,7 @@ static void switch_to(struct Thread *next) {
 
 static void make_ready(struct Thread *thread) {
     poller_count -= thread->state == POLLING;
-    thread->state = READY, thread->deadline = 0;
+    thread->state = READY, thread->deadline = 0, thread->python.is_spinning = false;
 }
 
 /* A thread of a pool works for the compile that woke it. Getting a lock is no such call. */
@@ -246,6 +246,22 @@ bool note_change(u64 address) {
                 if ((thread->polled[n].address ^ address) < 8)
                     wake_for_work(thread), has_woken = true;
     return has_woken;
+}
+
+/* A loop of Python's seems to wait. If a thread that is under way could run, that one does. */
+void let_others_run(void) {
+    EACH(thread)
+        if (thread != current && thread->has_run &&
+            (thread->state == READY || thread->state == POLLING)) {
+            current->polled_count = 0, current->python.is_spinning = true;
+            return wait_as(POLLING);
+        }
+}
+
+void wake_spinning_python(void) {
+    if (poller_count)
+        EACH(thread)
+            if (thread->python.is_spinning) wake_for_work(thread);
 }
 
 /* ---- The lives of threads ---- */

@@ -47,7 +47,7 @@ struct Site *sites;
 u8 *passes;
 static struct Cache *cache;
 static i64 shared_file = -1;
-static struct Map stand_ins;
+static struct Map stand_ins, deaths;
 static u8 *out;
 
 void call_out(void);
@@ -275,6 +275,12 @@ u64 code_for(u64 pc) {
     if (code) return (u64)code;
     if (is_nearly_full()) give_up(NO_RESOURCES);
     code = out = cache->hot + cache->hot_used;
+    if (are_deaths_watched_at(pc)) {
+        struct Site *site = &cache->sites[cache->site_count++];
+        *site = (struct Site){.pc = pc, .code = offset_of(out), .kind = AT_DEATH};
+        emit_call_out(site);
+        site->resume = offset_of(out);
+    }
     u64 stand_in = map_value(&stand_ins, pc);
     translate_block(stand_in ?: pc & ~ORIGINAL);
     cache->hot_used = offset_of(out);
@@ -321,6 +327,12 @@ u64 pc_of(u64 code) {
 }
 
 void redirect(u64 pc, void *stand_in) { *map_entry(&stand_ins, pc) = (u64)stand_in; }
+
+void watch_deaths_at(u64 pc) {
+    if (pc) *map_entry(&deaths, pc) = true;
+}
+
+bool are_deaths_watched_at(u64 pc) { return map_value(&deaths, pc); }
 
 /* ---- The cache as a whole ---- */
 

@@ -1,0 +1,73 @@
+/* The part of the agent that watches Python's objects. ../../python/__init__.py has the overview.
+ *
+ * python_frames.c and python_objects.c run as translated code, called by the interpreter. They use
+ * no header of Python's: the functions and the three offsets that they need are given at run time.
+ * python_cells.c answers their requests. ../../python/wire.py repeats the numbers and structures.
+ */
+#pragma once
+
+#include "agent.h"
+
+typedef struct Object *Object;
+typedef int (*Visitor)(Object, void *);
+
+struct Interpreter {
+    void (*set_trace)(void *, Object);
+    Object (*code_of)(Object), (*globals_of)(Object);
+    int (*offset_of)(Object);
+    void (*keep)(Object), (*drop)(Object);
+    int (*set_attribute)(Object, Object, Object);
+    Object (*call_method)(Object, const char *, const char *, ...);
+    u64 (*as_number)(Object), (*hash)(Object);
+    void (*clear_error)(void), (*print_error)(void);
+    void *(*slot_of)(Object, int);
+    int (*has_referents)(Object);
+    Object (*dict_of_module)(Object), (*function_of_method)(Object), (*self_of_builtin)(Object);
+    u64 (*code_of_builtin)(Object);
+    void *(*release_gil)(void);
+    void (*take_gil)(void *);
+
+    Object sensor, attach, builtins, none, yes, trace_name, opcodes_name;
+    u64 type_at, frame_at, slots_at, has_gil, is_over;
+};
+
+extern struct Interpreter python;
+
+/* What an object is, by its type. Those from MAPPING on have contents that can change. */
+enum Category {
+    UNKNOWN_CATEGORY,
+    ATOM,
+    PLAIN,
+    TUPLE,
+    MODULE,
+    CLASS,
+    FUNCTION,
+    METHOD,
+    BUILTIN,
+    DESCRIPTOR,
+    VIEW,
+    LOCK,
+    MAPPING,
+    FILLING_MAPPING,
+    BOX,
+    BUFFER,
+    ITERATOR,
+    GENERATOR,
+};
+
+#define WHOLE (1ull << 32) /* in place of the hash of a key: all of an object's contents */
+#define TYPE_BASE 48 /* the numbers of a type's slots */
+#define TYPE_DEALLOCATOR 52
+#define TYPE_TRAVERSE 71
+
+static inline Object type_of(Object object) { return *(Object *)((u8 *)object + python.type_at); }
+static inline u64 hash_of(Object key) { return (u32)python.hash(key); }
+
+/* Takes what a call of the sensor returned. Its errors are ours, and no fault of the compiler's. */
+Object answer_of(Object result);
+u64 number_from(Object result);
+
+enum Category category_of(Object object);
+void visit_referents(Object object, Visitor visitor, void *argument);
+EXPORT u64 ptxstress_python_location(Object object, u64 key); /* 0 unless the object is shared */
+static inline bool is_shared(Object object) { return ptxstress_python_location(object, 0); }

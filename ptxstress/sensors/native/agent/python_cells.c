@@ -1,0 +1,92 @@
+/* Each of Python's locations has a cell here, which stands for it in the log. A cell holds a
+ * fingerprint of the location's value, so the rest of the agent treats it as any word of memory. */
+#include "agent.h"
+
+#define MOST_CELLS (1u << 24)
+#define UNKNOWN_VALUE (-1ull)
+#define FROM_THE_SET_UP (1ull << 62)
+#define FROM_A_COMPILE (1ull << 47)
+#define OF_THE_PROCESS 1 /* in place of an object's number: the environment and the directory */
+
+static struct Cell {
+    u64 value, first_value; /* reads do not look, so these are unknown until it is written */
+    u64 location, state;
+} *cells;
+
+static struct Map numbers;
+
+u64 python_location(u64 hash, bool is_lasting) {
+    u64 base = is_lasting ? FROM_THE_SET_UP : FROM_A_COMPILE;
+    return base | (hash << 3 & (base - 1));
+}
+
+/* That of a variable of the environment. With "" it is all of them, and with "=" the directory. */
+EXPORT u64 ptxstress_process_location(const char *name) {
+    u64 hash = OF_THE_PROCESS;
+    while (*name) hash = mix(hash, *name++);
+    return python_location(mix(hash, 0), true);
+}
+
+bool is_a_cell(u64 address) { return cells && address - (u64)cells < MOST_CELLS * sizeof *cells; }
+
+static struct Cell *cell_at(u64 location) {
+    if (!cells && !(cells = reserve(0, MOST_CELLS * sizeof *cells))) give_up(NO_RESOURCES);
+    u64 *number = map_entry(&numbers, location);
+    if (*number) return &cells[*number];
+    if (numbers.used == MOST_CELLS) give_up(TOO_BUSY);
+    cells[ *number = numbers.used] = (struct Cell){UNKNOWN_VALUE, UNKNOWN_VALUE, location, 0};
+    return &cells[*number];
+}
+
+u64 address_of(u64 location) { return location < ADDRESSES ? location : (u64)cell_at(location); }
+
+u64 location_of(u64 address) {
+    return is_a_cell(address) ? ((const struct Cell *)address)->location : address;
+}
+
+/* Puts an event into the terms that the parent knows. */
+void resolve_cell(struct Event *event) {
+    if (!is_a_cell(event->address)) return;
+    const struct Cell *cell = (const struct Cell *)event->address;
+    if (event->kind == READ && event->before == UNKNOWN_VALUE)
+        event->before = event->after = cell->first_value;
+    event->address = cell->location, event->root = cell->state;
+}
+
+static void log_write(struct Cell *cell, u64 before, u64 after, enum Use use, u8 flags) {
+    if (cell->value == UNKNOWN_VALUE) cell->first_value = before;
+    cell->value = before;
+    on_python_access((u64)cell, use, flags);
+    cell->value = after;
+    settle();
+    if (before != after) wake_spinning_python();
+}
+
+/* Native code, or the kernel, reads a part of the process for the call that Python is making. */
+void note_process_read(const char *name) {
+    if (current->python.pc)
+        on_python_access((u64)cell_at(ptxstress_process_location(name)), READ, 0);
+}
+
+i64 on_python_request(enum Request request, u64 location, u64 a, u64 b, u64 state) {
+    struct Cell *cell = location ? cell_at(location) : NULL;
+    if (cell && state) cell->state = state;
+    switch (request) {
+    case PYTHON_POINT: return is_python_step_due();
+    case PYTHON_STEP: take_python_step(); break;
+    case PYTHON_SPIN: let_others_run(); break;
+    case PYTHON_READ: on_python_access((u64)cell, READ, 0); break;
+    case PYTHON_WRITE: log_write(cell, a, b, WRITE, 0); break;
+    case PYTHON_ADD: {
+        u64 before = cell->value == UNKNOWN_VALUE ? 0 : cell->value;
+        log_write(cell, before, before + a, ATOMIC, ONLY_COUNTS);
+        break;
+    }
+    case PYTHON_WANT: current->wanted = (u64)cell, current->wanted_at = current->python.pc; break;
+    case PYTHON_OPERATION: on_operation(current->python.pc, (u64)cell, a, (u8)b); break;
+    case PYTHON_GETENV: note_process_read((const char *)a); break;
+    case PYTHON_ESCAPE: note_outside(ESCAPES_TRACING); break;
+    default: give_up(SENSOR_FAILED);
+    }
+    return 0;
+}

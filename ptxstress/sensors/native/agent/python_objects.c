@@ -1,0 +1,110 @@
+/* Knows which of Python's objects are shared.
+ *
+ * All objects are shared that exist when the compiler has loaded. A later one becomes shared, with
+ * all that it leads to, when it is stored in a shared object. An object is forgotten as it dies,
+ * since the next at its address is another.
+ */
+#include "python.h"
+
+#define MOST_OBJECTS (1u << 26)
+
+static struct Shared {
+    Object object; /* null once it has died */
+    u64 number; /* for an object from the compiler's set-up, the same in every process */
+    u32 holder; /* the entry through which it was first reached */
+    bool is_lasting;
+} *shared;
+
+static u32 shared_count = 1;
+static struct Map entries, categories;
+
+struct Interpreter python;
+EXPORT struct Interpreter *ptxstress_python(void) { return &python; }
+
+Object answer_of(Object result) {
+    if (!result) python.print_error(), ptxstress_request(PYTHON_FAILURE, 0, 0, 0, 0);
+    return result;
+}
+
+u64 number_from(Object result) {
+    u64 number = python.as_number(answer_of(result));
+    return python.drop(result), number;
+}
+
+enum Category category_of(Object object) {
+    Object type = type_of(object);
+    u64 category = map_value(&categories, (u64)type);
+    if (category) return category;
+    category = number_from(python.call_method(python.sensor, "category", "(O)", type));
+    python.keep(type);
+    return *map_entry(&categories, (u64)type) = category;
+}
+
+void visit_referents(Object object, Visitor visitor, void *argument) {
+    int (*traverse)(Object, Visitor, void *) = python.slot_of(type_of(object), TYPE_TRAVERSE);
+    if (traverse && python.has_referents(object)) traverse(object, visitor, argument);
+}
+
+static struct Shared *entry_of(Object object) {
+    u64 index = map_value(&entries, (u64)object);
+    return index && shared[index].object ? &shared[index] : NULL;
+}
+
+void on_python_death(u64 object) {
+    struct Shared *entry = entry_of((Object)object);
+    if (entry) entry->object = NULL;
+}
+
+u64 ptxstress_python_location(Object object, u64 key) {
+    const struct Shared *entry = entry_of(object);
+    return entry ? python_location(mix(entry->number, key), entry->is_lasting) : 0;
+}
+
+/* Null if it has none, or that one has died. */
+EXPORT Object ptxstress_python_holder(Object object) {
+    const struct Shared *entry = entry_of(object);
+    return entry ? shared[entry->holder].object : NULL;
+}
+
+/* ---- Sharing ---- */
+
+struct Walk {
+    u32 holder, position;
+    bool is_loading, is_lasting;
+};
+
+static int add(Object object, void *argument) {
+    struct Walk *walk = argument;
+    walk->position++;
+    if (!object || entry_of(object) || category_of(object) == ATOM) return 0;
+    if (shared_count == MOST_OBJECTS) give_up(TOO_BUSY);
+    /* A new kind of death cannot be watched for once its code may have been translated. */
+    u64 deallocator = (u64)python.slot_of(type_of(object), TYPE_DEALLOCATOR);
+    if (walk->is_loading) watch_deaths_at(deallocator);
+    else if (!are_deaths_watched_at(deallocator)) python.keep(object);
+    u64 number = walk->is_lasting ? mix(shared[walk->holder].number + 1, walk->position)
+                                  : mix(0, shared_count);
+    shared[shared_count] = (struct Shared){object, number, walk->holder, walk->is_lasting};
+    *map_entry(&entries, (u64)object) = shared_count++;
+    return 0;
+}
+
+/* Shares what the object `values` refers to, and all that those lead to. The nearest come first, so
+ * that each object is named by its shortest path. */
+EXPORT void ptxstress_python_share(Object values, Object holder, bool is_loading, bool is_lasting) {
+    if (!shared && !(shared = reserve(0, MOST_OBJECTS * sizeof *shared))) give_up(NO_RESOURCES);
+    const struct Shared *entry = entry_of(holder);
+    struct Walk walk = {entry ? (u32)(entry - shared) : 0, 0, is_loading, is_lasting};
+    u32 next = shared_count;
+    visit_referents(values, add, &walk);
+    for (; next < shared_count; next++) {
+        walk.holder = next, walk.position = 0;
+        if (shared[next].object) visit_referents(shared[next].object, add, &walk);
+    }
+}
+
+/* From now on the items of `dict` are the same locations as the attributes of `object`. */
+EXPORT void ptxstress_python_alias(Object dict, Object object) {
+    struct Shared *entry = entry_of(dict), *other = entry_of(object);
+    if (entry && other) entry->number = other->number, entry->is_lasting = other->is_lasting;
+}

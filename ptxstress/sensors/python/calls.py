@@ -1,0 +1,149 @@
+"""Chooses the watch for a store, or for a call of a native function, that may write."""
+
+import ctypes
+import functools
+import operator
+import os
+import sys
+import types
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from ptxstress.sensors.python import kinds, naming, values
+from ptxstress.sensors.python.bytecode import key_of
+from ptxstress.sensors.python.kinds import category
+from ptxstress.sensors.python.locks import Locks
+from ptxstress.sensors.python.log import Log
+from ptxstress.sensors.python.watches import OfBox, OfMapping, OfProcess, OfSlot, Several, Watch
+from ptxstress.sensors.python.wire import Category, Effect
+
+_MAPPINGS = (Category.MAPPING, Category.FILLING_MAPPING)
+_BY_KEY = frozenset(
+    {"pop", "setdefault", "move_to_end", "add", "discard", "remove", "get", "__contains__"}
+    | {"__getitem__", "__setitem__", "__delitem__"}
+)
+
+
+class Calls:
+    def __init__(self, log: Log, names: naming.Naming) -> None:
+        self._log, self._naming, self.locks = log, names, Locks(log, names)
+        self._getenv = ctypes.PyDLL(None).getenv
+        self._getenv.restype = ctypes.c_char_p
+
+    def of_attribute(self, owner: Any, attribute: str) -> Watch:
+        kind, name = category(type(owner)), partial(self._naming.of_attribute, owner, attribute)
+        if kind == Category.MODULE:
+            return self.of_item(values.namespace_of(owner), attribute)
+        if kind == Category.BUFFER:
+            return OfBox(self._log, self._naming, owner)
+        readers = _subclasses(owner) if kind == Category.CLASS else [owner]
+        locations = filter(None, (self._log.location(each, key_of(attribute)) for each in readers))
+        look = partial(values.attribute_of, owner, attribute)
+        return OfSlot(self._log, self._naming, owner, attribute, look, name, locations=locations)
+
+    def of_item(self, container: Any, key: Any, is_a_store: bool = True) -> Watch | None:
+        if category(type(container)) not in _MAPPINGS:
+            return self.of_contents([container])
+        try:
+            location = self._log.location(container, key_of(key))
+        except Exception:  # the instruction will raise the same
+            return None
+        if not is_a_store:
+            self._log.read(location)
+        look = partial(values.item_of, container, key)
+        name = partial(self._naming.of_item, container, key)
+        return OfSlot(self._log, self._naming, container, key, look, name, is_a_store=is_a_store)
+
+    def of_contents(self, operands: Sequence[Any], least: Category = Category.MAPPING) -> Watch:
+        """The first operand may change if it is a container. Any may that is a buffer or worse."""
+        watches: list[Watch] = []
+        for number, each in enumerate(operands):
+            kind = category(type(each))
+            if kind >= Category.MAPPING and (location := self._log.location(each)):
+                if kind < (max(least, Category.BUFFER) if number else least):
+                    self._log.read(location)
+                else:
+                    watch = OfMapping if kind in _MAPPINGS else OfBox
+                    watches.append(watch(self._log, self._naming, each))
+        return watches[0] if len(watches) == 1 else Several(watches)
+
+    def of_call(self, frame: types.FrameType, function: Any, arguments: list[Any]) -> Watch | None:
+        function, arguments = _unwrapped(function, arguments)
+        log, kind = self._log, category(type(function))
+        if kind == Category.FUNCTION:
+            return None
+        if isinstance(function, kinds.LRU_CACHE):
+            return OfBox(log, self._naming, function, True) if log.location(function) else None
+        effect = kinds.effect(function)
+        if effect == Effect.SPECIAL:
+            return self._of_special(function, arguments)
+        is_named = kind in (Category.BUILTIN, Category.DESCRIPTOR)
+        if kind == Category.BUILTIN and not isinstance(function.__self__, types.ModuleType | None):
+            arguments = [function.__self__, *arguments]
+        if effect == Effect.IGNORES or not arguments:
+            return None
+        (first, *rest), name = arguments, function.__name__ if is_named else ""
+        if log.location(first):
+            if category(type(first)) == Category.LOCK:
+                return self.locks.operate(frame, first, name, rest)
+            if name == "vars" and effect == Effect.CHANGES_OBJECT:
+                return self.of_namespace(first)
+            if effect == Effect.CHANGES_OBJECT:
+                return self.of_attribute(first, rest[0]) if rest and type(rest[0]) is str else None
+            if category(type(first)) in _MAPPINGS and name in _BY_KEY and rest:
+                return self.of_item(first, rest[0], is_a_store=name == "__setitem__")
+        may_change = effect == Effect.MAY_CHANGE
+        return self.of_contents(arguments, Category.MAPPING if may_change else Category.ITERATOR)
+
+    def of_namespace(self, owner: Any) -> None:
+        if category(type(owner)) not in (Category.MODULE, Category.CLASS):
+            self._log.alias(values.namespace_of(owner), owner)
+
+    def _of_special(self, function: Any, arguments: list[Any]) -> Watch | None:
+        log = self._log
+        if function is print:
+            log.read(log.location(vars(sys), key_of("stdout")))
+            streams = [each for each in (sys.stdout, *arguments) if _is_a_stream(each)]
+            return Several([self.of_contents([each]) for each in streams])
+        if function in (os.chdir, os.fchdir):
+            return OfProcess(log, "=", _directory, naming.DIRECTORY)
+        if function not in (os.putenv, os.unsetenv):  # it replaces the trace function, or has none
+            log.escape()
+        elif arguments and isinstance(arguments[0], str | bytes):
+            name = os.fsencode(arguments[0])
+            return OfProcess(log, name, partial(self._getenv, name), naming.of_variable(name))
+        return None
+
+
+def _unwrapped(function: Any, arguments: list[Any]) -> tuple[Any, list[Any]]:
+    """The function that a call comes to, and its arguments there."""
+    while True:
+        if isinstance(function, types.MethodType):
+            function, arguments = function.__func__, [function.__self__, *arguments]
+        elif isinstance(function, types.MethodWrapperType):
+            unbound = vars(function.__objclass__)[function.__name__]
+            function, arguments = unbound, [function.__self__, *arguments]
+        elif isinstance(function, functools.partial):
+            function, arguments = function.func, [*function.args, *arguments]
+        elif function is operator.call and arguments:
+            function, *arguments = arguments
+        else:
+            return function, arguments
+
+
+def _subclasses(class_: type) -> Iterator[type]:
+    yield class_
+    for each in type.__subclasses__(class_):
+        yield from _subclasses(each)
+
+
+def _is_a_stream(value: Any) -> bool:
+    return category(type(value)) == Category.BOX and hasattr(type(value), "write")
+
+
+def _directory() -> str | None:
+    with suppress(OSError):
+        return os.getcwd()  # noqa: PTH109 - pathlib would run traced code of its own
+    return None

@@ -1,0 +1,68 @@
+"""What a worker's snapshots have learnt of Python's code and state, in memory that outlives them.
+
+The parent reads it for names. A later snapshot reads it, so that no code is analysed twice.
+"""
+
+import marshal
+import mmap
+import struct
+from typing import Literal, NamedTuple
+
+from ptxstress.sensors.errors import Untraceable
+
+BYTES = 256 << 20
+_SIZE = struct.Struct("<Q")
+
+
+class Code(NamedTuple):
+    file: str
+    function: str
+    is_library: bool
+    lines: list[tuple[int, int, int | None]]
+    """As ``co_lines`` gives them."""
+    table: bytes
+
+
+class Name(NamedTuple):
+    symbol: str
+    file: str = ""
+    """That of the module to which it belongs."""
+    is_librarys: bool = False
+    memory: Literal["python", "environment"] = "python"
+
+
+class Known:
+    """The records of one or more journals, by their keys."""
+
+    def __init__(self) -> None:
+        self.codes: dict[int, Code] = {}
+        self.names: dict[int, Name] = {}
+
+
+class Journal:
+    def __init__(self, descriptor: int, offset: int, known: Known) -> None:
+        self._memory, self.known = mmap.mmap(descriptor, BYTES, offset=offset), known
+        self._read = _SIZE.size
+
+    def catch_up(self) -> None:
+        while size := _SIZE.unpack_from(self._memory, self._read - _SIZE.size)[0]:
+            key, fields = marshal.loads(self._memory[self._read : self._read + size])
+            self._keep(key, (Code if len(fields) == len(Code._fields) else Name)(*fields))
+            self._read += size + _SIZE.size
+
+    def add(self, key: int, record: Code | Name) -> None:
+        """Its size is written last, so a process that dies here leaves no half of a record."""
+        self.catch_up()
+        data = marshal.dumps((key, tuple(record)))
+        if self._read + len(data) + _SIZE.size > BYTES:
+            raise Untraceable("it runs too much Python code to be recorded")
+        self._memory[self._read : self._read + len(data) + _SIZE.size] = data + _SIZE.pack(0)
+        _SIZE.pack_into(self._memory, self._read - _SIZE.size, len(data))
+        self._read += len(data) + _SIZE.size
+        self._keep(key, record)
+
+    def _keep(self, key: int, record: Code | Name) -> None:
+        if isinstance(record, Code):
+            self.known.codes[key] = record
+        else:
+            self.known.names[key] = record

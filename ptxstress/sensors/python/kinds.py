@@ -1,0 +1,123 @@
+"""Sorts types by what can change in their objects, and native functions by what they do to them.
+
+Nothing here has to be complete. An unknown type is compared byte by byte around each call of one of
+its methods, and an unknown function may change its first argument.
+"""
+
+import _thread
+import array
+import builtins
+import collections
+import contextvars
+import ctypes
+import functools
+import io
+import mmap
+import operator
+import os
+import re
+import sys
+import types
+import weakref
+from collections.abc import Iterator, MappingView
+from typing import Any
+
+from ptxstress.sensors.python.wire import Category, Effect
+
+LRU_CACHE = type(functools.cache(len))
+_IMMUTABLE_TYPE = 1 << 8
+_ATOMS = (int, float, complex, str, bytes, range, slice, types.NoneType, types.CodeType, re.Pattern)
+
+_CATEGORIES: tuple[tuple[Category, tuple[type, ...]], ...] = (
+    (Category.ATOM, (_thread._local, contextvars.ContextVar, contextvars.Context)),
+    (Category.ATOM, (types.FrameType, types.TracebackType)),
+    (Category.MODULE, (types.ModuleType,)),
+    (Category.CLASS, (type,)),
+    (Category.FUNCTION, (types.FunctionType,)),
+    (Category.METHOD, (types.MethodType,)),
+    (Category.BUILTIN, (types.BuiltinFunctionType,)),
+    (Category.DESCRIPTOR, (types.MethodDescriptorType, types.WrapperDescriptorType)),
+    (Category.LOCK, (_thread.LockType, _thread.RLock)),
+    (Category.TUPLE, (tuple,)),
+    (Category.FILLING_MAPPING, (collections.defaultdict,)),
+    (Category.MAPPING, (dict, set)),
+    (Category.BOX, (io.StringIO, io.BytesIO)),
+    (Category.BUFFER, (bytearray, array.array, mmap.mmap, ctypes.Array, ctypes.Structure)),
+    (Category.BUFFER, (ctypes.Union, ctypes._SimpleCData)),
+    (Category.GENERATOR, (types.GeneratorType, types.CoroutineType)),
+    (Category.VIEW, (types.MappingProxyType, weakref.CallableProxyType, weakref.ProxyType)),
+    (Category.PLAIN, (*_ATOMS, frozenset, type(iter(())), io.IOBase, BaseException)),
+    (Category.PLAIN, (types.SimpleNamespace, types.CellType, weakref.ref, property)),
+)
+
+_IGNORING = (isinstance, issubclass, id, callable, type, super, weakref.ref, functools.partial)
+_READING = frozenset(
+    {
+        *("len", "iter", "sorted", "any", "all", "min", "max", "sum", "repr", "format", "join"),
+        *("items", "keys", "values", "copy", "index", "count", "getvalue", "union", "issubset"),
+        *("issuperset", "isdisjoint", "intersection", "difference", "__iter__", "__len__"),
+    }
+)
+_SPECIAL = (
+    *(os.putenv, os.unsetenv, os.chdir, os.fchdir, print),
+    *(sys.settrace, _thread.start_new_thread, operator.call),
+)
+
+
+def native_base(kind: type) -> type:
+    """The first of its bases that is not written in Python."""
+    return next(each for each in kind.__mro__ if _is_native(each))
+
+
+def _is_native(kind: type) -> bool:
+    methods = (types.WrapperDescriptorType, types.MethodDescriptorType)
+    own = (m for m in vars(kind).values() if isinstance(m, methods) and m.__objclass__ is kind)
+    return bool(kind.__flags__ & _IMMUTABLE_TYPE) or any(own)
+
+
+@functools.cache
+def category(kind: type) -> Category:
+    base = native_base(kind)
+    if kind in _ATOMS:
+        return Category.ATOM
+    if base is object:
+        return Category.PLAIN
+    for found, bases in _CATEGORIES:
+        if issubclass(base, bases):
+            return found
+    if issubclass(base, Iterator):
+        return Category.ITERATOR
+    return Category.VIEW if issubclass(base, MappingView) else Category.BOX
+
+
+def effect(function: Any) -> Effect:
+    """The same for all bound copies of a method, and for all callable objects of one type."""
+    kind = category(type(function))
+    if any(function is each for each in _IGNORING):
+        return Effect.IGNORES
+    if kind == Category.CLASS:
+        is_plain = category(function) == Category.PLAIN and native_base(function) is object
+        return Effect.IGNORES if is_plain else Effect.READS
+    wrappers = (LRU_CACHE, functools.partial, types.MethodWrapperType)
+    if isinstance(function, wrappers) or any(function is each for each in _SPECIAL):
+        return Effect.SPECIAL
+    if kind not in (Category.BUILTIN, Category.DESCRIPTOR):
+        return Effect.IGNORES if native_base(type(function)) is object else Effect.MAY_CHANGE
+    name, owner = function.__name__, owner_of(function)
+    if owner is builtins or kind == Category.DESCRIPTOR:
+        if name in ("getattr", "hasattr", "__getattribute__"):
+            return Effect.GETS_ATTRIBUTE
+        if name in ("setattr", "delattr", "__setattr__", "__delattr__", "vars"):
+            return Effect.CHANGES_OBJECT
+    if owner in (dict, set) and name in ("get", "__contains__"):
+        return Effect.LOOKS_UP
+    is_built_in = owner is builtins or getattr(owner, "__module__", "") in ("builtins", "_io")
+    return Effect.READS if is_built_in and name in _READING else Effect.MAY_CHANGE
+
+
+def owner_of(function: Any) -> Any:
+    """The module of a native function, or the native class of a method."""
+    if category(type(function)) == Category.DESCRIPTOR:
+        return function.__objclass__
+    bound = function.__self__
+    return bound if isinstance(bound, types.ModuleType) else native_base(type(bound))

@@ -1,0 +1,109 @@
+"""Logs the operations on ``threading``'s locks, and takes each import for a set-up that runs once.
+
+Conditions, events, semaphores and queues are Python code on top of these locks, and are traced.
+"""
+
+import importlib.util
+import sys
+import threading
+from collections.abc import Sequence
+from types import FrameType
+from typing import Any
+
+from ptxstress.sensors.accesses import Kind
+from ptxstress.sensors.native.wire import IS_AFTER_WAIT, IS_TRY
+from ptxstress.sensors.python.bytecode import key_of
+from ptxstress.sensors.python.journal import Name
+from ptxstress.sensors.python.log import Log
+from ptxstress.sensors.python.naming import Naming, in_module
+from ptxstress.sensors.python.values import ABSENT, fingerprint, namespace_of
+from ptxstress.sensors.python.watches import RAISED, Afterwards, Watch
+
+_TAKING = ("acquire", "acquire_lock", "__enter__", "_acquire_restore")
+_RELEASING = ("release", "release_lock", "__exit__", "_release_save")
+_WAIT, _NOTIFY = threading.Condition.wait.__code__, threading.Condition.notify.__code__
+
+
+class Locks:
+    def __init__(self, log: Log, naming: Naming) -> None:
+        self._log, self._naming = log, naming
+        self._depths: dict[int, int] = {}
+        """How often the owner of each lock has taken it."""
+
+    def operate(
+        self, frame: FrameType, lock: Any, method: str, arguments: Sequence[Any]
+    ) -> Watch | None:
+        log, location, name = self._log, self._log.location(lock), self._naming.of_object(lock)
+        if frame.f_code in (_WAIT, _NOTIFY) and lock is frame.f_locals.get("waiter"):
+            if method in _TAKING:  # such a lock is only for the thread to sleep on
+                condition = frame.f_locals["self"]
+                log.operate(log.location(condition), Kind.WAIT, self._naming.of_object(condition))
+            return None
+        if method in _RELEASING:  # before it happens, since another thread may then run at once
+            depth = self._depths.pop(location, 0)
+            times = depth if method == "_release_save" else min(depth, 1)
+            self._depths[location] = depth - times
+            for _ in range(times):
+                log.operate(location, Kind.RELEASE, name)
+        if method not in _TAKING:
+            return None
+        is_restored = method == "_acquire_restore"
+        is_after_a_wait = _WAIT in (frame.f_code, frame.f_back and frame.f_back.f_code)
+        is_try = not is_restored and any(each not in (True, -1) for each in arguments)
+        flags = IS_TRY * is_try | IS_AFTER_WAIT * is_after_a_wait
+
+        def note(result: Any) -> None:
+            if result is False:
+                log.operate(location, Kind.TRY_FAILED, name, IS_TRY)
+            elif result is not RAISED:
+                for _ in range(arguments[0][0] if is_restored else 1):
+                    self._depths[location] = self._depths.get(location, 0) + 1
+                    log.operate(location, Kind.ACQUIRE, name, flags)
+
+        log.want(location, name)
+        return Afterwards(note)
+
+
+class Imports:
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._watched: set[str] = set()
+        """The modules that a compile has imported."""
+
+    def _flag(self, module: str) -> tuple[int, Name]:
+        location = self._log.location(sys.modules, key_of(f"import {module}"))
+        return location, in_module(module, f"the import of {module}")
+
+    def begin(self, namespace: dict[str, Any]) -> Watch:
+        """For the body of a module, which is in ``sys.modules`` before it has run."""
+        log, name = self._log, str(namespace.get("__name__"))
+        module = sys.modules.get(name)
+        if namespace_of(module) is not namespace or log.location(namespace):
+            return Watch()  # it is exec() or reload()
+        self._watched.add(name)
+        flag, state = self._flag(name)
+        log.operate(flag, Kind.ONCE_BEGIN, state)
+        change = fingerprint(ABSENT), fingerprint(module), in_module("sys", "sys.modules")
+        log.write(log.location(sys.modules, key_of(name)), *change)
+        log.share([module], sys.modules)
+
+        def end(_: object) -> None:
+            log.operate(flag, Kind.RELEASE, state)
+
+        return Afterwards(end)
+
+    def statement(self, frame: FrameType, name: str, level: int, names: Any) -> Watch:
+        """An import waits for any other thread that is running the module's body."""
+
+        def note(result: object) -> None:
+            if result is RAISED:
+                return
+            full = importlib.util.resolve_name("." * level + name, frame.f_globals.get("__package__"))
+            self.passed([full, *(f"{full}.{each}" for each in names or ())])
+
+        return Afterwards(note)
+
+    def passed(self, modules: list[str]) -> None:
+        for module in self._watched.intersection(modules):
+            flag, state = self._flag(module)
+            self._log.operate(flag, Kind.ONCE_PASSED, state)

@@ -1,0 +1,84 @@
+"""The agent's log, and its table of shared objects, as the sensor's Python code uses them."""
+
+import ctypes
+import os
+from ctypes import c_bool, c_char_p, c_uint64, c_void_p, py_object
+from pathlib import Path
+from typing import Any
+
+from ptxstress.sensors.accesses import Kind
+from ptxstress.sensors.python.journal import Journal, Name
+from ptxstress.sensors.python.wire import WHOLE, Request
+
+_BITS = 1 << 64
+
+
+class Log:
+    def __init__(self, agent: Path, journal: Journal) -> None:
+        self.library = library = ctypes.PyDLL(str(agent))  # whose calls keep the GIL
+        self._journal = journal
+        self._request = library.ptxstress_request
+        self._request.argtypes = [c_uint64] * 5
+        library.ptxstress_python_location.argtypes = [py_object, c_uint64]
+        library.ptxstress_python_location.restype = c_uint64
+        library.ptxstress_process_location.argtypes = [c_char_p]
+        library.ptxstress_process_location.restype = c_uint64
+        library.ptxstress_python_holder.argtypes = [py_object]
+        library.ptxstress_python_holder.restype = c_void_p
+        library.ptxstress_python_share.argtypes = [py_object, py_object, c_bool, c_bool]
+        library.ptxstress_python_alias.argtypes = [py_object, py_object]
+
+    def location(self, owner: Any, key: int = WHOLE) -> int:
+        """0 unless the object is shared."""
+        found: int = self.library.ptxstress_python_location(py_object(owner), key)
+        return found
+
+    def of_the_process(self, name: str | bytes) -> int:
+        """That of an environment variable. With "" it is all of them, and with "=" the directory."""
+        found: int = self.library.ptxstress_process_location(os.fsencode(name))
+        return found
+
+    def holder(self, held: Any) -> Any:
+        """The object through which it became shared, or None."""
+        address = self.library.ptxstress_python_holder(py_object(held))
+        return ctypes.cast(address, py_object).value if address else None
+
+    def share(self, values: Any, holder: Any = None, *, is_loading: bool = False) -> None:
+        """Share all that the container ``values`` leads to."""
+        is_lasting = is_loading and holder is not None
+        self.library.ptxstress_python_share(
+            py_object(values), py_object(holder), is_loading, is_lasting
+        )
+
+    def alias(self, namespace: Any, owner: Any) -> None:
+        self.share([namespace], owner)
+        self.library.ptxstress_python_alias(py_object(namespace), py_object(owner))
+
+    def read(self, location: int) -> None:
+        if location:
+            self._request(Request.READ, location, 0, 0, 0)
+
+    def write(self, location: int, before: int, after: int, name: Name) -> None:
+        self._request(Request.WRITE, location, before, after, self._state(name))
+
+    def write_a_part(self, whole: int, key: int, before: int, after: int, name: Name) -> None:
+        """A whole is the sum of its parts, so writes to different parts do not conflict in it."""
+        if before != after:
+            change = (hash((key, after)) - hash((key, before))) % _BITS
+            self._request(Request.ADD, whole, change, 0, self._state(name))
+
+    def want(self, lock: int, name: Name) -> None:
+        """The thread is about to take the lock, and may have to wait."""
+        self._request(Request.WANT, lock, 0, 0, self._state(name))
+
+    def operate(self, lock: int, kind: Kind, name: Name, flags: int = 0) -> None:
+        self._request(Request.OPERATION, lock, kind, flags, self._state(name))
+
+    def escape(self) -> None:
+        """Some of the compiler's Python code will run unseen."""
+        self._request(Request.ESCAPE, 0, 0, 0, 0)
+
+    def _state(self, name: Name) -> int:
+        if (key := hash(name) % (_BITS >> 2)) not in self._journal.known.names:
+            self._journal.add(key, name)
+        return key

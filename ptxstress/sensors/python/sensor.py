@@ -1,0 +1,125 @@
+"""Sets the agent's trace function up, and answers its questions."""
+
+import builtins
+import ctypes
+import gc
+import sys
+import threading
+import types
+from ctypes import c_size_t, c_void_p, py_object
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ptxstress.sensors.errors import Untraceable
+from ptxstress.sensors.python import bytecode, kinds, naming, values, wire
+from ptxstress.sensors.python.calls import Calls
+from ptxstress.sensors.python.journal import Journal
+from ptxstress.sensors.python.locks import Imports
+from ptxstress.sensors.python.log import Log
+from ptxstress.sensors.python.tables import Tables
+from ptxstress.sensors.python.watches import OfSlot, Watch
+from ptxstress.sensors.python.wire import Action, Category
+
+_WORD = 8
+_FRAME_AT = object.__basicsize__ + _WORD
+"""Where a frame object points to the interpreter's own record of the frame."""
+_SPARE_DEPTH = 50
+"""For the sensor's calls, on top of the compiler's deepest."""
+_NEVER_SECONDS = 1000.0
+
+
+class Sensor:
+    """Traces every thread that is started from now on."""
+
+    category, effect = staticmethod(kinds.category), staticmethod(kinds.effect)
+
+    def __init__(self, agent: Path, journal: Journal) -> None:
+        self.journal, self._log = journal, Log(agent, journal)
+        self._naming = naming.Naming(self._log)
+        self._calls, self._imports = Calls(self._log, self._naming), Imports(self._log)
+        self.table = Tables(journal).address_of
+        self._log.library.ptxstress_python.restype = c_void_p
+        self._interpreter = found = wire.Interpreter.from_address(self._log.library.ptxstress_python())
+        for number, name in enumerate(wire.FUNCTIONS):
+            found.functions[number] = ctypes.cast(getattr(ctypes.pythonapi, name), c_void_p)
+        attach = self._attach
+        found.objects[:] = [self, attach, vars(builtins), None, True, "f_trace", "f_trace_opcodes"]
+        found.type_at, found.frame_at = object.__basicsize__ - _WORD, _FRAME_AT
+        found.slots_at, found.has_gil = _slots_at(object(), object()), True
+        sys._getframe().f_trace_opcodes = True  # Python 3.12 must have seen one such frame
+        threading.settrace(attach)
+
+    def _attach(self, frame: types.FrameType, event: str, argument: object) -> None:
+        if event == "call":
+            self._log.library.ptxstress_python_attach(py_object(frame))
+
+    def share_everything(self, compiler: object) -> None:
+        """Call this once the compiler has loaded."""
+        sys.setswitchinterval(_NEVER_SECONDS)  # only a schedule switches threads
+        sys.setrecursionlimit(sys.getrecursionlimit() + _SPARE_DEPTH)
+        self._interpreter.has_gil = getattr(sys, "_is_gil_enabled", lambda: True)()
+        gc.collect()
+        self._log.share([sys.modules, compiler], sys.modules, is_loading=True)
+        self._log.share(gc.get_objects(), is_loading=True)
+        gc.freeze()
+
+    def share_survivors(self) -> None:
+        """Call this between compiles. Native code may keep an object where no store shows it."""
+        gc.collect()
+        self._log.share(gc.get_objects())
+        gc.freeze()
+
+    def stop(self) -> None:
+        """The compiles after this one need not be watched."""
+        self._interpreter.is_over = True
+
+    def importing(self, frame: types.FrameType) -> Watch:
+        return self._imports.begin(frame.f_globals)
+
+    def begin(
+        self, action: int, frame: types.FrameType, key: int, address: int, count: int
+    ) -> Watch | None:
+        """The watch for an instruction that is about to run, and that may write."""
+        operands, calls = (py_object * count).from_address(address)[:], self._calls
+        match action:
+            case Action.SET_GLOBAL:
+                return calls.of_item(frame.f_globals, frame.f_code.co_names[key])
+            case Action.SET_ATTRIBUTE:
+                return calls.of_attribute(operands[0], frame.f_code.co_names[key])
+            case Action.GET_NAMESPACE:
+                return calls.of_namespace(operands[0])
+            case Action.SET_CELL:
+                return self._of_cell(frame, operands[0], key)
+            case Action.GET_ITEM | Action.SET_ITEM:
+                return calls.of_item(operands[0], operands[1], action == Action.SET_ITEM)
+            case Action.USE:
+                return calls.of_contents(operands, Category.ITERATOR)
+            case Action.CHANGE:
+                return calls.of_contents(operands)
+            case Action.ENTER:
+                return calls.locks.operate(frame, operands[0], "__enter__", ())
+            case Action.IMPORT:
+                return self._imports.statement(frame, frame.f_code.co_names[key], *operands)
+            case Action.INVOKE_SPREAD:
+                spread = operands[1] if type(operands[1]) in (tuple, list) else ()
+                return calls.of_call(frame, operands[0], [*spread])
+        return calls.of_call(frame, operands[0], operands[1:])
+
+    def _of_cell(self, frame: types.FrameType, cell: types.CellType, slot: int) -> Watch:
+        code, look = frame.f_code, partial(values.attribute_of, cell, "cell_contents")
+        name = partial(
+            naming.of_cell, frame.f_globals, code.co_qualname, bytecode.variables(code)[slot]
+        )
+        locations = [self._log.location(cell)]
+        return OfSlot(self._log, self._naming, cell, None, look, name, locations=locations)
+
+
+def _slots_at(first: object, second: object) -> int:
+    """Where a frame's variables begin, found by looking for the two of this function."""
+    record = c_size_t.from_address(id(sys._getframe()) + _FRAME_AT).value
+    words = [word & -4 for word in (c_size_t * 16).from_address(record)]
+    for number in range(len(words) - 1):
+        if words[number : number + 2] == [id(first), id(second)]:
+            return _WORD * number
+    raise Untraceable("this Python lays out its frames in a way that ptxstress does not know")

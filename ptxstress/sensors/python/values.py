@@ -1,0 +1,98 @@
+"""Fingerprints: one number for a value, or for the contents of an object.
+
+Equal numbers and strings get equal fingerprints, which are small, so that the search takes them for
+settings. Any other object counts by its identity. Taking one never runs the compiler's code.
+"""
+
+import collections
+import ctypes
+import gc
+import io
+import types
+from contextlib import suppress
+from typing import Any
+
+from ptxstress.sensors.python.kinds import LRU_CACHE, category, native_base
+from ptxstress.sensors.python.wire import Category
+
+ABSENT = object()
+_WORDS, _LARGE = 1 << 31, 1 << 63
+_SHORT = 32
+_NATIVE_FIELDS = (types.MemberDescriptorType, types.GetSetDescriptorType)
+
+
+def fingerprint(value: Any) -> int:
+    kind = type(value)
+    if value is None or value is ABSENT:
+        return 0 if value is None else _WORDS
+    if kind in (int, bool) and 0 <= value < _WORDS - 1:
+        return int(value) + 1
+    if kind in (int, float, str, bytes):
+        return _hashed(value)
+    return _of_items(value) if kind is tuple and len(value) <= _SHORT else _LARGE | id(value)
+
+
+def as_number(found: int) -> int | None:
+    """The whole number that has this fingerprint, if it is one."""
+    return found - 1 if 0 < found < _WORDS else None
+
+
+def _hashed(value: object) -> int:
+    return _WORDS + 1 + hash(value) % (_WORDS - 1)
+
+
+def _of_items(items: Any) -> int:
+    if len(items) > _SHORT:
+        return _LARGE | hash(tuple(map(id, items))) % _LARGE
+    parts = tuple(map(fingerprint, items))
+    if not parts:
+        return 0
+    return _hashed(parts) if max(parts) < _LARGE else _LARGE | hash(parts) % _LARGE
+
+
+def of_contents(box: Any) -> int:
+    """Of an object whose contents are one location."""
+    base = native_base(type(box))
+    if base in (list, collections.deque):
+        return _of_items(tuple(base.__iter__(box)))  # type: ignore[attr-defined]
+    if base is LRU_CACHE:
+        return fingerprint(box.cache_info().currsize)
+    with suppress(ValueError):  # it is closed, and its bytes say so
+        if base in (io.StringIO, io.BytesIO):
+            return _of_items((base.getvalue(box), base.tell(box)))  # type: ignore[attr-defined]
+        if category(base) == Category.BUFFER:
+            return _hashed(memoryview(box).tobytes())
+    fields = ctypes.string_at(id(box), base.__basicsize__)[object.__basicsize__ :]
+    return _LARGE | hash((fields, *map(id, gc.get_referents(box)))) % _LARGE
+
+
+def namespace_of(owner: Any) -> Any:
+    """The attributes that it has itself, by name."""
+    try:
+        return object.__getattribute__(owner, "__dict__")
+    except AttributeError:
+        return {}
+
+
+def attribute_of(owner: Any, name: str) -> Any:
+    """The value that is stored under that name, which for a property is none."""
+    for base in type(owner).__mro__:
+        field = vars(base).get(name)
+        if isinstance(field, _NATIVE_FIELDS):
+            try:
+                return field.__get__(owner)
+            except (AttributeError, ValueError):
+                return ABSENT
+    return namespace_of(owner).get(name, ABSENT)
+
+
+def item_of(mapping: Any, key: Any) -> Any:
+    if issubclass(type(mapping), set):
+        return set.__contains__(mapping, key) or ABSENT
+    return dict.get(mapping, key, ABSENT)
+
+
+def items_of(mapping: Any) -> dict[Any, Any]:
+    if issubclass(type(mapping), set):
+        return dict.fromkeys(set.__iter__(mapping), True)
+    return dict(dict.items(mapping))

@@ -1,0 +1,156 @@
+"""Watches one instruction that may write, by comparing its object before and after.
+
+Python code may run in the middle of an instruction, and so may another thread. A watch is paused
+for that time, so that it reports only what the instruction itself has changed.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ptxstress.sensors.python import values
+from ptxstress.sensors.python.bytecode import key_of
+from ptxstress.sensors.python.journal import Name
+from ptxstress.sensors.python.log import Log
+from ptxstress.sensors.python.naming import Naming
+from ptxstress.sensors.python.values import ABSENT, fingerprint
+
+RAISED = object()
+
+
+class Watch:
+    def pause(self) -> None:
+        pass
+
+    def resume(self) -> None:
+        pass
+
+    def end(self, result: Any = RAISED) -> None:
+        self.pause()
+
+
+class Afterwards(Watch):
+    def __init__(self, action: Callable[[Any], None]) -> None:
+        self._action = action
+
+    def end(self, result: Any = RAISED) -> None:
+        self._action(result)
+
+
+class Several(Watch):
+    def __init__(self, watches: list[Watch]) -> None:
+        self._watches = watches
+
+    def pause(self) -> None:
+        for each in self._watches:
+            each.pause()
+
+    def resume(self) -> None:
+        for each in self._watches:
+            each.resume()
+
+    def end(self, result: Any = RAISED) -> None:
+        for each in self._watches:
+            each.end(result)
+
+
+class OfSlot(Watch):
+    """A global, an attribute, a cell or an item. A store counts even if it changes nothing."""
+
+    def __init__(
+        self,
+        log: Log,
+        naming: Naming,
+        holder: Any,
+        key: Any,
+        look: Callable[[], Any],
+        name: Callable[[], Name],
+        *,
+        is_a_store: bool = True,
+        locations: Iterable[int] = (),
+    ) -> None:
+        self._log, self._naming, self._holder, self._key = log, naming, holder, key
+        self._look, self._name, self._is_a_store = look, name, is_a_store
+        self._locations = [*locations] or [log.location(holder, key_of(key))]
+        self.resume()
+
+    def resume(self) -> None:
+        self._before = fingerprint(self._look())
+
+    def pause(self) -> None:
+        self._report(is_a_store=False)
+
+    def end(self, result: Any = RAISED) -> None:
+        self._report(self._is_a_store and result is not RAISED)
+
+    def _report(self, is_a_store: bool) -> None:
+        log, after = self._log, fingerprint(value := self._look())
+        if after != self._before or (is_a_store and value is not ABSENT):
+            name = self._name()
+            for location in self._locations:
+                log.write(location, self._before, after, name)
+            if isinstance(self._holder, dict | set):
+                whole = log.location(self._holder)
+                log.write_a_part(whole, key_of(self._key), self._before, after, name)
+            if value is not ABSENT:
+                log.share([value, self._key], self._holder)
+                self._naming.remember(value, name)
+        self._before = after
+
+
+class OfMapping(Watch):
+    """All the items of a dict or a set."""
+
+    def __init__(self, log: Log, naming: Naming, mapping: Any) -> None:
+        self._log, self._naming, self._mapping = log, naming, mapping
+        log.read(log.location(mapping))
+        self.resume()
+
+    def resume(self) -> None:
+        self._before = values.items_of(self._mapping)
+
+    def pause(self) -> None:
+        log, mapping, old, new = self._log, self._mapping, self._before, values.items_of(self._mapping)
+        for key in old | new:
+            if (before := old.get(key, ABSENT)) is not (after := new.get(key, ABSENT)):
+                change = fingerprint(before), fingerprint(after), self._naming.of_item(mapping, key)
+                log.write(log.location(mapping, key_of(key)), *change)
+                log.write_a_part(log.location(mapping), key_of(key), *change)
+                log.share([key, after], mapping)
+        self._before = new
+
+
+class OfBox(Watch):
+    """The contents of a list, or of any other object that is one location."""
+
+    def __init__(self, log: Log, naming: Naming, box: Any, keeps_result: bool = False) -> None:
+        self._log, self._naming, self._box, self._keeps_result = log, naming, box, keeps_result
+        log.read(log.location(box))
+        self.resume()
+
+    def resume(self) -> None:
+        self._before = values.of_contents(self._box)
+
+    def pause(self) -> None:
+        log, box = self._log, self._box
+        if (after := values.of_contents(box)) != self._before:
+            log.write(log.location(box), self._before, after, self._naming.of_object(box))
+            log.share(box, box)
+        self._before = after
+
+    def end(self, result: Any = RAISED) -> None:
+        self.pause()
+        if self._keeps_result and result is not RAISED:
+            self._log.share([result], self._box)
+
+
+class OfProcess(Watch):
+    """An environment variable as native code sees it, or the working directory."""
+
+    def __init__(self, log: Log, part: str | bytes, look: Callable[[], Any], name: Name) -> None:
+        self._log, self._part, self._look, self._name = log, part, look, name
+        self._before = fingerprint(look())
+
+    def end(self, result: Any = RAISED) -> None:
+        log, change = self._log, (self._before, fingerprint(self._look()), self._name)
+        log.write(log.of_the_process(self._part), *change)
+        log.write_a_part(log.of_the_process(""), key_of(self._part), *change)

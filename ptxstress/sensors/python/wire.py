@@ -1,0 +1,120 @@
+"""The numbers and structures of the agent's ``python.h`` and ``python_frames.c``."""
+
+import struct
+from ctypes import Structure, c_uint64, c_void_p, py_object
+from enum import IntEnum, auto
+
+IN_PYTHON = 1 << 62
+INDEX_BITS = 20
+"""An instruction's number is IN_PYTHON, the key of its code, and its index in so many bits."""
+WHOLE = 1 << 32
+HEADER, ENTRY = struct.Struct("<QII"), struct.Struct("<BBHI")
+
+FUNCTIONS = (
+    "PyEval_SetTrace",
+    "PyFrame_GetCode",
+    "PyFrame_GetGlobals",
+    "PyFrame_GetLasti",
+    "Py_IncRef",
+    "Py_DecRef",
+    "PyObject_SetAttr",
+    "PyObject_CallMethod",
+    "PyLong_AsUnsignedLongLongMask",
+    "PyObject_Hash",
+    "PyErr_Clear",
+    "PyErr_Print",
+    "PyType_GetSlot",
+    "PyObject_IS_GC",
+    "PyModule_GetDict",
+    "PyMethod_Function",
+    "PyCFunction_GetSelf",
+    "PyCFunction_GetFunction",
+    "PyEval_SaveThread",
+    "PyEval_RestoreThread",
+)
+
+
+class Interpreter(Structure):
+    _fields_ = (
+        ("functions", c_void_p * len(FUNCTIONS)),
+        ("objects", py_object * 7),
+        *((name, c_uint64) for name in ("type_at", "frame_at", "slots_at", "has_gil", "is_over")),
+    )
+
+
+class Request(IntEnum):
+    READ = 12
+    WRITE = auto()
+    ADD = auto()
+    WANT = auto()
+    OPERATION = auto()
+    ESCAPE = 18
+
+
+class Role(IntEnum):
+    COMPILER = 0
+    LIBRARY = auto()
+    """The standard library, whose accesses are put down to the code that called it."""
+    UNSEEN = auto()
+    SEALED = auto()
+    """Unseen, and so is the part of the standard library that it calls."""
+
+
+class Action(IntEnum):
+    NONE = 0
+    LOOP = auto()
+    GET_GLOBAL = auto()
+    GET_BUILTIN = auto()
+    SET_GLOBAL = auto()
+    GET_ATTRIBUTE = auto()
+    SET_ATTRIBUTE = auto()
+    GET_NAMESPACE = auto()
+    GET_CELL = auto()
+    SET_CELL = auto()
+    GET_ITEM = auto()
+    FIND_ITEM = auto()
+    SET_ITEM = auto()
+    USE = auto()
+    """It reads the contents of its operands."""
+    CHANGE = auto()
+    """The same, and it may change those of the first."""
+    ENTER = auto()
+    INVOKE = auto()
+    INVOKE_SPREAD = auto()
+    IMPORT = auto()
+
+
+class Category(IntEnum):
+    ATOM = 1
+    """Nothing in it is shared state: it never changes, or each thread has its own."""
+    PLAIN = auto()
+    """It has attributes and nothing else."""
+    TUPLE = auto()
+    MODULE = auto()
+    CLASS = auto()
+    FUNCTION = auto()
+    METHOD = auto()
+    BUILTIN = auto()
+    DESCRIPTOR = auto()
+    VIEW = auto()
+    LOCK = auto()
+    MAPPING = auto()
+    """A dict or a set, in which each key is a location."""
+    FILLING_MAPPING = auto()
+    BOX = auto()
+    """Its contents are one location, as a list's are."""
+    BUFFER = auto()
+    ITERATOR = auto()
+    GENERATOR = auto()
+
+
+class Effect(IntEnum):
+    """What a native function does to its arguments, of which ``self`` is the first."""
+
+    IGNORES = 1
+    READS = auto()
+    LOOKS_UP = auto()
+    GETS_ATTRIBUTE = auto()
+    CHANGES_OBJECT = auto()
+    MAY_CHANGE = auto()
+    SPECIAL = auto()
