@@ -71,4 +71,4 @@ def _run(
 
 def prefixed(progress: Progress, prefix: str) -> Progress:
     """``progress``, with ``prefix`` before the name of each step."""
-    return lambda step, done, total: progress(f"{prefix}: {step}", done, total)
+    return lambda step, done, total: progress(type(step)(f"{prefix}: {step}"), done, total)

@@ -3,6 +3,7 @@
 import platform
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 
 from ptxstress.api.job import NothingUsable, open_runner, optimised
@@ -26,6 +27,7 @@ from ptxstress.toolchains.resolve import resolve
 from ptxstress.trials.preflight import preflight
 from ptxstress.trials.tally import Example
 from ptxstress.worker import machine
+from ptxstress.worker.time_limit import TimeIsUp, last_moment, time_limit
 
 
 class Investigation:
@@ -35,6 +37,7 @@ class Investigation:
         assert job.settings.seed is not None
         self._job = job
         self._record: Record | None = None
+        self._has_overrun = False
         self._store = BundleStore(job.settings.out)
         self._result = Result(
             Toolchain(job.spec),
@@ -53,6 +56,8 @@ class Investigation:
                 measure()
             except PtxstressError as error:
                 return self._abandon(error)
+            except TimeIsUp:
+                self._has_overrun = True
             return self._conclude(is_interrupted=False)
         except KeyboardInterrupt:
             raise Interrupted(self._conclude(is_interrupted=True)) from None
@@ -88,6 +93,7 @@ class Investigation:
     def _conclude(self, is_interrupted: bool) -> Result:
         result, record = replace(self._result, interrupted=is_interrupted), self._record
         evidence = record.evidence(is_interrupted) if record else Evidence()
+        evidence = replace(evidence, has_overrun=self._has_overrun)
         return describe(result, record, judge(evidence), self._store)
 
 
@@ -100,8 +106,12 @@ def investigate(job: Job, progress: Progress = silent, *, stress: bool = True) -
         started = time.monotonic()  # a download does not count against --time
         investigation.note_toolchain(toolchain)
         modes = modes_for(toolchain, settings) if stress else []
-        investigation.note_toolchain(toolchain := preflight(toolchain, settings.compile_options))
-        with open_runner(job, toolchain, progress, optimised(job, toolchain)) as (runner, statuses):
+        with ExitStack() as cleanup:
+            with time_limit(last_moment(started, settings.time)):
+                toolchain = preflight(toolchain, settings.compile_options)
+                investigation.note_toolchain(toolchain)
+                opening = open_runner(job, toolchain, progress, optimised(job, toolchain))
+                runner, statuses = cleanup.enter_context(opening)
             has_probes = any(module.probe for module in job.modules)
             record = Record(
                 runner, settings.levels[-1], modes, has_probes, time.monotonic() - started

@@ -23,6 +23,7 @@ from ptxstress.prose.findings import of_extra_files
 from ptxstress.stress.plan import Plan
 from ptxstress.stress.record import Record
 from ptxstress.worker import machine
+from ptxstress.worker.time_limit import last_moment, time_limit
 
 
 def run_program(
@@ -54,7 +55,10 @@ def run_program(
             investigation.note_toolchain(
                 toolchain := replace(of_program(arguments[0]), spec=job.spec)
             )
-            with open_program(toolchain, arguments, folder, job.settings, progress) as runner:
+            with (
+                time_limit(last_moment(started, job.settings.time)),
+                open_program(toolchain, arguments, folder, job.settings, progress) as runner,
+            ):
                 if not runner.subjects:
                     raise NothingUsable(tuple(runner.statuses))
                 record = Record(runner, job.settings.levels[-1], ["serial", "threads"])

@@ -16,6 +16,7 @@ from ptxstress.model.settings import Settings
 from ptxstress.reduction import cuts, outline
 from ptxstress.reduction.screening import Screener
 from ptxstress.trials.runner import Runner
+from ptxstress.worker.time_limit import TimeIsUp, last_moment, time_limit
 
 
 def reduce(
@@ -38,19 +39,18 @@ def reduce(
     start = Reduction(**reopen.heading(bundle, opened, toolchain), module=opened.modules[0].path)
     reducer = _Reducer(start, monotonic() + (time or math.inf), progress)
     try:
-        with reopen.open_runner(opened, toolchain, progress) as (runner, usable, notes):
+        with (
+            time_limit(last_moment(monotonic(), time)),
+            reopen.open_runner(opened, toolchain, progress) as (runner, usable, notes),
+        ):
             heading = reopen.heading(bundle, opened, runner.toolchain)
             reducer.result = replace(start, **heading, notes=notes)
             reducer.run(runner, usable)
     except KeyboardInterrupt:
         raise Interrupted(replace(reducer.result, interrupted=True)) from None
-    except _OutOfTime:
+    except TimeIsUp:
         pass
     return reducer.result
-
-
-class _OutOfTime(Exception):
-    pass
 
 
 class _Reducer:
@@ -81,7 +81,7 @@ class _Reducer:
 
     def _test(self, text: str, what: str, screener: Screener, oracle: oracles.Oracle) -> bool:
         if monotonic() >= self._deadline:
-            raise _OutOfTime
+            raise TimeIsUp
         self._progress(f"cutting {what}: {self.result.lines:,} lines left", 0, None)
         if (key := hash(text)) not in self._known:
             subject = screener.subject(text)

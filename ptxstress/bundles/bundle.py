@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from ptxstress.model.module import Module
 from ptxstress.model.results import Finding
@@ -37,6 +38,16 @@ class Case:
     """A last note, on why its cause is open."""
     names: str | None = None
     """Where only generated names differ, the pattern that covers them."""
+    others: tuple[Observation, ...] = ()
+    """An example of each further kind of failure that it accounts for."""
+
+
+class Other(NamedTuple):
+    """A further kind of failure, which a bundle keeps to be read and not to be replayed."""
+
+    path: str
+    baseline: str
+    observation: Observation
 
 
 @dataclass(frozen=True)
@@ -62,6 +73,7 @@ class Bundle:
     ignore_names: tuple[str, ...] = ()
     folder: str | None = None
     """For a program, where it was started."""
+    others: tuple[Other, ...] = ()
 
     @property
     def principals(self) -> tuple[int, ...]:
@@ -111,6 +123,10 @@ def pack(runner: Runner, case: Case) -> Bundle:
         _renumbered_schedule(schedule, index) if schedule else None,
         runner.ignore_names,
         runner.folder,
+        tuple(
+            Other(runner.subjects[each.module].module.path, runner.subjects[each.module].ptx, each)
+            for each in case.others
+        ),
     )
 
 

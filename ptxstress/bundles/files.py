@@ -37,22 +37,17 @@ def to_files(bundle: Bundle) -> dict[str, bytes]:
     # The defaults are spelt out, since a later release may have others.
     bundle = replace(bundle, options=with_defaults(bundle.options, bundle.toolchain))
     named = {_file_name(number, module): module for number, module in enumerate(bundle.modules)}
-    texts = {BASELINE: bundle.baseline}
-    if seen.output is not None:
-        texts[OUTPUT] = seen.output
-        texts["output.diff"] = _unified(
-            diff.hunks(bundle.baseline, seen.output, _HUNKS, bundle.ignore_names)
-        )
-    if said := "".join(f"{printable(line)}\n" for line in _diagnostics(seen)):
-        texts["diagnostics.txt"] = said
-    if seen.stderr:
-        texts[STDERR] = seen.stderr
-    if seen.backtraces:
-        texts["backtraces.txt"] = as_text(seen.backtraces)
+    texts = _of_failure(bundle.baseline, seen, bundle.ignore_names)
     if abilities(bundle.toolchain).is_program:
         texts["README.txt"] = _about_a_program(bundle)
     else:
         texts |= reproducer.write(bundle, list(named), list(texts))
+    for path, baseline, other in bundle.others:
+        its = {
+            "module.txt": f"{printable(path)}\n",
+            **_of_failure(baseline, other, bundle.ignore_names),
+        }
+        texts |= {f"also/{other.kind}/{name}": text for name, text in its.items()}
     files = {name: module.data for name, module in named.items()}
     files |= {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
     manifest = Manifest(
@@ -77,6 +72,20 @@ def to_files(bundle: Bundle) -> dict[str, bytes]:
         bundle.folder,
     )
     return files | {MANIFEST: encode(manifest)}
+
+
+def _of_failure(baseline: str, seen: Observation, ignore_names: tuple[str, ...]) -> dict[str, str]:
+    texts = {BASELINE: baseline}
+    if seen.output is not None:
+        texts[OUTPUT] = seen.output
+        texts["output.diff"] = _unified(diff.hunks(baseline, seen.output, _HUNKS, ignore_names))
+    if said := "".join(f"{printable(line)}\n" for line in _diagnostics(seen)):
+        texts["diagnostics.txt"] = said
+    if seen.stderr:
+        texts[STDERR] = seen.stderr
+    if seen.backtraces:
+        texts["backtraces.txt"] = as_text(seen.backtraces)
+    return texts
 
 
 def _about_a_program(bundle: Bundle) -> str:

@@ -207,7 +207,12 @@ def _schedule_ranges(schedule: Schedule) -> Iterator[tuple[str, float | None, in
         yield "a preemption's hit", preemption.hit, 1, _MOST
         yield "a preemption's address", preemption.address, 0, _ADDRESSES
     for place in places:
-        yield "an offset in the schedule", place.offset, 0, 2**63 if place.library == PYTHON else _ADDRESSES
+        yield (
+            "an offset in the schedule",
+            place.offset,
+            0,
+            2**63 if place.library == PYTHON else _ADDRESSES,
+        )
     for published in schedule.published:
         yield "a published address", published.address, 0, _ADDRESSES
         yield "a published size", published.size, 1, _LARGEST_BLOCK

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from ptxstress.model.progress import Progress
+from ptxstress.model.progress import Notice, Progress
 
 LINE_SECONDS = 30.0
 
@@ -46,7 +46,9 @@ def _in_lines() -> Progress:
 
     def show(step: str, done: float, total: float | None) -> None:
         nonlocal last
-        if (now := time.monotonic()) - last >= LINE_SECONDS:
+        if isinstance(step, Notice):
+            _say(step)
+        elif (now := time.monotonic()) - last >= LINE_SECONDS:
             last, share = now, f", {done / total:.0%}" if total else ""
             _say(f"after {now - start:.0f} s: {step}{share}")
 
@@ -75,6 +77,9 @@ def progress() -> Iterator[Progress]:
         task = bar.add_task("starting", total=None)
 
         def show(step: str, done: float, total: float | None) -> None:
-            bar.update(task, description=safe(step), completed=done, total=total)
+            if isinstance(step, Notice):
+                _say(step)
+            else:
+                bar.update(task, description=safe(step), completed=done, total=total)
 
         yield show

@@ -9,6 +9,7 @@ from typing import ClassVar, Literal
 
 from ptxstress.compilers.clock import EmitClock
 from ptxstress.compilers.one_call.script import Script, Shared, Unfit, interpreter
+from ptxstress.model.backtraces import Traceback
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.module import is_bitcode
 from ptxstress.model.settings import DEFAULT_CPU, CompileOptions
@@ -17,6 +18,10 @@ from ptxstress.model.toolchain import Abilities, Toolchain
 
 class Rejected(Exception):
     """The compiler refused a module. The message is the reason."""
+
+    def __init__(self, message: str, traceback: Traceback | None = None) -> None:
+        super().__init__(message)
+        self.traceback = traceback
 
 
 @dataclass(frozen=True)

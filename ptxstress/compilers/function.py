@@ -4,10 +4,12 @@ import importlib
 import sys
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from functools import reduce
 from pathlib import Path
 
 from ptxstress.compilers.base import Compiler, Conditions, Rejected, refuse_all_options
+from ptxstress.model.backtraces import Frame, Traceback
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Abilities, Toolchain
@@ -39,7 +41,7 @@ class UserFunction(Compiler):
         except MemoryError:
             raise
         except BaseException as error:  # sys.exit() in a thread would otherwise lose the compile
-            raise Rejected(_describe(error)) from None
+            raise _refusal(error) from None
         if isinstance(output, str):
             return output.encode(errors="replace")
         if isinstance(output, bytes):
@@ -72,6 +74,18 @@ def import_root(source: str | None, module_name: str) -> str | None:
     path = Path(source)
     depth = module_name.count(".") + (path.stem == "__init__")
     return str(path.parents[depth]) if depth < len(path.parents) else None
+
+
+def _refusal(error: BaseException) -> Rejected:
+    with suppress(OSError, ValueError, AttributeError):  # what it printed may say why
+        sys.stdout.flush()
+    inside = error.__traceback__ and error.__traceback__.tb_next
+    frames = [
+        Frame(code.co_qualname, Path(code.co_filename).name, f"{code.co_filename}:{line}")
+        for code, line in ((frame.f_code, line) for frame, line in traceback.walk_tb(inside))
+    ]
+    text = "".join(traceback.format_exception(type(error), error, inside))
+    return Rejected(_describe(error), Traceback(tuple(frames[::-1]), text))
 
 
 def _describe(error: BaseException) -> str:

@@ -9,7 +9,7 @@ from ptxstress.compilers.registry import abilities
 from ptxstress.explore.conflicts import Cut
 from ptxstress.explore.frontier import Candidate
 from ptxstress.judgement.schedules import weigh_suspect
-from ptxstress.model.backtraces import Backtrace
+from ptxstress.model.backtraces import Backtrace, is_users_line
 from ptxstress.model.evidence import Suspect
 from ptxstress.model.faults import Fault, Runs
 from ptxstress.model.schedule import Schedule
@@ -196,6 +196,10 @@ class Blame:
         )
 
     def stack(self, broken: Breakage) -> Backtrace:
+        """At its last preemption, if the access there has no line of the user's."""
+        assert broken.candidate.cut
+        if is_users_line(self._session.names.line(broken.candidate.cut.access.site)):
+            return ()
         [run] = self._session.force([broken.schedule], replace(broken.conditions, halts=True))
         return run.halted_at
 

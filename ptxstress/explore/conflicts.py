@@ -52,7 +52,8 @@ class Conflict(NamedTuple):
     in_set_ups: tuple[bool, bool] = (False, False)
     """For each of the two, whether it is made in a set-up that runs once."""
     is_the_librarys: bool = False
-    """Both are inside the language's library, which writes the state atomically or under a lock."""
+    """Both are inside the language's library, which writes the state atomically or under a lock.
+    Each write of Python's is atomic."""
     has_bare_write: bool = False
     """One of the two is a plain write with no lock."""
     locks: frozenset[Hashable] = frozenset()
@@ -317,7 +318,11 @@ class _Predictor:
 
 def _are_inseparable(earlier: Access, later: Access) -> bool:
     """Whether Python's interpreter could not switch threads between these two neighbours."""
-    is_one_stretch = (earlier.point, earlier.hit, earlier.thread) == (later.point, later.hit, later.thread)
+    is_one_stretch = (earlier.point, earlier.hit, earlier.thread) == (
+        later.point,
+        later.hit,
+        later.thread,
+    )
     return bool(later.point) and is_one_stretch and earlier.kind not in _PAUSES
 
 
@@ -351,7 +356,8 @@ def _is_a_bare_write(access: Access, held: Lockset) -> bool:
 
 
 def _is_kept_safe(access: Access, held: Lockset) -> bool:
-    return access.is_internal and (access.kind in (Kind.READ, Kind.ATOMIC) or bool(held))
+    is_atomic = access.kind in (Kind.READ, Kind.ATOMIC) or access.point
+    return access.is_internal and bool(is_atomic or held)
 
 
 def _depends_on_order(first: Access, second: Access) -> bool:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from ptxstress.explore.states import Known
 from ptxstress.judgement.schedules import class_of
-from ptxstress.model.backtraces import Backtrace, Frame
+from ptxstress.model.backtraces import Backtrace, Frame, is_users_line
 from ptxstress.model.evidence import StateEvidence
 from ptxstress.model.shared_state import STATE_CLASSES, Access, SharedState, StateClass
 from ptxstress.sensors import accesses
@@ -39,7 +39,10 @@ class Described:
 
 
 def shared_state(
-    names: Names, everything: Mapping[Hashable, Known], racy: Mapping[Hashable, Backtrace], modules: int
+    names: Names,
+    everything: Mapping[Hashable, Known],
+    racy: Mapping[Hashable, Backtrace],
+    modules: int,
 ) -> Described:
     """Each ``racy`` state comes with the stack of a thread that stood at it."""
     known = {
@@ -133,10 +136,8 @@ def _lines(names: Names, library: str, sites: Iterable[Site]) -> tuple[str, ...]
 
 def _with_own_line(lines: tuple[str, ...], stack: Sequence[Frame]) -> tuple[str, ...]:
     """Where all accesses are deep in a library, the user's line is the one that called it."""
-    own = (each.location for each in stack if not each.is_from_a_foreign_header)
-    line = next(filter(None, own), None)
-    has_own = not all(Frame("", "", each).is_from_a_foreign_header for each in lines)
-    return (line, *lines) if line and not has_own else lines
+    line = next((each.location for each in stack if is_users_line(each.location)), None)
+    return (line, *lines) if line and not any(map(is_users_line, lines)) else lines
 
 
 def _frames(names: Names, library: str, sites: Iterable[Site]) -> tuple[str, ...]:

@@ -34,6 +34,7 @@ class Findings:
     varying: set[int] = field(default_factory=set)
     """The modules whose valid output changes by itself."""
     held_gil: bool = False
+    is_cached: bool | None = None
     is_planned: bool = False
     """The pairs have been chosen, so ``states`` knows what is owed."""
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ptxstress.compilers.registry import abilities
-from ptxstress.explore import describe
+from ptxstress.explore import caches, describe
 from ptxstress.explore.blame import rank
 from ptxstress.explore.findings import Findings, Proof
-from ptxstress.explore.search import Goal, Search
+from ptxstress.explore.search import Goal, Pace, Search
 from ptxstress.explore.survey import Survey
 from ptxstress.judgement.schedules import least_cure
 from ptxstress.model.errors import PtxstressError
@@ -20,15 +20,21 @@ from ptxstress.model.schedule import Compile, Schedule
 from ptxstress.model.settings import LockScope
 from ptxstress.model.shared_state import STATE_CLASSES, Audit, Interleaving, SharedState, Unwatched
 from ptxstress.ptx.collector import collector_paused
-from ptxstress.sensors.errors import Gap, TooBusy, TracerBug, Untraceable
+from ptxstress.sensors.errors import Gap, OutOfTime, TooBusy, TracerBug, Untraceable
 from ptxstress.sensors.native.lane import Conditions, Lane
 from ptxstress.sensors.native.outcomes import Killed
 from ptxstress.sensors.native.session import Session
 from ptxstress.trials.classifier import Observation
 from ptxstress.trials.runner import Runner, Subject
+from ptxstress.worker import machine
+from ptxstress.worker.time_limit import TimeIsUp, time_limit
 
 _LEAST_SECONDS = 1800.0
 """Several times what LLVM takes on the corpus, so that a busy machine gives the same answer."""
+_SLOW_SECONDS = 0.25
+"""A compiler is slow if no module's baseline takes less. A schedule then takes seconds."""
+_ENOUGH_SECONDS = 90.0
+"""What a slow compiler's search takes by default, unless conflicts with no lock are left."""
 _SLOWDOWN = 8
 _RECORDINGS = 4
 _SCHEDULES, _COMPILES_A_SCHEDULE = 400, 5
@@ -91,6 +97,8 @@ class Located:
     """Where the time ran out: about how long the whole search would take."""
     holds_gil: bool = False
     """A thread was preempted while it held Python's own lock."""
+    is_cached: bool | None = None
+    """Whether a cache answers repeated compiles; None unless the recording shows either."""
 
 
 def locate(runner: Runner, seconds: float | None = None) -> Located:
@@ -101,10 +109,22 @@ def locate(runner: Runner, seconds: float | None = None) -> Located:
     """
     if not runner.subjects:
         return Located(Audit("unavailable", reason="there is no module to trace"), gap="compiler")
-    budget = (
-        max(_LEAST_SECONDS, _expected_seconds(runner, _SCHEDULES)) if seconds is None else seconds
-    )
-    return _search(runner, _by_size(runner.subjects), budget)
+    pace = Pace(is_slow(runner))
+    if seconds is None:
+        seconds = max(_LEAST_SECONDS, _expected_seconds(runner, _SCHEDULES))
+        pace = replace(pace, enough_at=time.monotonic() + _ENOUGH_SECONDS) if pace.is_slow else pace
+    return _search(runner, _by_size(runner.subjects), seconds, pace)
+
+
+def is_slow(runner: Runner) -> bool:
+    return min(subject.seconds for subject in runner.subjects) >= _SLOW_SECONDS
+
+
+def usual_seconds(runner: Runner) -> float:
+    """About how long ``locate`` takes by default."""
+    if is_slow(runner):
+        return max(1.5 * _ENOUGH_SECONDS, _expected_seconds(runner, 0) / machine.cores())
+    return _expected_seconds(runner, _SCHEDULES) / machine.cores()
 
 
 def first_race(runner: Runner, near: Schedule, kind: str, module: int | None = None) -> Race | None:
@@ -115,7 +135,8 @@ def first_race(runner: Runner, near: Schedule, kind: str, module: int | None = N
     """
     goal = Goal(frozenset([near.variable.place] if near.variable else []), kind, module)
     modules = _by_size(runner.subjects)[:_NEARBY_MODULES]
-    return next(iter(_search(runner, modules, _LEAST_SECONDS, goal, near.unwatched).races), None)
+    found = _search(runner, modules, _LEAST_SECONDS, Pace(is_slow(runner)), goal, near.unwatched)
+    return next(iter(found.races), None)
 
 
 def force(runner: Runner, schedule: Schedule, times: int) -> list[Observation | None]:
@@ -155,10 +176,11 @@ def _search(
     runner: Runner,
     modules: list[int],
     seconds: float,
+    pace: Pace,
     goal: Goal | None = None,
     unwatched: tuple[str, ...] = (),
 ) -> Located:
-    """A library that proves too busy to watch joins the ``unwatched``, and the search starts anew."""
+    """A library that is too busy to watch joins the ``unwatched``, and the search starts anew."""
     start, findings = time.monotonic(), Findings()
     runner.progress("starting the tracer", 0, None)
     try:
@@ -166,18 +188,20 @@ def _search(
     except PtxstressError as error:
         return _unavailable(error)
     survey, unsound = Survey(session, findings.states, modules, is_brief=bool(goal)), {}
-    with session, collector_paused(), _noting_doubts(findings):
+    with session, collector_paused(), _noting_doubts(findings), time_limit(session.deadline + 1):
         session.choose_how_to_start(modules[0])
         survey.run()
         if session.salt_inputs(survey.outside):
             survey = Survey(session, findings.states, modules, is_brief=bool(goal))
             survey.run()
         unsound = {} if goal else _unsound(session, survey, findings)
-        Search(session, survey, findings, goal).run()
+        if abilities(runner.toolchain).is_users_code and not (goal or survey.failed):
+            findings.is_cached = caches.answer(session, survey.samples)
+        Search(session, survey, findings, goal, pace).run()
     busy = (doubt.library for doubt in findings.doubts if isinstance(doubt, TooBusy))
     if (library := next(busy, None)) and not findings.proofs and len(unwatched) < _MOST_UNWATCHED:
         left = seconds - (time.monotonic() - start)
-        return _search(runner, modules, left, goal, (*unwatched, library))
+        return _search(runner, modules, left, pace, goal, (*unwatched, library))
     return _located(session, survey, findings, unsound, time.monotonic() - start)
 
 
@@ -197,6 +221,8 @@ def _noting_doubts(findings: Findings) -> Iterator[None]:
         yield
     except Untraceable as error:
         findings.doubts.insert(0, error)
+    except TimeIsUp:
+        findings.doubts.insert(0, OutOfTime())
     except Exception as error:
         log.info("the search failed", exc_info=True)
         findings.doubts.insert(0, TracerBug.of(error))
@@ -265,6 +291,7 @@ def _located(
         gap,
         needed,
         findings.held_gil,
+        findings.is_cached,
     )
 
 

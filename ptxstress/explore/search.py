@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import math
 import random
 import time
 from collections import defaultdict
@@ -22,6 +23,7 @@ from ptxstress.explore.survey import Survey
 from ptxstress.judgement.schedules import weigh_suspect
 from ptxstress.model.schedule import Compile, Place, Schedule
 from ptxstress.sensors.accesses import Kind, Run
+from ptxstress.sensors.errors import OutOfTime
 from ptxstress.sensors.native.lane import Conditions, Lane, Talk
 from ptxstress.sensors.native.session import Session, Task
 from ptxstress.trials.classifier import Observation
@@ -51,16 +53,27 @@ class Goal:
         return self.kind in (None, seen.kind) and is_its
 
 
+@dataclass(frozen=True)
+class Pace:
+    is_slow: bool = False
+    """Then all conflicts with no lock in common are tried before any other."""
+    enough_at: float = math.inf
+    """The time of the monotonic clock after which only what could change the verdict is tried."""
+
+
 class Search:
     def __init__(
-        self, session: Session, survey: Survey, findings: Findings, goal: Goal | None = None
+        self, session: Session, survey: Survey, findings: Findings, goal: Goal | None, pace: Pace
     ) -> None:
+        self._pace = pace
         self._session, self._survey, self._found, self._goal = session, survey, findings, goal
         self._cases = Cases(survey.samples)
         self._scenes = Scenes(session, survey.samples, findings.states)
         self._frontier, self._blame = Frontier(self._cases), Blame(session, findings.varying)
         self._conditions = Conditions()
-        self._queue = Agenda()
+        self._queue = Agenda(pace.is_slow)
+        self._later: defaultdict[WarmUp, list[Candidate]] | None = None
+        """While only conflicts with no lock are tried: the other schedules, by their warm-up."""
         self._spare: defaultdict[WarmUp, list[Candidate]] = defaultdict(list)
         self._seen: set[Hashable] = set()
         self._in_a_known_race = 0
@@ -70,11 +83,24 @@ class Search:
         for pair in chosen:
             self._found.plan(pair.states, pair.bare_states, warm_ups_of(pair))
         self._found.is_planned = True
+        later = defaultdict[WarmUp, list[Candidate]](list)
+        self._later = later if self._pace.is_slow else None
         for warm_up, its in self._scenes.group(chosen):
             for pair in its:
+                for candidate in _in_sequence(pair, warm_up):
+                    self._add(candidate)
                 self._found.plan(pair.states, pair.bare_states, -1)
-            self._explore(each for pair in its for each in _in_sequence(pair, warm_up))
-        if not self._found.proofs and not self._goal:
+            self._explore(())
+            if self._is_over():
+                break
+        self._later = None
+        for candidates in later.values():
+            for candidate in candidates:
+                self._queue.add(candidate)
+            self._explore(())
+        if self._has_had_enough() and self._found.tried < self._found.planned:
+            self._found.doubts.append(OutOfTime("the rest would take long, and needs --time"))
+        elif not (self._found.proofs or self._goal or self._pace.is_slow):
             self._cross_check()
         for seen in self._blame.unswitched:
             self._found.doubt(f"{self._path(seen)} fails ({seen.kind}) even with no thread switch")
@@ -87,8 +113,11 @@ class Search:
         return not variables or not variables.isdisjoint(map(self._session.variable_of, states))
 
     def _is_over(self) -> bool:
-        is_met = bool(self._goal and self._found.proofs)
+        is_met = bool(self._found.proofs and (self._goal or self._has_had_enough()))
         return is_met or self._in_a_known_race > _MOST_IN_A_KNOWN_RACE
+
+    def _has_had_enough(self) -> bool:
+        return time.monotonic() > self._pace.enough_at
 
     def _cross_check(self) -> None:
         """The reductions are arguments, so a sample of what they leave out is run too: other pairs
@@ -142,13 +171,15 @@ class Search:
 
     def _tasks(self, failed: Sequence[object]) -> Iterator[Task[tuple[Candidate, Run]]]:
         found = self._found
-        while self._queue and not failed:
+        while self._queue and not (failed or self._is_over()):
             self._session.runner.progress("forcing schedules", found.tried, found.planned)
             candidate = self._queue.take()
-            if not self._is_settled(candidate):
+            if self._is_settled(candidate):
+                found.plan(candidate.states, candidate.bare_states, -candidate.is_called_for)
+            elif self._later is not None and not candidate.bare_states:
+                self._later[candidate.schedule.warm_up].append(candidate)
+            elif candidate.bare_states or not self._has_had_enough():
                 yield partial(self._force, candidate)
-            elif candidate.is_called_for:
-                found.plan(candidate.states, candidate.bare_states, -1)
 
     def _is_settled(self, candidate: Candidate) -> bool:
         has_no_other_end = bool(candidate.cut) or not candidate.is_for_locks
@@ -196,7 +227,6 @@ class Search:
             elif candidate.is_called_for:
                 self._found.doubt("a compile does not make the same accesses each time")
         else:
-            self._tick(candidate)
             cuts = [] if schedule.rounds else conflicts.cuts(run.accesses, held)
             for child in (
                 *self._frontier.extend(candidate, cuts),
@@ -204,6 +234,7 @@ class Search:
             ):
                 if self._is_wanted(child.states):
                     self._add(child)
+            self._tick(candidate)  # only now, since the time may run out at any moment
 
     def _take_failure(self, candidate: Candidate, run: Run) -> None:
         if any(seen.outcome == "hung" for seen in run.failures) and not run.deadlock:
@@ -240,12 +271,13 @@ class Search:
             path = self._path(broken.observation)
             found.doubt(f"{path} fails in one schedule, but too seldom to tell")
             return
-        self._tick(broken.candidate)
         if answer != "real":
+            self._tick(broken.candidate)
             return
         assert broken.candidate.cut
         # Each step adds to the proof, which is kept as it stands if the time runs out.
         found.proofs.append(Proof(broken, suspect, broken.candidate.cut.states[:1]))
+        self._tick(broken.candidate)
         if self._goal:
             return
         states = self._blame.culprits(broken)
@@ -254,7 +286,9 @@ class Search:
             broken, suspect = self._blame.better_evidence(broken, states) or (broken, suspect)
         self._frontier.settled.update(states)
         suspect = replace(suspect, cures=self._blame.cures(broken))
-        found.proofs[-1] = Proof(self._blame.explained(broken), suspect, states, self._blame.stack(broken))
+        found.proofs[-1] = Proof(
+            self._blame.explained(broken), suspect, states, self._blame.stack(broken)
+        )
         if not broken.schedule.warm_up:
             cures = {"first-use": self._is_cured_by_a_warm_up(found.proofs), **suspect.cures}
             found.proofs[-1] = replace(found.proofs[-1], suspect=replace(suspect, cures=cures))
@@ -267,10 +301,14 @@ class Search:
         """
         *earlier, proof = proofs
         one, states = proof.broken.schedule, frozenset(proof.states)
-        if self._found.doubts or any(states.intersection(other.states) for other in earlier):
+        if (
+            self._has_had_enough()
+            or self._found.doubts
+            or any(states.intersection(other.states) for other in earlier)
+        ):
             return False
         findings = Findings(varying=self._found.varying)
-        again = Search(self._session, self._survey, findings, Goal())
+        again = Search(self._session, self._survey, findings, Goal(), Pace(self._pace.is_slow))
         again._conditions = self._conditions
         warm_up = (self._scenes.another_than(one.first, one.second),)
         again._explore(map(Candidate, _both_orders(one.first, one.second, warm_up)))

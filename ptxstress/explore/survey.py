@@ -78,6 +78,9 @@ class Sample:
     marks: dict[Mark, int]
     """For a cold compile, the one value that it leaves in each of these places."""
     seconds: float
+    work: int = 0
+    older_files: frozenset[str] = frozenset()
+    """These two are as in ``Run``."""
 
     @property
     def compile(self) -> Compile:
@@ -172,6 +175,8 @@ class Survey:
                     hits,
                     marks if age == "cold" else {},
                     run.seconds,
+                    run.work,
+                    run.older_files,
                 )
             )
             history.append(one)

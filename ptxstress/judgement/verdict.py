@@ -38,7 +38,8 @@ def judge(evidence: Evidence) -> Conclusion:
     # A forced schedule has two threads in flight.
     tested = min(coverage.peak, evidence.threads) if evidence.is_stressed else 2
     optimiser, unoptimised = coverage.optimiser()
-    is_held_back = evidence.trace.holds_gil or coverage.busy_cores < _ONE_CORE
+    is_searched = evidence.trace.status == "complete" and not evidence.trace.has_unwatched_parts
+    is_held_back = evidence.trace.holds_gil or (coverage.busy_cores < _ONE_CORE and not is_searched)
     return Conclusion(
         verdict=verdict,
         needs=tuple(needs),
@@ -62,6 +63,9 @@ def _doubts(
     evidence: Evidence, diagnoses: Collection[Diagnosis], coverage: Coverage
 ) -> Iterator[Doubt]:
     """A failure without a cause is reason enough: more stress or more time is then beside it."""
+    if evidence.has_overrun and not (evidence.modules or evidence.is_interrupted):
+        yield Doubt("overrun")
+        return
     if evidence.is_interrupted or not evidence.modules:
         yield Doubt("interrupted")
         return
@@ -71,7 +75,7 @@ def _doubts(
     if False in traced and not causes:
         yield Doubt("failed-traced")
     if not (causes or traced):
-        yield from coverage.doubts()
+        yield from [*coverage.doubts()] or [Doubt("overrun")] * evidence.has_overrun
 
 
 def _basis(evidence: Evidence, coverage: Coverage) -> Basis:

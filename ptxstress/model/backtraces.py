@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import NamedTuple
 
 _FOREIGN_HEADER = re.compile(r"^/usr/(include|lib)|(^|/)include/(c\+\+|llvm[^/]*)/")
 
@@ -23,6 +24,18 @@ class Frame:
 
 Backtrace = tuple[Frame, ...]
 """The innermost frame first."""
+
+
+class Traceback(NamedTuple):
+    """Of the exception with which a Python function failed."""
+
+    frames: Backtrace
+    text: str
+    """As Python would print it, with the exceptions that led to it."""
+
+
+def is_users_line(location: str | None) -> bool:
+    return bool(location) and not _FOREIGN_HEADER.search(location or "")
 
 
 def runs(backtrace: Backtrace) -> list[tuple[Frame, int]]:

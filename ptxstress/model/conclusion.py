@@ -63,7 +63,8 @@ Reason = Literal[
     "no-indirect-call",
     "no-threads",  # the settings never put two compiles on threads
     "no-overlap",
-    "no-time",  # the budget was gone before the threads began
+    "no-time",
+    "overrun",  # the budget was gone before the threads began
     "few-overlapped",  # all of the user's modules together
     "few-overlapped-each",
     "few-processes",

@@ -154,6 +154,8 @@ class Evidence:
     ignores_input: bool = False
     baseline_seconds: float = 0.0
     is_interrupted: bool = False
+    has_overrun: bool = False
+    """A step was broken off at the end of ``--time``, perhaps with a compile that had hung."""
 
     def samples(
         self, *setups: Setup, in_process: bool | None = None

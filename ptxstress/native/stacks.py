@@ -3,13 +3,13 @@
 import logging
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import dropwhile
 from pathlib import Path
 
 from ptxstress.model.backtraces import Backtrace, Frame
-from ptxstress.native import processes, ptrace
+from ptxstress.native import processes, ptrace, python_stacks
 from ptxstress.native.crash_trap import Crash
 from ptxstress.native.mappings import code_files
 from ptxstress.native.symbols import library
@@ -19,6 +19,9 @@ Stack = Sequence[Call]
 
 _DEPTH = 64
 """The calls kept of each stack. LLVM's go about 40 deep, unless it recurses."""
+_INNERMOST = 2
+"""Those kept of a crash inside the interpreter, whose Python frames say more."""
+_LARGEST_STACK = 64 << 20
 _RUNTIME = re.compile(r"/(libc|libpthread|libffi|ld|(lib)?python\d*)[-.][^/]*$|/lib-dynload/")
 
 log = logging.getLogger(__name__)
@@ -29,6 +32,7 @@ class Walker:
 
     def __init__(self) -> None:
         self._unwinders: dict[int, Unwinder] = {}
+        self.stack_pointers: dict[int, int] = {}
 
     def stack(self, thread: int, registers: Callable[[Read], bytes]) -> Stack:
         try:
@@ -40,7 +44,9 @@ class Walker:
 
                 if process not in self._unwinders:
                     self._unwinders[process] = Unwinder(code_files(thread))
-                return self._unwinders[process].calls(registers(read), read)
+                saved = registers(read)
+                self.stack_pointers[thread] = ptrace.Registers.from_buffer_copy(saved).rsp
+                return self._unwinders[process].calls(saved, read)
         except Exception as error:  # denied, gone, short of memory, or tables that drgn rejects
             log.info("no backtrace of thread %d: %r", thread, error)
             return ()
@@ -50,8 +56,13 @@ class Walker:
         return self.stack(thread, lambda read: bytes(ptrace.registers(thread)))
 
 
-def of_tree(pid: int, crashes: Sequence[Crash] = ()) -> tuple[Backtrace, ...]:
-    """Of a process that is about to be killed, and its descendants. A crashed thread is first."""
+def of_tree(
+    pid: int, crashes: Sequence[Crash] = (), python_pipe: int | None = None
+) -> tuple[Backtrace, ...]:
+    """Of a process that is about to be killed, and its descendants. A crashed thread is first.
+
+    With the pipe that ``python_stacks`` was armed with, Python's frames follow the native ones.
+    """
     walker = Walker()
     stacks = {crash.thread: walker.stack(crash.thread, crash.registers) for crash in crashes}
     for process in [*processes.descendants(pid), pid] if ptrace.IS_SUPPORTED else []:
@@ -59,29 +70,37 @@ def of_tree(pid: int, crashes: Sequence[Crash] = ()) -> tuple[Backtrace, ...]:
             if thread not in stacks:
                 with _stopped(process, thread) as is_stopped:
                     stacks[thread] = walker.traced_stack(thread) if is_stopped else ()
-    return named(list(stacks.values()), first_crashed=bool(crashes))
+    pythons = {} if python_pipe is None else python_stacks.of_group(pid, python_pipe)
+    tails = [_above(walker.stack_pointers.get(thread), pythons) for thread in stacks]
+    return named(list(stacks.values()), tails, first_crashed=bool(crashes))
 
 
-def named(stacks: Sequence[Stack], *, first_crashed: bool) -> tuple[Backtrace, ...]:
+def _above(stack_pointer: int | None, pythons: Mapping[int, Backtrace]) -> Backtrace:
+    """A ``pthread_t`` is the address of a record at the top of its thread's stack."""
+    near = (t for t in pythons if stack_pointer and 0 < t - stack_pointer < _LARGEST_STACK)
+    return pythons.get(min(near, default=0), ())
+
+
+def named(
+    stacks: Sequence[Stack], pythons: Sequence[Backtrace] = (), *, first_crashed: bool
+) -> tuple[Backtrace, ...]:
     """Without the calls by which Python and the C runtime start a thread, or threads of only such.
 
-    The first stack always stays if it crashed, and so does one stack if no other would.
+    ``pythons`` has each thread's frames of Python code. The first stack always stays if it crashed,
+    and so does one stack if no other would.
     """
     if first_crashed and not stacks[0]:
         return ()  # another thread's would pass for it
-    kept = [_own_part(stack) for stack in stacks]
-    if first_crashed and not kept[0]:
-        kept[0] = stacks[0]
-    kept = [stack for stack in kept if stack] or [stack for stack in stacks if stack][-1:]
+    tails = pythons or [()] * len(stacks)
+    kept = list(zip(map(_own_part, stacks), tails, strict=True))
+    if first_crashed and not kept[0][0]:
+        kept[0] = stacks[0][: _INNERMOST if tails[0] else None], tails[0]
+    if not (kept := list(filter(any, kept))):
+        kept = [each for each in zip(stacks, tails, strict=True) if each[0]][-1:]
     try:
-        return tuple(tuple(_frames(stack[:_DEPTH])) for stack in kept)
+        return tuple((*_frames(stack[:_DEPTH]), *frames) for stack, frames in kept)
     except MemoryError:
         return ()
-
-
-def with_python(stack: Stack, pythons: Backtrace) -> Backtrace:
-    """The calls of native code, and then the frames of the Python code that called it."""
-    return (*_frames(_own_part(stack)[:_DEPTH]), *pythons)
 
 
 def _own_part(stack: Stack) -> Stack:

@@ -7,6 +7,7 @@ from functools import partial
 from ptxstress.judgement.coverage import TIME_FOR_THREADS
 from ptxstress.judgement.statistics import ENOUGH_OVERLAP, ENOUGH_OVERLAP_EACH, FIRST_USES
 from ptxstress.model.evidence import Condition, Setup
+from ptxstress.model.progress import announce
 from ptxstress.model.settings import LOCK_SCOPES, mode_label
 from ptxstress.programs.runner import ProgramRunner
 from ptxstress.stress.needs import Needs
@@ -18,20 +19,22 @@ from ptxstress.trials.tally import Tally
 IMPOSSIBLE: frozenset[Setup] = frozenset({"serial", "sequence", "sequence-alone", *LOCK_SCOPES})
 """Nothing can be put between a program's compiles: no lock, no warm-up, no other order."""
 _CONTROL_RUNS = 3
-_SECONDS = 120.0
 _FAILING_RUNS = 3
 
 
 def gather(record: Record, runner: ProgramRunner, plan: Plan, runs: int | None) -> None:
     """A few runs with one thread, then many with each count, then what the judgement asks for."""
-    limit = Limit(deadline=plan.deadline(TIME_FOR_THREADS / 2), hangs=HANGS)
-    runner.run(runner.runs(_CONTROL_RUNS, 1), "serial", limit, record.tally(Condition("serial", 1)))
     levels = [count for count in plan.settings.levels if count > 1]
     enough = max(ENOUGH_OVERLAP_EACH, math.ceil(ENOUGH_OVERLAP / len(runner.subjects)))
+    if not plan.settings.time:
+        each = sum(subject.seconds for subject in runner.subjects)
+        announce(runner.progress, each * (_CONTROL_RUNS + len(levels) * (runs or enough)))
+    limit = Limit(deadline=plan.deadline(TIME_FOR_THREADS / 2), hangs=HANGS)
+    runner.run(runner.runs(_CONTROL_RUNS, 1), "serial", limit, record.tally(Condition("serial", 1)))
     for left, threads in zip(range(len(levels), 0, -1), levels, strict=True):
         tally = record.tally(condition := Condition("threads", threads))
         record.spent.add(condition)
-        limit = Limit() if runs else Limit(_SECONDS, hangs=HANGS, until=partial(_is_settled, tally))
+        limit = Limit() if runs else Limit(hangs=HANGS, until=partial(_is_settled, tally))
         if plan.settings.time:
             limit = replace(limit, seconds=plan.seconds_left(TIME_FOR_THREADS) / left)
         if limit.seconds > 0:

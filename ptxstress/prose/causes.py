@@ -70,6 +70,10 @@ def _merge(runner: Runner, race: Race, cases: list[Case]) -> Case:
         main = Case(finding, seen, needs_overlap=True)
     else:
         main, *others = sorted(cases, key=lambda case: seen.kind not in case.kinds)
+        failures = [each for case in (main, *others) for each in (case.observation, *case.others)]
+        kinds = {each.kind: each for each in reversed([*failures, seen]) if each}
+        kinds.pop(main.observation.kind if main.observation else "", None)
+        main = replace(main, others=tuple(kinds.values()))
         how = "in the same way" if seen.kind in main.kinds else f"with {words(seen.kind)}"
         cause += f", {how} (inferred: that the failures under stress have this cause)"
         paths = [path for case in cases for path in case.finding.modules]
@@ -99,8 +103,8 @@ def _with_suspects(graph: links.Graph, case: Case, located: Located) -> Case:
         cause = f"not proved; suspects, likeliest first (inferred): {', '.join(suspects)}"
     elif located.audit.status == "complete":
         cause = (
-            "not found: no traced state is unguarded, so look at what lies outside native memory, "
-            "such as a file or Python's own objects (inferred)"
+            "not found: no traced state is unguarded, so look at what tracing does not see, "
+            "such as a file (inferred)"
         )
     else:
         return case

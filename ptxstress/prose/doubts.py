@@ -44,6 +44,8 @@ _SENTENCES: dict[Reason | Cause, str] = {
     "no-overlap": "No two compiles overlapped in {have:,} on threads, so nothing was tested. "
     "Check that no lock keeps the compiles apart.",
     "no-time": "The baselines and tracing used up --time before any thread started. {amount}",
+    "overrun": "A compile or a check was still running when --time was up, so it was broken off. "
+    "Raise --time, or leave it out.",
     "few-overlapped": "Only {have:,} compiles of your modules overlapped, and a verdict takes "
     "{want:,}. {amount}",
     "few-overlapped-each": "Too few compiles of {paths} overlapped another: as few as {have:,}, "

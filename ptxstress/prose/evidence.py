@@ -1,5 +1,6 @@
 """What a verdict rests on and what it cannot see, in sentences."""
 
+import sysconfig
 from collections.abc import Iterator
 
 from ptxstress.compilers.registry import abilities
@@ -48,6 +49,10 @@ def _stress(result: Result, record: Record, conclusion: Conclusion, bound: Bound
     )
 
 
+def _has_gil() -> bool:
+    return not sysconfig.get_config_var("Py_GIL_DISABLED")
+
+
 def _blind_spots(result: Result, record: Record) -> Iterator[str]:
     able = abilities(result.toolchain)
     if any(condition.in_process for condition in record.tallies):
@@ -84,3 +89,5 @@ def _tracing(result: Result, record: Record, conclusion: Conclusion) -> Iterator
             f"Traced {count(len(set(audit.modules)), 'module')} and ran {searched}{gap}. Tracing "
             f"does not see {', or '.join(unseen)}."
         )
+        if any(state.memory == "python" for state in result.shared_state) and _has_gil():
+            yield "Python's code was only switched where the GIL allows it."

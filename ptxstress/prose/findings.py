@@ -115,7 +115,12 @@ def of_diagnosis(record: Record, diagnosis: Diagnosis) -> Case:
     case = _case(runner, example, words(kind), counts[kind], sources[0])
     everywhere = _counts(record.of(in_process=diagnosis.in_process), diagnosis)
     modules = sorted({module for each in everywhere.values() for module in each})
-    also = (f"also {_summary(runner.subjects, words(other), counts[other])}" for other in others)
+    whole = record.of(in_process=diagnosis.in_process)
+    further = [
+        _best_example(runner.subjects, whole, other, everywhere[other]).observation
+        for other in dict.fromkeys([*others, *sorted(everywhere.keys() - {kind})])
+    ]
+    also = (_also(runner, seen, counts.get(seen.kind) or everywhere[seen.kind]) for seen in further)
     finding = replace(
         case.finding,
         count=sum(each.total() for each in counts.values()),
@@ -146,7 +151,17 @@ def of_diagnosis(record: Record, diagnosis: Diagnosis) -> Case:
         needs_overlap=cause in _NEEDS_OVERLAP,
         circumstance=_CIRCUMSTANCES.get(cause),
         names=pattern,
+        others=tuple(further),
     )
+
+
+def _also(runner: Runner, seen: Observation, counts: Counter[int]) -> str:
+    """``also valid but different PTX in 3 compiles of 1 module: a store is missing``"""
+    summary = f"also {_summary(runner.subjects, words(seen.kind), counts)}"
+    if seen.outcome != "different" or seen.output is None:
+        return summary
+    described = changes.describe(runner.subjects[seen.module].ptx, seen.output, runner.ignore_names)
+    return ": ".join([summary, *(change.message for change in described[:1])])
 
 
 def _pattern(runner: Runner, example: Example) -> str | None:

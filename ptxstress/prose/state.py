@@ -14,7 +14,7 @@ _WHEN = {
 
 def name(state: SharedState) -> str:
     """The global's symbol, or how a person finds the object."""
-    if state.memory == "global":
+    if state.memory != "heap":
         return _plain(state.symbol)
     if state.reached_from:
         return f"an object reached from `{_plain(state.reached_from)}`"

@@ -111,7 +111,8 @@ def access(step: Access) -> str:
     """``reads 12 (×2) in LowerCall``."""
     value = "" if step.value is None else f" {step.value}"
     times = f" (×{step.times})" if step.times > 1 else ""
-    return f"{step.action}{value}{times} in {step.function.rpartition('::')[2]}"
+    line = f" ({step.location.rpartition('/')[2]})" if step.location else ""
+    return f"{step.action}{value}{times} in {step.function.rpartition('::')[2]}{line}"
 
 
 def comparison_headline(results: Sequence[Result]) -> str:

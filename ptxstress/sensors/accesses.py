@@ -88,7 +88,12 @@ class Access(NamedTuple):
 
 
 Outside = Literal[
-    "reads-files", "writes-files", "starts-processes", "shares-descriptors", "may-time-out", "escapes-tracing"
+    "reads-files",
+    "writes-files",
+    "starts-processes",
+    "shares-descriptors",
+    "may-time-out",
+    "escapes-tracing",
 ]
 
 
@@ -117,6 +122,10 @@ class Run:
     outside: frozenset[Outside] = frozenset()
     """What the compiles did that no sensor watches."""
     seconds: float = 0.0
+    work: int = 0
+    """About how many calls it made. A sleep or a child process counts as many."""
+    older_files: frozenset[str] = frozenset()
+    """The last few files that it read, of those that were written before it began."""
     halted_at: Backtrace = ()
     """For a run that was halted at its last preemption: the stack of the preempted thread."""
 

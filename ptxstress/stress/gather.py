@@ -2,18 +2,35 @@
 
 from dataclasses import replace
 
-from ptxstress.explore.locate import locate
+from ptxstress.explore.locate import is_slow, locate, usual_seconds
 from ptxstress.judgement.coverage import TIME_FOR_TRACING
+from ptxstress.model.progress import announce
 from ptxstress.stress import modes
 from ptxstress.stress.needs import Needs
 from ptxstress.stress.plan import Plan
 from ptxstress.stress.record import Record
+from ptxstress.worker.time_limit import last_moment, time_limit
 
 
 def gather(record: Record, plan: Plan) -> None:
-    """Fill the record. Tracing comes first, so that stress can go where the trace did not."""
+    """Fill the record. Tracing comes first, so that stress can go where the trace did not.
+
+    For a slow compiler a short stress goes before it, since that may answer much sooner.
+    """
     runner, settings = record.runner, plan.settings
-    if settings.audit or not record.modes:
+    everything, is_traced = range(len(runner.subjects)), settings.audit or not record.modes
+    starts_with_stress = bool(record.modes) and is_traced and is_slow(runner)
+    if not (settings.time or settings.compiles):
+        stress = (
+            plan.usual_seconds(is_thorough=starts_with_stress or not is_traced)
+            if record.modes
+            else 0
+        )
+        announce(runner.progress, stress + is_traced * usual_seconds(runner))
+    if starts_with_stress and not settings.compiles:
+        with time_limit(last_moment(plan.started, settings.time)):
+            modes.hunt_briefly(record, replace(plan, untraced=everything))
+    if is_traced:
         seconds = None
         if settings.time:
             share = TIME_FOR_TRACING if record.modes else 1.0
@@ -22,9 +39,17 @@ def gather(record: Record, plan: Plan) -> None:
     if not record.modes:
         return
     traced = () if record.located.unwatched else record.located.traced
-    plan = replace(plan, untraced=[n for n in range(len(runner.subjects)) if n not in traced])
+    plan = replace(plan, untraced=[n for n in everything if n not in traced])
+    is_hunted = starts_with_stress and not settings.compiles and len(settings.levels) == 1
+    with time_limit(last_moment(plan.started, settings.time)):
+        _stress(record, plan, is_hunted)
+
+
+def _stress(record: Record, plan: Plan, is_hunted: bool) -> None:
+    settings = plan.settings
     needs = Needs(record, plan)
-    modes.hunt(record, plan)
+    if not is_hunted:
+        modes.hunt(record, plan)
     if settings.time:  # a verdict comes before speeds
         needs.meet(only=["threads"])
     modes.time_modes(record, plan)

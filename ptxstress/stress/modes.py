@@ -20,6 +20,7 @@ from ptxstress.trials.tally import Tally
 _HUNTING_SECONDS = 30.0
 _TIMING_SECONDS = 15.0
 """With no budget from the user, a slow or dying compiler must not take hours."""
+_BRIEF_SECONDS, _TIME_FOR_A_BRIEF_HUNT = 20.0, 0.1
 _TIME_FOR_TIMING = 0.25
 _TIME_BEFORE_CONTROLS = 0.85
 _SHORTEST_SLICE = 4
@@ -41,6 +42,17 @@ def hunt(record: Record, plan: Plan) -> None:
         if limit.seconds > 0:
             tally = record.tally(Condition("threads", threads))
             record.runner.run(plan.hunting(threads), mode_label("threads", threads), limit, tally)
+
+
+def hunt_briefly(record: Record, plan: Plan) -> None:
+    """A few batches on the most threads, up to the first that fails."""
+    if _levels(record, plan):
+        tally = record.tally(Condition("threads", threads := record.threads))
+        seconds = min(_BRIEF_SECONDS, plan.seconds_left(_TIME_FOR_A_BRIEF_HUNT))
+        trial, label = plan.hunting(threads), mode_label("threads", threads)
+        limit = Limit(seconds, deaths=DEATHS, hangs=HANGS, until=lambda: tally.failures > 0)
+        if seconds > 0:
+            record.runner.run(trial, label, limit, tally)
 
 
 def hunt_until_the_time_is_up(record: Record, plan: Plan) -> None:

@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
@@ -29,7 +29,10 @@ from ptxstress.trials.tally import Tally
 
 _SECONDS = 60.0
 _SECONDS_ONCE_EXPLAINED = 4.0
-"""For each condition: in all, and once a forced schedule has settled the verdict."""
+"""For each condition: the least that it may take, and all that it may once a forced schedule has
+settled the verdict."""
+_OVERRUN = 3
+"""A condition may take so many times what it should, at the pace that was measured."""
 _CALLS = 6
 """How often one condition is taken up again, as failures in a control change the question."""
 _SPARE_SECONDS = 5.0
@@ -46,7 +49,7 @@ class Needs:
         self._repeats: dict[Condition, Trial] = {}
         """The work of each repeat, which its controls share."""
         self._calls: Counter[Condition] = Counter()
-        self._seconds: dict[Condition, float] = {}
+        self._seconds: defaultdict[Condition, float] = defaultdict(float)
         if plan.settings.compiles:
             record.spent.add(Condition("threads", record.threads))
 
@@ -63,21 +66,44 @@ class Needs:
             _log.info("so far %s (%s); needs %s", conclusion.verdict, causes, wanted)
             if not needs:
                 return
-            condition, start = needs[0].condition, time.monotonic()
-            if self._left(condition) > 0:
-                self._run(needs[0])
-            self._calls[condition] += 1
-            self._seconds[condition] = self._seconds.get(condition, 0) + time.monotonic() - start
-            if self._calls[condition] >= _CALLS or self._left(condition) <= 0:
-                record.spent.add(condition)
+            self._take_up(needs[0])
 
-    def _left(self, condition: Condition) -> float:
+    def _take_up(self, need: Need) -> None:
+        """A condition is given up when it has used its time, unless the failure keeps coming."""
+        record, condition, start = self._record, need.condition, time.monotonic()
+        before = self._failing_runs(need)
+        if self._left(need) > 0:
+            self._run(need)
+        if self._failing_runs(need) > before and not record.located.races:
+            self._seconds[condition] = 0
+        else:
+            self._calls[condition] += 1
+            self._seconds[condition] += time.monotonic() - start
+        if self._calls[condition] >= _CALLS or self._left(need) <= 0:
+            record.spent.add(condition)
+
+    def _failing_runs(self, need: Need) -> int:
+        is_a_repeat = need.condition.setup in ("repeat", "sequence")
+        return (
+            self._record.tally(need.condition).as_runs().showing(need.faults) if is_a_repeat else 0
+        )
+
+    def _left(self, need: Need) -> float:
         """The seconds that a condition may still take."""
-        if condition.setup == "threads" and self._plan.settings.time:
-            return self._plan.seconds_left(TIME_FOR_THREADS)
-        most = math.inf if self._plan.settings.time else _SECONDS
+        plan, condition = self._plan, need.condition
+        if condition.setup == "threads" and plan.settings.time:
+            return plan.seconds_left(TIME_FOR_THREADS)
+        most = math.inf if plan.settings.time else max(_SECONDS, _OVERRUN * self._expected(need))
         most = _SECONDS_ONCE_EXPLAINED if self._record.located.races else most
-        return min(most - self._seconds.get(condition, 0), self._plan.seconds_left())
+        return min(most - self._seconds[condition], plan.seconds_left())
+
+    def _expected(self, need: Need) -> float:
+        """A control runs on one thread, or under a lock, and so on one core."""
+        if need.condition.setup == "threads":
+            return need.seconds
+        so_far = self._record.of("threads", "repeat")
+        runs = min(need.runs, _MOST_REPEATS) * self._plan.cores or FAILING_REPEATS
+        return runs * so_far.seconds / max(1, so_far.runs)
 
     def _run(self, need: Need) -> None:
         match need.condition.setup:
@@ -99,7 +125,7 @@ class Needs:
         tally, step = self._record.tally(condition), f"control: {condition.setup}"
         if condition.setup == "threads":
             step = mode_label("threads", trial.threads)
-        seconds = max(1e-3, min(at_most, self._left(condition)))
+        seconds = max(1e-3, min(at_most, self._left(need)))
         limit = Limit(seconds, deaths=DEATHS, hangs=HANGS, until=lambda: until(tally))
         self._runner.run(replace(trial, in_process=condition.in_process), step, limit, tally)
 
@@ -107,8 +133,6 @@ class Needs:
         """Go on with ``threads``: for the modules that lack compiles, or for the peak."""
         plan, condition = self._plan, need.condition
         self._record.spent.add(condition)
-        if not plan.settings.time and need.seconds > 2 * _SECONDS:
-            return  # it could not get there, and the report says what it would take
         tally, threads = self._record.tally(condition), condition.workers
         goals = {module: tally.overlapped[module] + n for module, n in need.overlapped.items()}
         costs = plan.costs(goals or need.modules)
@@ -165,7 +189,7 @@ class Needs:
 
         trial = replace(self._repeats[condition], count=ENDLESS)
         self._perform(need, trial, lambda tally: has_enough(tally) or is_hopeless(tally))
-        if not has_enough(self._record.tally(condition)):
+        if is_hopeless(tally := self._record.tally(condition)) and not has_enough(tally):
             self._record.spent.add(condition)
 
     def _on_threads(self, need: Need) -> Trial:

@@ -164,6 +164,12 @@ class Plan:
     def on_threads(self, deck: Deck, count: int, threads: int, batch: int) -> Trial:
         return Trial(deck, count, self.settings.seed, threads, batch=batch, provoke=True)
 
+    def usual_seconds(self, is_thorough: bool) -> float:
+        """About how long the modes take by default, with or without the minimums of a verdict."""
+        each = [self.subjects[module].seconds for module in self.own]
+        least = max(ENOUGH_OVERLAP_EACH * sum(each), ENOUGH_OVERLAP * min(each))
+        return _AFFORDABLE_SECONDS + is_thorough * _NOT_OVERLAPPED * least / self.cores
+
     def slice_length(self) -> int:
         return max(_SLICE, _SLICE_A_CORE * min(self.cores, self.settings.levels[-1]))
 

@@ -73,7 +73,9 @@ class Record:
                 passes=subject.module.passes,
                 seconds=subject.seconds,
                 has_indirect_call=self._calls[number],
-                is_cached=subject.source == "cache",
+                is_cached=subject.source == "cache"
+                if located.is_cached is None
+                else located.is_cached,
                 is_traced=number in located.traced,
                 samples=samples[number],
             )

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from ptxstress.model.backtraces import Backtrace
+from ptxstress.model.backtraces import Backtrace, Traceback
 from ptxstress.model.diagnostics import Diagnostic, errors
 from ptxstress.model.faults import DRIFT_KIND, Fault
 from ptxstress.model.results import DRIFT, FAILURES, Outcome
@@ -48,6 +48,13 @@ class Observation:
     @property
     def fault(self) -> Fault:
         return Fault(self.kind, None if self.in_flight else self.module)
+
+    def with_details(self, traceback: Traceback | None, stderr: str) -> "Observation":
+        """For a compile that failed and came back: its exception, and what had been printed."""
+        if traceback is None:
+            return replace(self, stderr=stderr)
+        backtraces = (traceback.frames,) if traceback.frames else ()
+        return replace(self, stderr=stderr + traceback.text, backtraces=backtraces)
 
 
 def of_refusal(module: int, message: str) -> Observation:

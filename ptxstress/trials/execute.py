@@ -63,6 +63,8 @@ class Done:
     """Counts the trial's processes from 0."""
     age: int
     """How many jobs its process had finished before it."""
+    stderr: str = ""
+    """Unless its output was the expected one: the end of what its worker had printed."""
 
 
 Stop = Literal["after-batch", "now"] | None
@@ -162,7 +164,8 @@ class _Lane:
 
     def spawn(self) -> None:
         self._board.clear(self._slots)
-        self.worker = Worker(inherit=(self._board.descriptor,), backtraces=True)
+        is_python = abilities(self._workload.toolchain).is_python
+        self.worker = Worker((self._board.descriptor,), backtraces=True, python_frames=is_python)
         self.is_idle = self._is_loaded = self._is_finished = False
         self._age = 0
         if self._trial.batch is None:
@@ -200,7 +203,8 @@ class _Lane:
             if isinstance(message, Compiled):
                 self._reported[message.slot] = message.job
                 self._enter_process_of(message.job)
-                yield Done(message, self._process, self._age)
+                stderr = worker.stderr if message.output or message.refusal else ""
+                yield Done(message, self._process, self._age, stderr)
                 self._age, self._owed = self._age + 1, self._owed - 1
             elif message == READY:
                 self.is_idle = self._is_loaded = True

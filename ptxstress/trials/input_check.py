@@ -2,7 +2,10 @@
 
 A cache, or a function that ignores its input, is thread-safe whatever lies behind it. So one
 process compiles a decoy, and then a few modules several times: with a comment that differs
-(*salted*), and as they are. A repeat that takes a tenth of the time came from a cache.
+(*salted*), and as they are. A repeat that takes a tenth of the time came from a cache. That only
+stands where nothing is traced: ``explore.caches`` tells it from the recording.
+
+The same process then compiles every module twice more, to see which generated names count up.
 """
 
 import logging
@@ -15,6 +18,7 @@ from ptxstress.compilers.registry import abilities
 from ptxstress.inputs.modules import probes
 from ptxstress.model.module import Module, is_bitcode
 from ptxstress.model.trial import Step, Trial
+from ptxstress.ptx import counters
 from ptxstress.ptx.baseline import Baseline
 from ptxstress.trials.baseline import despite_forks
 from ptxstress.trials.execute import Done, Workload, execute
@@ -25,13 +29,16 @@ from ptxstress.worker.stress import Compiled
 _MODULES = 3
 """Of each sort, so that one compile that the machine delayed is outvoted."""
 _SLOW_SECONDS = 0.5
-"""No delay of the scheduler's comes near a tenth of this, so one look at one module will do."""
+"""No delay of the scheduler's comes near a tenth of this, so one look will do."""
+_SLOW_MODULES = 2
+"""The first may have paid for the set-up."""
 _FASTER = 10
 """Warm code and data make a compile two or three times faster, and a cache hundreds of times."""
 _NOISE_SECONDS = 2.5e-4
 _ONE_SHOT_NOISE_SECONDS = 0.02
 """A cache on disk misses only once, so that time cannot be taken again, and must stand out more."""
 _LOOKS = 3
+_MOST_COUNTED = 100
 _log = logging.getLogger(__name__)
 
 
@@ -42,13 +49,13 @@ def with_inputs_checked(runner: Runner) -> Runner:
     runner.progress("looking for a cache", 0, None)
     toolchain, output = first_use(runner.toolchain, runner.options, runner.subjects[0].module)
     runner = despite_forks(runner.on(runner.subjects, toolchain), output)
-    return runner.on(_checked(runner))
+    check = _Check(runner)
+    return runner.on(_checked(runner, check), counters=check.counters)
 
 
-def _checked(runner: Runner) -> tuple[Subject, ...]:
+def _checked(runner: Runner, check: "_Check") -> tuple[Subject, ...]:
     """The runner's subjects, salted where that leaves the PTX alone, and each with its source."""
     subjects = runner.subjects
-    check = _Check(runner)
     if check.ignores_input():
         return tuple(replace(subject, source="constant") for subject in subjects)
     salts = check.takes_salt()
@@ -76,7 +83,7 @@ class _Check:
         self._runner = runner
         by_time = sorted(runner.subjects, key=lambda subject: subject.seconds)
         self.is_quick = by_time[0].seconds < _SLOW_SECONDS
-        most = _MODULES if self.is_quick else 1
+        most = _MODULES if self.is_quick else _SLOW_MODULES
         self._texts = [subject for subject in by_time if _is_text(subject.module)][:most]
         self._others = [subject for subject in by_time if not _is_text(subject.module)][:most]
         decoy = probes()[0] if by_time[0].module.is_ir else Module("", b"", is_ir=False)
@@ -88,7 +95,12 @@ class _Check:
                 if _is_text(subject.module) or not is_salted:
                     self._jobs[name, subject.module.path] = len(self._modules)
                     self._modules.append(replace(subject.module, salted=is_salted))
-        self._reports = self._compile(self._modules)
+        self._counted = by_time[:_MOST_COUNTED]
+        found = self._compile([*self._modules, *(each.module for each in self._counted * 2)])
+        self._reports = {job: each for job, each in found.items() if job < len(self._modules)}
+        self._later = {job - len(self._modules): each.output for job, each in found.items()}
+        self.counters = self._counters()
+        self._names = (*runner.ignore_names, *self.counters)
         self._seconds = {job: each.end - each.start for job, each in self._reports.items()}
 
     def _compile(self, modules: Sequence[Module], batch: int | None = None) -> dict[int, Compiled]:
@@ -103,6 +115,20 @@ class _Check:
             reports = (event.report for event in events if isinstance(event, Done))
             return {report.job: report for report in reports if report.output}
 
+    def _counters(self) -> tuple[str, ...]:
+        """Patterns for the numbers in names that go up from one serial compile to the next."""
+        found: list[str] = []
+        for job, subject in enumerate(self._counted):
+            outputs = (
+                subject.baseline,
+                self._later.get(job),
+                self._later.get(job + len(self._counted)),
+            )
+            texts = [each.decode(errors="replace") for each in outputs if each]
+            if len(set(texts)) == len(outputs):
+                found += counters.of(texts, (*self._runner.ignore_names, *found))
+        return tuple(found)
+
     def look_again(self) -> None:
         for job, report in self._compile(self._modules).items():
             if job in self._seconds:
@@ -112,14 +138,14 @@ class _Check:
         if one not in self._reports or other not in self._reports:
             return False
         old, new = ((self._reports[n].output or b"").decode(errors="replace") for n in (one, other))
-        return Baseline(old, self._runner.ignore_names).classify(new) != "different"
+        return Baseline(old, self._names).classify(new) != "different"
 
     def ignores_input(self) -> bool:
         jobs = {self._modules[job].data.strip(): job for job in self._reports}
         outputs = {self._reports[job].output for job in jobs.values()}
         first, *rest = jobs.values() or [0]
         is_constant = len(outputs) == 1 or (
-            not self._runner.ignore_names and all(self._is_same(first, job) for job in rest)
+            not self._names and all(self._is_same(first, job) for job in rest)
         )
         return bool(rest) and is_constant
 

@@ -117,9 +117,14 @@ class Runner:
         """Called when a tally meets a module and kind of fault for the first time."""
         self._alone: dict[int, Runs] = {}
 
-    def on(self, subjects: tuple[Subject, ...], toolchain: Toolchain | None = None) -> "Runner":
-        """A runner like this one, for other subjects."""
-        toolchain, names = toolchain or self.toolchain, self.ignore_names
+    def on(
+        self,
+        subjects: tuple[Subject, ...],
+        toolchain: Toolchain | None = None,
+        counters: tuple[str, ...] = (),
+    ) -> "Runner":
+        """A runner like this one, for other subjects. It also ignores the ``counters`` in names."""
+        toolchain, names = toolchain or self.toolchain, (*self.ignore_names, *counters)
         return Runner(
             toolchain, self.options, subjects, self.checker, self.timeout, self.progress, names
         )
@@ -187,6 +192,8 @@ class Runner:
             job = event.jobs[0] if event.jobs else 0
         elif (report := event.report).judged:
             seen, job = self.observe(report.module, report.output, report.refusal), report.job
+            if seen.failed:
+                seen = seen.with_details(report.traceback, event.stderr)
             if trial.in_process:
                 seen = self.classifier.within(seen, (id(tally), tally.run_of(event.process)))
         else:

@@ -48,16 +48,20 @@ class Worker:
         *,
         limited: bool = True,
         backtraces: bool = False,
+        python_frames: bool = False,
         environment: Mapping[str, str] | None = None,
     ) -> None:
         """A worker that watches workers of its own is not ``limited`` in memory or in output.
 
         With ``backtraces``, a hang or a crash has them, and a crash in any fork ends the worker.
+        With ``python_frames`` too, they go on into the Python code that made the calls.
         ``environment`` adds to ours, and its ``GLIBC_TUNABLES`` add to those in force.
         """
         self._limited, self._wants_backtraces = limited, backtraces
         self._environment = _environment(environment or {})
         self._crashes: int | None = None
+        self._wants_python_frames = python_frames
+        self._python_frames: int | None = None
         self._memory_limit = machine.memory_limit()
         self._buffer = bytearray()
         self._stderr = b""
@@ -88,6 +92,9 @@ class Worker:
             self._crashes, their_crashes = self._pipe()
             os.set_blocking(self._crashes, False)
             descriptors.append(their_crashes)
+            if self._wants_python_frames:
+                self._python_frames, their_frames = self._pipe()
+                descriptors.append(their_frames)
         self._process = subprocess.Popen(
             [sys.executable, "-c", _BOOT, " ".join(map(str, descriptors)), *map(str, sys.path)],
             env=self._environment,
@@ -180,7 +187,9 @@ class Worker:
 
     def _end(self, death: Death, crashes: Sequence[crash_trap.Crash] = ()) -> None:
         if self._wants_backtraces and death.cause in ("crash", "timeout"):
-            death = replace(death, backtraces=stacks.of_tree(self.pid, crashes))
+            death = replace(
+                death, backtraces=stacks.of_tree(self.pid, crashes, self._python_frames)
+            )
         self._kill()
         self.death = death
 

@@ -10,18 +10,22 @@ from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 from ptxstress.model.errors import PtxstressError
-from ptxstress.native import crash_trap
+from ptxstress.native import crash_trap, python_stacks
 from ptxstress.worker.death import limit_reached
 from ptxstress.worker.protocol import Channel, Finished
 
 
-def main(requests: int, replies: int, crashes: int | None = None) -> NoReturn:
+def main(
+    requests: int, replies: int, crashes: int | None = None, python_frames: int | None = None
+) -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # as KeyboardInterrupt it would pass for a crash
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # crashes are expected, and cores are huge
     os.set_inheritable(replies, False)
     if crashes is not None:
         os.set_inheritable(crashes, False)
         crash_trap.arm(crashes)
+    if python_frames is not None:
+        python_stacks.arm(python_frames)
     channel = Channel(requests, replies)
     while (task := channel.receive()) is not None:
         with reporting(channel):

@@ -17,6 +17,7 @@ from ptxstress.compilers.base import Compiler, Conditions, Rejected
 from ptxstress.compilers.clock import Emit
 from ptxstress.compilers.llvm import LlvmCompiler
 from ptxstress.compilers.registry import load
+from ptxstress.model.backtraces import Traceback
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.module import Module
 from ptxstress.model.settings import CompileOptions
@@ -50,6 +51,7 @@ class Compiled(NamedTuple):
     end: float
     cpu: float
     emit: Emit | None
+    traceback: Traceback | None = None
 
 
 @dataclass(frozen=True)
@@ -199,18 +201,20 @@ class _Loop:
 
     def _compile(self, job: int, slot: int, conditions: Conditions) -> Compiled:
         step = self._step(job)
-        output = refusal = None
+        output = refusal = traceback = None
         start, cpu = time.monotonic(), time.thread_time()
         try:
             output = self._perform(step, conditions)
         except Rejected as error:
-            refusal = str(error)
+            refusal, traceback = str(error), error.traceback
         cpu, end = time.thread_time() - cpu, time.monotonic()
         judged = step.action == "compile"
         if not judged or output == self._task.expected[step.module]:
             output = None
         emit = self._compiler.clock.take()
-        return Compiled(job, slot, step.module, judged, output, refusal, start, end, cpu, emit)
+        return Compiled(
+            job, slot, step.module, judged, output, refusal, start, end, cpu, emit, traceback
+        )
 
     def _perform(self, step: Step, conditions: Conditions) -> bytes:
         if step.llvm_options:

@@ -18,12 +18,13 @@ from ptxstress.cluster.remote import describe
 from ptxstress.toolchains.resolve import resolve
 from tests.support import cluster as steering
 from tests.support import compilers
-from tests.support.cli import ptxstress
+from tests.support.cli import SAMPLES, ptxstress
 from tests.support.cluster import Cluster, finish, until
 
 STATIC = ("--validator", "symbols", "--validator", "calls")
 FUNCTIONS = (*STATIC, "--no-probes", "--no-audit", "--mode", "threads", "--threads", "8")
-LLVMS = (*STATIC, "--llvm", "9,22", "--mode", "threads", "--compiles", "600")
+ONE_MODULE = (str(SAMPLES / "indirect-calls.ll"), "--no-probes")
+LLVMS = (*ONE_MODULE, *STATIC, "--llvm", "9,22", "--mode", "threads", "--compiles", "600")
 LOCAL_ANSWER = (1, [("9", "lock-needed", 1), ("22", "no-race-found", 16)])
 
 

@@ -155,4 +155,4 @@ class _Harness:
         try:
             return Output(number, self._compiler.compile(module.data, conditions))
         except Rejected as error:
-            return Output(number, None, str(error))
+            return Output(number, None, str(error), error.traceback)

@@ -67,7 +67,8 @@ class Lane:
         self._report, self.layout = Report(libraries.python), Layout(libraries)
         self._outcomes = Outcomes(runner, self._report, self.layout, heap_effects)
         self._setup = Serve(
- runner.toolchain, runner.options, modules, self._report.descriptor, unwatched)
+            runner.toolchain, runner.options, modules, self._report.descriptor, unwatched
+        )
         self._slowdown = _PYTHONS_SLOWDOWN if abilities(runner.toolchain).is_python else _SLOWDOWN
         self._depth = 0
         """0 before it serves, 1 with nothing loaded, 2 with the toolchain, 3 with a warm-up."""
@@ -81,7 +82,10 @@ class Lane:
         """The longest that the latest message may take, if even the agent's own limit fails."""
         try:
             seed = os.environ.get("PYTHONHASHSEED", "")  # the names of Python's state are hashes
-            environment = {"GLIBC_TUNABLES": _TUNABLES, "PYTHONHASHSEED": seed if seed.isdigit() else "0"}
+            environment = {
+                "GLIBC_TUNABLES": _TUNABLES,
+                "PYTHONHASHSEED": seed if seed.isdigit() else "0",
+            }
             self.worker = Worker((self._report.descriptor,), environment=environment)
         except BaseException:
             self._report.close()
@@ -97,7 +101,7 @@ class Lane:
         return 2 * work + (1 if self.is_hurried else max(map(self._runner.patience, modules)))
 
     def _phase(self, *compiles: Compile, **how: Any) -> Phase:
-        how.setdefault("salt", os.urandom(8).hex() if self.is_salted else None)
+        how.setdefault("salt", _salt() if self.is_salted else None)
         return Phase(compiles, how.pop("seconds", None) or self._seconds(compiles), **how)
 
     def _preparing(self, compiles: Iterable[Compile]) -> list[Phase]:
@@ -152,7 +156,11 @@ class Lane:
         return self._outcomes.run(phases, answers, self.worker.stderr, **how)
 
     def record(
-        self, warm_up: tuple[Compile, ...], one: Compile, written: Iterable[int] = ()
+        self,
+        warm_up: tuple[Compile, ...],
+        one: Compile,
+        written: Iterable[int] = (),
+        is_salted: bool = False,
     ) -> Talk[Run]:
         """One compile's accesses to what it writes, or to the ``written`` locations."""
         before = yield from self._reach(warm_up)
@@ -161,6 +169,7 @@ class Lane:
             if not place.library or place.library in self.layout.images | libraries.placed:
                 words.add(self.layout.address(place) & -8)
         phase, start = self._phase(one, is_recorded=True, written=sorted(words)), time.monotonic()
+        phase = replace(phase, salt=_salt()) if is_salted else phase
         answers = yield from self._ask(Snapshot([*before, phase], stays=False))
         return replace(self._result([phase], answers), seconds=time.monotonic() - start)
 
@@ -227,6 +236,10 @@ class Lane:
         )
         later = map(Compile, schedule.afterwards, itertools.cycle(USED_THREADS))
         return [together, *(self._phase(each, salt=together.salt) for each in later)]
+
+
+def _salt() -> str:
+    return os.urandom(8).hex()
 
 
 def joined(entries: Iterable[Published]) -> tuple[Published, ...]:

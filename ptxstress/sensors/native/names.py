@@ -82,8 +82,8 @@ def backtraces(layout: Layout, threads: Sequence[Stopped], crashed: bool) -> tup
         ]
         for each in threads
     ]
-    if not any(each.python_frames for each in threads):
-        return stacks.named(calls, first_crashed=crashed) if calls else ()
     frame = Names(layout.libraries).frame
-    pythons = (tuple(frame(Site(Place(PYTHON, pc), None)) for pc in t.python_frames) for t in threads)
-    return tuple(map(stacks.with_python, calls, pythons))
+    pythons = [
+        tuple(frame(Site(Place(PYTHON, pc), None)) for pc in each.python_frames) for each in threads
+    ]
+    return stacks.named(calls, pythons, first_crashed=crashed) if calls else ()

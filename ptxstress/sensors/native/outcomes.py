@@ -1,5 +1,6 @@
 """Turns a traced worker's answers, and the agent's report, into a run with its failures."""
 
+import itertools
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
@@ -61,9 +62,14 @@ class Outcomes:
         """The first of the phases was recorded. Each that ended has its outputs in ``answers``."""
         head = self._report.head
         if head.ending == Ending.HALTED:
-            return Run(halted_at=names.backtraces(self._layout, self._report.threads()[:1], True)[0])
+            stacks = names.backtraces(self._layout, self._report.threads()[:1], crashed=False)
+            return Run(halted_at=stacks[0] if stacks else ())
         finished = [answer for answer in answers if type(answer) is tuple]
-        seen = [self._runner.observe(*output) for outputs in finished for output in outputs]
+        stderr = printed.removeprefix(self._printed)
+        seen = [
+            self._runner.observe(module, ptx, refusal).with_details(traceback, stderr)
+            for module, ptx, refusal, traceback in itertools.chain(*finished)
+        ]
         # Nothing is predicted from a schedule that preempts at every hit, and its log is long.
         is_needless = (
             phases[0].rounds
@@ -78,6 +84,8 @@ class Outcomes:
             held_gil=bool(head.waited_for_python),
             outcome=head.outcome,
             outside=self._report.outside(),
+            work=head.work,
+            older_files=self._report.older_files(),
         )
         is_known = bool(finished) and head.outcome in phases[0].known_outcomes
         if len(finished) < len(phases) and not (run.stalled or is_known):

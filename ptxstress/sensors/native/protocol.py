@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from ptxstress.model.backtraces import Traceback
 from ptxstress.model.schedule import Compile
 
 
@@ -38,6 +39,7 @@ class Output(NamedTuple):
     module: int
     ptx: bytes | None
     refusal: str | None = None
+    traceback: Traceback | None = None
 
 
 class Load:

@@ -70,6 +70,10 @@ class Report:
     def outside(self) -> frozenset[Outside]:
         return frozenset(what for n, what in enumerate(_OUTSIDE) if self.head.outside >> n & 1)
 
+    def older_files(self) -> frozenset[str]:
+        paths = self.head.older_files[: self.head.older_file_count]
+        return frozenset(os.fsdecode(path.value) for path in paths)
+
     def threads(self) -> list[Stopped]:
         """The one that ran last comes first."""
         return [

@@ -47,7 +47,13 @@ class _Started:
 class Session:
     """Any method may raise Untraceable, after which the session is of no more use."""
 
-    def __init__(self, runner: Runner, modules: Collection[int], seconds: float = math.inf, unwatched: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        runner: Runner,
+        modules: Collection[int],
+        seconds: float = math.inf,
+        unwatched: Sequence[str] = (),
+    ) -> None:
         """The accesses of the libraries with the ``unwatched`` file names are left out."""
         _require_support()
         self.runner, self.libraries, self.unwatched = runner, Libraries(), unwatched

@@ -1,7 +1,7 @@
 """The numbers and structures of ``agent/agent.h``, as Python sees them."""
 
 import struct
-from ctypes import Structure, c_char, c_uint64, sizeof
+from ctypes import Structure, c_char, c_uint64
 from enum import IntEnum, IntFlag
 from pathlib import Path
 
@@ -46,8 +46,8 @@ class Ending(IntEnum):
 
 IS_OWN, ONLY_COUNTS, IS_TRY, IS_FREE, IS_AFTER_WAIT, IS_GUARD = (1 << n for n in range(6))
 EVENT = struct.Struct("<7Q2I3H4B2xI")
-"""pc, caller, address, before, after, root, point; hit, repeats; thread, team, job; kind, flags, size
-and the boundaries of the word's accesses; the offset from the start of the instruction's access."""
+"""pc, caller, address, before, after, root, point; hit, repeats; thread, team, job; kind, flags,
+size and the boundaries of the word's accesses; the offset within the instruction's access."""
 
 
 def _words(names: str) -> list[tuple[str, type[c_uint64]]]:
@@ -80,8 +80,9 @@ class Report(Structure):
     """The events follow it."""
 
     _fields_ = (
-        *_words("ending signal waited_for_python steps_taken outside outcome busiest"),
-        *_words("event_count reached_count library_count stack_count"),
+        *_words("ending signal waited_for_python steps_taken outside outcome busiest work"),
+        *_words("event_count reached_count library_count stack_count older_file_count"),
+        ("older_files", c_char * 1024 * 32),
         ("libraries", Library * 1024),
         ("reached", c_uint64 * 3 * 16384),
         ("stacks", Stack * 16),

@@ -23,7 +23,9 @@ _ENDS = frozenset(
         "JUMP_BACKWARD_NO_INTERRUPT",
     }
 )
-_ITERATOR_SLOTS = 1 + dis.stack_effect(*[dis.opmap["GET_ITER"], 0][: 1 + (sys.version_info > (3, 15))])
+_ITERATOR_SLOTS = 1 + dis.stack_effect(
+    *[dis.opmap["GET_ITER"], 0][: 1 + (sys.version_info > (3, 15))]
+)
 _EXIT_SLOTS = 2 if "LOAD_SPECIAL" in dis.opmap else 1
 
 _ON_THE_STACK: dict[str, tuple[Action, int, int]] = {

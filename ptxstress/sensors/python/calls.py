@@ -13,7 +13,7 @@ from typing import Any
 
 from ptxstress.sensors.python import kinds, naming, values
 from ptxstress.sensors.python.bytecode import key_of
-from ptxstress.sensors.python.kinds import category
+from ptxstress.sensors.python.kinds import category_of
 from ptxstress.sensors.python.locks import Locks
 from ptxstress.sensors.python.log import Log
 from ptxstress.sensors.python.watches import OfBox, OfMapping, OfProcess, OfSlot, Several, Watch
@@ -32,8 +32,8 @@ class Calls:
         self._getenv = ctypes.PyDLL(None).getenv
         self._getenv.restype = ctypes.c_char_p
 
-    def of_attribute(self, owner: Any, attribute: str) -> Watch:
-        kind, name = category(type(owner)), partial(self._naming.of_attribute, owner, attribute)
+    def of_attribute(self, owner: Any, attribute: str) -> Watch | None:
+        kind, name = category_of(owner), partial(self._naming.of_attribute, owner, attribute)
         if kind == Category.MODULE:
             return self.of_item(values.namespace_of(owner), attribute)
         if kind == Category.BUFFER:
@@ -44,7 +44,7 @@ class Calls:
         return OfSlot(self._log, self._naming, owner, attribute, look, name, locations=locations)
 
     def of_item(self, container: Any, key: Any, is_a_store: bool = True) -> Watch | None:
-        if category(type(container)) not in _MAPPINGS:
+        if category_of(container) not in _MAPPINGS:
             return self.of_contents([container])
         try:
             location = self._log.location(container, key_of(key))
@@ -60,7 +60,7 @@ class Calls:
         """The first operand may change if it is a container. Any may that is a buffer or worse."""
         watches: list[Watch] = []
         for number, each in enumerate(operands):
-            kind = category(type(each))
+            kind = category_of(each)
             if kind >= Category.MAPPING and (location := self._log.location(each)):
                 if kind < (max(least, Category.BUFFER) if number else least):
                     self._log.read(location)
@@ -71,7 +71,7 @@ class Calls:
 
     def of_call(self, frame: types.FrameType, function: Any, arguments: list[Any]) -> Watch | None:
         function, arguments = _unwrapped(function, arguments)
-        log, kind = self._log, category(type(function))
+        log, kind = self._log, category_of(function)
         if kind == Category.FUNCTION:
             return None
         if isinstance(function, kinds.LRU_CACHE):
@@ -86,20 +86,22 @@ class Calls:
             return None
         (first, *rest), name = arguments, function.__name__ if is_named else ""
         if log.location(first):
-            if category(type(first)) == Category.LOCK:
+            if category_of(first) == Category.LOCK:
                 return self.locks.operate(frame, first, name, rest)
             if name == "vars" and effect == Effect.CHANGES_OBJECT:
                 return self.of_namespace(first)
             if effect == Effect.CHANGES_OBJECT:
                 return self.of_attribute(first, rest[0]) if rest and type(rest[0]) is str else None
-            if category(type(first)) in _MAPPINGS and name in _BY_KEY and rest:
+            if category_of(first) in _MAPPINGS and name in _BY_KEY and rest:
                 return self.of_item(first, rest[0], is_a_store=name == "__setitem__")
         may_change = effect == Effect.MAY_CHANGE
         return self.of_contents(arguments, Category.MAPPING if may_change else Category.ITERATOR)
 
-    def of_namespace(self, owner: Any) -> None:
-        if category(type(owner)) not in (Category.MODULE, Category.CLASS):
+    def of_namespace(self, owner: Any) -> Watch:
+        """From now on its attributes may also be reached as items of its ``__dict__``."""
+        if category_of(owner) not in (Category.MODULE, Category.CLASS):
             self._log.alias(values.namespace_of(owner), owner)
+        return Watch()
 
     def _of_special(self, function: Any, arguments: list[Any]) -> Watch | None:
         log = self._log
@@ -135,12 +137,13 @@ def _unwrapped(function: Any, arguments: list[Any]) -> tuple[Any, list[Any]]:
 
 def _subclasses(class_: type) -> Iterator[type]:
     yield class_
-    for each in type.__subclasses__(class_):
+    subclasses: list[type] = type.__subclasses__(class_)
+    for each in subclasses:
         yield from _subclasses(each)
 
 
 def _is_a_stream(value: Any) -> bool:
-    return category(type(value)) == Category.BOX and hasattr(type(value), "write")
+    return category_of(value) == Category.BOX and hasattr(type(value), "write")
 
 
 def _directory() -> str | None:

@@ -45,9 +45,10 @@ _CATEGORIES: tuple[tuple[Category, tuple[type, ...]], ...] = (
     (Category.BUFFER, (bytearray, array.array, mmap.mmap, ctypes.Array, ctypes.Structure)),
     (Category.BUFFER, (ctypes.Union, ctypes._SimpleCData)),
     (Category.GENERATOR, (types.GeneratorType, types.CoroutineType)),
-    (Category.VIEW, (types.MappingProxyType, weakref.CallableProxyType, weakref.ProxyType)),
+    (Category.VIEW, (types.MappingProxyType,)),
+    (Category.WEAK, (weakref.ref, *weakref.ProxyTypes)),
     (Category.PLAIN, (*_ATOMS, frozenset, type(iter(())), io.IOBase, BaseException)),
-    (Category.PLAIN, (types.SimpleNamespace, types.CellType, weakref.ref, property)),
+    (Category.PLAIN, (types.SimpleNamespace, types.CellType, property)),
 )
 
 _IGNORING = (isinstance, issubclass, id, callable, type, super, weakref.ref, functools.partial)
@@ -62,6 +63,7 @@ _SPECIAL = (
     *(os.putenv, os.unsetenv, os.chdir, os.fchdir, print),
     *(sys.settrace, _thread.start_new_thread, operator.call),
 )
+_known: dict[int, tuple[Category, type]] = {}
 
 
 def native_base(kind: type) -> type:
@@ -75,7 +77,13 @@ def _is_native(kind: type) -> bool:
     return bool(kind.__flags__ & _IMMUTABLE_TYPE) or any(own)
 
 
-@functools.cache
+def category_of(value: object) -> Category:
+    """Types are looked up by identity, since a metaclass may have a hash of its own."""
+    if id(kind := type(value)) not in _known:
+        _known[id(kind)] = category(kind), kind
+    return _known[id(kind)][0]
+
+
 def category(kind: type) -> Category:
     base = native_base(kind)
     if kind in _ATOMS:
@@ -92,7 +100,7 @@ def category(kind: type) -> Category:
 
 def effect(function: Any) -> Effect:
     """The same for all bound copies of a method, and for all callable objects of one type."""
-    kind = category(type(function))
+    kind = category_of(function)
     if any(function is each for each in _IGNORING):
         return Effect.IGNORES
     if kind == Category.CLASS:
@@ -117,7 +125,7 @@ def effect(function: Any) -> Effect:
 
 def owner_of(function: Any) -> Any:
     """The module of a native function, or the native class of a method."""
-    if category(type(function)) == Category.DESCRIPTOR:
+    if category_of(function) == Category.DESCRIPTOR:
         return function.__objclass__
     bound = function.__self__
     return bound if isinstance(bound, types.ModuleType) else native_base(type(bound))

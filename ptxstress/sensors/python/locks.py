@@ -98,7 +98,9 @@ class Imports:
         def note(result: object) -> None:
             if result is RAISED:
                 return
-            full = importlib.util.resolve_name("." * level + name, frame.f_globals.get("__package__"))
+            full = importlib.util.resolve_name(
+                "." * level + name, frame.f_globals.get("__package__")
+            )
             self.passed([full, *(f"{full}.{each}" for each in names or ())])
 
         return Afterwards(note)

@@ -34,7 +34,7 @@ class Log:
         return found
 
     def of_the_process(self, name: str | bytes) -> int:
-        """That of an environment variable. With "" it is all of them, and with "=" the directory."""
+        """An environment variable's. With "" it is all of them, and with "=" the directory."""
         found: int = self.library.ptxstress_process_location(os.fsencode(name))
         return found
 
@@ -54,9 +54,9 @@ class Log:
         self.share([namespace], owner)
         self.library.ptxstress_python_alias(py_object(namespace), py_object(owner))
 
-    def read(self, location: int) -> None:
+    def read(self, location: int, name: Name | None = None) -> None:
         if location:
-            self._request(Request.READ, location, 0, 0, 0)
+            self._request(Request.READ, location, 0, 0, self._state(name) if name else 0)
 
     def write(self, location: int, before: int, after: int, name: Name) -> None:
         self._request(Request.WRITE, location, before, after, self._state(name))

@@ -7,10 +7,10 @@ from pathlib import PurePath
 from typing import Any
 
 from ptxstress.sensors.python.journal import Name
-from ptxstress.sensors.python.kinds import category
+from ptxstress.sensors.python.kinds import category_of
 from ptxstress.sensors.python.log import Log
 from ptxstress.sensors.python.values import attribute_of, namespace_of
-from ptxstress.sensors.python.wire import Category
+from ptxstress.sensors.python.wire import LIFE, Category
 
 DIRECTORY = Name("the working directory", memory="environment")
 
@@ -37,12 +37,15 @@ class Naming:
         self._names: dict[int, Name] = {}
 
     def remember(self, stored: Any, name: Name) -> None:
-        """A container keeps the name under which it was published, even once it is replaced."""
-        if category(type(stored)) >= Category.LOCK:
+        """A container keeps the name under which it was published, even once it is replaced.
+        So does a weak reference, for the death of its object."""
+        if category_of(stored) == Category.WEAK:
+            self._log.read(self._log.location(stored, LIFE), name)
+        elif category_of(stored) >= Category.LOCK:
             self._names.setdefault(self._log.location(stored), name)
 
     def of_attribute(self, owner: Any, attribute: str) -> Name:
-        kind = category(type(owner))
+        kind = category_of(owner)
         if kind == Category.MODULE:
             return self.of_item(namespace_of(owner), attribute)
         if kind == Category.FUNCTION:
@@ -76,7 +79,7 @@ class Naming:
     def _by_its_holder(self, held: Any) -> Name | None:
         if (holder := self._log.holder(held)) is None:
             return None
-        kind = category(type(holder))
+        kind = category_of(holder)
         if isinstance(holder, dict):
             return self.of_item(holder, next((k for k, v in dict.items(holder) if v is held), None))
         if isinstance(holder, types.CellType):

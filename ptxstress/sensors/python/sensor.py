@@ -40,7 +40,9 @@ class Sensor:
         self._calls, self._imports = Calls(self._log, self._naming), Imports(self._log)
         self.table = Tables(journal).address_of
         self._log.library.ptxstress_python.restype = c_void_p
-        self._interpreter = found = wire.Interpreter.from_address(self._log.library.ptxstress_python())
+        self._interpreter = found = wire.Interpreter.from_address(
+            self._log.library.ptxstress_python()
+        )
         for number, name in enumerate(wire.FUNCTIONS):
             found.functions[number] = ctypes.cast(getattr(ctypes.pythonapi, name), c_void_p)
         attach = self._attach
@@ -81,7 +83,8 @@ class Sensor:
         self, action: int, frame: types.FrameType, key: int, address: int, count: int
     ) -> Watch | None:
         """The watch for an instruction that is about to run, and that may write."""
-        operands, calls = (py_object * count).from_address(address)[:], self._calls
+        operands: list[Any] = (py_object * count).from_address(address)[:]
+        calls = self._calls
         match action:
             case Action.SET_GLOBAL:
                 return calls.of_item(frame.f_globals, frame.f_code.co_names[key])
@@ -102,7 +105,7 @@ class Sensor:
             case Action.IMPORT:
                 return self._imports.statement(frame, frame.f_code.co_names[key], *operands)
             case Action.INVOKE_SPREAD:
-                spread = operands[1] if type(operands[1]) in (tuple, list) else ()
+                spread: Any = operands[1] if type(operands[1]) in (tuple, list) else ()
                 return calls.of_call(frame, operands[0], [*spread])
         return calls.of_call(frame, operands[0], operands[1:])
 

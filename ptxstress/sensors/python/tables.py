@@ -5,12 +5,11 @@ import sysconfig
 from pathlib import PurePath
 from types import CodeType
 
-import ptxstress
 from ptxstress.sensors.python import bytecode
 from ptxstress.sensors.python.journal import Code, Journal
 from ptxstress.sensors.python.wire import ENTRY, HEADER, IN_PYTHON, INDEX_BITS, Role
 
-_OURS = f"{PurePath(ptxstress.__file__).parent}/"
+_OURS = f"{PurePath(__file__).parents[2]}/"
 _LIBRARY = (f"{sysconfig.get_path('stdlib')}/", "<frozen ")
 _PACKAGES = ("site-packages", "dist-packages")
 
@@ -24,7 +23,11 @@ def role_of(code: CodeType) -> Role:
         return Role.COMPILER
     if file.endswith("/threading.py") and function.startswith(("Thread.", "current_thread")):
         return Role.UNSEEN if function == "Thread.run" else Role.SEALED
-    return Role.SEALED if file.startswith(("<frozen importlib._", "<frozen zipimport")) else Role.LIBRARY
+    return (
+        Role.SEALED
+        if file.startswith(("<frozen importlib._", "<frozen zipimport"))
+        else Role.LIBRARY
+    )
 
 
 class Tables:

@@ -12,7 +12,7 @@ import types
 from contextlib import suppress
 from typing import Any
 
-from ptxstress.sensors.python.kinds import LRU_CACHE, category, native_base
+from ptxstress.sensors.python.kinds import LRU_CACHE, category_of, native_base
 from ptxstress.sensors.python.wire import Category
 
 ABSENT = object()
@@ -54,13 +54,13 @@ def of_contents(box: Any) -> int:
     """Of an object whose contents are one location."""
     base = native_base(type(box))
     if base in (list, collections.deque):
-        return _of_items(tuple(base.__iter__(box)))  # type: ignore[attr-defined]
+        return _of_items(tuple(base.__iter__(box)))
     if base is LRU_CACHE:
         return fingerprint(box.cache_info().currsize)
     with suppress(ValueError):  # it is closed, and its bytes say so
         if base in (io.StringIO, io.BytesIO):
-            return _of_items((base.getvalue(box), base.tell(box)))  # type: ignore[attr-defined]
-        if category(base) == Category.BUFFER:
+            return _of_items((base.getvalue(box), base.tell(box)))
+        if category_of(box) == Category.BUFFER:
             return _hashed(memoryview(box).tobytes())
     fields = ctypes.string_at(id(box), base.__basicsize__)[object.__basicsize__ :]
     return _LARGE | hash((fields, *map(id, gc.get_referents(box)))) % _LARGE

@@ -109,7 +109,12 @@ class OfMapping(Watch):
         self._before = values.items_of(self._mapping)
 
     def pause(self) -> None:
-        log, mapping, old, new = self._log, self._mapping, self._before, values.items_of(self._mapping)
+        log, mapping, old, new = (
+            self._log,
+            self._mapping,
+            self._before,
+            values.items_of(self._mapping),
+        )
         for key in old | new:
             if (before := old.get(key, ABSENT)) is not (after := new.get(key, ABSENT)):
                 change = fingerprint(before), fingerprint(after), self._naming.of_item(mapping, key)

@@ -7,7 +7,8 @@ from enum import IntEnum, auto
 IN_PYTHON = 1 << 62
 INDEX_BITS = 20
 """An instruction's number is IN_PYTHON, the key of its code, and its index in so many bits."""
-WHOLE = 1 << 32
+WHOLE, LIFE = 1 << 32, (1 << 32) + 1
+"""In place of the hash of a key: all of an object's contents, and whether it is alive."""
 HEADER, ENTRY = struct.Struct("<QII"), struct.Struct("<BBHI")
 
 FUNCTIONS = (
@@ -97,6 +98,7 @@ class Category(IntEnum):
     BUILTIN = auto()
     DESCRIPTOR = auto()
     VIEW = auto()
+    WEAK = auto()
     LOCK = auto()
     MAPPING = auto()
     """A dict or a set, in which each key is a location."""

@@ -115,7 +115,9 @@ struct Scratch {
     u64 rcx, rax, spare, address, padding, call_out, resume;
     u32 site;
     u32 caller; /* the site of the latest call from outside the runtime, shifted left by 8 bits */
+    u64 work; /* the returns that the phase has made */
 };
+#define WORK_OF_A_WAIT 1000000 /* a sleep or a child process stands for work done elsewhere */
 #define FOR_PYTHON 1 /* in the low byte of `caller` */
 
 enum SiteKind {
@@ -372,6 +374,7 @@ void on_job_end(void);
 void note_wait_for_python(void);
 void note_timed_wait(void);
 void note_outside(u64 what);
+void note_file_read(int file, i64 seconds, i64 fraction); /* with the time of its last change */
 void stop_logging(void);
 u64 busiest_code(void);
 u64 object_at(u64 address); /* the block or mapping, or 0 */
@@ -397,7 +400,18 @@ void report_conflicts(struct Event *events, u64 count, const struct Plan *plan);
 
 /* ---- report.c ---- */
 
-enum Ending { RUNNING, DEADLOCK, CRASH, HANG, HALTED, STALL, TOO_BUSY, UNKNOWN_INSTRUCTION, NO_RESOURCES, SENSOR_FAILED };
+enum Ending {
+    RUNNING,
+    DEADLOCK,
+    CRASH,
+    HANG,
+    HALTED,
+    STALL,
+    TOO_BUSY,
+    UNKNOWN_INSTRUCTION,
+    NO_RESOURCES,
+    SENSOR_FAILED
+};
 
 enum Outside {
     READS_FILES = 1,
@@ -420,7 +434,8 @@ struct Report {
     u64 ending, signal, waited_for_python, steps_taken, outside; /* `outside` is of enum Outside */
     u64 outcome; /* the same for two schedules that leave the process alike; 0 if not known */
     u64 busiest; /* with TOO_BUSY: an instruction of the library that made the most accesses */
-    u64 event_count, reached_count, library_count, stack_count;
+    u64 work, event_count, reached_count, library_count, stack_count, older_file_count;
+    char older_files[32][1024]; /* a ring of those read that the phase has not written */
     struct Library {
         u64 base, size;
         char path[1008];

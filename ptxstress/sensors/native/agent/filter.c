@@ -130,7 +130,8 @@ void report_conflicts(struct Event *events, u64 count, const struct Plan *plan) 
     u64 bytes = (count + 1) * sizeof *words;
     if (!(words = reserve(0, bytes))) give_up(NO_RESOURCES);
     report->outcome = report->ending == RUNNING && !plan->is_alone ? outcome_of(events, end) : 0;
-    for (u64 n = 0; n < plan->written_count; n++) *map_entry(&written, address_of(plan->written[n]) / 8) = true;
+    for (u64 n = 0; n < plan->written_count; n++)
+        *map_entry(&written, address_of(plan->written[n]) / 8) = true;
     for (event = events; event < end; event++) {
         if (event->kind == ONCE_BEGIN) is_first(event->address << 1);
         /* A set-up that is older than the schedule orders nothing in it. */

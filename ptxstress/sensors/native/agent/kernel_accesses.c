@@ -130,7 +130,8 @@ void note_descriptors(void) {
     case SYS_umask: return note_outside(SHARES_DESCRIPTORS);
     case SYS_chdir:
     case SYS_fchdir:
-        if (!current->python.pc || !(scratch->caller & FOR_PYTHON)) note_outside(SHARES_DESCRIPTORS);
+        if (!current->python.pc || !(scratch->caller & FOR_PYTHON))
+            note_outside(SHARES_DESCRIPTORS);
     }
 }
 

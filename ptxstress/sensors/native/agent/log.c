@@ -1,6 +1,9 @@
 /* Logs accesses to shared memory and operations on locks, and preempts where the schedule says. */
 #include "agent.h"
 
+#include <sys/syscall.h>
+#include <time.h>
+
 #define MOST_LOGGED (6u << 20)
 #define CONTENT_BYTES 128
 #define SHORT_WAYS 16
@@ -9,7 +12,7 @@
 static struct Plan plan;
 static struct Event *events;
 static u32 *hit_counters;
-static u64 event_count, settled_count, steps_taken, turn, old_accesses, last_context;
+static u64 event_count, settled_count, steps_taken, turn, old_accesses, last_context, began_at;
 static struct Event *last_repeated;
 static bool is_logging;
 static struct Map hits, repeats, roots, finished_once;
@@ -362,6 +365,16 @@ void note_outside(u64 what) {
     if (is_watched()) report->outside |= what;
 }
 
+void note_file_read(int file, i64 seconds, i64 fraction) {
+    if (!is_watched() || !plan.is_alone || seconds * 1000000000ull + fraction >= began_at) return;
+    char link[] = "/proc/self/fd/0000000000", *digits = link + sizeof "/proc/self/fd";
+    for (int rest = file; rest >= 10; rest /= 10) digits++;
+    for (digits[1] = 0; *digits != '/'; file /= 10) *digits-- = (char)('0' + file % 10);
+    char *path = report->older_files[report->older_file_count++ % COUNT(report->older_files)];
+    i64 size = KERNEL(SYS_readlink, link, path, sizeof *report->older_files - 1);
+    path[failed(size) ? 0 : size] = 0;
+}
+
 /* ---- Phases ---- */
 
 void begin_phase(const struct Plan *new_plan) {
@@ -370,7 +383,8 @@ void begin_phase(const struct Plan *new_plan) {
     map_clear(&hits), map_clear(&repeats);
     if (is_logging)
         report->event_count = report->reached_count = report->steps_taken =
-            report->waited_for_python = report->outside = 0;
+            report->waited_for_python = report->outside = report->older_file_count = 0;
+    scratch->work = 0, began_at = nanoseconds(CLOCK_REALTIME_COARSE); /* the clock of files */
     begin_memory_phase(plan.published, plan.published_count);
     keep_private(plan.private, plan.private_count);
 }
@@ -379,7 +393,7 @@ void end_phase(void) {
     if (is_logging) {
         is_logging = false;
         report_conflicts(events, event_count, &plan);
-        report->steps_taken = steps_taken;
+        report->steps_taken = steps_taken, report->work = scratch->work;
     }
     keep_private(NULL, 0);
     stop_logging();

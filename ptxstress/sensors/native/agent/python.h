@@ -46,6 +46,7 @@ enum Category {
     BUILTIN,
     DESCRIPTOR,
     VIEW,
+    WEAK,
     LOCK,
     MAPPING,
     FILLING_MAPPING,
@@ -56,6 +57,7 @@ enum Category {
 };
 
 #define WHOLE (1ull << 32) /* in place of the hash of a key: all of an object's contents */
+#define LIFE (WHOLE + 1) /* the same: whether a weak reference still leads to it */
 #define TYPE_BASE 48 /* the numbers of a type's slots */
 #define TYPE_DEALLOCATOR 52
 #define TYPE_TRAVERSE 71

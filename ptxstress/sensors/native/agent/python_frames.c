@@ -60,7 +60,9 @@ static struct Frame {
 
 static struct Map codes, effects;
 
-static void ask(enum Request request, u64 location) { ptxstress_request(request, location, 0, 0, 0); }
+static void ask(enum Request request, u64 location) {
+    ptxstress_request(request, location, 0, 0, 0);
+}
 
 static struct Frame *top_frame(void) {
     u32 depth = current->python.depth;
@@ -98,6 +100,7 @@ static void read_attribute(Object object, u64 key) {
     if (category == ATOM) return;
     read_key(category == MODULE ? python.dict_of_module(object) : object, key);
     if (category == BUFFER) read_key(object, WHOLE);
+    if (category == WEAK) read_key(object, LIFE);
     if (category == MODULE || category == FUNCTION) return;
     Object class = category == CLASS ? object : type_of(object);
     while (class && !is_shared(class)) class = python.slot_of(class, TYPE_BASE);
@@ -173,6 +176,7 @@ static bool on_call(struct Frame *frame, enum Action action, Object *operands, u
     if (is_wrapped) category = category_of(callable = python.function_of_method(callable));
     if (category == FUNCTION) return false;
     frame->owes_a_point = true;
+    if (category == WEAK) return read_key(callable, LIFE), false;
     enum Effect effect = effect_of(callable, category);
     if (effect == IGNORES) return false;
     if (effect == SPECIAL || is_wrapped || action == INVOKE_SPREAD) return true;
@@ -304,6 +308,7 @@ static void leave(struct Frame *frame) {
 
 static int trace(Object attach, Object object, int event, Object argument) {
     struct Frame *frame = top_frame();
+    u64 work = scratch->work; /* ours is not the compile's */
     if (python.is_over) python.set_trace(NULL, NULL), current->python.depth = 0;
     else if (event == CALLED) enter(object);
     else if (!frame || frame->frame != object) {
@@ -311,6 +316,7 @@ static int trace(Object attach, Object object, int event, Object argument) {
     } else if (event == INSTRUCTION && frame->is_seen) on_instruction(frame);
     else if (event == RAISED) end_watch(frame, NULL);
     else if (event == RETURNED) leave(frame);
+    scratch->work = work;
     return 0;
 }
 

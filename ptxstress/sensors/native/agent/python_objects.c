@@ -12,7 +12,7 @@ static struct Shared {
     Object object; /* null once it has died */
     u64 number; /* for an object from the compiler's set-up, the same in every process */
     u32 holder; /* the entry through which it was first reached */
-    bool is_lasting;
+    bool is_lasting, is_weakly_held;
 } *shared;
 
 static u32 shared_count = 1;
@@ -52,7 +52,12 @@ static struct Shared *entry_of(Object object) {
 
 void on_python_death(u64 object) {
     struct Shared *entry = entry_of((Object)object);
-    if (entry) entry->object = NULL;
+    if (!entry) return;
+    if (entry->is_weakly_held && current->python.pc) {
+        settle();
+        on_python_request(PYTHON_WRITE, ptxstress_python_location(entry->object, LIFE), 1, 0, 0);
+    }
+    entry->object = NULL;
 }
 
 u64 ptxstress_python_location(Object object, u64 key) {
@@ -67,6 +72,12 @@ EXPORT Object ptxstress_python_holder(Object object) {
 }
 
 /* ---- Sharing ---- */
+
+/* From now on the two have the same locations, as an object has with its `__dict__`. */
+EXPORT void ptxstress_python_alias(Object alias, Object object) {
+    struct Shared *entry = entry_of(alias), *other = entry_of(object);
+    if (entry && other) entry->number = other->number, entry->is_lasting = other->is_lasting;
+}
 
 struct Walk {
     u32 holder, position;
@@ -86,6 +97,11 @@ static int add(Object object, void *argument) {
                                   : mix(0, shared_count);
     shared[shared_count] = (struct Shared){object, number, walk->holder, walk->is_lasting};
     *map_entry(&entries, (u64)object) = shared_count++;
+    if (category_of(object) != WEAK) return 0;
+    /* A weak reference has the locations of what it refers to, which is its first field. */
+    Object referent = *(Object *)((u8 *)object + python.type_at + sizeof(Object));
+    add(referent, walk), ptxstress_python_alias(object, referent);
+    if (entry_of(referent)) entry_of(referent)->is_weakly_held = true;
     return 0;
 }
 
@@ -101,10 +117,4 @@ EXPORT void ptxstress_python_share(Object values, Object holder, bool is_loading
         walk.holder = next, walk.position = 0;
         if (shared[next].object) visit_referents(shared[next].object, add, &walk);
     }
-}
-
-/* From now on the items of `dict` are the same locations as the attributes of `object`. */
-EXPORT void ptxstress_python_alias(Object dict, Object object) {
-    struct Shared *entry = entry_of(dict), *other = entry_of(object);
-    if (entry && other) entry->number = other->number, entry->is_lasting = other->is_lasting;
 }

@@ -62,7 +62,8 @@ static void save_stack(const struct Thread *thread, const struct Registers *regi
     stack->awaited = thread->state == ON_FUTEX ? location_of(thread->wanted) : 0;
     if (thread->state == POLLING && thread->polled_count)
         stack->awaited = thread->polled[(thread->polled_count - 1) % MOST_POLLED].address;
-    for (u64 n = 0; n < thread->held_count; n++) stack->held[n] = location_of(thread->held[n] & ~IS_A_SET_UP);
+    for (u64 n = 0; n < thread->held_count; n++)
+        stack->held[n] = location_of(thread->held[n] & ~IS_A_SET_UP);
     stack->python_frame_count = python_stack(thread, stack->python_frames, MOST_PYTHON_FRAMES);
     /* The stack pointer may be what is broken, so the kernel does the copying, a page at a time. */
     int pipe[2] = {-1, -1};

@@ -107,8 +107,11 @@ static i64 open_file(u64 path, u64 flags) {
     struct stat status;
     note_new_descriptor(file);
     if (flags_at(cpu.rip) & LOADER) note_opened((const char *)path);
-    else if (!failed(file) && !KERNEL(SYS_fstat, file, &status) && S_ISREG(status.st_mode))
+    else if (!failed(file) && !KERNEL(SYS_fstat, file, &status) && S_ISREG(status.st_mode)) {
         note_outside(flags & (O_WRONLY | O_RDWR | O_CREAT) ? WRITES_FILES : READS_FILES);
+        if (!(flags & O_WRONLY))
+            note_file_read(file, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+    }
     return file;
 }
 
@@ -117,7 +120,7 @@ static i64 open_file(u64 path, u64 flags) {
 static i64 clone_(u64 flags, u64 stack) {
     if (flags & CLONE_THREAD)
         return new_thread(flags, stack, (u32 *)cpu.rdx, (u32 *)cpu.r10, cpu.r8);
-    has_children = true;
+    has_children = true, scratch->work += WORK_OF_A_WAIT;
     note_outside(STARTS_PROCESSES), note_process_read(""), note_process_read("=");
     if (flags & CLONE_VM) {
         static struct {
@@ -150,9 +153,9 @@ static i64 set_signal_mask(void) {
 static i64 answer(void) {
     switch (cpu.rax) {
     case SYS_futex: return futex();
-    case SYS_sched_yield:
     case SYS_nanosleep:
-    case SYS_clock_nanosleep: return note_waiting(A_SLEEP), 0;
+    case SYS_clock_nanosleep: scratch->work += WORK_OF_A_WAIT; __attribute__((fallthrough));
+    case SYS_sched_yield: return note_waiting(A_SLEEP), 0;
     case SYS_pause:
     case SYS_rt_sigsuspend: return wait_as(FOR_EVER), AGAIN;
     case SYS_rt_sigtimedwait:

@@ -244,7 +244,11 @@ static bool translate_instruction(u64 pc, const struct Instruction *in) {
         if (in->flow == CALL_TO) emit_push(next);
         emit_lookup();
         return false;
-    case RETURN: emit_save_for_lookup(), EMIT(0x58), emit_lookup(); return false;
+    case RETURN:
+        emit_save_for_lookup(), emit_scratch(LOAD, RCX, FIELD(work));
+        EMIT(0x48, LEA, 0x49, 0x01), emit_scratch(STORE, RCX, FIELD(work));
+        EMIT(0x58), emit_lookup();
+        return false;
     case SYSTEM:
     case UNKNOWN: site->kind = in->flow == SYSTEM ? AT_SYSTEM : AT_UNKNOWN; emit_call_out(site);
     }

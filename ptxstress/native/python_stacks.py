@@ -1,0 +1,46 @@
+"""The Python frames of each thread of a worker that has crashed or hung.
+
+``faulthandler`` prints them from a signal handler, which needs neither the GIL nor the heap.
+"""
+
+import faulthandler
+import os
+import re
+import select
+import signal
+from contextlib import suppress
+from itertools import takewhile
+from pathlib import PurePath
+
+from ptxstress.model.backtraces import Backtrace, Frame
+
+_SIGNAL = signal.SIGUSR2
+_PATIENCE, _PAUSE = 1.0, 0.1
+_THREAD = re.compile(r"(?im)^(?:current )?thread 0x([0-9a-f]+) .*\n((?:  .*\n)*)")
+_FRAME = re.compile(r'File "(.*)", line ([0-9]+) in (.*)')
+_OURS = f"{PurePath(__file__).parents[1]}/"
+
+
+def arm(descriptor: int) -> None:
+    """Have this process and its forks write their stacks to the pipe when they are asked to."""
+    os.set_inheritable(descriptor, False)
+    faulthandler.register(_SIGNAL, descriptor, all_threads=True)
+
+
+def of_group(group: int, descriptor: int) -> dict[int, Backtrace]:
+    """By each thread's ``pthread_t``. The group may be stopped, and must be killed afterwards."""
+    with suppress(OSError):
+        os.killpg(group, _SIGNAL)
+        os.killpg(group, signal.SIGCONT)
+    written, poll = b"", select.poll()
+    poll.register(descriptor, select.POLLIN)
+    while poll.poll(1000 * (_PAUSE if written else _PATIENCE)) and (
+        more := os.read(descriptor, 1 << 16)
+    ):
+        written += more
+    found = {}
+    for thread, lines in _THREAD.findall(written.decode(errors="replace")):
+        rows = takewhile(lambda row: not row[0].startswith(_OURS), _FRAME.findall(lines))
+        frames = (Frame(name, PurePath(file).name, f"{file}:{line}") for file, line, name in rows)
+        found[int(thread, 16)] = tuple(frames)
+    return found

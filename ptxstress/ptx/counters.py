@@ -1,0 +1,63 @@
+"""Recognises a counter in generated names, from one module's outputs in successive compiles."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from ptxstress.ptx.baseline import Baseline
+from ptxstress.ptx.renaming import is_visible, lasting_part
+from ptxstress.ptx.scopes import resolve
+
+_NUMBER = re.compile("([0-9]+)")
+
+
+def of(outputs: Sequence[str], ignore_names: tuple[str, ...]) -> list[str]:
+    """Patterns that, beside ``ignore_names``, make all of these harmless variants of the first.
+
+    Empty unless numbers that rise from each output to the next are all that sets them apart.
+    """
+    if _are_alike(outputs, ignore_names):
+        return []
+    names = [[each.name for each in resolve(text).symbols if is_visible(each)] for text in outputs]
+    if len(set(map(len, names))) > 1:
+        return []
+    patterns: dict[str, None] = {}
+    for series in zip(*names, strict=True):
+        if len({lasting_part(name, (*ignore_names, *patterns)) for name in series}) > 1:
+            patterns |= dict.fromkeys(_rising(series))
+    return [*patterns] if _are_alike(outputs, (*ignore_names, *patterns)) else []
+
+
+def _are_alike(outputs: Sequence[str], ignore_names: tuple[str, ...]) -> bool:
+    baseline = Baseline(outputs[0], ignore_names)
+    return all(baseline.classify(text) != "different" for text in outputs[1:])
+
+
+def _rising(series: Sequence[str]) -> Iterator[str]:
+    """A pattern for each number of a name that goes up, tied to the text in front of it."""
+    rows = [_NUMBER.split(name) for name in series]
+    # The first name of a series often has neither a number nor its separator.
+    is_first_bare = len(rows[0]) < len(rows[1])
+    rows = rows[is_first_bare:]
+    if len(set(map(len, rows))) > 1:
+        return
+    for at in range(1, len(rows[0]), 2):
+        if not all(int(old[at]) < int(new[at]) for old, new in pairwise(rows)):
+            continue
+        word, number = rows[-1][at - 1], rows[-1][at]
+        if not word.strip("_$") and not is_first_bare:
+            continue  # alone, it would cover every number
+        # A mangled name gives the length of each part, which grows with the counter.
+        if at > 1 and rows[-1][at - 2].endswith(str(len(word + number))):
+            lead, stem = _behind(rows[-1][at - 3][-1:]), word.rstrip("_$")
+            separator = re.escape(word[len(stem) :])
+            yield f"{lead}[0-9]+{re.escape(stem)}" + (
+                f"(?:{separator}[0-9]+)?" if separator else "[0-9]+"
+            )
+        else:
+            stem = word.rstrip("_$")
+            yield f"{_behind(stem)}{re.escape(word[len(stem) :])}[0-9]+"
+
+
+def _behind(text: str) -> str:
+    return f"(?<={re.escape(text)})" if text else ""

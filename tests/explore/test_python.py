@@ -1,0 +1,171 @@
+"""The whole search on small compilers in Python."""
+
+import sys
+
+import pytest
+
+import ptxstress
+from benchmarks.faultgen import Ptxstress, case, score
+from ptxstress.bundles.reader import read
+from tests.support import native, python_toys
+
+HAS_GIL = getattr(sys, "_is_gil_enabled", lambda: True)()
+QUICK = {
+    "an_option_that_is_put_back",
+    "a_stack",
+    "the_environment_as_native_code_reads_it",
+    "an_import_that_is_half_done",
+    "a_turn_that_is_waited_for",
+}
+
+
+def some_slow(names):
+    return [pytest.param(name, marks=[pytest.mark.slow] * (name not in QUICK)) for name in names]
+
+
+@pytest.fixture
+def locate(tmp_path, monkeypatch):
+    monkeypatch.setenv("TOY_FOLDER", str(tmp_path))
+    (jobs := tmp_path / "jobs").mkdir()
+    for number in "12":
+        (jobs / number).write_text(number)
+
+    def locate(function, module=python_toys.__name__):
+        settings = ptxstress.Settings(raw=True, out=tmp_path / "out", validators=("symbols",))
+        return ptxstress.find_shared_state(jobs, llvm=f"{module}:{function}", settings=settings)
+
+    return locate
+
+
+def racy(result):
+    return {state.symbol: state for state in result.shared_state if state.class_ == "racy"}
+
+
+def assert_cleared(result):
+    assert (result.audit.status, result.audit.reason, result.findings) == ("complete", None, ())
+    assert (result.verdict, result.basis, result.unwatched) == ("no-race-found", "traced", ())
+
+
+@pytest.mark.parametrize("name", some_slow(python_toys.RACY))
+def test_a_race_is_named_with_its_lines_and_replays_every_time(locate, name):
+    result = locate(name)
+    assert result.verdict == "lock-needed", result.advice
+    state = racy(result)[python_toys.RACY[name]]
+    is_of_the_process = "environment" in name or "directory" in name
+    assert state.memory == ("environment" if is_of_the_process else "python")
+    assert any(f"{python_toys.__file__}:" in line for line in state.locations)
+    replayed = ptxstress.replay(result.findings[0].bundle, times=5)
+    assert (replayed.reproduced, [each.method for each in replayed.attempts]) == (5, ["schedule"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", python_toys.RACY)
+def test_the_same_function_under_a_lock_is_cleared(locate, name):
+    assert_cleared(locate(f"{name}_locked"))
+
+
+@pytest.mark.parametrize("name", some_slow(python_toys.HEALTHY[1:]))
+def test_what_only_looks_racy_is_cleared(locate, name):
+    assert_cleared(locate(name))
+
+
+def test_only_switches_that_this_interpreter_could_make_are_forced(locate):
+    result = locate("an_update_that_the_gil_makes_atomic")
+    assert result.verdict == ("no-race-found" if HAS_GIL else "lock-needed")
+    assert f"{python_toys.__name__}._total" in {state.symbol for state in result.shared_state}
+
+
+def line_of(text):
+    lines = enumerate(open(python_toys.__file__), 1)  # noqa: PTH123, SIM115
+    return next(f"{python_toys.__file__}:{n}" for n, line in lines if text in line)
+
+
+def test_a_finding_has_the_interleaving_and_the_traceback(locate):
+    [finding] = locate("an_entry_that_is_evicted").findings
+    rows = [(each.thread, each.action, each.location) for each in finding.interleaving.accesses]
+    assert ("B", "writes", line_of("_latest.clear()")) in rows
+    assert rows[-1] == ("A", "reads", line_of("_ptx(_latest[job])"))
+    assert finding.backtraces[0][0].location == line_of("_ptx(_latest[job])")
+    assert "Traceback (most recent call last)" in read(finding.bundle).observation.stderr
+
+
+def test_a_deadlock_has_each_threads_locks_and_python_frames(locate):
+    [finding] = locate("locks_in_opposite_orders").findings
+    assert f"holds {python_toys.__name__}._types and waits for" in finding.notes[0]
+    assert [stack[0].location for stack in finding.backtraces] == [line_of("with second:")] * 2
+
+
+MIXED = """
+import ctypes, threading
+from tests.support.python_toys import _ptx
+library, lock = ctypes.CDLL({library!r}), threading.Lock()
+
+def faulty(job):
+    library.set_arch(int(job))
+    return _ptx(library.get_arch())
+
+def fixed(job):
+    with lock:
+        return faulty(job)
+"""
+
+
+def test_native_state_is_searched_too_and_a_lock_of_pythons_guards_it(
+    locate, tmp_path, monkeypatch
+):
+    source = "int arch; void set_arch(int n) { arch = n; } int get_arch(void) { return arch; }"
+    library = native.build(tmp_path / "libarch.so", source)
+    (tmp_path / "mixed.py").write_text(MIXED.format(library=str(library)))
+    monkeypatch.syspath_prepend(tmp_path)
+    assert racy(locate("faulty", "mixed"))["arch"].memory == "global"
+    assert_cleared(fixed := locate("fixed", "mixed"))
+    assert {each.symbol: each.guard for each in fixed.shared_state}["arch"] == "mixed.lock"
+
+
+BUSY = """
+import ctypes
+from tests.support import python_toys
+library = ctypes.CDLL({library!r})
+
+def compile(job):
+    library.churn()
+    return python_toys.a_global(job)
+"""
+
+
+@pytest.mark.slow
+def test_a_library_too_busy_to_watch_does_not_take_the_rest_with_it(locate, tmp_path, monkeypatch):
+    source = "volatile long n; void churn(void) { for (long i = 0; i < 7000000; i++) n = i; }"
+    library = native.build(tmp_path / "libbusy.so", source)
+    (tmp_path / "busy.py").write_text(BUSY.format(library=str(library)))
+    monkeypatch.syspath_prepend(tmp_path)
+    result = locate("compile", "busy")
+    assert [part.what for part in result.unwatched] == ["libbusy.so"]
+    assert (list(racy(result)), result.basis) == ([python_toys.RACY["a_global"]], "partly-traced")
+    assert ptxstress.replay(result.findings[0].bundle, times=2).reproduced == 2
+
+
+@pytest.mark.parametrize(
+    "statement",
+    ["sys.settrace(None)", "_thread.start_new_thread(int, ())"],
+    ids=["trace", "thread"],
+)
+@pytest.mark.slow
+def test_code_that_escapes_tracing_is_not_called_traced(locate, tmp_path, monkeypatch, statement):
+    (tmp_path / "escaping.py").write_text(
+        "import _thread, sys\nfrom tests.support.python_toys import _ptx\n"
+        f"def compile(job):\n    {statement}\n    return _ptx(int(job))\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    result = locate("compile", "escaping")
+    assert [part.what for part in result.unwatched] == ["some Python code"]
+    assert result.verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    "seed", [pytest.param(n, marks=[pytest.mark.slow] * (n > 1)) for n in range(1, 13)]
+)
+def test_a_generated_compiler_gets_its_true_verdict(tmp_path, seed):
+    generated = case("python", seed)
+    answer = score(generated, tmp_path, Ptxstress("locate")).answer
+    assert answer == ("named" if generated.is_racy else "cleared")
