@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks import (
     catching,
     checking,
+    jits,
     locating,
     memory,
     start_up,
@@ -20,6 +21,7 @@ from benchmarks.measure import Benchmark
 
 BENCHMARKS: dict[str, Benchmark] = {
     "verdicts": verdicts.measure,
+    "jits": jits.measure,
     "throughput": throughput.measure,
     "run": whole_run.measure,
     "locate": locating.measure,

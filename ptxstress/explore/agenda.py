@@ -12,6 +12,7 @@ class Agenda:
 
     Where each schedule ``is_slow``, those with one preemption could use up all the time. So those
     with one and with two then take turns, on the compiler's own state before the library's.
+    Those that preempt at every hit take the longest and say the least of the cause, and come last.
     """
 
     def __init__(self, is_slow: bool = False) -> None:
@@ -29,7 +30,7 @@ class Agenda:
         rank: tuple[int, ...] = not any(each.has_bare_write for each in conflicts), preemptions
         if self._is_slow:
             is_the_librarys = bool(conflicts) and all(each.is_the_librarys for each in conflicts)
-            rank = not candidate.bare_states, is_the_librarys
+            rank = not candidate.bare_states, is_the_librarys, bool(candidate.schedule.rounds)
             self._turns[*rank, preemptions] += 1
             rank = *rank, self._turns[*rank, preemptions]
         heapq.heappush(self._heap, (rank, next(self._arrivals), candidate))

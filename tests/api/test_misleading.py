@@ -171,12 +171,17 @@ def test_where_only_the_first_compile_differs_the_baseline_is_doubted(run):
     assert "use a fresh process" not in said(result)
 
 
-@pytest.mark.slow
-def test_generated_names_get_a_pattern_and_the_threads_their_answer(run):
+def test_a_counter_in_names_is_drift(run):
     result = run(misleading.counts_its_names)
+    assert (result.verdict, [each.kind for each in result.findings]) == ("no-race-found", ["drift"])
+
+
+@pytest.mark.slow
+def test_other_generated_names_get_a_pattern_and_the_threads_their_answer(run):
+    result = run(misleading.hashes_its_repeated_names)
     assert (result.verdict, "--ignore-names" in result.advice[0]) == ("state-leak", True)
     assert "With those names ignored, the verdict is no-race-found" in said(result)
-    again = run(misleading.counts_its_names, ignore_names=result.suggested_names)
+    again = run(misleading.hashes_its_repeated_names, ignore_names=result.suggested_names)
     assert again.verdict == "no-race-found"
 
 

@@ -29,7 +29,8 @@ LEAK = sequence([Step(1, "prepare"), Step(0)])
 
 
 def locate(path, tmp_path):
-    settings = Settings(probes=False, out=str(tmp_path / "out"))
+    """The race is among the first that it tries, and the rest of the search takes minutes."""
+    settings = Settings(probes=False, out=str(tmp_path / "out"), time=60)
     return ptxstress.find_shared_state(path, llvm="9", settings=settings)
 
 

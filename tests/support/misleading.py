@@ -6,6 +6,7 @@ The rates are known, so the `verdicts` benchmark runs them too.
 import hashlib
 import os
 import random
+import re
 import signal
 import threading
 import time
@@ -160,6 +161,11 @@ def counts_its_names(ir):
         number = _state[_name(ir)] = _state.get(_name(ir), -1) + 1
     _pause()
     return _ptx(_name(ir)).replace("()", f"_{number}()")
+
+
+def hashes_its_repeated_names(ir):
+    ptx = counts_its_names(ir)
+    return re.sub(r"_\d+\(", f"_f{hashlib.sha256(ptx.encode()).hexdigest()[:8]}(", ptx)
 
 
 @cache

@@ -1,0 +1,47 @@
+"""Numbers in generated names that go up from one compile to the next."""
+
+import pytest
+
+from ptxstress.ptx import counters
+from ptxstress.ptx.baseline import Baseline
+
+
+def ptx(name, value=0):
+    return (
+        ".version 6.0\n.target sm_70\n.address_size 64\n"
+        f".visible .entry {name}()\n{{\n.reg .b32 r;\nmov.u32 r, {value};\nret;\n}}\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("series", "later", "another"),
+    [
+        (
+            ["_ZN4mainB2v1B4cw51E", "_ZN4mainB2v2B4cw51E", "_ZN4mainB2v7B4cw51E"],
+            "_ZN4mainB4v130B4cw51E",
+            "_ZN4mainB2v1B4cw52E",
+        ),
+        (["tile4_smem", "tile4_smem_1", "tile4_smem_2"], "tile4_smem_31", "tile8_smem_1"),
+        (["_ZN1kE4smem", "_ZN1kE6smem_1", "_ZN1kE6smem_2"], "_ZN1kE7smem_10", "_ZN1jE4smem"),
+        (["blur3_f__1", "blur3_f__4", "blur3_f__9"], "blur3_f__100", "blur5_f__1"),
+    ],
+)
+def test_a_counter_is_covered_however_far_it_goes_and_no_other_number_is(series, later, another):
+    baseline = Baseline(ptx(series[0]), tuple(counters.of([*map(ptx, series)], ())))
+    assert baseline.classify(ptx(later)) == "renumbered"
+    assert baseline.classify(ptx(another)) == "different"
+
+
+@pytest.mark.parametrize(
+    "outputs",
+    [
+        [ptx("k_3"), ptx("k_1"), ptx("k_2")],
+        [ptx("k_1"), ptx("k_2"), ptx("k_2")],
+        [ptx("k_1", 1), ptx("k_2", 2), ptx("k_3", 3)],
+        [ptx("a"), ptx("b"), ptx("c")],
+        [ptx("k"), ptx("k"), ptx("k")],
+    ],
+    ids=["falls", "stands still", "the code differs too", "no number", "no change"],
+)
+def test_anything_else_is_no_counter(outputs):
+    assert counters.of(outputs, ()) == []
