@@ -130,10 +130,10 @@ def functions(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["pure", "pooled"])
-def test_the_state_of_a_python_function_is_said_to_be_unwatched(runner, functions, name):
+def test_a_python_function_is_watched_whole(runner, functions, name):
     located = locate(runner(f"users_own:{name}"))
     assert (located.audit.status, located.unexplained) == ("complete", ())
-    assert [part.what for part in located.unwatched] == ["Python's own state"]
+    assert located.unwatched == ()
 
 
 def test_a_library_that_a_function_loads_on_first_use_is_traced(runner, functions):
