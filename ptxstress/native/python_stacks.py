@@ -8,6 +8,7 @@ import os
 import re
 import select
 import signal
+import time
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import PurePath
@@ -15,7 +16,7 @@ from pathlib import PurePath
 from ptxstress.model.backtraces import Backtrace, Frame
 
 _SIGNAL = signal.SIGUSR2
-_PATIENCE, _PAUSE = 1.0, 0.1
+_PATIENCE, _PAUSE = 1.0, 0.03
 _THREAD = re.compile(r"(?im)^(?:current )?thread 0x([0-9a-f]+) .*\n((?:  .*\n)*)")
 _FRAME = re.compile(r'File "(.*)", line ([0-9]+) in (.*)')
 _OURS = f"{PurePath(__file__).parents[1]}/"
@@ -27,17 +28,16 @@ def arm(descriptor: int) -> None:
     faulthandler.register(_SIGNAL, descriptor, all_threads=True)
 
 
-def of_group(group: int, descriptor: int) -> dict[int, Backtrace]:
-    """By each thread's ``pthread_t``. The group may be stopped, and must be killed afterwards."""
-    with suppress(OSError):
-        os.killpg(group, _SIGNAL)
-        os.killpg(group, signal.SIGCONT)
-    written, poll = b"", select.poll()
+def of_process(process: int, descriptor: int) -> dict[int, Backtrace]:
+    """By each thread's ``pthread_t``. The process may be stopped, and runs on afterwards."""
+    written, poll, end = b"", select.poll(), time.monotonic() + _PATIENCE
     poll.register(descriptor, select.POLLIN)
-    while poll.poll(1000 * (_PAUSE if written else _PATIENCE)) and (
-        more := os.read(descriptor, 1 << 16)
-    ):
-        written += more
+    with suppress(OSError):
+        os.kill(process, _SIGNAL)
+        while time.monotonic() < end:
+            os.kill(process, signal.SIGCONT)  # each further thread that crashes stops it again
+            if poll.poll(1000 * _PAUSE) and (more := os.read(descriptor, 1 << 16)):
+                written, end = written + more, time.monotonic() + 3 * _PAUSE
     found = {}
     for thread, lines in _THREAD.findall(written.decode(errors="replace")):
         rows = takewhile(lambda row: not row[0].startswith(_OURS), _FRAME.findall(lines))

@@ -70,8 +70,14 @@ def of_tree(
             if thread not in stacks:
                 with _stopped(process, thread) as is_stopped:
                     stacks[thread] = walker.traced_stack(thread) if is_stopped else ()
-    pythons = {} if python_pipe is None else python_stacks.of_group(pid, python_pipe)
-    tails = [_above(walker.stack_pointers.get(thread), pythons) for thread in stacks]
+    pythons: dict[int, Backtrace] = {}
+    if python_pipe is not None:  # the compiles run in the process with the most threads
+        busiest = max([*processes.descendants(pid), pid], key=lambda p: len(processes.threads(p)))
+        pythons = python_stacks.of_process(busiest, python_pipe)
+    # After a crash, the threads that did not crash have run on by now.
+    still = {crash.thread for crash in crashes} or stacks.keys()
+    pointers = (walker.stack_pointers.get(each) if each in still else None for each in stacks)
+    tails = [_above(pointer, pythons) for pointer in pointers]
     return named(list(stacks.values()), tails, first_crashed=bool(crashes))
 
 

@@ -40,6 +40,7 @@ _SPARE_SECONDS = 5.0
 _BATCHES_A_WORKER = 3
 """Forks share their worker's addresses and hash seed, so a test's runs span several workers."""
 _MOST_REPEATS = 200
+_COMPILES_AN_OVERLAP = 20
 _log = logging.getLogger(__name__)
 
 
@@ -69,12 +70,12 @@ class Needs:
             self._take_up(needs[0])
 
     def _take_up(self, need: Need) -> None:
-        """A condition is given up when it has used its time, unless the failure keeps coming."""
+        """A condition is given up when it has used its time, unless it is still getting on."""
         record, condition, start = self._record, need.condition, time.monotonic()
-        before = self._failing_runs(need)
+        before = self._progress(need)
         if self._left(need) > 0:
             self._run(need)
-        if self._failing_runs(need) > before and not record.located.races:
+        if self._progress(need) > before and not record.located.races:
             self._seconds[condition] = 0
         else:
             self._calls[condition] += 1
@@ -82,11 +83,13 @@ class Needs:
         if self._calls[condition] >= _CALLS or self._left(need) <= 0:
             record.spent.add(condition)
 
-    def _failing_runs(self, need: Need) -> int:
+    def _progress(self, need: Need) -> int:
+        """For a repeat, the runs that have failed. For ``threads``, what counts for a verdict."""
+        tally = self._record.tallies.get(need.condition, Tally())
+        if need.condition.setup == "threads":
+            return min(tally.runs, FIRST_USES) + sum(tally.overlapped[m] for m in need.overlapped)
         is_a_repeat = need.condition.setup in ("repeat", "sequence")
-        return (
-            self._record.tally(need.condition).as_runs().showing(need.faults) if is_a_repeat else 0
-        )
+        return tally.as_runs().showing(need.faults) if is_a_repeat else 0
 
     def _left(self, need: Need) -> float:
         """The seconds that a condition may still take."""
@@ -132,8 +135,11 @@ class Needs:
     def _top_up(self, need: Need) -> None:
         """Go on with ``threads``: for the modules that lack compiles, or for the peak."""
         plan, condition = self._plan, need.condition
-        self._record.spent.add(condition)
         tally, threads = self._record.tally(condition), condition.workers
+        is_rare = tally.total > _COMPILES_AN_OVERLAP * tally.overlapped.total()
+        if is_rare and not plan.settings.time and need.seconds > 2 * _SECONDS:
+            self._record.spent.add(condition)
+            return  # the compiles hardly overlap, and the report says what it would take
         goals = {module: tally.overlapped[module] + n for module, n in need.overlapped.items()}
         costs = plan.costs(goals or need.modules)
         # With no compiles lacking it is for the peak, which long compiles raise.
@@ -154,6 +160,8 @@ class Needs:
             return (is_tight and is_full) or time.monotonic() - start > _SPARE_SECONDS
 
         self._perform(need, trial, is_enough)
+        if is_enough(tally):
+            self._record.spent.add(condition)
 
     def _compare_in_process(self, need: Need) -> None:
         """See whether modules that vary between processes hold still within one."""

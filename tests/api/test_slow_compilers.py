@@ -73,13 +73,8 @@ def test_each_kind_of_failure_is_kept_with_its_diff_traceback_and_stderr(run):
     assert "_build at" in (folders["rejected"] / "backtraces.txt").read_text()
 
 
-@pytest.mark.parametrize(
-    "function",
-    [
-        compilers.crashes_in_company,
-        pytest.param(compilers.hangs_in_company, marks=pytest.mark.slow),
-    ],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("function", [compilers.crashes_in_company, compilers.hangs_in_company])
 def test_a_crash_or_a_hang_under_stress_has_pythons_frames(run, function):
     [finding] = run(function, timeout=1).findings
     frames = [frame for stack in finding.backtraces for frame in stack]
