@@ -43,8 +43,11 @@ def shared_state(
     everything: Mapping[Hashable, Known],
     racy: Mapping[Hashable, Backtrace],
     modules: int,
+    deadline: float,
 ) -> Described:
-    """Each ``racy`` state comes with the stack of a thread that stood at it."""
+    """Each ``racy`` state comes with the stack of a thread that stood at it. Only such state gets
+    its lines after the ``deadline``."""
+    thorough, hurried = names, names.until(deadline)
     known = {
         state: its
         for state, its in everything.items()
@@ -60,6 +63,7 @@ def shared_state(
     touched: dict[str, tuple[int, ...]] = {}
     for (symbol, library), states in groups.items():
         class_ = min((classes[state] for state in states), key=STATE_CLASSES.index)
+        names = thorough if class_ == "racy" else hurried
         worst = [known[state] for state in states if classes[state] == class_]
         writers = _frames(names, library, (site for its in worst for site in its.writers))
         sites, holders = _sites(worst), _holders(states, known)

@@ -1,6 +1,7 @@
 """The search as a whole, from a runner to named state and proved races."""
 
 import logging
+import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -24,6 +25,7 @@ from ptxstress.sensors.errors import Gap, OutOfTime, TooBusy, TracerBug, Untrace
 from ptxstress.sensors.native.lane import Conditions, Lane
 from ptxstress.sensors.native.outcomes import Killed
 from ptxstress.sensors.native.session import Session
+from ptxstress.sensors.python.journal import Known
 from ptxstress.trials.classifier import Observation
 from ptxstress.trials.runner import Runner, Subject
 from ptxstress.worker import machine
@@ -54,7 +56,10 @@ _OUTSIDE = {
     ),
 }
 _MOST_UNWATCHED = 4
-_TOO_BUSY = "it touches shared memory too often to be recorded"
+_MOST_ACCESSES = 10_000
+"""Under a slow compiler in Python, a library is too busy to search if a compile in a warm process
+makes more accesses to written state in it. Triton's makes 30,000, which call for 19,000 schedules."""
+_TOO_BUSY = "it touches shared memory too often to be searched"
 
 log = logging.getLogger(__name__)
 
@@ -179,20 +184,23 @@ def _search(
     pace: Pace,
     goal: Goal | None = None,
     unwatched: tuple[str, ...] = (),
+    python: Known | None = None,
 ) -> Located:
     """A library that is too busy to watch joins the ``unwatched``, and the search starts anew."""
     start, findings = time.monotonic(), Findings()
     runner.progress("starting the tracer", 0, None)
     try:
-        session = Session(runner, modules, seconds, unwatched)
+        session = Session(runner, modules, seconds, unwatched, python)
     except PtxstressError as error:
         return _unavailable(error)
-    survey, unsound = Survey(session, findings.states, modules, is_brief=bool(goal)), {}
+    most = _MOST_ACCESSES if pace.is_slow and abilities(runner.toolchain).is_python else math.inf
+    new_survey = partial(Survey, session, findings.states, modules, bool(goal), most)
+    survey, unsound = new_survey(), {}
     with session, collector_paused(), _noting_doubts(findings), time_limit(session.deadline + 1):
         session.choose_how_to_start(modules[0])
         survey.run()
         if session.salt_inputs(survey.outside):
-            survey = Survey(session, findings.states, modules, is_brief=bool(goal))
+            survey = new_survey()
             survey.run()
         unsound = {} if goal else _unsound(session, survey, findings)
         if abilities(runner.toolchain).is_users_code and not (goal or survey.failed):
@@ -201,7 +209,9 @@ def _search(
     busy = (doubt.library for doubt in findings.doubts if isinstance(doubt, TooBusy))
     if (library := next(busy, None)) and not findings.proofs and len(unwatched) < _MOST_UNWATCHED:
         left = seconds - (time.monotonic() - start)
-        return _search(runner, modules, left, pace, goal, (*unwatched, library))
+        return _search(
+            runner, modules, left, pace, goal, (*unwatched, library), session.libraries.python
+        )
     return _located(session, survey, findings, unsound, time.monotonic() - start)
 
 
@@ -259,7 +269,9 @@ def _located(
     if not findings.is_planned:
         findings.states.owe_everything()
     racy = {state: proof.stack for proof in findings.proofs for state in proof.states}
-    described = describe.shared_state(session.names, findings.states.known, racy, len(recorded))
+    described = describe.shared_state(
+        session.names, findings.states.known, racy, len(recorded), session.deadline + 2
+    )
     races = _races(session, findings.proofs, described)
     unwatched = [_OUTSIDE[what] for what in sorted(survey.outside) if what in _OUTSIDE]
     unwatched += [Unwatched(name, _TOO_BUSY) for name in session.unwatched]
@@ -274,9 +286,8 @@ def _located(
         reason, gap = f"{first} (and {len(more)} more)" if more else first, doubts[0].gap
         audit = replace(audit, status="partial", reason=reason)
     if gap == "time":  # doubled, since each schedule may call for more
-        needed = 2 * spent + _expected_seconds(
-            runner, max(findings.planned, _SCHEDULES) - findings.tried
-        )
+        rest = _expected_seconds(runner, max(findings.planned, _SCHEDULES) - findings.tried)
+        needed = 2 * spent + (usual_seconds(runner) if is_slow(runner) else rest)
     killed = [doubt.observation for doubt in doubts if isinstance(doubt, Killed)]
     order = {s: (STATE_CLASSES.index(s.class_), s.symbol) for s in described.states.values()}
     return Located(

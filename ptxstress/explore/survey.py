@@ -6,9 +6,10 @@ module is compiled as the first of a process.
 """
 
 import itertools
+import math
 import random
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -19,6 +20,7 @@ from ptxstress.explore.sections import Lockset, is_in_a_set_up, locksets, protec
 from ptxstress.explore.states import States
 from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Compile
 from ptxstress.sensors.accesses import SMALLEST_ADDRESS, Kind, Outside, Run, Site
+from ptxstress.sensors.errors import TooBusy
 from ptxstress.sensors.native.lane import Lane, Talk
 from ptxstress.sensors.native.layout import is_lasting
 from ptxstress.sensors.native.session import Session
@@ -30,6 +32,8 @@ _HISTORY_SECONDS = 3.0
 _CALM = 20
 _LOCATIONS_KEPT = 16
 """For each instruction and piece of state. That is enough to find two compiles that meet."""
+_IN_A_SET_UP = 10
+"""A process's first compile may make so many times as many accesses as a later one."""
 _QUICK = 2
 """A quick module takes at most so many times what the quickest does that changes something."""
 
@@ -89,10 +93,16 @@ class Sample:
 
 class Survey:
     def __init__(
-        self, session: Session, states: States, modules: Sequence[int], is_brief: bool = False
+        self,
+        session: Session,
+        states: States,
+        modules: Sequence[int],
+        is_brief: bool = False,
+        most_accesses: float = math.inf,
     ) -> None:
-        """``modules`` come the quickest first. A survey that ``is_brief`` has no long history."""
-        self._is_brief = is_brief
+        """``modules`` come the quickest first. A survey that ``is_brief`` has no long history.
+        It raises TooBusy for a library that makes over ``most_accesses`` in a compile."""
+        self._is_brief, self._most_accesses = is_brief, most_accesses
         self._session, self._states, self._modules = session, states, modules
         self.samples: list[Sample] = []
         self.failed: dict[int, Run] = {}
@@ -161,6 +171,7 @@ class Survey:
         threads: set[int] = set()
 
         def take(one: Compile, run: Run) -> None:
+            _refuse_a_busy_library(run, self._most_accesses * (1 if history else _IN_A_SET_UP))
             age: Age = "repeat" if one.module in modules else "first" if history else "cold"
             is_used = one.thread in threads - {NEW_THREAD}
             touches, hits, marks = self._touches(run, held := locksets(run.accesses), id(history))
@@ -267,3 +278,12 @@ class Survey:
             most,
             {mark: its.pop() for mark, its in values.items() if len(its) == 1},
         )
+
+
+def _refuse_a_busy_library(run: Run, most: float) -> None:
+    if len(run.accesses) > most:
+        sites = (access.site for access in run.accesses if not access.point)
+        places = (site.caller if site.is_runtime else site.instruction for site in sites)
+        for library, number in Counter(place and place.library for place in places).most_common(1):
+            if library and number > most:
+                raise TooBusy(library.partition("#")[0])

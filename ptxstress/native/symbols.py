@@ -75,6 +75,11 @@ class Library:
         frames = self.frames(offset)
         return next((frame for frame in frames if not frame.is_from_a_foreign_header), frames[-1])
 
+    def plain_frame(self, offset: int) -> Frame:
+        """By the symbol table alone, which is much quicker than debug information."""
+        symbol = self.symbol(offset)
+        return Frame(without_signature(symbol.name) if symbol else self.place(offset), self.name)
+
     def _frames(self, offset: int) -> tuple[Frame, ...]:
         """The functions that an instruction is in: those inlined there first, then their host."""
         lines = self._lines(offset)

@@ -28,9 +28,8 @@ define float @ratio(float %a) {
 LEAK = sequence([Step(1, "prepare"), Step(0)])
 
 
-def locate(path, tmp_path):
-    """The race is among the first that it tries, and the rest of the search takes minutes."""
-    settings = Settings(probes=False, out=str(tmp_path / "out"), time=60)
+def locate(path, tmp_path, time=None):
+    settings = Settings(probes=False, out=str(tmp_path / "out"), time=time)
     return ptxstress.find_shared_state(path, llvm="9", settings=settings)
 
 
@@ -42,11 +41,13 @@ def leak(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("size", ["small", "large"])
 def test_a_shader_network_reduces_to_under_20_lines(tmp_path, size):
-    result = reduce(locate(CORPUS / f"shader-network-{size}.ll", tmp_path).findings[0].bundle)
+    """The search of the large one stops by itself soon after the race, since it is slow."""
+    found = locate(CORPUS / f"shader-network-{size}.ll", tmp_path, 60 if size == "small" else None)
+    result = reduce(found.findings[0].bundle)
     assert (result.exit_code, result.method, result.complete) == (0, "schedule", True)
     assert result.lines == len(result.ir.splitlines()) < 20
     (reduced := tmp_path / "reduced.ll").write_text(result.ir)
-    assert locate(reduced, tmp_path).findings[0].kind == "unknown-prototype"
+    assert locate(reduced, tmp_path, 60).findings[0].kind == "unknown-prototype"
 
 
 @pytest.mark.slow

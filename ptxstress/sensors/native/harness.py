@@ -70,6 +70,8 @@ class _Harness:
             self._channel.send(Finished())
             if (message := self._channel.receive()) is None or isinstance(message, Leave):
                 leave(0)
+            if self._python:
+                self._python.journal.catch_up()
             self._perform([message])
             self._renew_threads()
 
@@ -84,8 +86,6 @@ class _Harness:
 
     def _snapshot(self, message: Snapshot) -> None:
         if (status := self._agent.snapshot()) is not None:
-            if self._python:
-                self._python.journal.catch_up()
             self._channel.send(Ended(status))
             return
         self._perform(message.messages)

@@ -112,6 +112,7 @@ class Lane:
         self._outcomes.begin(self.worker.stderr)
         parts = message.messages if isinstance(message, Snapshot) else [message]
         self.patience = _LOAD * sum(part.seconds for part in parts if isinstance(part, Phase))
+        self._report.journal.pass_on()
         answers = yield message
         self._report.journal.catch_up()
         for images in (answer for answer in answers if isinstance(answer, list)):

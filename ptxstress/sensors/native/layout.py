@@ -31,7 +31,7 @@ class State(NamedTuple):
 class Libraries:
     """What all workers of a session have in common."""
 
-    def __init__(self) -> None:
+    def __init__(self, python: Known) -> None:
         self.paths: dict[str, str] = {}
         self.roles: dict[str, Role] = {}
         self.placed: dict[str, Image] = {}
@@ -40,7 +40,7 @@ class Libraries:
         """The locations of the guards of C++ statics."""
         self.sizes: dict[Place, int] = {}
         """The bytes of each global that was accessed."""
-        self.python = Known()
+        self.python = python
         self.python_states: dict[int, State] = {}
         """For each of Python's locations that a run has written, the state that it belongs to."""
         self._names: dict[str, str] = {}

@@ -1,5 +1,7 @@
 """Names for places and stacks. They label what was found, and decide nothing."""
 
+import math
+import time
 from collections.abc import Sequence
 from pathlib import PurePath
 
@@ -21,9 +23,13 @@ _GENERATED = Frame("generated code", "")
 
 
 class Names:
-    def __init__(self, libraries: Libraries) -> None:
-        self._libraries = libraries
+    def __init__(self, libraries: Libraries, deadline: float = math.inf) -> None:
+        """After the ``deadline``, on the monotonic clock, native frames go without their lines."""
+        self._libraries, self._deadline = libraries, deadline
         self._files: dict[str, Library] = {}
+
+    def until(self, deadline: float) -> "Names":
+        return Names(self._libraries, deadline)
 
     def _file(self, place: Place) -> Library:
         if place.library not in self._files:
@@ -57,7 +63,10 @@ class Names:
             code, offset = self._libraries.code(place), 2 * (place.offset % (1 << INDEX_BITS))
             line = next((line for _, end, line in code.lines if offset < end and line), 0)
             return Frame(code.function, PurePath(code.file).name, f"{code.file}:{line}")
-        return self._file(place).blame(place.offset) if place.library else _GENERATED
+        if not place.library:
+            return _GENERATED
+        file, is_late = self._file(place), time.monotonic() > self._deadline
+        return file.plain_frame(place.offset) if is_late else file.blame(place.offset)
 
     def value(self, access: Access) -> int | None:
         """What it read or wrote, if that is a number whose digits tell a reader something."""

@@ -22,6 +22,7 @@ from ptxstress.sensors.native.lane import Conditions, Lane, Talk
 from ptxstress.sensors.native.layout import Libraries, State
 from ptxstress.sensors.native.names import Names
 from ptxstress.sensors.native.outcomes import Killed
+from ptxstress.sensors.python.journal import Known
 from ptxstress.trials import classifier
 from ptxstress.trials.execute import LOAD_PATIENCE
 from ptxstress.trials.runner import Runner
@@ -53,10 +54,16 @@ class Session:
         modules: Collection[int],
         seconds: float = math.inf,
         unwatched: Sequence[str] = (),
+        python: Known | None = None,
     ) -> None:
-        """The accesses of the libraries with the ``unwatched`` file names are left out."""
+        """The accesses of the libraries with the ``unwatched`` file names are left out. ``python``
+        is what an earlier session has learnt of Python's code."""
         _require_support()
-        self.runner, self.libraries, self.unwatched = runner, Libraries(), unwatched
+        self.runner, self.libraries, self.unwatched = (
+            runner,
+            Libraries(python or Known()),
+            unwatched,
+        )
         self.names = Names(self.libraries)
         self.deadline = time.monotonic() + seconds
         """The time of the monotonic clock after which it raises OutOfTime."""

@@ -43,6 +43,7 @@ class Journal:
     def __init__(self, descriptor: int, offset: int, known: Known) -> None:
         self._memory, self.known = mmap.mmap(descriptor, BYTES, offset=offset), known
         self._read = _SIZE.size
+        self._codes: set[int] = set()
 
     def catch_up(self) -> None:
         while size := _SIZE.unpack_from(self._memory, self._read - _SIZE.size)[0]:
@@ -61,8 +62,15 @@ class Journal:
         self._read += len(data) + _SIZE.size
         self._keep(key, record)
 
+    def pass_on(self) -> None:
+        """Add the code that is known from other journals. Only while nobody else writes."""
+        if len(self._codes) < len(self.known.codes):
+            for key in self.known.codes.keys() - self._codes:
+                self.add(key, self.known.codes[key])
+
     def _keep(self, key: int, record: Code | Name) -> None:
         if isinstance(record, Code):
-            self.known.codes[key] = record
+            self._codes.add(key)
+            self.known.codes.setdefault(key, record)  # the agent may point into the first
         else:
             self.known.names[key] = record

@@ -86,8 +86,12 @@ class Imports:
         change = fingerprint(ABSENT), fingerprint(module), in_module("sys", "sys.modules")
         log.write(log.location(sys.modules, key_of(name)), *change)
         log.share([module], sys.modules)
+        # Whoever gets at its objects this early must read its globals first, and those are watched.
+        log.withheld.add(id(namespace))
 
         def end(_: object) -> None:
+            log.withheld.discard(id(namespace))
+            log.share(namespace, namespace)
             log.operate(flag, Kind.RELEASE, state)
 
         return Afterwards(end)

@@ -17,6 +17,8 @@ class Log:
     def __init__(self, agent: Path, journal: Journal) -> None:
         self.library = library = ctypes.PyDLL(str(agent))  # whose calls keep the GIL
         self._journal = journal
+        self.withheld: set[int] = set()
+        """The ids of holders whose new contents are not shared yet."""
         self._request = library.ptxstress_request
         self._request.argtypes = [c_uint64] * 5
         library.ptxstress_python_location.argtypes = [py_object, c_uint64]
@@ -45,6 +47,8 @@ class Log:
 
     def share(self, values: Any, holder: Any = None, *, is_loading: bool = False) -> None:
         """Share all that the container ``values`` leads to."""
+        if id(holder) in self.withheld:
+            return
         is_lasting = is_loading and holder is not None
         self.library.ptxstress_python_share(
             py_object(values), py_object(holder), is_loading, is_lasting

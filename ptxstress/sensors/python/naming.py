@@ -41,8 +41,8 @@ class Naming:
         So does a weak reference, for the death of its object."""
         if category_of(stored) == Category.WEAK:
             self._log.read(self._log.location(stored, LIFE), name)
-        elif category_of(stored) >= Category.LOCK:
-            self._names.setdefault(self._log.location(stored), name)
+        elif category_of(stored) >= Category.LOCK and (location := self._log.location(stored)):
+            self._names.setdefault(location, name)
 
     def of_attribute(self, owner: Any, attribute: str) -> Name:
         kind = category_of(owner)

@@ -344,6 +344,7 @@ u64 busiest_code(void) {
     u64 leader = 0, lead = 0;
     for (const struct Event *event = events; event < events + event_count; event++) {
         u64 pc = flags_at(event->pc) & RUNTIME ? event->caller : event->pc;
+        if (pc & IN_PYTHON) continue;
         if (!lead) leader = pc;
         lead += (pc ^ leader) < LIBRARY_BYTES ? 1 : -1;
     }
