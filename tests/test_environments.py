@@ -1,5 +1,6 @@
 """The main job and ``locate`` from fresh installs, at the ends of what the package allows."""
 
+import shutil
 import sys
 import tomllib
 
@@ -7,6 +8,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.version import Version
 
+from tests.support import python_toys
 from tests.support.cli import CORPUS, ROOT, SAMPLES
 from tests.support.installs import Install, build_wheel, conda_python
 
@@ -44,6 +46,17 @@ def assert_names_the_race(install, llvm="9", **env):
     assert "uniqueCallSite" in ran.text
 
 
+def assert_names_a_race_in_python(install):
+    """Each version has its own bytecode and frames."""
+    shutil.copy(python_toys.__file__, install.folder)
+    (jobs := install.folder / "jobs").mkdir()
+    for number in "12":
+        (jobs / number).write_text(number)
+    spec = "python_toys:a_lock_that_is_dropped_midway"
+    ran = install.run("ptxstress", "locate", "--llvm", spec, "--raw", jobs)
+    assert (ran.code, "python_toys._state.arch" in ran.text) == (1, True), ran.err
+
+
 def assert_has_a_jit(install, validator="nvjitlink"):
     files = (SAMPLES / "llvm9-serial.ptx", SAMPLES / "llvm9-raced.ptx")
     ran = install.run("ptxstress", "validate", *files, "--validator", validator, "--json", "-")
@@ -56,6 +69,7 @@ def test_on_conda_forge_s_newest_python_with_an_empty_cache(tmp_path, wheel):
     install = Install.on(conda_python(tmp_path, "python"), tmp_path)
     install.pip("install", wheel)
     assert_clears_its_own_llvmlite(install, modes=())
+    assert_names_a_race_in_python(install)
     assert_names_the_race(install, PTXSTRESS_CACHE=str(tmp_path / "cache"))
     assert_has_a_jit(install)
 
@@ -102,6 +116,7 @@ def test_free_threaded_python_installs_and_says_what_it_cannot_download(tmp_path
     assert install.run("python", "-c", "import sys; print(sys.abiflags)").out == "t\n"
     assert_clears_its_own_llvmlite(install)
     assert_names_the_race(install, "llvmlite==0.36.0")
+    assert_names_a_race_in_python(install)
     ran = install.run("ptxstress", "toolchain", "add", "9", PTXSTRESS_CACHE=str(tmp_path / "cache"))
     assert ran.code == 2
     assert "no wheel for this Python" in ran.text

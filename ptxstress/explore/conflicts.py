@@ -352,7 +352,10 @@ def _resumptions(accesses: Sequence[Access]) -> set[int]:
 
 
 def _is_a_bare_write(access: Access, held: Lockset) -> bool:
-    return access.kind in (Kind.WRITE, Kind.UPDATE) and not protects_a_write(held)
+    is_plain = access.kind in (Kind.WRITE, Kind.UPDATE) and not (
+        access.point and access.is_internal
+    )
+    return is_plain and not protects_a_write(held)
 
 
 def _is_kept_safe(access: Access, held: Lockset) -> bool:

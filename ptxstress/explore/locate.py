@@ -57,8 +57,8 @@ _OUTSIDE = {
 }
 _MOST_UNWATCHED = 4
 _MOST_ACCESSES = 10_000
-"""Under a slow compiler in Python, a library is too busy to search if a compile in a warm process
-makes more accesses to written state in it. Triton's makes 30,000, which call for 19,000 schedules."""
+"""Under a slow compiler in Python, a library that makes more accesses to written state in one warm
+compile is too busy to search. Triton's makes 30,000, which call for over 19,000 schedules."""
 _TOO_BUSY = "it touches shared memory too often to be searched"
 
 log = logging.getLogger(__name__)

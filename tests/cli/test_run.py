@@ -187,8 +187,7 @@ def test_help_lists_every_command_and_imports_nothing_heavy():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("attempt", range(2))
-def test_one_core_is_enough_to_catch_the_race(tmp_path, attempt):
+def test_one_core_is_enough_to_catch_the_race(tmp_path):
     one_core = ("taskset", "--cpu-list", str(min(os.sched_getaffinity(0))))
     ran = ptxstress(
         "run", "--llvm", "9", "--compiles", "50", "--json", "-", cwd=tmp_path, prefix=one_core

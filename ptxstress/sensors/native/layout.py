@@ -26,6 +26,8 @@ class State(NamedTuple):
     is_heap: bool = False
     is_runtimes: bool = False
     """It belongs to the library of C, C++ or Python."""
+    is_kept_safe: bool = False
+    """Every access to it is that library's own."""
 
 
 class Libraries:
@@ -136,8 +138,10 @@ class Layout:
         if address >= _ADDRESSES:
             states = self.libraries.python_states
             if root:
-                is_librarys = self.libraries.python.names[root].is_librarys
-                states[address] = State(Place(PYTHON, root), False, is_librarys)
+                name = self.libraries.python.names[root]
+                states[address] = State(
+                    Place(PYTHON, root), False, name.is_librarys, name.is_kept_safe
+                )
             return address, states.get(address, State(None, True))
         if (place := self.place(address)).library:
             self.libraries.sizes[place] = max(size, self.libraries.sizes.get(place, 1))

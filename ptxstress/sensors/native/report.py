@@ -121,7 +121,7 @@ class Report:
                         site,
                         old,
                         new,
-                        site.is_runtime and state.is_runtimes,
+                        (site.is_runtime and state.is_runtimes) or state.is_kept_safe,
                         hit,
                         repeats,
                         own_address,

@@ -29,6 +29,8 @@ class Name(NamedTuple):
     """That of the module to which it belongs."""
     is_librarys: bool = False
     memory: Literal["python", "environment"] = "python"
+    is_kept_safe: bool = False
+    """Only the library's own code can touch it, whoever calls that, as with an ``lru_cache``."""
 
 
 class Known:
@@ -47,14 +49,14 @@ class Journal:
 
     def catch_up(self) -> None:
         while size := _SIZE.unpack_from(self._memory, self._read - _SIZE.size)[0]:
-            key, fields = marshal.loads(self._memory[self._read : self._read + size])
-            self._keep(key, (Code if len(fields) == len(Code._fields) else Name)(*fields))
+            key, is_code, fields = marshal.loads(self._memory[self._read : self._read + size])
+            self._keep(key, (Code if is_code else Name)(*fields))
             self._read += size + _SIZE.size
 
     def add(self, key: int, record: Code | Name) -> None:
         """Its size is written last, so a process that dies here leaves no half of a record."""
         self.catch_up()
-        data = marshal.dumps((key, tuple(record)))
+        data = marshal.dumps((key, isinstance(record, Code), tuple(record)))
         if self._read + len(data) + _SIZE.size > BYTES:
             raise Untraceable("it runs too much Python code to be recorded")
         self._memory[self._read : self._read + len(data) + _SIZE.size] = data + _SIZE.pack(0)

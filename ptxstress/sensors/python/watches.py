@@ -127,8 +127,8 @@ class OfMapping(Watch):
 class OfBox(Watch):
     """The contents of a list, or of any other object that is one location."""
 
-    def __init__(self, log: Log, naming: Naming, box: Any, keeps_result: bool = False) -> None:
-        self._log, self._naming, self._box, self._keeps_result = log, naming, box, keeps_result
+    def __init__(self, log: Log, naming: Naming, box: Any, is_a_cache: bool = False) -> None:
+        self._log, self._naming, self._box, self._is_a_cache = log, naming, box, is_a_cache
         log.read(log.location(box))
         self.resume()
 
@@ -138,13 +138,14 @@ class OfBox(Watch):
     def pause(self) -> None:
         log, box = self._log, self._box
         if (after := values.of_contents(box)) != self._before:
-            log.write(log.location(box), self._before, after, self._naming.of_object(box))
+            name = self._naming.of_object(box)._replace(is_kept_safe=self._is_a_cache)
+            log.write(log.location(box), self._before, after, name)
             log.share(box, box)
         self._before = after
 
     def end(self, result: Any = RAISED) -> None:
         self.pause()
-        if self._keeps_result and result is not RAISED:
+        if self._is_a_cache and result is not RAISED:
             self._log.share([result], self._box)
 
 
