@@ -35,9 +35,12 @@ class Scenes:
             self._sites[module].update(touch.site for touch in sample.touches)
         self._milestones = _milestones(samples)
         self._warm_ups: dict[WarmUp, WarmUp] = {}
-        """One object for each, so that its identity can stand for it."""
         self._published: dict[Hashable, tuple[Published, ...]] = {}
         self._outcomes: defaultdict[Hashable, set[int]] = defaultdict(set)
+
+    def kept(self, warm_up: WarmUp) -> WarmUp:
+        """One object for each, so that its identity can stand for it."""
+        return self._warm_ups.setdefault(warm_up, warm_up)
 
     def is_quick(self, compiles: Sequence[Compile]) -> bool:
         return sum(self._seconds[each.module] for each in compiles) <= _QUICK_SECONDS
@@ -64,7 +67,7 @@ class Scenes:
             warm_up = self._warm_up(its)
             for each in [warm_up[:-1], warm_up][-warm_ups_of(its[0]) :]:
                 if each:
-                    yield self._warm_ups.setdefault(each, each), its
+                    yield self.kept(each), its
                 else:
                     cold += its
         yield (), cold

@@ -21,7 +21,7 @@ from ptxstress.explore.scenes import Scenes, WarmUp, warm_ups_of
 from ptxstress.explore.sections import Lockset, locksets
 from ptxstress.explore.survey import Survey
 from ptxstress.judgement.schedules import weigh_suspect
-from ptxstress.model.schedule import Compile, Place, Schedule
+from ptxstress.model.schedule import USED_THREADS, Compile, Place, Schedule
 from ptxstress.sensors.accesses import Kind, Run
 from ptxstress.sensors.errors import OutOfTime
 from ptxstress.sensors.native.lane import Conditions, Lane, Talk
@@ -85,6 +85,8 @@ class Search:
         self._found.is_planned = True
         later = defaultdict[WarmUp, list[Candidate]](list)
         self._later = later if self._pace.is_slow else None
+        if self._pace.is_slow:
+            self._explore(self._rehearsals(chosen))
         for warm_up, its in self._scenes.group(chosen):
             for pair in its:
                 for candidate in _in_sequence(pair, warm_up):
@@ -104,6 +106,20 @@ class Search:
             self._cross_check()
         for seen in self._blame.unswitched:
             self._found.doubt(f"{self._path(seen)} fails ({seen.kind}) even with no thread switch")
+
+    def _rehearsals(self, chosen: Sequence[Pair]) -> Iterator[Candidate]:
+        """A thread's first compile may cost several later ones. So the first pairs, which meet most
+        of the conflicts, meet them on two used threads before they run as they were recorded."""
+        for pair in chosen:
+            history = pair.sample.history
+            if (
+                pair.sample.position == 1
+                and tuple(one.thread for one in history[:2]) == USED_THREADS
+            ):
+                modules = pair.sample.compile.module, pair.partner.module
+                first, second = map(Compile, modules, USED_THREADS)
+                for schedule in _both_orders(first, second, self._scenes.kept(tuple(history[:2]))):
+                    yield Candidate(schedule, pair.states, pair.bare_states)
 
     def _path(self, seen: Observation) -> str:
         return self._session.runner.subjects[seen.module].module.path

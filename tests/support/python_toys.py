@@ -306,6 +306,26 @@ def a_filter_for_warnings(job):
         return _ptx(int(job), int(warnings.filters[0][0] == "error"))
 
 
+@racy("warnings.filters")
+def a_warning_under_the_filter_of_another(job):
+    if int(job) == 1:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+    else:
+        warnings.warn("this form is old", stacklevel=1)
+    return _ptx(int(job))
+
+
+_arguments = []
+
+
+@racy(f"{HERE}._arguments")
+def a_list_that_is_spread_into_a_call(job):
+    _arguments[:] = [int(job)]
+    _work()
+    return _ptx(*_arguments)
+
+
 @racy("tests.support.python_plugin.WIDTH")
 def an_import_that_is_half_done(job):
     name = "tests.support.python_plugin"

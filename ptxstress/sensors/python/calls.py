@@ -6,6 +6,7 @@ import operator
 import os
 import sys
 import types
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -109,9 +110,14 @@ class Calls:
             log.read(log.location(vars(sys), key_of("stdout")))
             streams = [each for each in (sys.stdout, *arguments) if _is_a_stream(each)]
             return Several([self.of_contents([each]) for each in streams])
+        if function is warnings.warn:
+            log.read(log.location(vars(warnings), key_of("filters")))
+            return self.of_contents([warnings.filters], Category.ITERATOR)
+        if function.__name__ == "setlocale" and not any(each is not None for each in arguments[1:]):
+            return None  # it only asks
         if function in (os.chdir, os.fchdir):
             return OfProcess(log, "=", _directory, naming.DIRECTORY)
-        if function not in (os.putenv, os.unsetenv):  # it replaces the trace function, or has none
+        if function not in (os.putenv, os.unsetenv):
             log.escape()
         elif arguments and isinstance(arguments[0], str | bytes):
             name = os.fsencode(arguments[0])

@@ -4,6 +4,7 @@ Nothing here has to be complete. An unknown type is compared byte by byte around
 its methods, and an unknown function may change its first argument.
 """
 
+import _locale
 import _thread
 import array
 import builtins
@@ -18,6 +19,7 @@ import os
 import re
 import sys
 import types
+import warnings
 import weakref
 from collections.abc import Iterator, MappingView
 from typing import Any
@@ -60,9 +62,10 @@ _READING = frozenset(
     }
 )
 _SPECIAL = (
-    *(os.putenv, os.unsetenv, os.chdir, os.fchdir, print),
-    *(sys.settrace, _thread.start_new_thread, operator.call),
+    *(os.putenv, os.unsetenv, os.chdir, os.fchdir, print, warnings.warn, operator.call),
+    *(sys.settrace, _thread.start_new_thread, sys.setrecursionlimit, _locale.setlocale),
 )
+"""These touch state that is not among their arguments."""
 _known: dict[int, tuple[Category, type]] = {}
 
 

@@ -81,6 +81,8 @@ class Imports:
         if namespace_of(module) is not namespace or log.location(namespace):
             return Watch()  # it is exec() or reload()
         self._watched.add(name)
+        log.read(log.location(vars(sys), key_of("path")))
+        log.read(log.location(sys.path))
         flag, state = self._flag(name)
         log.operate(flag, Kind.ONCE_BEGIN, state)
         change = fingerprint(ABSENT), fingerprint(module), in_module("sys", "sys.modules")
@@ -105,6 +107,7 @@ class Imports:
             full = importlib.util.resolve_name(
                 "." * level + name, frame.f_globals.get("__package__")
             )
+            self._log.read(self._log.location(sys.modules, key_of(full)))
             self.passed([full, *(f"{full}.{each}" for each in names or ())])
 
         return Afterwards(note)

@@ -79,7 +79,7 @@ class Log:
         self._request(Request.OPERATION, lock, kind, flags, self._state(name))
 
     def escape(self) -> None:
-        """Some of the compiler's Python code will run unseen."""
+        """The compile does something to the whole interpreter whose effects cannot be watched."""
         self._request(Request.ESCAPE, 0, 0, 0, 0)
 
     def _state(self, name: Name) -> int:

@@ -213,8 +213,8 @@ static bool act(struct Frame *frame, const struct Entry *entry, Object *operands
     case USE: return read_all(operands, count, ITERATOR);
     case CHANGE: return read_all(operands, count, ITERATOR) || is_shared_as(first, MAPPING);
     case ENTER: return category_of(first) == LOCK && is_shared(first);
-    case INVOKE:
-    case INVOKE_SPREAD: return on_call(frame, entry->action, operands, count);
+    case INVOKE_SPREAD: read_all(operands + 1, count - 1, ITERATOR); __attribute__((fallthrough));
+    case INVOKE: return on_call(frame, entry->action, operands, count);
     case IMPORT: return true;
     default: return false;
     }
