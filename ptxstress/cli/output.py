@@ -3,9 +3,11 @@
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from inspect import signature
+from pathlib import Path
 from typing import NoReturn, Protocol, TypeVar
 
 import click
@@ -15,7 +17,7 @@ from ptxstress.model.errors import PtxstressError, UsageError
 from ptxstress.model.job import Interrupted
 from ptxstress.model.options import Chosen
 from ptxstress.model.progress import Progress
-from ptxstress.reports import files, formats
+from ptxstress.reports import files, formats, overwriting
 from ptxstress.reports.terminal import safe
 
 
@@ -38,7 +40,7 @@ def perform(
     reports = {**more_reports, **chosen.reports}
     if "verbose" in signature(text).parameters:
         text = partial(text, verbose=chosen.values.get("verbose", False))
-    _check(reports)
+    _check(reports, chosen)
     try:
         with display.progress() as progress:
             result = job(progress)
@@ -64,7 +66,7 @@ def perform(
     sys.exit(2 if problems and result.exit_code != 130 else result.exit_code)
 
 
-def _check(reports: dict[str, str]) -> None:
+def _check(reports: dict[str, str], chosen: Chosen) -> None:
     """Refuse a report that could not be written, before the work rather than after it."""
     places = [file if file == "-" else os.path.realpath(file) for file in reports.values()]
     for (format_, file), place in zip(reports.items(), places, strict=True):
@@ -75,6 +77,17 @@ def _check(reports: dict[str, str]) -> None:
         formats.check(format_, file)
         if file != "-":
             files.check(file)
+            if not files.is_special(Path(file)):
+                overwriting.refuse(format_, file, _inputs(chosen))
+
+
+def _inputs(chosen: Chosen) -> Iterator[str]:
+    """The files named, and those that ``--raw`` would take from a folder."""
+    from ptxstress.inputs.files import find
+
+    for path in chosen.paths:
+        with suppress(PtxstressError):  # the job itself says what is wrong with it
+            yield from find([path], ()) if chosen.values.get("raw") else [path]
 
 
 def say(line: str) -> None:

@@ -23,7 +23,7 @@ class Abilities:
     is_users_code: bool = False
     """It may cache, ignore its input, wait for other processes, or take only its own modules."""
     is_python: bool = False
-    """It runs the user's Python, whose state no trace sees and whose threads take turns."""
+    """It runs the user's Python, whose own state is traced too, and whose threads take turns."""
     is_program: bool = False
     """It is a whole program, which reads its own inputs and starts its own threads."""
 

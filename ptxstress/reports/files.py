@@ -15,7 +15,7 @@ def check(file: str) -> None:
     try:
         if path.is_dir() or file.endswith("/"):
             raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
-        if not _is_special(path):
+        if not is_special(path):
             with _staging(path).open("w") as probe:
                 Path(probe.name).unlink()
     except OSError as error:
@@ -26,7 +26,7 @@ def write(file: str, content: str | bytes) -> None:
     path = Path(file)
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     try:
-        if _is_special(path):
+        if is_special(path):
             path.write_bytes(data)
         else:
             _replace(Path(os.path.realpath(path)), data)
@@ -45,7 +45,7 @@ def _replace(path: Path, data: bytes) -> None:
         staging.unlink(missing_ok=True)
 
 
-def _is_special(path: Path) -> bool:
+def is_special(path: Path) -> bool:
     """A device, a pipe or an open descriptor must be written to, not replaced."""
     return path.exists() and (not path.is_file() or path.absolute().parts[1] in ("dev", "proc"))
 

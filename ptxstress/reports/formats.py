@@ -3,19 +3,13 @@
 from importlib import import_module
 from typing import Any
 
-from ptxstress.model.errors import UsageError
 from ptxstress.model.results import Comparison, Result
-
-_INPUTS = (".ll", ".llir", ".bc", ".cu", ".ptx")
 
 
 def check(format_: str, file: str) -> None:
     """Raise a UsageError if ``file`` is no name for a report of this format."""
     if format_ == "policy":
         import_module("ptxstress.reports.policy").language_of(file)
-    elif format_ != "ir" and file.lower().endswith(_INPUTS):
-        # As in `validate --json *.ptx`, which would replace the first of the files.
-        raise UsageError(f"--{format_} takes the name of the report to write, not {file}")
 
 
 def render(format_: str, result: Any, file: str) -> str | None:

@@ -156,15 +156,41 @@ def test_a_closed_pipe_loses_neither_the_report_nor_the_exit_code(tmp_path):
 
 
 def test_a_full_disk_keeps_the_earlier_report_and_still_prints_the_verdict(tmp_path):
-    (tmp_path / "report.json").write_text("earlier")
+    (tmp_path / "report.json").write_text(earlier := '{"schema_version": 1}')
     limit = ("sh", "-c", 'ulimit -f 2; exec "$@"', "sh")
     ran = ptxstress("run", *TINY, "--json", "report.json", cwd=tmp_path, prefix=limit)
     assert ran.code == 2
     assert "INCONCLUSIVE" in ran.out
     assert "cannot write report.json" in ran.err
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
-        "report.json": "earlier"
-    }
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"report.json": earlier}
+
+
+@pytest.mark.parametrize(
+    ("flag", "file", "why"),
+    [
+        ("--json", "jobs/first", "is one of the inputs"),
+        ("--json", "link", "is one of the inputs"),
+        ("--json", "jobs/earlier.json", "is one of the inputs"),
+        ("--html", "mine.so", "holds something else"),
+        ("--junit", "notes.xml", "holds something else"),
+    ],
+)
+def test_a_report_replaces_neither_an_input_nor_any_other_file(tmp_path, flag, file, why):
+    (tmp_path / "jobs").mkdir()
+    contents = {"jobs/first": "1", "jobs/earlier.json": '{"schema_version": 1}'}
+    contents |= {"mine.so": "\x7fELF", "notes.xml": "<notes/>"}
+    for name, content in contents.items():
+        (tmp_path / name).write_text(content)
+    (tmp_path / "link").hardlink_to(tmp_path / "jobs/first")
+    ran = ptxstress("locate", "--llvm", "./mine.so:f", "--raw", flag, file, "jobs", cwd=tmp_path)
+    assert (ran.code, why in ran.err) == (2, True), ran.err
+    assert {name: (tmp_path / name).read_text() for name in contents} == contents
+
+
+def test_a_report_replaces_an_earlier_one_or_an_empty_file(tmp_path):
+    reports = [word for name in ("json", "junit", "html", "dot") for word in (f"--{name}", name)]
+    (tmp_path / "json").touch()
+    assert [ptxstress("run", *TINY, *reports, cwd=tmp_path).code for _ in range(2)] == [3, 3]
 
 
 def test_an_ascii_terminal_gets_no_traceback(tmp_path):
