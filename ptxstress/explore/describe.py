@@ -135,7 +135,12 @@ def _sites(known: Iterable[Known]) -> list[Site]:
 
 
 def _lines(names: Names, library: str, sites: Iterable[Site]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(filter(None, map(names.line, _ordered(names, library, sites)))))
+    """Each file's lines are in order."""
+    by_file: defaultdict[str, set[int]] = defaultdict(set)
+    for location in filter(None, map(names.line, _ordered(names, library, sites))):
+        file, _, line = location.rpartition(":")
+        by_file[file].add(int(line))
+    return tuple(f"{file}:{line}" for file, lines in by_file.items() for line in sorted(lines))
 
 
 def _with_own_line(lines: tuple[str, ...], stack: Sequence[Frame]) -> tuple[str, ...]:

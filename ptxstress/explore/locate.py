@@ -51,9 +51,8 @@ _OUTSIDE = {
     ),
     "may-time-out": Unwatched("timeouts", "a compile waits with a time limit, which never expired"),
     "escapes-tracing": Unwatched(
-        "the interpreter's own state",
-        "a compile sets the trace function, the recursion limit or the locale, or runs Python code "
-        "in a greenlet or on a thread from _thread",
+        "some Python code",
+        "a compile sets a trace function, switches greenlets or starts a thread with _thread",
     ),
 }
 _MOST_UNWATCHED = 4

@@ -41,8 +41,11 @@ def state_lines(result: Result, verbose: bool) -> list[str]:
 def counted(harmless: Sequence[SharedState]) -> str:
     """``5 guarded by a lock, 1 atomic and 60 locks``."""
     number = Counter(state.class_ for state in harmless)
+    locked = sum(state.class_ == "guarded" and bool(state.guard) for state in harmless)
+    unlocked = number["guarded"] - locked
     parts = {
-        f"{number['guarded']:,} guarded by a lock": number["guarded"],
+        f"{locked:,} guarded by a lock": locked,
+        f"{unlocked:,} with no lock in common": unlocked,
         f"{number['atomic']:,} atomic": number["atomic"],
         count(number["lock"], "lock"): number["lock"],
     }

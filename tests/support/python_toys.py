@@ -6,6 +6,7 @@
 import collections
 import contextlib
 import ctypes
+import decimal
 import functools
 import heapq
 import importlib
@@ -314,6 +315,49 @@ def a_warning_under_the_filter_of_another(job):
     else:
         warnings.warn("this form is old", stacklevel=1)
     return _ptx(int(job))
+
+
+_context = decimal.Context()
+_context.divide(1, 3)
+
+
+@racy(f"{HERE}._context")
+def an_attribute_that_a_native_method_uses(job):
+    _context.prec = int(job)
+    _work()
+    return _ptx(str(_context.divide(1, 3))[2:])
+
+
+_raw = bytearray(4)
+_words = memoryview(_raw).cast("I")
+
+
+@racy(f"{HERE}._raw")
+def a_buffer_behind_a_view(job):
+    _words[0] = int(job)
+    _work()
+    return _ptx(_words[0])
+
+
+@racy("Builder.__subclasses__")
+def the_newest_subclass(job):
+    class Kernel(Builder):
+        number = int(job)
+
+    return _ptx(Builder.__subclasses__()[-1].number)
+
+
+def _descend(depth):
+    return depth and _descend(depth - 1)
+
+
+@racy("the recursion limit")
+def a_recursion_limit_that_is_put_back(job):
+    number, before = int(job), sys.getrecursionlimit()
+    sys.setrecursionlimit(before + 3000)
+    _descend(2000)
+    sys.setrecursionlimit(before)
+    return _ptx(number)
 
 
 _arguments = []

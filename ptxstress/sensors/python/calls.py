@@ -1,5 +1,6 @@
 """Chooses the watch for a store, or for a call of a native function, that may write."""
 
+import _locale
 import ctypes
 import functools
 import operator
@@ -7,17 +8,26 @@ import os
 import sys
 import types
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from ptxstress.sensors.python import kinds, naming, values
 from ptxstress.sensors.python.bytecode import key_of
+from ptxstress.sensors.python.journal import Name
 from ptxstress.sensors.python.kinds import category_of
 from ptxstress.sensors.python.locks import Locks
 from ptxstress.sensors.python.log import Log
-from ptxstress.sensors.python.watches import OfBox, OfMapping, OfProcess, OfSlot, Several, Watch
+from ptxstress.sensors.python.watches import (
+    Afterwards,
+    OfBox,
+    OfMapping,
+    OfProcess,
+    OfSlot,
+    Several,
+    Watch,
+)
 from ptxstress.sensors.python.wire import Category, Effect
 
 _MAPPINGS = (Category.MAPPING, Category.FILLING_MAPPING)
@@ -25,6 +35,23 @@ _BY_KEY = frozenset(
     {"pop", "setdefault", "move_to_end", "add", "discard", "remove", "get", "__contains__"}
     | {"__getitem__", "__setitem__", "__delitem__"}
 )
+
+
+class _Setting(NamedTuple):
+    name: Name
+    look: Callable[[], object]
+    asking: int = 0
+    """With so many arguments, the function only asks for it."""
+
+
+_DEPTH = _Setting(Name("the recursion limit", "sys"), sys.getrecursionlimit)
+_SETTINGS: dict[object, _Setting] = {
+    sys.getrecursionlimit: _DEPTH,
+    sys.setrecursionlimit: _DEPTH,
+    _locale.setlocale: _Setting(
+        Name("the locale", "locale"), partial(_locale.setlocale, _locale.LC_ALL), 1
+    ),
+}
 
 
 class Calls:
@@ -42,7 +69,9 @@ class Calls:
         readers = _subclasses(owner) if kind == Category.CLASS else [owner]
         locations = filter(None, (self._log.location(each, key_of(attribute)) for each in readers))
         look = partial(values.attribute_of, owner, attribute)
-        return OfSlot(self._log, self._naming, owner, attribute, look, name, locations=locations)
+        watch = OfSlot(self._log, self._naming, owner, attribute, look, name, locations=locations)
+        is_opaque = kind == Category.OPAQUE
+        return Several([watch, OfBox(self._log, self._naming, owner)]) if is_opaque else watch
 
     def of_item(self, container: Any, key: Any, is_a_store: bool = True) -> Watch | None:
         if category_of(container) not in _MAPPINGS:
@@ -60,7 +89,7 @@ class Calls:
     def of_contents(self, operands: Sequence[Any], least: Category = Category.MAPPING) -> Watch:
         """The first operand may change if it is a container. Any may that is a buffer or worse."""
         watches: list[Watch] = []
-        for number, each in enumerate(operands):
+        for number, each in enumerate(map(_behind_a_view, operands)):
             kind = category_of(each)
             if kind >= Category.MAPPING and (location := self._log.location(each)):
                 if kind < (max(least, Category.BUFFER) if number else least):
@@ -78,6 +107,8 @@ class Calls:
         if isinstance(function, kinds.LRU_CACHE):
             return OfBox(log, self._naming, function, True) if log.location(function) else None
         effect = kinds.effect(function)
+        if effect == Effect.MAKES_A_CLASS:
+            return Afterwards(self._note_subclass)
         if effect == Effect.SPECIAL:
             return self._of_special(function, arguments)
         is_named = kind in (Category.BUILTIN, Category.DESCRIPTOR)
@@ -104,6 +135,14 @@ class Calls:
             self._log.alias(values.namespace_of(owner), owner)
         return Watch()
 
+    def _note_subclass(self, made: Any) -> None:
+        for base in made.__bases__ if isinstance(made, type) else ():
+            if base is not object and (
+                listed := self._log.location(base, key_of("__subclasses__"))
+            ):
+                name = self._naming.of_attribute(base, "__subclasses__")
+                self._log.write_a_part(listed, 0, 0, values.fingerprint(made), name)
+
     def _of_special(self, function: Any, arguments: list[Any]) -> Watch | None:
         log = self._log
         if function is print:
@@ -113,11 +152,16 @@ class Calls:
         if function is warnings.warn:
             log.read(log.location(vars(warnings), key_of("filters")))
             return self.of_contents([warnings.filters], Category.ITERATOR)
-        if function.__name__ == "setlocale" and not any(each is not None for each in arguments[1:]):
-            return None  # it only asks
+        if setting := _SETTINGS.get(function):
+            log.read(log.of_the_process(part := f"={setting.name.symbol}"))
+            return (
+                OfProcess(log, part, setting.look, setting.name)
+                if arguments[setting.asking :]
+                else None
+            )
         if function in (os.chdir, os.fchdir):
             return OfProcess(log, "=", _directory, naming.DIRECTORY)
-        if function not in (os.putenv, os.unsetenv):
+        if function not in (os.putenv, os.unsetenv):  # it replaces the trace function, or has none
             log.escape()
         elif arguments and isinstance(arguments[0], str | bytes):
             name = os.fsencode(arguments[0])
@@ -141,6 +185,12 @@ def _unwrapped(function: Any, arguments: list[Any]) -> tuple[Any, list[Any]]:
             return function, arguments
 
 
+def _behind_a_view(value: Any) -> Any:
+    with suppress(ValueError):  # it has been released
+        return value.obj if type(value) is memoryview else value
+    return value
+
+
 def _subclasses(class_: type) -> Iterator[type]:
     yield class_
     subclasses: list[type] = type.__subclasses__(class_)
@@ -149,7 +199,7 @@ def _subclasses(class_: type) -> Iterator[type]:
 
 
 def _is_a_stream(value: Any) -> bool:
-    return category_of(value) == Category.BOX and hasattr(type(value), "write")
+    return category_of(value) in (Category.BOX, Category.OPAQUE) and hasattr(type(value), "write")
 
 
 def _directory() -> str | None:

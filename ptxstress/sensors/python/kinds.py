@@ -12,6 +12,7 @@ import collections
 import contextvars
 import ctypes
 import functools
+import gc
 import io
 import mmap
 import operator
@@ -27,6 +28,7 @@ from typing import Any
 from ptxstress.sensors.python.wire import Category, Effect
 
 LRU_CACHE = type(functools.cache(len))
+_MANAGED_BUFFER = type(gc.get_referents(memoryview(b""))[0])
 _IMMUTABLE_TYPE = 1 << 8
 _ATOMS = (int, float, complex, str, bytes, range, slice, types.NoneType, types.CodeType, re.Pattern)
 
@@ -43,17 +45,17 @@ _CATEGORIES: tuple[tuple[Category, tuple[type, ...]], ...] = (
     (Category.TUPLE, (tuple,)),
     (Category.FILLING_MAPPING, (collections.defaultdict,)),
     (Category.MAPPING, (dict, set)),
-    (Category.BOX, (io.StringIO, io.BytesIO)),
+    (Category.BOX, (list, collections.deque, io.StringIO, io.BytesIO, LRU_CACHE)),
     (Category.BUFFER, (bytearray, array.array, mmap.mmap, ctypes.Array, ctypes.Structure)),
     (Category.BUFFER, (ctypes.Union, ctypes._SimpleCData)),
     (Category.GENERATOR, (types.GeneratorType, types.CoroutineType)),
-    (Category.VIEW, (types.MappingProxyType,)),
+    (Category.VIEW, (types.MappingProxyType, memoryview, _MANAGED_BUFFER)),
     (Category.WEAK, (weakref.ref, *weakref.ProxyTypes)),
     (Category.PLAIN, (*_ATOMS, frozenset, type(iter(())), io.IOBase, BaseException)),
     (Category.PLAIN, (types.SimpleNamespace, types.CellType, property)),
 )
 
-_IGNORING = (isinstance, issubclass, id, callable, type, super, weakref.ref, functools.partial)
+_IGNORING = (isinstance, issubclass, id, callable, super, weakref.ref, functools.partial)
 _READING = frozenset(
     {
         *("len", "iter", "sorted", "any", "all", "min", "max", "sum", "repr", "format", "join"),
@@ -63,7 +65,13 @@ _READING = frozenset(
 )
 _SPECIAL = (
     *(os.putenv, os.unsetenv, os.chdir, os.fchdir, print, warnings.warn, operator.call),
-    *(sys.settrace, _thread.start_new_thread, sys.setrecursionlimit, _locale.setlocale),
+    *(
+        sys.settrace,
+        _thread.start_new_thread,
+        sys.getrecursionlimit,
+        sys.setrecursionlimit,
+        _locale.setlocale,
+    ),
 )
 """These touch state that is not among their arguments."""
 _known: dict[int, tuple[Category, type]] = {}
@@ -98,7 +106,7 @@ def category(kind: type) -> Category:
             return found
     if issubclass(base, Iterator):
         return Category.ITERATOR
-    return Category.VIEW if issubclass(base, MappingView) else Category.BOX
+    return Category.VIEW if issubclass(base, MappingView) else Category.OPAQUE
 
 
 def effect(function: Any) -> Effect:
@@ -106,6 +114,10 @@ def effect(function: Any) -> Effect:
     kind = category_of(function)
     if any(function is each for each in _IGNORING):
         return Effect.IGNORES
+    if function is builtins.__build_class__ or (
+        kind == Category.CLASS and issubclass(function, type)
+    ):
+        return Effect.MAKES_A_CLASS
     if kind == Category.CLASS:
         is_plain = category(function) == Category.PLAIN and native_base(function) is object
         return Effect.IGNORES if is_plain else Effect.READS

@@ -78,8 +78,12 @@ class Log:
     def operate(self, lock: int, kind: Kind, name: Name, flags: int = 0) -> None:
         self._request(Request.OPERATION, lock, kind, flags, self._state(name))
 
+    def echo(self, location: int) -> None:
+        """Log a read after the next switch point, for a setting that any instruction may use."""
+        self._request(Request.ECHO, location, 0, 0, 0)
+
     def escape(self) -> None:
-        """The compile does something to the whole interpreter whose effects cannot be watched."""
+        """Some of the compiler's Python code will run unseen."""
         self._request(Request.ESCAPE, 0, 0, 0, 0)
 
     def _state(self, name: Name) -> int:

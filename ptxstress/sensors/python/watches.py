@@ -150,7 +150,7 @@ class OfBox(Watch):
 
 
 class OfProcess(Watch):
-    """An environment variable as native code sees it, or the working directory."""
+    """An environment variable as native code sees it, the working directory, or a setting."""
 
     def __init__(self, log: Log, part: str | bytes, look: Callable[[], Any], name: Name) -> None:
         self._log, self._part, self._look, self._name = log, part, look, name
@@ -160,3 +160,5 @@ class OfProcess(Watch):
         log, change = self._log, (self._before, fingerprint(self._look()), self._name)
         log.write(log.of_the_process(self._part), *change)
         log.write_a_part(log.of_the_process(""), key_of(self._part), *change)
+        if self._name.memory == "python":  # nothing shows who uses a setting
+            log.echo(log.of_the_process(self._part))

@@ -50,6 +50,7 @@ class Request(IntEnum):
     WANT = auto()
     OPERATION = auto()
     ESCAPE = 18
+    ECHO = auto()
 
 
 class Role(IntEnum):
@@ -105,6 +106,8 @@ class Category(IntEnum):
     FILLING_MAPPING = auto()
     BOX = auto()
     """Its contents are one location, as a list's are."""
+    OPAQUE = auto()
+    """The same, for a native type of which nothing is known. Its attributes may be its contents."""
     BUFFER = auto()
     ITERATOR = auto()
     GENERATOR = auto()
@@ -119,4 +122,5 @@ class Effect(IntEnum):
     GETS_ATTRIBUTE = auto()
     CHANGES_OBJECT = auto()
     MAY_CHANGE = auto()
+    MAKES_A_CLASS = auto()
     SPECIAL = auto()

@@ -270,6 +270,7 @@ struct Thread {
     struct {
         u64 pc, caller; /* the instruction of Python's that it runs, or 0 */
         u64 point; /* the last place at which the interpreter could have switched threads */
+        u64 echo; /* a setting that it has changed, and that its next instructions depend on */
         u32 hit, depth;
         bool is_spinning;
     } python;
@@ -482,6 +483,7 @@ enum Request {
     PYTHON_OPERATION,
     PYTHON_GETENV,
     PYTHON_ESCAPE,
+    PYTHON_ECHO,
     PYTHON_FAILURE,
 };
 

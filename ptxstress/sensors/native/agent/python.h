@@ -51,6 +51,7 @@ enum Category {
     MAPPING,
     FILLING_MAPPING,
     BOX,
+    OPAQUE,
     BUFFER,
     ITERATOR,
     GENERATOR,

@@ -86,6 +86,7 @@ i64 on_python_request(enum Request request, u64 location, u64 a, u64 b, u64 stat
     case PYTHON_OPERATION: on_operation(current->python.pc, (u64)cell, a, (u8)b); break;
     case PYTHON_GETENV: note_process_read((const char *)a); break;
     case PYTHON_ESCAPE: note_outside(ESCAPES_TRACING); break;
+    case PYTHON_ECHO: current->python.echo = location; break;
     default: give_up(SENSOR_FAILED);
     }
     return 0;

@@ -35,7 +35,16 @@ enum Action {
 };
 
 /* What a function that is not written in Python does to its arguments. */
-enum Effect { IGNORES = 1, READS, LOOKS_UP, GETS_ATTRIBUTE, CHANGES_OBJECT, MAY_CHANGE, SPECIAL };
+enum Effect {
+    IGNORES = 1,
+    READS,
+    LOOKS_UP,
+    GETS_ATTRIBUTE,
+    CHANGES_OBJECT,
+    MAY_CHANGE,
+    MAKES_A_CLASS,
+    SPECIAL
+};
 
 struct Code {
     u64 pc;
@@ -99,7 +108,7 @@ static void read_attribute(Object object, u64 key) {
     enum Category category = category_of(object);
     if (category == ATOM) return;
     read_key(category == MODULE ? python.dict_of_module(object) : object, key);
-    if (category == BUFFER) read_key(object, WHOLE);
+    if (category == OPAQUE || category == BUFFER) read_key(object, WHOLE);
     if (category == WEAK) read_key(object, LIFE);
     if (category == MODULE || category == FUNCTION) return;
     Object class = category == CLASS ? object : type_of(object);
@@ -144,8 +153,18 @@ static void end_watch(struct Frame *frame, Object result) {
     current->wanted = 0;
 }
 
+static int find_buffer(Object object, void *found) {
+    enum Category category = object ? category_of(object) : ATOM;
+    if (category == VIEW) visit_referents(object, find_buffer, found);
+    *(bool *)found |= category == BUFFER && is_shared(object);
+    return 0;
+}
+
+/* A view of a buffer stands for that buffer. */
 static bool is_shared_as(Object object, enum Category least) {
-    return category_of(object) >= least && is_shared(object);
+    bool is_a_buffer = false;
+    if (category_of(object) == VIEW && least <= BUFFER) find_buffer(object, &is_a_buffer);
+    return is_a_buffer || (category_of(object) >= least && is_shared(object));
 }
 
 /* Returns whether one of them is a shared iterator, or worse, which changes as it is read. */
@@ -179,6 +198,7 @@ static bool on_call(struct Frame *frame, enum Action action, Object *operands, u
     if (category == WEAK) return read_key(callable, LIFE), false;
     enum Effect effect = effect_of(callable, category);
     if (effect == IGNORES) return false;
+    if (effect == MAKES_A_CLASS) return count > 2 || action == INVOKE_SPREAD;
     if (effect == SPECIAL || is_wrapped || action == INVOKE_SPREAD) return true;
     Object self = category == BUILTIN ? python.self_of_builtin(callable) : NULL;
     arguments[0] = self && category_of(self) != MODULE ? self : NULL;
@@ -231,6 +251,7 @@ static void without_the_gil(enum Request request) {
 static void on_point(void) {
     if (is_gil_wanted) is_gil_wanted = false, without_the_gil(0);
     if (ptxstress_request(PYTHON_POINT, 0, 0, 0, 0)) without_the_gil(PYTHON_STEP);
+    if (current->python.echo) ask(PYTHON_READ, current->python.echo), current->python.echo = 0;
 }
 
 /* A loop that has the same variables each time round may be waiting for another thread. */
