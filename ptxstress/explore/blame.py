@@ -143,6 +143,8 @@ class Blame:
         cuts, at = candidate.siblings, candidate.siblings.index(candidate.cut)
         first, last = self._edge(broken, cuts, at, -1), self._edge(broken, cuts, at, 1)
         edges = [(cuts[first - 1], True)] if first and cuts[first].moment == "before" else []
+        # One stretch of Python may write many things at once, and nothing tells which one matters.
+        edges = [edge for edge in edges if not (edge[0].access.point and edge[0].states[1:])]
         found = [_state_of(cut, opens) for cut, opens in [*edges, (cuts[last], False)]]
         return list(dict.fromkeys(found))
 
