@@ -318,11 +318,7 @@ class _Predictor:
 
 def _are_inseparable(earlier: Access, later: Access) -> bool:
     """Whether Python's interpreter could not switch threads between these two neighbours."""
-    is_one_stretch = (earlier.point, earlier.hit, earlier.thread) == (
-        later.point,
-        later.hit,
-        later.thread,
-    )
+    is_one_stretch = earlier.point == later.point and earlier.hit == later.hit
     return bool(later.point) and is_one_stretch and earlier.kind not in _PAUSES
 
 
@@ -352,9 +348,8 @@ def _resumptions(accesses: Sequence[Access]) -> set[int]:
 
 
 def _is_a_bare_write(access: Access, held: Lockset) -> bool:
-    is_plain = access.kind in (Kind.WRITE, Kind.UPDATE) and not (
-        access.point and access.is_internal
-    )
+    is_in_pythons_library = access.point and access.is_internal
+    is_plain = access.kind in (Kind.WRITE, Kind.UPDATE) and not is_in_pythons_library
     return is_plain and not protects_a_write(held)
 
 

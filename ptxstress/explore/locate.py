@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import PurePath
 
 from ptxstress.compilers.registry import abilities
 from ptxstress.explore import caches, describe
@@ -206,13 +207,20 @@ def _search(
         if abilities(runner.toolchain).is_users_code and not (goal or survey.failed):
             findings.is_cached = caches.answer(session, survey.samples)
         Search(session, survey, findings, goal, pace).run()
-    busy = (doubt.library for doubt in findings.doubts if isinstance(doubt, TooBusy))
-    if (library := next(busy, None)) and not findings.proofs and len(unwatched) < _MOST_UNWATCHED:
+    if (library := _to_leave_out(runner, findings)) and len(unwatched) < _MOST_UNWATCHED:
         left = seconds - (time.monotonic() - start)
         return _search(
             runner, modules, left, pace, goal, (*unwatched, library), session.libraries.python
         )
     return _located(session, survey, findings, unsound, time.monotonic() - start)
+
+
+def _to_leave_out(runner: Runner, findings: Findings) -> str | None:
+    """A library that was too busy to record. It is never the compiler itself, and never one whose
+    conflicts are already planned for, since those must stay open."""
+    own = {PurePath(path).name for path in (runner.toolchain.library, runner.toolchain.ran) if path}
+    busy = (doubt.library for doubt in findings.doubts if isinstance(doubt, TooBusy))
+    return None if findings.is_planned else next((each for each in busy if each not in own), None)
 
 
 def _unavailable(error: PtxstressError) -> Located:

@@ -162,6 +162,15 @@ def test_code_that_escapes_tracing_is_not_called_traced(locate, tmp_path, monkey
     assert result.verdict == "inconclusive"
 
 
+@pytest.mark.slow
+def test_a_wait_that_could_time_out_is_not_called_traced(locate):
+    result = locate("a_lock_with_a_time_limit")
+    assert (result.verdict, [part.what for part in result.unwatched]) == (
+        "inconclusive",
+        ["timeouts"],
+    )
+
+
 @pytest.mark.parametrize(
     "seed", [pytest.param(n, marks=[pytest.mark.slow] * (n > 1)) for n in range(1, 13)]
 )

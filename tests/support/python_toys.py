@@ -446,6 +446,14 @@ def a_weak_cache(job):
     return _ptx(int(job), int(builder is not None))
 
 
+def a_lock_with_a_time_limit(job):
+    number = int(job)
+    if not _state_lock.acquire(timeout=5):
+        raise TimeoutError
+    _state_lock.release()
+    return _ptx(number)
+
+
 _total = 0
 
 

@@ -87,7 +87,7 @@ static i64 futex(void) {
                                                       : now;
         if (time <= origin) return note_waiting(A_SLEEP), -ETIMEDOUT;
         current->deadline = now + time - origin;
-        if (!(scratch->caller & FOR_PYTHON)) note_timed_wait();
+        if (!(flags_at(address) & PYTHON)) note_timed_wait(); /* as a wait for the GIL has */
     }
     if (current->wanted) on_operation(current->wanted_at, current->wanted, BLOCKED, 0);
     if (flags_at(address) & PYTHON) is_gil_wanted = true;
