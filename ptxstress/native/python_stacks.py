@@ -16,7 +16,9 @@ from pathlib import PurePath
 from ptxstress.model.backtraces import Backtrace, Frame
 
 _SIGNAL = signal.SIGUSR2
-_PATIENCE, _PAUSE = 1.0, 0.03
+_PATIENCE, _PAUSE = 3.0, 0.03
+_ENDINGS = (b'"<string>", line 1 in <module>\n', b"\n...\n")
+"""The main thread comes last, unless there are too many to print."""
 _THREAD = re.compile(r"(?im)^(?:current )?thread 0x([0-9a-f]+) .*\n((?:  .*\n)*)")
 _FRAME = re.compile(r'File "(.*)", line ([0-9]+) in (.*)')
 _OURS = f"{PurePath(__file__).parents[1]}/"
@@ -34,10 +36,10 @@ def of_process(process: int, descriptor: int) -> dict[int, Backtrace]:
     poll.register(descriptor, select.POLLIN)
     with suppress(OSError):
         os.kill(process, _SIGNAL)
-        while time.monotonic() < end:
+        while time.monotonic() < end and not written.endswith(_ENDINGS):
             os.kill(process, signal.SIGCONT)  # each further thread that crashes stops it again
             if poll.poll(1000 * _PAUSE) and (more := os.read(descriptor, 1 << 16)):
-                written, end = written + more, time.monotonic() + 3 * _PAUSE
+                written, end = written + more, time.monotonic() + _PATIENCE
     found = {}
     for thread, lines in _THREAD.findall(written.decode(errors="replace")):
         rows = takewhile(lambda row: not row[0].startswith(_OURS), _FRAME.findall(lines))

@@ -74,9 +74,11 @@ def test_each_kind_of_failure_is_kept_with_its_diff_traceback_and_stderr(run):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("function", [compilers.crashes_in_company, compilers.hangs_in_company])
+@pytest.mark.parametrize(
+    "function", [slow.crashes_while_the_others_wait, compilers.hangs_in_company]
+)
 def test_a_crash_or_a_hang_under_stress_has_pythons_frames(run, function):
-    [finding] = run(function, timeout=1).findings
+    [finding] = run(function, timeout=5).findings
     frames = [frame for stack in finding.backtraces for frame in stack]
     assert any(each.function == function.__name__ and each.location for each in frames)
 

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import signal
 import sys
 import threading
 import time
@@ -30,6 +31,15 @@ def very_slow_and_racy(ir):
 
 def takes_an_hour(ir):
     time.sleep(3600)
+
+
+def crashes_while_the_others_wait(ir):
+    with _company() as crowded:
+        if crowded and next(_turns):
+            time.sleep(3600)
+        if crowded:
+            signal.raise_signal(signal.SIGSEGV)
+        return _ptx(_name(ir))
 
 
 def _build():
