@@ -198,6 +198,7 @@ class _Pairing:
         kind = (
             frozenset([own.case, habit.case]),
             module if is_own_case else None,
+            _share_no_lock(touch, habit),  # one instruction may run under different locks
         )
         path = self._cases.path(touch.state, touch.path)
         for is_same in (False, True):

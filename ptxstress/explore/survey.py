@@ -16,7 +16,7 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from ptxstress.explore.paths import Path, paths
-from ptxstress.explore.sections import Lockset, is_in_a_set_up, locksets, protects_a_write
+from ptxstress.explore.sections import Lockset, Section, is_in_a_set_up, locksets, protects_a_write
 from ptxstress.explore.states import States
 from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Compile
 from ptxstress.sensors.accesses import SMALLEST_ADDRESS, Kind, Outside, Run, Site
@@ -64,7 +64,7 @@ class Touch(NamedTuple):
     is_from_zero: bool = False
     path: Path | None = None
     locks: frozenset[Hashable] = frozenset()
-    """The state of those that are held."""
+    """Those that are held."""
 
 
 @dataclass(frozen=True)
@@ -266,7 +266,7 @@ class Survey:
                         access.after == access.before + 1,
                         not access.before,
                         ways.get(index),
-                        frozenset(each.state for each in held if each.kind != "once"),
+                        frozenset(_identity(each) for each in held if each.kind != "once"),
                     )
                     touches.add(touch)
         most: dict[Site, int] = {}
@@ -278,6 +278,11 @@ class Survey:
             most,
             {mark: its.pop() for mark, its in values.items() if len(its) == 1},
         )
+
+
+def _identity(section: Section) -> Hashable:
+    """Of its lock, in a way that holds in every process."""
+    return section.lock if is_lasting(section.lock) else section.state
 
 
 def _refuse_a_busy_library(run: Run, most: float) -> None:

@@ -34,8 +34,8 @@ QUICK = {
     "counted-in-a-loop",
 }
 QUICK_TWINS = {"scoped-option", "stale-hit", "library-calls"}
-SEEDS = [*range(1, 43), 170]
-"""The last takes a thread that is woken, and then runs late."""
+SEEDS = [*range(1, 43), 170, 385]
+"""In 170 a thread is woken, and then runs late. In 385 one instruction runs under two locks."""
 STARTS_PROGRAMS = {"localtime-stamp"}
 
 
