@@ -38,6 +38,8 @@ _SLOW_SECONDS = 0.25
 """A compiler is slow if no module's baseline takes less. A schedule then takes seconds."""
 _ENOUGH_SECONDS = 90.0
 """What a slow compiler's search takes by default, unless conflicts with no lock are left."""
+_SECONDS_WITH_A_RACE = 600.0
+"""What any other search takes by default, once its verdict is settled."""
 _SLOWDOWN = 8
 _RECORDINGS = 4
 _SCHEDULES, _COMPILES_A_SCHEDULE = 400, 5
@@ -118,7 +120,8 @@ def locate(runner: Runner, seconds: float | None = None) -> Located:
     pace = Pace(is_slow(runner))
     if seconds is None:
         seconds = max(_LEAST_SECONDS, _expected_seconds(runner, _SCHEDULES))
-        pace = replace(pace, enough_at=time.monotonic() + _ENOUGH_SECONDS) if pace.is_slow else pace
+        enough = _ENOUGH_SECONDS if pace.is_slow else _SECONDS_WITH_A_RACE
+        pace = replace(pace, enough_at=time.monotonic() + enough)
     return _search(runner, _by_size(runner.subjects), seconds, pace)
 
 

@@ -58,7 +58,8 @@ class Pace:
     is_slow: bool = False
     """Then all conflicts with no lock in common are tried before any other."""
     enough_at: float = math.inf
-    """The time of the monotonic clock after which only what could change the verdict is tried."""
+    """The time of the monotonic clock after which a search that has proved a race ends. A slow one
+    that has not goes on only with the conflicts that have no lock in common."""
 
 
 class Search:
@@ -133,7 +134,8 @@ class Search:
         return is_met or self._in_a_known_race > _MOST_IN_A_KNOWN_RACE
 
     def _has_had_enough(self) -> bool:
-        return time.monotonic() > self._pace.enough_at
+        could_stop = self._pace.is_slow or bool(self._found.proofs)
+        return could_stop and time.monotonic() > self._pace.enough_at
 
     def _cross_check(self) -> None:
         """The reductions are arguments, so a sample of what they leave out is run too: other pairs

@@ -28,8 +28,13 @@ define float @ratio(float %a) {
 LEAK = sequence([Step(1, "prepare"), Step(0)])
 
 
-def locate(path, tmp_path, time=None):
-    settings = Settings(probes=False, out=str(tmp_path / "out"), time=time)
+@pytest.fixture(autouse=True)
+def searches_end_at_their_first_race(monkeypatch):
+    monkeypatch.setattr("ptxstress.explore.locate._SECONDS_WITH_A_RACE", 0)
+
+
+def locate(path, tmp_path):
+    settings = Settings(probes=False, out=str(tmp_path / "out"))
     return ptxstress.find_shared_state(path, llvm="9", settings=settings)
 
 
@@ -41,13 +46,12 @@ def leak(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("size", ["small", "large"])
 def test_a_shader_network_reduces_to_under_20_lines(tmp_path, size):
-    """The search of the large one stops by itself soon after the race, since it is slow."""
-    found = locate(CORPUS / f"shader-network-{size}.ll", tmp_path, 60 if size == "small" else None)
+    found = locate(CORPUS / f"shader-network-{size}.ll", tmp_path)
     result = reduce(found.findings[0].bundle)
     assert (result.exit_code, result.method, result.complete) == (0, "schedule", True)
     assert result.lines == len(result.ir.splitlines()) < 20
     (reduced := tmp_path / "reduced.ll").write_text(result.ir)
-    assert locate(reduced, tmp_path, 60).findings[0].kind == "unknown-prototype"
+    assert locate(reduced, tmp_path).findings[0].kind == "unknown-prototype"
 
 
 @pytest.mark.slow
