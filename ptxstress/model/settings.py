@@ -42,6 +42,8 @@ class CompileOptions:
     opt: int | None = None
     passes: str | None = None
     llvm_options: tuple[str, ...] = ()
+    cache_dirs: tuple[str, ...] = ()
+    real_dirs: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -225,6 +227,31 @@ class Settings:
         ),
     ] = ()
 
+    cache_dirs: Annotated[
+        tuple[str, ...],
+        Option(
+            "cache-dir",
+            str,
+            "DIR",
+            "A cache that each trial should see empty; the folder is left as it is",
+            (*COMPILING, "exec"),
+            repeatable=True,
+            is_path=True,
+        ),
+    ] = ()
+    real_dirs: Annotated[
+        tuple[str, ...],
+        Option(
+            "real-dir",
+            str,
+            "DIR",
+            "A folder that your compiler may really write, as for a server that it talks to",
+            (*COMPILING, "exec"),
+            repeatable=True,
+            is_path=True,
+        ),
+    ] = ()
+
     def __post_init__(self) -> None:
         # Callers without a type checker pass a lone name, a list or a Path.
         object.__setattr__(self, "out", os.fspath(self.out))
@@ -233,7 +260,8 @@ class Settings:
         for field, option in OPTION_OF_FIELD.items():
             value = getattr(self, field)
             if option.repeatable:
-                value = (value,) if isinstance(value, str) else tuple(value)
+                value = (value,) if isinstance(value, str | os.PathLike) else tuple(value)
+                value = tuple(map(os.fspath, value)) if option.is_path else value
                 object.__setattr__(self, field, value)
             option.check(value)
 
@@ -245,7 +273,9 @@ class Settings:
 
     @property
     def compile_options(self) -> CompileOptions:
-        return CompileOptions(self.cpu, self.features, self.opt, self.passes, self.llvm_options)
+        caches, real = (tuple(map(os.path.abspath, f)) for f in (self.cache_dirs, self.real_dirs))
+        how = self.cpu, self.features, self.opt, self.passes, self.llvm_options
+        return CompileOptions(*how, caches, real)
 
 
 OPTION_OF_FIELD: dict[str, Option] = {

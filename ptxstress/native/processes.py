@@ -28,6 +28,19 @@ def process_of(thread: int) -> int:
     return _status(thread, b"Tgid") or thread
 
 
+def tracer_of(pid: int) -> int:
+    """0 if it is not traced."""
+    return _status(pid, b"TracerPid")
+
+
+def cpu_seconds(thread: int) -> float | None:
+    """What one thread has computed for, or None if the system does not say."""
+    try:
+        return int(Path(f"/proc/{thread}/schedstat").read_bytes().split()[0]) / 1e9
+    except (OSError, IndexError):
+        return None
+
+
 def peak_address_space(thread: int) -> int:
     """The most bytes that the thread's process has had mapped."""
     return _status(thread, b"VmPeak") << 10

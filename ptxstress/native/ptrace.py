@@ -7,12 +7,13 @@ from ctypes import c_long, c_uint64
 
 IS_SUPPORTED = sys.platform == "linux" and os.uname().machine == "x86_64"
 
-TRACEME, PEEKUSER, POKEUSER, CONT, SINGLESTEP, DETACH, SYSCALL = 0, 3, 6, 7, 9, 17, 24
-GETREGS, SETREGS, SETOPTIONS, GETEVENTMSG, GETSIGINFO = 12, 13, 0x4200, 0x4201, 0x4202
-SEIZE, INTERRUPT = 0x4206, 0x4207
+TRACEME, CONT, GETREGS, SETREGS, DETACH, SYSCALL = 0, 7, 12, 13, 17, 24
+GETEVENTMSG, SEIZE, INTERRUPT, LISTEN = 0x4201, 0x4206, 0x4207, 0x4208
 O_TRACESYSGOOD, O_TRACEFORK, O_TRACEVFORK, O_TRACECLONE = 0x1, 0x2, 0x4, 0x8
-O_TRACEEXEC, O_TRACEEXIT, O_EXITKILL = 0x10, 0x40, 0x100000
-EVENT_EXEC, EVENT_EXIT = 4, 6
+O_TRACEEXEC, O_TRACEEXIT, O_TRACESECCOMP, O_EXITKILL = 0x10, 0x40, 0x80, 0x100000
+EVENT_FORK, EVENT_VFORK, EVENT_CLONE, EVENT_EXEC = 1, 2, 3, 4
+EVENT_EXIT, EVENT_SECCOMP, EVENT_STOP = 6, 7, 128
+SYSTEM_CALL_STOP = 0x85
 WALL = 0x40000000
 
 _REGISTER_NAMES = (
@@ -41,6 +42,10 @@ def registers(thread: int) -> Registers:
     values = Registers()
     request(GETREGS, thread, 0, ctypes.addressof(values))
     return values
+
+
+def set_registers(thread: int, values: Registers) -> None:
+    request(SETREGS, thread, 0, ctypes.addressof(values))
 
 
 def event_message(thread: int) -> int:

@@ -1,11 +1,13 @@
 """The cheap half of a reduction's test: does a candidate still have a valid baseline?"""
 
+from contextlib import ExitStack
 from dataclasses import replace
 
 from ptxstress.model.diagnostics import errors
 from ptxstress.trials.execute import LOAD_PATIENCE
 from ptxstress.trials.runner import Runner, Subject
-from ptxstress.worker.client import KeepsWorker, Worker
+from ptxstress.trials.views import worker_for
+from ptxstress.worker.client import KeepsWorker
 from ptxstress.worker.death import WorkerDied
 from ptxstress.worker.screen import Screen
 
@@ -14,7 +16,11 @@ class Screener(KeepsWorker):
     """Makes subjects of variants of a runner's first module, in one long-lived worker."""
 
     def __init__(self, runner: Runner) -> None:
-        self._runner = runner
+        self._runner, self._cleanup = runner, ExitStack()
+
+    def close(self) -> None:
+        self._cleanup.close()
+        self._worker = None
 
     def subject(self, text: str) -> Subject | None:
         """None if the IR does not parse, verify and compile to valid PTX."""
@@ -32,7 +38,9 @@ class Screener(KeepsWorker):
     def _compile(self, data: bytes) -> tuple[bytes, float] | None:
         runner, replies = self._runner, []
         patience = runner.patience(0) if self._worker else LOAD_PATIENCE
-        self._worker = self._worker or Worker()
+        self._worker = self._worker or self._cleanup.enter_context(
+            worker_for(runner.toolchain, runner.options)
+        )
         try:
             for reply in self._worker.perform(
                 Screen(

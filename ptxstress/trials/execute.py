@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 from ptxstress.compilers.registry import abilities
+from ptxstress.files.view import Footprint, View
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.module import Module
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.trial import Trial
 from ptxstress.native import processes
+from ptxstress.trials.views import view_for
 from ptxstress.worker import machine
 from ptxstress.worker.board import Board
 from ptxstress.worker.client import Worker, wait
@@ -40,6 +42,8 @@ class Workload:
     expected: tuple[bytes | None, ...]
     patience: tuple[float, ...]
     """The seconds that each module may take on a core of its own."""
+    footprint: Footprint | None = None
+    """This is told of the files that the compiles use."""
 
 
 @dataclass(frozen=True)
@@ -98,10 +102,11 @@ class Execution:
         with ExitStack() as cleanup:
             self._board = board = Board.create(len(self._slots), 0)
             cleanup.callback(board.close)
-            numbers = itertools.count()
-            self._lanes = [
-                _Lane(workload, trial, board, lane, numbers) for lane in range(trial.processes)
-            ]
+            view = cleanup.enter_context(view_for(workload.toolchain, workload.options))
+            if view and (footprint := workload.footprint):
+                cleanup.callback(lambda: footprint.add(view.footprint()))
+            numbers, lanes = itertools.count(), range(trial.processes)
+            self._lanes = [_Lane(workload, trial, board, lane, numbers, view) for lane in lanes]
             for lane in self._lanes:
                 cleanup.callback(lane.close)
                 lane.spawn()
@@ -153,8 +158,16 @@ class _Lane:
     """One of a trial's processes: a worker, and the workers that replace it."""
 
     def __init__(
-        self, workload: Workload, trial: Trial, board: Board, lane: int, numbers: Iterator[int]
+        self,
+        workload: Workload,
+        trial: Trial,
+        board: Board,
+        lane: int,
+        numbers: Iterator[int],
+        view: View | None,
     ) -> None:
+        self._view = view
+        self._untouched = view.save() if view and trial.processes == 1 else None
         self._workload, self._trial, self._board, self._numbers = workload, trial, board, numbers
         self._slots = range(lane * trial.threads, (lane + 1) * trial.threads)
         self._reported: dict[int, int] = {}
@@ -165,7 +178,11 @@ class _Lane:
     def spawn(self) -> None:
         self._board.clear(self._slots)
         is_python = abilities(self._workload.toolchain).is_python
-        self.worker = Worker((self._board.descriptor,), backtraces=True, python_frames=is_python)
+        if self._view and self._untouched:  # a new process, with no others, starts afresh
+            self._view.restore(self._untouched)
+        self.worker = Worker(
+            (self._board.descriptor,), backtraces=True, python_frames=is_python, view=self._view
+        )
         self.is_idle = self._is_loaded = self._is_finished = False
         self._age = 0
         if self._trial.batch is None:

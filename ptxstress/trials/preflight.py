@@ -11,6 +11,7 @@ from ptxstress.model.settings import DEFAULT_CPU, CompileOptions
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.ptx import summary
 from ptxstress.trials.execute import LOAD_PATIENCE
+from ptxstress.trials.views import worker_for
 from ptxstress.worker.client import Worker
 from ptxstress.worker.death import WorkerDied
 from ptxstress.worker.queries import Identify, Identity, ListOptions
@@ -24,7 +25,7 @@ def preflight(toolchain: Toolchain, options: CompileOptions) -> Toolchain:
     toolchain = builds.with_cxx_runtime(toolchain)
     if options.llvm_options and abilities(toolchain).has_stages:
         _check_option_names(toolchain, options.llvm_options)
-    with Worker() as worker:
+    with worker_for(toolchain, options) as worker:
         try:
             found: Identity
             [found] = worker.perform(Identify(toolchain, options), LOAD_PATIENCE)
@@ -46,7 +47,7 @@ def first_use(
 
     It takes a module that is known to compile, and so comes after the baselines.
     """
-    with Worker() as worker:
+    with worker_for(toolchain, options) as worker:
         try:
             [found] = worker.perform(Identify(toolchain, options, module), LOAD_PATIENCE)
         except WorkerDied:

@@ -14,11 +14,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
+from ptxstress.files import keeper, known_caches
+from ptxstress.files.view import View
 from ptxstress.model.errors import PtxstressError
 from ptxstress.native import crash_trap, processes, stacks
 from ptxstress.worker import machine
 from ptxstress.worker.death import Cause, Death, WorkerDied, from_status, hang
-from ptxstress.worker.protocol import Finished, Task, frame, take_messages, write_all
+from ptxstress.worker.protocol import Enclosed, Finished, Task, frame, take_messages, write_all
 
 STDERR_FLOOD = 64 << 20
 """The bytes that a worker may print between two replies."""
@@ -50,15 +52,20 @@ class Worker:
         backtraces: bool = False,
         python_frames: bool = False,
         environment: Mapping[str, str] | None = None,
+        view: View | None = None,
     ) -> None:
         """A worker that watches workers of its own is not ``limited`` in memory or in output.
 
         With ``backtraces``, a hang or a crash has them, and a crash in any fork ends the worker.
         With ``python_frames`` too, they go on into the Python code that made the calls.
         ``environment`` adds to ours, and its ``GLIBC_TUNABLES`` add to those in force.
+        With a ``view``, its tasks see the files through that.
         """
+        self._view, self._is_new = view, True
         self._limited, self._wants_backtraces = limited, backtraces
-        self._environment = _environment(environment or {})
+        self._environment = _environment(
+            {**(known_caches.environment() if view else {}), **(environment or {})}
+        )
         self._crashes: int | None = None
         self._wants_python_frames = python_frames
         self._python_frames: int | None = None
@@ -133,6 +140,8 @@ class Worker:
         return self._stderr.decode(errors="replace")
 
     def send(self, message: object) -> None:
+        if self._view and self._is_new:
+            message, self._is_new = Enclosed(self._view, message), False
         with suppress(BrokenPipeError):  # the next ``receive`` finds out how it died
             write_all(self._requests, frame(message))
         self.last_heard = time.monotonic()
@@ -187,6 +196,8 @@ class Worker:
 
     def _end(self, death: Death, crashes: Sequence[crash_trap.Crash] = ()) -> None:
         if self._wants_backtraces and death.cause in ("crash", "timeout"):
+            if self._view:
+                keeper.dismiss(self.pid)
             death = replace(
                 death, backtraces=stacks.of_tree(self.pid, crashes, self._python_frames)
             )
@@ -226,6 +237,10 @@ class Worker:
         if self._process.returncode is None:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.pid, signal.SIGKILL)
+            self._process.wait()
+            if self._view:
+                with suppress(ChildProcessError):
+                    os.waitpid(-self.pid, 0)  # for its keeper
         return self._process.wait()
 
     def _close_pipes(self) -> None:

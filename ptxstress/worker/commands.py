@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from time import monotonic
 
+from ptxstress.files.view import View
 from ptxstress.model.errors import ToolchainError
 from ptxstress.native import stacks
-from ptxstress.native.supervisor import Supervised, supervise
+from ptxstress.worker import lives
 from ptxstress.worker.client import KeepsWorker, Worker
 from ptxstress.worker.death import Death, WorkerDied, from_status, hang
 from ptxstress.worker.protocol import Channel
+from ptxstress.worker.supervisor import Supervised, supervise
 
 _GRACE_SECONDS = 120.0
 """Beyond the command's own time: for starting the worker, and for taking the stacks."""
@@ -31,6 +33,10 @@ class Ran:
     peak_is_exact: bool
     """Where ptrace is denied the threads are sampled, and the true peak may be higher."""
     seconds: float
+    at_work: int = 1
+    """The most threads, of all its processes, that were at work at once."""
+    threaded: tuple[tuple[str, int], ...] = ()
+    """As ``lives.threaded_programs`` gives them."""
 
 
 class CommandRunner(KeepsWorker):
@@ -43,10 +49,12 @@ class CommandRunner(KeepsWorker):
         timeout: float,
         environment: Mapping[str, str] | None = None,
         folder: str | None = None,
+        view: View | None = None,
     ) -> Ran:
         """``environment`` adds to ours. Raises ToolchainError if the command cannot be started."""
         self._worker = self._worker or Worker()
-        task = _Supervise(tuple(command), {**os.environ, **(environment or {})}, folder, timeout)
+        variables = {**os.environ, **(environment or {})}
+        task = _Supervise(tuple(command), variables, folder, timeout, view)
         start = monotonic()
         try:
             [seen] = self._worker.perform(task, timeout + _GRACE_SECONDS)
@@ -56,9 +64,16 @@ class CommandRunner(KeepsWorker):
         except BaseException:
             self.close()
             raise
-        status = None if seen.timed_out else seen.status
-        death = _death(seen, timeout)
-        return Ran(status, death, seen.output, seen.peak_threads, seen.is_traced, seen.seconds)
+        return Ran(
+            None if seen.timed_out else seen.status,
+            _death(seen, timeout),
+            seen.output,
+            lives.most_threads(seen.lives),
+            seen.is_traced,
+            seen.seconds,
+            lives.most_at_work(seen.lives),
+            tuple(lives.threaded_programs(seen.lives)),
+        )
 
 
 def _death(seen: Supervised, timeout: float) -> Death | None:
@@ -78,10 +93,12 @@ class _Supervise:
     environment: Mapping[str, str]
     folder: str | None
     timeout: float
+    view: View | None
 
     def perform(self, channel: Channel) -> None:
         try:
-            channel.send(supervise(self.command, self.environment, self.folder, self.timeout))
+            how = self.environment, self.folder, self.timeout, self.view
+            channel.send(supervise(self.command, *how))
         except OSError as error:
             name = error.filename or self.command[0]
             raise ToolchainError(f"{name}: cannot be run: {error.strerror}") from None

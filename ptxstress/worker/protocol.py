@@ -7,6 +7,8 @@ import threading
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from ptxstress.files import keeper
+from ptxstress.files.view import View
 from ptxstress.model.errors import PtxstressError
 
 _LENGTH = struct.Struct("<Q")
@@ -37,6 +39,19 @@ class Task(Protocol):
     """A picklable request. The worker calls ``perform``, which sends its own replies."""
 
     def perform(self, channel: Channel) -> None: ...
+
+
+@dataclass(frozen=True)
+class Enclosed:
+    """A worker's first task, for which it enters a view. The task may bring its own keeper."""
+
+    view: View
+    task: Any
+
+    def perform(self, channel: Channel) -> None:
+        make_keeper = getattr(self.task, "keeper", keeper.Keeper)
+        keeper.enclose(lambda: make_keeper(self.view))
+        self.task.perform(channel)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from functools import cache
 
 from ptxstress.compilers.base import Compiler, Conditions, Rejected
 from ptxstress.compilers.registry import load
+from ptxstress.files import keeper
 from ptxstress.model.module import Module
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Toolchain
@@ -29,6 +30,7 @@ class Screen:
         # Where it cannot fork, this worker serves once, and is replaced.
         if can_fork(self.toolchain) and (child := os.fork()):
             os.waitpid(child, 0)
+            keeper.ask(keeper.Request.RESTORE)
             return
         try:
             start = time.monotonic()
@@ -47,4 +49,5 @@ class Screen:
 def _loaded(toolchain: Toolchain, options: CompileOptions) -> Compiler:
     compiler = load(toolchain, options)
     compiler.initialise()
+    keeper.ask(keeper.Request.SAVE)
     return compiler

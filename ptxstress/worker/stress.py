@@ -17,6 +17,7 @@ from ptxstress.compilers.base import Compiler, Conditions, Rejected
 from ptxstress.compilers.clock import Emit
 from ptxstress.compilers.llvm import LlvmCompiler
 from ptxstress.compilers.registry import load
+from ptxstress.files import keeper
 from ptxstress.model.backtraces import Traceback
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.module import Module
@@ -100,12 +101,14 @@ class _Loop:
         if trial.respawn and trial.threads == 1:
             _limit_arenas(1)
         batches = 0
+        keeper.ask(keeper.Request.SAVE)
         while batches != trial.respawn and (jobs := self._board.draw(trial.batch)):
             batches += 1
             if not can_fork(self._task.toolchain):
                 self._run_batch(jobs)
                 return  # the parent starts a new worker for the next batch
             self._run_forked(jobs)
+            keeper.ask(keeper.Request.RESTORE)
 
     def _await_go(self) -> None:
         self._channel.send(READY)
@@ -173,7 +176,7 @@ class _Loop:
                 self._board.enter(slot, job)
                 if start_cold and not number:
                     start_cold(thread)
-                self._channel.send(self._compile(job, slot, conditions))
+                self._channel.send(self._compile(job, slot, conditions, is_first=not number))
                 self._board.leave(slot)
 
         self._side_by_side([work] * len(queues))
@@ -199,8 +202,12 @@ class _Loop:
         number, place = divmod(job, self._trial.round_length)
         return self._round(number)[place]
 
-    def _compile(self, job: int, slot: int, conditions: Conditions) -> Compiled:
+    def _compile(self, job: int, slot: int, conditions: Conditions, is_first: bool) -> Compiled:
+        """The threads' first compiles start together. Those of one module get the same salt, so
+        that they miss on the same key of any cache."""
         step = self._step(job)
+        if is_first and self._trial.threads > 1 and self._task.modules[step.module].salted:
+            conditions = replace(conditions, salt=f"{self._token}-{os.getpid()}")
         output = refusal = traceback = None
         start, cpu = time.monotonic(), time.thread_time()
         try:
@@ -222,7 +229,7 @@ class _Loop:
         module = self._task.modules[step.module]
         if (passes := step.passes or module.passes) or step.action == "abandon":
             conditions = replace(conditions, passes=passes, abandon=step.action == "abandon")
-        if module.salted:
+        if module.salted and conditions.salt is None:
             salt = f"{self._token}-{os.getpid()}-{next(self._salts)}"
             conditions = replace(conditions, salt=salt)
         try:

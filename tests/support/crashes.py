@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from multiprocessing import get_context
 
 from ptxstress.model.errors import ToolchainError
-from ptxstress.native.supervisor import supervise
 from ptxstress.worker.client import Worker
 from ptxstress.worker.commands import CommandRunner
 from ptxstress.worker.death import WorkerDied
 from ptxstress.worker.main import leave, reporting
+from ptxstress.worker.supervisor import supervise
 from tests.support import native
 
 SOURCE = """\

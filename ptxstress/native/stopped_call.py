@@ -1,0 +1,92 @@
+"""A system call at which a traced thread stands: its arguments, and ways to change them."""
+
+import ctypes
+import errno
+import os
+from pathlib import Path
+
+from ptxstress.native import ptrace
+
+_ARGUMENTS = ("rdi", "rsi", "rdx", "r10", "r8", "r9")
+_RED_ZONE, _LONGEST_PATH = 128, 4096
+_NO_CALL = (1 << 64) - 1
+
+_buffer = ctypes.create_string_buffer(_LONGEST_PATH)
+_ours = (ctypes.c_size_t * 2)(ctypes.addressof(_buffer), _LONGEST_PATH)
+_theirs = (ctypes.c_size_t * 2)()
+_libc = ctypes.CDLL(None)
+
+
+class StoppedCall:
+    """Arguments are given by their position."""
+
+    def __init__(self, thread: int) -> None:
+        self.thread, self._original = thread, ptrace.registers(thread)
+        self.number: int = self._original.orig_rax
+        self._changed: ptrace.Registers | None = None
+        self._free: int = self._original.rsp - _RED_ZONE
+
+    def argument(self, position: int) -> int:
+        found: int = getattr(self._original, _ARGUMENTS[position])
+        return found
+
+    def integer(self, position: int) -> int:
+        return ctypes.c_int(self.argument(position)).value
+
+    def string(self, position: int) -> str:
+        """Empty for a null or a wild pointer, which the kernel will refuse by itself."""
+        return os.fsdecode(self.read(self.argument(position), _LONGEST_PATH).partition(b"\0")[0])
+
+    def file(self, position: int) -> str:
+        """The real path of a descriptor."""
+        try:
+            return os.readlink(f"/proc/{self.thread}/fd/{self.integer(position)}")  # noqa: PTH115
+        except FileNotFoundError:
+            raise OSError(errno.EBADF, os.strerror(errno.EBADF)) from None
+
+    def folder(self) -> str:
+        return os.readlink(f"/proc/{self.thread}/cwd")  # noqa: PTH115 - pathlib is slow
+
+    def read(self, address: int, size: int) -> bytes:
+        """It ends early where the memory does."""
+        _theirs[:] = [address, max(0, size)]
+        one = ctypes.c_ulong(1)
+        got = _libc.process_vm_readv(self.thread, _ours, one, _theirs, one, None)
+        return ctypes.string_at(_buffer, max(0, got))
+
+    def write(self, address: int, data: bytes) -> None:
+        """Unlike ``process_vm_writev``, this can grow a stack."""
+        with Path(f"/proc/{self.thread}/mem").open("r+b", buffering=0) as memory:
+            os.pwrite(memory.fileno(), data, address)
+
+    def point(self, position: int, data: bytes) -> None:
+        """Make an argument point to these bytes, which are put below the thread's stack."""
+        self._free = self._free - len(data) & -16
+        self.write(self._free, data)
+        self.set_argument(position, self._free)
+
+    def set_argument(self, position: int, value: int) -> None:
+        self._changed = self._changed or ptrace.Registers.from_buffer_copy(self._original)
+        setattr(self._changed, _ARGUMENTS[position], value)
+
+    def answer(self, result: int) -> None:
+        """The call is not made, and returns this."""
+        self._changed = ptrace.Registers.from_buffer_copy(self._original)
+        self._changed.orig_rax, self._changed.rax = _NO_CALL, result
+
+    def apply(self) -> bool:
+        """Make the changes. Returns whether ``finish`` must follow when the call has ended."""
+        if self._changed is None:
+            return False
+        ptrace.set_registers(self.thread, self._changed)
+        is_made: bool = self._changed.orig_rax != _NO_CALL
+        return is_made
+
+    def finish(self) -> int:
+        """Give the thread back its arguments, as the kernel would have. Returns the result."""
+        now = ptrace.registers(self.thread)
+        if self._changed is not None:
+            for name in _ARGUMENTS:
+                setattr(now, name, getattr(self._original, name))
+            ptrace.set_registers(self.thread, now)
+        return ctypes.c_long(now.rax).value
