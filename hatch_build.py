@@ -1,6 +1,7 @@
 """Builds the agent, with the C compiler that installs as the wheel ``ziglang``."""
 
 import platform
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -19,7 +20,8 @@ COMPILING = (
     # Exceptions and backtraces pass through its stand-ins.
     "-fasynchronous-unwind-tables"
 )
-LINKING = "-shared -nostdlib -Wl,-z,now -Wl,-z,defs -Wl,-Bsymbolic"
+LINKING = "-shared -ldl -Wl,-z,now -Wl,-z,defs -Wl,-Bsymbolic"
+DT_FLAGS_1, DF_1_NOW, DF_1_INITFIRST = 0x6FFFFFFB, 0x1, 0x20
 
 
 def build(root: Path) -> None:
@@ -29,6 +31,15 @@ def build(root: Path) -> None:
             objects.append(Path(folder, f"{source.stem}.o"))
             subprocess.run([*ZIG, *COMPILING.split(), source, "-o", objects[-1]], check=True)
         subprocess.run([*ZIG, *LINKING.split(), *objects, "-o", root / LIBRARY], check=True)
+    ask_to_start_first(root / LIBRARY)
+
+
+def ask_to_start_first(library: Path) -> None:
+    """Set the flag of ``-z initfirst``, an option that zig does not pass on to its linker."""
+    data, now = library.read_bytes(), struct.pack("<QQ", DT_FLAGS_1, DF_1_NOW)
+    assert data.count(now) == 1
+    first = struct.pack("<QQ", DT_FLAGS_1, DF_1_NOW | DF_1_INITFIRST)
+    library.write_bytes(data.replace(now, first))
 
 
 class BuildAgent(BuildHookInterface):

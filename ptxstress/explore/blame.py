@@ -118,6 +118,8 @@ class Blame:
 
     def cures(self, broken: Breakage) -> dict[LockScope, bool]:
         """Whether the schedule passes under each lock, up to the narrowest under which it does."""
+        if self._session.is_paired:  # its control has passed, with one process after the other
+            return {"machine": True}
         found: dict[LockScope, bool] = {}
         locks: tuple[Literal["emit", "compile"], ...] = ("emit", "compile")
         for lock in locks[not abilities(self._runner.toolchain).has_stages :]:
@@ -219,6 +221,7 @@ class Blame:
 def _state_of(cut: Cut, opens: bool) -> Hashable:
     """Of a critical section's conflicts: a race opens with a change and closes with a read."""
     conflicts = sorted(cut.conflicts, key=lambda conflict: conflict.manner in ("probe", "waiting"))
+    conflicts.sort(key=lambda each: bool(each.first.site.operation) and each.first.only_counts)
     likely = (
         c.first for c in conflicts if (c.first.changes if opens else c.first.kind == Kind.READ)
     )

@@ -9,6 +9,8 @@ from ptxstress.model.schedule import Place
 from ptxstress.sensors.accesses import SMALLEST_ADDRESS, Site
 
 _FEW_VALUES = 8
+_FEW_PATHS = 8
+"""Code that meets more than these names its files by key, and treats them alike."""
 _FAMILY = 8
 
 
@@ -31,6 +33,11 @@ class Cases:
             for site, its in values.items()
             if len(its) <= _FEW_VALUES and max(its) < SMALLEST_ADDRESS
         } - {touch.site for touch in touches if touch.location in counts}
+        paths: defaultdict[Site, set[Hashable]] = defaultdict(set)
+        for touch in touches:
+            if touch.site.operation:
+                paths[touch.site].add(touch.state)
+        self._with_few_paths = {site for site, its in paths.items() if len(its) <= _FEW_PATHS}
         self._families = _families(touches)
         self._varying = {
             touch.state for touch in touches if len(written[touch.location]) > 1
@@ -54,10 +61,13 @@ class Cases:
             return family, site.instruction == family, bool(value)
         if is_coarse:
             return site.instruction
-        return (site, value) if site in self._settings and value < SMALLEST_ADDRESS else site
+        code = self.instruction(site, state) if site.operation else site
+        return (code, value) if site in self._settings and value < SMALLEST_ADDRESS else code
 
     def instruction(self, site: Site, state: Hashable) -> Hashable:
-        """A case that takes no account of values or callers."""
+        """A case that takes no account of values or, but for files, of callers."""
+        if site.operation:
+            return (site, state) if site in self._with_few_paths else site
         return self._families.get(state, site.instruction)
 
     def path(self, state: Hashable, path: Path | None) -> Path:
@@ -95,7 +105,7 @@ def _families(touches: set[Touch]) -> dict[Hashable, Place]:
     """
     writers: defaultdict[Hashable, set[Place | None]] = defaultdict(set)
     for touch in touches:
-        if touch.changes and touch.state:
+        if touch.changes and touch.state and not touch.site.operation:
             is_alike = touch.is_from_zero and not (touch.is_bare or touch.only_counts)
             writers[touch.state].add(touch.site.instruction if is_alike else None)
     members: defaultdict[Place, list[Hashable]] = defaultdict(list)

@@ -1,5 +1,6 @@
 """Turns what the search measured into named results."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,6 +17,7 @@ from ptxstress.sensors.accesses import Kind, Site
 from ptxstress.sensors.native.layout import State
 from ptxstress.sensors.native.names import Names
 
+_KEY = re.compile(r"[0-9a-f]{12,}|[A-Z2-7]{20,}")
 _ROWS_A_TURN, _TURNS = 2, 4
 _ACTIONS = {
     Kind.READ: "reads",
@@ -98,6 +100,8 @@ def _is_shared(names: Names, state: State, known: Known) -> bool:
     """An object that only one thread ever reaches is that thread's own. The thousands of globals
     that Python's imports define are only listed if something is left to say of them."""
     if in_python := names.in_python(state.place):
+        if in_python.memory == "file" and not (known.readers and len(known.threads) > 1):
+            return bool(known.readers and known.writers and known.untried)
         is_only_defined = known.guards is not None and not known.is_written_later
         if is_only_defined and not known.bare_untried:
             return False
@@ -106,8 +110,12 @@ def _is_shared(names: Names, state: State, known: Known) -> bool:
 
 
 def _symbols(names: Names, classes: Mapping[State, StateClass]) -> dict[State, str]:
-    """Neighbours of one class that have no symbol share a name."""
+    """Neighbours of one class that have no symbol share a name, as do harmless files that differ
+    only in a key."""
     symbols = {state: names.state(state) for state in classes}
+    for state, class_ in classes.items():
+        if class_ != "racy" and (name := names.in_python(state.place)) and name.memory == "file":
+            symbols[state] = _KEY.sub("*", name.symbol)
     nameless = sorted(
         (state.place, state)
         for state in classes
@@ -180,14 +188,11 @@ def interleaving(
     for number, turn in enumerate(turns):
         if number == len(turns) - 1 and number > 1:  # what it finds when it comes back
             turn = turn[:1]
-        elif number and any(access.changes for access in turn):
+        elif number and any(access.changes for access in turn) and not turn[0].site.operation:
             turn = [access for access in turn if access.kind != Kind.READ]
         made: dict[tuple[str, str, str | None], Access] = {}
         for access in turn:
-            action, function = (
-                _ACTIONS.get(access.kind, "writes"),
-                names.frame(access.site).function,
-            )
+            action, function = _action(access), names.frame(access.site).function
             has_value = is_one_word and access.kind <= Kind.ATOMIC
             row = Access(
                 "A" if access.job == 1 else "B",
@@ -201,6 +206,15 @@ def interleaving(
             made[key] = row
         rows += list(made.values())[-_ROWS_A_TURN:]
     return tuple(rows)
+
+
+def _action(access: accesses.Access) -> str:
+    operation = access.site.operation
+    if not operation or access.kind > Kind.ATOMIC:
+        return _ACTIONS.get(access.kind, "writes")
+    if access.kind == Kind.READ and access.before in (accesses.ABSENT, accesses.EMPTY):
+        return "finds it empty" if access.before else "finds it missing"
+    return f"{operation} it"
 
 
 _NOT_SHOWN = (Kind.PREEMPTED, Kind.RELEASE, Kind.ONCE_PASSED)

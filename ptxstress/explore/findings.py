@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ptxstress.explore.blame import Breakage
 from ptxstress.explore.states import States
 from ptxstress.model.backtraces import Backtrace
-from ptxstress.model.evidence import Suspect
+from ptxstress.model.evidence import Cache, Suspect
 from ptxstress.sensors.errors import Untraceable
 from ptxstress.trials.classifier import Observation
 
@@ -19,6 +19,7 @@ class Proof:
     """The state at fault."""
     stack: Backtrace = ()
     """Of the thread at its last preemption."""
+    in_processes: bool = False
 
 
 @dataclass
@@ -34,7 +35,9 @@ class Findings:
     varying: set[int] = field(default_factory=set)
     """The modules whose valid output changes by itself."""
     held_gil: bool = False
-    is_cached: bool | None = None
+    cache: Cache | None = None
+    has_tried_processes: bool = False
+    """Every schedule between two processes has run, or the compiles write no file."""
     is_planned: bool = False
     """The pairs have been chosen, so ``states`` knows what is owed."""
 

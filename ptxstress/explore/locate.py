@@ -4,9 +4,8 @@ import logging
 import math
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import PurePath
 
 from ptxstress.compilers.registry import abilities
@@ -17,13 +16,13 @@ from ptxstress.explore.search import Goal, Pace, Search
 from ptxstress.explore.survey import Survey
 from ptxstress.judgement.schedules import least_cure
 from ptxstress.model.errors import PtxstressError
-from ptxstress.model.evidence import StateEvidence, Suspect
+from ptxstress.model.evidence import Cache, StateEvidence, Suspect
 from ptxstress.model.schedule import Compile, Schedule
 from ptxstress.model.settings import LockScope
 from ptxstress.model.shared_state import STATE_CLASSES, Audit, Interleaving, SharedState, Unwatched
 from ptxstress.ptx.collector import collector_paused
 from ptxstress.sensors.errors import Gap, OutOfTime, TooBusy, TracerBug, Untraceable
-from ptxstress.sensors.native.lane import Conditions, Lane
+from ptxstress.sensors.native.lane import Conditions
 from ptxstress.sensors.native.outcomes import Killed
 from ptxstress.sensors.native.session import Session
 from ptxstress.sensors.python.journal import Known
@@ -47,8 +46,10 @@ _SCHEDULES, _COMPILES_A_SCHEDULE = 400, 5
 _PROCESS_SECONDS = 0.05
 _NEARBY_MODULES = 8
 _OUTSIDE = {
-    "writes-files": Unwatched("files", "the compiles write files, and no sensor watches those"),
-    "starts-processes": Unwatched("child processes", "the compiles start programs of their own"),
+    "writes-files": Unwatched("files", "the compiles write files, which could not be watched here"),
+    "starts-processes": Unwatched(
+        "child processes", "a program that a compile starts goes on without it"
+    ),
     "shares-descriptors": Unwatched(
         "open files", "the compiles use the process's open files or change its directory"
     ),
@@ -56,6 +57,13 @@ _OUTSIDE = {
     "escapes-tracing": Unwatched(
         "some Python code",
         "a compile sets a trace function, switches greenlets or starts a thread with _thread",
+    ),
+    "works-outside-jobs": Unwatched(
+        "some of the threads' work",
+        "the program's threads do much before, between or after their jobs",
+    ),
+    "busy-first-thread": Unwatched(
+        "the first thread", "it takes no job, but does much while the other threads work"
     ),
 }
 _MOST_UNWATCHED = 4
@@ -105,8 +113,9 @@ class Located:
     """Where the time ran out: about how long the whole search would take."""
     holds_gil: bool = False
     """A thread was preempted while it held Python's own lock."""
-    is_cached: bool | None = None
-    """Whether a cache answers repeated compiles; None unless the recording shows either."""
+    cache: Cache | None = None
+    """None unless the recording shows whether there is one."""
+    has_tried_processes: bool = False
 
 
 def locate(runner: Runner, seconds: float | None = None) -> Located:
@@ -126,7 +135,9 @@ def locate(runner: Runner, seconds: float | None = None) -> Located:
 
 
 def is_slow(runner: Runner) -> bool:
-    return min(subject.seconds for subject in runner.subjects) >= _SLOW_SECONDS
+    """Each schedule of a program runs all of its jobs."""
+    seconds = [subject.seconds for subject in runner.subjects]
+    return (sum(seconds) if runner.launch else min(seconds)) >= _SLOW_SECONDS
 
 
 def usual_seconds(runner: Runner) -> float:
@@ -155,11 +166,15 @@ def force(runner: Runner, schedule: Schedule, times: int) -> list[Observation | 
     """
     if not all(0 <= module < len(runner.subjects) for module in schedule.modules):
         raise PtxstressError("the schedule names a module that is not there")
-    with Session(runner, schedule.modules, unwatched=schedule.unwatched) as session:
-        session.choose_how_to_start(schedule.first.module)
-        # A run in sequence shows where the libraries lie that a compile loads, and what it opens.
-        [plain] = session.force([replace(schedule, preemptions=(), rounds=0, afterwards=())])
-        session.salt_inputs(plain.outside)
+    with ExitStack() as cleanup:
+        session = cleanup.enter_context(
+            Session(runner, schedule.modules, unwatched=schedule.unwatched)
+        )
+        session.start()
+        if schedule.in_processes:
+            session = cleanup.enter_context(session.paired())
+        # A run in sequence shows where the libraries lie that a compile loads.
+        session.force([replace(schedule, preemptions=(), rounds=0, afterwards=())])
         runs = session.force([schedule], Conditions(unwinds=True))
         while len(runs) < times:
             runner.progress("forcing the schedule", len(runs), times)
@@ -197,25 +212,44 @@ def _search(
         session = Session(runner, modules, seconds, unwatched, python)
     except PtxstressError as error:
         return _unavailable(error)
-    most = _MOST_ACCESSES if pace.is_slow and abilities(runner.toolchain).is_python else math.inf
-    new_survey = partial(Survey, session, findings.states, modules, bool(goal), most)
-    survey, unsound = new_survey(), {}
+    able = abilities(runner.toolchain)
+    most = _MOST_ACCESSES if pace.is_slow and (able.is_python or able.is_program) else math.inf
+    survey, unsound = Survey(session, findings.states, bool(goal), most), {}
     with session, collector_paused(), _noting_doubts(findings), time_limit(session.deadline + 1):
-        session.choose_how_to_start(modules[0])
+        session.start()
         survey.run()
-        if session.salt_inputs(survey.outside):
-            survey = new_survey()
-            survey.run()
         unsound = {} if goal else _unsound(session, survey, findings)
-        if abilities(runner.toolchain).is_users_code and not (goal or survey.failed):
-            findings.is_cached = caches.answer(session, survey.samples)
-        Search(session, survey, findings, goal, pace).run()
+        if able.is_users_code and not (goal or survey.failed or able.is_program):
+            findings.cache = caches.find(session, survey.samples)
+        _force_everything(session, survey, findings, goal, pace)
     if (library := _to_leave_out(runner, findings)) and len(unwatched) < _MOST_UNWATCHED:
         left = seconds - (time.monotonic() - start)
         return _search(
             runner, modules, left, pace, goal, (*unwatched, library), session.libraries.python
         )
     return _located(session, survey, findings, unsound, time.monotonic() - start)
+
+
+def _force_everything(
+    session: Session, survey: Survey, findings: Findings, goal: Goal | None, pace: Pace
+) -> None:
+    """Processes come first, since a race between them needs more than a mutex."""
+    on_threads = Search(session, survey, findings, goal, pace)
+    on_threads.plan()
+    if survey.writes_files and not session.is_program:
+        with session.paired() as paired:
+            in_processes = Search(paired, survey, findings, goal, pace)
+            in_processes.plan()
+            in_processes.run()
+    else:
+        findings.has_tried_processes = not (
+            survey.writes_files or _are_files_unwatched(session, survey)
+        )
+    on_threads.run()
+
+
+def _are_files_unwatched(session: Session, survey: Survey) -> bool:
+    return "writes-files" in survey.outside and not session.watches_files
 
 
 def _to_leave_out(runner: Runner, findings: Findings) -> str | None:
@@ -251,7 +285,12 @@ def _noting_doubts(findings: Findings) -> Iterator[None]:
 
 def _unsound(session: Session, survey: Survey, findings: Findings) -> dict[int, str]:
     """The modules for which the search does not speak, and why."""
-    found = {}
+    found: dict[int, str] = {}
+    if session.is_program:
+        for seen in (run.failures[0] for run in survey.failed.values()):
+            path = session.runner.subjects[seen.module].module.path
+            findings.doubt(f"{path} fails ({seen.kind}) even when the jobs run one at a time")
+        return found
     for module, run in survey.failed.items():
         path, failures = session.runner.subjects[module].module.path, run.failures
         if failures[0].outcome == "different" and session.runner.varies_alone(module):
@@ -259,7 +298,7 @@ def _unsound(session: Session, survey: Survey, findings: Findings) -> dict[int, 
             found[module] = f"the output of {path} varies by itself, so it shows no race"
             continue
         findings.note(failures)
-        [alone] = session.perform([partial(Lane.record, warm_up=(), one=Compile(module))])
+        alone = session.record((), Compile(module))
         how = "under the tracer" if alone.failures else "even with no thread switch"
         found[module] = f"{path} fails ({failures[0].kind}) {how}"
         if run.has_died:  # so the modules after it in its process were not recorded
@@ -273,7 +312,7 @@ def _located(
     runner, recorded = session.runner, survey.recorded
     if findings.doubts and not recorded and findings.doubts[0].gap != "time":
         return _unavailable(findings.doubts[0])
-    if findings.held_gil and not abilities(runner.toolchain).is_python:
+    if findings.held_gil and not (abilities(runner.toolchain).is_python or session.is_program):
         # To a user's function the GIL is a real lock. A C program that calls LLVM has none.
         findings.doubt("shared state is touched in a call that holds Python's own lock")
     doubts = [*findings.doubts, *map(Untraceable, unsound.values())]
@@ -284,7 +323,10 @@ def _located(
         session.names, findings.states.known, racy, len(recorded), session.deadline + 2
     )
     races = _races(session, findings.proofs, described)
-    unwatched = [_OUTSIDE[what] for what in sorted(survey.outside) if what in _OUTSIDE]
+    outside = survey.outside - ({"writes-files"} if session.watches_files else set())
+    unwatched = [_OUTSIDE[what] for what in sorted(outside)]
+    if session.is_program:  # its jobs were recorded, and which of them writes a file is not known
+        recorded, described = list(range(len(runner.subjects))), replace(described, touched={})
     unwatched += [Unwatched(name, _TOO_BUSY) for name in session.unwatched]
     paths = tuple(dict.fromkeys(runner.subjects[module].module.path for module in sorted(recorded)))
     audit, gap, needed = (
@@ -313,7 +355,8 @@ def _located(
         gap,
         needed,
         findings.held_gil,
-        findings.is_cached,
+        findings.cache,
+        findings.has_tried_processes,
     )
 
 
@@ -322,7 +365,7 @@ def _races(
 ) -> tuple[Race, ...]:
     """One for each symbol, or set of symbols, with the proof that tells the most."""
     races: list[Race] = []
-    for proof in sorted(proofs, key=lambda proof: rank(proof.broken.observation)):
+    for proof in sorted(proofs, key=lambda p: (not p.in_processes, rank(p.broken.observation))):
         first, *others = dict.fromkeys(described.states[state] for state in proof.states)
         if any({first, *others} & {race.state, *race.others} for race in races):
             continue
@@ -330,9 +373,13 @@ def _races(
         rows = describe.interleaving(session.names, proof.broken.run.accesses, same)
         symbol = " and ".join(each.symbol for each in (first, *others))
         variable, unwatched = session.variable(proof.states[0]), tuple(session.unwatched)
-        schedule = replace(proof.broken.schedule, variable=variable, unwatched=unwatched)
-        seen = proof.broken.observation
-        races.append(
-            Race(first, schedule, seen, Interleaving(symbol, rows), proof.suspect, tuple(others))
+        schedule = replace(
+            proof.broken.schedule,
+            variable=variable,
+            unwatched=unwatched,
+            in_processes=proof.in_processes,
+            threads=launch.threads if (launch := session.runner.launch) else 0,
         )
+        seen, order = proof.broken.observation, Interleaving(symbol, rows, proof.in_processes)
+        races.append(Race(first, schedule, seen, order, proof.suspect, tuple(others)))
     return tuple(races)

@@ -54,9 +54,12 @@ _Modules = dict[tuple[Age, bool], dict[int, int]]
 """By the age of a compile and whether its thread was used: each module, with its value."""
 
 
-def pairs(samples: Sequence[Sample], cases: Cases) -> list[Pair]:
-    """In the order of the samples, whose modules come the quickest first, but the cold last."""
-    return [*_Pairing(samples, cases).pairs(), *_alike(samples)]
+def pairs(samples: Sequence[Sample], cases: Cases, can_repeat: bool = True) -> list[Pair]:
+    """In the order of the samples, whose modules come the quickest first, but the cold last.
+
+    Unless one ``can_repeat`` a module, none is its own partner.
+    """
+    return [*_Pairing(samples, cases, can_repeat).pairs(), *_alike(samples)]
 
 
 def _alike(samples: Sequence[Sample]) -> Iterator[Pair]:
@@ -79,8 +82,8 @@ def _alike(samples: Sequence[Sample]) -> Iterator[Pair]:
 
 
 class _Pairing:
-    def __init__(self, samples: Sequence[Sample], cases: Cases) -> None:
-        self._samples, self._cases = samples, cases
+    def __init__(self, samples: Sequence[Sample], cases: Cases, can_repeat: bool) -> None:
+        self._samples, self._cases, self._can_repeat = samples, cases, can_repeat
         self._habits: defaultdict[Hashable, dict[_Habit, _Modules]] = defaultdict(dict)
         self._most: dict[Site, tuple[int, int]] = {}
         """For each instruction, its most hits in one compile, and that compile's module."""
@@ -201,7 +204,7 @@ class _Pairing:
             _share_no_lock(touch, habit),  # one instruction may run under different locks
         )
         path = self._cases.path(touch.state, touch.path)
-        for is_same in (False, True):
+        for is_same in (False, True)[: 1 + self._can_repeat]:
             goals: set[Hashable] = {
                 (kind, is_same),
                 *([(own.case, path, habit.case, is_same)] if path != Path() else []),

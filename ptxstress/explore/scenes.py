@@ -5,7 +5,6 @@ import random
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 
 from ptxstress.explore.frontier import Candidate
 from ptxstress.explore.pairing import Pair
@@ -13,7 +12,7 @@ from ptxstress.explore.states import States
 from ptxstress.explore.survey import Sample
 from ptxstress.model.schedule import USED_THREADS, Compile, Published, Schedule
 from ptxstress.sensors.accesses import Kind, Run, Site
-from ptxstress.sensors.native.lane import Lane, joined
+from ptxstress.sensors.native.lane import joined
 from ptxstress.sensors.native.session import Session
 
 _QUICK_SECONDS = 0.2
@@ -85,7 +84,7 @@ class Scenes:
         if short == whole:
             return whole
         wanted = {touch.site for touch in sample.touches if touch.changes and touch.state}
-        [run] = self._session.perform([partial(Lane.record, warm_up=short, one=sample.compile)])
+        run = self._session.record(short, sample.compile)
         made = {access.site for access in run.accesses if access.kind != Kind.READ}
         return short if wanted <= made and not pairs[0].is_periodic else whole
 
@@ -107,7 +106,7 @@ class Scenes:
         """Damage may show late. So after the two compiles come the modules that read the state in
         other ways, one that the process has not met, and the two once more."""
         schedule = candidate.schedule
-        if not schedule.preemptions:
+        if not schedule.preemptions or self._session.is_program:  # which does all its other jobs
             return schedule
         own = schedule.first.module, schedule.second.module
         covered, others = self._sites[own[0]] | self._sites[own[1]], list[int]()

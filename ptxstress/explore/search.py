@@ -19,7 +19,7 @@ from ptxstress.explore.frontier import Candidate, Frontier
 from ptxstress.explore.pairing import Pair, pairs
 from ptxstress.explore.scenes import Scenes, WarmUp, warm_ups_of
 from ptxstress.explore.sections import Lockset, locksets
-from ptxstress.explore.survey import Survey
+from ptxstress.explore.survey import Survey, on_files
 from ptxstress.judgement.schedules import weigh_suspect
 from ptxstress.model.schedule import USED_THREADS, Compile, Place, Schedule
 from ptxstress.sensors.accesses import Kind, Run
@@ -66,10 +66,12 @@ class Search:
     def __init__(
         self, session: Session, survey: Survey, findings: Findings, goal: Goal | None, pace: Pace
     ) -> None:
+        """In a paired session, only the survey's accesses to files count."""
         self._pace = pace
+        self._samples = on_files(survey.samples) if session.is_paired else survey.samples
         self._session, self._survey, self._found, self._goal = session, survey, findings, goal
-        self._cases = Cases(survey.samples)
-        self._scenes = Scenes(session, survey.samples, findings.states)
+        self._cases = Cases(self._samples)
+        self._scenes = Scenes(session, self._samples, findings.states)
         self._frontier, self._blame = Frontier(self._cases), Blame(session, findings.varying)
         self._conditions = Conditions()
         self._queue = Agenda(pace.is_slow)
@@ -78,15 +80,22 @@ class Search:
         self._spare: defaultdict[WarmUp, list[Candidate]] = defaultdict(list)
         self._seen: set[Hashable] = set()
         self._in_a_known_race = 0
+        self._chosen: list[Pair] = []
 
-    def run(self) -> None:
-        chosen = [p for p in pairs(self._survey.samples, self._cases) if self._is_wanted(p.states)]
-        for pair in chosen:
+    def plan(self) -> None:
+        """Choose the pairs, and note what they owe."""
+        everything = pairs(self._samples, self._cases, can_repeat=not self._session.is_program)
+        self._chosen = [pair for pair in everything if self._is_wanted(pair.states)]
+        for pair in self._chosen:
             self._found.plan(pair.states, pair.bare_states, warm_ups_of(pair))
         self._found.is_planned = True
+
+    def run(self) -> None:
+        chosen = self._chosen
+        self._frontier.settled.update(s for proof in self._found.proofs for s in proof.states)
         later = defaultdict[WarmUp, list[Candidate]](list)
-        self._later = later if self._pace.is_slow else None
-        if self._pace.is_slow:
+        self._later = later if self._pace.is_slow and not self._session.is_paired else None
+        if self._pace.is_slow and not (self._session.is_program or self._session.is_paired):
             self._explore(self._rehearsals(chosen))
         for warm_up, its in self._scenes.group(chosen):
             for pair in its:
@@ -101,7 +110,9 @@ class Search:
             for candidate in candidates:
                 self._queue.add(candidate)
             self._explore(())
-        if self._has_had_enough() and self._found.tried < self._found.planned:
+        if self._session.is_paired:
+            self._found.has_tried_processes = not (self._found.doubts or self._is_over())
+        elif self._has_had_enough() and self._found.tried < self._found.planned:
             self._found.doubts.append(OutOfTime("the rest would take long, and needs --time"))
         elif not (self._found.proofs or self._goal or self._pace.is_slow):
             self._cross_check()
@@ -134,7 +145,9 @@ class Search:
         return is_met or self._in_a_known_race > _MOST_IN_A_KNOWN_RACE
 
     def _has_had_enough(self) -> bool:
-        could_stop = self._pace.is_slow or bool(self._found.proofs)
+        could_stop = (self._pace.is_slow and not self._session.is_paired) or bool(
+            self._found.proofs
+        )
         return could_stop and time.monotonic() > self._pace.enough_at
 
     def _cross_check(self) -> None:
@@ -294,20 +307,22 @@ class Search:
             return
         assert broken.candidate.cut
         # Each step adds to the proof, which is kept as it stands if the time runs out.
-        found.proofs.append(Proof(broken, suspect, broken.candidate.cut.states[:1]))
+        is_paired = self._session.is_paired
+        suspect = replace(suspect, cures={"machine": True}) if is_paired else suspect
+        found.proofs.append(Proof(broken, suspect, broken.candidate.cut.states[:1], (), is_paired))
         self._tick(broken.candidate)
         if self._goal:
             return
         states = self._blame.culprits(broken)
-        found.proofs[-1] = Proof(broken, suspect, states)
+        found.proofs[-1] = replace(found.proofs[-1], states=states)
         if self._frontier.settled.isdisjoint(states):
             broken, suspect = self._blame.better_evidence(broken, states) or (broken, suspect)
         self._frontier.settled.update(states)
         suspect = replace(suspect, cures=self._blame.cures(broken))
         found.proofs[-1] = Proof(
-            self._blame.explained(broken), suspect, states, self._blame.stack(broken)
+            self._blame.explained(broken), suspect, states, self._blame.stack(broken), is_paired
         )
-        if not broken.schedule.warm_up:
+        if not (broken.schedule.warm_up or is_paired):
             cures = {"first-use": self._is_cured_by_a_warm_up(found.proofs), **suspect.cures}
             found.proofs[-1] = replace(found.proofs[-1], suspect=replace(suspect, cures=cures))
         self._conditions = self._blame.without(broken, states)

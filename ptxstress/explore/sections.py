@@ -38,13 +38,13 @@ Lockset = tuple[Section, ...]
 
 def locksets(accesses: Sequence[Access]) -> list[Lockset]:
     """For each access, the sections that its thread is in as it makes the access."""
-    claims = _claims(accesses)
+    claims, broken = _claims(accesses), _broken_file_locks(accesses)
     held: defaultdict[int, Lockset] = defaultdict(tuple)
     found = []
     for index, access in enumerate(accesses):
         kind, thread = access.kind, access.thread
         found.append(sections := held[thread])
-        if kind == Kind.READ:
+        if kind == Kind.READ or access.location in broken:
             continue
         if kind in _OPENERS or index in claims:
             sort = _OPENERS.get(kind, "lock" if access.is_internal else "claim")
@@ -53,9 +53,13 @@ def locksets(accesses: Sequence[Access]) -> list[Lockset]:
                 access.location, access.state, sort, index, end, is_inside or sort == "once"
             )
             held[thread] += (section,)
-        elif sections and (ended := _ended_by(access, index, sections)):
-            ended.end = index
-            held[thread] = tuple(section for section in sections if section is not ended)
+            continue
+        # One thread may release what another has taken.
+        for holder in (thread, *held) if kind == Kind.RELEASE else (thread,):
+            if held[holder] and (ended := _ended_by(access, index, held[holder])):
+                ended.end = index
+                held[holder] = tuple(section for section in held[holder] if section is not ended)
+                break
     return found
 
 
@@ -65,6 +69,13 @@ def _ended_by(access: Access, index: int, sections: Lockset) -> Section | None:
         if is_release or section.end == index:
             return section
     return None
+
+
+def _broken_file_locks(accesses: Sequence[Access]) -> set[int]:
+    """Once a lock file is removed or replaced, the next compile locks another file of that name."""
+    on_files = [access for access in accesses if access.site.operation]
+    gone = {each.state for each in on_files if each.site.operation in ("removes", "renames")}
+    return {each.location for each in on_files if each.kind in _OPENERS and each.state in gone}
 
 
 def _claims(accesses: Sequence[Access]) -> dict[int, int]:

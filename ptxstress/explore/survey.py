@@ -2,7 +2,7 @@
 
 Two processes compile all the modules, one on threads that it uses again and one on new threads.
 Each then goes on with the quick modules, since some writes come only every so often. Last, every
-module is compiled as the first of a process.
+module is compiled as the first of a process. Each process starts with the files as the user has them.
 """
 
 import itertools
@@ -11,8 +11,9 @@ import random
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from operator import methodcaller
 from typing import Literal, NamedTuple
 
 from ptxstress.explore.paths import Path, paths
@@ -83,8 +84,7 @@ class Sample:
     """For a cold compile, the one value that it leaves in each of these places."""
     seconds: float
     work: int = 0
-    older_files: frozenset[str] = frozenset()
-    """These two are as in ``Run``."""
+    """As in ``Run``."""
 
     @property
     def compile(self) -> Compile:
@@ -96,14 +96,13 @@ class Survey:
         self,
         session: Session,
         states: States,
-        modules: Sequence[int],
         is_brief: bool = False,
         most_accesses: float = math.inf,
     ) -> None:
-        """``modules`` come the quickest first. A survey that ``is_brief`` has no long history.
+        """The session's modules come the quickest first. A survey that ``is_brief`` has no long history.
         It raises TooBusy for a library that makes over ``most_accesses`` in a compile."""
         self._is_brief, self._most_accesses = is_brief, most_accesses
-        self._session, self._states, self._modules = session, states, modules
+        self._session, self._states = session, states
         self.samples: list[Sample] = []
         self.failed: dict[int, Run] = {}
         """For each module that failed while it was recorded, such a run."""
@@ -115,16 +114,26 @@ class Survey:
         self._known: dict[frozenset[Touch], frozenset[Touch]] = {}
 
     @property
+    def _modules(self) -> Sequence[int]:
+        return self._session.modules
+
+    @property
+    def writes_files(self) -> bool:
+        return any(t.site.operation and t.changes for touches in self._known for t in touches)
+
+    @property
     def recorded(self) -> list[int]:
         return list(dict.fromkeys(s.compile.module for s in self._histories[0] + self.samples))
 
     def run(self) -> None:
         """The cold compiles wait for the histories, which show what there is to look out for."""
         histories = [
-            partial(Lane.record_history, compiles=plan(samples), take=self._taker(samples))
+            methodcaller("record_history", plan(samples), self._taker(samples))
             for samples, plan in zip(self._histories, (self._on_used, self._on_new), strict=True)
         ]
-        cold = [partial(self._record_cold, module) for module in self._modules]
+        launch = self._session.runner.launch
+        most = launch.threads if launch else None  # a later job waits for a thread to be free
+        cold = [partial(self._record_cold, module) for module in self._modules[:most]]
         finished = itertools.chain(self._session.perform(histories), self._session.perform(cold))
         for done, _ in enumerate(finished):
             self._session.runner.progress("recording accesses", done, len(self._modules) + 2)
@@ -138,7 +147,7 @@ class Survey:
 
     def _on_used(self, samples: list[Sample]) -> Iterator[Compile]:
         """The second time round, each module is on the other thread."""
-        for threads in (USED_THREADS, USED_THREADS[::-1]):
+        for threads in (USED_THREADS, USED_THREADS[::-1])[: 2 - self._session.is_program]:
             yield from map(Compile, self._modules, itertools.cycle(threads))
         yield from map(Compile, self._quick(samples, is_long=True), itertools.cycle(USED_THREADS))
 
@@ -148,6 +157,8 @@ class Survey:
 
     def _quick(self, samples: list[Sample], is_long: bool) -> Iterator[int]:
         """Each quick module twice in a row, and then as many more as there is time for."""
+        if self._session.is_program:  # whose jobs cannot be repeated
+            return
         subjects, last = self._session.runner.subjects, samples[-len(self._modules) :]
         changing = [s.compile.module for s in last if any(t.changes for t in s.touches)]
         limit = _QUICK * min(subjects[module].seconds for module in changing or self._modules)
@@ -187,7 +198,6 @@ class Survey:
                     marks if age == "cold" else {},
                     run.seconds,
                     run.work,
-                    run.older_files,
                 )
             )
             history.append(one)
@@ -278,6 +288,22 @@ class Survey:
             most,
             {mark: its.pop() for mark, its in values.items() if len(its) == 1},
         )
+
+
+def on_files(samples: Sequence[Sample]) -> list[Sample]:
+    """The samples with only their accesses to files, which is all that two processes share."""
+    kept = {
+        touches: frozenset(touch for touch in touches if touch.site.operation)
+        for touches in {sample.touches for sample in samples}
+    }
+    return [
+        replace(
+            each,
+            touches=kept[each.touches],
+            marks={mark: value for mark, value in each.marks.items() if mark[0].operation},
+        )
+        for each in samples
+    ]
 
 
 def _identity(section: Section) -> Hashable:

@@ -3,13 +3,12 @@
 from ptxstress.judgement.statistics import FAILING_REPEATS
 from ptxstress.judgement.weighing import Weighing, weigh
 from ptxstress.model.evidence import StateEvidence, Suspect
-from ptxstress.model.settings import LockScope
+from ptxstress.model.settings import LOCK_SCOPES, LockScope
 from ptxstress.model.shared_state import StateClass
 
 _MOST_REPEATS = 4 * FAILING_REPEATS
 """A schedule is exact, so it fails every time unless it corrupts memory. This still finds one that
 fails in half of its runs, 99 times in 100."""
-_LEAST_FIRST: tuple[LockScope, ...] = ("first-use", "emit", "compile")
 
 
 def weigh_suspect(suspect: Suspect) -> Weighing:
@@ -20,7 +19,7 @@ def weigh_suspect(suspect: Suspect) -> Weighing:
 
 
 def least_cure(suspect: Suspect) -> LockScope | None:
-    return next((scope for scope in _LEAST_FIRST if suspect.cures.get(scope)), None)
+    return next((scope for scope in LOCK_SCOPES if suspect.cures.get(scope)), None)
 
 
 def class_of(state: StateEvidence) -> StateClass:

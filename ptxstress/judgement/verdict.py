@@ -38,7 +38,8 @@ def judge(evidence: Evidence) -> Conclusion:
     # A forced schedule has two threads in flight.
     tested = min(coverage.peak, evidence.threads) if evidence.is_stressed else 2
     optimiser, unoptimised = coverage.optimiser()
-    is_searched = evidence.trace.status == "complete" and not evidence.trace.has_unwatched_parts
+    is_beyond_a_lock = "machine" in cures or causes.intersection(_LOCK_DOES_NOT_HELP)
+    is_searched = evidence.trace.is_whole
     is_held_back = evidence.trace.holds_gil or (coverage.busy_cores < _ONE_CORE and not is_searched)
     return Conclusion(
         verdict=verdict,
@@ -49,7 +50,7 @@ def judge(evidence: Evidence) -> Conclusion:
         bound=coverage.bound() if verdict == "no-race-found" else None,
         safe_threads={"lock-needed": 1, "no-race-found": tested}.get(verdict),
         lock_scope=_covering(cures) if verdict == "lock-needed" else None,
-        lock_helps=False if causes.intersection(_LOCK_DOES_NOT_HELP) else any(cures) or None,
+        lock_helps=False if is_beyond_a_lock else any(cures) or None,
         threaded=coverage.threaded,
         traced=coverage.traced,
         optimiser=optimiser,
@@ -80,8 +81,7 @@ def _doubts(
 
 def _basis(evidence: Evidence, coverage: Coverage) -> Basis:
     status = evidence.trace.status
-    is_whole = status == "complete" and not evidence.trace.has_unwatched_parts
-    if is_whole and coverage.traced == coverage.threaded.keys():
+    if evidence.trace.is_whole and coverage.traced == coverage.threaded.keys():
         return "traced"
     return "partly-traced" if status in ("complete", "partial") else "stress-only"
 
@@ -89,6 +89,6 @@ def _basis(evidence: Evidence, coverage: Coverage) -> Basis:
 def _covering(cures: Collection[LockScope | None]) -> LockScope | None:
     """The least cure for all races. Two different ones need the lock that keeps everything apart:
     a race in first use, for one, may lie outside optimising and emitting."""
-    if None in cures:
-        return None
+    if "machine" in cures or None in cures:
+        return "machine" if "machine" in cures else None
     return next(iter(cures)) if len(set(cures)) == 1 else "compile"

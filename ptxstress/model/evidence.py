@@ -20,6 +20,9 @@ Control = Literal[
 ]
 Setup = Mode | Control | LockScope
 """A lock scope stands for the work of ``repeat`` with that cure applied."""
+Cache = Literal["none", "memory", "disk"]
+"""What answers a compile that its process has made before. One on disk starts empty and is
+watched, so it hides nothing, though its hits are no evidence under stress."""
 
 
 class Condition(NamedTuple):
@@ -132,6 +135,12 @@ class TraceEvidence:
     failures: frozenset[Fault] = frozenset()
     """What went wrong under the tracer and proved no race."""
     holds_gil: bool = False
+    has_tried_processes: bool = False
+    """Every schedule between two processes has run, or the compiles write no file."""
+
+    @property
+    def is_whole(self) -> bool:
+        return self.status == "complete" and not self.has_unwatched_parts
 
 
 @dataclass(frozen=True, kw_only=True)

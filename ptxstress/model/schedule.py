@@ -74,8 +74,14 @@ class Schedule:
     """The global at fault, or the one through which the object at fault is reached."""
     unwatched: tuple[str, ...] = ()
     """The file names of the libraries that were too busy to watch."""
+    in_processes: bool = False
+    """The second compile is in a process of its own, which has compiled nothing."""
+    threads: int = 0
+    """For a program, its thread count. The compiles then give its jobs, and not modules."""
 
     @property
     def modules(self) -> tuple[int, ...]:
+        if self.threads:
+            return ()
         compiles = (self.first, self.second, *self.warm_up)
         return tuple(dict.fromkeys([*(each.module for each in compiles), *self.afterwards]))

@@ -10,9 +10,9 @@ from ptxstress.model.option import COMPILING, CONFIGURABLE, JUDGING, STRESSING, 
 
 Mode = Literal["serial", "threads", "locked", "processes", "stock"]
 MODES: tuple[Mode, ...] = get_args(Mode)
-LockScope = Literal["first-use", "emit", "compile"]
+LockScope = Literal["first-use", "emit", "compile", "machine"]
 """The cures for a race, the least first: one compile before any thread starts, a lock around
-optimising and emitting, or one around the whole compile."""
+optimising and emitting, one around the whole compile, or one that all processes share."""
 LOCK_SCOPES: tuple[LockScope, ...] = get_args(LockScope)
 VALIDATORS = ("symbols", "calls", "nvjitlink", "nvrtc", "driver", "stores", "ptxas")
 WARNINGS = ("drift", "excluded", "nondeterministic", "unsynchronised", "untraced", "not-checked")

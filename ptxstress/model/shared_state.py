@@ -30,7 +30,7 @@ class SharedState:
     library: str
     accessors: tuple[str, ...]
     class_: StateClass
-    memory: Literal["global", "heap", "python", "environment"] = "global"
+    memory: Literal["global", "heap", "python", "environment", "file"] = "global"
     reached_from: str | None = None
     """For the heap: the global from which pointers lead to it, if one does."""
     locations: tuple[str, ...] = ()
@@ -62,6 +62,8 @@ class Interleaving:
 
     symbol: str
     accesses: tuple[Access, ...]
+    in_processes: bool = False
+    """A and B are two processes, and not two threads of one."""
 
 
 @dataclass(frozen=True)

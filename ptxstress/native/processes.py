@@ -67,6 +67,11 @@ def is_asleep(pid: int) -> bool:
     return bool(tasks) and all(_stat(task)[: _STATE + 1] == [b"S"] for task in tasks * _LOOKS)
 
 
+def is_thread_asleep(thread: int) -> bool:
+    """Also if it has gone."""
+    return _stat(f"/proc/{thread}")[: _STATE + 1] not in ([b"R"], [b"D"], [b"t"])
+
+
 def _stat(folder: str) -> list[bytes]:
     try:
         return Path(folder, "stat").read_bytes().rpartition(b")")[2].split()

@@ -30,6 +30,11 @@ class StoppedCall:
         found: int = getattr(self._original, _ARGUMENTS[position])
         return found
 
+    @property
+    def result(self) -> int:
+        """Before the call is made, the kernel has -ENOSYS here."""
+        return ctypes.c_long(self._original.rax).value
+
     def integer(self, position: int) -> int:
         return ctypes.c_int(self.argument(position)).value
 

@@ -3,14 +3,32 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ptxstress.model.backtraces import Backtrace
 from ptxstress.model.schedule import PYTHON, Place, Preemption
-from ptxstress.trials.classifier import Observation
+
+if TYPE_CHECKING:  # a program's own interpreter imports this module, and may lack our dependencies
+    from ptxstress.trials.classifier import Observation
 
 SMALLEST_ADDRESS = 1 << 32
 """From here up a value is a pointer or packed bytes, and no count or setting."""
+ABSENT, FOLDER, EMPTY = 0, 1, 2
+"""The values of a path that are no fingerprint of a file."""
+
+FileOperation = Literal[
+    "looks at",
+    "opens",
+    "creates",
+    "truncates",
+    "reads",
+    "writes",
+    "renames",
+    "removes",
+    "changes",
+    "lists",
+    "locks",
+]
 
 
 class Kind(IntEnum):
@@ -45,6 +63,8 @@ class Site:
     caller: Place | None
     is_runtime: bool = False
     """It belongs to the language's own libraries, and the caller is the compiler's code."""
+    operation: FileOperation | None = None
+    """For a file. The same code is then a site of its own for each of its callers."""
 
 
 class Access(NamedTuple):
@@ -69,7 +89,7 @@ class Access(NamedTuple):
     """How many more just like it were not recorded."""
     own_address: int = 0
     point: int = 0
-    """In Python, the last switch point before it. ``hit`` then counts the passes of that point."""
+    """In Python the last switch point before it, and for a file its system call. ``hit`` then counts the passes of that point."""
     only_counts: bool = False
     """It adds to the location, and its thread never learns the sum."""
     is_try: bool = False
@@ -88,13 +108,15 @@ class Access(NamedTuple):
 
 
 Outside = Literal[
-    "reads-files",
     "writes-files",
     "starts-processes",
     "shares-descriptors",
     "may-time-out",
     "escapes-tracing",
+    "works-outside-jobs",
+    "busy-first-thread",
 ]
+"""All but the last two are the agent's, in the order of its bits."""
 
 
 @dataclass(frozen=True)
@@ -108,7 +130,7 @@ class Run:
     """What came of one schedule, or of one recorded compile."""
 
     accesses: list[Access] = field(default_factory=list, repr=False)
-    failures: tuple[Observation, ...] = ()
+    failures: "tuple[Observation, ...]" = ()
     preemptions: int = 0
     """How many of the schedule's took place."""
     deadlock: Deadlock | None = None
@@ -120,12 +142,10 @@ class Run:
     outcome: int = 0
     """The same for two runs of one pair that leave shared state alike; 0 where that is unknown."""
     outside: frozenset[Outside] = frozenset()
-    """What the compiles did that no sensor watches."""
+    """What the compiles did that may not have been watched."""
     seconds: float = 0.0
     work: int = 0
     """About how many calls it made. A sleep or a child process counts as many."""
-    older_files: frozenset[str] = frozenset()
-    """The last few files that it read, of those that were written before it began."""
     halted_at: Backtrace = ()
     """For a run that was halted at its last preemption: the stack of the preempted thread."""
 

@@ -74,8 +74,8 @@ class Record:
                 seconds=subject.seconds,
                 has_indirect_call=self._calls[number],
                 is_cached=subject.source == "cache"
-                if located.is_cached is None
-                else located.is_cached,
+                if located.cache is None
+                else located.cache == "memory",
                 is_traced=number in located.traced,
                 samples=samples[number],
             )
@@ -97,6 +97,7 @@ class Record:
                 has_unwatched_parts=bool(located.unwatched),
                 failures=frozenset(seen.fault for seen in located.unexplained),
                 holds_gil=located.holds_gil,
+                has_tried_processes=located.has_tried_processes,
             ),
             spent=frozenset(self.spent),
             impossible=self.impossible,

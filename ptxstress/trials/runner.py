@@ -12,6 +12,7 @@ from ptxstress.judgement import weighing
 from ptxstress.judgement.statistics import ALONE_PROCESSES
 from ptxstress.model.diagnostics import Diagnostic, errors
 from ptxstress.model.faults import Runs
+from ptxstress.model.launch import Launch
 from ptxstress.model.module import Module
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.settings import CompileOptions
@@ -90,6 +91,8 @@ class Runner:
 
     folder: str | None = None
     """For a program, where it is started."""
+    launch: Launch | None = None
+    """For a program, how to start it for tracing."""
 
     def __init__(
         self,

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 from ptxstress.files import keeper, known_caches
 from ptxstress.files.view import View
@@ -146,6 +146,9 @@ class Worker:
             write_all(self._requests, frame(message))
         self.last_heard = time.monotonic()
 
+    def note_a_sign_of_life(self) -> None:
+        self._printed, self.last_heard = 0, time.monotonic()
+
     def receive(self) -> list[Any]:
         """The messages that have arrived, without waiting. Sets ``death`` if the worker ended."""
         # WNOWAIT keeps the process id ours, so that killing its group cannot hit a stranger.
@@ -159,8 +162,7 @@ class Worker:
         self._printed += len(printed)
         messages = take_messages(self._buffer)
         if messages:
-            self._printed = 0
-            self.last_heard = time.monotonic()
+            self.note_a_sign_of_life()
         if crashes and self.death is None:
             mapped = processes.peak_address_space(crashes[0].thread)
             self._end(from_status(-crashes[0].signal, self.stderr, mapped), crashes)
@@ -286,7 +288,12 @@ def _keep_exit_statuses() -> None:
             raise PtxstressError("cannot watch a worker process while SIGCHLD is ignored") from None
 
 
-def wait(workers: Iterable[Worker]) -> None:
+class Readable(Protocol):
+    @property
+    def descriptors(self) -> list[int]: ...
+
+
+def wait(workers: Iterable[Readable]) -> None:
     """Sleep until one of the workers has something to read, or for a tick."""
     poll, timeout = select.poll(), TICK
     for worker in workers:

@@ -29,10 +29,10 @@ _FLAGS = {
 _PR_SET_THP_DISABLE = 41
 
 
-class Agent:
-    """From the end of the constructor on, all code of the process runs translated."""
+class Adopter:
+    """Tells the agent of this process what each of its libraries is."""
 
-    def __init__(self, report: int, unwatched: Sequence[str]) -> None:
+    def __init__(self, unwatched: Sequence[str]) -> None:
         """The libraries with the ``unwatched`` file names run unseen, as Python's own code does."""
         self._unwatched = unwatched
         self._library = library = ctypes.CDLL(str(wire.LIBRARY))
@@ -41,24 +41,11 @@ class Agent:
         library.ptxstress_paint.argtypes = [c_uint64, c_uint64, c_uint8, c_uint8]
         library.ptxstress_redirect.argtypes = [c_uint64, c_void_p]
         library.ptxstress_stand_in.restype = c_char_p
-        self._libc = ctypes.CDLL("libc.so.6")
-        self._libc.prctl(_PR_SET_THP_DISABLE, 1, 0, 0, 0)  # a snapshot would copy whole huge pages
-        older, found = _mappings(), images.loaded()
-        if refusal := library.ptxstress_start(report):
-            raise MachineUnfit(f"the system refused the tracer: {_REFUSALS[refusal]}")
         library.ptxstress_report.restype = c_void_p
-        self.report = wire.Report.from_address(library.ptxstress_report())
-        for span, is_writable, is_stack in older:
-            if not is_writable:
-                self._paint(span, PageFlag.CONSTANT)
-            elif not is_stack:  # the stack holds the environment
-                for part in _outside(span, [image.span for image in found]):
-                    self._paint(part, PageFlag.UNSEEN)  # so far, only Python has allocated
-        for path in unwatched:
-            library.ptxstress_leave_unwatched(os.fsencode(path))
-        self._adopt(found)
-        self._move_environment()
-        library.ptxstress_enter()
+        self._libc = ctypes.CDLL("libc.so.6")
+
+    def report(self) -> wire.Report:
+        return wire.Report.from_address(self._library.ptxstress_report())
 
     def _paint(self, span: range, flags: PageFlag, clear: int = 0) -> None:
         self._library.ptxstress_paint(span.start, len(span), flags, clear)
@@ -85,6 +72,35 @@ class Agent:
                 if function := getattr(library, name.decode(), None):
                     self._library.ptxstress_redirect(number, ctypes.cast(function, c_void_p))
 
+    def adopt_libraries(self, compilers: Iterable[str]) -> list[Image]:
+        """Take note of what the compiler's set-up has loaded."""
+        found = images.loaded(compilers)
+        self._adopt(found)
+        self._request(Request.FORGET)
+        return found
+
+
+class Agent(Adopter):
+    """From the end of the constructor on, all code of the process runs translated."""
+
+    def __init__(self, report: int, unwatched: Sequence[str]) -> None:
+        super().__init__(unwatched)
+        self._libc.prctl(_PR_SET_THP_DISABLE, 1, 0, 0, 0)  # a snapshot would copy whole huge pages
+        older, found = _mappings(), images.loaded()
+        if refusal := self._library.ptxstress_start(report):
+            raise MachineUnfit(f"the system refused the tracer: {_REFUSALS[refusal]}")
+        for span, is_writable, is_stack in older:
+            if not is_writable:
+                self._paint(span, PageFlag.CONSTANT)
+            elif not is_stack:  # the stack holds the environment
+                for part in _outside(span, [image.span for image in found]):
+                    self._paint(part, PageFlag.UNSEEN)  # so far, only Python has allocated
+        for path in unwatched:
+            self._library.ptxstress_leave_unwatched(os.fsencode(path))
+        self._adopt(found)
+        self._move_environment()
+        self._library.ptxstress_enter()
+
     def _move_environment(self) -> None:
         """Python may have moved the environment's table to its own heap, which is not watched."""
         environ = c_void_p.in_dll(ctypes.CDLL(None), "environ")
@@ -93,13 +109,6 @@ class Agent:
         self._environment = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
         self._environment.write(ctypes.string_at(environ, size))
         environ.value = ctypes.addressof(ctypes.c_char.from_buffer(self._environment))
-
-    def adopt_libraries(self, compilers: Iterable[str]) -> list[Image]:
-        """Take note of what the compiler's set-up has loaded."""
-        found = images.loaded(compilers)
-        self._adopt(found)
-        self._request(Request.FORGET)
-        return found
 
     def serve(self, is_alone: bool) -> None:
         """Say whether the calling thread is the only one with work, so that its reads may block."""
@@ -121,21 +130,17 @@ class Agent:
 
     def run(self, phase: Phase, gates: Sequence[int]) -> None:
         """Let the threads at these gates run, and return when all are back."""
-        lists = (phase.steps, phase.published, phase.private, [(word,) for word in phase.written])
-        arrays = [_array(rows) for rows in lists]
-        steps, published, private, written = (
-            (ctypes.addressof(array), len(rows)) for array, rows in zip(arrays, lists, strict=True)
-        )
-        how = phase.is_recorded, len(gates) == 1, round(1000 * phase.seconds), phase.halts
-        plan = wire.Plan(*steps, bool(phase.rounds), *published, *private, *written, *how)
+        arrays = []
+
+        def place(rows: Sequence[Sequence[int]]) -> int:
+            words = [word for row in rows for word in row]
+            arrays.append((c_uint64 * len(words))(*words))
+            return ctypes.addressof(arrays[-1])
+
+        plan = wire.Plan(*phase.plan(place, len(gates) == 1))
         opened = (c_int * len(gates))(*gates)
         addresses = ctypes.addressof(plan), ctypes.addressof(opened)
         self._request(Request.RUN_PHASE, *addresses, len(gates))
-
-
-def _array(rows: Sequence[Sequence[int]]) -> ctypes.Array[c_uint64]:
-    words = [word for row in rows for word in row]
-    return (c_uint64 * len(words))(*words)
 
 
 def _mappings() -> list[tuple[range, bool, bool]]:

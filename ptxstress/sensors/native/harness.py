@@ -14,10 +14,13 @@ from typing import TYPE_CHECKING, NoReturn
 
 from ptxstress.compilers.base import Conditions, Rejected
 from ptxstress.compilers.registry import abilities, back_end, load
+from ptxstress.files.keeper import Keeper
+from ptxstress.files.view import View
 from ptxstress.model.module import Module
 from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Compile
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Toolchain
+from ptxstress.sensors.files.watcher import Watcher
 from ptxstress.sensors.native import wire
 from ptxstress.sensors.native.protocol import Ended, Leave, Load, Message, Output, Phase, Snapshot
 from ptxstress.sensors.python.journal import Journal, Known
@@ -44,6 +47,9 @@ class Serve:
     """The descriptor of the file that the agent shares with the parent."""
     unwatched: Sequence[str] = ()
     """The file names of the libraries whose accesses are left out."""
+
+    def keeper(self, view: View) -> Keeper:
+        return Watcher(view, self.report)
 
     def perform(self, channel: Channel) -> None:
         from ptxstress.sensors.native.agent import Agent  # tied to Linux, unlike the parent's side
@@ -124,13 +130,14 @@ class _Harness:
         if self._python and phase.is_judged and not phase.is_recorded:
             self._python.stop()
         self._agent.run(phase, gates)
-        if self._python and len(gates) == 1 and (phase.is_recorded or not phase.is_judged):
+        is_alone, report = len(gates) == 1 and not phase.is_paired, self._agent.report()
+        if self._python and is_alone and (phase.is_recorded or not phase.is_judged):
             self._python.share_survivors()
-        if phase.is_thorough and self._agent.report.reached_count:
+        if phase.is_thorough and report.reached_count:
             leave(0)
         if phase.is_judged:
             self._channel.send(tuple(dict.fromkeys(self._outputs)))
-        if self._agent.report.outcome in phase.known_outcomes:
+        if report.outcome in phase.known_outcomes:
             leave(0)
 
     def _work_at(self, gate: int) -> None:

@@ -1,13 +1,15 @@
 """Between the addresses of one worker, and places that are the same in all of them."""
 
+import re
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from ptxstress.model.schedule import PYTHON, Place
-from ptxstress.sensors.accesses import Site
+from ptxstress.sensors.accesses import FileOperation, Site
 from ptxstress.sensors.errors import Untraceable
 from ptxstress.sensors.native import wire
 from ptxstress.sensors.native.images import Image, Role
@@ -16,13 +18,16 @@ from ptxstress.sensors.python.wire import IN_PYTHON, INDEX_BITS
 
 _ADDRESSES, _GLOBALS_AT, _LIBRARY_BITS = 1 << 47, 1 << 48, 32
 """From the first up, what the agent reports is no address, but a location of Python's."""
+_STACKS_AT = 0x7FFF_0000_0000
+"""The first thread's stack lies above, and in a program at the same place in every lane."""
+_SUFFIX = re.compile(r"\.[A-Za-z]{1,6}$")
 
 
 class State(NamedTuple):
     """A global, all the objects on the heap that are reached through one, or a name of Python's."""
 
     place: Place | None
-    """None for objects to which no global was seen to lead."""
+    """None for objects to which no global was seen to lead, and for the first thread's stack."""
     is_heap: bool = False
     is_runtimes: bool = False
     """It belongs to the library of C, C++ or Python."""
@@ -48,6 +53,7 @@ class Libraries:
         self._names: dict[str, str] = {}
         self._numbers: dict[str, int] = {}
         self._sites: dict[tuple[Place, Place | None], Site] = {}
+        self._file_sites: dict[Hashable, Site] = {}
 
     def name_of(self, image: Image) -> str:
         """Its file's name, with a number if another file has the same."""
@@ -78,6 +84,14 @@ class Libraries:
             self._sites[key] = Site(*key, is_runtime)
         return self._sites[key]
 
+    def file_site(self, site: Site, point: int, operation: FileOperation, location: int) -> Site:
+        """One helper may serve files of several sorts, so their suffixes are told apart too."""
+        name = self.python.names.get(location)
+        suffix = name and _SUFFIX.search(name.symbol)
+        if (key := (site, point, operation, suffix and suffix[0])) not in self._file_sites:
+            self._file_sites[key] = replace(site, operation=operation)
+        return self._file_sites[key]
+
     def code(self, instruction: Place) -> Code:
         """That of an instruction of Python's."""
         return self.python.codes[instruction.offset % IN_PYTHON >> INDEX_BITS]
@@ -85,7 +99,7 @@ class Libraries:
 
 def is_lasting(location: int) -> bool:
     """Whether it is the same in every process: a global, or memory from the compiler's set-up."""
-    return location >= _GLOBALS_AT or location - wire.SLOTS_AT in range(wire.SLOT_BYTES)
+    return location >= _STACKS_AT or location - wire.SLOTS_AT in range(wire.SLOT_BYTES)
 
 
 class Layout:
@@ -130,6 +144,11 @@ class Layout:
             )
         return image.base + place.offset
 
+    def words(self, locations: Iterable[int]) -> list[int]:
+        """The addresses of those that this worker has, each rounded down to its word."""
+        places, here = map(self.libraries.place, locations), self.images | self.libraries.placed
+        return sorted({self.address(p) & -8 for p in places if not p.library or p.library in here})
+
     def _site(self, pc: int, caller: int) -> Site:
         return self.libraries.site(self.place(pc), self.place(caller) if caller else None)
 
@@ -146,6 +165,8 @@ class Layout:
         if (place := self.place(address)).library:
             self.libraries.sizes[place] = max(size, self.libraries.sizes.get(place, 1))
             return self.libraries.location(place), State(place, False, self._is_runtimes(place))
+        if address >= _STACKS_AT:
+            return address, State(None)
         holder = self.place(root)
         return address, State(holder if holder.library else None, True, self._is_runtimes(holder))
 

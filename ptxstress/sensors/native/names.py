@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from pathlib import PurePath
 
-from ptxstress.model.backtraces import Backtrace, Frame
+from ptxstress.model.backtraces import Backtrace, Frame, is_users_line
 from ptxstress.model.schedule import PYTHON, Place
 from ptxstress.native import stacks
 from ptxstress.native.mappings import Mapped
@@ -52,7 +52,7 @@ class Names:
 
     def state(self, state: State) -> str:
         if not state.place:
-            return "an object on the heap"
+            return "an object on the heap" if state.is_heap else "the first thread's stack"
         name = self.variable(state.place)
         return f"an object reached from {name}" if state.is_heap else name
 
@@ -70,6 +70,8 @@ class Names:
 
     def value(self, access: Access) -> int | None:
         """What it read or wrote, if that is a number whose digits tell a reader something."""
+        if access.site.operation:
+            return None
         if access.point:
             return as_number(access.after)
         return access.after if access.after < SMALLEST_ADDRESS else None
@@ -77,7 +79,7 @@ class Names:
     def line(self, site: Site) -> str | None:
         """An access in a library with no debug information is placed at the call before it."""
         frames = [self.frame(site), *([self.frame(Site(site.caller, None))] if site.caller else [])]
-        lines = (f.location for f in frames if f.location and not f.is_from_a_foreign_header)
+        lines = (f.location for f in frames if is_users_line(f.location))
         return next(lines, frames[0].location)
 
 

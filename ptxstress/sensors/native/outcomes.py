@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
@@ -13,9 +13,10 @@ from ptxstress.sensors.accesses import Access, Deadlock, Run
 from ptxstress.sensors.errors import MachineUnfit, TooBusy, TracerBug, Untraceable
 from ptxstress.sensors.native import names
 from ptxstress.sensors.native.heap_effects import HeapEffects
-from ptxstress.sensors.native.layout import Layout, State
+from ptxstress.sensors.native.layout import State
+from ptxstress.sensors.native.link import Link
 from ptxstress.sensors.native.protocol import Ended, Phase
-from ptxstress.sensors.native.report import Report, Stopped
+from ptxstress.sensors.native.report import Stopped
 from ptxstress.sensors.native.wire import Ending
 from ptxstress.trials import classifier
 from ptxstress.trials.classifier import Observation
@@ -39,85 +40,104 @@ class Killed(MachineUnfit):
 
 
 class Outcomes:
-    def __init__(
-        self, runner: Runner, report: Report, layout: Layout, heap_effects: HeapEffects
-    ) -> None:
-        self._runner, self._report, self._layout = runner, report, layout
-        self._heap_effects = heap_effects
+    def __init__(self, runner: Runner, link: Link, heap_effects: HeapEffects) -> None:
+        self._runner, self._report, self._layout = runner, link.report, link.layout
+        self._worker, self._heap_effects = link.worker, heap_effects
         self._printed = ""
 
-    def begin(self, printed: str) -> None:
-        """Note what the worker had ``printed`` before this message."""
-        self._printed = printed
+    def begin(self) -> None:
+        """What the worker has printed so far is not the next run's."""
+        self._printed = self._worker.stderr
 
-    def refusal(self, status: int, printed: str) -> Untraceable:
+    @property
+    def _stderr(self) -> str:
+        return self._worker.stderr.removeprefix(self._printed)
+
+    def refusal(self, status: int) -> Untraceable:
         """For a process that died while it was being prepared."""
-        death = self._death(status, printed, [], unwinds=False)
+        death = self._death(status, [], unwinds=False)
         self._refuse_if_killed(classifier.of_death(death, (0,)))
-        return Untraceable(f"while it was set up under the tracer, it {death.explanation}")
+        return Untraceable(f"under the tracer and with no preemption, it {death.explanation}")
 
-    def run(
-        self, phases: Sequence[Phase], answers: list[Any], printed: str, unwinds: bool = False
-    ) -> Run:
-        """The first of the phases was recorded. Each that ended has its outputs in ``answers``."""
+    def refusal_of_a_program(self) -> Untraceable:
+        """For a command that has ended before its traced process asked for orders."""
+        head = self._report.head
+        if head.ending != Ending.RUNNING:
+            return self.refusal(1)
+        if head.orders.report_file:
+            return Untraceable("under the tracer it ended before it had started a thread")
+        return Untraceable("it is linked statically, or its environment is cleared on the way")
+
+    def measured(self, has_accesses: bool = True) -> Run:
+        """The latest recorded phase, with no failures yet."""
         head = self._report.head
         if head.ending == Ending.HALTED:
             stacks = names.backtraces(self._layout, self._report.threads()[:1], crashed=False)
             return Run(halted_at=stacks[0] if stacks else ())
-        finished = [answer for answer in answers if type(answer) is tuple]
-        stderr = printed.removeprefix(self._printed)
-        seen = [
-            self._runner.observe(module, ptx, refusal).with_details(traceback, stderr)
-            for module, ptx, refusal, traceback in itertools.chain(*finished)
-        ]
-        # Nothing is predicted from a schedule that preempts at every hit, and its log is long.
-        is_needless = (
-            phases[0].rounds
-            and head.ending == Ending.RUNNING
-            and not any(each.failed for each in seen)
-        )
-        accesses = [] if is_needless else self._report.accesses(self._layout)
-        run = Run(
-            accesses,
+        return Run(
+            self._report.accesses(self._layout) if has_accesses else [],
             preemptions=head.steps_taken,
             stalled=head.ending == Ending.STALL,
             held_gil=bool(head.waited_for_python),
             outcome=head.outcome,
             outside=self._report.outside(),
             work=head.work,
-            older_files=self._report.older_files(),
         )
+
+    def of_phases(self, phases: Sequence[Phase], answers: list[Any], unwinds: bool) -> Run:
+        """The first of the phases was recorded. Each that ended has its outputs in ``answers``."""
+        head = self._report.head
+        if head.ending == Ending.HALTED:
+            return self.measured()
+        finished = [answer for answer in answers if type(answer) is tuple]
+        seen = [
+            self._runner.observe(module, ptx, refusal).with_details(traceback, self._stderr)
+            for module, ptx, refusal, traceback in itertools.chain(*finished)
+        ]
+        # Nothing is predicted from a schedule that preempts at every hit, and its log is long.
+        is_fine = head.ending == Ending.RUNNING and not any(each.failed for each in seen)
+        run = self.with_failures(self.measured(not (phases[0].rounds and is_fine)), seen)
         is_known = bool(finished) and head.outcome in phases[0].known_outcomes
-        if len(finished) < len(phases) and not (run.stalled or is_known):
-            assert isinstance(answers[-1], Ended)
-            threads, compiles = self._report.threads(), phases[len(finished)].compiles
-            jobs = dict.fromkeys(each.job for each in threads if each.job) or range(1, 3)
-            in_flight = tuple(compiles[job - 1].module for job in jobs if job <= len(compiles))
-            death = self._death(answers[-1].status, printed, accesses, unwinds)
-            seen.append(classifier.of_death(death, in_flight))
-            self._refuse_if_killed(seen[-1])
-            if head.ending == Ending.DEADLOCK:
-                locks = (self._state(each.awaited, accesses) for each in threads if each.awaited)
-                run = replace(run, deadlock=Deadlock(tuple(dict.fromkeys(locks))))
+        if len(finished) == len(phases) or run.stalled or is_known:
+            return run
+        assert isinstance(answers[-1], Ended)
+        compiles = phases[len(finished)].compiles
+        jobs = dict.fromkeys(each.job for each in self._report.threads() if each.job) or range(1, 3)
+        in_flight = tuple(compiles[job - 1].module for job in jobs if job <= len(compiles))
+        return self.died(run, answers[-1].status, in_flight, unwinds)
+
+    def with_failures(self, run: Run, seen: Iterable[Observation]) -> Run:
         failed, explain = (each for each in seen if each.failed), self._heap_effects.explain
         return replace(
             run, failures=tuple(f for f in failed if not explain(f, run.preemptions > 0))
         )
 
+    def died(self, run: Run, status: int, in_flight: tuple[int, ...], unwinds: bool) -> Run:
+        seen = classifier.of_death(self._death(status, run.accesses, unwinds), in_flight)
+        self._refuse_if_killed(seen)
+        if self._report.head.ending == Ending.DEADLOCK:
+            awaited = (each.awaited for each in self._report.threads() if each.awaited)
+            locks = dict.fromkeys(self._state(lock, run.accesses) for lock in awaited)
+            run = replace(run, deadlock=Deadlock(tuple(locks)))
+        return replace(run, failures=(*run.failures, seen))
+
     def _refuse_if_killed(self, seen: Observation) -> None:
         if seen.kind in MACHINE_KINDS:
             raise Killed("a traced process", seen)
 
-    def _death(self, status: int, printed: str, accesses: list[Access], unwinds: bool) -> Death:
-        head, threads = self._report.head, self._report.threads()
-        stderr = printed.removeprefix(self._printed)
+    def _death(self, status: int, accesses: list[Access], unwinds: bool) -> Death:
+        head, threads, stderr = self._report.head, self._report.threads(), self._stderr
+        last_line = stderr.strip().rpartition("\n")[2]
+        if head.ending == Ending.UNFIT_PYTHON:
+            log.info("the Python sensor did not start: %s", stderr)
+            raise Untraceable(last_line.removeprefix("RuntimeError: "))
         if head.ending == Ending.TOO_BUSY:
             library = self._layout.place(head.busiest).library
             path = self._layout.libraries.paths.get(library)
             raise TooBusy(path and PurePath(path).name)
         if head.ending == Ending.SENSOR_FAILED:
             log.info("the Python sensor failed: %s", stderr)
-            raise TracerBug(f"a bug in ptxstress: {stderr.strip().rpartition(chr(10))[2]}")
+            raise TracerBug(f"a bug in ptxstress: {last_line}")
         if head.ending in _REFUSALS:
             refusal, reason = _REFUSALS[head.ending]
             raise refusal(reason)
@@ -144,4 +164,5 @@ class Outcomes:
         name = names.Names(self._layout.libraries).state
         held = join([name(self._state(lock, accesses)) for lock in thread.held]) or "no lock"
         awaited = f" for {name(self._state(thread.awaited, accesses))}" if thread.awaited else ""
-        return f"thread {'AB'[thread.job - 1]} holds {held} and waits{awaited}"
+        who = f"thread {'AB'[thread.job - 1]}" if thread.job else "a thread"
+        return f"{who} holds {held} and waits{awaited}"

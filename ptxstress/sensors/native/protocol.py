@@ -1,6 +1,6 @@
 """What the parent asks of a traced worker, and what that answers. Addresses are the worker's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -31,6 +31,16 @@ class Phase:
     """If it shows more memory to publish, its snapshot ends there, since it will be run again."""
     known_outcomes: frozenset[int] = frozenset()
     """If it leaves memory in one of these ways, the phases after it would show nothing new."""
+    is_paired: bool = False
+    """The other compile is in another process."""
+
+    def plan(self, place: Callable[[Sequence[Sequence[int]]], int], is_alone: bool) -> list[int]:
+        """The fields of the agent's Plan. ``place`` stores rows of words, and says where."""
+        lists = (self.steps, self.published, self.private, [(word,) for word in self.written])
+        steps, *others = ((place(rows), len(rows)) for rows in lists)
+        how = self.is_recorded, is_alone and not self.is_paired, round(1000 * self.seconds)
+        fields = (field for each in others for field in each)
+        return [*steps, bool(self.rounds), *fields, *how, self.halts, self.is_paired]
 
 
 class Output(NamedTuple):

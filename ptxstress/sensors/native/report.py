@@ -9,16 +9,19 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, get_args
 
+from ptxstress.files import calls
 from ptxstress.model.schedule import Published
-from ptxstress.sensors.accesses import Access, Kind, Outside
+from ptxstress.sensors.accesses import Access, FileOperation, Kind, Outside
 from ptxstress.sensors.errors import MachineUnfit
+from ptxstress.sensors.files.operations import WITH_DESCRIPTORS
 from ptxstress.sensors.native import wire
-from ptxstress.sensors.native.images import Image
+from ptxstress.sensors.native.images import Image, Role
 from ptxstress.sensors.native.layout import Layout
 from ptxstress.sensors.python import journal
 
 _KINDS = {int(kind): kind for kind in Kind}
 _OUTSIDE: tuple[Outside, ...] = get_args(Outside)
+_OPERATIONS: tuple[FileOperation, ...] = get_args(FileOperation)
 _FLAGS: list[tuple[bool, bool, bool]] = [
     (bool(n & wire.ONLY_COUNTS), bool(n & wire.IS_TRY), bool(n & wire.IS_AFTER_WAIT))
     for n in range(256)
@@ -41,38 +44,45 @@ class Stopped(NamedTuple):
 
 
 class Report:
-    def __init__(self, known: journal.Known) -> None:
+    def __init__(self, known: journal.Known, has_keeper: bool) -> None:
         # Pythons that are built for an old C library, as conda-forge's are, lack os.memfd_create.
         libc = ctypes.CDLL(None, use_errno=True)
         self.descriptor: int = libc.syscall(_SYS_MEMFD_CREATE, b"ptxstress-report", _MFD_CLOEXEC)
         if self.descriptor < 0:
             raise MachineUnfit(f"the system refused the tracer: {os.strerror(ctypes.get_errno())}")
-        os.ftruncate(self.descriptor, wire.JOURNAL_AT + journal.BYTES)
+        os.ftruncate(self.descriptor, wire.FILE_NAMES_AT + wire.JOURNAL_BYTES)
         self._memory = mmap.mmap(self.descriptor, wire.JOURNAL_AT)
         self.journal = journal.Journal(self.descriptor, wire.JOURNAL_AT, known)
         self.head = wire.Report.from_buffer(self._memory)
+        self._paths = journal.Journal(self.descriptor, wire.FILE_NAMES_AT, known)
+        self.head.has_keeper = has_keeper
+        for number in calls.WITH_PATHS:
+            self.head.file_calls[number] = wire.TAKES_A_PATH
+        for number in WITH_DESCRIPTORS:
+            self.head.file_calls[number] = wire.TAKES_A_DESCRIPTOR
         self._resolved: dict[bytes, str] = {}
 
     def close(self) -> None:
         os.close(self.descriptor)
+
+    def catch_up(self) -> None:
+        self.journal.catch_up()
+        self._paths.catch_up()
 
     def libraries(self) -> Iterator[Image]:
         """The files that the loader has mapped, its own cache among them."""
         for library in self.head.libraries[: self.head.library_count]:
             if (path := library.path) not in self._resolved:
                 self._resolved[path] = str(Path(os.fsdecode(path)).resolve())
-            span = range(library.base, library.base + library.size)
-            yield Image(self._resolved[path], library.base, span)
+            span = range(library.start, library.start + library.size)
+            role: Role = "runtime" if library.flags & wire.PageFlag.RUNTIME else "compiler"
+            yield Image(self._resolved[path], library.base, span, role)
 
     def reached(self) -> list[Published]:
         return [Published(*entry) for entry in self.head.reached[: self.head.reached_count]]
 
     def outside(self) -> frozenset[Outside]:
         return frozenset(what for n, what in enumerate(_OUTSIDE) if self.head.outside >> n & 1)
-
-    def older_files(self) -> frozenset[str]:
-        paths = self.head.older_files[: self.head.older_file_count]
-        return frozenset(os.fsdecode(path.value) for path in paths)
 
     def threads(self) -> list[Stopped]:
         """The one that ran last comes first."""
@@ -100,6 +110,8 @@ class Report:
             thread, _, job, number, flags, size, boundaries, into,
         ) in wire.EVENT.iter_unpack(events):  # fmt: skip
             kind, party, site = _KINDS[number], job or 3 + thread, sites(pc, caller)
+            if flags & wire.IS_FILE:
+                site = layout.libraries.file_site(site, point, _OPERATIONS[into], address)
             own_address = address - into if flags & wire.IS_OWN else 0
             for offset, length, shift, mask in _parts(number, address % 8, size, boundaries):
                 location, state = cells(address + offset, root, length)

@@ -1,31 +1,40 @@
 """The parent's handle on the traced workers of one search."""
 
+import copy
 import math
 import platform
 import sys
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import partial
+from operator import methodcaller
 from typing import Any, Self, TypeVar
 
+from ptxstress.compilers.registry import abilities
+from ptxstress.files import calls
+from ptxstress.files.view import View
 from ptxstress.model.errors import PtxstressError
 from ptxstress.model.faults import MACHINE_KINDS
 from ptxstress.model.schedule import PYTHON, Compile, Place, Schedule, Variable
-from ptxstress.sensors.accesses import Outside, Run
+from ptxstress.sensors.accesses import Run
 from ptxstress.sensors.errors import MachineUnfit, OutOfTime, Untraceable
 from ptxstress.sensors.native import wire
+from ptxstress.sensors.native.function_lane import Common, FunctionLane
 from ptxstress.sensors.native.heap_effects import HeapEffects
 from ptxstress.sensors.native.lane import Conditions, Lane, Talk
 from ptxstress.sensors.native.layout import Libraries, State
+from ptxstress.sensors.native.link import Link
 from ptxstress.sensors.native.names import Names
 from ptxstress.sensors.native.outcomes import Killed
+from ptxstress.sensors.native.paired_lane import PairedLane
+from ptxstress.sensors.native.program_lane import ProgramLane
 from ptxstress.sensors.python.journal import Known
 from ptxstress.trials import classifier
 from ptxstress.trials.execute import LOAD_PATIENCE
 from ptxstress.trials.runner import Runner
+from ptxstress.trials.views import view_for
 from ptxstress.worker import client, machine
 from ptxstress.worker.protocol import Finished
 
@@ -40,6 +49,8 @@ PLAIN = Conditions()
 class _Started:
     lane: Lane
     talk: Talk[Any]
+    link: Link | None = None
+    """That of the message which is under way."""
     answers: list[Any] = field(default_factory=list)
     result: list[Any] = field(default_factory=list)
     """Empty until it has ended."""
@@ -51,7 +62,7 @@ class Session:
     def __init__(
         self,
         runner: Runner,
-        modules: Collection[int],
+        modules: Sequence[int],
         seconds: float = math.inf,
         unwatched: Sequence[str] = (),
         python: Known | None = None,
@@ -59,37 +70,48 @@ class Session:
         """The accesses of the libraries with the ``unwatched`` file names are left out. ``python``
         is what an earlier session has learnt of Python's code."""
         _require_support()
-        self.runner, self.libraries, self.unwatched = (
-            runner,
-            Libraries(python or Known()),
-            unwatched,
-        )
+        self.runner, self.unwatched = runner, unwatched
+        self.libraries = Libraries(python or Known())
         self.names = Names(self.libraries)
         self.deadline = time.monotonic() + seconds
         """The time of the monotonic clock after which it raises OutOfTime."""
-        self._modules = list(modules)
+        self.modules = list(modules)
+        """For a program, ``start`` puts its jobs here."""
+        self.is_program, self.is_paired = bool(runner.launch), False
+        self.watches_files = abilities(runner.toolchain).is_users_code and not calls.obstacle()
         sent = {module: runner.subjects[module].module for module in modules}
-        heap_effects = HeapEffects(runner)
+        self._common = Common(runner, sent, self.libraries, HeapEffects(runner), unwatched)
+        self._open(ProgramLane if self.is_program else FunctionLane)
+
+    def _open(self, new_lane: Callable[[Common, View | None], Lane]) -> None:
         with ExitStack() as cleanup:
             self.lanes: list[Lane] = []
             for _ in range(min(machine.cores(), _MOST_LANES)):
-                self.lanes.append(Lane(runner, sent, self.libraries, heap_effects, unwatched))
+                view = cleanup.enter_context(view_for(self.runner.toolchain, self.runner.options))
+                self.lanes.append(new_lane(self._common, view))
                 cleanup.callback(self.lanes[-1].close)
             self._cleanup = cleanup.pop_all()
 
-    def choose_how_to_start(self, module: int) -> None:
-        """Find out whether the toolchain still compiles in a snapshot, or must be loaded afresh."""
-        if not self.runner.toolchain.survives_fork:
-            [run] = self.perform([lambda lane: lane.record((), Compile(module))])
-            for lane in self.lanes:
-                lane.loads_afresh = bool(run.failures)
+    def paired(self) -> "Session":
+        """A session like this one, in which a schedule's two compiles are in two processes."""
+        other = copy.copy(self)
+        other.is_paired = True
+        other._open(PairedLane)
+        return other
 
-    def salt_inputs(self, outside: Collection[Outside]) -> bool:
-        """Vary the inputs from now on if a cache on disk could answer. Returns whether it will."""
-        can_vary = any(self.runner.subjects[module].module.salted for module in self._modules)
-        for lane in self.lanes:
-            lane.is_salted = can_vary and bool(outside)
-        return self.lanes[0].is_salted
+    def start(self) -> None:
+        """Find a program's jobs, or whether a toolchain must be loaded afresh for each run."""
+        if self.is_program:
+            queues = list(self.perform([methodcaller("find_jobs")] * len(self.lanes)))
+            if len({queue.jobs for queue in queues}) > 1:
+                raise Untraceable("its threads do not get the same jobs in each run")
+            self.modules = list(range(queues[0].jobs))
+        elif not self.runner.toolchain.survives_fork:
+            self._common.loads_afresh = bool(self.record((), Compile(self.modules[0])).failures)
+
+    def record(self, warm_up: tuple[Compile, ...], one: Compile, **how: Any) -> Run:
+        [run] = self.perform([methodcaller("record", warm_up, one, **how)])
+        return run  # type: ignore[no-any-return]
 
     def hurry(self) -> None:
         """One hang has been waited out in full, so the next need not be."""
@@ -111,7 +133,7 @@ class Session:
 
     def force(self, schedules: Iterable[Schedule], conditions: Conditions = PLAIN) -> list[Run]:
         """Run each schedule in a process of its own."""
-        tasks = (partial(Lane.force, schedule=one, conditions=conditions) for one in schedules)
+        tasks = (methodcaller("force", one, conditions) for one in schedules)
         return [run for _, run in self.perform(tasks)]
 
     def perform(self, tasks: Iterable[Task[T]]) -> Iterator[T]:
@@ -127,7 +149,7 @@ class Session:
                 yield started.popleft().result[0]
             busy = [each for each in started if not each.result]
             if busy and not started[0].result:
-                client.wait(each.lane.worker for each in busy)
+                client.wait(each.link for each in busy if each.link)
             if time.monotonic() > self.deadline:
                 raise OutOfTime
             for each in busy:
@@ -137,13 +159,16 @@ class Session:
 
     def _go_on(self, task: _Started, answers: list[Any] | None) -> None:
         try:
-            task.lane.worker.send(next(task.talk) if answers is None else task.talk.send(answers))
+            task.link, message = next(task.talk) if answers is None else task.talk.send(answers)
+            task.link.send(message)
         except StopIteration as end:
             task.result.append(end.value)
 
     def _receive(self, task: _Started) -> None:
-        worker = task.lane.worker
-        for message in worker.receive():
+        link = task.link
+        assert link
+        worker = link.worker
+        for message in link.receive():
             if not isinstance(message, Finished):
                 task.answers.append(message)
             elif message.error:
@@ -151,9 +176,11 @@ class Session:
             else:
                 answers, task.answers = task.answers, []
                 self._go_on(task, answers)
-        worker.stop_if_silent(LOAD_PATIENCE + task.lane.patience)
+        worker.stop_if_silent(LOAD_PATIENCE + link.patience)
         if worker.death:
-            seen = classifier.of_death(worker.death, tuple(self._modules[:1]))
+            seen = classifier.of_death(
+                worker.death, (0,) if self.is_program else tuple(self.modules[:1])
+            )
             if seen.kind in MACHINE_KINDS:
                 raise Killed("the tracing worker", seen)
             raise Untraceable(f"the tracing worker {worker.death.explanation}")

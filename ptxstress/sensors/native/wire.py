@@ -1,7 +1,7 @@
 """The numbers and structures of ``agent/agent.h``, as Python sees them."""
 
 import struct
-from ctypes import Structure, c_char, c_uint64
+from ctypes import Structure, c_char, c_uint8, c_uint64
 from enum import IntEnum, IntFlag
 from pathlib import Path
 
@@ -42,12 +42,38 @@ class Ending(IntEnum):
     UNKNOWN_INSTRUCTION = 7
     NO_RESOURCES = 8
     SENSOR_FAILED = 9
+    UNFIT_PYTHON = 10
 
 
-IS_OWN, ONLY_COUNTS, IS_TRY, IS_FREE, IS_AFTER_WAIT, IS_GUARD = (1 << n for n in range(6))
+class Pause(IntEnum):
+    AT_A_STEP = 1
+    STUCK = 2
+    LOCKED_OUT = 3
+    FOR_ORDERS = 4
+    COPY_ENDED = 5
+
+
+class Command(IntEnum):
+    COPY = 1
+    LEAVE = 2
+    PROBE = 3
+    SETTLE = 4
+    """Let the threads that are named take a job each, and all others come to their gates."""
+    WORK = 5
+    FINISH = 6
+
+
+class Duty(IntEnum):
+    WANTS_A_JOB = 1
+    HOLDS_A_JOB = 5
+
+
+IS_OWN, ONLY_COUNTS, IS_TRY, IS_FREE, IS_AFTER_WAIT, IS_GUARD, IS_FILE = (1 << n for n in range(7))
+TAKES_A_PATH, TAKES_A_DESCRIPTOR = 1, 2
 EVENT = struct.Struct("<7Q2I3H4B2xI")
 """pc, caller, address, before, after, root, point; hit, repeats; thread, team, job; kind, flags,
-size and the boundaries of the word's accesses; the offset within the instruction's access."""
+size and the boundaries of the word's accesses; the offset within the instruction's access, or
+the operation on a file."""
 
 
 def _words(names: str) -> list[tuple[str, type[c_uint64]]]:
@@ -57,12 +83,40 @@ def _words(names: str) -> list[tuple[str, type[c_uint64]]]:
 class Plan(Structure):
     _fields_ = _words(
         "steps step_count is_repeating published published_count private private_count "
-        "written written_count is_recorded is_alone milliseconds halts"
+        "written written_count is_recorded is_alone milliseconds halts is_paired"
+    )
+
+
+class FileCall(Structure):
+    _fields_ = (*_words("spawning_job operation lock count"), ("accesses", c_uint64 * 5 * 16))
+
+
+class Queue(Structure):
+    _fields_ = (*_words("entry exit child_count"), ("has_a_job", c_uint8 * 512))
+
+
+class Orders(Structure):
+    _fields_ = (
+        ("program", c_char * 4096),
+        ("bell_paths", c_char * 64 * 2),
+        ("unwatched", c_char * 256 * 4),
+        ("python_source", c_char * 8192),
+        *_words("to_pass_over command thread_count"),
+        ("threads", c_uint64 * 2),
+        *_words("rounds times"),
+        ("queue", Queue),
+        ("plan", Plan),
+        ("words", c_uint64 * (1 << 18)),
+        *_words("report_file status child_count first_threads_work"),
+        ("work", c_uint64 * 512),
+        *_words("tally_count"),
+        ("duties", c_uint8 * 512),
+        ("tallies", c_uint64 * 3 * 32768),
     )
 
 
 class Library(Structure):
-    _fields_ = (*_words("base size"), ("path", c_char * 1008))
+    _fields_ = (*_words("base start size flags"), ("path", c_char * 1008))
 
 
 class Stack(Structure):
@@ -81,8 +135,12 @@ class Report(Structure):
 
     _fields_ = (
         *_words("ending signal waited_for_python steps_taken outside outcome busiest work"),
-        *_words("event_count reached_count library_count stack_count older_file_count"),
-        ("older_files", c_char * 1024 * 32),
+        *_words("event_count reached_count library_count stack_count pause"),
+        ("bell", c_uint64 * 2),
+        *_words("has_keeper"),
+        ("file_calls", c_uint8 * 512),
+        ("file_call", FileCall),
+        ("orders", Orders),
         ("libraries", Library * 1024),
         ("reached", c_uint64 * 3 * 16384),
         ("stacks", Stack * 16),
@@ -91,3 +149,6 @@ class Report(Structure):
 
 JOURNAL_AT = 64 << 20
 """Where the Python sensor's journal starts in the report's file, past the last event."""
+JOURNAL_BYTES = 256 << 20
+FILE_NAMES_AT = JOURNAL_AT + JOURNAL_BYTES
+"""The keeper has a journal of its own, for the paths."""

@@ -6,11 +6,12 @@ The parent reads it for names. A later snapshot reads it, so that no code is ana
 import marshal
 import mmap
 import struct
+from collections.abc import Container
 from typing import Literal, NamedTuple
 
 from ptxstress.sensors.errors import Untraceable
+from ptxstress.sensors.native.wire import JOURNAL_BYTES
 
-BYTES = 256 << 20
 _SIZE = struct.Struct("<Q")
 
 
@@ -28,7 +29,7 @@ class Name(NamedTuple):
     file: str = ""
     """That of the module to which it belongs."""
     is_librarys: bool = False
-    memory: Literal["python", "environment"] = "python"
+    memory: Literal["python", "environment", "file"] = "python"
     is_kept_safe: bool = False
     """Only the library's own code can touch it, whoever calls that, as with an ``lru_cache``."""
 
@@ -43,7 +44,7 @@ class Known:
 
 class Journal:
     def __init__(self, descriptor: int, offset: int, known: Known) -> None:
-        self._memory, self.known = mmap.mmap(descriptor, BYTES, offset=offset), known
+        self._memory, self.known = mmap.mmap(descriptor, JOURNAL_BYTES, offset=offset), known
         self._read = _SIZE.size
         self._codes: set[int] = set()
 
@@ -53,11 +54,17 @@ class Journal:
             self._keep(key, (Code if is_code else Name)(*fields))
             self._read += size + _SIZE.size
 
+    def lacks(self, key: int, records: Container[int]) -> bool:
+        """Whether it is not among these ``known`` records, even after catching up."""
+        if key not in records:
+            self.catch_up()
+        return key not in records
+
     def add(self, key: int, record: Code | Name) -> None:
         """Its size is written last, so a process that dies here leaves no half of a record."""
         self.catch_up()
         data = marshal.dumps((key, isinstance(record, Code), tuple(record)))
-        if self._read + len(data) + _SIZE.size > BYTES:
+        if self._read + len(data) + _SIZE.size > JOURNAL_BYTES:
             raise Untraceable("it runs too much Python code to be recorded")
         self._memory[self._read : self._read + len(data) + _SIZE.size] = data + _SIZE.pack(0)
         _SIZE.pack_into(self._memory, self._read - _SIZE.size, len(data))

@@ -87,6 +87,6 @@ class Log:
         self._request(Request.ESCAPE, 0, 0, 0, 0)
 
     def _state(self, name: Name) -> int:
-        if (key := hash(name) % (_BITS >> 2)) not in self._journal.known.names:
+        if self._journal.lacks(key := hash(name) % (_BITS >> 2), self._journal.known.names):
             self._journal.add(key, name)
         return key

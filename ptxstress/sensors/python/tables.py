@@ -39,7 +39,7 @@ class Tables:
         folder_and_file = tuple(code.co_filename.split("/")[-2:])
         parts = code.co_qualname, code.co_firstlineno, code.co_code, code.co_names, code.co_nlocals
         key = hash((folder_and_file, *parts)) % (IN_PYTHON >> INDEX_BITS)
-        if key not in (codes := self._journal.known.codes):
+        if self._journal.lacks(key, codes := self._journal.known.codes):
             self._journal.add(key, _describe(code, key))
         return ctypes.cast(ctypes.c_char_p(codes[key].table), ctypes.c_void_p).value or 0
 

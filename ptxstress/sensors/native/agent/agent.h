@@ -210,6 +210,7 @@ bool is_of_this_phase(u64 address); /* or on a stack */
 enum Standing standing_of(u64 address, u64 size, bool is_write);
 void note_reached(u64 address, u64 size);
 void pass_for_now(u64 address);
+void pass_reads_for_now(u64 address);
 void close_passes(void);
 void begin_memory_phase(const struct Published *list, u64 count);
 bool is_published(u64 address, u64 size);
@@ -217,7 +218,9 @@ void set_published(u64 address, u64 ordinal, bool is_live);
 i64 map_memory(u64 address, u64 size, u64 protection, u64 flags, u64 file, u64 offset);
 void note_protection(u64 address, u64 size, u64 protection);
 void note_opened(const char *path);
+void add_library(const char *path, u64 base, u64 start, u64 size);
 void leave_unwatched(const char *path); /* a library, once it is loaded */
+bool is_left_unwatched(const char *path);
 void claim_stack(u64 address, u16 owner);
 
 /* ---- heap.c ---- */
@@ -242,6 +245,13 @@ enum State { UNUSED, READY, ON_FUTEX, POLLING, ON_FILE, AT_GATE, FOR_EVER };
 #define MOST_HELD 32
 #define IS_A_SET_UP (1ull << 63) /* in `held`: it is the flag of a set-up that runs once */
 #define MOST_POLLED 8
+#define APART (1ll << 20) /* between the priorities of two compiles, with room for their helpers */
+
+/* Where a thread uses a file. */
+struct FilePoint {
+    u64 pc, caller, id;
+    u32 hit, operation;
+};
 
 struct Thread {
     struct Registers registers;
@@ -261,7 +271,12 @@ struct Thread {
     struct {
         u64 address, value, registers;
     } polled[MOST_POLLED];
-    u64 polled_count, impatience, sleeps, file_wait_began;
+    u64 polled_count, impatience, sleeps;
+    u64 file_wait_began, keeps_turn_until, last_asked, bytes_written;
+    struct FilePoint file, resumes_at, waits_at; /* the first is set only during a call */
+    u8 duty; /* these four are for program.c */
+    u16 family; /* which child of the first thread it is, or descends from */
+    u32 tally_count, born_at;
     u32 preempted_hit, born_in, ended_in; /* the last two are phases */
     bool has_run, was_preempted, owes_a_switch, has_stale_value;
     u64 stale_value;
@@ -279,7 +294,7 @@ struct Thread {
 extern struct Thread threads[MOST_THREADS], *current;
 extern u32 thread_count;
 extern bool has_children, is_only_thread; /* no other can run before this phase ends */
-extern bool is_gil_wanted;
+extern bool is_gil_wanted, has_polled;
 static inline u16 number_of(const struct Thread *thread) { return (u16)(thread - threads); }
 
 bool start_threads(void);
@@ -289,6 +304,7 @@ void keep_only_this_thread(void);
 void wait_as(enum State state);
 u64 wake_futex(u64 address, u64 count, u64 bits);
 void retry_files(void);
+void retry_waits(void);
 void preempt(void);
 void reschedule(void);
 void note_polling(u64 address);
@@ -296,7 +312,8 @@ void note_waiting(u64 weight);
 bool note_change(u64 address);
 void let_others_run(void);
 void wake_spinning_python(void);
-void open_gates(const int *gates, u64 count);
+void open_gates(const int *gates, u64 count, bool has_jobs);
+void open_all_gates(void);
 bool reach_gate(int gate);
 void keep_private(const struct Published *list, u64 count);
 #define A_PAUSE 2000
@@ -324,7 +341,8 @@ enum EventFlag {
     IS_TRY = 4,
     IS_FREE = 8,
     IS_AFTER_WAIT = 16,
-    IS_GUARD = 32
+    IS_GUARD = 32,
+    IS_FILE = 64
 };
 
 /* One access to at most one aligned word, or one operation on a lock. */
@@ -336,7 +354,7 @@ struct Event {
     u16 thread, team, job;
     u8 kind, flags, size, boundaries;
     u16 locks; /* a hash of those held */
-    u32 offset; /* from the start of the instruction's access */
+    u32 offset; /* from the start of the instruction's access; for a file, the operation */
 };
 
 enum Moment { BEFORE, WITHIN, AFTER };
@@ -357,6 +375,7 @@ struct Plan {
     u64 written_count;
     u64 is_recorded, is_alone, milliseconds;
     u64 halts; /* the process ends at the last step, and leaves its stacks */
+    u64 is_paired; /* the other compile is in another process, so only files are logged */
 };
 
 bool start_log(void);
@@ -375,7 +394,12 @@ void on_job_end(void);
 void note_wait_for_python(void);
 void note_timed_wait(void);
 void note_outside(u64 what);
-void note_file_read(int file, i64 seconds, i64 fraction); /* with the time of its last change */
+bool are_files_watched(void);
+bool is_file_step_due(void);
+void take_file_step(void);
+void on_file_access(u64 cell, enum Use use, u8 flags);
+bool yields_to_other_process(bool is_for_a_lock);
+bool is_alone(void);
 void stop_logging(void);
 u64 busiest_code(void);
 u64 object_at(u64 address); /* the block or mapping, or 0 */
@@ -394,10 +418,82 @@ void resolve_cell(struct Event *event);
 void note_process_read(const char *name);
 void on_python_death(u64 object);
 u64 python_stack(const struct Thread *thread, u64 *pcs, u64 most);
+u64 python_stack_hash(u64 frames);
+
+/* ---- files.c ---- */
+
+#define MOST_DESCRIPTORS 1024
+
+enum FileCallKind { TAKES_A_PATH = 1, TAKES_A_DESCRIPTOR };
+
+/* What the keeper says of one system call. */
+struct FileCall {
+    u64 spawning_job; /* this one is for the keeper: whose child the next new process is */
+    u64 operation, lock, count;
+    struct FileAccess {
+        u64 location, use, before, after, only_counts;
+    } accesses[16];
+};
+
+bool before_file_call(u64 pc); /* false if preempted */
+i64 marked_call(u64 number, u64 a, u64 b, u64 c, u64 d, u64 e, u64 f);
+i64 try_flock(u64 descriptor, u64 operation);
+void note_unlocked(u64 descriptor);
+void before_spawning(u64 pc);
+void after_spawning(void);
+bool serve_children(void);
+void free_children(u64 served_jobs, bool is_for_good);
+u64 file_cell(u64 location, bool is_its_lock);
+void on_file(const struct FileAccess *access);
+
+/* ---- program.c and preload.c ---- */
+
+#define MOST_TALLIES 32768
+
+enum Command { COPY = 1, LEAVE, PROBE, SETTLE, WORK, FINISH };
+enum Duty { FREE, WANTS_A_JOB, MAY_TAKE, TAKES, HAS_TAKEN, HOLDS_A_JOB, WORKS };
+
+/* Where a program's threads take their jobs. With no `entry`, some threads start with one each. */
+struct Queue {
+    u64 entry, exit, child_count;
+    u8 has_a_job[MOST_THREADS]; /* by family */
+};
+
+struct Orders {
+    /* From the parent. The plan's pointers are offsets into `words`. */
+    char program[4096], bell_paths[2][64], unwatched[4][256], python_source[8192];
+    u64 to_pass_over, command, thread_count, threads[2], rounds, times;
+    struct Queue queue;
+    struct Plan plan;
+    u64 words[1 << 18];
+    /* To the parent. */
+    u64 report_file, status, child_count, first_threads_work, work[MOST_THREADS], tally_count;
+    u8 duties[MOST_THREADS]; /* of the threads that wait at their gates */
+    struct Tally {
+        u64 place, family, count;
+    } tallies[MOST_TALLIES];
+};
+
+extern bool is_program;
+extern u64 first_stack_mark; /* the first thread's stack is its own below this address */
+extern int (*run_python)(const char *source);
+
+bool is_held_at(u64 place);
+bool can_wait_at(u64 pc);
+void wait_at_gate(void);
+bool before_first_thread(void);
+void on_new_thread(struct Thread *thread);
+void on_thread_end(void);
+bool takes_next_order(bool is_idle);
+bool is_taking_turns(void);
+bool is_still_directed(void);
+void account_work(void);
+void before_exit(void);
 
 /* ---- filter.c ---- */
 
 void report_conflicts(struct Event *events, u64 count, const struct Plan *plan);
+void report_everything(const struct Event *events, u64 count);
 
 /* ---- report.c ---- */
 
@@ -411,16 +507,18 @@ enum Ending {
     TOO_BUSY,
     UNKNOWN_INSTRUCTION,
     NO_RESOURCES,
-    SENSOR_FAILED
+    SENSOR_FAILED,
+    UNFIT_PYTHON
 };
 
+enum Pause { AT_A_STEP = 1, STUCK, LOCKED_OUT, FOR_ORDERS, COPY_ENDED };
+
 enum Outside {
-    READS_FILES = 1,
-    WRITES_FILES = 2,
-    STARTS_PROCESSES = 4,
-    SHARES_DESCRIPTORS = 8,
-    MAY_TIME_OUT = 16,
-    ESCAPES_TRACING = 32,
+    WRITES_FILES = 1,
+    STARTS_PROCESSES = 2,
+    SHARES_DESCRIPTORS = 4,
+    MAY_TIME_OUT = 8,
+    ESCAPES_TRACING = 16,
 };
 
 #define MOST_EVENTS 400000
@@ -435,10 +533,14 @@ struct Report {
     u64 ending, signal, waited_for_python, steps_taken, outside; /* `outside` is of enum Outside */
     u64 outcome; /* the same for two schedules that leave the process alike; 0 if not known */
     u64 busiest; /* with TOO_BUSY: an instruction of the library that made the most accesses */
-    u64 work, event_count, reached_count, library_count, stack_count, older_file_count;
-    char older_files[32][1024]; /* a ring of those read that the phase has not written */
+    u64 work, event_count, reached_count, library_count, stack_count;
+    u64 pause, bell[2]; /* why it waits for the parent, and the pipes from and to the parent */
+    u64 has_keeper;
+    u8 file_calls[512]; /* of enum FileCallKind, by number */
+    struct FileCall file_call;
+    struct Orders orders;
     struct Library {
-        u64 base, size;
+        u64 base, start, size, flags;
         char path[1008];
     } libraries[MOST_LIBRARIES];
     struct Published reached[MOST_REACHED];
@@ -454,6 +556,7 @@ struct Report {
 extern struct Report *report;
 bool start_report(int file);
 void report_libraries(void);
+char ask_parent(enum Pause pause);
 void limit_time(u64 milliseconds);
 void check_time(void);
 bool is_ours(u64 signal);
@@ -485,7 +588,12 @@ enum Request {
     PYTHON_ESCAPE,
     PYTHON_ECHO,
     PYTHON_FAILURE,
+    PYTHON_UNFIT,
+    PYTHON_QUEUE,
+    PYTHON_GATE,
 };
+
+enum AtPoint { GOES_ON, IS_PREEMPTED, WAITS_AT_GATE }; /* what PYTHON_POINT returns */
 
 #define IS_THE_COPY (1 << 20) /* what SNAPSHOT returns in the copy */
 
@@ -495,8 +603,13 @@ bool on_kernel_access(u64 pc); /* false if preempted */
 void note_descriptors(void);
 void note_directory(void);
 void note_new_descriptor(i64 file);
+bool is_own_descriptor(u32 file);
+i64 snapshot(void);
 void on_request(u64 pc);
 i64 on_python_request(enum Request request, u64 location, u64 a, u64 b, u64 state);
 void redirect_to_stand_in(u64 number, u64 pc);
+EXPORT int ptxstress_start(int report_file);
+EXPORT const char *ptxstress_stand_in(u64 number);
+void ptxstress_enter(void);
 EXPORT i64 ptxstress_request(u64 request, u64 a, u64 b, u64 c, u64 d);
 i64 spawn(u64 flags, u64 stack, u64 parents_word, u64 childs_word, struct Registers *child);

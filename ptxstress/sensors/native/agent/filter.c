@@ -74,7 +74,8 @@ static bool is_among_the_first(u64 most, u64 kind, const struct Event *event) {
 }
 
 static u64 kind_of(const struct Event *event) {
-    return mix(mix(mix(event->pc, event->caller), event->locks), party_of(event));
+    u64 code = event->flags & IS_FILE ? event->point : mix(event->pc, event->caller);
+    return mix(mix(code, event->locks), party_of(event));
 }
 
 /* A read with another party's write still to come is a place to preempt. One with none is only the
@@ -123,6 +124,12 @@ static u64 outcome_of(const struct Event *events, const struct Event *end) {
         if (now != event->before) hash += mix(event->address, now);
     }
     return hash;
+}
+
+void report_everything(const struct Event *events, u64 count) {
+    if (count > MOST_EVENTS) give_up(TOO_BUSY);
+    for (u64 n = 0; n < count; n++) report->events[n] = events[n], resolve_cell(&report->events[n]);
+    report->event_count = count, report->outcome = 0;
 }
 
 void report_conflicts(struct Event *events, u64 count, const struct Plan *plan) {

@@ -10,7 +10,6 @@
 #define SYS_STATX 332
 #define PATH 0 /* as a size: up to the end of the string */
 #define SIZE_IN(argument) (-1 - (argument))
-#define MOST_DESCRIPTORS 1024
 
 /* The kernel's accesses to a buffer or a path count as the caller's. Arguments count from 0. */
 static const struct Buffer {
@@ -58,6 +57,7 @@ static const struct Buffer {
 };
 
 static u32 opened_in[MOST_DESCRIPTORS]; /* the phase */
+static u16 opened_by[MOST_DESCRIPTORS]; /* the job */
 
 static u64 string_size(u64 address) {
     u64 size = 0;
@@ -103,7 +103,12 @@ bool on_kernel_access(u64 pc) {
 }
 
 void note_new_descriptor(i64 file) {
-    if (file >= 0 && file < MOST_DESCRIPTORS) opened_in[file] = phase;
+    if (file >= 0 && file < MOST_DESCRIPTORS)
+        opened_in[file] = phase, opened_by[file] = current->job;
+}
+
+bool is_own_descriptor(u32 file) {
+    return file < MOST_DESCRIPTORS && opened_in[file] == phase && opened_by[file] == current->job;
 }
 
 /* An open file has one position for all threads. The standard streams take messages, in any order.

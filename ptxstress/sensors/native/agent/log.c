@@ -1,9 +1,6 @@
 /* Logs accesses to shared memory and operations on locks, and preempts where the schedule says. */
 #include "agent.h"
 
-#include <sys/syscall.h>
-#include <time.h>
-
 #define MOST_LOGGED (6u << 20)
 #define CONTENT_BYTES 128
 #define SHORT_WAYS 16
@@ -12,9 +9,9 @@
 static struct Plan plan;
 static struct Event *events;
 static u32 *hit_counters;
-static u64 event_count, settled_count, steps_taken, turn, old_accesses, last_context, began_at;
+static u64 event_count, settled_count, steps_taken, turn, old_accesses, last_context;
 static struct Event *last_repeated;
-static bool is_logging;
+static bool is_logging, is_other_process_waiting;
 static struct Map hits, repeats, roots, finished_once;
 
 /* A store that is about to happen, and that a spinning thread may be waiting for. */
@@ -56,7 +53,10 @@ static void note_pointer(const struct Event *event, u64 value) {
 
 /* ---- Logging ---- */
 
-static u64 caller_of(u64 pc) { return pc & IN_PYTHON ? current->python.caller : caller_pc(); }
+static u64 caller_of(u64 pc) {
+    if (current->file.id) return current->file.caller;
+    return pc & IN_PYTHON ? current->python.caller : caller_pc();
+}
 
 static struct Event *append(u64 pc, u64 address, u8 kind, u8 flags, u32 hit) {
     if (event_count == MOST_LOGGED) give_up(TOO_BUSY);
@@ -71,7 +71,12 @@ static struct Event *append(u64 pc, u64 address, u8 kind, u8 flags, u32 hit) {
                             .job = current->job,
                             .kind = kind,
                             .flags = flags};
-    if (pc & IN_PYTHON) event->point = current->python.point, event->hit = current->python.hit;
+    if (current->file.id) {
+        event->point = current->file.id, event->hit = current->file.hit;
+        event->offset = current->file.operation, event->flags |= IS_FILE;
+    } else if (pc & IN_PYTHON) {
+        event->point = current->python.point, event->hit = current->python.hit;
+    }
     for (u64 n = 0; n < current->held_count; n++)
         if (!(current->held[n] & IS_A_SET_UP))
             event->locks = (u16)mix(event->locks, current->held[n]);
@@ -81,7 +86,7 @@ static struct Event *append(u64 pc, u64 address, u8 kind, u8 flags, u32 hit) {
 
 /* Tells apart what may behave differently: the instruction, its caller and the locks held. */
 static u64 context_of(u64 pc, u64 address) {
-    u64 hash = mix(mix(mix(pc, caller_of(pc)), address),
+    u64 hash = mix(mix(mix(pc ^ current->file.id, caller_of(pc)), address),
                    turn << 32 | current->job << 16 | number_of(current));
     return mix(hash, current->held_hash);
 }
@@ -104,7 +109,7 @@ static void log_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags, u3
         if (use == READ && is_a_repeat(mix(context, value), event_count)) continue;
         if (use != READ && flags & ONLY_COUNTS && is_a_repeat(context, event_count)) continue;
         struct Event *event = append(pc, address, use, flags, hit);
-        event->offset = (u32)(address - start);
+        event->offset += (u32)(address - start);
         event->size = (u8)part, event->before = event->after = value;
         note_pointer(event, value);
     }
@@ -194,7 +199,8 @@ bool pays_a_switch(void) {
 /* Which of the phase's accesses by this instruction it is. An access to the thread's own memory is
  * counted apart, so that the numbers do not depend on what is published. */
 static u32 *hit_counter(u64 pc, u64 own_address) {
-    u64 *number = map_entry(&hits, mix(mix(pc, caller_of(pc)), own_address) | 1);
+    u64 caller = current->file.id ? 0 : caller_of(pc);
+    u64 *number = map_entry(&hits, mix(mix(pc, caller), own_address) | 1);
     if (hits.used >= MOST_LOGGED) give_up(TOO_BUSY);
     if (!*number) hit_counters[ *number = hits.used] = 0;
     return &hit_counters[*number];
@@ -232,14 +238,26 @@ static void remember_reading(u64 pc, u64 address, u64 size, u32 *hits) {
             rereading_key(scratch->site, address), bytes_at(address, size), 0, hits, last_repeated};
 }
 
-static bool is_watched(void) { return is_logging && current != threads; }
+bool are_files_watched(void) { return is_logging && (current != threads || current->job); }
+static bool is_watched(void) { return are_files_watched() && !plan.is_paired; }
+bool is_alone(void) { return plan.is_alone; }
+
+/* Returns whether a thread of a program has come back for a job, and must wait. */
+static bool waits_for_a_job(u64 pc, u64 address) {
+    u64 place = mix(mix(pc, flags_at(pc) & RUNTIME ? caller_pc() : 0), address) % IN_PYTHON;
+    return is_program && is_held_at(place) && (wait_at_gate(), true);
+}
 
 bool on_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags) {
     enum Standing standing = standing_of(address, size, use != READ);
     bool is_resumed = current->was_preempted;
     current->was_preempted = false;
     if (standing < OWN_PUBLISHED || !size) return true;
-    if (is_only_thread && !is_logging) return pass_for_now(address), true;
+    if (use != READ && !is_resumed && waits_for_a_job(pc, address)) return false;
+    if (is_only_thread && (!is_logging || plan.is_paired)) {
+        bool has_a_queue = is_still_directed() && thread_count > 1;
+        return (has_a_queue ? pass_reads_for_now : pass_for_now)(address), true;
+    }
     if (use != WRITE && !is_resumed) note_polling(address);
     if (current->state != READY) return false;
     if (is_watched()) {
@@ -279,6 +297,8 @@ bool before_operation(u64 pc, u64 object, enum Kind kind) {
     current->was_preempted = false;
     if (is_resumed) return true;
     current->wanted_hit = 0;
+    if (can_wait_at(pc)) return wait_at_gate(), false;
+    if (kind == ACQUIRE && standing == SHARED && waits_for_a_job(pc, object)) return false;
     if (standing < OWN_PUBLISHED || !is_watched()) return true;
     u64 own_address = standing == OWN_PUBLISHED ? object : 0;
     if (!own_address) note_reached(object, 1);
@@ -290,14 +310,29 @@ bool before_operation(u64 pc, u64 object, enum Kind kind) {
     return false;
 }
 
-static void update_held(u64 object, enum Kind kind) {
-    if ((kind == ACQUIRE || kind == SHARE || kind == ONCE_BEGIN) && current->held_count < MOST_HELD)
-        current->held[current->held_count++] = object | (kind == ONCE_BEGIN ? IS_A_SET_UP : 0);
-    if (kind != RELEASE) return;
-    u64 n = current->held_count;
-    while (n && (current->held[n - 1] & ~IS_A_SET_UP) != object) n--;
-    if (n) current->held_count--;
-    for (; n && n <= current->held_count; n++) current->held[n - 1] = current->held[n];
+/* Its last place among the thread's locks, counting from 1; 0 if it is not held. */
+static u64 place_among_held(const struct Thread *thread, u64 object) {
+    u64 n = thread->held_count;
+    while (n && (thread->held[n - 1] & ~IS_A_SET_UP) != object) n--;
+    return n;
+}
+
+/* One thread may release what another has taken, as with Python's locks and those of files. */
+static struct Thread *holder_of(u64 object) {
+    if (place_among_held(current, object)) return current;
+    for (struct Thread *thread = threads; thread < threads + thread_count; thread++)
+        if (place_among_held(thread, object)) return thread;
+    return current;
+}
+
+static void update_held(struct Thread *thread, u64 object, enum Kind kind) {
+    if ((kind == ACQUIRE || kind == SHARE || kind == ONCE_BEGIN) && thread->held_count < MOST_HELD)
+        thread->held[thread->held_count++] = object | (kind == ONCE_BEGIN ? IS_A_SET_UP : 0);
+    u64 n = kind == RELEASE ? place_among_held(thread, object) : 0;
+    if (n) thread->held_count--;
+    for (; n && n <= thread->held_count; n++) thread->held[n - 1] = thread->held[n];
+    for (n = thread->held_hash = 0; n < thread->held_count; n++)
+        thread->held_hash = mix(thread->held_hash, thread->held[n]);
 }
 
 void on_operation(u64 pc, u64 object, enum Kind kind, u8 flags) {
@@ -305,7 +340,7 @@ void on_operation(u64 pc, u64 object, enum Kind kind, u8 flags) {
     /* A lock that the compile has made, and hung from a global, guards before another reaches it.
      */
     bool is_reachable = standing >= OWN_PUBLISHED || (standing == OWN && root_of(object));
-    if (is_reachable && is_watched()) {
+    if (is_reachable && (is_watched() || current->file.id)) {
         if (kind == ONCE_PASSED) *map_entry(&finished_once, object) = true;
         u64 context = context_of(kind == ONCE_PASSED ? 0 : pc, object);
         bool is_section = kind == ACQUIRE || kind == SHARE || kind == ONCE_BEGIN || kind == RELEASE;
@@ -314,10 +349,7 @@ void on_operation(u64 pc, u64 object, enum Kind kind, u8 flags) {
             append(pc, object, kind, flags, current->wanted_hit);
         }
     }
-    update_held(object, kind);
-    current->held_hash = 0;
-    for (u64 n = 0; n < current->held_count; n++)
-        current->held_hash = mix(current->held_hash, current->held[n]);
+    update_held(kind == RELEASE ? holder_of(object) : current, object, kind);
     if (kind == TRY_FAILED) note_polling(object), note_waiting(A_PAUSE);
     if (kind == RELEASE) pending.address = object, pending.before = ~bytes_at(object & -8ull, 8);
 }
@@ -337,6 +369,39 @@ bool is_python_step_due(void) {
 void take_python_step(void) {
     take_step(current->python.pc, 0, NONE, 0, 0);
     current->was_preempted = false;
+}
+
+/* ---- Files ---- */
+
+bool is_file_step_due(void) {
+    current->file.hit = ++*hit_counter(current->file.id, 0);
+    return step_at(current->file.id, 0, current->file.hit);
+}
+
+void on_file_access(u64 cell, enum Use use, u8 flags) {
+    log_access(current->file.pc, cell, sizeof(u64), use, flags, 0);
+}
+
+/* The parent lets the other process run, and then says how that one stands. */
+static void pause_for_other_process(enum Pause pause) {
+    report_everything(events, event_count), report->steps_taken = steps_taken, report_libraries();
+    char answer = ask_parent(pause);
+    if (answer == 'd') give_up(DEADLOCK);
+    is_other_process_waiting = answer == 'w', turn++;
+}
+
+void take_file_step(void) {
+    take_step(current->file.pc, 0, NONE, 0, 0);
+    current->was_preempted = false;
+    if (plan.is_paired) pause_for_other_process(AT_A_STEP);
+}
+
+/* No thread can run, so the other process does, as a thread that was set aside would. */
+bool yields_to_other_process(bool is_for_a_lock) {
+    if (!is_logging || !is_other_process_waiting) return false;
+    check_time();
+    pause_for_other_process(is_for_a_lock ? LOCKED_OUT : STUCK);
+    return true;
 }
 
 /* Boyer and Moore's vote, among the libraries that have made the accesses so far. */
@@ -366,16 +431,6 @@ void note_outside(u64 what) {
     if (is_watched()) report->outside |= what;
 }
 
-void note_file_read(int file, i64 seconds, i64 fraction) {
-    if (!is_watched() || !plan.is_alone || seconds * 1000000000ull + fraction >= began_at) return;
-    char link[] = "/proc/self/fd/0000000000", *digits = link + sizeof "/proc/self/fd";
-    for (int rest = file; rest >= 10; rest /= 10) digits++;
-    for (digits[1] = 0; *digits != '/'; file /= 10) *digits-- = (char)('0' + file % 10);
-    char *path = report->older_files[report->older_file_count++ % COUNT(report->older_files)];
-    i64 size = KERNEL(SYS_readlink, link, path, sizeof *report->older_files - 1);
-    path[failed(size) ? 0 : size] = 0;
-}
-
 /* ---- Phases ---- */
 
 void begin_phase(const struct Plan *new_plan) {
@@ -384,8 +439,8 @@ void begin_phase(const struct Plan *new_plan) {
     map_clear(&hits), map_clear(&repeats);
     if (is_logging)
         report->event_count = report->reached_count = report->steps_taken =
-            report->waited_for_python = report->outside = report->older_file_count = 0;
-    scratch->work = 0, began_at = nanoseconds(CLOCK_REALTIME_COARSE); /* the clock of files */
+            report->waited_for_python = report->outside = 0;
+    scratch->work = 0, is_other_process_waiting = plan.is_paired;
     begin_memory_phase(plan.published, plan.published_count);
     keep_private(plan.private, plan.private_count);
 }
@@ -393,7 +448,9 @@ void begin_phase(const struct Plan *new_plan) {
 void end_phase(void) {
     if (is_logging) {
         is_logging = false;
-        report_conflicts(events, event_count, &plan);
+        free_children(0, true);
+        if (plan.is_paired) report_everything(events, event_count);
+        else report_conflicts(events, event_count, &plan);
         report->steps_taken = steps_taken, report->work = scratch->work;
     }
     keep_private(NULL, 0);

@@ -15,6 +15,7 @@
 
 #define SLOTS_AT 0x100000000000ull
 #define LIBRARIES_AT 0x200000000000ull
+#define FIRST_STACK_BYTES (1ull << 30)
 #define LARGEST_PAINTED (16ull << 30)
 
 u8 *page_flags;
@@ -65,6 +66,11 @@ void pass_for_now(u64 address) {
     if (open_count == COUNT(open_passes)) close_passes();
     open_passes[open_count++] = (u32)(address / GRANULE);
     *(u16 *)&passes[2 * (address / GRANULE)] = 0x0101;
+}
+
+void pass_reads_for_now(u64 address) {
+    if (!passes[2 * (address / GRANULE)]) pass_for_now(address);
+    passes[2 * (address / GRANULE) + 1] = false;
 }
 
 static void pass_for_good(u64 address, bool is_write) {
@@ -143,6 +149,10 @@ enum Standing standing_of(u64 address, u64 size, bool is_write) {
         pass_for_now(address);
         return HIDDEN;
     }
+    if (current == threads && first_stack_mark - address < FIRST_STACK_BYTES) {
+        if (address / GRANULE < first_stack_mark / GRANULE) pass_for_now(address);
+        return OWN;
+    }
     if (!is_owned(span) || span->owner != current->team + 1) return SHARED;
     if (!map_value(&live_in_granule, address / GRANULE)) pass_for_now(address);
     return is_published(address, size) && may_have_escaped(address) ? OWN_PUBLISHED : OWN;
@@ -196,6 +206,8 @@ static u64 hash_of_name(const char *path) {
 
 void leave_unwatched(const char *path) { *map_entry(&unwatched, hash_of_name(path) | 1) = true; }
 
+bool is_left_unwatched(const char *path) { return map_value(&unwatched, hash_of_name(path) | 1); }
+
 /* Each library has a place that follows from its file's name. */
 static u64 place_library(u64 size) {
     u64 hash = hash_of_name(last_opened);
@@ -207,15 +219,23 @@ static u64 place_library(u64 size) {
             is_ours &= libraries[n].path[at] == last_opened[at];
         if (!is_ours || n == MOST_LIBRARIES) continue;
         library_count += n == library_count;
-        libraries[n].base = base, libraries[n].size = size;
+        libraries[n].base = libraries[n].start = base, libraries[n].size = size;
         memcpy(libraries[n].path, last_opened, sizeof last_opened);
-        if (map_value(&unwatched, hash | 1)) paint(base, size, PYTHON | UNSEEN, 0);
+        if (is_left_unwatched(last_opened)) paint(base, size, PYTHON | UNSEEN, 0);
         return base;
     }
     return 0;
 }
 
+void add_library(const char *path, u64 base, u64 start, u64 size) {
+    if (library_count == MOST_LIBRARIES) return;
+    note_opened(path);
+    libraries[library_count] = (struct Library){base, start, size};
+    memcpy(libraries[library_count++].path, last_opened, sizeof last_opened);
+}
+
 void report_libraries(void) {
+    for (u64 n = 0; n < library_count; n++) libraries[n].flags = flags_at(libraries[n].start);
     report->library_count = library_count;
     memcpy(report->libraries, libraries, library_count * sizeof *libraries);
 }

@@ -1,5 +1,6 @@
-/* Each of Python's locations has a cell here, which stands for it in the log. A cell holds a
- * fingerprint of the location's value, so the rest of the agent treats it as any word of memory. */
+/* Each of Python's locations, and each file, has a cell here that stands for it in the log. It
+ * holds a fingerprint of the location's value, so the rest of the agent treats it as any word of
+ * memory. */
 #include "agent.h"
 
 #define MOST_CELLS (1u << 24)
@@ -62,6 +63,20 @@ static void log_write(struct Cell *cell, u64 before, u64 after, enum Use use, u8
     if (before != after) wake_spinning_python();
 }
 
+u64 file_cell(u64 location, bool is_its_lock) {
+    struct Cell *cell = cell_at(location + is_its_lock * sizeof(u64));
+    return cell->state = location, (u64)cell;
+}
+
+void on_file(const struct FileAccess *access) {
+    struct Cell *cell = (struct Cell *)file_cell(access->location, false);
+    cell->value = access->before;
+    on_file_access((u64)cell, access->use, access->only_counts ? ONLY_COUNTS : 0);
+    cell->value = access->after;
+    settle();
+    if (access->before != access->after) wake_spinning_python();
+}
+
 /* Native code, or the kernel, reads a part of the process for the call that Python is making. */
 void note_process_read(const char *name) {
     if (current->python.pc)
@@ -72,7 +87,10 @@ i64 on_python_request(enum Request request, u64 location, u64 a, u64 b, u64 stat
     struct Cell *cell = location ? cell_at(location) : NULL;
     if (cell && state) cell->state = state;
     switch (request) {
-    case PYTHON_POINT: return is_python_step_due();
+    case PYTHON_POINT: return can_wait_at(IN_PYTHON) ? WAITS_AT_GATE : is_python_step_due();
+    case PYTHON_QUEUE: return is_held_at(a);
+    case PYTHON_GATE: wait_at_gate(); break;
+    case PYTHON_UNFIT: give_up(UNFIT_PYTHON);
     case PYTHON_STEP: take_python_step(); break;
     case PYTHON_SPIN: let_others_run(); break;
     case PYTHON_READ: on_python_access((u64)cell, READ, 0); break;

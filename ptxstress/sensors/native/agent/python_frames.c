@@ -6,6 +6,7 @@
 #define MOST_FRAMES (1u << 15)
 #define MOST_OPERANDS 16
 #define LAYERS 4 /* of iterators and views in front of a container */
+#define QUEUE_FRAMES 4
 #define SPINS 2000
 #define TAGS 3 /* the low bits of a slot of a frame; with both set, it holds a number */
 
@@ -89,6 +90,12 @@ u64 python_stack(const struct Thread *thread, u64 *pcs, u64 most) {
         if (frame->is_seen) pcs[count++] = frame->code->pc + frame->index;
     }
     return count;
+}
+
+u64 python_stack_hash(u64 most) {
+    u64 pcs[16], hash = 0;
+    for (u64 n = python_stack(current, pcs, MIN(most, COUNT(pcs))); n--;) hash = mix(hash, pcs[n]);
+    return hash;
 }
 
 static Object slot(const struct Frame *frame, u64 number) {
@@ -248,9 +255,26 @@ static void without_the_gil(enum Request request) {
     python.take_gil(state);
 }
 
+/* As the harness does between compiles, it first shares what the last job has left behind. */
+static void wait_for_orders(void) {
+    if (is_alone())
+        python.drop(answer_of(python.call_method(python.sensor, "share_survivors", NULL)));
+    without_the_gil(PYTHON_GATE);
+}
+
+/* In a program, an instruction that may write could be the one that takes the next job. */
+static void pass_the_queue(void) {
+    while (ptxstress_request(PYTHON_QUEUE, 0,
+                             IN_PYTHON | python_stack_hash(QUEUE_FRAMES) % IN_PYTHON, 0, 0))
+        wait_for_orders();
+}
+
 static void on_point(void) {
     if (is_gil_wanted) is_gil_wanted = false, without_the_gil(0);
-    if (ptxstress_request(PYTHON_POINT, 0, 0, 0, 0)) without_the_gil(PYTHON_STEP);
+    enum AtPoint answer;
+    while ((answer = ptxstress_request(PYTHON_POINT, 0, 0, 0, 0)) == WAITS_AT_GATE)
+        wait_for_orders();
+    if (answer == IS_PREEMPTED) without_the_gil(PYTHON_STEP);
     if (current->python.echo) ask(PYTHON_READ, current->python.echo), current->python.echo = 0;
 }
 
@@ -281,8 +305,10 @@ static void on_instruction(struct Frame *frame) {
     for (u64 n = 0; n < entry->count && count < MOST_OPERANDS; n++)
         count += !!(operands[count] = slot(frame, entry->slot + n));
     if (entry->action == LOOP) read_all(operands, count, ITERATOR);
-    else if ((count || !entry->count) && act(frame, entry, operands, count))
+    else if ((count || !entry->count) && act(frame, entry, operands, count)) {
+        if (is_program) pass_the_queue();
         watch(frame, entry, operands, count);
+    }
 }
 
 /* ---- Calls and returns ---- */

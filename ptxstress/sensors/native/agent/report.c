@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #include "agent.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -40,8 +41,20 @@ static void handle_with(void *handler) {
 
 /* For a process that the compiler has forked. */
 void stop_reporting(void) {
-    is_reporting = false, deadline = 0;
+    is_reporting = is_program = false, deadline = 0;
     handle_with(SIG_DFL);
+}
+
+/* The whole process waits for the parent's answer. */
+char ask_parent(enum Pause pause) {
+    char answer = 0;
+    report->pause = pause;
+    KERNEL(SYS_write, report->bell[1], &answer, 1);
+    i64 result;
+    while ((result = KERNEL(SYS_read, report->bell[0], &answer, 1)) == -EINTR) {
+    }
+    if (result != 1) KERNEL(SYS_exit_group, 1);
+    return answer;
 }
 
 /* Processor time is limited by a timer, so a busy machine is no hang. Waiting is limited here. */
@@ -59,7 +72,8 @@ static void save_stack(const struct Thread *thread, const struct Registers *regi
     if (report->stack_count == MOST_STACKS) return;
     struct Stack *stack = &report->stacks[report->stack_count++];
     stack->registers = *registers, stack->job = thread->job, stack->held_count = thread->held_count;
-    stack->awaited = thread->state == ON_FUTEX ? location_of(thread->wanted) : 0;
+    bool is_waiting = thread->state == ON_FUTEX || thread->state == ON_FILE;
+    stack->awaited = is_waiting ? location_of(thread->wanted) : 0;
     if (thread->state == POLLING && thread->polled_count)
         stack->awaited = thread->polled[(thread->polled_count - 1) % MOST_POLLED].address;
     for (u64 n = 0; n < thread->held_count; n++)
@@ -76,14 +90,18 @@ static void save_stack(const struct Thread *thread, const struct Registers *regi
     }
 }
 
+static bool is_at_work(const struct Thread *thread) {
+    return thread->state != UNUSED && (thread->job || (is_program && !is_still_directed()));
+}
+
 _Noreturn void give_up(enum Ending ending) {
     static bool is_ending;
     if (is_reporting && !is_ending) {
         is_ending = true, report->ending = ending, report->stack_count = 0;
         report_libraries();
-        if (current->job || ending == CRASH) save_stack(current, &cpu);
+        if (is_at_work(current) || ending == CRASH) save_stack(current, &cpu);
         for (struct Thread *thread = threads; thread < threads + thread_count; thread++)
-            if (thread != current && thread->state != UNUSED && thread->job && thread->has_run)
+            if (thread != current && is_at_work(thread) && thread->has_run)
                 save_stack(thread, &thread->registers);
         if (ending <= STALL) end_phase();
     }

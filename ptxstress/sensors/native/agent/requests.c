@@ -4,8 +4,10 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #define DIRECTION_FLAG 0x400
+#define POSITIONS_KEPT 64
 
 /* Runs natively, before ptxstress_enter. Returns 0, or which part the system has refused. */
 EXPORT int ptxstress_start(int report_file) {
@@ -29,13 +31,18 @@ EXPORT void ptxstress_paint(u64 start, u64 size, u8 set, u8 clear) {
 EXPORT void ptxstress_redirect(u64 number, u64 pc) { redirect_to_stand_in(number, pc); }
 
 /* A copy of the process with all its threads. The original waits for it, and gets its status. */
-static i64 snapshot(void) {
+i64 snapshot(void) {
+    i64 positions[POSITIONS_KEPT]; /* of open files, which the two processes share */
+    for (int file = 3; file < POSITIONS_KEPT; file++)
+        positions[file] = KERNEL(SYS_lseek, file, 0, SEEK_CUR);
     share_cache();
     i64 child = KERNEL(SYS_fork);
     if (child <= 0) return child ?: IS_THE_COPY;
     int status = 0;
     while (KERNEL(SYS_wait4, child, &status) == -EINTR) {
     }
+    for (int file = 3; file < POSITIONS_KEPT; file++)
+        if (positions[file] >= 0) KERNEL(SYS_lseek, file, positions[file], SEEK_SET);
     return status;
 }
 
@@ -44,7 +51,8 @@ static i64 run_phase(const struct Plan *plan, const int *gates, u64 count) {
     begin_phase(plan);
     limit_time(plan->milliseconds);
     is_serving = false;
-    open_gates(gates, count);
+    open_gates(gates, count, true);
+    wait_as(AT_GATE);
     return 0;
 }
 
@@ -116,6 +124,7 @@ u64 on_call_out(void) {
     struct Thread *before = current;
     if (settle() || pays_a_switch()) reschedule();
     if (current != before) return code_for(cpu.rip);
+    if (can_wait_at(site->pc)) return wait_at_gate(), reschedule(), code_for(cpu.rip);
     bool is_unseen = site->is_runtime && (scratch->caller & FOR_PYTHON || current->quiet);
     switch (site->kind) {
     case AT_ACCESS:

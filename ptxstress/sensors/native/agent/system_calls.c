@@ -19,13 +19,15 @@
 #define SYS_RSEQ 334
 #define SYS_CLONE3 435
 #define SYSCALL_BYTES 2
+#define TURN 1000000000ull /* how long a thread keeps its turn while its child sleeps */
+#define PIPE_BYTES 4096
 #define NEVER (-1ull)
 #define AGAIN (-4096) /* in place of a result: the thread makes the same call once more */
 
 bool is_serving; /* the harness is between phases, so its calls may block the whole process */
 
 static i64 as_it_is(void) {
-    return kernel(cpu.rax, cpu.rdi, cpu.rsi, cpu.rdx, cpu.r10, cpu.r8, cpu.r9);
+    return marked_call(cpu.rax, cpu.rdi, cpu.rsi, cpu.rdx, cpu.r10, cpu.r8, cpu.r9);
 }
 
 static u64 nanoseconds_in(u64 timespec) {
@@ -38,7 +40,11 @@ static u64 nanoseconds_in(u64 timespec) {
 /* Waits for a file or a child process, without keeping the other threads from running. */
 static i64 wait_outside(u64 timeout) {
     u64 now = nanoseconds(CLOCK_MONOTONIC);
-    current->file_wait_began = current->file_wait_began ?: now;
+    if (!current->file_wait_began)
+        current->file_wait_began = current->last_asked = now,
+        current->keeps_turn_until = now + TURN;
+    current->file.id = 0;
+    if (!current->wanted && !serve_children()) return AGAIN;
     if (now - current->file_wait_began >= timeout) return 0;
     wait_as(ON_FILE);
     return AGAIN;
@@ -52,6 +58,31 @@ static i64 when_ready(short events) {
     i64 result = as_it_is();
     if (events == POLLOUT) retry_files();
     return result;
+}
+
+/* A long write to a pipe would block the process, while the child that reads it may be held. */
+static i64 write_in_parts(void) {
+    struct stat status;
+    if (!has_children || is_serving || cpu.rdx <= PIPE_BYTES ||
+        KERNEL(SYS_fstat, cpu.rdi, &status) || !S_ISFIFO(status.st_mode) ||
+        KERNEL(SYS_fcntl, cpu.rdi, F_GETFL) & O_NONBLOCK)
+        return when_ready(POLLOUT);
+    i64 done = 0;
+    for (struct pollfd file = {(int)cpu.rdi, POLLOUT, 0}; current->bytes_written < cpu.rdx;) {
+        if (!KERNEL(SYS_poll, &file, 1, 0)) return wait_outside(NEVER);
+        u64 at = current->bytes_written;
+        if ((done = KERNEL(SYS_write, cpu.rdi, cpu.rsi + at, MIN(PIPE_BYTES, cpu.rdx - at))) < 0)
+            break;
+        current->bytes_written += done;
+    }
+    done = (i64)current->bytes_written ?: done, current->bytes_written = 0;
+    return retry_files(), done;
+}
+
+static i64 wait_for_child(void) {
+    siginfo_t own = {0}, *child = (siginfo_t *)cpu.rdx ?: &own;
+    i64 result = KERNEL(SYS_waitid, cpu.rdi, cpu.rsi, child, cpu.r10 | WNOHANG, cpu.r8);
+    return result || child->si_pid ? result : wait_outside(cpu.r10 & WNOHANG ? 0 : NEVER);
 }
 
 static i64 select_files(u64 timeout) {
@@ -101,37 +132,44 @@ static i64 lock_file(i64 result) {
     return result == -EWOULDBLOCK || result == -EACCES ? wait_outside(NEVER) : result;
 }
 
-/* Files are not watched, so the report only says whether the compiles use any. */
+static i64 lock_range(void) {
+    u64 without_waiting = cpu.rsi == F_SETLKW ? F_SETLK : cpu.rsi == F_OFD_SETLKW ? F_OFD_SETLK : 0;
+    bool is_a_lock = without_waiting || cpu.rsi == F_SETLK || cpu.rsi == F_OFD_SETLK;
+    if (is_a_lock && !current->file_wait_began) retry_files();
+    return without_waiting ? lock_file(KERNEL(SYS_fcntl, cpu.rdi, without_waiting, cpu.rdx))
+                           : as_it_is();
+}
+
 static i64 open_file(u64 path, u64 flags) {
     i64 file = as_it_is();
     struct stat status;
     note_new_descriptor(file);
     if (flags_at(cpu.rip) & LOADER) note_opened((const char *)path);
-    else if (!failed(file) && !KERNEL(SYS_fstat, file, &status) && S_ISREG(status.st_mode)) {
-        note_outside(flags & (O_WRONLY | O_RDWR | O_CREAT) ? WRITES_FILES : READS_FILES);
-        if (!(flags & O_WRONLY))
-            note_file_read(file, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
-    }
+    if (flags & (O_WRONLY | O_RDWR | O_CREAT) && !KERNEL(SYS_fstat, file, &status) &&
+        S_ISREG(status.st_mode))
+        note_outside(WRITES_FILES);
     return file;
 }
 
 /* ---- Threads and processes ---- */
 
 static i64 clone_(u64 flags, u64 stack) {
+    if (flags & CLONE_THREAD && before_first_thread()) return AGAIN;
     if (flags & CLONE_THREAD)
         return new_thread(flags, stack, (u32 *)cpu.rdx, (u32 *)cpu.r10, cpu.r8);
     has_children = true, scratch->work += WORK_OF_A_WAIT;
-    note_outside(STARTS_PROCESSES), note_process_read(""), note_process_read("=");
+    note_process_read(""), note_process_read("="), before_spawning(cpu.rip - SYSCALL_BYTES);
     if (flags & CLONE_VM) {
         static struct {
             u8 stack[65536];
             struct Registers registers;
         } child; /* room for a signal */
         child.registers = cpu, child.registers.rax = 0, child.registers.rsp = stack ?: cpu.rsp;
-        return spawn(flags | CLONE_VFORK, 0, cpu.rdx, cpu.r10, &child.registers);
+        i64 result = spawn(flags | CLONE_VFORK, 0, cpu.rdx, cpu.r10, &child.registers);
+        return after_spawning(), result;
     }
     i64 result = KERNEL(SYS_clone, flags, 0, cpu.rdx, cpu.r10, cpu.r8);
-    if (result) return result;
+    if (result) return after_spawning(), result;
     stop_logging(), stop_reporting(), keep_only_this_thread(), forget_translations();
     cpu.rsp = stack ?: cpu.rsp;
     return 0;
@@ -166,11 +204,11 @@ static i64 answer(void) {
     case SYS_accept4: return when_ready(POLLIN);
     case SYS_recvfrom: return cpu.r10 & 0x40 /* MSG_DONTWAIT */ ? as_it_is() : when_ready(POLLIN);
     case SYS_recvmsg: return cpu.rdx & 0x40 ? as_it_is() : when_ready(POLLIN);
-    case SYS_write:
+    case SYS_write: return write_in_parts();
     case SYS_writev:
     case SYS_sendto:
     case SYS_sendmsg: return when_ready(POLLOUT);
-    case SYS_close: return retry_files(), as_it_is();
+    case SYS_close: return note_unlocked(cpu.rdi), retry_files(), as_it_is();
     case SYS_poll:
         return KERNEL(SYS_poll, cpu.rdi, cpu.rsi, 0) ?: wait_outside(milliseconds(cpu.rdx));
     case SYS_ppoll:
@@ -184,20 +222,22 @@ static i64 answer(void) {
     case SYS_wait4:
         return KERNEL(SYS_wait4, cpu.rdi, cpu.rsi, cpu.rdx | WNOHANG, cpu.r10)
                    ?: wait_outside(cpu.rdx & WNOHANG ? 0 : NEVER);
-    case SYS_flock:
-        retry_files();
-        return cpu.rsi & LOCK_NB ? as_it_is()
-                                 : lock_file(KERNEL(SYS_flock, cpu.rdi, cpu.rsi | LOCK_NB));
-    case SYS_fcntl:
-        if (cpu.rsi == F_OFD_SETLK || cpu.rsi == F_OFD_SETLKW) retry_files();
-        return cpu.rsi == F_OFD_SETLKW ? lock_file(KERNEL(SYS_fcntl, cpu.rdi, F_OFD_SETLK, cpu.rdx))
-                                       : as_it_is();
+    case SYS_waitid: return wait_for_child();
+    case SYS_flock: {
+        i64 result = try_flock(cpu.rdi, cpu.rsi);
+        if (!result) retry_files();
+        return cpu.rsi & LOCK_NB ? result : lock_file(result);
+    }
+    case SYS_fcntl: return lock_range();
 
     case SYS_clone: return clone_(cpu.rdi, cpu.rsi);
     case SYS_fork: return clone_(SIGCHLD, 0);
     case SYS_vfork: return clone_(CLONE_VM | SIGCHLD, 0);
     case SYS_CLONE3: return -ENOSYS; /* the C library then uses clone */
-    case SYS_exit: return current == threads ? KERNEL(SYS_exit_group, cpu.rdi) : (end_thread(), 0);
+    case SYS_exit:
+        if (current != threads || is_program) return end_thread(), 0;
+        __attribute__((fallthrough));
+    case SYS_exit_group: return before_exit(), KERNEL(SYS_exit_group, cpu.rdi);
     case SYS_gettid: return current->id;
     case SYS_RSEQ:
     case SYS_set_robust_list:
@@ -231,18 +271,19 @@ static i64 answer(void) {
     case SYS_symlinkat:
     case SYS_renameat2:
     case SYS_rmdir:
-    case SYS_truncate:
-    case SYS_memfd_create: note_outside(WRITES_FILES);
+    case SYS_truncate: note_outside(WRITES_FILES);
     }
     return as_it_is();
 }
 
 void on_system_call(u64 pc) {
     if (cpu.rax == REQUEST) return on_request(pc);
-    if (!current->file_wait_began && !on_kernel_access(pc)) return;
+    if (!current->file_wait_began && !current->resumes_at.id && !on_kernel_access(pc)) return;
     note_escape(), note_descriptors(), note_directory();
+    if (!before_file_call(pc)) return;
     cpu.rip = pc + SYSCALL_BYTES;
     i64 result = answer();
+    current->file.id = 0;
     if (result == AGAIN) cpu.rip = pc;
     else cpu.rax = result, current->file_wait_began = 0;
 }

@@ -19,13 +19,12 @@
 #define FIRST_ID 0x30000000 /* above every id that the kernel gives out */
 #define VECTOR_BYTES 4096
 #define VECTOR_PARTS 0xff /* x87, SSE, AVX and AVX-512 */
-#define APART (1ll << 20) /* between the priorities of two compiles, with room for their helpers */
 #define PATIENCE 1000000
 #define SECOND 1000000000ull
 
 struct Thread threads[MOST_THREADS], *current = threads;
 u32 thread_count = 1;
-bool has_children, is_only_thread, is_gil_wanted;
+bool has_children, is_only_thread, is_gil_wanted, has_polled;
 
 static u8 *vectors;
 static bool has_xsave;
@@ -77,6 +76,7 @@ void keep_private(const struct Published *list, u64 count) {
 
 static void switch_to(struct Thread *next) {
     if (next == current) return;
+    account_work();
     current->registers = cpu, current->caller = scratch->caller;
     save_vectors(current);
     for (u64 n = 0; n < private_count; n++) {
@@ -102,7 +102,7 @@ static void wake_for_work(struct Thread *thread) {
 }
 
 void wait_as(enum State state) {
-    current->state = state, poller_count += state == POLLING;
+    current->state = state, poller_count += state == POLLING, has_polled |= state == POLLING;
     /* A thread that waits may outlive its compile and serve others, so it gets a heap of its own.
      */
     if (current->team != number_of(current) && !current->wanted) {
@@ -121,7 +121,8 @@ static bool holds(const struct Thread *thread, u64 lock) {
 }
 
 static bool waits_for_itself(const struct Thread *start, const struct Thread *thread, u32 depth) {
-    if (thread->state != ON_FUTEX || thread->deadline || !thread->wanted || depth > 4) return false;
+    bool is_waiting = thread->state == ON_FUTEX || thread->state == ON_FILE;
+    if (!is_waiting || thread->deadline || !thread->wanted || depth > 4) return false;
     EACH(holder)
         if (holds(holder, thread->wanted) &&
             (holder == start || waits_for_itself(start, holder, depth + 1)))
@@ -134,17 +135,35 @@ static void expire(struct Thread *thread) {
     make_ready(thread);
 }
 
+void retry_waits(void) {
+    EACH(thread)
+        if (thread->state == ON_FILE || thread->state == POLLING) make_ready(thread);
+}
+
+/* A thread that waits for a child process keeps its turn for a while, so that the order of threads
+ * does not depend on how fast that child is. */
+static bool keeps_its_turn(const struct Thread *thread) {
+    return thread->state == ON_FILE && has_children && !thread->wanted &&
+           nanoseconds(CLOCK_MONOTONIC) < thread->keeps_turn_until;
+}
+
 /* No thread is ready. Lets those try again that wait for something which we cannot see coming. */
 static void idle(void) {
-    bool waits_outside = false, polls_blindly = false;
+    bool waits_outside = false, polls_blindly = false, is_locked_out = false, is_kept = false;
+    u64 served_jobs = 0;
     struct Thread *soonest = NULL;
     EACH(thread) {
         if (waits_for_itself(thread, thread, 0)) give_up(DEADLOCK);
-        waits_outside |= thread->state == ON_FILE;
+        waits_outside |= thread->state == ON_FILE, is_kept |= keeps_its_turn(thread);
+        if (thread->state == ON_FILE)
+            served_jobs |= 1 << thread->job, is_locked_out |= thread->wanted;
         polls_blindly |= thread->state == POLLING && !thread->polled_count;
         if (thread->deadline && (!soonest || thread->deadline < soonest->deadline))
             soonest = thread;
     }
+    free_children(served_jobs, false);
+    if (takes_next_order(true)) return;
+    if (!is_kept && yields_to_other_process(is_locked_out)) stuck_since = 0;
     u64 now = nanoseconds(CLOCK_MONOTONIC);
     bool is_quiet = !waits_outside && !poller_count;
     if (soonest && (is_quiet || soonest->deadline <= now)) return expire(soonest);
@@ -155,27 +174,24 @@ static void idle(void) {
     if (spent - stuck_since > SECOND / 2) give_up(DEADLOCK);
     if (waits_outside || polls_blindly) doze();
     check_time();
-    EACH(thread)
-        if (thread->state == ON_FILE || thread->state == POLLING) make_ready(thread);
+    retry_waits();
 }
 
-/* A thread that waits for a child process keeps its turn for a while, so that the order of threads
- * does not depend on how fast that child is. */
-static bool keeps_its_turn(const struct Thread *thread) {
-    return thread->state == ON_FILE && has_children &&
-           nanoseconds(CLOCK_MONOTONIC) - thread->file_wait_began < SECOND;
+static bool are_rivals(const struct Thread *one, const struct Thread *other) {
+    return one->job != other->job || (is_taking_turns() && one->family != other->family);
 }
 
 void reschedule(void) {
     for (;;) {
         struct Thread *best = NULL, *waiter = NULL;
+        takes_next_order(false);
         EACH(thread) {
             if (thread->state == READY && (!best || thread->priority > best->priority))
                 best = thread;
             if (keeps_its_turn(thread) && (!waiter || thread->priority > waiter->priority))
                 waiter = thread;
         }
-        if (best && waiter && waiter->priority > best->priority && waiter->job != best->job) {
+        if (best && waiter && waiter->priority > best->priority && are_rivals(waiter, best)) {
             doze();
             make_ready(best = waiter);
         }
@@ -291,6 +307,7 @@ i64 new_thread(u64 flags, u64 stack, u32 *parents_word, u32 *childs_word, u64 fs
                               .born_in = phase,
                               .team = current->job ? current->team : number_of(thread)};
     thread->registers.rax = 0, thread->registers.rsp = stack;
+    on_new_thread(thread);
     save_vectors(thread);
     claim_stack(stack - 1, thread->team);
     if (flags & CLONE_PARENT_SETTID) *parents_word = thread->id;
@@ -299,6 +316,7 @@ i64 new_thread(u64 flags, u64 stack, u32 *parents_word, u32 *childs_word, u64 fs
 }
 
 void end_thread(void) {
+    on_thread_end();
     if (current->id_word) *current->id_word = 0, wake_futex((u64)current->id_word, 1, -1);
     current->state = UNUSED, current->ended_in = phase;
 }
@@ -314,19 +332,27 @@ void keep_only_this_thread(void) {
 static u64 open_gate_count;
 
 /* Starts the threads at these gates, each after the one before it, and below all other threads. */
-void open_gates(const int *gates, u64 count) {
+void open_gates(const int *gates, u64 count, bool has_jobs) {
     lowest = 0, stuck_since = 0, open_gate_count = count, is_only_thread = count == 1;
     EACH(thread) {
         is_only_thread &= thread == threads || thread->gate;
-        thread->priority = thread == threads ? 4 * APART : 2 * APART, thread->job = 0;
+        thread->priority = thread == threads ? 4 * APART : 2 * APART - 64 * thread->family;
+        thread->job = 0;
         for (u64 n = 0; n < count; n++)
             if (thread->gate == gates[n] && thread->state == AT_GATE) {
-                thread->priority = lowest = -(i64)n * APART, thread->job = (u16)(n + 1);
+                thread->priority = lowest = -(i64)n * APART,
+                thread->job = (u16)(has_jobs * (n + 1));
                 thread->polled_count = 0, thread->has_run = false;
                 make_ready(thread);
             }
     }
-    wait_as(AT_GATE);
+}
+
+void open_all_gates(void) {
+    EACH(thread) {
+        thread->priority = 2 * APART - 64 * thread->family, thread->duty = FREE;
+        if (thread->state == AT_GATE) make_ready(thread);
+    }
 }
 
 /* Returns whether the phase is over. A thread that passes 0 goes on, and is about to end. */

@@ -1,0 +1,140 @@
+"""Says what one system call does to the files of a view."""
+
+import os
+import re
+import stat
+import zlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ptxstress.files import calls, redirect
+from ptxstress.files.overlay import Found, Overlay
+from ptxstress.native.stopped_call import StoppedCall
+from ptxstress.sensors.accesses import ABSENT, EMPTY, FOLDER, FileOperation, Kind
+
+FLOCK = 73
+_NEWFSTATAT, _STATX, _GETDENTS64 = 262, 332, 217
+_LOOKS: tuple[tuple[FileOperation, int], ...] = (("looks at", 0),)
+WITH_DESCRIPTORS: dict[int, tuple[tuple[FileOperation, int], ...]] = {
+    # read, pread, readv, preadv and preadv2
+    **dict.fromkeys((0, 17, 19, 295, 327), (("reads", 0),)),
+    # write, pwrite, writev, pwritev and fallocate
+    **dict.fromkeys((1, 18, 20, 296, 285), (("writes", 0),)),
+    77: (("truncates", 0),),  # ftruncate
+    5: _LOOKS,  # fstat
+    _GETDENTS64: (("lists", 0),),
+    40: (("writes", 0), ("reads", 1)),  # sendfile
+    326: (("writes", 2), ("reads", 0)),  # copy_file_range
+    FLOCK: (("locks", 0),),
+}
+_BY_USE: dict[calls.Use, tuple[FileOperation, Kind]] = {
+    "using": ("looks at", Kind.READ),
+    "inspecting": ("looks at", Kind.READ),
+    "creating": ("creates", Kind.ATOMIC),
+    "replacing": ("renames", Kind.WRITE),
+    "moving": ("renames", Kind.WRITE),
+    "removing": ("removes", Kind.WRITE),
+    "changing": ("changes", Kind.WRITE),
+}
+_OVERWRITING = ("writes", "truncates", "renames")
+_INSTALLED = re.compile(
+    r"/(usr/(local/)?)?(s?bin|lib\w*|include|share|etc)(/|$)|.*/(lib/python|site-packages/)"
+)
+"""Until a compile writes there, reads in such folders are left out. Each start makes thousands."""
+_BYTECODE = re.compile(r"/__pycache__($|/[^/]*\.pyc)")
+_FOLDERS_ABOVE = 3
+_MOST_HASHED = 1 << 20
+
+
+class FileAccess(NamedTuple):
+    path: str
+    """With a slash at its end, it is the folder's listing."""
+    kind: Kind
+    before: int
+    after: int
+    only_counts: bool = False
+
+
+class Operation:
+    """A call that is about to be made. It is false if it touches nothing that is watched."""
+
+    def __init__(self, overlay: Overlay, call: StoppedCall) -> None:
+        self._overlay, self._kinds, self._before = overlay, dict[str, Kind](), dict[str, int]()
+        self.name: FileOperation = "looks at"
+        self.lock: str | None = None
+        """For ``flock``, the path of the file."""
+        try:
+            paths = [*redirect.paths(overlay, call)]
+            for argument, _, found in paths:
+                self._add(found, *_of_a_path(call, argument))
+            is_fstat = not paths and call.number in (_NEWFSTATAT, _STATX)
+            for name, position in _LOOKS if is_fstat else WITH_DESCRIPTORS.get(call.number, ()):
+                self._of_a_descriptor(name, call.file(position))
+        except OSError:  # and the call will fail likewise
+            return
+        for path in [*self._kinds] if paths else ():  # it goes through the folders above, too
+            for _ in range(_FOLDERS_ABOVE):
+                self._kinds.setdefault(path := os.path.dirname(path), Kind.READ)
+
+    def __bool__(self) -> bool:
+        return bool(self._kinds or self.lock)
+
+    @property
+    def may_write(self) -> bool:
+        return any(kind != Kind.READ for kind in self._kinds.values())
+
+    def _add(self, found: Found, name: FileOperation, kind: Kind) -> None:
+        is_installed = kind == Kind.READ and found.is_below and _INSTALLED.match(found.path)
+        if not (found.is_real or is_installed or _BYTECODE.search(found.path)):
+            self.name = self.name if self._kinds else name
+            self._kinds[f"{found.path}/" if name == "lists" else found.path] = kind
+
+    def _of_a_descriptor(self, name: FileOperation, real: str) -> None:
+        if not os.path.isabs(real) or not os.path.lexists(real):  # a pipe, or it is removed
+            return
+        found = self._overlay.find(real, follows=False)
+        if name == "locks":
+            self.name, self.lock = name, found.path
+        else:
+            self._add(found, name, Kind.WRITE if name in _OVERWRITING else Kind.READ)
+
+    def begin(self) -> None:
+        self._before = {path: self._value(path) for path in self._kinds}
+
+    def accesses(self, has_succeeded: bool) -> Iterator[FileAccess]:
+        """Call this once the call has ended, or at once unless it ``may_write``."""
+        for path, kind in reversed(self._kinds.items()):
+            before = self._before[path]
+            after = before if kind == Kind.READ else self._value(path)
+            is_write = before != after or (has_succeeded and self.name in _OVERWRITING)
+            yield FileAccess(path, kind if is_write else Kind.READ, before, after)
+            if (before == ABSENT) != (after == ABSENT):  # entries of one listing do not conflict
+                yield FileAccess(f"{os.path.dirname(path)}/", Kind.ATOMIC, 1, 2, only_counts=True)
+
+    def _value(self, path: str) -> int:
+        try:
+            real = self._overlay.using(found := self._overlay.find(path, follows=False))
+            status = os.lstat(real)
+            if stat.S_ISDIR(status.st_mode):
+                return FOLDER
+            if not status.st_size:
+                return EMPTY
+            if found.is_below or status.st_size > _MOST_HASHED or stat.S_ISLNK(status.st_mode):
+                data = b"%d %d" % (status.st_size, status.st_mtime_ns)
+            else:
+                with open(real, "rb", buffering=0) as file:
+                    data = file.readall()
+        except OSError:
+            return ABSENT
+        return max(zlib.crc32(data) >> 1, EMPTY + 1)
+
+
+def _of_a_path(call: StoppedCall, argument: calls.PathArgument) -> tuple[FileOperation, Kind]:
+    if argument.use != "opening":
+        return _BY_USE[argument.use]
+    flags = redirect.flags_of(call, argument)
+    if flags & os.O_CREAT and flags & os.O_EXCL:
+        return "creates", Kind.ATOMIC
+    if flags & os.O_TRUNC:
+        return "truncates", Kind.WRITE
+    return "opens", Kind.WRITE if flags & os.O_CREAT else Kind.READ

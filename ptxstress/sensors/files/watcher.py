@@ -1,0 +1,190 @@
+"""The keeper of a traced worker, which also describes calls for the agent and holds children."""
+
+import ctypes
+import errno
+import hashlib
+import mmap
+import os
+from collections import defaultdict, deque
+from enum import IntEnum
+from typing import get_args
+
+from ptxstress.files import calls, redirect
+from ptxstress.files.keeper import Keeper
+from ptxstress.files.view import View
+from ptxstress.native import processes, ptrace
+from ptxstress.native.stopped_call import StoppedCall
+from ptxstress.native.tracer import BIRTHS
+from ptxstress.sensors.accesses import FileOperation
+from ptxstress.sensors.files.operations import FLOCK, WITH_DESCRIPTORS, Operation
+from ptxstress.sensors.native import wire
+from ptxstress.sensors.python.journal import Journal, Known, Name
+
+_FCNTL = 72
+_EXECUTING = (59, 322)
+_LASTING = 1 << 62
+
+
+class _Request(IntEnum):
+    NEXT_OF_CHILD = 3
+    STEP_CHILD = 4
+    FREE_CHILDREN = 5
+
+
+class _Answer(IntEnum):
+    CHILD_SLEEPS = 0
+    CHILD_RUNS = 1
+    CHILD_IS_LOCKED_OUT = 2
+    FIRST_CALL = 3
+    """From here up: a child is held, at the call whose number is so much less."""
+
+
+class Watcher(Keeper):
+    def __init__(self, view: View, report: int) -> None:
+        super().__init__(view)
+        head = wire.Report.from_buffer(mmap.mmap(report, ctypes.sizeof(wire.Report)))
+        self._told = head.file_call
+        self._journal = Journal(report, wire.FILE_NAMES_AT, Known())
+        self._locations: dict[str, int] = {}
+        self._born: set[int] = set()
+        self._early: set[int] = set()
+        """The new threads that stand still until we have seen who started them."""
+        self._jobs: dict[int, int] = {}
+        """For each thread of a watched child process, the compile that it works for."""
+        self._sharing: set[int] = set()
+        """The children that the agent's thread waits for until they execute a program."""
+        self._locking: set[int] = set()
+        self._held: defaultdict[int, deque[tuple[StoppedCall, Operation]]] = defaultdict(deque)
+        self._followed: dict[int, tuple[Operation, StoppedCall | None]] = {}
+        """The calls under way, each with the agent's request that waits for its end."""
+
+    def seize(self, process: int, options: int = 0) -> None:
+        super().seize(process, options)
+        self._born.add(process)
+
+    def on_call(self, call: StoppedCall) -> None:
+        if call.number == calls.REQUEST:
+            self._on_request(call)
+        elif self.is_stepped(call.thread):
+            self._hold(call)
+        elif call.argument(5) == calls.MARK and (operation := Operation(self.overlay, call)):
+            self._perform(call, operation, None)
+        else:
+            super().on_call(call)
+
+    def _perform(self, call: StoppedCall, operation: Operation, asker: StoppedCall | None) -> None:
+        """Even a child's read must be over before the agent goes on, and perhaps writes."""
+        operation.begin()
+        redirect.redirect(self.overlay, call)
+        is_followed = operation.may_write or bool(asker and call.number not in _EXECUTING)
+        self._followed[call.thread] = operation, asker
+        if not is_followed:
+            self.on_return(call, 0)
+        self.go_ahead(call, is_followed)
+
+    def on_return(self, call: StoppedCall, result: int) -> None:
+        self._end_call(call.thread, result >= 0)
+
+    def _end_call(self, thread: int, has_succeeded: bool) -> None:
+        if thread not in self._followed:
+            return
+        (operation, asker), told = self._followed.pop(thread), self._told
+        told.operation, told.count = get_args(FileOperation).index(operation.name), 0
+        told.lock = self._location(operation.lock) if operation.lock else 0
+        for path, *rest in operation.accesses(has_succeeded):
+            told.accesses[told.count][:] = self._location(path), *rest
+            told.count += 1
+        if asker:
+            self._answer(asker, 0)
+
+    def _location(self, path: str) -> int:
+        """The word after it is left for the lock on the file."""
+        if path not in self._locations:
+            digest = hashlib.blake2b(os.fsencode(path), digest_size=7).digest()
+            self._locations[path] = _LASTING | int.from_bytes(digest) << 4
+            self._journal.add(self._locations[path], Name(path, memory="file"))
+        return self._locations[path]
+
+    def _answer(self, call: StoppedCall, result: int) -> None:
+        call.answer(result)
+        self.go_ahead(call)
+
+    def is_stepped(self, thread: int) -> bool:
+        return thread in self._jobs and thread not in self._sharing
+
+    def resume(self, thread: int, passed_on: int = 0) -> None:
+        if thread in self._born:
+            super().resume(thread, passed_on)
+        else:
+            self._early.add(thread)
+
+    def on_event(self, thread: int, event: int, number: int) -> None:
+        if event == ptrace.EVENT_EXEC:
+            self._sharing.discard(thread)
+        if event not in BIRTHS:
+            return
+        self._born.add(child := ptrace.event_message(thread))
+        if job := self._jobs.get(thread) or self._told.spawning_job:
+            self._jobs[child] = job
+            if event == ptrace.EVENT_VFORK and thread not in self._jobs:
+                self._sharing.add(child)
+        if child in self._early:
+            self._early.remove(child)
+            self.resume(child)
+
+    def on_end(self, thread: int, status: int) -> None:
+        for threads in (self._born, self._sharing, self._locking):
+            threads.discard(thread)
+        held = self._held[self._jobs.pop(thread, 0)]
+        for entry in [entry for entry in held if entry[0].thread == thread]:
+            held.remove(entry)
+        self._end_call(thread, has_succeeded=False)
+
+    def on_step(self, call: StoppedCall) -> None:
+        """A call that takes a path comes again, when the filter stops it."""
+        begins = call.result == -errno.ENOSYS and call.thread in self._jobs
+        self._locking.discard(call.thread)
+        if begins and call.number in (FLOCK, _FCNTL):
+            self._locking.add(call.thread)
+        elif begins and call.number in WITH_DESCRIPTORS:
+            self._hold(call)
+            return
+        self.resume(call.thread)
+
+    def _hold(self, call: StoppedCall) -> None:
+        if operation := Operation(self.overlay, call):
+            self._held[self._jobs[call.thread]].append((call, operation))
+        else:
+            super().on_call(call)
+
+    def _on_request(self, request: StoppedCall) -> None:
+        what, job = request.argument(0), request.argument(1)
+        if what == _Request.NEXT_OF_CHILD:
+            self._answer(request, self._next(job))
+        elif what == _Request.STEP_CHILD and self._held[job]:
+            self._perform(*self._held[job].popleft(), request)
+        elif what == _Request.FREE_CHILDREN:
+            self._answer(request, self._free(job, bool(request.argument(2))))
+        else:
+            self._told.count = 0
+            self._answer(request, 0)
+
+    def _next(self, job: int) -> int:
+        if held := self._held[job]:
+            return _Answer.FIRST_CALL + held[0][0].number
+        threads = [thread for thread, its in self._jobs.items() if its == job]
+        if not all(map(processes.is_thread_asleep, threads)):
+            return _Answer.CHILD_RUNS
+        is_locked_out = not self._locking.isdisjoint(threads)
+        return _Answer.CHILD_IS_LOCKED_OUT if is_locked_out else _Answer.CHILD_SLEEPS
+
+    def _free(self, served_jobs: int, is_for_good: bool) -> int:
+        """Returns how many children go on unwatched."""
+        freed = len(self._jobs) if is_for_good else 0
+        if is_for_good:
+            self._jobs.clear()
+        for job, held in self._held.items():
+            while held and not served_jobs >> job & 1:
+                super().on_call(held.popleft()[0])
+                freed += 1
+        return freed

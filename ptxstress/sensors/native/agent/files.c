@@ -1,0 +1,156 @@
+/* Logs what compiles and their child processes do to files, and preempts them there.
+ *
+ * The keeper of the view (../../files/) knows the paths and the contents. A system call that the
+ * agent marks is described by the keeper in the report. A child process is held by the keeper at
+ * each such call, until the thread that waits for it lets the call go ahead as if it were its own.
+ */
+#define _GNU_SOURCE
+#include "agent.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#define MARK 0x46494c45
+#define KEEPER 0x50545846
+#define FRAMES_TOLD_APART 6
+
+enum KeeperRequest { NEXT_OF_CHILD = 3, STEP_CHILD, FREE_CHILDREN };
+enum ChildAnswer { CHILD_SLEEPS, CHILD_RUNS, CHILD_IS_LOCKED_OUT, FIRST_CALL };
+
+static struct FilePoint spawned_at[3]; /* by job */
+static u64 lock_on[MOST_DESCRIPTORS];
+
+static bool are_watched(void) { return report->has_keeper && are_files_watched(); }
+
+/* Compilers reach files through helpers, so a point in Python is told apart by its callers. */
+static struct FilePoint point_here(u64 pc) {
+    struct FilePoint point = {.pc = pc, .caller = caller_pc()};
+    if (scratch->caller & FOR_PYTHON && current->python.pc)
+        point.pc = current->python.pc, point.caller = current->python.caller;
+    else point.id = point.caller % PAGE; /* which is the same wherever its library is loaded */
+    point.id = mix(point.id, python_stack_hash(FRAMES_TOLD_APART));
+    return point;
+}
+
+/* Returns false if the thread is preempted here, and will come again. */
+static bool reach(struct FilePoint point, u64 call) {
+    point.id = IN_PYTHON | mix(point.id, call) % IN_PYTHON;
+    if (current->resumes_at.id == point.id) point = current->resumes_at;
+    current->file = point, current->resumes_at.id = 0;
+    if (point.hit || !is_file_step_due()) return true;
+    current->resumes_at = current->file;
+    take_file_step();
+    return current->file.id = 0, false;
+}
+
+static void log_description(void) {
+    current->file.operation = (u32)report->file_call.operation;
+    for (u64 n = 0; n < report->file_call.count; n++) on_file(&report->file_call.accesses[n]);
+}
+
+i64 marked_call(u64 number, u64 a, u64 b, u64 c, u64 d, u64 e, u64 f) {
+    if (!current->file.id) return kernel(number, a, b, c, d, e, f);
+    report->file_call.count = 0;
+    i64 result = kernel(number, a, b, c, d, e, MARK);
+    log_description();
+    return result;
+}
+
+static bool is_a_file(u64 descriptor) {
+    struct stat status;
+    return !KERNEL(SYS_fstat, descriptor, &status) &&
+           (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
+}
+
+static bool holds_a_lock(u64 descriptor) {
+    return (u32)descriptor < MOST_DESCRIPTORS && lock_on[(u32)descriptor];
+}
+
+static bool is_a_file_call(void) {
+    if (cpu.rax == SYS_mmap) return !(cpu.r10 & MAP_ANONYMOUS) && is_a_file(cpu.r8);
+    if (cpu.rax == SYS_close) return holds_a_lock(cpu.rdi);
+    u8 takes = cpu.rax < COUNT(report->file_calls) ? report->file_calls[cpu.rax] : 0;
+    return takes == TAKES_A_PATH || (takes == TAKES_A_DESCRIPTOR && is_a_file(cpu.rdi));
+}
+
+bool before_file_call(u64 pc) {
+    if (!are_watched() || !is_a_file_call()) return true;
+    if (current->file_wait_began) return current->file = current->waits_at, true;
+    if (!reach(point_here(pc), cpu.rax)) return false;
+    current->waits_at = current->file;
+    if (cpu.rax != SYS_mmap) return true;
+    struct stat status;
+    marked_call(SYS_fstat, cpu.r8, (u64)&status, 0, 0, 0, 0); /* mmap has no argument to spare */
+    if (cpu.r10 & MAP_SHARED && cpu.rdx & PROT_WRITE) note_outside(SHARES_DESCRIPTORS);
+    return true;
+}
+
+/* ---- Locks. Only `flock` on a descriptor of the compile's own is sure to keep others out. With
+ * any other lock, every conflict is tried as if there were none, and a schedule may just block. */
+
+void note_unlocked(u64 descriptor) {
+    if (!holds_a_lock(descriptor)) return;
+    on_operation(current->file.pc, lock_on[(u32)descriptor], RELEASE, 0);
+    lock_on[(u32)descriptor] = 0;
+}
+
+/* Never blocks. While it fails, the thread `wants` the lock. */
+i64 try_flock(u64 descriptor, u64 operation) {
+    i64 result = marked_call(SYS_flock, descriptor, operation | LOCK_NB, 0, 0, 0, 0);
+    u64 lock =
+        current->file.id && report->file_call.lock ? file_cell(report->file_call.lock, true) : 0;
+    bool is_try = operation & LOCK_NB;
+    note_unlocked(descriptor);
+    current->wanted = 0;
+    if (!lock || operation & LOCK_UN || !is_own_descriptor((u32)descriptor)) return result;
+    if (!result) {
+        lock_on[(u32)descriptor] = lock;
+        on_operation(current->file.pc, lock, operation & LOCK_SH ? SHARE : ACQUIRE,
+                     is_try * IS_TRY);
+    } else if (result == -EWOULDBLOCK) {
+        if (!current->file_wait_began)
+            on_operation(current->file.pc, lock, is_try ? TRY_FAILED : BLOCKED, is_try * IS_TRY);
+        current->wanted = is_try ? 0 : lock;
+    }
+    return result;
+}
+
+/* ---- Child processes ---- */
+
+void before_spawning(u64 pc) {
+    u16 job = are_watched() ? current->job : 0;
+    spawned_at[job] = point_here(pc), report->file_call.spawning_job = job;
+    if (!job) note_outside(STARTS_PROCESSES);
+}
+
+void after_spawning(void) { report->file_call.spawning_job = 0; }
+
+/* For a thread that waits. Returns false if it is preempted at a call of its child's. */
+bool serve_children(void) {
+    if (!has_children || !are_watched() || !current->job) return true;
+    i64 answer;
+    while ((answer = KERNEL(KEEPER, NEXT_OF_CHILD, current->job)) >= FIRST_CALL) {
+        if (!reach(spawned_at[current->job], answer)) return false;
+        KERNEL(KEEPER, STEP_CHILD, current->job);
+        log_description();
+        current->file.id = 0;
+    }
+    u64 now = nanoseconds(CLOCK_MONOTONIC);
+    if (answer == CHILD_RUNS) current->keeps_turn_until += now - current->last_asked;
+    if (answer == CHILD_IS_LOCKED_OUT) current->keeps_turn_until = 0;
+    current->last_asked = now;
+    return true;
+}
+
+/* Lets children go on unwatched, but for those of the jobs with these bits. With `is_for_good` that
+ * holds for all that are alive, and else for those that are held. */
+void free_children(u64 served_jobs, bool is_for_good) {
+    if (has_children && report->has_keeper &&
+        KERNEL(KEEPER, FREE_CHILDREN, served_jobs, is_for_good) > 0)
+        report->outside |= STARTS_PROCESSES;
+}

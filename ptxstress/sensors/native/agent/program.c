@@ -1,0 +1,168 @@
+/* Directs the threads of an unchanged program, as the harness does its own.
+ *
+ * The parent finds out where the program's threads take their jobs (../../program/). A thread that
+ * comes there waits at a gate. It is told to take a job, after which it waits again, and later to
+ * work on it. Whenever all stands still, the parent gives the next order.
+ */
+#include "python.h"
+
+#include <sys/syscall.h>
+
+#define MOST_TALLIED 1024 /* the places that are counted for each thread */
+
+bool is_program;
+u64 first_stack_mark;
+
+static enum Command command;
+static struct Queue queue;
+static struct Map tallied;
+static u64 open_count, child_count, work_mark, rounds_done;
+
+#define ORDERS (&report->orders)
+
+/* ---- The probe, in which the threads run as they like ---- */
+
+static void tally(u64 place) {
+    u64 key = mix(place, current->family) | 1, number = map_value(&tallied, key);
+    if (!number && current->tally_count < MOST_TALLIED && ORDERS->tally_count < MOST_TALLIES) {
+        number = *map_entry(&tallied, key) = ++ORDERS->tally_count, current->tally_count++;
+        ORDERS->tallies[number - 1] = (struct Tally){place, current->family, 0};
+    }
+    if (number) ORDERS->tallies[number - 1].count++;
+}
+
+/* Called as the running thread is set aside. */
+void account_work(void) {
+    if (!is_program) return;
+    u64 work = scratch->work - work_mark;
+    work_mark = scratch->work;
+    ORDERS->work[current->family] += work;
+    if (current->family && work) ORDERS->first_threads_work = ORDERS->work[0];
+}
+
+/* ---- Gates ---- */
+
+static void end_job(void) {
+    if (current->duty == WORKS && current->job && command == WORK) open_count--;
+    current->duty = FREE, current->job = 0;
+}
+
+void wait_at_gate(void) {
+    enum Duty duty = current->duty == HAS_TAKEN ? HOLDS_A_JOB : WANTS_A_JOB;
+    end_job();
+    current->duty = duty, current->gate = number_of(current) + 1;
+    wait_as(AT_GATE);
+}
+
+/* The second thread of a schedule may go on to further jobs, as in the harness. */
+static bool goes_round(void) {
+    if (command != WORK || current->job != 2) return false;
+    bool is_waited_for = ++rounds_done < ORDERS->rounds && open_count > 1;
+    return (rounds_done < ORDERS->times || is_waited_for) && (on_job_end(), true);
+}
+
+/* The thread is about to change shared state. Returns whether it must first wait at its gate. */
+bool is_held_at(u64 place) {
+    if (command == PROBE) tally(place);
+    if (command == PROBE || command == FINISH) return false;
+    if (place == queue.entry && current->duty == MAY_TAKE) current->duty = TAKES;
+    else if (place == queue.entry && current->duty != TAKES && current->duty != HAS_TAKEN)
+        return !goes_round();
+    if (place == queue.exit && current->duty == TAKES) current->duty = HAS_TAKEN;
+    return false;
+}
+
+/* Whether a thread that has taken its job can be set aside here. With no queue, that is not before
+ * it comes to the program's own code, since it may first have to meet the rest of its pool. */
+bool can_wait_at(u64 pc) {
+    if (current->duty != HAS_TAKEN || current->held_count || current->quiet) return false;
+    if (current->python.depth || scratch->caller & FOR_PYTHON) return pc & IN_PYTHON;
+    bool is_in_its_pool = flags_at(pc) & RUNTIME && scratch->caller == current->born_at;
+    return !(flags_at(pc) & UNSEEN) && (queue.entry || !is_in_its_pool);
+}
+
+bool is_taking_turns(void) { return command == PROBE; }
+
+void on_thread_end(void) {
+    if (is_program) end_job();
+}
+
+void on_new_thread(struct Thread *thread) {
+    if (!is_program) return;
+    thread->family = current->family, thread->born_at = current->born_at = scratch->caller;
+    if (current != threads || current->job) return;
+    thread->family = (u16)MIN(++child_count, MOST_THREADS - 1);
+    thread->priority =
+        2 * APART - 64 * thread->family; /* so that a pool is whole before it works */
+    if (command == PROBE) ORDERS->child_count = child_count, ORDERS->work[0] = 0;
+    if (command == PROBE || command == FINISH || queue.entry) return;
+    if (queue.has_a_job[thread->family]) thread->duty = HAS_TAKEN;
+    if (queue.has_a_job[0] && child_count == queue.child_count) current->duty = HAS_TAKEN;
+}
+
+/* ---- Orders ---- */
+
+static void *within_orders(void *offset) { return (u8 *)ORDERS->words + (u64)offset; }
+
+static void begin(void) {
+    struct Plan plan = ORDERS->plan;
+    int gates[2];
+    command = ORDERS->command, queue = ORDERS->queue, rounds_done = work_mark = 0;
+    memset(ORDERS->work, 0, sizeof ORDERS->work);
+    plan.steps = within_orders(plan.steps), plan.published = within_orders(plan.published);
+    plan.private = within_orders(plan.private), plan.written = within_orders(plan.written);
+    report->ending = RUNNING, open_count = ORDERS->thread_count;
+    begin_phase(&plan), limit_time(plan.milliseconds);
+    for (u64 n = 0; n < open_count; n++) {
+        gates[n] = (int)ORDERS->threads[n] + 1;
+        threads[ORDERS->threads[n]].duty = command == WORK ? WORKS : MAY_TAKE;
+    }
+    if (command == FINISH) python.is_over = true, open_all_gates();
+    else open_gates(gates, open_count, command == WORK);
+    if (!threads->job) threads->priority = command == WORK ? INT64_MIN / 2 : 4 * APART;
+    is_only_thread = !has_polled && (command == FINISH || (command == WORK && open_count == 1));
+    retry_waits();
+}
+
+static void take_orders(void) {
+    enum Pause pause = FOR_ORDERS;
+    account_work(), limit_time(0), end_phase(), report_libraries();
+    for (;;) {
+        for (u32 n = 0; n < MOST_THREADS; n++)
+            ORDERS->duties[n] =
+                n < thread_count && threads[n].state == AT_GATE ? threads[n].duty : 0;
+        ask_parent(pause);
+        if (ORDERS->command == LEAVE) KERNEL(SYS_exit_group, 0);
+        if (ORDERS->command != COPY) return begin();
+        ORDERS->status = snapshot();
+        pause = ORDERS->status == IS_THE_COPY ? FOR_ORDERS : COPY_ENDED;
+    }
+}
+
+/* The program's start-up is over when it makes its first thread. Returns whether it was just now.
+ */
+bool before_first_thread(void) {
+    if (!is_program || command) return false;
+    first_stack_mark = cpu.rsp;
+    take_orders();
+    return true;
+}
+
+/* Returns whether the order is carried out, and the next one has been taken. */
+bool takes_next_order(bool is_idle) {
+    if (!is_program || (command != SETTLE && command != WORK)) return false;
+    bool is_done = command == WORK && !open_count, is_awaited = false, has_a_gate = false;
+    for (struct Thread *thread = threads; is_idle && thread < threads + thread_count; thread++) {
+        has_a_gate |= thread->state == AT_GATE;
+        is_awaited |= thread->job && (thread->state == ON_FILE || thread->deadline);
+    }
+    if (!is_done && !(is_idle && !is_awaited && (has_a_gate || command == WORK))) return false;
+    take_orders();
+    return true;
+}
+
+bool is_still_directed(void) { return is_program && command != FINISH; }
+
+void before_exit(void) {
+    if (is_program) account_work(), end_phase(), report_libraries();
+}

@@ -1,0 +1,79 @@
+"""The parent's connection to one traced process: its worker, its report and its agent's bell."""
+
+import os
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from typing import Any, NamedTuple
+
+from ptxstress.files.view import View
+from ptxstress.sensors.native import wire
+from ptxstress.sensors.native.layout import Layout, Libraries
+from ptxstress.sensors.native.report import Report
+from ptxstress.worker.client import Worker
+from ptxstress.worker.protocol import Finished
+
+_TUNABLES = "glibc.cpu.hwcaps=-AVX512VL"
+"""A masked store does not show its width, so the C library is kept from choosing those."""
+
+
+class Ring(NamedTuple):
+    """A message for the agent itself, which has paused."""
+
+    answer: bytes = b"."
+
+
+class Link:
+    """The last answer to a message is a ``wire.Pause`` if the agent has paused."""
+
+    def __init__(self, libraries: Libraries, view: View | None) -> None:
+        self.layout = Layout(libraries)
+        self.patience = 0.0
+        """The longest that the latest message may take, if even the agent's own limit fails."""
+        with ExitStack() as cleanup:
+            self.report = Report(libraries.python, has_keeper=bool(view))
+            cleanup.callback(self.report.close)
+            (asked, self._asking), (self._answered, answering) = os.pipe(), os.pipe()
+            for descriptor in (asked, self._asking, self._answered, answering):
+                cleanup.callback(os.close, descriptor)
+            os.set_blocking(self._answered, False)
+            self.report.head.bell[:] = self.bell = asked, answering
+            inherited = self.report.descriptor, *self.bell
+            self.worker = Worker(inherited, environment=_environment(), view=view)
+            cleanup.callback(self.worker.close)
+            self._cleanup = cleanup.pop_all()
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    @property
+    def descriptors(self) -> list[int]:
+        return [*self.worker.descriptors, self._answered]
+
+    def send(self, message: object) -> None:
+        self.report.head.ending = self.report.head.stack_count = 0
+        self.report.journal.pass_on()
+        if isinstance(message, Ring):
+            os.write(self._asking, message.answer)
+            self.worker.note_a_sign_of_life()
+        else:
+            self.worker.send(message)
+
+    def receive(self) -> list[Any]:
+        """As a worker's. What it has printed before a pause is read too."""
+        paused = []
+        with suppress(BlockingIOError):
+            os.read(self._answered, 1)
+            paused = [wire.Pause(self.report.head.pause), Finished()]
+        return [*self.worker.receive(), *paused]
+
+    def learn(self, answers: list[Any]) -> None:
+        """Take note of the names and libraries that have come with some answers."""
+        self.report.catch_up()
+        for images in (answer for answer in answers if isinstance(answer, list)):
+            self.layout.add(images)
+        self.layout.add(self.report.libraries())
+
+
+def _environment() -> Mapping[str, str]:
+    seed = os.environ.get("PYTHONHASHSEED", "")  # the names of Python's state are hashes
+    return {"GLIBC_TUNABLES": _TUNABLES, "PYTHONHASHSEED": seed if seed.isdigit() else "0"}

@@ -1,0 +1,321 @@
+"""A lane whose process is the user's unchanged program.
+
+Its *jobs* stand in for modules, and are numbered as its threads take them. The threads wait at
+gates, some holding a job that they have not begun. So any two jobs can be run side by side, after
+any others. No job can be repeated. The outputs are judged when the program has done all the rest.
+"""
+
+import ctypes
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ptxstress.files.view import View
+from ptxstress.model.schedule import NEW_THREAD, Compile, Published, Schedule
+from ptxstress.sensors.accesses import Run
+from ptxstress.sensors.errors import MachineUnfit, Untraceable
+from ptxstress.sensors.native import lane, queues
+from ptxstress.sensors.native.file_states import FileStates
+from ptxstress.sensors.native.function_lane import Common
+from ptxstress.sensors.native.lane import Conditions, Lane, Talk
+from ptxstress.sensors.native.launching import Start
+from ptxstress.sensors.native.link import Link, Ring
+from ptxstress.sensors.native.outcomes import Outcomes
+from ptxstress.sensors.native.protocol import Phase
+from ptxstress.sensors.native.queues import Probe, Queue, Tally
+from ptxstress.sensors.native.wire import Command, Duty, Ending, Pause, Plan
+from ptxstress.trials.classifier import Observation
+
+_UNSEEN_SHARE = 0.25
+_CALLS_A_THREAD = 5_000
+"""About the most that starting and ending a thread takes."""
+
+
+class _Ended(Exception):
+    """The topmost snapshot has ended."""
+
+    def __init__(self, status: int, files: Mapping[str, bytes]) -> None:
+        self.status, self.files = status, files
+
+
+@dataclass
+class _Progress:
+    """How far one snapshot has come. Threads are given by the agent's numbers."""
+
+    queue: Queue = field(default_factory=lambda: Queue(0))
+    duties: bytes = b""
+    taken: int = 0
+    holders: dict[int, int] = field(default_factory=dict)
+    """For each job that is taken and not begun, its thread."""
+    used: dict[int, int] = field(default_factory=dict)
+    """The thread that stands for each of a schedule's used threads."""
+    worked: set[int] = field(default_factory=set)
+    warm_up: tuple[Compile, ...] = ()
+    loose_work: int = 0
+    """The calls that its threads have made outside of any job."""
+
+    def choose(self, wanted: int) -> int | None:
+        """A thread to take the next job."""
+        free = [thread for thread, duty in enumerate(self.duties) if duty == Duty.WANTS_A_JOB]
+        if self.used.get(wanted) in free:
+            return self.used[wanted]
+        best = min(free, key=lambda t: (t in self.used.values(), t in self.worked), default=None)
+        if wanted != NEW_THREAD and best is not None:
+            self.used[wanted] = best
+        return best
+
+
+class ProgramLane(Lane):
+    def __init__(self, common: Common, view: View | None) -> None:
+        if not view:
+            raise MachineUnfit("the system denies ptrace, without which a program is not traced")
+        assert common.runner.launch
+        self._common, self._runner, self._view = common, common.runner, view
+        self._launch, self._files = common.runner.launch, FileStates(view)
+        self.link = Link(common.libraries, view)
+        self._outcomes = Outcomes(common.runner, self.link, common.heap_effects)
+        self._orders = self.link.report.head.orders
+        self._stack: list[_Progress] = []
+        """From the program at its first thread, to its threads at their gates, to a warm-up."""
+        self._places: dict[int, str] = {}
+        """For each of the runner's files, where the traced process writes it."""
+        self._seconds = sum(subject.seconds for subject in self._runner.subjects)
+        self.has_a_busy_first_thread = False
+
+    def close(self) -> None:
+        self.link.close()
+
+    @property
+    def _top(self) -> _Progress:
+        return self._stack[-1]
+
+    def _phase(self) -> Phase:
+        is_python = bool(self._common.libraries.python.codes) or not self._places
+        work = (lane.PYTHONS_SLOWDOWN if is_python else lane.SLOWDOWN) * self._seconds
+        return Phase((), 2 * work + (1 if self.is_hurried else self._runner.patience(0)))
+
+    def _ask(self, message: object) -> Talk[None]:
+        self.link.patience = lane.LOAD * self._phase().seconds
+        answers = yield self.link, message
+        self.link.learn(answers)
+        if not answers:
+            raise self._outcomes.refusal_of_a_program()
+        if answers[-1] == Pause.COPY_ENDED:
+            ended = _Ended(self._orders.status, self._written())
+            self._stack.pop()
+            self._files.pop()
+            raise ended
+
+    def _written(self) -> dict[str, bytes]:
+        """Until it is known where the process puts its PTX: every such file that it has written."""
+        upper, files = str(self._view.changed("")), {}
+        found = (str(path).removeprefix(upper) for path in Path(upper).rglob("*.[pP][tT][xX]"))
+        for path in self._places.values() or found if self._orders.command != Command.LEAVE else ():
+            with suppress(OSError):
+                files[path] = self._view.changed(path).read_bytes().removesuffix(b"\0")
+        return files
+
+    def _order(
+        self, command: Command, threads: Sequence[int] = (), phase: Phase | None = None
+    ) -> Talk[None]:
+        orders, top = self._orders, self._top
+        orders.command, orders.thread_count = command, len(threads)
+        orders.threads[: len(threads)] = threads
+        if command == Command.COPY:
+            self._stack.append(deepcopy(top))
+            self._files.push()
+        elif command != Command.LEAVE:
+            self._files.note_a_change()
+            self._write(top.queue, phase or self._phase(), is_alone=len(threads) < 2)
+        try:
+            yield from self._ask(Ring())
+        finally:
+            if command in (Command.SETTLE, Command.FINISH):
+                top.loose_work += sum(orders.work[1:])
+        if command in (Command.SETTLE, Command.WORK):
+            top.duties = bytes(orders.duties).rstrip(b"\0")
+            for thread, duty in enumerate(top.duties):
+                if duty == Duty.HOLDS_A_JOB and thread not in top.holders.values():
+                    top.holders[top.taken], top.taken = thread, top.taken + 1
+
+    def _write(self, queue: Queue, phase: Phase, is_alone: bool) -> None:
+        orders, words = self._orders, list[int]()
+        orders.queue.entry, orders.queue.exit = queue.entry, queue.exit
+        orders.rounds, orders.times = phase.rounds, phase.times
+
+        def place(rows: Sequence[Sequence[int]]) -> int:
+            start = len(words)
+            words.extend(word for row in rows for word in row)
+            return start * ctypes.sizeof(ctypes.c_uint64)
+
+        orders.plan = Plan(*phase.plan(place, is_alone))
+        orders.words[: len(words)] = words
+
+    def _rise_to(self, depth: int) -> Talk[None]:
+        while len(self._stack) > depth:
+            with suppress(_Ended):
+                yield from self._order(Command.LEAVE)
+
+    def probe(self) -> Talk[Mapping[str, bytes]]:
+        """Start the program, and let a copy run to its end with no preemption. Returns its PTX."""
+        unwatched = self._common.unwatched
+        yield from self._ask(Start.prepare(self._launch, self.link, self._view, unwatched))
+        self._stack.append(_Progress())
+        try:
+            yield from self._order(Command.COPY)
+            yield from self._order(Command.PROBE)
+        except _Ended as ended:
+            if ended.status:
+                raise self._outcomes.refusal(ended.status) from None
+            return ended.files
+        raise AssertionError("a probe ends only with its process")
+
+    def find_jobs(self) -> Talk[Queue]:
+        """Call this first. It leaves the threads waiting at their gates."""
+        self._place_files((yield from self.probe()))
+        orders = self._orders
+        work = [orders.first_threads_work, *orders.work[1 : orders.child_count + 1]]
+        probe = Probe([Tally(*each) for each in orders.tallies[: orders.tally_count]], work)
+        is_python = bool(self._common.libraries.python.codes)
+        orders.queue.child_count = orders.child_count
+        for queue in queues.guesses(probe, len(self._places), is_python):
+            orders.queue.has_a_job[: len(work)] = [n in queue.workers for n in range(len(work))]
+            if (yield from self._settles(queue)):
+                is_busy = work[0] > _UNSEEN_SHARE * sum(work[1:]) + _CALLS_A_THREAD
+                self.has_a_busy_first_thread = is_busy and 0 not in queue.workers
+                return queue
+            yield from self._rise_to(1)
+        raise Untraceable("no two of its threads were seen to get jobs of their own")
+
+    def _place_files(self, files: Mapping[str, bytes]) -> None:
+        """A script may move the files to the output folder later, so they are sought by content."""
+        for module, subject in enumerate(self._runner.subjects):
+            named = (path for path in files if Path(path).name == Path(subject.module.path).name)
+            paths = [self._launch.path_of(subject.module.path), *named, *files]
+            for path in filter(files.__contains__, paths):
+                if path == paths[0] or not self._runner.observe(module, files[path]).failed:
+                    self._places[module] = path
+                    break
+            else:
+                raise Untraceable(
+                    f"the process with the threads does not write {subject.module.path}"
+                )
+
+    def _settles(self, queue: Queue) -> Talk[bool]:
+        """Whether two threads can hold a job each, and the first can then do its own."""
+        with suppress(_Ended):
+            yield from self._order(Command.COPY)
+            self._top.queue = queue
+            yield from self._order(Command.SETTLE)
+            yield from self._order(Command.COPY)
+            holders = yield from self._take([Compile(0), Compile(1)])
+            yield from self._rise_to(2)
+            return len(holders) == 2
+        return False
+
+    def _take(self, compiles: Sequence[Compile]) -> Talk[list[int]]:
+        """Have these jobs taken, and all before them. Returns their threads, which are to work.
+
+        When no thread is free, or the program has no more jobs yet, an earlier job is done first.
+        """
+        top, wanted = self._top, dict(compiles)
+        while top.taken <= max(wanted):
+            before, thread = top.taken, top.choose(wanted.get(top.taken, NEW_THREAD))
+            yield from self._order(Command.SETTLE, [] if thread is None else [thread])
+            if top.taken == before:
+                if (oldest := min(top.holders.keys() - wanted.keys(), default=None)) is None:
+                    break
+                yield from self._work([top.holders[oldest]])
+        return [top.holders[job] for job in wanted if job in top.holders]
+
+    def _work(self, threads: Sequence[int], phase: Phase | None = None) -> Talk[None]:
+        top = self._top
+        top.holders = {job: each for job, each in top.holders.items() if each not in threads}
+        top.worked.update(threads)
+        yield from self._order(Command.WORK, threads, phase)
+
+    def _copy_after(self, warm_up: tuple[Compile, ...]) -> Talk[None]:
+        known = self._stack[2].warm_up if len(self._stack) > 2 else ()
+        yield from self._rise_to(3 if known and warm_up[: len(known)] == known else 2)
+        try:
+            if warm_up and len(self._stack) == 2:
+                yield from self._order(Command.COPY)
+            for one in warm_up[len(self._top.warm_up) :]:
+                yield from self._work((yield from self._take([one])))
+            self._top.warm_up = warm_up
+            yield from self._order(Command.COPY)
+        except _Ended as ended:
+            raise self._outcomes.refusal(ended.status) from None
+        self._outcomes.begin()
+
+    def _run(
+        self, compiles: Sequence[Compile], phase: Phase, finishes: bool, unwinds: bool = False
+    ) -> Talk[Run]:
+        """Record these jobs. If it ``finishes``, the program goes on to its end, and is judged."""
+        run, start = None, time.monotonic()
+        try:
+            yield from self._work((yield from self._take(compiles)), phase)
+            run = replace(self._outcomes.measured(), seconds=time.monotonic() - start)
+            if finishes and not (phase.is_thorough and self.link.report.reached()):
+                yield from self._order(Command.FINISH)
+        except _Ended as ended:
+            return self._judged(run or self._outcomes.measured(), ended, unwinds)
+        return run
+
+    def _judged(self, run: Run, ended: _Ended, unwinds: bool) -> Run:
+        outputs = {module: ended.files.get(path) for module, path in self._places.items()}
+        if self.link.report.head.ending in (Ending.HALTED, Ending.STALL):
+            return self._outcomes.measured()
+        if ended.status:
+            unwritten = tuple(module for module, output in outputs.items() if not output)
+            return self._outcomes.died(run, ended.status, unwritten or tuple(outputs), unwinds)
+        seen: list[Observation] = [
+            self._runner.observe(module, output, None if output is not None else _missing(path))
+            for (module, output), path in zip(outputs.items(), self._places.values(), strict=True)
+        ]
+        return self._outcomes.with_failures(run, seen)
+
+    def record(
+        self, warm_up: tuple[Compile, ...], one: Compile, written: Iterable[int] = ()
+    ) -> Talk[Run]:
+        yield from self._copy_after(warm_up)
+        phase = replace(self._phase(), is_recorded=True, written=self.link.layout.words(written))
+        return (yield from self._run([one], phase, finishes=False))
+
+    def record_history(
+        self, compiles: Iterable[Compile], take: Callable[[Compile, Run], None]
+    ) -> Talk[None]:
+        yield from self._copy_after(())
+        top, history, work = self._top, list(compiles), 0
+        allowance = _CALLS_A_THREAD * self._orders.queue.child_count
+        for one in history:
+            phase = replace(self._phase(), is_recorded=True)
+            run = yield from self._run([one], phase, finishes=one is history[-1])
+            work += run.work
+            if self._top is not top and top.loose_work > _UNSEEN_SHARE * work + allowance:
+                run = replace(run, outside=run.outside | {"works-outside-jobs"})
+            if self.has_a_busy_first_thread:
+                run = replace(run, outside=run.outside | {"busy-first-thread"})
+            take(one, run)
+            if self._top is not top:
+                return
+
+    def attempt(self, schedule: Schedule, conditions: Conditions) -> Talk[Run | list[Published]]:
+        if conditions.lock:  # around each job, which then runs alone
+            schedule = replace(schedule, preemptions=(), rounds=0)
+        yield from self._copy_after(schedule.warm_up)
+        depth = len(self._stack)
+        phase = lane.side_by_side(self.link.layout, schedule, conditions, self._phase().seconds)
+        run = yield from self._run(phase.compiles, phase, True, conditions.unwinds)
+        reached = self.link.report.reached()
+        if len(self._stack) < depth:
+            return replace(run, outcome=0, has_gaps=bool(reached))
+        yield from self._rise_to(depth - 1)
+        return reached
+
+
+def _missing(path: str) -> str:
+    return f"the program ended well, but did not write {Path(path).name}"
