@@ -15,8 +15,9 @@ from ptxstress.api.job import (
 from ptxstress.bundles.store import BundleStore
 from ptxstress.compilers.registry import abilities, with_defaults
 from ptxstress.hazards import registry
-from ptxstress.hazards.base import Hazard, HazardInputs
-from ptxstress.hazards.measure import measure
+from ptxstress.hazards.base import Hazard
+from ptxstress.hazards.measure import LEAST_PATIENCE, measure
+from ptxstress.hazards.registry import inputs_for
 from ptxstress.model.errors import PtxstressError, ToolchainError
 from ptxstress.model.hazard_results import HAZARD_THREADS, HazardReport, ToolchainHazards
 from ptxstress.model.progress import Progress, silent
@@ -24,11 +25,7 @@ from ptxstress.model.settings import HAZARDS, Settings, check_names
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.toolchains.resolve import resolve
 from ptxstress.trials.preflight import preflight
-from ptxstress.trials.runner import Runner
 from ptxstress.worker import machine
-
-_LEAST_PATIENCE = 1.0
-"""Hangs are expected here, and only those that repeat beside a clean control count."""
 
 
 def measure_hazards(
@@ -78,12 +75,12 @@ def _try_toolchain(
             own = tuple(probe for hazard in hazards for probe in hazard.probes)
             job = replace(job, modules=job.modules + own)
         with open_runner(job, toolchain, progress) as (runner, statuses):
-            runner.least_patience = _LEAST_PATIENCE
+            runner.least_patience = LEAST_PATIENCE
             result = replace(result, toolchain=runner.toolchain, modules=statuses)
             store = BundleStore(settings.out)
             for hazard in hazards:
                 yield result
-                row = measure(hazard, _inputs(runner, hazard, result), store)
+                row = measure(hazard, inputs_for(runner, hazard, settings), store)
                 notes = (store.problem,) if store.problem else ()
                 result = replace(result, hazards=(*result.hazards, row), notes=notes)
             yield result
@@ -92,17 +89,3 @@ def _try_toolchain(
     except PtxstressError as error:
         is_named = isinstance(error, ToolchainError) and result.toolchain.kind is None
         yield replace(result, error=str(error) if is_named else f"{job.spec}: {error}")
-
-
-def _inputs(runner: Runner, hazard: Hazard, result: ToolchainHazards) -> HazardInputs:
-    index = {subject.module.path: number for number, subject in enumerate(runner.subjects)}
-    special = {probe.path for each in registry.ALL for probe in each.probes}
-    general = [number for path, number in index.items() if path not in special] or index.values()
-    own = tuple(index[probe.path] for probe in hazard.probes if probe.path in index)
-    return HazardInputs(
-        runner,
-        tuple(sorted(general, key=lambda number: len(runner.subjects[number].baseline))),
-        own if len(own) == len(hazard.probes) else (),
-        result.settings.levels[-1],
-        result.seed,
-    )

@@ -10,13 +10,14 @@ from ptxstress.api.job import NothingUsable, open_runner, optimised
 from ptxstress.bundles.bundle import pack
 from ptxstress.bundles.store import BundleStore
 from ptxstress.compilers.registry import with_defaults
+from ptxstress.hazards.in_a_run import warnings_of_forks
 from ptxstress.judgement.verdict import judge
 from ptxstress.model.errors import PtxstressError, ToolchainError
 from ptxstress.model.evidence import Evidence
 from ptxstress.model.job import Interrupted, Job
 from ptxstress.model.module import ModuleStatus
 from ptxstress.model.progress import Progress, silent
-from ptxstress.model.results import Result
+from ptxstress.model.results import Finding, Result
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.prose import advice, findings
 from ptxstress.prose.result import describe
@@ -99,7 +100,7 @@ class Investigation:
 
 def investigate(job: Job, progress: Progress = silent, *, stress: bool = True) -> Result:
     """The job's result, as ``Investigation.conduct`` gives it. Without ``stress``, only trace."""
-    investigation, settings = Investigation(job), job.settings
+    investigation, settings, warnings = Investigation(job), job.settings, list[Finding]()
 
     def measure() -> None:
         toolchain = resolve(job.spec, progress)
@@ -118,10 +119,11 @@ def investigate(job: Job, progress: Progress = silent, *, stress: bool = True) -
             )
             investigation.begin(record, statuses)
             gather(record, Plan(settings, machine.cores(), runner.subjects, started))
+            warnings.extend(warnings_of_forks(runner, settings) if stress else ())
 
-    return despite_names(
-        job, investigation.conduct(measure), lambda j: investigate(j, progress, stress=stress)
-    )
+    result = investigation.conduct(measure)
+    result = replace(result, findings=(*result.findings, *warnings))
+    return despite_names(job, result, lambda j: investigate(j, progress, stress=stress))
 
 
 def despite_names(job: Job, result: Result, again: Callable[[Job], Result]) -> Result:

@@ -3,24 +3,27 @@
 import os
 import random
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cache
 
 from ptxstress.compilers.registry import abilities, abilities_of
+from ptxstress.files.view import Footprint
 from ptxstress.inputs import modules as inputs
 from ptxstress.inputs.files import check_output_folder
-from ptxstress.model.errors import InputError, UsageError
+from ptxstress.model.errors import InputError, ToolchainError, UsageError
 from ptxstress.model.job import Interrupted as Interrupted
 from ptxstress.model.job import Job as Job
 from ptxstress.model.module import Module, ModuleStatus
 from ptxstress.model.progress import Progress
-from ptxstress.model.settings import Settings
+from ptxstress.model.settings import CompileOptions, Settings
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.toolchains.specs import expand
 from ptxstress.trials.baseline import establish
 from ptxstress.trials.checker import Checker
+from ptxstress.trials.full_caches import Outputs, hide_full_caches
 from ptxstress.trials.input_check import with_inputs_checked
-from ptxstress.trials.runner import Runner
+from ptxstress.trials.runner import Runner, Subject
 
 Spec = str | int | os.PathLike[str]
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -106,9 +109,24 @@ def open_runner(
     settings, options = job.settings, job.settings.compile_options
     gave_modules = bool(job.unreadable) or any(not module.probe for module in job.modules)
     with Checker(settings.validators) as checker:
-        subjects, compiled = establish(
-            toolchain, options, [*job.modules, *variants], checker, settings.timeout, progress
-        )
+
+        @cache
+        def baselines(
+            options: CompileOptions,
+        ) -> tuple[tuple[Subject, ...], list[ModuleStatus], Footprint]:
+            modules, footprint = [*job.modules, *variants], Footprint()
+            how = checker, settings.timeout, progress, footprint
+            return *establish(toolchain, options, modules, *how), footprint
+
+        def attempt(options: CompileOptions) -> tuple[Outputs, Footprint]:
+            with suppress(ToolchainError):  # it may need a hidden file even to load
+                subjects, _, footprint = baselines(options)
+                return {each.module.key: each.baseline for each in subjects}, footprint
+            return {}, Footprint()
+
+        baselines(options)
+        options, found = hide_full_caches(options, attempt)
+        subjects, compiled, _ = baselines(options)
         files = compiled[: len(job.modules)]
         used = {status.path for status in files if status.status == "used"}
         subjects = tuple(subject for subject in subjects if subject.module.path in used)
@@ -118,4 +136,5 @@ def open_runner(
         runner = Runner(
             toolchain, options, subjects, checker, settings.timeout, progress, settings.ignore_names
         )
+        runner.files = found
         yield with_inputs_checked(runner), statuses

@@ -1,9 +1,10 @@
-"""Stress a whole program."""
+"""Trace and stress a whole program."""
 
 import os
 import shlex
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,11 +16,11 @@ from ptxstress.model.errors import UsageError
 from ptxstress.model.job import Job
 from ptxstress.model.options import OPTIONS
 from ptxstress.model.progress import Progress, silent
-from ptxstress.model.results import Result
+from ptxstress.model.results import Finding, Result
 from ptxstress.model.settings import Settings
 from ptxstress.programs.gather import IMPOSSIBLE, gather
 from ptxstress.programs.runner import open_program
-from ptxstress.prose.findings import of_extra_files
+from ptxstress.prose.findings import of_extra_files, of_thread_counts
 from ptxstress.stress.plan import Plan
 from ptxstress.stress.record import Record
 from ptxstress.worker import machine
@@ -33,7 +34,7 @@ def run_program(
     settings: Settings | None = None,
     progress: Progress = silent,
 ) -> Result:
-    """Run ``command`` with one thread and then with many, and judge the PTX that it writes.
+    """Run ``command`` with one thread and then with many, trace it, and judge its PTX.
 
     ``{threads}`` and ``{out}`` are replaced in each argument. A program that cannot start, fails
     with one thread or writes no PTX gives a result with an ``error`` and no verdict.
@@ -43,22 +44,22 @@ def run_program(
             "give the program and its arguments one by one, as in: exec -- ./app {out}"
         )
     OPTIONS["runs"].check(runs)
-    settings = replace(with_seed(settings or Settings()), compiles=runs, probes=False, audit=False)
+    settings = replace(with_seed(settings or Settings()), compiles=runs, probes=False)
     check_output_folder(settings.out)
     arguments = [os.fspath(argument) for argument in command]
 
     def investigate(job: Job) -> Result:
-        investigation, extra_files = Investigation(job), set[str]()
+        investigation, warnings = Investigation(job), list[Finding]()
 
         def measure() -> None:
             started, folder = time.monotonic(), str(Path.cwd())
             investigation.note_toolchain(
                 toolchain := replace(of_program(arguments[0]), spec=job.spec)
             )
-            with (
-                time_limit(last_moment(started, job.settings.time)),
-                open_program(toolchain, arguments, folder, job.settings, progress) as runner,
-            ):
+            with ExitStack() as cleanup:
+                with time_limit(last_moment(started, job.settings.time)):
+                    opening = open_program(toolchain, arguments, folder, job.settings, progress)
+                    runner = cleanup.enter_context(opening)
                 if not runner.subjects:
                     raise NothingUsable(tuple(runner.statuses))
                 record = Record(runner, job.settings.levels[-1], ["serial", "threads"])
@@ -70,12 +71,11 @@ def run_program(
                     Plan(job.settings, machine.cores(), runner.subjects, started),
                     runs,
                 )
-                extra_files.update(runner.extra_files)
+                warnings.extend(of_extra_files(runner.extra_files))
+                warnings.extend(of_thread_counts(runner.depending_on_threads))
 
         result = investigation.conduct(measure)
-        return replace(
-            result, findings=(*result.findings, *of_extra_files(extra_files)), timeline=()
-        )
+        return replace(result, findings=(*result.findings, *warnings), timeline=())
 
     job = Job(shlex.join(arguments), settings, (), ())
     return despite_names(job, investigate(job), investigate)

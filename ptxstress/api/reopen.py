@@ -82,10 +82,15 @@ def open_runner(
         arguments, folder = _command(replace(bundle, toolchain=toolchain), None)
         names, first = bundle.ignore_names, bundle.modules[0].path
         settings = Settings(
-            validators=bundle.validators, timeout=bundle.timeout, ignore_names=names
+            validators=bundle.validators,
+            timeout=bundle.timeout,
+            ignore_names=names,
+            cache_dirs=bundle.options.cache_dirs,
+            real_dirs=bundle.options.real_dirs,
         )
         with open_program(toolchain, arguments, folder, settings, progress, first) as program:
-            yield program, replace(bundle, trial=program.runs(1, bundle.stress.threads)), ()
+            program.prepare_for(threads := bundle.stress.threads)
+            yield program, replace(bundle, trial=program.runs(1, threads)), ()
         return
     with Checker(bundle.validators) as checker:
         subjects: dict[object, Subject] = {}

@@ -78,7 +78,8 @@ class Bundle:
     @property
     def principals(self) -> tuple[int, ...]:
         """The failing module, and the two that the schedule compiles."""
-        pair = (self.schedule.first, self.schedule.second) if self.schedule else ()
+        one = self.schedule
+        pair = (one.first, one.second) if one and not one.threads else ()
         return tuple(dict.fromkeys((0, *(each.module for each in pair))))
 
     @property
@@ -92,9 +93,10 @@ class Bundle:
     def stress(self) -> Trial:
         """The trial or, where there is only a schedule, threads that compile its modules."""
         deck = (tuple(map(Step, self.principals)),)
-        return self.trial or Trial(
-            deck, _STRESS_COMPILES, seed=0, threads=DEFAULT_THREADS, provoke=True
-        )
+        if not self.trial and self.schedule and self.schedule.in_processes:
+            return Trial(deck, _STRESS_COMPILES, seed=0, processes=2)
+        threads = (self.schedule and self.schedule.threads) or DEFAULT_THREADS
+        return self.trial or Trial(deck, _STRESS_COMPILES, seed=0, threads=threads, provoke=True)
 
 
 def pack(runner: Runner, case: Case) -> Bundle:
@@ -156,6 +158,8 @@ def _renumbered_schedule(schedule: Schedule, index: dict[int, int]) -> Schedule:
     def renumbered(one: Compile) -> Compile:
         return one._replace(module=index[one.module])
 
+    if schedule.threads:  # it gives a program's jobs
+        return schedule
     return replace(
         schedule,
         first=renumbered(schedule.first),

@@ -145,7 +145,12 @@ def _problems(manifest: Manifest) -> Iterator[str]:
     steps = [step for tier in manifest.trial.deck for step in tier] if manifest.trial else []
     words = [toolchain.spec, toolchain.library, settings.cpu, settings.features, settings.passes]
     words += [word for step in steps for word in (step.passes, *step.llvm_options)]
-    words += [manifest.folder, *(entry.passes for entry in manifest.modules)]
+    words += [
+        *settings.cache_dirs,
+        *settings.real_dirs,
+        manifest.folder,
+        *(entry.passes for entry in manifest.modules),
+    ]
     for word in (*words, *settings.llvm_options):
         if word and _NOT_IN_A_WORD.search(word):
             yield f"{word[:100]!a} cannot be passed to a compiler"
@@ -196,8 +201,10 @@ def _ranges(manifest: Manifest) -> Iterator[tuple[str, float | None, int, int]]:
 
 def _schedule_ranges(schedule: Schedule) -> Iterator[tuple[str, float | None, int, int]]:
     yield "schedule.rounds", schedule.rounds, 0, _LONGEST_BATCH
+    yield "schedule.threads", schedule.threads, 0, MAX_THREADS
     yield "schedule.times", schedule.times, 1, _LONGEST_BATCH
     for each in (schedule.first, schedule.second, *schedule.warm_up):
+        yield "a compile's job", each.module, 0, _LONGEST_BATCH
         yield "a compile's thread", each.thread, NEW_THREAD, max(USED_THREADS)
     places = [schedule.variable.place] if schedule.variable else []
     if schedule.variable:

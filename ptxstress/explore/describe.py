@@ -182,6 +182,7 @@ def interleaving(
     """The accesses to these states around the preemptions, as a few rows for each turn."""
     ours = [a for a in run if a.state in states and a.job and a.kind not in _NOT_SHOWN]
     ours = [a for a in ours if not (a.point and a.only_counts)]  # such a sum repeats a write
+    ours = [a for a in ours if a.site.operation not in ("looks at", "opens") or _is_telling(a)]
     turns = [list(turn) for _, turn in groupby(ours, lambda access: access.job)][:_TURNS]
     is_one_word = len({access.location for access in ours}) == 1
     rows: list[Access] = []
@@ -204,8 +205,12 @@ def interleaving(
             if earlier := made.pop(key := (action, function, row.location), None):
                 row = replace(row, times=earlier.times + 1)
             made[key] = row
-        rows += list(made.values())[-_ROWS_A_TURN:]
+        rows += list(made.values())[-_ROWS_A_TURN * (2 if turn[0].site.operation else 1) :]
     return tuple(rows)
+
+
+def _is_telling(access: accesses.Access) -> bool:
+    return access.changes or access.before in (accesses.ABSENT, accesses.EMPTY)
 
 
 def _action(access: accesses.Access) -> str:

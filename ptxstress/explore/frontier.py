@@ -134,6 +134,8 @@ class Frontier:
             goals = (
                 {(case, "beyond")} if is_unreached and not conflicts[0].is_the_librarys else set()
             )
+            is_half_done = any(_leaves_a_file_half_done(each, lineage) for each in conflicts)
+            goals |= {(lineage[-1].case, case, "half done", is_same)} if is_half_done else set()
         elif lineage:
             combined = (each for each in conflicts if lineage[-1].is_combined_with(each))
             both = lineage[-1].case, case, cut.is_a_late_wake
@@ -237,6 +239,16 @@ class Frontier:
             self._taken |= goals
             conflicts = [each for its in found.values() for each in its]
             yield _repeating(parent.schedule, list(found), conflicts, 1)
+
+
+def _leaves_a_file_half_done(conflict: Conflict, lineage: Sequence[Earlier]) -> bool:
+    """A file takes several calls to write, so a compile may repair what it finds half done. To see
+    another's half-done file after its own repair then takes one more preemption."""
+    first, second = conflict[:2]
+    is_a_second_write = first.changes and bool(conflict.path and conflict.path.own_write != "none")
+    is_on_one_file = bool(first.site.operation) and all(first.state in e.own for e in lineage)
+    is_next = len(lineage) == _PREEMPTIONS and conflict.manner in _UNLOCKED
+    return is_next and is_on_one_file and is_a_second_write and second.kind == Kind.READ
 
 
 def _repeating(

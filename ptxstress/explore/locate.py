@@ -116,6 +116,8 @@ class Located:
     cache: Cache | None = None
     """None unless the recording shows whether there is one."""
     has_tried_processes: bool = False
+    writes_real_files: bool = False
+    """The user's own code writes files, and the system denied it a private view of them."""
 
 
 def locate(runner: Runner, seconds: float | None = None) -> Located:
@@ -357,6 +359,7 @@ def _located(
         findings.held_gil,
         findings.cache,
         findings.has_tried_processes,
+        "writes-files" in outside and abilities(runner.toolchain).is_users_code,
     )
 
 

@@ -2,7 +2,7 @@
 
 Two processes compile all the modules, one on threads that it uses again and one on new threads.
 Each then goes on with the quick modules, since some writes come only every so often. Last, every
-module is compiled as the first of a process. Each process starts with the files as the user has them.
+module is compiled as the first of a process. Each process finds the files as the user has them.
 """
 
 import itertools
@@ -99,7 +99,7 @@ class Survey:
         is_brief: bool = False,
         most_accesses: float = math.inf,
     ) -> None:
-        """The session's modules come the quickest first. A survey that ``is_brief`` has no long history.
+        """The session's modules come the quickest first. If it ``is_brief``, no history is long.
         It raises TooBusy for a library that makes over ``most_accesses`` in a compile."""
         self._is_brief, self._most_accesses = is_brief, most_accesses
         self._session, self._states = session, states

@@ -115,7 +115,7 @@ class Overlay:
         mode = mode_of(found.path)
         if flags & os.O_CREAT and (flags & os.O_EXCL or not mode):
             return self.creating(found)
-        if stat.S_ISREG(mode) and not flags & os.O_TRUNC:
+        if stat.S_ISREG(mode) and not flags & (os.O_TRUNC | os.O_WRONLY):
             self._log(f"r{found.path}")
         if writes and stat.S_ISREG(mode):
             _require_writable(found.path)

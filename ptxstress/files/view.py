@@ -60,6 +60,11 @@ class View:
         """Where a file lies that was written in the view."""
         return Path(self.overlay().upper + path)
 
+    def real_path(self, path: str) -> Path:
+        """The file that a path in the view leads to."""
+        overlay = self.overlay()
+        return Path(overlay.using(overlay.find(path)))
+
     def save(self) -> checkpoints.Checkpoint:
         return checkpoints.save(self.overlay())
 

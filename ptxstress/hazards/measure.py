@@ -18,6 +18,8 @@ from ptxstress.prose.findings import of_observation, rate, words
 from ptxstress.trials.runner import Runner
 from ptxstress.trials.tally import Tally
 
+LEAST_PATIENCE = 1.0
+"""Hangs are expected here, and only those that repeat beside a clean control count."""
 _NAMED = 3
 _REPLAY_PATIENCE = 3
 """A replay has no control to tell a slow machine from a hang, so it waits this much longer."""

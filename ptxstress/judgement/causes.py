@@ -14,7 +14,7 @@ from ptxstress.model.faults import MACHINE_KINDS, Fault, Runs
 from ptxstress.model.settings import LockScope
 
 _ALONE: tuple[Setup, ...] = ("alone", "sequence-alone")
-_ONE_THREAD: tuple[Setup, ...] = ("serial", "one-thread", "sequence")
+_ONE_THREAD: tuple[Setup, ...] = ("serial", "one-thread", "sequence", "one-process")
 _THREADED: tuple[Setup, ...] = ("threads", "repeat", "first-use")
 _LOCKED: tuple[Setup, ...] = ("locked", "stock", "emit", "compile")
 
@@ -59,6 +59,8 @@ class Causes:
             self._weigh_race(suspects, leaks)
         for kind in sorted(leaks):
             self._take_leak(kind)
+        if suspects := self._left - self._calm:
+            self._weigh_processes(suspects)
         for kind in sorted(_kinds(self._left)):
             faults = self._left_of(kind)
             cause: Cause = "between-processes"
@@ -98,14 +100,26 @@ class Causes:
         if weighing.answer == "real":
             ours |= weighing.faults
             cause, scope = self._cure(weighing.faults)
+        if cause == "race" and scope and self._seen("processes") & self._left - self._calm:
+            self._weigh_processes(self._seen("processes", "in-processes") & self._left - self._calm)
         # Failures of the same kinds in other processes may come of the same shared file.
         ours |= {fault for fault in self._left if fault.kind in _kinds(ours) - leaks}
         self._take(Diagnosis(cause, frozenset(ours), self._in_process, scope))
 
+    def _weigh_processes(self, suspects: set[Fault]) -> None:
+        """A forced schedule between processes leaves nothing for these trials to show."""
+        is_proved = any(each.cures.get("machine") for each in self._evidence.trace.suspects)
+        suspects = {f for f in suspects if f.kind not in _kinds(self._calm & self._left)}
+        if not suspects or is_proved or not self._seen("processes") & suspects:
+            return
+        repeat, control = Condition("in-processes"), Condition("one-process")
+        if self._weigh(suspects, repeat, control, self._calm).answer == "real":
+            self._take(Diagnosis("race", frozenset(suspects), lock_scope="machine"))
+
     def _cure(self, faults: frozenset[Fault]) -> tuple[Cause, LockScope | None]:
         """Try the locks, the narrowest first, and then whether one warm-up is enough."""
         if "compile" in self._evidence.impossible:
-            return "race", None
+            return "race", "machine" if self._evidence.works_in_processes else None
         has_stages = self._evidence.abilities.has_stages
         locks: tuple[LockScope, ...] = ("emit", "compile") if has_stages else ("compile",)
         answers: dict[LockScope, bool | None] = {}

@@ -163,7 +163,11 @@ class Coverage:
         if evidence.ignores_input:
             yield Doubt("ignores-input")
             return
-        if paths := self._own_among({n for n, m in enumerate(evidence.modules) if m.is_cached}):
+        if evidence.writes_real_files:
+            yield Doubt("real-files")
+        if evidence.full_cache:
+            yield Doubt("full-cache", (evidence.full_cache,))
+        elif paths := self._own_among({n for n, m in enumerate(evidence.modules) if m.is_cached}):
             yield Doubt("cached", paths)
         if paths := self._own_among(self._incomparable):
             yield Doubt("incomparable", paths)
@@ -200,6 +204,8 @@ class Coverage:
         budget = math.ceil(_MARGIN * (compiles + more))
         paths = sorted(self._own_among(set(lacking)), key=lambda p: self.threaded[p].overlapped)
         weak = tuple(p for p in paths if self.threaded[p].overlapped < ENOUGH_OVERLAP_EACH)
+        if evidence.abilities.is_program and not self._untraced:
+            return  # the search has put its jobs side by side, whether or not stress did
         if not compiles:
             yield Doubt("no-time", seconds=seconds)
         elif self.peak < 2:

@@ -37,6 +37,7 @@ def judge(evidence: Evidence) -> Conclusion:
             needs += [need for need in coverage.needs() if evidence.can_run(need.condition)]
     # A forced schedule has two threads in flight.
     tested = min(coverage.peak, evidence.threads) if evidence.is_stressed else 2
+    tested = max(tested, 2 * bool(coverage.traced))
     optimiser, unoptimised = coverage.optimiser()
     is_beyond_a_lock = "machine" in cures or causes.intersection(_LOCK_DOES_NOT_HELP)
     is_searched = evidence.trace.is_whole
@@ -55,6 +56,8 @@ def judge(evidence: Evidence) -> Conclusion:
         traced=coverage.traced,
         optimiser=optimiser,
         unoptimised=unoptimised,
+        are_processes_tried=evidence.trace.has_tried_processes
+        or not (evidence.writes_files or evidence.writes_real_files),
         python_callers_only=evidence.abilities.is_python and is_held_back,
         busy_cores=coverage.busy_cores,
     )

@@ -59,12 +59,14 @@ Reason = Literal[
     "failed-traced",
     "ignores-input",
     "cached",
+    "full-cache",
+    "real-files",
     "incomparable",
     "no-indirect-call",
     "no-threads",  # the settings never put two compiles on threads
     "no-overlap",
-    "no-time",
-    "overrun",  # the budget was gone before the threads began
+    "no-time",  # the budget was gone before the threads began
+    "overrun",
     "few-overlapped",  # all of the user's modules together
     "few-overlapped-each",
     "few-processes",
@@ -116,6 +118,8 @@ class Conclusion:
     optimiser: str | None = None
     unoptimised: tuple[str, ...] = ()
     """The user's modules for which the default pipeline is not covered."""
+    are_processes_tried: bool = True
+    """False if the compiles write files, and not every schedule between processes has run."""
     python_callers_only: bool = False
     busy_cores: float = 0.0
     """The CPU time of ``threads`` over its wall time."""

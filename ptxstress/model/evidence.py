@@ -17,6 +17,8 @@ Control = Literal[
     "one-thread",  # the same work as ``repeat``, on one thread
     "sequence",  # the suspects of a leak again, after the compiles that came before them
     "sequence-alone",  # the same compiles as ``sequence``, each in a process of its own
+    "in-processes",  # the suspects of a race between processes again
+    "one-process",  # the same work in one process
 ]
 Setup = Mode | Control | LockScope
 """A lock scope stands for the work of ``repeat`` with that cure applied."""
@@ -161,6 +163,13 @@ class Evidence:
     """False for ``locate``, which only traces."""
     has_probes: bool = False
     ignores_input: bool = False
+    full_cache: str | None = None
+    """The folder of a cache that answered the baselines, and could not be hidden."""
+    writes_files: bool = False
+    writes_real_files: bool = False
+    """It had no private view, so each trial saw what the earlier ones had written."""
+    works_in_processes: bool = False
+    """For a program: what it calls its threads are processes."""
     baseline_seconds: float = 0.0
     is_interrupted: bool = False
     has_overrun: bool = False

@@ -84,7 +84,8 @@ OPTIONS = {option.key: option for option in _TABLE}
 
 def gates(command: str) -> tuple[str, ...]:
     """The names after ``--fail-on`` that ``command`` measures. One file may serve all commands."""
-    return {"hazards": HAZARDS, "validate": ("not-checked",)}.get(command, WARNINGS)
+    run = (*WARNINGS, "fork-after-use")
+    return {"hazards": HAZARDS, "validate": ("not-checked",), "run": run}.get(command, WARNINGS)
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ HAZARDS = (
     "abandoned-module",
     "global-options",
     "fresh-process",
+    "fork-after-use",
 )
 
 MAX_THREADS = 1024
@@ -183,7 +184,7 @@ class Settings:
         bool, Option("no-probes", bool, "", "Leave out the built-in modules", COMPILING)
     ] = True
     audit: Annotated[
-        bool, Option("no-audit", bool, "", "Only stress, with no tracing", STRESSING)
+        bool, Option("no-audit", bool, "", "Only stress, with no tracing", (*STRESSING, "exec"))
     ] = True
     fail_on: Annotated[
         tuple[str, ...],

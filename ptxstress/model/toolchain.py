@@ -71,3 +71,5 @@ class Toolchain:
     A library that is loaded late gets the process's ``malloc`` and ``free``. With the runtime
     first, it gets the ``new`` and ``delete`` that go with them, and not those of its allocator.
     """
+    keeps_threads: bool = False
+    """For the user's own code: threads of its own are still there after a compile."""

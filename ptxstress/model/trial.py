@@ -49,6 +49,8 @@ class Trial:
     batch then ends by compiling its modules once more, on one thread."""
     provoke: bool = False
     """Provoke thread switches, which finds more races and spoils any timing."""
+    forks: bool = False
+    """After the warm-up, each batch goes on in a fork of its process."""
 
     @cached_property
     def round_length(self) -> int:

@@ -1,48 +1,67 @@
 """Runs the user's command once, and gathers the PTX that it wrote."""
 
 import re
+import shutil
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+from ptxstress.files import known_caches
+from ptxstress.files.view import Footprint, View, scratch
 from ptxstress.inputs.text import printable
 from ptxstress.model.errors import InputError
+from ptxstress.model.launch import Launch
+from ptxstress.model.settings import CompileOptions
 from ptxstress.worker.commands import CommandRunner, Ran
 
 _PLACEHOLDER = re.compile(r"\{(threads|out)\}")
 
 
-@dataclass(frozen=True)
 class Command:
-    arguments: Sequence[str]
-    """With ``{threads}`` and ``{out}`` still in them."""
-    folder: str
-    launcher: CommandRunner
+    """Every run has the same ``{out}``, so PTX may hold its path."""
 
-    def run(self, threads: int, timeout: float) -> tuple[Ran, dict[str, bytes]]:
-        """How it ended, and each ``.ptx`` file by its path under a new, empty ``{out}``."""
-        with tempfile.TemporaryDirectory(prefix="ptxstress-", ignore_cleanup_errors=True) as out:
-            values = {"threads": str(threads), "out": out}
-            ran = self.launcher.run(
-                [_PLACEHOLDER.sub(lambda found: values[found[1]], each) for each in self.arguments],
+    def __init__(self, arguments: Sequence[str], folder: str, launcher: CommandRunner) -> None:
+        """The arguments still have ``{threads}`` and ``{out}`` in them."""
+        self._arguments, self.folder, self._launcher = arguments, folder, launcher
+        self._out = tempfile.mkdtemp(prefix="out-", dir=scratch())
+
+    def launch(self, threads: int) -> Launch:
+        values = {"threads": str(threads), "out": self._out}
+        arguments = (_PLACEHOLDER.sub(lambda found: values[found[1]], a) for a in self._arguments)
+        variables = {f"PTXSTRESS_{name.upper()}": value for name, value in values.items()}
+        variables |= known_caches.environment()
+        return Launch(tuple(arguments), variables, self.folder, self._out, threads)
+
+    def run(
+        self, threads: int, timeout: float, options: CompileOptions
+    ) -> tuple[Ran, dict[str, bytes], Footprint]:
+        """How it ended, each ``.ptx`` file by its path under ``{out}``, and the files it used."""
+        launch, view = self.launch(threads), View.create(options)
+        try:
+            ran = self._launcher.run(
+                launch.arguments,
                 timeout=timeout,
-                environment={f"PTXSTRESS_{name.upper()}": value for name, value in values.items()},
+                environment=launch.environment,
                 folder=self.folder,
+                view=view,
             )
-            return ran, dict(
-                _read(path, out) for path in sorted(Path(out).rglob("*")) if _is_ptx(path)
-            )
+            footprint = view.footprint() if view else Footprint()
+            footprint.written -= {path for path in footprint.written if path.startswith(self._out)}
+            return ran, dict(self._files(view)), footprint
+        finally:
+            if view:
+                view.close()
+            shutil.rmtree(self._out, ignore_errors=True)
+            Path(self._out).mkdir(exist_ok=True)
 
-
-def _is_ptx(path: Path) -> bool:
-    return path.suffix.lower() == ".ptx" and path.is_file()
-
-
-def _read(path: Path, out: str) -> tuple[str, bytes]:
-    name = printable(str(path.relative_to(out)))
-    try:
-        # A program that writes a C string often writes its terminator too.
-        return name, path.read_bytes().removesuffix(b"\0")
-    except OSError as error:
-        raise InputError(f"the program's {name} cannot be read: {error.strerror}") from None
+    def _files(self, view: View | None) -> list[tuple[str, bytes]]:
+        out, found = view.changed(self._out) if view else Path(self._out), []
+        for name in sorted(path.relative_to(out) for path in out.rglob("*.[pP][tT][xX]")):
+            path = view.real_path(f"{self._out}/{name}") if view else out / name
+            try:
+                if path.is_file():
+                    # A program that writes a C string often writes its terminator too.
+                    found.append((printable(str(name)), path.read_bytes().removesuffix(b"\0")))
+            except OSError as error:
+                raise InputError(f"the program's {name} cannot be read: {error.strerror}") from None
+        return found

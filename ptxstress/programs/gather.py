@@ -4,7 +4,8 @@ import math
 from dataclasses import replace
 from functools import partial
 
-from ptxstress.judgement.coverage import TIME_FOR_THREADS
+from ptxstress.explore.locate import locate, usual_seconds
+from ptxstress.judgement.coverage import TIME_FOR_THREADS, TIME_FOR_TRACING
 from ptxstress.judgement.statistics import ENOUGH_OVERLAP, ENOUGH_OVERLAP_EACH, FIRST_USES
 from ptxstress.model.evidence import Condition, Setup
 from ptxstress.model.progress import announce
@@ -15,32 +16,73 @@ from ptxstress.stress.plan import Plan
 from ptxstress.stress.record import Record
 from ptxstress.trials.runner import ENDLESS, HANGS, Limit
 from ptxstress.trials.tally import Tally
+from ptxstress.worker.time_limit import last_moment, time_limit
 
 IMPOSSIBLE: frozenset[Setup] = frozenset({"serial", "sequence", "sequence-alone", *LOCK_SCOPES})
-"""Nothing can be put between a program's compiles: no lock, no warm-up, no other order."""
+"""Under stress nothing can be put between a program's compiles: no lock, warm-up or other order."""
 _CONTROL_RUNS = 3
 _FAILING_RUNS = 3
+_RUNS = ENOUGH_OVERLAP
+"""Sought by default. A race that spoils 1 run in 30 is then missed 1 time in 25,000."""
+_SECONDS, _SECONDS_AFTER_A_SEARCH = 120.0, 8.0
+"""What those may take. The second is for a search that has proved a race, or has tried all."""
 
 
 def gather(record: Record, runner: ProgramRunner, plan: Plan, runs: int | None) -> None:
-    """A few runs with one thread, then many with each count, then what the judgement asks for."""
-    levels = [count for count in plan.settings.levels if count > 1]
-    enough = max(ENOUGH_OVERLAP_EACH, math.ceil(ENOUGH_OVERLAP / len(runner.subjects)))
-    if not plan.settings.time:
+    """A few runs with one thread, the search, runs with each count, and what the judge asks for."""
+    settings = plan.settings
+    levels = [count for count in settings.levels if count > 1]
+    with time_limit(last_moment(plan.started, settings.time)):
+        limit = Limit(deadline=plan.deadline(TIME_FOR_THREADS / 2), hangs=HANGS)
+        serial = record.tally(Condition("serial", 1))
+        runner.run(runner.runs(_CONTROL_RUNS, 1), "serial", limit, serial)
+        for threads in levels:
+            runner.prepare_for(threads)
+        record.works_in_processes = runner.has_processes_at_work
+    is_traced = settings.audit and bool(levels)
+    if not settings.time:
         each = sum(subject.seconds for subject in runner.subjects)
-        announce(runner.progress, each * (_CONTROL_RUNS + len(levels) * (runs or enough)))
-    limit = Limit(deadline=plan.deadline(TIME_FOR_THREADS / 2), hangs=HANGS)
-    runner.run(runner.runs(_CONTROL_RUNS, 1), "serial", limit, record.tally(Condition("serial", 1)))
-    for left, threads in zip(range(len(levels), 0, -1), levels, strict=True):
-        tally = record.tally(condition := Condition("threads", threads))
-        record.spent.add(condition)
-        limit = Limit() if runs else Limit(hangs=HANGS, until=partial(_is_settled, tally))
-        if plan.settings.time:
-            limit = replace(limit, seconds=plan.seconds_left(TIME_FOR_THREADS) / left)
-        if limit.seconds > 0:
-            trial = runner.runs(runs or (ENDLESS if plan.settings.time else enough), threads)
-            runner.run(trial, mode_label("threads", threads), limit, tally)
-    Needs(record, plan).meet()
+        stress = each * runs if runs else max(min(each * _RUNS, _SECONDS), each * _fewest(runner))
+        announce(runner.progress, len(levels) * stress + is_traced * usual_seconds(runner))
+    if is_traced:
+        seconds = settings.time and max(
+            0.0, min(TIME_FOR_TRACING * settings.time, plan.seconds_left())
+        )
+        record.located = locate(runner, seconds)
+    with time_limit(last_moment(plan.started, settings.time)):
+        for left, threads in zip(range(len(levels), 0, -1), levels, strict=True):
+            _stress(record, runner, plan, runs, threads, left)
+        Needs(record, plan).meet()
+
+
+def _fewest(runner: ProgramRunner) -> int:
+    """The runs that a verdict from stress takes."""
+    return max(ENOUGH_OVERLAP_EACH, math.ceil(ENOUGH_OVERLAP / len(runner.subjects)))
+
+
+def _stress(
+    record: Record, runner: ProgramRunner, plan: Plan, runs: int | None, threads: int, left: int
+) -> None:
+    tally = record.tally(condition := Condition("threads", threads))
+    record.spent.add(condition)
+    limit = Limit() if runs else Limit(hangs=HANGS, until=partial(_is_settled, tally))
+    is_answered = bool(record.located.races) or record.evidence().trace.is_whole
+    if plan.settings.time and not record.located.races:
+        limit = replace(limit, seconds=plan.seconds_left(TIME_FOR_THREADS) / left)
+    elif is_answered and not runs:
+        limit = replace(limit, seconds=_SECONDS_AFTER_A_SEARCH)
+    elif not runs:
+        fewest = _fewest(runner) * len(runner.subjects)
+
+        def is_enough() -> bool:
+            return _is_settled(tally) or (
+                tally.overlapped.total() >= fewest and tally.seconds > _SECONDS
+            )
+
+        limit = replace(limit, until=is_enough)
+    if limit.seconds > 0:
+        trial = runner.runs(runs or (ENDLESS if plan.settings.time else _RUNS), threads)
+        runner.run(trial, mode_label("threads", threads), limit, tally)
 
 
 def _is_settled(tally: Tally) -> bool:

@@ -2,11 +2,14 @@
 
 import math
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 from ptxstress.compilers.clock import Emit
+from ptxstress.files.view import Footprint
 from ptxstress.model.diagnostics import errors
 from ptxstress.model.errors import InputError, ToolchainError
 from ptxstress.model.module import Module, ModuleStatus
@@ -15,9 +18,12 @@ from ptxstress.model.settings import CompileOptions, Settings
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.trial import Step, Trial
 from ptxstress.programs.command import Command
+from ptxstress.programs.thread_counts import without_a_race
+from ptxstress.ptx.baseline import Baseline
 from ptxstress.trials.checker import Checker
 from ptxstress.trials.classifier import Observation
 from ptxstress.trials.execute import Done, Lost, Stop, provoking
+from ptxstress.trials.full_caches import Outputs, hide_full_caches
 from ptxstress.trials.runner import Jobs, Runner, Subject
 from ptxstress.worker.commands import CommandRunner, Ran
 from ptxstress.worker.stress import Compiled
@@ -40,7 +46,10 @@ class ProgramRunner(Runner):
     ) -> None:
         """Makes the baseline, with the file ``first`` as module 0. Raises if there is none."""
         progress("running the baseline", 0, None)
-        ran, files = command.run(1, settings.timeout or _BASELINE_PATIENCE)
+        run = cache(partial(command.run, 1, settings.timeout or _BASELINE_PATIENCE))
+        given = settings.compile_options
+        options = CompileOptions(cache_dirs=given.cache_dirs, real_dirs=given.real_dirs)
+        ran, files, _ = run(options)
         if ran.death:
             raise ToolchainError(f"with one thread, the program {ran.death.explanation}")
         if not files:
@@ -48,6 +57,13 @@ class ProgramRunner(Runner):
                 "the program wrote no .ptx file; give it {out} as the folder to write to, "
                 "or have it read PTXSTRESS_OUT"
             )
+
+        def attempt(options: CompileOptions) -> tuple[Outputs, Footprint]:
+            ran, files, footprint = run(options)
+            return {} if ran.death else dict(files.items()), footprint
+
+        options, found = hide_full_caches(options, attempt)
+        ran, files, _ = run(options)
         self.statuses: list[ModuleStatus] = []
         subjects = []
         for name in sorted(files, key=lambda name: name != first):
@@ -61,11 +77,15 @@ class ProgramRunner(Runner):
                 subjects.append(Subject(module, files[name], seconds, "", frozenset(), remarks))
         if first is not None and (not subjects or subjects[0].module.path != first):
             raise InputError(f"with one thread, the program no longer writes a valid {first}")
-        options, names = CompileOptions(), settings.ignore_names
+        names = settings.ignore_names
         super().__init__(
             toolchain, options, tuple(subjects), checker, settings.timeout, progress, names
         )
-        self.folder = command.folder
+        self.folder, self.files = command.folder, found
+        self._with_threads: defaultdict[int, list[Baseline]] = defaultdict(list)
+        """By module, what it is at other thread counts than the baseline's."""
+        self.has_processes_at_work = False
+        """It works in processes, and none of them has threads."""
         self.extra_files: set[str] = set()
         """Valid files that some run wrote and the baseline did not."""
         self._refusals: dict[int, float] = {}
@@ -73,6 +93,25 @@ class ProgramRunner(Runner):
 
     def patience(self, module: int) -> float:
         return self.timeout or len(self._known) * super().patience(module)
+
+    def prepare_for(self, threads: int) -> None:
+        """Run it once with so many threads, to see which process has them and what that changes."""
+        ran, files, _ = self._command.run(threads, self.patience(0), self.options)
+        process = next(iter(ran.threaded), ("", 0))
+        self.launch = launch = replace(self._command.launch(threads), process=process)
+        self.has_processes_at_work = not ran.threaded
+        outputs = (files.get(each.module.path) for each in self.subjects)
+        seen = (self.observe(module, ptx) for module, ptx in enumerate(outputs) if ptx)
+        if any(each.outcome == "different" for each in seen):
+            for module, ptx in without_a_race(self, launch, files).items():
+                if self.observe(module, ptx).outcome == "different":
+                    baseline = Baseline(ptx.decode(errors="replace"), self.ignore_names)
+                    self._with_threads[module].append(baseline)
+
+    @property
+    def depending_on_threads(self) -> list[str]:
+        """The files whose PTX follows the thread count, race or no race."""
+        return [self.subjects[n].module.path for n, its in self._with_threads.items() if its]
 
     def runs(self, times: int, threads: int) -> Trial:
         steps = tuple(map(Step, range(len(self.subjects))))
@@ -83,21 +122,24 @@ class ProgramRunner(Runner):
 
     def observe(self, module: int, output: bytes | None, refusal: str | None = None) -> Observation:
         if refusal is None:
-            return super().observe(module, output)
+            seen = super().observe(module, output)
+            others = self._with_threads.get(module, ()) if seen.outcome == "different" else ()
+            is_known = any(each.classify(seen.output or "") != "different" for each in others)
+            return super().observe(module, None) if is_known else seen
         kind = "missing-file" if output is None else "extra-file"
         return Observation(module, "rejected", kind, message=refusal)
 
     def run_once(self, threads: int, process: int, job: int) -> Iterator[Done | Lost]:
         start = time.monotonic()
-        ran, files = self._command.run(threads, self.patience(0))
+        ran, files, _ = self._command.run(threads, self.patience(0), self.options)
         paths = [subject.module.path for subject in self.subjects]
         self._require_a_start(threads, ran)
         if ran.death:
             unwritten = tuple(n for n, path in enumerate(paths) if not files.get(path))
             yield Lost(ran.death, (job,), unwritten or tuple(range(len(paths))), process, 0)
             return
-        # The threads that it has even when asked for one do not compile side by side.
-        at_work = ran.peak_threads - self._baseline.peak_threads + 1
+        # The threads that are at work even when it is asked for one do not compile side by side.
+        at_work = ran.at_work - self._baseline.at_work + 1
         crowd = max(1, min(at_work, threads, max(2, len(paths))))
         emit = Emit(start, start + ran.seconds, crowd > 1, crowd)
         extras = sorted(files.keys() - self._known)
@@ -117,6 +159,7 @@ class ProgramRunner(Runner):
     def _require_a_start(self, threads: int, ran: Ran) -> None:
         """Raise if the first runs all fail before they have more threads: that is no race."""
         is_alone = ran.peak_is_exact and ran.peak_threads <= self._baseline.peak_threads
+        is_alone &= ran.at_work <= self._baseline.at_work
         if threads < 2 or not (is_alone and ran.death and ran.death.cause == "crash"):
             self._refusals[threads] = -math.inf
         elif (refusals := self._refusals.get(threads, 0) + 1) < _REFUSALS:

@@ -14,6 +14,10 @@ from ptxstress.prose.speed import speed
 from ptxstress.stress.record import Record
 
 _NAMED = 3
+_FOR_FILES = (
+    "Write each file under a name of its own and then rename it, hold a file lock, or give each "
+    "process a folder of its own."
+)
 
 
 def erring_modes(record: Record, conclusion: Conclusion) -> set[Mode]:
@@ -65,13 +69,15 @@ def cure(result: Result, conclusion: Conclusion, erring: Collection[Mode]) -> It
                 "use a fresh process for each compile."
             )
     elif result.verdict == "lock-needed":
-        yield _cure_for_a_race(result, erring)
+        yield _cure_for_a_race(result, conclusion, erring)
     elif result.verdict == "no-race-found":
         names: dict[Mode, str] = {
             "threads": "threads",
             "locked": "a global lock",
             "processes": "processes",
         }
+        if not conclusion.are_processes_tried:
+            del names["processes"]
         modes = filter(None, map(result.widest, names))
         speeds = ", ".join(f"{names[mode.mode]} {speed(mode)}" for mode in modes if mode.speedup)
         where = ""
@@ -81,13 +87,15 @@ def cure(result: Result, conclusion: Conclusion, erring: Collection[Mode]) -> It
         yield f"Nothing here calls for a global compile lock{where}.{timing}"
 
 
-def _cure_for_a_race(result: Result, erring: Collection[Mode]) -> str:
+def _cure_for_a_race(result: Result, conclusion: Conclusion, erring: Collection[Mode]) -> str:
     able, scope = abilities(result.toolchain), result.lock_scope
     locked, processes = result.widest("locked"), result.widest("processes")
-    if able.is_program:
+    if scope == "machine":
+        return f"Separate processes break one another, so no mutex will help. {_FOR_FILES}"
+    if able.is_program and not scope:
         return (
             "The program passes with one thread. To name the cause and try a lock, give its "
-            "compiler to ptxstress run as a native function: --llvm ./library.so:symbol."
+            "compiler to ptxstress run as a function: --llvm ./library.so:symbol."
         )
     if scope == "first-use":
         text = "The race is in first use: compile one module before any thread starts"
@@ -96,10 +104,15 @@ def _cure_for_a_race(result: Result, erring: Collection[Mode]) -> str:
     elif scope == "compile" and able.has_stages:
         text = "Hold one mutex around the whole compile, from parsing to disposal"
     elif scope == "compile":
-        text = f"Hold one mutex around each call{_at(locked, ' serial speed')}"
+        each = "job that a thread takes" if able.is_program else "call"
+        text = f"Hold one mutex around each {each}{_at(locked, ' serial speed')}"
     else:
         text = "No lock was shown to cure it, so compile on one thread"
-    if processes is None:
+    if able.is_program and any(
+        s.class_ == "racy" and s.memory == "file" for s in result.shared_state
+    ):
+        return f"{text}. That will not keep a second process away from the file. {_FOR_FILES}"
+    if processes is None or not ("processes" in erring or conclusion.are_processes_tried):
         return f"{text}."
     if "processes" in erring:
         return f"{text}. Processes failed too."
@@ -110,8 +123,19 @@ def after_the_cure(
     result: Result, conclusion: Conclusion, erring: Collection[Mode]
 ) -> Iterator[str]:
     is_clear = result.verdict == "no-race-found"
-    if result.verdict == "lock-needed" and result.lock_helps is False:
+    if (
+        result.verdict == "lock-needed"
+        and result.lock_helps is False
+        and result.lock_scope != "machine"
+    ):
         yield "Some failures remain even under the lock: see the other errors above."
+    if result.widest("processes") and not (
+        conclusion.are_processes_tried or result.lock_scope == "machine"
+    ):
+        yield (
+            "The compiles write files, and not every schedule between two processes was forced, "
+            "so processes are not recommended."
+        )
     if is_clear or result.verdict == "lock-needed":
         yield from _own_lock(result.widest("stock"), erring)
     if is_clear and abilities(result.toolchain).has_stages and not result.covers_optimiser:
@@ -136,8 +160,8 @@ def after_the_cure(
 def _fewer_than_asked(result: Result, asked: int) -> str:
     if abilities(result.toolchain).is_program:
         return (
-            f"The program had too few threads at once, or too few files, to test all {asked:,}, "
-            f"so this holds for {result.safe_threads:,}."
+            f"The program had at most {result.safe_threads:,} of its {asked:,} threads at work at "
+            "once, so this holds for no more."
         )
     return (
         f"Of {asked:,} threads, at most {result.safe_threads:,} were ever at work at once, so "

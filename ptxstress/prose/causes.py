@@ -65,7 +65,8 @@ def _merge(runner: Runner, race: Race, cases: list[Case]) -> Case:
     )
     cause = f"{cause_of(race)}; {proof}"
     if not cases:
-        summary = f"{words(seen.kind)} when a thread switch is forced at {symbol}"
+        switch = "switch between processes" if race.schedule.in_processes else "thread switch"
+        summary = f"{words(seen.kind)} when a {switch} is forced at {symbol}"
         finding = replace(of_observation(runner, seen, summary), count=broken)
         main = Case(finding, seen, needs_overlap=True)
     else:
@@ -104,7 +105,7 @@ def _with_suspects(graph: links.Graph, case: Case, located: Located) -> Case:
     elif located.audit.status == "complete":
         cause = (
             "not found: no traced state is unguarded, so look at what tracing does not see, "
-            "such as a file (inferred)"
+            "such as a server (inferred)"
         )
     else:
         return case

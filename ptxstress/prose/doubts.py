@@ -1,6 +1,7 @@
 """Why a run is inconclusive and what would settle it, a sentence or two for each doubt."""
 
 import math
+import shlex
 from dataclasses import replace
 
 from ptxstress.compilers.registry import abilities
@@ -23,8 +24,8 @@ _SENTENCES: dict[Reason | Cause, str] = {
     "cause it. Run again, or raise --time to catch it more often.",
     "despite-lock": "Compiles fail on threads even under a lock around the whole compile. Look for "
     "state that belongs to one thread.",
-    "between-processes": "Compiles fail in separate processes. Look for something that they share "
-    "outside memory, such as a temporary file.",
+    "between-processes": "Compiles failed in separate processes, but too seldom for the controls. "
+    "Look for something that they share outside memory, such as a temporary file.",
     "not-repeated": "A failure under threads did not come back in new processes, so it is a stray "
     "or a rare race. Run again, and keep a lock meanwhile.",
     "too-rare": "Compiles failed under threads, but too seldom for the controls to rule out other "
@@ -35,6 +36,11 @@ _SENTENCES: dict[Reason | Cause, str] = {
     "what it is given, and nothing was tested. Make it compile its argument.",
     "cached": "Repeated compiles of {paths} are answered by a cache, which hides any race behind "
     "it. Turn the cache off, or test the function that it wraps.",
+    "full-cache": "The compiles were answered from the cache in {paths}, which hides any race "
+    "behind it, and they gave other output without its files. To test the compiler with that "
+    "folder empty, pass --cache-dir {paths}.",
+    "real-files": "The compiles write files, and this system allows no private view of them, so "
+    "each trial saw what earlier ones had written. Run it where ptrace and seccomp are allowed.",
     "incomparable": "The output of {paths} varies by itself, so a race that leaves the PTX valid "
     "could not be seen. Make the output repeatable, or leave those modules out.",
     "no-indirect-call": "No baseline holds an indirect call, so the known race could not show. "
@@ -59,8 +65,8 @@ _FOR_PROGRAMS: dict[Reason | Cause, str] = {
     "unrepeatable": "The program failed once with one thread, so a race cannot be told from that. "
     "Run again.",
     "no-threads": "Nothing ran on threads, so nothing was tested. Use --threads 2 or more.",
-    "no-overlap": "The program never had two threads at work, so nothing was tested. Give it its "
-    "thread count with {{threads}}, or have it read PTXSTRESS_THREADS.",
+    "no-overlap": "The program never had two threads at work at once, so nothing was tested. Give "
+    "it its thread count with {{threads}}, or have it read PTXSTRESS_THREADS.",
     "no-time": "The baseline used up --time before any run with threads. {amount}",
     "few-overlapped": "Only {have:,} files came from runs with threads, and a verdict takes "
     "{want:,}. {amount}",
@@ -80,7 +86,9 @@ def sentence(doubt: Doubt, result: Result, record: Record | None) -> str:
         amount = f"Pass --compiles {_round_up(doubt.compiles)}."
         if is_program and record:
             amount = f"Pass --runs {_round_up(doubt.compiles / len(record.runner.subjects))}."
-    paths = join(doubt.paths, _NAMED)
+    paths = (
+        shlex.quote(doubt.paths[0]) if doubt.reason == "full-cache" else join(doubt.paths, _NAMED)
+    )
     return text.format(paths=paths, have=doubt.have, want=doubt.want, amount=amount)
 
 

@@ -4,6 +4,7 @@ import sysconfig
 from collections.abc import Iterator
 
 from ptxstress.compilers.registry import abilities
+from ptxstress.files import calls
 from ptxstress.judgement.statistics import CONFIDENCE
 from ptxstress.model.conclusion import Bound, Conclusion
 from ptxstress.model.evidence import Condition
@@ -20,6 +21,8 @@ def sentences(result: Result, record: Record, conclusion: Conclusion) -> Iterato
         yield _stress(result, record, conclusion, conclusion.bound)
     if result.verdict == "no-race-found":
         yield from _blind_spots(result, record)
+    if hidden := record.runner.files.hidden:
+        yield f"The cache in {join(hidden)} was full, so it was hidden; its files are as they were."
     yield from _tracing(result, record, conclusion)
     if result.optimiser:
         yield f"Modules were compiled as they are, and after {result.optimiser}."
@@ -37,7 +40,8 @@ def _stress(result: Result, record: Record, conclusion: Conclusion, bound: Bound
     processes = count(record.of("threads").runs, "process")
     text = f"{count(overlapped, 'compile')} of {'the probes' if own[0].probe else 'your modules'}"
     if abilities(result.toolchain).is_program:
-        text = f"{count(overlapped, 'file')} came from {processes} with threads, and none broke."
+        text = f"{count(overlapped, 'file')} came from threads that were at work side by side, "
+        text += f"in {count(record.of('threads').runs, 'run')}, and none broke."
     else:
         text += f" overlapped in {processes} on {count(result.cores, 'core')}, and none broke."
     weakest = f"The weakest module, {bound.path}, had {bound.overlapped:,}"
@@ -60,22 +64,21 @@ def _blind_spots(result: Result, record: Record) -> Iterator[str]:
             "Outputs that vary between processes were compared within each, so a race that spoils "
             "a whole process and leaves the PTX valid cannot be seen."
         )
-    own = [subject.module for subject in record.runner.subjects if not subject.module.probe]
-    if able.is_users_code and not able.is_program and not all(module.salted for module in own):
+    if able.is_users_code and (obstacle := calls.obstacle()):
         yield (
-            "Not every input could be varied. No cache was seen, but one on disk that was already "
-            "full would hide a race."
+            f"The compiler had no private view of the files, since {obstacle}. So a cache on disk "
+            "that was full, or that the baselines filled, would hide a race."
+        )
+    if record.located.cache == "disk":
+        yield (
+            "A cache on disk answers repeats, so under stress only each thread's first compile was "
+            "counted, and the speeds are mostly those of the cache."
         )
 
 
 def _tracing(result: Result, record: Record, conclusion: Conclusion) -> Iterator[str]:
-    audit, able = result.audit, abilities(result.toolchain)
-    if able.is_program:
-        yield (
-            "A whole program is not traced. Its threads were counted, but whether they compiled "
-            "side by side cannot be seen: a native function (--llvm LIBRARY:SYMBOL) shows that."
-        )
-    elif audit.status == "unavailable":
+    audit, is_program = result.audit, abilities(result.toolchain).is_program
+    if audit.status == "unavailable":
         alone = ", so the evidence is stress alone" if result.modes else ""
         bug = " (a bug in ptxstress)" if record.located.gap == "bug" else ""
         yield f"Tracing is unavailable{bug}{alone}: {audit.reason}."
@@ -84,10 +87,13 @@ def _tracing(result: Result, record: Record, conclusion: Conclusion) -> Iterator
     elif audit.status != "off":
         searched = f"{audit.covered:,} of {count(audit.total, 'forced schedule')}"
         gap = f" ({audit.reason})" if audit.reason else ""
-        unseen = [*(part.what for part in result.unwatched), "paths that these modules never take"]
+        unseen = [
+            *(part.what for part in result.unwatched),
+            f"paths that {'these jobs' if is_program else 'these modules'} never take",
+        ]
+        traced = "the program" if is_program else count(len(set(audit.modules)), "module")
         yield (
-            f"Traced {count(len(set(audit.modules)), 'module')} and ran {searched}{gap}. Tracing "
-            f"does not see {', or '.join(unseen)}."
+            f"Traced {traced} and ran {searched}{gap}. Tracing does not see {', or '.join(unseen)}."
         )
         if any(state.memory == "python" for state in result.shared_state) and _has_gil():
             yield "Python's code was only switched where the GIL allows it."

@@ -40,7 +40,7 @@ _CIRCUMSTANCES: dict[Cause, str] = {
     "not-repeated": "seen only under threads, and it did not come back in new processes",
     "too-rare": "seen only under threads, though too seldom for the controls to prove a race",
 }
-_NEEDS_OVERLAP: tuple[Cause, ...] = ("race", "not-repeated", "too-rare")
+_NEEDS_OVERLAP: tuple[Cause, ...] = ("race", "not-repeated", "too-rare", "between-processes")
 
 
 def words(kind: str) -> str:
@@ -95,6 +95,15 @@ def of_extra_files(paths: Collection[str]) -> Iterator[Finding]:
         yield Finding("extra-file", "warning", summary, len(paths))
 
 
+def of_thread_counts(paths: Collection[str]) -> Iterator[Finding]:
+    if paths:
+        summary = (
+            f"the PTX of {join(sorted(paths), _NAMED)} depends on the thread count, even when no "
+            "two threads run at once, so that difference is no race"
+        )
+        yield Finding("thread-count", "warning", summary, len(paths), modules=tuple(paths))
+
+
 def of_diagnosis(record: Record, diagnosis: Diagnosis) -> Case:
     """One finding for one cause, under its commonest kind of failure."""
     runner, cause = record.runner, diagnosis.cause
@@ -113,9 +122,8 @@ def of_diagnosis(record: Record, diagnosis: Diagnosis) -> Case:
     ]
     example = _best_example(runner.subjects, sources[0], kind, _counts(sources[0], diagnosis)[kind])
     case = _case(runner, example, words(kind), counts[kind], sources[0])
-    everywhere = _counts(record.of(in_process=diagnosis.in_process), diagnosis)
+    everywhere = _counts(whole := record.of(in_process=diagnosis.in_process), diagnosis)
     modules = sorted({module for each in everywhere.values() for module in each})
-    whole = record.of(in_process=diagnosis.in_process)
     further = [
         _best_example(runner.subjects, whole, other, everywhere[other]).observation
         for other in dict.fromkeys([*others, *sorted(everywhere.keys() - {kind})])

@@ -25,6 +25,11 @@ def describe(
     cases, graph = _cases(record, conclusion)
     modes, located, runner = record.mode_results(start.cores), record.located, record.runner
     erring = advice.erring_modes(record, conclusion)
+    unsafe = set(erring)
+    if conclusion.lock_scope == "machine":
+        unsafe |= {"locked", "processes"}
+    elif not conclusion.are_processes_tried:
+        unsafe.add("processes")
     result = replace(
         start,
         verdict=conclusion.verdict,
@@ -42,7 +47,7 @@ def describe(
         audit=located.audit,
         shared_state=located.shared_state,
         unwatched=located.unwatched,
-        recommendation=recommend(conclusion.verdict, [m for m in modes if m.mode not in erring]),
+        recommendation=recommend(conclusion.verdict, [m for m in modes if m.mode not in unsafe]),
         lock_helps=conclusion.lock_helps,
         validators=tuple(runner.checker.used),
         timeline=record.timeline(),

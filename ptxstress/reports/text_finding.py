@@ -79,8 +79,9 @@ def hunk_lines(hunk: Hunk, indent: str = "") -> Iterator[str]:
 def _interleaving_lines(interleaving: Interleaving) -> Iterable[str]:
     """A row holds one thread's access, so a long name may run on under the other's heading."""
     cells = [(access.thread, safe(phrases.access(access))) for access in interleaving.accesses]
-    widest = max([len("thread A"), *(len(text) for thread, text in cells if thread == "A")])
+    who = "process" if interleaving.in_processes else "thread"
+    widest = max([len(f"{who} A"), *(len(text) for thread, text in cells if thread == "A")])
     column = min(widest, (width() - 12) // 2) + 2
-    yield "  forced: " + paint(f"{'thread A':{column}}thread B", bold=True)
+    yield "  forced: " + paint(f"{who + ' A':{column}}{who} B", bold=True)
     for thread, text in cells:
         yield " " * (10 if thread == "A" else 10 + column) + text

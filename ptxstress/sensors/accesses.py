@@ -89,7 +89,8 @@ class Access(NamedTuple):
     """How many more just like it were not recorded."""
     own_address: int = 0
     point: int = 0
-    """In Python the last switch point before it, and for a file its system call. ``hit`` then counts the passes of that point."""
+    """In Python the last switch point before it, and for a file its system call. ``hit`` then
+    counts the passes of that point."""
     only_counts: bool = False
     """It adds to the location, and its thread never learns the sum."""
     is_try: bool = False

@@ -38,6 +38,10 @@ def gather(record: Record, plan: Plan) -> None:
         record.located = locate(runner, seconds)
     if not record.modes:
         return
+    if record.located.cache == "disk":
+        runner.has_a_disk_cache, plan = True, replace(plan, has_a_disk_cache=True)
+        for tally in record.tallies.values():
+            tally.overlapped.clear()  # the brief hunt has counted its hits
     traced = () if record.located.unwatched else record.located.traced
     plan = replace(plan, untraced=[n for n in everything if n not in traced])
     is_hunted = starts_with_stress and not settings.compiles and len(settings.levels) == 1

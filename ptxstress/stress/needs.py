@@ -88,7 +88,7 @@ class Needs:
         tally = self._record.tallies.get(need.condition, Tally())
         if need.condition.setup == "threads":
             return min(tally.runs, FIRST_USES) + sum(tally.overlapped[m] for m in need.overlapped)
-        is_a_repeat = need.condition.setup in ("repeat", "sequence")
+        is_a_repeat = need.condition.setup in ("repeat", "sequence", "in-processes")
         return tally.as_runs().showing(need.faults) if is_a_repeat else 0
 
     def _left(self, need: Need) -> float:
@@ -118,6 +118,8 @@ class Needs:
                 self._compile_alone(need)
             case "repeat" | "sequence":
                 self._repeat(need)
+            case "in-processes" | "one-process":
+                self._in_processes(need)
             case _:
                 self._control(need)
 
@@ -186,7 +188,10 @@ class Needs:
             design = self._on_threads if condition.setup == "repeat" else self._in_sequence
             self._repeats[condition] = design(need)
         sightings = self._record.of(in_process=condition.in_process).as_runs()
-        patience = FAILING_REPEATS * FIRST_USES // max(1, sightings.showing(need.faults))
+        runs = max(FIRST_USES, self._record.of("threads").runs)
+        patience = min(
+            _MOST_REPEATS, FAILING_REPEATS * runs // max(1, sightings.showing(need.faults))
+        )
 
         def has_enough(tally: Tally) -> bool:
             return weigh(need.faults, tally.as_runs(), Runs()).answer != "needs-repeats"
@@ -226,6 +231,27 @@ class Needs:
             return replace(sequence(steps_of(history.earlier, history.module)), respawn=1)
         batch = max(2 * (example.age + 1), self._plan.batch(1))
         return replace(example.trial, batch=batch, respawn=_BATCHES_A_WORKER)
+
+    def _in_processes(self, need: Need) -> None:
+        """Each run is a new set of processes, whose first compiles are of one module."""
+        [workers] = self._plan.workers("processes")
+        steps = tuple(
+            Step(module) for module in self._plan.own[:FIRST_USES] for _ in range(workers)
+        )
+        trial = Trial((steps,), max(len(steps), workers * self._plan.batch(1)))
+        tally = self._record.tallies.setdefault(need.condition, Tally(processes_a_run=ENDLESS))
+        is_control, end = need.condition.setup == "one-process", time.monotonic() + self._left(need)
+        for _ in range(need.runs if is_control else FIRST_USES):
+            if time.monotonic() > end or tally.as_runs().showing(need.faults) >= (
+                1 if is_control else FAILING_REPEATS
+            ):
+                break
+            self._perform(
+                need, replace(trial, processes=1 if is_control else workers), lambda _: False
+            )
+        else:
+            if not (is_control or tally.failures):
+                self._record.spent.add(need.condition)
 
     def _control(self, need: Need) -> None:
         """The work of the repeat, without the supposed cause, up to the first failure like it."""

@@ -88,6 +88,7 @@ class Plan:
     """When the toolchain was at hand, on the monotonic clock."""
     untraced: Collection[int] = ()
     """The modules that rest on stress alone."""
+    has_a_disk_cache: bool = False
 
     def deadline(self, share: float = 1.0) -> float:
         """When so much of ``--time`` is gone."""
@@ -136,6 +137,8 @@ class Plan:
     def batch(self, threads: int) -> int:
         """The compiles of each hunting process: fewer after a full trace, or if they are slow."""
         seconds = statistics.median(self.subjects[module].seconds for module in self.own)
+        if self.has_a_disk_cache and set(self.own) & set(self.untraced):  # later ones would be hits
+            return threads
         if seconds * FIRST_USES * _BATCH / min(threads, self.cores) > _AFFORDABLE_SECONDS:
             return max(threads, math.ceil(_NOT_OVERLAPPED * ENOUGH_OVERLAP / FIRST_USES))
         is_traced = not set(self.own) & set(self.untraced)

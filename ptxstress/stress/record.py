@@ -38,6 +38,8 @@ class Record:
     has_probes: bool = False
     baseline_seconds: float = 0.0
     impossible: frozenset[Setup] = frozenset()
+    works_in_processes: bool = False
+    """For a program: what it calls its threads are processes."""
     tallies: dict[Condition, Tally] = field(default_factory=dict)
     slices: dict[Condition, dict[int, tuple[int, float]]] = field(default_factory=dict)
     """For each timed mode, the compiles and seconds of each slice, by its first job."""
@@ -105,6 +107,10 @@ class Record:
             is_stressed=bool(self.modes),
             has_probes=self.has_probes,
             ignores_input=any(subject.source == "constant" for subject in subjects),
+            full_cache=self.runner.files.full,
+            writes_files=self.runner.files.are_written,
+            writes_real_files=located.writes_real_files,
+            works_in_processes=self.works_in_processes,
             baseline_seconds=self.baseline_seconds,
             is_interrupted=is_interrupted,
         )

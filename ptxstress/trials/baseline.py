@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from ptxstress.compilers.registry import abilities
+from ptxstress.files.view import Footprint
 from ptxstress.ir import features as ir
 from ptxstress.model.diagnostics import Diagnostic, errors
 from ptxstress.model.module import Module, ModuleStatus, is_bitcode
@@ -33,12 +34,15 @@ def establish(
     checker: Checker,
     timeout: float | None = None,
     progress: Progress = silent,
+    footprint: Footprint | None = None,
 ) -> tuple[tuple[Subject, ...], list[ModuleStatus]]:
     """Return the usable modules with their baselines, and the status of every module."""
     checker.start()
     sizes = [len(module.data) for module in modules]
     patience = tuple(timeout or _PATIENCE + size / _IR_BYTES_PER_SECOND for size in sizes)
-    workload = Workload(toolchain, options, tuple(modules), (None,) * len(modules), patience)
+    workload = Workload(
+        toolchain, options, tuple(modules), (None,) * len(modules), patience, footprint
+    )
     try:
         fates, remarks = _compile_and_check(workload, checker, progress)
     except BrokenByFork:

@@ -13,7 +13,7 @@ from dataclasses import replace
 
 from ptxstress.compilers.registry import abilities
 from ptxstress.model.errors import PtxstressError
-from ptxstress.model.module import Module, is_bitcode
+from ptxstress.model.module import Module
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.trial import Step, Trial
@@ -129,11 +129,7 @@ class _FirstCompiles:
             return
         seconds = unforked.report.end - unforked.report.start
         patience = min(self._workload.patience[number], _STALL_SECONDS + _SLOWER * seconds)
-        workload = self._only(number, patience, survives_fork=True)
-        # The new process may have filled a cache on disk, from which even a fork could answer.
-        [module] = workload.modules
-        module = replace(module, salted=module.is_ir and not is_bitcode(module.data))
-        forked = _alone(replace(workload, modules=(module,)))
+        forked = _alone(self._only(number, patience, survives_fork=True))
         if forked is None or _failure(forked):
             raise BrokenByFork
 
@@ -141,7 +137,9 @@ class _FirstCompiles:
         workload = self._workload
         toolchain = replace(workload.toolchain, survives_fork=survives_fork)
         modules = (workload.modules[number],)
-        return Workload(toolchain, workload.options, modules, (None,), (patience,))
+        return Workload(
+            toolchain, workload.options, modules, (None,), (patience,), workload.footprint
+        )
 
 
 def _alone(workload: Workload) -> Fate | None:

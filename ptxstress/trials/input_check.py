@@ -35,8 +35,6 @@ _SLOW_MODULES = 2
 _FASTER = 10
 """Warm code and data make a compile two or three times faster, and a cache hundreds of times."""
 _NOISE_SECONDS = 2.5e-4
-_ONE_SHOT_NOISE_SECONDS = 0.02
-"""A cache on disk misses only once, so that time cannot be taken again, and must stand out more."""
 _LOOKS = 3
 _MOST_COUNTED = 100
 _log = logging.getLogger(__name__)
@@ -103,14 +101,14 @@ class _Check:
         self._names = (*runner.ignore_names, *self.counters)
         self._seconds = {job: each.end - each.start for job, each in self._reports.items()}
 
-    def _compile(self, modules: Sequence[Module], batch: int | None = None) -> dict[int, Compiled]:
+    def _compile(self, modules: Sequence[Module]) -> dict[int, Compiled]:
         """The compiles that gave an output, by their place."""
         runner, count = self._runner, len(modules)
         patience = max(map(runner.patience, range(len(runner.subjects))))
         workload = Workload(
             runner.toolchain, runner.options, tuple(modules), (None,) * count, (patience,) * count
         )
-        trial = Trial((tuple(map(Step, range(count))),), count, batch=batch)
+        trial = Trial((tuple(map(Step, range(count))),), count)
         with closing(execute(workload, trial)) as events:
             reports = (event.report for event in events if isinstance(event, Done))
             return {report.job: report for report in reports if report.output}
@@ -167,7 +165,7 @@ class _Check:
             or self._is_faster(unsalted, "plain", "again")
             or (not salts and self._is_faster(texts[not is_warm :], "plain", "again"))
         )
-        return defeats_salt, has_cache or (not salts and self._is_on_disk())
+        return defeats_salt, has_cache
 
     def _is_faster(self, subjects: Sequence[Subject], before: str, after: str) -> bool:
         pairs = [
@@ -176,16 +174,5 @@ class _Check:
             if (one := self._jobs[before, subject.module.path]) in self._seconds
             and (other := self._jobs[after, subject.module.path]) in self._seconds
         ]
-        return _are_hits(pairs, _NOISE_SECONDS)
-
-    def _is_on_disk(self) -> bool:
-        """The baseline and a later first compile of a process differ only in what is on disk."""
-        slow = [s for s in self._others or self._texts if s.seconds > _ONE_SHOT_NOISE_SECONDS]
-        later = self._compile([subject.module for subject in slow], batch=1) if slow else {}
-        pairs = [(slow[job].seconds, each.end - each.start) for job, each in later.items()]
-        return _are_hits(pairs, _ONE_SHOT_NOISE_SECONDS)
-
-
-def _are_hits(pairs: Sequence[tuple[float, float]], noise: float) -> bool:
-    votes = [before > _FASTER * after and before > after + noise for before, after in pairs]
-    return bool(votes) and bool(statistics.median_low(votes))
+        votes = [old > _FASTER * new and old > new + _NOISE_SECONDS for old, new in pairs]
+        return bool(votes) and bool(statistics.median_low(votes))

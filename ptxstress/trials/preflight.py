@@ -52,6 +52,7 @@ def first_use(
             [found] = worker.perform(Identify(toolchain, options, module), LOAD_PATIENCE)
         except WorkerDied:
             return replace(toolchain, loads=None), None
+    toolchain = replace(toolchain, keeps_threads=found.keeps_threads)
     return builds.with_libraries(toolchain, found.loaded), found.ptx
 
 

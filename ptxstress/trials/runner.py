@@ -22,6 +22,7 @@ from ptxstress.trials import classifier
 from ptxstress.trials.checker import Checker
 from ptxstress.trials.classifier import Classifier, Observation
 from ptxstress.trials.execute import Done, Execution, Lost, Stop, Workload
+from ptxstress.trials.full_caches import Files
 from ptxstress.trials.tally import Example, Tally
 
 DEATHS = 25
@@ -93,6 +94,9 @@ class Runner:
     """For a program, where it is started."""
     launch: Launch | None = None
     """For a program, how to start it for tracing."""
+    files = Files()
+    has_a_disk_cache = False
+    """Then only the compiles with which the threads of a process start are sure to miss it."""
 
     def __init__(
         self,
@@ -128,9 +132,11 @@ class Runner:
     ) -> "Runner":
         """A runner like this one, for other subjects. It also ignores the ``counters`` in names."""
         toolchain, names = toolchain or self.toolchain, (*self.ignore_names, *counters)
-        return Runner(
+        other = Runner(
             toolchain, self.options, subjects, self.checker, self.timeout, self.progress, names
         )
+        other.files = self.files
+        return other
 
     def patience(self, module: int) -> float:
         """The seconds after which a compile of this module, on a core of its own, has hung."""
@@ -197,6 +203,9 @@ class Runner:
             seen, job = self.observe(report.module, report.output, report.refusal), report.job
             if seen.failed:
                 seen = seen.with_details(report.traceback, event.stderr)
+            is_first = job % (trial.batch or ENDLESS) < trial.threads
+            if self.has_a_disk_cache and report.emit and not is_first:
+                report = report._replace(emit=report.emit._replace(overlapped=False))
             if trial.in_process:
                 seen = self.classifier.within(seen, (id(tally), tally.run_of(event.process)))
         else:

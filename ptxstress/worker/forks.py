@@ -18,7 +18,7 @@ def can_fork(toolchain: Toolchain) -> bool:
     It would lose other threads, and share any child, such as a compile server, with its state.
     """
     takes_exits = signal.getsignal(signal.SIGCHLD) != signal.SIG_DFL
-    return toolchain.survives_fork and not (takes_exits or _has_other_threads() or _has_children())
+    return toolchain.survives_fork and not (takes_exits or has_other_threads() or _has_children())
 
 
 def withheld_mappings() -> int:
@@ -40,7 +40,7 @@ def _has_children() -> bool:
     return True
 
 
-def _has_other_threads() -> bool:
+def has_other_threads() -> bool:
     try:
         return len(list(Path("/proc/self/task").iterdir())) > 1
     except OSError:

@@ -14,7 +14,7 @@ from ptxstress.model.errors import ToolchainError
 from ptxstress.model.module import Module
 from ptxstress.model.settings import DEFAULT_CPU, CompileOptions
 from ptxstress.model.toolchain import Toolchain
-from ptxstress.worker.forks import can_fork, withheld_mappings
+from ptxstress.worker.forks import can_fork, has_other_threads, withheld_mappings
 from ptxstress.worker.protocol import Channel
 
 _EMPTY_FUNCTION = {
@@ -30,6 +30,7 @@ class Identity(NamedTuple):
     ptx: bytes | None
     loaded: set[Path]
     """The files of native code that came into the process with it."""
+    keeps_threads: bool
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Identify:
             except Rejected as error:
                 raise ToolchainError(f"refuses even an empty function: {error}") from None
         loaded = mapped_code(os.getpid()) - before
-        channel.send(Identity(toolchain, compiler.cpu, ptx, loaded))
+        channel.send(Identity(toolchain, compiler.cpu, ptx, loaded, has_other_threads()))
 
     def _with_default_cpu(self) -> Toolchain:
         cpus = back_end(self.toolchain).default_cpus

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Literal, NamedTuple
 
 from ptxstress.compilers.base import Compiler, Conditions, Rejected
@@ -107,7 +107,8 @@ class _Loop:
             if not can_fork(self._task.toolchain):
                 self._run_batch(jobs)
                 return  # the parent starts a new worker for the next batch
-            self._run_forked(jobs)
+            self._step(jobs[0])  # so that the children need not each shuffle the round
+            self._in_a_fork(partial(self._run_batch, jobs))
             keeper.ask(keeper.Request.RESTORE)
 
     def _await_go(self) -> None:
@@ -136,18 +137,24 @@ class _Loop:
         is_cold = trial.cold and self._compiler.abilities.has_stages
         start_cold = self._cold_start(self._step(jobs[0])) if is_cold else None
         self._warm_up()
+        if trial.forks:
+            self._in_a_fork(partial(self._run_jobs, jobs, start_cold))
+        else:
+            self._run_jobs(jobs, start_cold)
+
+    def _run_jobs(self, jobs: range, start_cold: Callable[[int], None] | None) -> None:
+        trial = self._trial
         # All threads share the one iterator, which takes no lock.
         rest = itertools.takewhile(lambda _: not self._board.is_cut, iter(jobs[trial.threads :]))
         self._run_threads([itertools.chain([j], rest) for j in jobs[: trial.threads]], start_cold)
         if trial.in_process and not self._board.is_cut:
             self._run_threads([{self._step(job).module: job for job in jobs}.values()])
 
-    def _run_forked(self, jobs: range) -> None:
-        """Run a batch in a child, and share its fate if it dies."""
-        self._step(jobs[0])  # so that the children need not each shuffle the round
+    def _in_a_fork(self, work: Callable[[], None]) -> None:
+        """Do it in a child, and share that one's fate if it dies."""
         if not (child := os.fork()):
             with reporting(self._channel):
-                self._run_batch(jobs)
+                work()
             leave(0)
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         if status < 0:

@@ -19,6 +19,7 @@ _CURES = {
     "first-use": "one compile before any thread starts",
     "emit": "one mutex around optimising and emitting",
     "compile": "one mutex around the WHOLE compile, from parsing to disposal",
+    "machine": "a lock that all processes share, such as a file lock",
 }
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ptxstress.files import calls, redirect
+from ptxstress.files.installed import is_installed
 from ptxstress.files.overlay import Found, Overlay
 from ptxstress.native.stopped_call import StoppedCall
 from ptxstress.sensors.accesses import ABSENT, EMPTY, FOLDER, FileOperation, Kind
@@ -37,10 +38,6 @@ _BY_USE: dict[calls.Use, tuple[FileOperation, Kind]] = {
     "changing": ("changes", Kind.WRITE),
 }
 _OVERWRITING = ("writes", "truncates", "renames")
-_INSTALLED = re.compile(
-    r"/(usr/(local/)?)?(s?bin|lib\w*|include|share|etc)(/|$)|.*/(lib/python|site-packages/)"
-)
-"""Until a compile writes there, reads in such folders are left out. Each start makes thousands."""
 _BYTECODE = re.compile(r"/__pycache__($|/[^/]*\.pyc)")
 _FOLDERS_ABOVE = 3
 _MOST_HASHED = 1 << 20
@@ -84,8 +81,9 @@ class Operation:
         return any(kind != Kind.READ for kind in self._kinds.values())
 
     def _add(self, found: Found, name: FileOperation, kind: Kind) -> None:
-        is_installed = kind == Kind.READ and found.is_below and _INSTALLED.match(found.path)
-        if not (found.is_real or is_installed or _BYTECODE.search(found.path)):
+        """Reads of installed software are left out, until a compile writes there."""
+        is_fixed = kind == Kind.READ and found.is_below and is_installed(found.path)
+        if not (found.is_real or is_fixed or _BYTECODE.search(found.path)):
             self.name = self.name if self._kinds else name
             self._kinds[f"{found.path}/" if name == "lists" else found.path] = kind
 

@@ -115,7 +115,7 @@ class ProgramLane(Lane):
         found = (str(path).removeprefix(upper) for path in Path(upper).rglob("*.[pP][tT][xX]"))
         for path in self._places.values() or found if self._orders.command != Command.LEAVE else ():
             with suppress(OSError):
-                files[path] = self._view.changed(path).read_bytes().removesuffix(b"\0")
+                files[path] = self._view.real_path(path).read_bytes().removesuffix(b"\0")
         return files
 
     def _order(

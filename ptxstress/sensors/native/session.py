@@ -66,11 +66,14 @@ class Session:
         seconds: float = math.inf,
         unwatched: Sequence[str] = (),
         python: Known | None = None,
+        lanes: int = _MOST_LANES,
     ) -> None:
         """The accesses of the libraries with the ``unwatched`` file names are left out. ``python``
         is what an earlier session has learnt of Python's code."""
         _require_support()
-        self.runner, self.unwatched = runner, unwatched
+        if runner.launch and not runner.launch.process[0]:
+            raise Untraceable("none of its processes has threads of its own")
+        self.runner, self.unwatched, self._most_lanes = runner, unwatched, lanes
         self.libraries = Libraries(python or Known())
         self.names = Names(self.libraries)
         self.deadline = time.monotonic() + seconds
@@ -86,7 +89,7 @@ class Session:
     def _open(self, new_lane: Callable[[Common, View | None], Lane]) -> None:
         with ExitStack() as cleanup:
             self.lanes: list[Lane] = []
-            for _ in range(min(machine.cores(), _MOST_LANES)):
+            for _ in range(min(machine.cores(), self._most_lanes)):
                 view = cleanup.enter_context(view_for(self.runner.toolchain, self.runner.options))
                 self.lanes.append(new_lane(self._common, view))
                 cleanup.callback(self.lanes[-1].close)

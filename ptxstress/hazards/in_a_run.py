@@ -1,0 +1,30 @@
+"""The hazard that a default run tries too, since its advice may be to use processes."""
+
+from dataclasses import replace
+
+from ptxstress.bundles.store import BundleStore
+from ptxstress.hazards import fork_after_use
+from ptxstress.hazards.measure import LEAST_PATIENCE, measure
+from ptxstress.hazards.registry import inputs_for
+from ptxstress.model.results import Finding
+from ptxstress.model.settings import Settings
+from ptxstress.trials.runner import Runner
+
+
+def warnings_of_forks(runner: Runner, settings: Settings) -> list[Finding]:
+    """A compiler that keeps threads is tried in a fork that lacks them."""
+    if not runner.toolchain.keeps_threads:
+        return []
+    hazard, summary = fork_after_use.HAZARD, "the compiler keeps threads, which a fork would lack"
+    if settings.time or settings.compiles or settings.modes:
+        note = f"this run was limited; to try it, run ptxstress hazards --only {hazard.name}"
+        return [Finding(hazard.name, "warning", summary, 0, notes=(note,))]
+    runner = runner.on(runner.subjects)
+    runner.least_patience = LEAST_PATIENCE
+    inputs = inputs_for(runner, hazard, settings)
+    row = measure(hazard, inputs, BundleStore(settings.out))
+    if row.finding is None or row.finding.severity != "error":
+        return []
+    summary = f"{summary}: a child that compiled after its parent gave {row.finding.summary}"
+    notes = (*row.finding.notes, hazard.if_found)
+    return [replace(row.finding, severity="warning", summary=summary, notes=notes)]

@@ -1,0 +1,41 @@
+"""What a program writes with some number of threads when there is no race.
+
+Its PTX may hold that number, or a size that follows from it, and so differ from the baseline.
+"""
+
+import re
+from collections.abc import Mapping
+from operator import methodcaller
+
+from ptxstress.model.launch import Launch
+from ptxstress.sensors.errors import Untraceable
+from ptxstress.sensors.native.session import Session
+from ptxstress.trials.runner import Runner
+
+_NUMBER = re.compile(rb"([0-9]+)")
+
+
+def without_a_race(runner: Runner, launch: Launch, seen: Mapping[str, bytes]) -> dict[int, bytes]:
+    """By module: the outputs of a traced run, in which no thread is ever preempted.
+
+    Where it cannot be traced, those of the outputs ``seen`` that differ only in that number.
+    """
+    try:
+        with Session(runner, (), lanes=1) as session:
+            [files] = session.perform([methodcaller("probe")])
+    except Untraceable:
+        files = {}
+    found = {}
+    for module, subject in enumerate(runner.subjects):
+        name = subject.module.path
+        if output := files.get(launch.path_of(name)):
+            found[module] = output
+        elif _differ_in_the_count(subject.baseline, seen.get(name, b""), launch.threads):
+            found[module] = seen[name]
+    return found
+
+
+def _differ_in_the_count(baseline: bytes, output: bytes, threads: int) -> bool:
+    old, new = _NUMBER.split(baseline), _NUMBER.split(output)
+    changes = {pair for pair in zip(old, new, strict=False) if pair[0] != pair[1]}
+    return len(old) == len(new) and changes == {(b"1", b"%d" % threads)}
