@@ -321,8 +321,9 @@ def _located(
     if not findings.is_planned:
         findings.states.owe_everything()
     racy = {state: proof.stack for proof in findings.proofs for state in proof.states}
+    repeated = len(recorded) - session.is_program  # whose first job is never a later one
     described = describe.shared_state(
-        session.names, findings.states.known, racy, len(recorded), session.deadline + 2
+        session.names, findings.states.known, racy, repeated, session.deadline + 2
     )
     races = _races(session, findings.proofs, described)
     outside = survey.outside - ({"writes-files"} if session.watches_files else set())

@@ -203,7 +203,8 @@ class Survey:
             history.append(one)
             modules.add(one.module)
             threads.add(one.thread)
-            self._states.note(run.accesses, held, (one.module, one.module), age == "repeat")
+            is_repeat = age == "repeat" or (age == "first" and self._session.is_program)
+            self._states.note(run.accesses, held, (one.module, one.module), is_repeat)
             self.outside |= run.outside
             if run.failures:
                 self.failed.setdefault(one.module, run)

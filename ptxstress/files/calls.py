@@ -80,6 +80,8 @@ REQUEST = 0x50545846
 """A call of this number asks something of the tracer."""
 MARK = 0x46494C45
 """With this as its sixth argument, any call is stopped."""
+MARKS = (MARK, MARK + 1)
+"""With these, the caller does not need its arguments back."""
 
 _ARCHITECTURE = 0xC000003E
 _LOAD, _JUMP_IF_EQUAL, _RETURN = 0x20, 0x15, 0x06

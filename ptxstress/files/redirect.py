@@ -15,9 +15,14 @@ _CREAT_FLAGS = os.O_CREAT | os.O_WRONLY | os.O_TRUNC
 _UNIX = struct.pack("<H", socket.AF_UNIX)
 _LONGEST_ADDRESS = 110
 
+Paths = list[tuple[PathArgument, str, Found]]
 
-def redirect(overlay: Overlay, call: StoppedCall) -> None:
-    """Change the arguments of a call that the filter has stopped, or answer it."""
+
+def redirect(overlay: Overlay, call: StoppedCall, known: Paths | None = None) -> None:
+    """Change the arguments of a call that the filter has stopped, or answer it.
+
+    ``known`` are its paths, if they have just been found.
+    """
     try:
         if call.number in (calls.BIND, calls.CONNECT):
             _of_a_socket(overlay, call)
@@ -26,7 +31,7 @@ def redirect(overlay: Overlay, call: StoppedCall) -> None:
         elif call.number in calls.CHANGING_A_DESCRIPTOR:
             _spare_a_descriptor(overlay, call)
         elif call.number in calls.WITH_PATHS:
-            _of_paths(overlay, call)
+            _of_paths(overlay, call, [*paths(overlay, call)] if known is None else known)
     except OSError as error:
         call.answer(-(error.errno or 1))
 
@@ -57,10 +62,8 @@ def _absolute(call: StoppedCall, path: str, folder: int | None = None) -> str:
     return f"{call.folder() if folder is None or is_here else call.file(folder)}/{path}"
 
 
-def _of_paths(overlay: Overlay, call: StoppedCall) -> None:
-    found_any = False
-    for argument, given, found in paths(overlay, call):
-        found_any = True
+def _of_paths(overlay: Overlay, call: StoppedCall, its: Paths) -> None:
+    for argument, given, found in its:
         if found.is_real:
             real = found.path
         elif argument.use == "opening":
@@ -71,7 +74,7 @@ def _of_paths(overlay: Overlay, call: StoppedCall) -> None:
             ending = "/" if given.endswith(("/", "/.")) else ""
             call.point(argument.position, os.fsencode(real + ending) + b"\0")
     first = calls.WITH_PATHS[call.number][0]
-    if not found_any and first.use == "changing" and first.folder is not None:
+    if not its and first.use == "changing" and first.folder is not None:
         _spare_a_descriptor(overlay, call)
 
 

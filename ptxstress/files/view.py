@@ -1,6 +1,7 @@
 """A view as the parent holds it: a temporary folder, and what is hidden from the start."""
 
 import atexit
+import itertools
 import os
 import shutil
 import subprocess
@@ -40,6 +41,7 @@ class View:
     root: str
     real: tuple[str, ...] = ()
     """The folders that are left as they are, and really written."""
+    number: int = field(default_factory=itertools.count().__next__)
 
     @classmethod
     def create(cls, options: CompileOptions) -> Self | None:

@@ -3,7 +3,6 @@
 import ctypes
 import errno
 import os
-from pathlib import Path
 
 from ptxstress.native import ptrace
 
@@ -23,6 +22,8 @@ class StoppedCall:
     def __init__(self, thread: int) -> None:
         self.thread, self._original = thread, ptrace.registers(thread)
         self.number: int = self._original.orig_rax
+        self.needs_its_arguments = True
+        """After the call, the thread expects their registers to be as they were."""
         self._changed: ptrace.Registers | None = None
         self._free: int = self._original.rsp - _RED_ZONE
 
@@ -61,8 +62,11 @@ class StoppedCall:
 
     def write(self, address: int, data: bytes) -> None:
         """Unlike ``process_vm_writev``, this can grow a stack."""
-        with Path(f"/proc/{self.thread}/mem").open("r+b", buffering=0) as memory:
-            os.pwrite(memory.fileno(), data, address)
+        memory = os.open(f"/proc/{self.thread}/mem", os.O_WRONLY)
+        try:
+            os.pwrite(memory, data, address)
+        finally:
+            os.close(memory)
 
     def point(self, position: int, data: bytes) -> None:
         """Make an argument point to these bytes, which are put below the thread's stack."""

@@ -83,7 +83,7 @@ class Tracer:
         return False
 
     def go_ahead(self, call: StoppedCall, is_followed: bool = False) -> None:
-        if call.apply() or is_followed:
+        if (call.apply() and call.needs_its_arguments) or is_followed:
             self._running[call.thread] = call
         self.resume(call.thread)
 

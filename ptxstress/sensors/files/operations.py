@@ -5,6 +5,7 @@ import re
 import stat
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from ptxstress.files import calls, redirect
@@ -60,18 +61,16 @@ class Operation:
         self.name: FileOperation = "looks at"
         self.lock: str | None = None
         """For ``flock``, the path of the file."""
-        try:
-            paths = [*redirect.paths(overlay, call)]
-            for argument, _, found in paths:
+        self.paths: redirect.Paths | None = None
+        with suppress(OSError):  # and the call will fail likewise
+            self.paths = [*redirect.paths(overlay, call)]
+            for argument, _, found in self.paths:
                 self._add(found, *_of_a_path(call, argument))
-            is_fstat = not paths and call.number in (_NEWFSTATAT, _STATX)
+            is_fstat = not self.paths and call.number in (_NEWFSTATAT, _STATX)
             for name, position in _LOOKS if is_fstat else WITH_DESCRIPTORS.get(call.number, ()):
                 self._of_a_descriptor(name, call.file(position))
-        except OSError:  # and the call will fail likewise
-            return
-        for path in [*self._kinds] if paths else ():  # it goes through the folders above, too
-            for _ in range(_FOLDERS_ABOVE):
-                self._kinds.setdefault(path := os.path.dirname(path), Kind.READ)
+        for path in [*self._kinds] if self.paths else ():
+            self._add_folders_above(path)
 
     def __bool__(self) -> bool:
         return bool(self._kinds or self.lock)
@@ -85,34 +84,44 @@ class Operation:
         is_fixed = kind == Kind.READ and found.is_below and is_installed(found.path)
         if not (found.is_real or is_fixed or _BYTECODE.search(found.path)):
             self.name = self.name if self._kinds else name
-            self._kinds[f"{found.path}/" if name == "lists" else found.path] = kind
+            path = f"{found.path}/" if name == "lists" else found.path
+            self._kinds[path], self._before[path] = kind, self._value(found)
 
     def _of_a_descriptor(self, name: FileOperation, real: str) -> None:
         if not os.path.isabs(real) or not os.path.lexists(real):  # a pipe, or it is removed
             return
-        found = self._overlay.find(real, follows=False)
+        found = self._find(real)
         if name == "locks":
             self.name, self.lock = name, found.path
         else:
             self._add(found, name, Kind.WRITE if name in _OVERWRITING else Kind.READ)
 
-    def begin(self) -> None:
-        self._before = {path: self._value(path) for path in self._kinds}
+    def _add_folders_above(self, path: str) -> None:
+        """The call goes through those too."""
+        for _ in range(_FOLDERS_ABOVE):
+            is_there, path = self._before[path] != ABSENT, path.rpartition("/")[0]
+            if path not in self._kinds and path:
+                self._kinds[path] = Kind.READ
+                self._before[path] = FOLDER if is_there else self._value(self._find(path))
+            elif not path:
+                return
+
+    def _find(self, path: str) -> Found:
+        return self._overlay.find(path, follows=False)
 
     def accesses(self, has_succeeded: bool) -> Iterator[FileAccess]:
         """Call this once the call has ended, or at once unless it ``may_write``."""
         for path, kind in reversed(self._kinds.items()):
             before = self._before[path]
-            after = before if kind == Kind.READ else self._value(path)
+            after = before if kind == Kind.READ else self._value(self._find(path))
             is_write = before != after or (has_succeeded and self.name in _OVERWRITING)
             yield FileAccess(path, kind if is_write else Kind.READ, before, after)
             if (before == ABSENT) != (after == ABSENT):  # entries of one listing do not conflict
                 yield FileAccess(f"{os.path.dirname(path)}/", Kind.ATOMIC, 1, 2, only_counts=True)
 
-    def _value(self, path: str) -> int:
+    def _value(self, found: Found) -> int:
         try:
-            real = self._overlay.using(found := self._overlay.find(path, follows=False))
-            status = os.lstat(real)
+            status = os.lstat(real := self._overlay.using(found))
             if stat.S_ISDIR(status.st_mode):
                 return FOLDER
             if not status.st_size:

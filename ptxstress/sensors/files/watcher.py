@@ -44,6 +44,7 @@ class Watcher(Keeper):
         super().__init__(view)
         head = wire.Report.from_buffer(mmap.mmap(report, ctypes.sizeof(wire.Report)))
         self._told = head.file_call
+        os.sched_setaffinity(0, [head.core])
         self._journal = Journal(report, wire.FILE_NAMES_AT, Known())
         self._locations: dict[str, int] = {}
         self._born: set[int] = set()
@@ -63,6 +64,7 @@ class Watcher(Keeper):
         self._born.add(process)
 
     def on_call(self, call: StoppedCall) -> None:
+        call.needs_its_arguments = call.argument(5) not in calls.MARKS
         if call.number == calls.REQUEST:
             self._on_request(call)
         elif self.is_stepped(call.thread):
@@ -74,8 +76,8 @@ class Watcher(Keeper):
 
     def _perform(self, call: StoppedCall, operation: Operation, asker: StoppedCall | None) -> None:
         """Even a child's read must be over before the agent goes on, and perhaps writes."""
-        operation.begin()
-        redirect.redirect(self.overlay, call)
+        operation = Operation(self.overlay, call) if asker else operation  # it has been held
+        redirect.redirect(self.overlay, call, operation.paths)
         is_followed = operation.may_write or bool(asker and call.number not in _EXECUTING)
         self._followed[call.thread] = operation, asker
         if not is_followed:

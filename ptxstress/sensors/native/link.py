@@ -32,6 +32,7 @@ class Link:
         with ExitStack() as cleanup:
             self.report = Report(libraries.python, has_keeper=bool(view))
             cleanup.callback(self.report.close)
+            self.report.head.core = _core_for(view)
             (asked, self._asking), (self._answered, answering) = os.pipe(), os.pipe()
             for descriptor in (asked, self._asking, self._answered, answering):
                 cleanup.callback(os.close, descriptor)
@@ -72,6 +73,12 @@ class Link:
         for images in (answer for answer in answers if isinstance(answer, list)):
             self.layout.add(images)
         self.layout.add(self.report.libraries())
+
+
+def _core_for(view: View | None) -> int:
+    """The processes that share a view take turns, so they share a core. Views get cores in turn."""
+    cores = sorted(os.sched_getaffinity(0))
+    return cores[(os.getpid() + (view.number if view else 0)) % len(cores)]
 
 
 def _environment() -> Mapping[str, str]:

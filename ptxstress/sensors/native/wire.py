@@ -137,7 +137,7 @@ class Report(Structure):
         *_words("ending signal waited_for_python steps_taken outside outcome busiest work"),
         *_words("event_count reached_count library_count stack_count pause"),
         ("bell", c_uint64 * 2),
-        *_words("has_keeper"),
+        *_words("has_keeper core"),
         ("file_calls", c_uint8 * 512),
         ("file_call", FileCall),
         ("orders", Orders),

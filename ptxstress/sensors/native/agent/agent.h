@@ -443,6 +443,8 @@ void before_spawning(u64 pc);
 void after_spawning(void);
 bool serve_children(void);
 void free_children(u64 served_jobs, bool is_for_good);
+void share_a_core(void);
+i64 tell_cores(u64 size, void *mask);
 u64 file_cell(u64 location, bool is_its_lock);
 void on_file(const struct FileAccess *access);
 
@@ -535,7 +537,7 @@ struct Report {
     u64 busiest; /* with TOO_BUSY: an instruction of the library that made the most accesses */
     u64 work, event_count, reached_count, library_count, stack_count;
     u64 pause, bell[2]; /* why it waits for the parent, and the pipes from and to the parent */
-    u64 has_keeper;
+    u64 has_keeper, core;
     u8 file_calls[512]; /* of enum FileCallKind, by number */
     struct FileCall file_call;
     struct Orders orders;

@@ -16,6 +16,7 @@
 #include <time.h>
 
 #define MARK 0x46494c45
+#define QUIET_MARK (MARK + 1) /* for a call that is not to be described */
 #define KEEPER 0x50545846
 #define FRAMES_TOLD_APART 6
 
@@ -53,12 +54,22 @@ static void log_description(void) {
     for (u64 n = 0; n < report->file_call.count; n++) on_file(&report->file_call.accesses[n]);
 }
 
+static u8 kind_of_call(u64 number) {
+    return report->has_keeper && number < COUNT(report->file_calls) ? report->file_calls[number]
+                                                                    : 0;
+}
+
+/* With either mark, the keeper need not stop the call once more to put its arguments back. */
 i64 marked_call(u64 number, u64 a, u64 b, u64 c, u64 d, u64 e, u64 f) {
-    if (!current->file.id) return kernel(number, a, b, c, d, e, f);
-    report->file_call.count = 0;
-    i64 result = kernel(number, a, b, c, d, e, MARK);
-    log_description();
-    return result;
+    if (current->file.id) report->file_call.count = 0, f = MARK;
+    else if (kind_of_call(number) == TAKES_A_PATH) f = QUIET_MARK;
+    register u64 r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number), "+D"(a), "+S"(b), "+d"(c), "+r"(r10), "+r"(r8), "+r"(r9)
+                     :
+                     : "rcx", "r11", "memory");
+    if (current->file.id) log_description();
+    return (i64)number;
 }
 
 static bool is_a_file(u64 descriptor) {
@@ -74,7 +85,7 @@ static bool holds_a_lock(u64 descriptor) {
 static bool is_a_file_call(void) {
     if (cpu.rax == SYS_mmap) return !(cpu.r10 & MAP_ANONYMOUS) && is_a_file(cpu.r8);
     if (cpu.rax == SYS_close) return holds_a_lock(cpu.rdi);
-    u8 takes = cpu.rax < COUNT(report->file_calls) ? report->file_calls[cpu.rax] : 0;
+    u8 takes = kind_of_call(cpu.rax);
     return takes == TAKES_A_PATH || (takes == TAKES_A_DESCRIPTOR && is_a_file(cpu.rdi));
 }
 
@@ -88,6 +99,24 @@ bool before_file_call(u64 pc) {
     marked_call(SYS_fstat, cpu.r8, (u64)&status, 0, 0, 0, 0); /* mmap has no argument to spare */
     if (cpu.r10 & MAP_SHARED && cpu.rdx & PROT_WRITE) note_outside(SHARES_DESCRIPTORS);
     return true;
+}
+
+/* The process and its keeper take turns, which is three times as quick on one core as on two. The
+ * compiler is still told of all cores, since it may size a pool by them. */
+static u64 cores[16], cores_size;
+
+void share_a_core(void) {
+    if (!report->has_keeper || report->core >= 64 * COUNT(cores)) return;
+    i64 size = KERNEL(SYS_sched_getaffinity, 0, sizeof cores, cores);
+    u64 one[COUNT(cores)] = {0};
+    one[report->core / 64] = 1ull << report->core % 64;
+    if (!failed(size)) cores_size = size, KERNEL(SYS_sched_setaffinity, 0, sizeof one, one);
+}
+
+i64 tell_cores(u64 size, void *mask) {
+    i64 result = KERNEL(SYS_sched_getaffinity, 0, size, mask);
+    if (!failed(result)) memcpy(mask, cores, MIN((u64)result, cores_size));
+    return result;
 }
 
 /* ---- Locks. Only `flock` on a descriptor of the compile's own is sure to keep others out. With

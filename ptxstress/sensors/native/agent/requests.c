@@ -13,7 +13,7 @@
 EXPORT int ptxstress_start(int report_file) {
     if (!start_memory() || !start_log() || !start_threads()) return 1;
     if (!start_translating()) return 2;
-    return start_report(report_file) ? 0 : 3;
+    return start_report(report_file) ? (share_a_core(), 0) : 3;
 }
 
 EXPORT i64 ptxstress_request(u64 request, u64 a, u64 b, u64 c, u64 d) {

@@ -248,7 +248,7 @@ static i64 answer(void) {
         return cpu.rdx ? (memset((void *)cpu.rdx, 0, 32), 0) : 0;
     case SYS_tgkill:
         return cpu.rdi == (u64)KERNEL(SYS_getpid) ? KERNEL(SYS_kill, cpu.rdi, cpu.rdx) : as_it_is();
-    case SYS_sched_getaffinity:
+    case SYS_sched_getaffinity: return tell_cores(cpu.rsi, (void *)cpu.rdx);
     case SYS_sched_getparam:
     case SYS_sched_getscheduler: return KERNEL(cpu.rax, 0, cpu.rsi, cpu.rdx);
     case SYS_sched_setaffinity: return 0;
