@@ -26,8 +26,8 @@ class Life:
     program: tuple[str, int] = ("", 0)
     """Its process's executable, and how many processes ran that one before."""
     is_a_parent: bool = False
-    """It has started others. Its times then count only from the first one's start to the last
-    one's end, so that its own start-up does not pass for work beside them."""
+    """It is the first thread of a process that has started others. Its times then count only while
+    those lived, so that its start-up does not pass for work beside them."""
 
 
 def most_threads(lives: Iterable[Life]) -> int:

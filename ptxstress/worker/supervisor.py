@@ -181,7 +181,7 @@ class _Run(Keeper):
             self._status = os.waitstatus_to_exitcode(status)
 
     def _on_birth(self, thread: int, parent: int) -> None:
-        self._parents[thread] = parent
+        self._parents[thread] = parent = self._life(parent).process
         if not (life := self._life(parent)).is_a_parent:
             life.is_a_parent, life.start = True, time.monotonic()
             self._cpu_before[parent] = processes.cpu_seconds(parent) or 0

@@ -76,8 +76,12 @@ class Adopter:
         """Take note of what the compiler's set-up has loaded."""
         found = images.loaded(compilers)
         self._adopt(found)
-        self._request(Request.FORGET)
+        self.translate_anew()
         return found
+
+    def translate_anew(self) -> None:
+        """The checks in translated code follow what was known of its library and of its objects."""
+        self._request(Request.FORGET)
 
 
 class Agent(Adopter):

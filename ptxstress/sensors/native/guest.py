@@ -25,9 +25,10 @@ def before_a_thread(unwatched: Sequence[str]) -> None:
         raise RuntimeError("its Python runs with -E or -I, so its hashes differ in each run")
     gc.disable()  # a collection would come at another moment in each run
     adopter = Adopter(unwatched)
-    # An application that embeds Python may itself be the compiler.
-    if Path(images.loaded()[0].path).name.startswith("python"):
-        adopter.adopt_libraries(())
     journal = Journal(adopter.report().orders.report_file, wire.JOURNAL_AT, Known())
     _sensors.append(Sensor(wire.LIBRARY, journal))
     _sensors[0].share_everything(None)
+    if Path(images.loaded()[0].path).name.startswith("python"):
+        adopter.adopt_libraries(())
+    else:  # an application that embeds Python may itself be the compiler
+        adopter.translate_anew()

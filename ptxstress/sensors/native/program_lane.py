@@ -6,6 +6,7 @@ any others. No job can be repeated. The outputs are judged when the program has 
 """
 
 import ctypes
+import logging
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -32,6 +33,8 @@ from ptxstress.trials.classifier import Observation
 _UNSEEN_SHARE = 0.25
 _CALLS_A_THREAD = 5_000
 """About the most that starting and ending a thread takes."""
+
+log = logging.getLogger(__name__)
 
 
 class _Ended(Exception):
@@ -181,8 +184,10 @@ class ProgramLane(Lane):
         probe = Probe([Tally(*each) for each in orders.tallies[: orders.tally_count]], work)
         is_python = bool(self._common.libraries.python.codes)
         orders.queue.child_count = orders.child_count
+        log.debug("the threads' work is %s", work)
         for queue in queues.guesses(probe, len(self._places), is_python):
             orders.queue.has_a_job[: len(work)] = [n in queue.workers for n in range(len(work))]
+            log.debug("trying %s", queue)
             if (yield from self._settles(queue)):
                 is_busy = work[0] > _UNSEEN_SHARE * sum(work[1:]) + _CALLS_A_THREAD
                 self.has_a_busy_first_thread = is_busy and 0 not in queue.workers

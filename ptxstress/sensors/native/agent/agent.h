@@ -115,7 +115,7 @@ struct Scratch {
     u64 rcx, rax, spare, address, padding, call_out, resume;
     u32 site;
     u32 caller; /* the site of the latest call from outside the runtime, shifted left by 8 bits */
-    u64 work; /* the returns that the phase has made */
+    u64 work; /* the returns that the running thread has made */
 };
 #define WORK_OF_A_WAIT 1000000 /* a sleep or a child process stands for work done elsewhere */
 #define FOR_PYTHON 1 /* in the low byte of `caller` */
@@ -255,7 +255,7 @@ struct FilePoint {
 
 struct Thread {
     struct Registers registers;
-    u64 fs, signal_mask;
+    u64 fs, signal_mask, work;
     u32 caller, id;
     u32 *id_word; /* cleared when it ends */
     u8 state;
@@ -293,6 +293,7 @@ struct Thread {
 
 extern struct Thread threads[MOST_THREADS], *current;
 extern u32 thread_count;
+extern u64 work_of_the_phase;
 extern bool has_children, is_only_thread; /* no other can run before this phase ends */
 extern bool is_gil_wanted, has_polled;
 static inline u16 number_of(const struct Thread *thread) { return (u16)(thread - threads); }
@@ -305,6 +306,7 @@ void wait_as(enum State state);
 u64 wake_futex(u64 address, u64 count, u64 bits);
 void retry_files(void);
 void retry_waits(void);
+void account_work(void);
 void preempt(void);
 void reschedule(void);
 void note_polling(u64 address);
@@ -489,7 +491,7 @@ void on_thread_end(void);
 bool takes_next_order(bool is_idle);
 bool is_taking_turns(void);
 bool is_still_directed(void);
-void account_work(void);
+void note_work(u64 work);
 void before_exit(void);
 
 /* ---- filter.c ---- */

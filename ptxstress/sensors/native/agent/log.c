@@ -440,7 +440,7 @@ void begin_phase(const struct Plan *new_plan) {
     if (is_logging)
         report->event_count = report->reached_count = report->steps_taken =
             report->waited_for_python = report->outside = 0;
-    scratch->work = 0, is_other_process_waiting = plan.is_paired;
+    account_work(), work_of_the_phase = 0, is_other_process_waiting = plan.is_paired;
     begin_memory_phase(plan.published, plan.published_count);
     keep_private(plan.private, plan.private_count);
 }
@@ -451,7 +451,7 @@ void end_phase(void) {
         free_children(0, true);
         if (plan.is_paired) report_everything(events, event_count);
         else report_conflicts(events, event_count, &plan);
-        report->steps_taken = steps_taken, report->work = scratch->work;
+        account_work(), report->steps_taken = steps_taken, report->work = work_of_the_phase;
     }
     keep_private(NULL, 0);
     stop_logging();

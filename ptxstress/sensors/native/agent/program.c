@@ -16,7 +16,7 @@ u64 first_stack_mark;
 static enum Command command;
 static struct Queue queue;
 static struct Map tallied;
-static u64 open_count, child_count, work_mark, rounds_done;
+static u64 open_count, child_count, rounds_done;
 
 #define ORDERS (&report->orders)
 
@@ -31,11 +31,8 @@ static void tally(u64 place) {
     if (number) ORDERS->tallies[number - 1].count++;
 }
 
-/* Called as the running thread is set aside. */
-void account_work(void) {
+void note_work(u64 work) {
     if (!is_program) return;
-    u64 work = scratch->work - work_mark;
-    work_mark = scratch->work;
     ORDERS->work[current->family] += work;
     if (current->family && work) ORDERS->first_threads_work = ORDERS->work[0];
 }
@@ -91,7 +88,8 @@ void on_new_thread(struct Thread *thread) {
     if (!is_program) return;
     thread->family = current->family, thread->born_at = current->born_at = scratch->caller;
     if (current != threads || current->job) return;
-    thread->family = (u16)MIN(++child_count, MOST_THREADS - 1);
+    child_count++;
+    thread->family = (u16)MIN(child_count, MOST_THREADS - 1);
     thread->priority =
         2 * APART - 64 * thread->family; /* so that a pool is whole before it works */
     if (command == PROBE) ORDERS->child_count = child_count, ORDERS->work[0] = 0;
@@ -107,7 +105,7 @@ static void *within_orders(void *offset) { return (u8 *)ORDERS->words + (u64)off
 static void begin(void) {
     struct Plan plan = ORDERS->plan;
     int gates[2];
-    command = ORDERS->command, queue = ORDERS->queue, rounds_done = work_mark = 0;
+    command = ORDERS->command, queue = ORDERS->queue, rounds_done = 0;
     memset(ORDERS->work, 0, sizeof ORDERS->work);
     plan.steps = within_orders(plan.steps), plan.published = within_orders(plan.published);
     plan.private = within_orders(plan.private), plan.written = within_orders(plan.written);

@@ -257,8 +257,10 @@ static void without_the_gil(enum Request request) {
 
 /* As the harness does between compiles, it first shares what the last job has left behind. */
 static void wait_for_orders(void) {
+    u64 work = scratch->work;
     if (is_alone())
         python.drop(answer_of(python.call_method(python.sensor, "share_survivors", NULL)));
+    scratch->work = work;
     without_the_gil(PYTHON_GATE);
 }
 

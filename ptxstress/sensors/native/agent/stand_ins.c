@@ -215,8 +215,10 @@ static void *run_thread(struct Start *start) {
 static int create(void **thread, void *attributes, void *(*function)(void *), void *argument) {
     /* A program's interpreter gets its sensor here, where it holds the GIL and has started up. */
     bool is_pythons = is_program && run_python && scratch->caller & FOR_PYTHON;
+    u64 work = scratch->work; /* ours is not the program's */
     if (is_pythons && !current->python.depth && run_python(report->orders.python_source))
         ptxstress_request(PYTHON_UNFIT, 0, 0, 0, 0);
+    scratch->work = work;
     struct Start *start = allocate(sizeof *start, 0, false);
     if (!start) return EAGAIN;
     *start = (struct Start){function, argument};

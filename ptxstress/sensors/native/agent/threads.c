@@ -24,6 +24,7 @@
 
 struct Thread threads[MOST_THREADS], *current = threads;
 u32 thread_count = 1;
+u64 work_of_the_phase;
 bool has_children, is_only_thread, is_gil_wanted, has_polled;
 
 static u8 *vectors;
@@ -74,6 +75,13 @@ void keep_private(const struct Published *list, u64 count) {
     }
 }
 
+/* Python's trace function takes its own work back, which may come after a switch. */
+void account_work(void) {
+    if (scratch->work <= current->work) return;
+    work_of_the_phase += scratch->work - current->work, note_work(scratch->work - current->work);
+    current->work = scratch->work;
+}
+
 static void switch_to(struct Thread *next) {
     if (next == current) return;
     account_work();
@@ -84,7 +92,7 @@ static void switch_to(struct Thread *next) {
         memcpy((void *)private[n].address, &private_values[next->job][n], private[n].size);
     }
     current = next, next->has_run = true;
-    cpu = next->registers, scratch->caller = next->caller;
+    cpu = next->registers, scratch->caller = next->caller, scratch->work = next->work;
     load_vectors(next);
     KERNEL(SYS_arch_prctl, ARCH_SET_FS, next->fs);
     close_passes();
