@@ -328,6 +328,10 @@ def _located(
     races = _races(session, findings.proofs, described)
     outside = survey.outside - ({"writes-files"} if session.watches_files else set())
     unwatched = [_OUTSIDE[what] for what in sorted(outside)]
+    if runner.options.real_dirs and "writes-files" in survey.outside:
+        unwatched.append(
+            Unwatched("the folders of --real-dir", "their files are no part of the view")
+        )
     if session.is_program:  # its jobs were recorded, and which of them writes a file is not known
         recorded, described = list(range(len(runner.subjects))), replace(described, touched={})
     unwatched += [Unwatched(name, _TOO_BUSY) for name in session.unwatched]

@@ -24,8 +24,8 @@ _CONTROL_RUNS = 3
 _FAILING_RUNS = 3
 _RUNS = ENOUGH_OVERLAP
 """Sought by default. A race that spoils 1 run in 30 is then missed 1 time in 25,000."""
-_SECONDS, _SECONDS_AFTER_A_SEARCH = 120.0, 8.0
-"""What those may take. The second is for a search that has proved a race, or has tried all."""
+_SECONDS, _SECONDS_AFTER_A_SEARCH, _SECONDS_AFTER_A_PROOF = 120.0, 5.0, 1.0
+"""What those may take: on their own, after a complete search, and after one that proved a race."""
 
 
 def gather(record: Record, runner: ProgramRunner, plan: Plan, runs: int | None) -> None:
@@ -66,10 +66,11 @@ def _stress(
     tally = record.tally(condition := Condition("threads", threads))
     record.spent.add(condition)
     limit = Limit() if runs else Limit(hangs=HANGS, until=partial(_is_settled, tally))
-    is_answered = bool(record.located.races) or record.evidence().trace.is_whole
-    if plan.settings.time and not record.located.races:
+    if record.located.races and not runs:
+        limit = replace(limit, seconds=_SECONDS_AFTER_A_PROOF)
+    elif plan.settings.time:
         limit = replace(limit, seconds=plan.seconds_left(TIME_FOR_THREADS) / left)
-    elif is_answered and not runs:
+    elif record.evidence().trace.is_whole and not runs:
         limit = replace(limit, seconds=_SECONDS_AFTER_A_SEARCH)
     elif not runs:
         fewest = _fewest(runner) * len(runner.subjects)

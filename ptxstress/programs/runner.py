@@ -24,7 +24,7 @@ from ptxstress.trials.checker import Checker
 from ptxstress.trials.classifier import Observation
 from ptxstress.trials.execute import Done, Lost, Stop, provoking
 from ptxstress.trials.full_caches import Outputs, hide_full_caches
-from ptxstress.trials.runner import Jobs, Runner, Subject
+from ptxstress.trials.runner import PATIENCE_FACTOR, Jobs, Runner, Subject
 from ptxstress.worker.commands import CommandRunner, Ran
 from ptxstress.worker.stress import Compiled
 
@@ -92,7 +92,8 @@ class ProgramRunner(Runner):
         self._command, self._known, self._baseline = command, set(files), ran
 
     def patience(self, module: int) -> float:
-        return self.timeout or len(self._known) * super().patience(module)
+        """For a whole run."""
+        return self.timeout or max(self.least_patience, PATIENCE_FACTOR * self._baseline.seconds)
 
     def prepare_for(self, threads: int) -> None:
         """Run it once with so many threads, to see which process has them and what that changes."""

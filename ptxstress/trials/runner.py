@@ -31,7 +31,7 @@ HANGS = 2
 ENDLESS = 10**12
 
 _LEAST_PATIENCE = 10.0
-_PATIENCE_FACTOR = 30
+PATIENCE_FACTOR = 30
 _log = logging.getLogger(__name__)
 
 
@@ -141,7 +141,7 @@ class Runner:
     def patience(self, module: int) -> float:
         """The seconds after which a compile of this module, on a core of its own, has hung."""
         seconds = self.subjects[module].seconds
-        return self.timeout or max(self.least_patience, _PATIENCE_FACTOR * seconds)
+        return self.timeout or max(self.least_patience, PATIENCE_FACTOR * seconds)
 
     def start(self, trial: Trial) -> AbstractContextManager[Jobs]:
         workload = Workload(

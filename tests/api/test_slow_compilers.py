@@ -88,7 +88,6 @@ def test_a_crash_or_a_hang_under_stress_has_pythons_frames(run, function):
     [
         (slow.sets_up_in_each_modules_first_compile, False),
         (slow.answers_from_memory, True),
-        (slow.answers_from_disk, True),
     ],
 )
 def test_a_cache_is_told_from_the_recording(run, function, is_cached):

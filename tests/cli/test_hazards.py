@@ -64,7 +64,11 @@ def test_ctrl_c_writes_the_rows_so_far(tmp_path):
     arguments = ("hazards", modules, *QUICK, "--llvm", llvm, "--timeout", "600", "--json", "r.json")
     env = {**os.environ, "PYTHONPATH": str(ROOT), "SIGNALS": str(tmp_path)}
     with subprocess.Popen(
-        [*COMMAND, *arguments], cwd=tmp_path, env=env, stdout=subprocess.PIPE, text=True
+        [*COMMAND, *arguments, "--real-dir", tmp_path],
+        cwd=tmp_path,
+        env=env,
+        stdout=subprocess.PIPE,
+        text=True,
     ) as process:
         while not (tmp_path / "stopped").exists():
             assert process.poll() is None

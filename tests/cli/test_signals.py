@@ -19,6 +19,7 @@ def test_a_signal_leaves_partial_results_and_no_process(tmp_path, command, sent)
     folder = compilers.write_modules(tmp_path, "one")
     llvm = compilers.spec(compilers.starts_a_child_and_waits)
     arguments = [folder, "--llvm", llvm, "--no-probes", "--timeout", "600", "--json", "report.json"]
+    arguments += ["--real-dir", tmp_path]
     with subprocess.Popen(
         [*COMMAND, command, *arguments],
         cwd=tmp_path,

@@ -36,7 +36,6 @@ QUICK = {
 QUICK_TWINS = {"scoped-option", "stale-hit", "library-calls"}
 SEEDS = [*range(1, 43), 170, 385]
 """In 170 a thread is woken, and then runs late. In 385 one instruction runs under two locks."""
-STARTS_PROGRAMS = {"localtime-stamp"}
 
 
 def some_slow(quick):
@@ -71,11 +70,7 @@ def test_a_mended_twin_is_cleared_with_no_warning(locate, name):
     result = locate(name, "fixed")
     assert (result.audit.status, result.findings) == ("complete", ())
     assert result.audit.covered == result.audit.total
-    if name in STARTS_PROGRAMS:
-        assert [part.what for part in result.unwatched] == ["child processes"]
-        assert (result.verdict, result.basis) == ("inconclusive", "partly-traced")
-    else:
-        assert (result.verdict, result.basis, result.unwatched) == ("no-race-found", "traced", ())
+    assert (result.verdict, result.basis, result.unwatched) == ("no-race-found", "traced", ())
 
 
 def test_a_deadlock_is_reported_with_each_threads_locks_and_stack(locate):

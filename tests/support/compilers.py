@@ -36,6 +36,7 @@ def write_modules(folder, *names):
 def quick(folder, **changes):
     """Settings for the functions here: no JIT and no tracing."""
     base = {"threads": 8, "probes": False, "audit": False, "validators": ("symbols", "calls")}
+    base["real_dirs"] = [os.environ["SIGNALS"]] if "SIGNALS" in os.environ else []
     return Settings(**{**base, "seed": 1, "out": str(folder / "out"), **changes})
 
 

@@ -8,6 +8,7 @@ import os
 import random
 import re
 import signal
+import tempfile
 import threading
 import time
 from functools import cache
@@ -95,7 +96,7 @@ def cache_on_a_busy_machine(ir):
 
 
 def _on_disk(ir, compile_):
-    file = Path(os.environ["SIGNALS"], hashlib.sha256(ir).hexdigest())
+    file = Path(tempfile.gettempdir(), hashlib.sha256(ir).hexdigest())
     if not file.exists():
         (new := file.with_suffix(f".{threading.get_native_id()}")).write_text(compile_(ir))
         new.rename(file)

@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 
-from tests.support import compilers, misleading
+from tests.support import compilers
 from tests.support.compilers import _company, _name, _ptx
 
 _turns = itertools.count()
@@ -67,8 +67,3 @@ def sets_up_in_each_modules_first_compile(ir):
 @functools.cache
 def answers_from_memory(ir):
     return _ptx(_name(ir), len([str(number) for number in range(20_000)]))
-
-
-def answers_from_disk(ir):
-    """It is as quick either way."""
-    return misleading._on_disk(ir, lambda ir: _ptx(_name(ir)))

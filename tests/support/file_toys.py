@@ -1,0 +1,170 @@
+"""Small compilers that share files, each beside a cure. A job is a number, which they emit.
+
+Their folder is `cache`, in the working directory.
+"""
+
+import contextlib
+import fcntl
+import hashlib
+import os
+import pickle
+import shlex
+import subprocess
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+CACHE = Path("cache")
+_lock = threading.Lock()
+_pools = {}
+_current = []
+
+
+def _ptx(job):
+    return (
+        ".version 6.0\n.target sm_70\n.address_size 64\n"
+        f".visible .entry k()\n{{\n.reg .b32 r;\nadd.s32 r, r, {int(job)};\nret;\n}}\n"
+    )
+
+
+def _path(name):
+    CACHE.mkdir(exist_ok=True)
+    return CACHE / name
+
+
+def _entry(job):
+    return _path(f"{hashlib.sha256(job).hexdigest()}.ptx")
+
+
+def _aside(path, data):
+    with tempfile.NamedTemporaryFile(dir=CACHE, delete=False) as file:
+        file.write(data)
+    Path(file.name).replace(path)
+
+
+def _staged(job, name):
+    _path(name).write_text(_ptx(job))
+    return _path(name).read_text()
+
+
+@contextlib.contextmanager
+def _locked(name, how=fcntl.flock):
+    with _path(name).open("a") as file:
+        how(file, fcntl.LOCK_EX)
+        yield
+
+
+def entry_in_place(job):
+    if not (path := _entry(job)).exists():
+        path.write_text(_ptx(job))
+    return path.read_text()
+
+
+def entry_renamed(job):
+    if not (path := _entry(job)).exists():
+        _aside(path, _ptx(job).encode())
+    return path.read_text()
+
+
+def entry_repaired_in_place(job):
+    """It takes three preemptions: both must miss, and one must cut what the other has written."""
+    if not (path := _entry(job)).exists() or not path.read_text():
+        path.write_text(_ptx(job))
+    return path.read_text()
+
+
+def scratch_under_a_mutex(job):
+    with _lock:
+        return _staged(job, "staged.ptx")
+
+
+def scratch_of_each_process(job):
+    return _staged(job, f"staged-{os.getpid()}.ptx")
+
+
+def scratch_of_each_process_under_a_mutex(job):
+    with _lock:
+        return scratch_of_each_process(job)
+
+
+def scratch_under_flock(job):
+    with _locked("lock"):
+        return _staged(job, "staged.ptx")
+
+
+def scratch_under_lockf(job):
+    """That lock belongs to the process, so it does not keep threads apart."""
+    with _locked("lock", fcntl.lockf):
+        return _staged(job, "staged.ptx")
+
+
+def scratch_under_a_lock_file(job):
+    while True:
+        with contextlib.suppress(FileExistsError):
+            _path("lock").touch(exist_ok=False)
+            break
+        time.sleep(0.001)
+    ptx = _staged(job, "staged.ptx")
+    _path("lock").unlink()
+    return ptx
+
+
+def lock_removed_too_early(job):
+    with _locked("lock"):
+        _path("lock").unlink(missing_ok=True)
+        return _staged(job, "staged.ptx")
+
+
+def locks_in_two_orders(job):
+    with _locked(f"lock-{int(job) % 2}"), _locked(f"lock-{1 - int(job) % 2}"):
+        return _ptx(job)
+
+
+def folder_made_if_missing(job):
+    if not CACHE.exists():
+        CACHE.mkdir()
+    return _ptx(job)
+
+
+def newest_in_the_listing(job):
+    _aside(path := _entry(job), _ptx(job).encode())
+    found = [each.read_text() for each in CACHE.glob("*.ptx")]
+    path.unlink(missing_ok=True)
+    return "".join(found)
+
+
+def _by_a_child(job, name):
+    script = f"cat > {name}; cat {name}"
+    return subprocess.run(script, shell=True, input=_ptx(job).encode(), capture_output=True).stdout
+
+
+def scratch_of_a_child(job):
+    return _by_a_child(job, shlex.quote(str(_path("staged.ptx"))))
+
+
+def scratch_of_each_child(job):
+    return _by_a_child(job, f"{shlex.quote(str(_path('staged')))}-$$")
+
+
+def racy_behind_pickles(job):
+    """Its cache is sound, and holds no PTX as it is."""
+    if not (path := _entry(job)).exists():
+        _current.clear()
+        _current.append(job)
+        _aside(path, pickle.dumps(_ptx(_current[0])[::-1]))
+    return pickle.loads(path.read_bytes())[::-1]
+
+
+def reads_what_was_built(job):
+    return _entry(job).read_text()
+
+
+def pool_of_the_first_process(job):
+    return (_pools.get(0) or _pools.setdefault(0, ThreadPoolExecutor(1))).submit(_ptx, job).result()
+
+
+def pool_of_each_process(job):
+    pool = _pools.get(os.getpid()) or _pools.setdefault(os.getpid(), ThreadPoolExecutor(1))
+    return pool.submit(_ptx, job).result()
