@@ -74,7 +74,8 @@ class Cut:
     conflicts: list[Conflict] = field(default_factory=list)
     is_serial: bool = False
     """Nothing before it conflicts, so it only swaps the order of two whole turns. One that would
-    show a data race does not count as such, and one at which a thread resumes does."""
+    show a data race or divert the other compile does not count as such, and one at which a thread
+    resumes does."""
     is_a_late_wake: bool = False
     """Its thread has had to wait here, and the cut only lets the thread that woke it run on. In a
     real process that takes no preemption."""
@@ -175,7 +176,7 @@ class _Predictor:
             meets = any(each.has_bare_write and each.manner == "plain" for each in cut.conflicts)
             meets &= not cut.access.point  # Python has no data races
             cut.is_a_late_wake = cut.index in self._wakes and cut.depth > 0
-            is_needed = waits or meets or cut.is_a_late_wake
+            is_needed = waits or meets or cut.is_a_late_wake or any(map(_diverts, cut.conflicts))
             cut.is_serial = is_first and cut.moment == "before" and not is_needed
             cut.is_serial |= cut.index in self._resumptions
         return found
@@ -314,6 +315,16 @@ class _Predictor:
             self._add(
                 at, Conflict(first, second, "waiting", index, in_set_ups=in_set_ups), "before"
             )
+
+
+def _diverts(conflict: Conflict) -> bool:
+    """Whether the other compile, once it comes first, may take a path that this run does not show.
+
+    It may then write what the first has already read, as when both find something missing.
+    """
+    first, second, manner = conflict[:3]
+    is_read = second.kind != Kind.WRITE and not second.only_counts
+    return first.changes and is_read and manner != "once" and not conflict.is_the_librarys
 
 
 def _are_inseparable(earlier: Access, later: Access) -> bool:

@@ -1,6 +1,5 @@
 """Turns what the search measured into named results."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +16,6 @@ from ptxstress.sensors.accesses import Kind, Site
 from ptxstress.sensors.native.layout import State
 from ptxstress.sensors.native.names import Names
 
-_KEY = re.compile(r"[0-9a-f]{12,}|[A-Z2-7]{20,}")
 _ROWS_A_TURN, _TURNS = 2, 4
 _ACTIONS = {
     Kind.READ: "reads",
@@ -46,9 +44,10 @@ def shared_state(
     racy: Mapping[Hashable, Backtrace],
     modules: int,
     deadline: float,
+    paths: Mapping[Hashable, str],
 ) -> Described:
     """Each ``racy`` state comes with the stack of a thread that stood at it. Only such state gets
-    its lines after the ``deadline``."""
+    its lines after the ``deadline``. A family of files is named by its entry in ``paths``."""
     thorough, hurried = names, names.until(deadline)
     known = {
         state: its
@@ -57,7 +56,7 @@ def shared_state(
     }
     evidence = {s: its.evidence(s in racy, s.is_runtimes) for s, its in known.items()}
     classes = {state: class_of(its) for state, its in evidence.items()}
-    symbols = _symbols(names, classes)
+    symbols = {state: paths.get(state, each) for state, each in _symbols(names, classes).items()}
     groups: defaultdict[tuple[str, str], list[State]] = defaultdict(list)
     for state, symbol in symbols.items():
         groups[symbol, state.place.library if state.place else ""].append(state)
@@ -110,12 +109,8 @@ def _is_shared(names: Names, state: State, known: Known) -> bool:
 
 
 def _symbols(names: Names, classes: Mapping[State, StateClass]) -> dict[State, str]:
-    """Neighbours of one class that have no symbol share a name, as do harmless files that differ
-    only in a key."""
+    """Neighbours of one class that have no symbol share a name."""
     symbols = {state: names.state(state) for state in classes}
-    for state, class_ in classes.items():
-        if class_ != "racy" and (name := names.in_python(state.place)) and name.memory == "file":
-            symbols[state] = _KEY.sub("*", name.symbol)
     nameless = sorted(
         (state.place, state)
         for state in classes
@@ -174,6 +169,14 @@ def _when(
     if not repeating:
         return "first-use"
     return "every-compile" if len(repeating) >= modules else "some-compiles"
+
+
+def path_at_fault(names: Names, run: Sequence[accesses.Access], state: Hashable) -> str | None:
+    """For a family of files: the first of them that one compile changed and the other used."""
+    ours = [each for each in run if each.state == state and each.site.operation]
+    changed = {(each.location, each.party) for each in ours if each.changes}
+    shared = (a for a in ours if any((a.location, p) in changed for p in (1, 2) if p != a.party))
+    return next((names.path(each.location) for each in shared), None)
 
 
 def interleaving(

@@ -321,9 +321,15 @@ def _located(
     if not findings.is_planned:
         findings.states.owe_everything()
     racy = {state: proof.stack for proof in findings.proofs for state in proof.states}
+    at_fault = {
+        state: path
+        for proof in reversed(_most_telling_first(findings.proofs))
+        for state in proof.states
+        if (path := describe.path_at_fault(session.names, proof.broken.run.accesses, state))
+    }
     repeated = len(recorded) - session.is_program  # whose first job is never a later one
     described = describe.shared_state(
-        session.names, findings.states.known, racy, repeated, session.deadline + 2
+        session.names, findings.states.known, racy, repeated, session.deadline + 2, at_fault
     )
     races = _races(session, findings.proofs, described)
     outside = survey.outside - ({"writes-files"} if session.watches_files else set())
@@ -368,12 +374,16 @@ def _located(
     )
 
 
+def _most_telling_first(proofs: Sequence[Proof]) -> list[Proof]:
+    return sorted(proofs, key=lambda each: (not each.in_processes, rank(each.broken.observation)))
+
+
 def _races(
     session: Session, proofs: Sequence[Proof], described: describe.Described
 ) -> tuple[Race, ...]:
     """One for each symbol, or set of symbols, with the proof that tells the most."""
     races: list[Race] = []
-    for proof in sorted(proofs, key=lambda p: (not p.in_processes, rank(p.broken.observation))):
+    for proof in _most_telling_first(proofs):
         first, *others = dict.fromkeys(described.states[state] for state in proof.states)
         if any({first, *others} & {race.state, *race.others} for race in races):
             continue

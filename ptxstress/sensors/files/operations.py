@@ -61,11 +61,16 @@ class Operation:
         self.name: FileOperation = "looks at"
         self.lock: str | None = None
         """For ``flock``, the path of the file."""
+        self.private_name: str | None = None
+        """A path that it makes anew, and for its owner alone."""
         self.paths: redirect.Paths | None = None
         with suppress(OSError):  # and the call will fail likewise
             self.paths = [*redirect.paths(overlay, call)]
             for argument, _, found in self.paths:
                 self._add(found, *_of_a_path(call, argument))
+                mode = call.integer((argument.flags or argument.position) + 1)
+                if self.name == "creates" and mode in (stat.S_IRWXU, stat.S_IRUSR | stat.S_IWUSR):
+                    self.private_name = found.path
             is_fstat = not self.paths and call.number in (_NEWFSTATAT, _STATX)
             for name, position in _LOOKS if is_fstat else WITH_DESCRIPTORS.get(call.number, ()):
                 self._of_a_descriptor(name, call.file(position))

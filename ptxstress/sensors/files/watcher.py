@@ -16,13 +16,14 @@ from ptxstress.native import processes, ptrace
 from ptxstress.native.stopped_call import StoppedCall
 from ptxstress.native.tracer import BIRTHS
 from ptxstress.sensors.accesses import FileOperation
+from ptxstress.sensors.files.families import Families
 from ptxstress.sensors.files.operations import FLOCK, WITH_DESCRIPTORS, Operation
 from ptxstress.sensors.native import wire
 from ptxstress.sensors.python.journal import Journal, Known, Name
 
 _FCNTL = 72
 _EXECUTING = (59, 322)
-_LASTING = 1 << 62
+_LASTING, _TO_ITS_LOCK = 1 << 62, 8
 
 
 class _Request(IntEnum):
@@ -47,6 +48,7 @@ class Watcher(Keeper):
         os.sched_setaffinity(0, [head.core])
         self._journal = Journal(report, wire.FILE_NAMES_AT, Known())
         self._locations: dict[str, int] = {}
+        self._families, self._states = Families(), dict[str, int]()
         self._born: set[int] = set()
         self._early: set[int] = set()
         """The new threads that stand still until we have seen who started them."""
@@ -92,15 +94,23 @@ class Watcher(Keeper):
             return
         (operation, asker), told = self._followed.pop(thread), self._told
         told.operation, told.count = get_args(FileOperation).index(operation.name), 0
-        told.lock = self._location(operation.lock) if operation.lock else 0
+        if operation.private_name and has_succeeded:
+            self._families.note_a_private_name(operation.private_name)
+        location, told.lock_state = self._keys(operation.lock) if operation.lock else (0, 0)
+        told.lock = location and location + _TO_ITS_LOCK
         for path, *rest in operation.accesses(has_succeeded):
-            told.accesses[told.count][:] = self._location(path), *rest
+            told.accesses[told.count][:] = *self._keys(path), *rest
             told.count += 1
         if asker:
             self._answer(asker, 0)
 
-    def _location(self, path: str) -> int:
-        """The word after it is left for the lock on the file."""
+    def _keys(self, path: str) -> tuple[int, int]:
+        """Of its location and of its state."""
+        if path not in self._states:
+            self._states[path] = self._key(self._families.of(path))
+        return self._key(path), self._states[path]
+
+    def _key(self, path: str) -> int:
         if path not in self._locations:
             digest = hashlib.blake2b(os.fsencode(path), digest_size=7).digest()
             self._locations[path] = _LASTING | int.from_bytes(digest) << 4

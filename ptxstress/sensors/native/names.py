@@ -40,6 +40,10 @@ class Names:
         is_pythons = place and place.library == PYTHON
         return self._libraries.python.names[place.offset] if place and is_pythons else None
 
+    def path(self, location: int) -> str | None:
+        name = self._libraries.python.names.get(location)
+        return name.symbol if name else None
+
     def has_symbol(self, place: Place) -> bool:
         return place.library == PYTHON or self._file(place).symbol(place.offset) is not None
 

@@ -88,7 +88,10 @@ class Plan(Structure):
 
 
 class FileCall(Structure):
-    _fields_ = (*_words("spawning_job operation lock count"), ("accesses", c_uint64 * 5 * 16))
+    _fields_ = (
+        *_words("spawning_job operation lock lock_state count"),
+        ("accesses", c_uint64 * 6 * 16),
+    )
 
 
 class Queue(Structure):

@@ -431,9 +431,9 @@ enum FileCallKind { TAKES_A_PATH = 1, TAKES_A_DESCRIPTOR };
 /* What the keeper says of one system call. */
 struct FileCall {
     u64 spawning_job; /* this one is for the keeper: whose child the next new process is */
-    u64 operation, lock, count;
+    u64 operation, lock, lock_state, count;
     struct FileAccess {
-        u64 location, use, before, after, only_counts;
+        u64 location, state, use, before, after, only_counts;
     } accesses[16];
 };
 
@@ -447,7 +447,7 @@ bool serve_children(void);
 void free_children(u64 served_jobs, bool is_for_good);
 void share_a_core(void);
 i64 tell_cores(u64 size, void *mask);
-u64 file_cell(u64 location, bool is_its_lock);
+u64 file_cell(u64 location, u64 state);
 void on_file(const struct FileAccess *access);
 
 /* ---- program.c and preload.c ---- */

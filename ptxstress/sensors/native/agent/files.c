@@ -131,8 +131,9 @@ void note_unlocked(u64 descriptor) {
 /* Never blocks. While it fails, the thread `wants` the lock. */
 i64 try_flock(u64 descriptor, u64 operation) {
     i64 result = marked_call(SYS_flock, descriptor, operation | LOCK_NB, 0, 0, 0, 0);
-    u64 lock =
-        current->file.id && report->file_call.lock ? file_cell(report->file_call.lock, true) : 0;
+    u64 lock = current->file.id && report->file_call.lock
+                   ? file_cell(report->file_call.lock, report->file_call.lock_state)
+                   : 0;
     bool is_try = operation & LOCK_NB;
     note_unlocked(descriptor);
     current->wanted = 0;

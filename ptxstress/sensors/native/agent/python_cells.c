@@ -63,13 +63,13 @@ static void log_write(struct Cell *cell, u64 before, u64 after, enum Use use, u8
     if (before != after) wake_spinning_python();
 }
 
-u64 file_cell(u64 location, bool is_its_lock) {
-    struct Cell *cell = cell_at(location + is_its_lock * sizeof(u64));
-    return cell->state = location, (u64)cell;
+u64 file_cell(u64 location, u64 state) {
+    struct Cell *cell = cell_at(location);
+    return cell->state = state, (u64)cell;
 }
 
 void on_file(const struct FileAccess *access) {
-    struct Cell *cell = (struct Cell *)file_cell(access->location, false);
+    struct Cell *cell = (struct Cell *)file_cell(access->location, access->state);
     cell->value = access->before;
     on_file_access((u64)cell, access->use, access->only_counts ? ONLY_COUNTS : 0);
     cell->value = access->after;
