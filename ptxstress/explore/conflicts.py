@@ -74,7 +74,7 @@ class Cut:
     conflicts: list[Conflict] = field(default_factory=list)
     is_serial: bool = False
     """Nothing before it conflicts, so it only swaps the order of two whole turns. One that would
-    show a data race or divert the other compile does not count as such, and one at which a thread
+    show a data race or that follows a check does not count as such, and one at which a thread
     resumes does."""
     is_a_late_wake: bool = False
     """Its thread has had to wait here, and the cut only lets the thread that woke it run on. In a
@@ -169,6 +169,7 @@ class _Predictor:
         self._of_waiting()
         found = sorted(self._cuts.values(), key=lambda cut: (cut.index, cut.moment))
         turns: set[tuple[int, int]] = set()
+        checks = _first_checks(self._accesses)
         for cut in found:
             is_first = (turn := (cut.depth, cut.access.job)) not in turns
             turns.add(turn)
@@ -176,7 +177,9 @@ class _Predictor:
             meets = any(each.has_bare_write and each.manner == "plain" for each in cut.conflicts)
             meets &= not cut.access.point  # Python has no data races
             cut.is_a_late_wake = cut.index in self._wakes and cut.depth > 0
-            is_needed = waits or meets or cut.is_a_late_wake or any(map(_diverts, cut.conflicts))
+            follows_a_check = checks.get(cut.access.job, cut.index) < cut.index
+            follows_a_check &= any(each.manner != "once" for each in cut.conflicts)
+            is_needed = waits or meets or cut.is_a_late_wake or follows_a_check
             cut.is_serial = is_first and cut.moment == "before" and not is_needed
             cut.is_serial |= cut.index in self._resumptions
         return found
@@ -317,14 +320,21 @@ class _Predictor:
             )
 
 
-def _diverts(conflict: Conflict) -> bool:
-    """Whether the other compile, once it comes first, may take a path that this run does not show.
+def _first_checks(accesses: Sequence[Access]) -> dict[int, int]:
+    """For each compile, the index of its first read of something that it goes on to change.
 
-    It may then write what the first has already read, as when both find something missing.
+    Set aside after that, it lets the other read the same, and take a path that this run may not
+    show: both find an entry missing, say.
     """
-    first, second, manner = conflict[:3]
-    is_read = second.kind != Kind.WRITE and not second.only_counts
-    return first.changes and is_read and manner != "once" and not conflict.is_the_librarys
+    found, changed = {}, set[tuple[int, int]]()
+    for index, access in reversed(list(enumerate(accesses))):
+        if access.changes:
+            changed.add((access.job, access.location))
+        elif access.kind == Kind.READ and (access.job, access.location) in changed:
+            found[access.job] = (
+                found.get(access.job, len(accesses)) if access.is_internal else index
+            )
+    return found
 
 
 def _are_inseparable(earlier: Access, later: Access) -> bool:

@@ -72,6 +72,37 @@ def a_global(job):
     return _ptx(current)
 
 
+is_registered = False
+_registration_numbers = itertools.count()
+
+
+@racy(f"{HERE}.is_registered")
+def a_check_that_both_pass(job):
+    """In sequence, the second compile only reads."""
+    global is_registered
+    if not is_registered:
+        _work()
+        is_registered = True
+        return _ptx(int(job), next(_registration_numbers))
+    return _ptx(int(job), 0)
+
+
+_handed = threading.Lock()
+handed_over = 0
+
+
+@racy(f"{HERE}.handed_over")
+def a_lock_that_another_thread_releases(job):
+    global handed_over
+    _handed.acquire()
+    helper = threading.Thread(target=_handed.release)
+    helper.start()
+    helper.join()
+    handed_over = int(job)
+    _work()
+    return _ptx(handed_over)
+
+
 class Target:
     __slots__ = ("arch",)
     level = 0

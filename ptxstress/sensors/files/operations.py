@@ -67,9 +67,10 @@ class Operation:
         with suppress(OSError):  # and the call will fail likewise
             self.paths = [*redirect.paths(overlay, call)]
             for argument, _, found in self.paths:
-                self._add(found, *_of_a_path(call, argument))
+                name, kind = _of_a_path(call, argument)
+                self._add(found, name, kind)
                 mode = call.integer((argument.flags or argument.position) + 1)
-                if self.name == "creates" and mode in (stat.S_IRWXU, stat.S_IRUSR | stat.S_IWUSR):
+                if name == "creates" and mode in (stat.S_IRWXU, stat.S_IRUSR | stat.S_IWUSR):
                     self.private_name = found.path
             is_fstat = not self.paths and call.number in (_NEWFSTATAT, _STATX)
             for name, position in _LOOKS if is_fstat else WITH_DESCRIPTORS.get(call.number, ()):

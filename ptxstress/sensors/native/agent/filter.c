@@ -80,11 +80,13 @@ static u64 kind_of(const struct Event *event) {
 
 /* A read with another party's write still to come is a place to preempt. One with none is only the
  * second of a conflict, so it is needed once, and for a few words of those that are written alike.
+ * So is a read before the party's own write, since the other could be made to read the same.
  */
 static bool is_needed(const struct Event *event, const struct Word *word, u32 number) {
     if (!word->is_contested) return false;
     if (event->kind != READ || last_write_by_another(word, event) > number) return true;
-    if (!last_write_by_another(word, event)) return false;
+    u32 own_last_write = word->writers[word->writers[0].party != party_of(event)].last_write;
+    if (!last_write_by_another(word, event) && own_last_write < number) return false;
     u64 kind = mix(kind_of(event), word->sites);
     return is_among_the_first(WORDS_KEPT, kind, event) &&
            is_first(mix(mix(kind, event->address), event->before + 1));
