@@ -326,7 +326,7 @@ def _first_checks(accesses: Sequence[Access]) -> dict[int, int]:
     Set aside after that, it lets the other read the same, and take a path that this run may not
     show: both find an entry missing, say.
     """
-    found, changed = {}, set[tuple[int, int]]()
+    found, changed = dict[int, int](), set[tuple[int, int]]()
     for index, access in reversed(list(enumerate(accesses))):
         if access.changes:
             changed.add((access.job, access.location))

@@ -22,7 +22,8 @@ def role_of(code: CodeType) -> Role:
     if not file.startswith(_LIBRARY) or any(folder in file for folder in _PACKAGES):
         return Role.COMPILER
     if file.endswith("/threading.py") and function.startswith(("Thread.", "current_thread")):
-        return Role.UNSEEN if function == "Thread.run" else Role.SEALED
+        # A thread's target may be a method of C, such as a lock's release: only its call is seen.
+        return Role.COMPILER if function == "Thread.run" else Role.SEALED
     return (
         Role.SEALED
         if file.startswith(("<frozen importlib._", "<frozen zipimport"))
