@@ -5,12 +5,16 @@
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/IRReader/IRReader.h>
-#include <llvm/MC/TargetRegistry.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/SourceMgr.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
+#if LLVM_VERSION_MAJOR >= 14
+#include <llvm/MC/TargetRegistry.h>
+#else
+#include <llvm/Support/TargetRegistry.h>
+#endif
 
 #include <stdexcept>
 
@@ -26,8 +30,16 @@ constexpr char triple[] = "nvptx64-nvidia-cuda";
 
 #if LLVM_VERSION_MAJOR >= 18
 constexpr auto assembly = llvm::CodeGenFileType::AssemblyFile;
-#else
+#elif LLVM_VERSION_MAJOR >= 10
 constexpr auto assembly = llvm::CGFT_AssemblyFile;
+#else
+constexpr auto assembly = llvm::TargetMachine::CGFT_AssemblyFile;
+#endif
+
+#if LLVM_VERSION_MAJOR >= 14
+using Level = llvm::OptimizationLevel;
+#else
+using Level = llvm::PassBuilder::OptimizationLevel;
 #endif
 
 }  // namespace
@@ -84,7 +96,7 @@ void Shader::optimise(llvm::TargetMachine &machine, const std::string &entry,
   llvm::ModulePassManager passes;
   passes.addPass(NameEntry{{}, entry});
   passes.addPass(BakeToneCurve{{}, curve});
-  passes.addPass(builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2));
+  passes.addPass(builder.buildPerModuleDefaultPipeline(Level::O2));
   passes.run(*module_, modules);
 }
 
@@ -95,5 +107,5 @@ std::string Shader::emit(llvm::TargetMachine &machine) {
   if (machine.addPassesToEmitFile(passes, stream, nullptr, assembly))
     throw std::runtime_error("this LLVM cannot emit PTX");
   passes.run(*module_);
-  return std::string(ptx);
+  return std::string(ptx.str());
 }

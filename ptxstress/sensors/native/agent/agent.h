@@ -388,6 +388,8 @@ bool pays_a_switch(void);
 bool is_one_more_read(u32 site, u64 address, u64 size);
 bool on_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags); /* false if preempted */
 bool before_operation(u64 pc, u64 object, enum Kind kind); /* the same */
+bool is_under_a_lock(void);
+void leave_set_ups(void);
 void on_operation(u64 pc, u64 object, enum Kind kind, u8 flags);
 void on_python_access(u64 cell, enum Use use, u8 flags);
 bool is_python_step_due(void);

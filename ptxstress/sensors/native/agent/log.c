@@ -335,6 +335,18 @@ static void update_held(struct Thread *thread, u64 object, enum Kind kind) {
         thread->held_hash = mix(thread->held_hash, thread->held[n]);
 }
 
+bool is_under_a_lock(void) {
+    for (u64 n = 0; n < current->held_count; n++)
+        if (!(current->held[n] & IS_A_SET_UP)) return true;
+    return false;
+}
+
+void leave_set_ups(void) {
+    for (u64 n = current->held_count; n--;)
+        if (current->held[n] & IS_A_SET_UP)
+            update_held(current, current->held[n] & ~IS_A_SET_UP, RELEASE);
+}
+
 void on_operation(u64 pc, u64 object, enum Kind kind, u8 flags) {
     enum Standing standing = standing_of(object, 1, true);
     /* A lock that the compile has made, and hung from a global, guards before another reaches it.

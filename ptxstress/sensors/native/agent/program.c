@@ -47,6 +47,7 @@ static void end_job(void) {
 void wait_at_gate(void) {
     enum Duty duty = current->duty == HAS_TAKEN ? HOLDS_A_JOB : WANTS_A_JOB;
     end_job();
+    leave_set_ups(); /* all of a thread's life may lie in one, as with std::async */
     current->duty = duty, current->gate = number_of(current) + 1;
     wait_as(AT_GATE);
 }
@@ -72,7 +73,7 @@ bool is_held_at(u64 place) {
 /* Whether a thread that has taken its job can be set aside here. With no queue, that is not before
  * it comes to the program's own code, since it may first have to meet the rest of its pool. */
 bool can_wait_at(u64 pc) {
-    if (current->duty != HAS_TAKEN || current->held_count || current->quiet) return false;
+    if (current->duty != HAS_TAKEN || is_under_a_lock() || current->quiet) return false;
     if (current->python.depth || scratch->caller & FOR_PYTHON) return pc & IN_PYTHON;
     bool is_in_its_pool = flags_at(pc) & RUNTIME && scratch->caller == current->born_at;
     return !(flags_at(pc) & UNSEEN) && (queue.entry || !is_in_its_pool);
