@@ -22,7 +22,10 @@ def judge(evidence: Evidence) -> Conclusion:
     needs = [need for causes in both for need in causes.needs]
     causes = {diagnosis.cause for diagnosis in diagnoses}
     races = (s for s in evidence.trace.suspects if weigh_suspect(s).answer == "real")
-    cures = [*map(least_cure, races), *(d.lock_scope for d in diagnoses if d.cause == "race")]
+    cures = [*map(least_cure, races)]
+    stressed = [diagnosis.lock_scope for diagnosis in diagnoses if diagnosis.cause == "race"]
+    # Stress can try no lock on a program, so it adds nothing to what the search has tried.
+    cures += filter(None, stressed) if cures and evidence.abilities.is_program else stressed
     coverage = Coverage(evidence)
     doubts: tuple[Doubt, ...] = ()
     verdict: Verdict

@@ -59,6 +59,8 @@ class _Progress:
     warm_up: tuple[Compile, ...] = ()
     loose_work: int = 0
     """The calls that its threads have made outside of any job."""
+    has_stood_still: bool = False
+    """Some job that was worked on could not go on by itself."""
 
     def choose(self, wanted: int) -> int | None:
         """A thread to take the next job."""
@@ -241,6 +243,17 @@ class ProgramLane(Lane):
         top.holders = {job: each for job, each in top.holders.items() if each not in threads}
         top.worked.update(threads)
         yield from self._order(Command.WORK, threads, phase)
+        top.has_stood_still = bool(self._orders.thread_count)
+
+    def _do_all_but(self, kept: Sequence[int]) -> Talk[None]:
+        """Have the other threads do every job that these do not hold."""
+        top, before = self._top, -1
+        while before < top.taken:
+            before = top.taken
+            for thread in [each for each in top.holders.values() if each not in kept]:
+                yield from self._work([thread])
+            if (free := top.choose(NEW_THREAD)) is not None:
+                yield from self._order(Command.SETTLE, [free])
 
     def _copy_after(self, warm_up: tuple[Compile, ...]) -> Talk[None]:
         known = self._stack[2].warm_up if len(self._stack) > 2 else ()
@@ -257,12 +270,20 @@ class ProgramLane(Lane):
         self._outcomes.begin()
 
     def _run(
-        self, compiles: Sequence[Compile], phase: Phase, finishes: bool, unwinds: bool = False
+        self,
+        compiles: Sequence[Compile],
+        phase: Phase,
+        finishes: bool,
+        unwinds: bool = False,
+        go_last: bool = False,
     ) -> Talk[Run]:
         """Record these jobs. If it ``finishes``, the program goes on to its end, and is judged."""
         run, start = None, time.monotonic()
         try:
-            yield from self._work((yield from self._take(compiles)), phase)
+            threads = yield from self._take(compiles)
+            if go_last:
+                yield from self._do_all_but(threads)
+            yield from self._work(threads, phase)
             run = replace(self._outcomes.measured(), seconds=time.monotonic() - start)
             if finishes and not (phase.is_thorough and self.link.report.reached()):
                 yield from self._order(Command.FINISH)
@@ -311,15 +332,25 @@ class ProgramLane(Lane):
     def attempt(self, schedule: Schedule, conditions: Conditions) -> Talk[Run | list[Published]]:
         if conditions.lock:  # around each job, which then runs alone
             schedule = replace(schedule, preemptions=(), rounds=0)
+        result, has_stood_still = yield from self._attempt(schedule, conditions, go_last=False)
+        if has_stood_still and isinstance(result, Run) and not result.failures:
+            # A later job has woken them. None comes after the last two, and any two can be those.
+            last, _ = yield from self._attempt(schedule, conditions, go_last=True)
+            return last if isinstance(last, Run) and last.failures else result
+        return result
+
+    def _attempt(
+        self, schedule: Schedule, conditions: Conditions, go_last: bool
+    ) -> Talk[tuple[Run | list[Published], bool]]:
         yield from self._copy_after(schedule.warm_up)
-        depth = len(self._stack)
+        depth, top = len(self._stack), self._top
         phase = lane.side_by_side(self.link.layout, schedule, conditions, self._phase().seconds)
-        run = yield from self._run(phase.compiles, phase, True, conditions.unwinds)
+        run = yield from self._run(phase.compiles, phase, True, conditions.unwinds, go_last)
         reached = self.link.report.reached()
         if len(self._stack) < depth:
-            return replace(run, outcome=0, has_gaps=bool(reached))
+            return replace(run, outcome=0, has_gaps=bool(reached)), top.has_stood_still
         yield from self._rise_to(depth - 1)
-        return reached
+        return reached, False
 
 
 def _missing(path: str) -> str:

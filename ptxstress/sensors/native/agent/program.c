@@ -126,6 +126,7 @@ static void begin(void) {
 static void take_orders(void) {
     enum Pause pause = FOR_ORDERS;
     account_work(), limit_time(0), end_phase(), report_libraries();
+    ORDERS->thread_count = open_count; /* after WORK: those that stand still in their jobs */
     for (;;) {
         for (u32 n = 0; n < MOST_THREADS; n++)
             ORDERS->duties[n] =
