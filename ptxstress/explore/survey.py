@@ -35,6 +35,8 @@ _LOCATIONS_KEPT = 16
 """For each instruction and piece of state. That is enough to find two compiles that meet."""
 _IN_A_SET_UP = 10
 """A process's first compile may make so many times as many accesses as a later one."""
+_WRITERS = 16
+"""Up to so many instructions that write one word cost the search about what a single one does."""
 _QUICK = 2
 """A quick module takes at most so many times what the quickest does that changes something."""
 
@@ -313,9 +315,16 @@ def _identity(section: Section) -> Hashable:
 
 
 def _refuse_a_busy_library(run: Run, most: float) -> None:
-    if len(run.accesses) > most:
-        sites = (access.site for access in run.accesses if not access.point)
-        places = (site.caller if site.is_runtime else site.instruction for site in sites)
-        for library, number in Counter(place and place.library for place in places).most_common(1):
-            if library and number > most:
-                raise TooBusy(library.partition("#")[0])
+    """A write conflicts with each other instruction that writes its word, so one to a word that
+    very many write, such as the reference count of a shared constant, counts several times."""
+    if math.isinf(most):
+        return
+    native = [access for access in run.accesses if not access.point]
+    writers = Counter(at for at, _ in {(a.location, a.site) for a in native if a.changes})
+    load: Counter[str | None] = Counter()
+    for access in native:
+        place = access.site.caller if access.site.is_runtime else access.site.instruction
+        load[place and place.library] += 1 + access.changes * writers[access.location] // _WRITERS
+    for library, number in load.most_common(1):
+        if library and number > most:
+            raise TooBusy(library.partition("#")[0])

@@ -51,6 +51,8 @@ class Trial:
     """Provoke thread switches, which finds more races and spoils any timing."""
     forks: bool = False
     """After the warm-up, each batch goes on in a fork of its process."""
+    in_reverse: bool = False
+    """For a program: under the tracer, its threads work one at a time, on later jobs first."""
 
     @cached_property
     def round_length(self) -> int:

@@ -3,10 +3,11 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from operator import methodcaller
 
 from ptxstress.compilers.clock import Emit
 from ptxstress.files.view import Footprint
@@ -20,6 +21,7 @@ from ptxstress.model.trial import Step, Trial
 from ptxstress.programs.command import Command
 from ptxstress.programs.thread_counts import without_a_race
 from ptxstress.ptx.baseline import Baseline
+from ptxstress.sensors.native.session import Session
 from ptxstress.trials.checker import Checker
 from ptxstress.trials.classifier import Observation
 from ptxstress.trials.execute import Done, Lost, Stop, provoking
@@ -142,13 +144,20 @@ class ProgramRunner(Runner):
         # The threads that are at work even when it is asked for one do not compile side by side.
         at_work = ran.at_work - self._baseline.at_work + 1
         crowd = max(1, min(at_work, threads, max(2, len(paths))))
-        emit = Emit(start, start + ran.seconds, crowd > 1, crowd)
+        yield from self.judged(
+            files, Emit(start, start + ran.seconds, crowd > 1, crowd), process, job
+        )
+
+    def judged(
+        self, files: Mapping[str, bytes], emit: Emit, process: int, job: int
+    ) -> Iterator[Done]:
+        """For a run that ended well."""
         extras = sorted(files.keys() - self._known)
         broken = next(
             filter(None, (_invalid(name, files[name], self.checker) for name in extras)), None
         )
         self.extra_files.update(() if broken else extras)
-        for module, path in enumerate(paths):
+        for module, path in enumerate(subject.module.path for subject in self.subjects):
             output, refusal = files.get(path), None
             if output is None:
                 refusal = f"the program ended well, but did not write {path}"
@@ -182,20 +191,38 @@ def _invalid(name: str, ptx: bytes, checker: Checker) -> str | None:
 class _Runs:
     runner: ProgramRunner
     trial: Trial
+    session: Session | None = None
+    """For a trial in reverse."""
 
     def run(self, jobs: int, stop: Callable[[], Stop], skip: int = 0) -> Iterator[Done | Lost]:
         trial = self.trial
         length = trial.round_length if trial.batch in (None, 1) else trial.batch
         for process, job in enumerate(range(skip, skip + jobs, length or 1)):
-            yield from self.runner.run_once(trial.threads, process, job)
+            if self.session:
+                yield from self._in_reverse(self.session, process, job)
+            else:
+                yield from self.runner.run_once(trial.threads, process, job)
             if stop():
                 return
+
+    def _in_reverse(self, session: Session, process: int, job: int) -> Iterator[Done]:
+        start, subjects = time.monotonic(), self.runner.subjects
+        [outputs] = session.perform([methodcaller("in_reverse")])
+        files = {subjects[module].module.path: ptx for module, ptx in outputs.items()}
+        return self.runner.judged(files, Emit(start, time.monotonic(), False, 1), process, job)
 
 
 @contextmanager
 def _started(runner: ProgramRunner, trial: Trial) -> Iterator[Jobs]:
-    with provoking(trial):
-        yield _Runs(runner, trial)
+    if not trial.in_reverse:
+        with provoking(trial):
+            yield _Runs(runner, trial)
+        return
+    if not runner.launch:
+        runner.prepare_for(trial.threads)
+    with Session(runner, (), lanes=1) as session:
+        session.start()
+        yield _Runs(runner, trial, session)
 
 
 @contextmanager

@@ -260,6 +260,8 @@ def _leak(
 ) -> str:
     target = subjects[example.observation.module].module.path
     verb = "changes" if example.observation.outcome == "different" else "breaks"
+    if example.trial.in_reverse:
+        return f"the order of the jobs {verb} {target}, even one at a time; a lock will not help"
     if diagnosis.blames_baseline:
         return (
             f"{target} comes out differently as the first compile of a process than after any other"

@@ -226,6 +226,8 @@ class Needs:
         calm = self._record.of("serial", "one-thread", in_process=False).examples
         examples = (each for each in calm.values() if each.observation.fault in need.faults)
         example = min(examples, key=lambda each: each.age)
+        if example.trial.in_reverse:
+            return example.trial
         if history := find_history(self._runner, example, self._plan.deadline()):
             self._record.histories[kind] = history
             return replace(sequence(steps_of(history.earlier, history.module)), respawn=1)
@@ -259,7 +261,9 @@ class Needs:
         repeat: Setup = "sequence" if setup == "sequence-alone" else "repeat"
         trial = self._repeats[condition._replace(setup=repeat)]
         length = trial.batch or 1
-        if setup == "sequence-alone":
+        if trial.in_reverse:
+            trial = replace(trial, in_reverse=False, threads=1)
+        elif setup == "sequence-alone":
             deck = tuple(tuple(s for s in tier if s.action == "compile") for tier in trial.deck)
             length = length * sum(map(len, deck)) // trial.round_length
             trial = replace(trial, deck=deck, batch=1, respawn=length * (trial.respawn or 1))

@@ -246,14 +246,30 @@ class ProgramLane(Lane):
         top.has_stood_still = bool(self._orders.thread_count)
 
     def _do_all_but(self, kept: Sequence[int]) -> Talk[None]:
-        """Have the other threads do every job that these do not hold."""
-        top, before = self._top, -1
-        while before < top.taken:
-            before = top.taken
-            for thread in [each for each in top.holders.values() if each not in kept]:
-                yield from self._work([thread])
-            if (free := top.choose(NEW_THREAD)) is not None:
+        """Have the other threads do every job that these do not hold: each takes one, and they
+        work one at a time, the last first."""
+        top = self._top
+        while True:
+            before = -1
+            while before < top.taken and (free := top.choose(NEW_THREAD)) is not None:
+                before = top.taken
                 yield from self._order(Command.SETTLE, [free])
+            if not (others := [each for each in top.holders.values() if each not in kept]):
+                return
+            for thread in reversed(others):
+                yield from self._work([thread])
+
+    def in_reverse(self) -> Talk[Mapping[int, bytes]]:
+        """By module: the PTX of a run with no preemption, in which later jobs are done first."""
+        yield from self._copy_after(())
+        try:
+            yield from self._do_all_but(())
+            yield from self._order(Command.FINISH)
+        except _Ended as ended:
+            if ended.status:
+                raise self._outcomes.refusal(ended.status) from None
+            return {n: ended.files[at] for n, at in self._places.items() if at in ended.files}
+        raise AssertionError("a finish ends only with its process")
 
     def _copy_after(self, warm_up: tuple[Compile, ...]) -> Talk[None]:
         known = self._stack[2].warm_up if len(self._stack) > 2 else ()
@@ -336,7 +352,8 @@ class ProgramLane(Lane):
         if has_stood_still and isinstance(result, Run) and not result.failures:
             # A later job has woken them. None comes after the last two, and any two can be those.
             last, _ = yield from self._attempt(schedule, conditions, go_last=True)
-            return last if isinstance(last, Run) and last.failures else result
+            if isinstance(last, Run) and any(seen.outcome == "hung" for seen in last.failures):
+                return last
         return result
 
     def _attempt(
