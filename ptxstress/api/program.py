@@ -72,7 +72,8 @@ def run_program(
                     runs,
                 )
                 warnings.extend(of_extra_files(runner.extra_files))
-                warnings.extend(of_thread_counts(runner.depending_on_threads))
+                if not record.located.follows_order:
+                    warnings.extend(of_thread_counts(runner.depending_on_threads))
 
         result = investigation.conduct(measure)
         return replace(result, findings=(*result.findings, *warnings), timeline=())

@@ -38,6 +38,8 @@ class Findings:
     cache: Cache | None = None
     has_tried_processes: bool = False
     """Every schedule between two processes has run, or the compiles write no file."""
+    follows_order: bool = False
+    """For a program: an output changes when its jobs run one at a time in another order."""
     is_planned: bool = False
     """The pairs have been chosen, so ``states`` knows what is owed."""
 

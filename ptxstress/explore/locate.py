@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from operator import methodcaller
 from pathlib import PurePath
 
 from ptxstress.compilers.registry import abilities
@@ -118,6 +119,8 @@ class Located:
     has_tried_processes: bool = False
     writes_real_files: bool = False
     """The user's own code writes files, and the system denied it a private view of them."""
+    follows_order: bool = False
+    """For a program: an output changes when its jobs run one at a time in another order."""
 
 
 def locate(runner: Runner, seconds: float | None = None) -> Located:
@@ -219,6 +222,8 @@ def _search(
     survey, unsound = Survey(session, findings.states, bool(goal), most), {}
     with session, collector_paused(), _noting_doubts(findings), time_limit(session.deadline + 1):
         session.start()
+        if session.is_program and not (goal or unwatched):
+            _refuse_a_dependence_on_order(session, findings)
         survey.run()
         unsound = {} if goal else _unsound(session, survey, findings)
         if able.is_users_code and not (goal or survey.failed or able.is_program):
@@ -230,6 +235,14 @@ def _search(
             runner, modules, left, pace, goal, (*unwatched, library), session.libraries.python
         )
     return _located(session, survey, findings, unsound, time.monotonic() - start)
+
+
+def _refuse_a_dependence_on_order(session: Session, findings: Findings) -> None:
+    """Every schedule would then change the output, and none of them through a race."""
+    [outputs] = session.perform([methodcaller("in_reverse")])
+    if any(session.runner.observe(module, ptx).failed for module, ptx in outputs.items()):
+        findings.follows_order = True
+        raise Untraceable("its PTX changes even when the jobs run one at a time, in another order")
 
 
 def _force_everything(
@@ -313,7 +326,7 @@ def _located(
 ) -> Located:
     runner, recorded = session.runner, survey.recorded
     if findings.doubts and not recorded and findings.doubts[0].gap != "time":
-        return _unavailable(findings.doubts[0])
+        return replace(_unavailable(findings.doubts[0]), follows_order=findings.follows_order)
     if findings.held_gil and not (abilities(runner.toolchain).is_python or session.is_program):
         # To a user's function the GIL is a real lock. A C program that calls LLVM has none.
         findings.doubt("shared state is touched in a call that holds Python's own lock")

@@ -249,6 +249,9 @@ class Search:
         schedule, held = candidate.schedule, self._note(candidate, run)
         if run.stalled:
             self._found.doubt("a thread stood still, but was not seen to wait for anything")
+        elif run.lacks_a_job:
+            if candidate.is_called_for:
+                self._found.doubt("two jobs that share state could not be put side by side")
         elif run.has_gaps:
             self._found.doubt("the compiles share other memory each time that they run")
         elif run.preemptions < (1 if schedule.rounds else len(schedule.preemptions)):

@@ -54,6 +54,8 @@ class Causes:
             kind for kind in _kinds(self._seen(*_ONE_THREAD) & self._left) if self._leaks(kind)
         }
         unexplained = _kinds(self._calm & self._left) - leaks
+        if self._evidence.abilities.is_program:  # one thread is no control for the order of jobs
+            unexplained |= leaks
         suspects = self._seen(*_THREADED, *_LOCKED) & self._left - self._calm
         if suspects := {fault for fault in suspects if fault.kind not in unexplained}:
             self._weigh_race(suspects, leaks)

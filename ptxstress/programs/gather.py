@@ -1,7 +1,6 @@
 """The order of a program's runs."""
 
 import math
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -12,7 +11,6 @@ from ptxstress.model.evidence import Condition, Setup
 from ptxstress.model.progress import announce
 from ptxstress.model.settings import LOCK_SCOPES, mode_label
 from ptxstress.programs.runner import ProgramRunner
-from ptxstress.sensors.errors import Untraceable
 from ptxstress.stress.needs import Needs
 from ptxstress.stress.plan import Plan
 from ptxstress.stress.record import Record
@@ -54,19 +52,11 @@ def gather(record: Record, runner: ProgramRunner, plan: Plan, runs: int | None) 
     with time_limit(last_moment(plan.started, settings.time)):
         for left, threads in zip(range(len(levels), 0, -1), levels, strict=True):
             _stress(record, runner, plan, runs, threads, left)
-        if is_traced and not record.located.races and record.of("threads").failures:
-            _try_another_order(record, runner, levels[-1])
+        if record.located.follows_order:  # the judge follows this up, as it does any leak
+            trial = replace(runner.runs(1, levels[-1]), in_reverse=True)
+            runner.run(trial, "jobs in reverse", Limit(), serial)
+            record.impossible -= {"sequence", "sequence-alone"}
         Needs(record, plan).meet()
-
-
-def _try_another_order(record: Record, runner: ProgramRunner, threads: int) -> None:
-    """Threads also change the order of the jobs, and no lock helps where that is the cause."""
-    serial, trial = record.tally(Condition("serial", 1)), runner.runs(1, threads)
-    failures = serial.failures
-    with suppress(Untraceable):
-        runner.run(replace(trial, in_reverse=True), "jobs in reverse", Limit(), serial)
-    if serial.failures > failures:
-        record.impossible -= {"sequence", "sequence-alone"}
 
 
 def _fewest(runner: ProgramRunner) -> int:

@@ -139,6 +139,8 @@ class Run:
     """A thread spun where it could not be seen, so the run shows nothing."""
     has_gaps: bool = False
     """The compiles shared memory whose accesses were not all recorded."""
+    lacks_a_job: bool = False
+    """The program would not have both jobs under way at once."""
     held_gil: bool = False
     outcome: int = 0
     """The same for two runs of one pair that leave shared state alike; 0 where that is unknown."""

@@ -294,9 +294,11 @@ class ProgramLane(Lane):
         go_last: bool = False,
     ) -> Talk[Run]:
         """Record these jobs. If it ``finishes``, the program goes on to its end, and is judged."""
-        run, start = None, time.monotonic()
+        run, start, lacks_a_job = None, time.monotonic(), True
         try:
             threads = yield from self._take(compiles)
+            is_late = self._top.queue.is_lopsided and bool(self._top.warm_up)
+            lacks_a_job = is_late or len(threads) < len(compiles)
             if go_last:
                 yield from self._do_all_but(threads)
             yield from self._work(threads, phase)
@@ -304,8 +306,8 @@ class ProgramLane(Lane):
             if finishes and not (phase.is_thorough and self.link.report.reached()):
                 yield from self._order(Command.FINISH)
         except _Ended as ended:
-            return self._judged(run or self._outcomes.measured(), ended, unwinds)
-        return run
+            run = self._judged(run or self._outcomes.measured(), ended, unwinds)
+        return replace(run, lacks_a_job=lacks_a_job)
 
     def _judged(self, run: Run, ended: _Ended, unwinds: bool) -> Run:
         outputs = {module: ended.files.get(path) for module, path in self._places.items()}

@@ -41,6 +41,8 @@ class Queue(NamedTuple):
     """The places at which taking a job begins and ends; 0 if there is no queue."""
     workers: frozenset[int] = frozenset()
     """The families that work on jobs."""
+    is_lopsided: bool = False
+    """There is a queue that was not found, so whichever thread goes first does all the work."""
 
 
 def guesses(probe: Probe, files: int, is_python: bool) -> Iterator[Queue]:
@@ -48,6 +50,23 @@ def guesses(probe: Probe, files: int, is_python: bool) -> Iterator[Queue]:
     hits: defaultdict[int, dict[int, int]] = defaultdict(dict)
     for place, family, times in probe.tallies:
         hits[place][family] = times
+    if _SHARE * probe.work[0] < max(probe.work):  # the first thread may only be filling it
+        theirs = ({n: times for n, times in its.items() if n} for its in hits.values())
+        others = {place: its for place, its in zip(hits, theirs, strict=True) if its}
+        yield from _queues(others, probe, files)
+        yield from (queue for queue in _queues(hits, probe, files) if 0 in queue.workers)
+    else:
+        yield from _queues(hits, probe, files)
+    most = max(probe.work[1:], default=0)
+    busy = {family for family, work in enumerate(probe.work) if family and _SHARE * work > most}
+    if not is_python and busy and _SKEW * probe.work[0] > most:
+        busy.add(0)
+    if len(busy) > 1:
+        is_lopsided = 0 in busy and probe.work[0] > _SHARE * most
+        yield Queue(len(busy), workers=frozenset(busy), is_lopsided=is_lopsided)
+
+
+def _queues(hits: Mapping[int, Mapping[int, int]], probe: Probe, files: int) -> Iterator[Queue]:
     places = [place for place, its in hits.items() if _is_a_queue(its, probe.work)]
     jobs = {place: sum(hits[place].values()) - len(hits[place]) for place in places}
     places.sort(key=lambda place: (-len(hits[place]), abs(jobs[place] - files) > 1))
@@ -57,12 +76,6 @@ def guesses(probe: Probe, files: int, is_python: bool) -> Iterator[Queue]:
         later = [place for place in places[places.index(entry) :] if hits[place] == hits[entry]]
         for exit_ in dict.fromkeys([entry, later[-1]]):
             yield Queue(jobs[entry], entry, exit_, workers)
-    most = max(probe.work[1:], default=0)
-    busy = {family for family, work in enumerate(probe.work) if family and _SHARE * work > most}
-    if not is_python and busy and _SKEW * probe.work[0] > most:
-        busy.add(0)
-    if len(busy) > 1:
-        yield Queue(len(busy), workers=frozenset(busy))
 
 
 def _is_a_queue(hits: Mapping[int, int], work: Sequence[int]) -> bool:

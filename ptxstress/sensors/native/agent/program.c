@@ -63,6 +63,7 @@ static bool goes_round(void) {
 bool is_held_at(u64 place) {
     if (command == PROBE) tally(place);
     if (command == PROBE || command == FINISH) return false;
+    if (current == threads && !queue.has_a_job[0]) return false; /* it only fills the queue */
     if (place == queue.entry && current->duty == MAY_TAKE) current->duty = TAKES;
     else if (place == queue.entry && current->duty != TAKES && current->duty != HAS_TAKEN)
         return !goes_round();

@@ -1,0 +1,127 @@
+// pools POOL FAULT THREADS FOLDER: six jobs, shared among the threads in one of the usual ways.
+// Each race is a few instructions wide, so that stress alone would miss it.
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <fstream>
+#include <future>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+constexpr int JOBS = 6;
+static std::string fault, folder;
+static int threads;
+
+static volatile int current_job;
+static std::atomic<int> serial_number;
+static std::mutex gate_lock;
+static std::condition_variable gate_opened;
+static volatile bool is_gate_shut;
+
+static void pass_the_gate() {
+    std::unique_lock lock(gate_lock);
+    while (is_gate_shut) gate_opened.wait(lock);
+    is_gate_shut = true;
+    lock.unlock();
+    is_gate_shut = false;  // with no lock, so a thread that is about to wait misses the signal
+    gate_opened.notify_all();
+}
+
+static int from_the_cache() {
+    int value = 0;
+    if (std::ifstream entry{"cache/entry"}) return entry >> value, value;
+    mkdir("cache", 0777);
+    std::ofstream("cache/entry") << 7;
+    return 7;
+}
+
+static void compile(int job) {
+    volatile unsigned hash = job;
+    for (int n = 0; n < 2000; n++) hash = hash * 31 + std::to_string(n).size();
+    int value = job;
+    if (fault == "global") current_job = job, value = current_job;
+    if (fault == "lost-signal") pass_the_gate();
+    if (fault == "cache") value += from_the_cache();
+    if (fault == "thread-count") value += 8 * threads;
+    if (fault == "order") value = serial_number++;
+    std::ofstream file(folder + "/job" + std::to_string(job) + ".ptx");
+    file << ".version 6.0\n.target sm_70\n.address_size 64\n";
+    if (fault == "path") file << ".file 1 \"" << folder << "/job.cu\"\n";
+    file << ".visible .func shade()\n{\n.reg .b32 %r<2>;\nmov.u32 %r1, " << value << ";\nret;\n}\n";
+}
+
+template <class Work>
+static void on_threads(int count, Work work) {
+    std::vector<std::thread> pool;
+    for (int n = 0; n < count; n++) pool.emplace_back(work, n);
+    for (std::thread &thread : pool) thread.join();
+}
+
+static std::atomic<int> next_job;
+
+static void by_counter(int) {
+    for (int job; (job = next_job++) < JOBS;) compile(job);
+}
+
+static void by_slice(int thread) {
+    for (int job = thread; job < JOBS; job += threads) compile(job);
+}
+
+static void with_async(void (*work)(int)) {
+    std::vector<std::future<void>> pool;
+    for (int n = 0; n < threads; n++) pool.push_back(std::async(std::launch::async, work, n));
+}
+
+static void with_a_queue() {
+    static std::mutex lock;
+    static std::condition_variable changed;
+    static std::deque<int> jobs;
+    static bool is_closed;
+    std::vector<std::thread> pool;
+    for (int n = 0; n < threads; n++)
+        pool.emplace_back([] {
+            for (;;) {
+                std::unique_lock held(lock);
+                changed.wait(held, [] { return is_closed || !jobs.empty(); });
+                if (jobs.empty()) return;
+                int job = jobs.front();
+                jobs.pop_front(), held.unlock();
+                compile(job);
+            }
+        });
+    for (int job = 0; job < JOBS; job++) std::lock_guard{lock}, jobs.push_back(job), changed.notify_one();
+    std::lock_guard{lock}, is_closed = true, changed.notify_all();
+    for (std::thread &thread : pool) thread.join();
+}
+
+int main(int, char **words) {
+    const std::string pool = words[1];
+    fault = words[2], threads = std::stoi(words[3]), folder = words[4];
+    if (pool == "counter") on_threads(threads, by_counter);
+    if (pool == "slices") on_threads(threads, by_slice);
+    if (pool == "async-counter") with_async(by_counter);
+    if (pool == "async-slices") with_async(by_slice);
+    if (pool == "queue") with_a_queue();
+    if (pool == "waves")
+        for (int first = 0; first < JOBS; first += threads)
+            on_threads(std::min(threads, JOBS - first), [=](int n) { compile(first + n); });
+    if (pool == "openmp") {
+#pragma omp parallel for num_threads(threads)
+        for (int job = 0; job < JOBS; job++) compile(job);
+    }
+    if (pool == "openmp-dynamic") {
+#pragma omp parallel for num_threads(threads) schedule(dynamic)
+        for (int job = 0; job < JOBS; job++) compile(job);
+    }
+    if (pool == "processes") {
+        for (int n = 0; n < threads; n++)
+            if (!fork()) by_slice(n), _exit(0);
+        while (wait(nullptr) > 0) continue;
+    }
+}
