@@ -72,7 +72,8 @@ def test_a_function_that_varies_by_itself(tmp_path, function):
     fresh = table.pop("fresh-process")
     assert (fresh.status, fresh.finding.severity) == ("found", "error")
     assert {row.status for row in table.values()} == {"not-applicable"}
-    assert table.pop("cold-start").inconclusive  # its control varies too
+    for name in ("cold-start", "fork-after-use"):
+        assert table.pop(name).inconclusive  # its control varies too
     assert all("gives its caller no control" in row.reason for row in table.values())
     assert replay(fresh.bundle).exit_code == 1
 

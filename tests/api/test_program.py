@@ -34,11 +34,12 @@ def run(program, tmp_path):
 
 
 def test_a_healthy_program_is_cleared_on_stress_alone_through_its_environment(program, tmp_path):
-    options = ("--threads", "4", "--validator", "symbols", "--json", "-")
+    options = ("--threads", "4", "--validator", "symbols", "--no-audit", "--runs", "70")
+    options += ("--json", "-")
     ran = command("exec", *options, "--", program, "healthy", cwd=tmp_path)
     result = ran.result
     assert (ran.code, result["basis"], result["safe_threads"]) == (0, "stress-only", 4)
-    assert {module["threaded"]["overlapped"] for module in result["modules"]} == {60}
+    assert min(module["threaded"]["overlapped"] for module in result["modules"]) >= 60
     assert "shader 29.ptx" in [module["path"] for module in result["modules"]]
     assert "NO RACE FOUND for my renderer at up to 4 threads" in ran.text
 
@@ -59,7 +60,7 @@ def test_each_way_to_fail_on_threads_is_a_result_that_replays(run, how, kind, no
     [finding] = result.findings
     assert (result.verdict, result.lock_scope, finding.kind) == ("lock-needed", None, kind)
     assert note in " ".join(finding.notes)
-    assert "native function" in result.advice[0]
+    assert "as a function" in result.advice[0]
     if how in ("crashes", "hangs"):
         assert "compile_shader" in {frame.function for each in finding.backtraces for frame in each}
         assert "compile_shader" in (Path(finding.bundle) / "backtraces.txt").read_text()

@@ -23,7 +23,8 @@ struct BakeToneCurve : llvm::PassInfoMixin<BakeToneCurve> {
   ToneCurve curve;
 
   llvm::PreservedAnalyses run(llvm::Module &module, llvm::ModuleAnalysisManager &) {
-    llvm::Constant *values = llvm::ConstantDataArray::get(module.getContext(), curve);
+    const llvm::ArrayRef<float> steps(curve);
+    llvm::Constant *values = llvm::ConstantDataArray::get(module.getContext(), steps);
     llvm::GlobalVariable *table = module.getGlobalVariable("tone_curve");
     if (!table || table->getValueType() != values->getType())
       return llvm::PreservedAnalyses::all();

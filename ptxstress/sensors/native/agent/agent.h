@@ -9,6 +9,10 @@
  * any number of cores, shows a deadlock the moment that nothing can run, and lets a fork keep every
  * thread, so a process can be copied in any state.
  *
+ * In an unchanged program the agent is preloaded (preload.c), and holds the program's threads where
+ * they take their jobs (program.c). A call on a file is described by the keeper of the process's
+ * view, and is then logged and preempted like an access to memory (files.c).
+ *
  * Two kinds of code live here. The handlers of call-outs run natively on the agent's own stack,
  * between two instructions of the program. They may use neither vector registers nor the C
  * library. The stand-ins (heap.c, stand_ins.c) replace functions of the C library, and run as

@@ -1,6 +1,6 @@
 /* Directs the threads of an unchanged program, as the harness does its own.
  *
- * The parent finds out where the program's threads take their jobs (../../program/). A thread that
+ * The parent finds out where the program's threads take their jobs (../queues.py). A thread that
  * comes there waits at a gate. It is told to take a job, after which it waits again, and later to
  * work on it. Whenever all stands still, the parent gives the next order.
  */
