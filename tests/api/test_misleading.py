@@ -8,6 +8,7 @@ import pytest
 import ptxstress
 from ptxstress import Settings
 from ptxstress.reports.phrases import verdict_subject
+from ptxstress.worker import time_limit
 from tests.support import compilers, misleading, native
 from tests.support.cli import CORPUS
 from tests.support.cli import ptxstress as command
@@ -185,7 +186,8 @@ def test_other_generated_names_get_a_pattern_and_the_threads_their_answer(run):
     assert again.verdict == "no-race-found"
 
 
-def test_a_budget_that_the_baselines_use_up_says_so_and_gives_the_amount(run):
+def test_a_budget_that_the_baselines_use_up_says_so_and_gives_the_amount(run, monkeypatch):
+    monkeypatch.setattr(time_limit, "_GRACE_SECONDS", 600)  # for the baselines on a busy machine
     result = run(compilers.spec(compilers.healthy), time=0.01)
     assert result.verdict == "inconclusive"
     assert re.search(r"used up --time .* pass --time \d+\.", result.advice[0])

@@ -36,7 +36,7 @@ def test_a_tracer_killed_from_outside_leaves_no_verdict(run, monkeypatch):
     trace = Session.perform
 
     def kill_and_trace(session, *arguments):
-        os.kill(session.lanes[0].worker.pid, signal.SIGKILL)
+        os.kill(session.lanes[0].link.worker.pid, signal.SIGKILL)
         return trace(session, *arguments)
 
     monkeypatch.setattr(Session, "perform", kill_and_trace)

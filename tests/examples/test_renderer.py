@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import ROOT, ptxstress
+from tests.support.installs import conda_python
 
 pytestmark = pytest.mark.slow
 
@@ -29,10 +30,10 @@ def tree(tmp_path_factory):
     return tmp_path_factory.mktemp("build")
 
 
-def build(tree, fault):
+def build(tree, fault, *options):
     """One tree serves all, so that LLVM's headers are compiled once."""
     switches = (f"-D{each}={'ON' if each == fault else 'OFF'}" for each in FAULTS)
-    tool("cmake", "-S", EXAMPLE, "-B", tree, *switches)
+    tool("cmake", "-S", EXAMPLE, "-B", tree, *switches, *options)
     tool("cmake", "--build", tree, "--parallel", "2")
 
 
@@ -69,7 +70,7 @@ def test_ctest_clears_the_healthy_function_and_program(tree):
     build(tree, None)
     printed = " ".join(tool("ctest", "--test-dir", tree, "--verbose").split())
     assert printed.count("NO RACE FOUND") == 2
-    assert "basis: traced" in printed
+    assert printed.count("basis: traced") == 2
 
 
 @pytest.mark.parametrize(
@@ -80,18 +81,27 @@ def test_ctest_clears_the_healthy_function_and_program(tree):
         ("LAZY_SETUP", "curve_is_ready", "compiler.cpp", ("curve_is_ready = true",)),
     ],
 )
-def test_the_function_names_each_fault_with_its_line(products, fault, name, file, texts):
-    ran = run_function(products(fault))
+@pytest.mark.parametrize("run", [run_function, run_program])
+def test_each_fault_is_named_with_its_line(products, run, fault, name, file, texts):
+    ran = run(products(fault))
     assert (ran.code, ran.result["verdict"]) == (1, "lock-needed"), ran.text
     racy = [state for state in ran.result["shared_state"] if state["class"] == "racy"]
     named = [state for state in racy if (state["reached_from"] or state["symbol"]).endswith(name)]
     assert any(places_of(file, texts) & set(state["locations"]) for state in named), ran.text
     assert (ran.result["lock_scope"] == "first-use") == (fault == "LAZY_SETUP")
+    assert_replays_every_time(ran.result, products(fault))
 
 
-def test_the_program_crashes_on_its_cached_machine_with_backtraces(products):
-    ran = run_program(products("CACHED_MACHINE"))
-    result = ran.result
-    assert (ran.code, result["verdict"], result["basis"]) == (1, "lock-needed", "stress-only")
-    stacks = [stack for finding in result["findings"] for stack in finding["backtraces"]]
-    assert "compile_shader" in {frame["function"] for stack in stacks for frame in stack}
+def test_on_llvm_9_the_unchanged_program_has_llvms_own_race(tmp_path):
+    llvm_config = conda_python(tmp_path, "llvmdev 9.*").with_name("llvm-config")
+    build(tree := tmp_path / "build", None, f"-DLLVM_CONFIG={llvm_config}")
+    result = run_program(tree).result
+    racy = [state["symbol"] for state in result["shared_state"] if state["class"] == "racy"]
+    assert (result["verdict"], racy) == ("lock-needed", ["uniqueCallSite"])
+    assert_replays_every_time(result, tree)
+
+
+def assert_replays_every_time(result, folder):
+    bundle = next(each["bundle"] for each in result["findings"] if each["interleaving"])
+    replayed = ptxstress("replay", bundle, "--times", "20", "--json", "-", cwd=folder).json
+    assert (replayed["reproduced"], replayed["times"]) == (20, 20)

@@ -198,7 +198,7 @@ def test_a_race_on_a_thread_that_the_compile_starts_is_named(faulty):
 
 
 def test_a_stray_failure_in_one_schedule_is_no_race(faulty, monkeypatch):
-    real, spoilt = Outcomes.run, []
+    real, spoilt = Outcomes.of_phases, []
 
     def fail_once(*arguments, **how):
         run = real(*arguments, **how)
@@ -207,7 +207,7 @@ def test_a_stray_failure_in_one_schedule_is_no_race(faulty, monkeypatch):
             return replace(run, failures=tuple(spoilt))
         return run
 
-    monkeypatch.setattr(Outcomes, "run", fail_once)
+    monkeypatch.setattr(Outcomes, "of_phases", fail_once)
     located = locate(faulty("plain-counter"))
     assert (located.races, located.unexplained) == ((), tuple(spoilt))
 
