@@ -2,7 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --quiet --disable-pip-version-check
-BUILD := pyproject.toml hatch_build.py $(wildcard ptxstress/sensors/native/agent/*.[chS])
+C := $(wildcard ptxstress/sensors/native/agent/*.[ch] ptxstress/compilers/lifting/*.c)
+BUILD := pyproject.toml hatch_build.py $(C) $(wildcard ptxstress/sensors/native/agent/*.S)
 
 .PHONY: run test test-all lint benchmark bytecode
 
@@ -25,7 +26,7 @@ test-all: lint bytecode
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/clang-format --dry-run --Werror ptxstress/sensors/native/agent/*.[ch]
+	$(BIN)/clang-format --dry-run --Werror $(C)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 

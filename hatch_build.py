@@ -1,4 +1,4 @@
-"""Builds the agent, with the C compiler that installs as the wheel ``ziglang``."""
+"""Builds the agent and the lifter of locks, with the C compiler in the wheel ``ziglang``."""
 
 import platform
 import struct
@@ -12,6 +12,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 SOURCES = Path("ptxstress/sensors/native/agent")
 LIBRARY = SOURCES / "agent.so"
+LIFTER = Path("ptxstress/compilers/lifting/lift.so")
 ZIG = (sys.executable, "-m", "ziglang", "cc", "-target", "x86_64-linux-gnu.2.17")
 COMPILING = (
     "-c -std=gnu11 -O2 -g0 -fPIC -fvisibility=hidden -Wall -fno-strict-aliasing "
@@ -32,6 +33,10 @@ def build(root: Path) -> None:
             subprocess.run([*ZIG, *COMPILING.split(), source, "-o", objects[-1]], check=True)
         subprocess.run([*ZIG, *LINKING.split(), *objects, "-o", root / LIBRARY], check=True)
     ask_to_start_first(root / LIBRARY)
+    source = root / LIFTER.with_suffix(".c")
+    subprocess.run(
+        [*ZIG, "-O2", "-g0", "-fPIC", "-shared", "-ldl", source, "-o", root / LIFTER], check=True
+    )
 
 
 def ask_to_start_first(library: Path) -> None:
@@ -47,5 +52,5 @@ class BuildAgent(BuildHookInterface):
         if (sys.platform, platform.machine()) != ("linux", "x86_64"):
             return  # there is no tracing here, and stress needs no agent
         build(Path(self.root))
-        build_data["artifacts"].append(str(LIBRARY))
+        build_data["artifacts"].extend(map(str, (LIBRARY, LIFTER)))
         build_data.update(pure_python=False, tag="py3-none-linux_x86_64")

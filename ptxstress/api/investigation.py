@@ -5,8 +5,10 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 
 from ptxstress.api.job import NothingUsable, open_runner, optimised
+from ptxstress.api.lifting import without_each_lock
 from ptxstress.bundles.bundle import pack
 from ptxstress.bundles.store import BundleStore
 from ptxstress.compilers.registry import with_defaults
@@ -100,6 +102,11 @@ class Investigation:
 
 def investigate(job: Job, progress: Progress = silent, *, stress: bool = True) -> Result:
     """The job's result, as ``Investigation.conduct`` gives it. Without ``stress``, only trace."""
+    once = partial(_investigate, progress=progress, stress=stress)
+    return without_each_lock(job, despite_names(job, once(job), once), once)
+
+
+def _investigate(job: Job, progress: Progress, stress: bool) -> Result:
     investigation, settings, warnings = Investigation(job), job.settings, list[Finding]()
 
     def measure() -> None:
@@ -122,8 +129,7 @@ def investigate(job: Job, progress: Progress = silent, *, stress: bool = True) -
             warnings.extend(warnings_of_forks(runner, settings) if stress else ())
 
     result = investigation.conduct(measure)
-    result = replace(result, findings=(*result.findings, *warnings))
-    return despite_names(job, result, lambda j: investigate(j, progress, stress=stress))
+    return replace(result, findings=(*result.findings, *warnings))
 
 
 def despite_names(job: Job, result: Result, again: Callable[[Job], Result]) -> Result:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ptxstress.api.investigation import Investigation, despite_names
 from ptxstress.api.job import NothingUsable, with_seed
+from ptxstress.api.lifting import without_each_lock
 from ptxstress.compilers.builds import of_program
 from ptxstress.inputs.files import check_output_folder
 from ptxstress.model.errors import UsageError
@@ -43,6 +44,8 @@ def run_program(
         raise UsageError(
             "give the program and its arguments one by one, as in: exec -- ./app {out}"
         )
+    if settings and settings.lift:
+        raise UsageError("--lift cannot be honoured: only a function's locks can be lifted")
     OPTIONS["runs"].check(runs)
     settings = replace(with_seed(settings or Settings()), compiles=runs, probes=False)
     check_output_folder(settings.out)
@@ -79,4 +82,4 @@ def run_program(
         return replace(result, findings=(*result.findings, *warnings), timeline=())
 
     job = Job(shlex.join(arguments), settings, (), ())
-    return despite_names(job, investigate(job), investigate)
+    return without_each_lock(job, despite_names(job, investigate(job), investigate), investigate)

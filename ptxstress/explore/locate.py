@@ -10,7 +10,7 @@ from operator import methodcaller
 from pathlib import PurePath
 
 from ptxstress.compilers.registry import abilities
-from ptxstress.explore import caches, describe
+from ptxstress.explore import caches, describe, own_locks
 from ptxstress.explore.blame import rank
 from ptxstress.explore.findings import Findings, Proof
 from ptxstress.explore.search import Goal, Pace, Search
@@ -20,7 +20,14 @@ from ptxstress.model.errors import PtxstressError
 from ptxstress.model.evidence import Cache, StateEvidence, Suspect
 from ptxstress.model.schedule import Compile, Schedule
 from ptxstress.model.settings import LockScope
-from ptxstress.model.shared_state import STATE_CLASSES, Audit, Interleaving, SharedState, Unwatched
+from ptxstress.model.shared_state import (
+    STATE_CLASSES,
+    Audit,
+    Interleaving,
+    OwnLock,
+    SharedState,
+    Unwatched,
+)
 from ptxstress.ptx.collector import collector_paused
 from ptxstress.sensors.errors import Gap, OutOfTime, TooBusy, TracerBug, Untraceable
 from ptxstress.sensors.native.lane import Conditions
@@ -119,6 +126,7 @@ class Located:
     has_tried_processes: bool = False
     writes_real_files: bool = False
     """The user's own code writes files, and the system denied it a private view of them."""
+    locks: tuple[OwnLock, ...] = ()
     follows_order: bool = False
     """For a program: an output changes when its jobs run one at a time in another order."""
 
@@ -367,6 +375,7 @@ def _located(
     if gap == "time":  # doubled, since each schedule may call for more
         rest = _expected_seconds(runner, max(findings.planned, _SCHEDULES) - findings.tried)
         needed = 2 * spent + (usual_seconds(runner) if is_slow(runner) else rest)
+    is_users_code = abilities(runner.toolchain).is_users_code
     killed = [doubt.observation for doubt in doubts if isinstance(doubt, Killed)]
     order = {s: (STATE_CLASSES.index(s.class_), s.symbol) for s in described.states.values()}
     return Located(
@@ -383,7 +392,8 @@ def _located(
         findings.held_gil,
         findings.cache,
         findings.has_tried_processes,
-        "writes-files" in outside and abilities(runner.toolchain).is_users_code,
+        is_users_code and "writes-files" in outside,
+        own_locks.serialising(session.names, survey.on_used_threads) if is_users_code else (),
     )
 
 

@@ -20,7 +20,7 @@ from ptxstress.explore.paths import Path, paths
 from ptxstress.explore.sections import Lockset, Section, is_in_a_set_up, locksets, protects_a_write
 from ptxstress.explore.states import States
 from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Compile
-from ptxstress.sensors.accesses import SMALLEST_ADDRESS, Kind, Outside, Run, Site
+from ptxstress.sensors.accesses import SMALLEST_ADDRESS, Hold, Kind, Outside, Run, Site
 from ptxstress.sensors.errors import TooBusy
 from ptxstress.sensors.native.lane import Lane, Talk
 from ptxstress.sensors.native.layout import is_lasting
@@ -86,7 +86,8 @@ class Sample:
     """For a cold compile, the one value that it leaves in each of these places."""
     seconds: float
     work: int = 0
-    """As in ``Run``."""
+    holds: tuple[Hold, ...] = ()
+    """These two are as in ``Run``."""
 
     @property
     def compile(self) -> Compile:
@@ -140,6 +141,11 @@ class Survey:
         for done, _ in enumerate(finished):
             self._session.runner.progress("recording accesses", done, len(self._modules) + 2)
         self.samples = [*itertools.chain(*self._histories), *self.samples]
+
+    @property
+    def on_used_threads(self) -> list[Sample]:
+        """The samples of one process, in order."""
+        return self._histories[0]
 
     def _record_cold(self, module: int, lane: Lane) -> Talk[None]:
         run = yield from lane.record((), Compile(module), [*filter(is_lasting, self._written)])
@@ -200,6 +206,7 @@ class Survey:
                     marks if age == "cold" else {},
                     run.seconds,
                     run.work,
+                    tuple(hold for hold in run.holds if not hold.taking.is_internal),
                 )
             )
             history.append(one)

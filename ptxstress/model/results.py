@@ -7,7 +7,7 @@ from ptxstress.model.backtraces import Backtrace
 from ptxstress.model.diagnostics import Diagnostic, Hunk
 from ptxstress.model.module import ModuleStatus
 from ptxstress.model.settings import LockScope, Mode, Settings
-from ptxstress.model.shared_state import Audit, Interleaving, SharedState, Unwatched
+from ptxstress.model.shared_state import Audit, Interleaving, OwnLock, SharedState, Unwatched
 from ptxstress.model.toolchain import Toolchain
 
 Outcome = Literal[
@@ -150,6 +150,7 @@ class Result:
     jit_checked: bool = True
     """False if no JIT could read the PTX of some module."""
     unwatched: tuple[Unwatched, ...] = ()
+    locks: tuple[OwnLock, ...] = ()
 
     @property
     def covers_optimiser(self) -> bool:

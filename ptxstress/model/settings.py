@@ -45,6 +45,7 @@ class CompileOptions:
     llvm_options: tuple[str, ...] = ()
     cache_dirs: tuple[str, ...] = ()
     real_dirs: tuple[str, ...] = ()
+    lift: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -252,6 +253,17 @@ class Settings:
             is_path=True,
         ),
     ] = ()
+    lift: Annotated[
+        tuple[str, ...],
+        Option(
+            "lift",
+            str,
+            "NAME",
+            "Judge your function with this lock of its own switched off",
+            JUDGING,
+            repeatable=True,
+        ),
+    ] = ()
 
     def __post_init__(self) -> None:
         # Callers without a type checker pass a lone name, a list or a Path.
@@ -276,7 +288,7 @@ class Settings:
     def compile_options(self) -> CompileOptions:
         caches, real = (tuple(map(os.path.abspath, f)) for f in (self.cache_dirs, self.real_dirs))
         how = self.cpu, self.features, self.opt, self.passes, self.llvm_options
-        return CompileOptions(*how, caches, real)
+        return CompileOptions(*how, caches, real, self.lift)
 
 
 OPTION_OF_FIELD: dict[str, Option] = {

@@ -67,6 +67,27 @@ class Interleaving:
 
 
 @dataclass(frozen=True)
+class OwnLock:
+    """A lock of the compiler's own that keeps its compiles from running side by side."""
+
+    name: str
+    location: str
+    """Where a compile first takes it: ``file:line``, or else the function."""
+    share: float
+    """Of a warm compile's time under the tracer, for which it is held."""
+    needed: bool | None = None
+    """Whether the compiler has a race without it; None if that is not known."""
+    guards: tuple[str, ...] = ()
+    """The symbols of the state that is racy without it."""
+    failures: tuple[str, ...] = ()
+    """What goes wrong without it, a sentence each."""
+    speedup: float | None = None
+    """Where it is not needed: the speed of threads without it, against serial."""
+    reason: str | None = None
+    """Why ``needed`` is not known."""
+
+
+@dataclass(frozen=True)
 class Unwatched:
     """A part of the compiler that ran, and that tracing could not see."""
 

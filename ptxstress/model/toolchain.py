@@ -35,6 +35,16 @@ class LoadedLibrary:
 
 
 @dataclass(frozen=True)
+class LiftedVariable:
+    """Where a native lock that ``--lift`` names lies in this build."""
+
+    name: str
+    library: str
+    offset: int
+    size: int
+
+
+@dataclass(frozen=True)
 class Toolchain:
     """What a ``--llvm`` spec stands for."""
 
@@ -73,3 +83,4 @@ class Toolchain:
     """
     keeps_threads: bool = False
     """For the user's own code: threads of its own are still there after a compile."""
+    lifted: tuple[LiftedVariable, ...] = ()

@@ -4,6 +4,7 @@ An ``offset`` is an address as the file itself counts: the address in a process 
 """
 
 import os
+import re
 import threading
 from bisect import bisect_right
 from functools import cache, cached_property, lru_cache
@@ -59,6 +60,22 @@ class Library:
         found = min(covering, key=_plainness)
         start = found.address - self._bias
         return Symbol(demangle(found.name), range(start, start + found.size))
+
+    def variable(self, name: str) -> range | None:
+        """The offsets of what ``symbol`` or ``place`` gives this name."""
+        section, _, offset = name.partition("+0x")
+        for each, span in self._sections if re.fullmatch("[0-9a-f]+", offset) else ():
+            if each == section:
+                return span[int(offset, 16) :][:1]
+        last = name.rpartition("::")[2]
+        for symbol in self._symbols:
+            if (
+                symbol.kind.name == "OBJECT"
+                and last in symbol.name
+                and demangle(symbol.name) == name
+            ):
+                return range(symbol.address - self._bias, symbol.address - self._bias + symbol.size)
+        return None
 
     def place(self, offset: int) -> str:
         """``section+0xoffset``, for what has no symbol."""

@@ -40,6 +40,8 @@ def before_the_cure(result: Result) -> Iterator[str]:
     errors = [f for f in result.findings if f.severity == "error" and f.modules]
     if own and errors and all(own.isdisjoint(finding.modules) for finding in errors):
         yield "Only the built-in probes failed; your own modules did not."
+    if result.settings.lift:
+        yield f"This is with {join(result.settings.lift)} switched off."
     if ran := result.toolchain.ran:
         yield (
             f"No code of {PurePath(str(result.toolchain.library)).name} was called: it only "
@@ -84,7 +86,10 @@ def cure(result: Result, conclusion: Conclusion, erring: Collection[Mode]) -> It
         if abilities(result.toolchain).has_stages and not result.covers_optimiser:
             where = " around emitting"
         timing = f" Speed against serial: {speeds}." if speeds else ""
-        yield f"Nothing here calls for a global compile lock{where}.{timing}"
+        if result.locks:
+            yield f"With its own locks on, it needs no other.{timing}"
+        else:
+            yield f"Nothing here calls for a global compile lock{where}.{timing}"
 
 
 def _cure_for_a_race(result: Result, conclusion: Conclusion, erring: Collection[Mode]) -> str:
@@ -138,6 +143,8 @@ def after_the_cure(
         )
     if is_clear or result.verdict == "lock-needed":
         yield from _own_lock(result.widest("stock"), erring)
+    if is_clear and abilities(result.toolchain).is_users_code and result.basis == "stress-only":
+        yield "Any lock of its own stayed on, and without tracing none was tried, so keep those."
     if is_clear and abilities(result.toolchain).has_stages and not result.covers_optimiser:
         yield "The optimiser did not run, so keep any lock that you hold around it."
     if is_clear and conclusion.unoptimised:

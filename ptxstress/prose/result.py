@@ -47,6 +47,7 @@ def describe(
         audit=located.audit,
         shared_state=located.shared_state,
         unwatched=located.unwatched,
+        locks=located.locks,
         recommendation=recommend(conclusion.verdict, [m for m in modes if m.mode not in unsafe]),
         lock_helps=conclusion.lock_helps,
         validators=tuple(runner.checker.used),

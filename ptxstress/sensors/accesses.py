@@ -108,6 +108,15 @@ class Access(NamedTuple):
         return Preemption(site.instruction, site.caller, self.hit, moment, self.own_address)
 
 
+class Hold(NamedTuple):
+    """A lock in the recording of one compile."""
+
+    taking: Access
+    """Its first."""
+    share: float
+    """Of the compile's time, for which it was held."""
+
+
 Outside = Literal[
     "writes-files",
     "starts-processes",
@@ -149,6 +158,7 @@ class Run:
     seconds: float = 0.0
     work: int = 0
     """About how many calls it made. A sleep or a child process counts as many."""
+    holds: tuple[Hold, ...] = ()
     halted_at: Backtrace = ()
     """For a run that was halted at its last preemption: the stack of the preempted thread."""
 

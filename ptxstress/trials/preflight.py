@@ -1,6 +1,7 @@
 """Checks, before any long work, that a toolchain loads and honours every setting."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 from ptxstress.compilers import builds
@@ -8,7 +9,8 @@ from ptxstress.compilers.registry import abilities
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.module import Module
 from ptxstress.model.settings import DEFAULT_CPU, CompileOptions
-from ptxstress.model.toolchain import Toolchain
+from ptxstress.model.toolchain import LiftedVariable, Toolchain
+from ptxstress.native import symbols
 from ptxstress.ptx import summary
 from ptxstress.trials.execute import LOAD_PATIENCE
 from ptxstress.trials.views import worker_for
@@ -22,6 +24,9 @@ def preflight(toolchain: Toolchain, options: CompileOptions) -> Toolchain:
 
     LLVM itself only warns of an unknown CPU or feature, and says nothing of an unknown option.
     """
+    if options.lift and not abilities(toolchain).is_users_code:
+        raise ToolchainError("--lift cannot be honoured: only your own function's locks are lifted")
+    names, options = options.lift, replace(options, lift=())
     toolchain = builds.with_cxx_runtime(toolchain)
     if options.llvm_options and abilities(toolchain).has_stages:
         _check_option_names(toolchain, options.llvm_options)
@@ -37,7 +42,20 @@ def preflight(toolchain: Toolchain, options: CompileOptions) -> Toolchain:
     cpu = found.cpu.replace("compute_", "sm_")
     if found.ptx and (target := summary.target(found.ptx.decode(errors="replace"))) != cpu:
         raise ToolchainError(f"--cpu {cpu} did not take effect: the output's .target is {target}")
-    return builds.with_libraries(found.toolchain, found.loaded)
+    toolchain = builds.with_libraries(found.toolchain, found.loaded)
+    return replace(toolchain, lifted=tuple(_variables(toolchain, names)))
+
+
+def _variables(toolchain: Toolchain, names: tuple[str, ...]) -> Iterator[LiftedVariable]:
+    """Those of the locks to lift that are native. A worker looks for the rest in Python."""
+    paths = [each.path for each in toolchain.loads or ()]
+    if not abilities(toolchain).is_python:
+        paths.insert(0, str(toolchain.library))
+    for name in names:
+        for path in paths:
+            if span := symbols.library(path).variable(name):
+                yield LiftedVariable(name, path, span.start, len(span))
+                break
 
 
 def first_use(

@@ -74,14 +74,16 @@ class Outcomes:
         if head.ending == Ending.HALTED:
             stacks = names.backtraces(self._layout, self._report.threads()[:1], crashed=False)
             return Run(halted_at=stacks[0] if stacks else ())
+        accesses, holds = self._report.accesses(self._layout) if has_accesses else ([], ())
         return Run(
-            self._report.accesses(self._layout) if has_accesses else [],
+            accesses,
             preemptions=head.steps_taken,
             stalled=head.ending == Ending.STALL,
             held_gil=bool(head.waited_for_python),
             outcome=head.outcome,
             outside=self._report.outside(),
             work=head.work,
+            holds=holds,
         )
 
     def of_phases(self, phases: Sequence[Phase], answers: list[Any], unwinds: bool) -> Run:

@@ -11,7 +11,7 @@ from typing import NamedTuple, get_args
 
 from ptxstress.files import calls
 from ptxstress.model.schedule import Published
-from ptxstress.sensors.accesses import Access, FileOperation, Kind, Outside
+from ptxstress.sensors.accesses import Access, FileOperation, Hold, Kind, Outside
 from ptxstress.sensors.errors import MachineUnfit
 from ptxstress.sensors.files.operations import WITH_DESCRIPTORS
 from ptxstress.sensors.native import wire
@@ -99,11 +99,11 @@ class Report:
             for each in self.head.stacks[: self.head.stack_count]
         ]
 
-    def accesses(self, layout: Layout) -> list[Access]:
+    def accesses(self, layout: Layout) -> tuple[list[Access], tuple[Hold, ...]]:
         """A word is cut into locations wherever one of its accesses begins or ends."""
         start = ctypes.sizeof(wire.Report)
         events = self._memory[start : start + self.head.event_count * wire.EVENT.size]
-        found, guards = [], layout.libraries.guards
+        found, holds, guards = [], [], layout.libraries.guards
         sites, cells = layout.site, layout.cell
         for (
             pc, caller, address, before, after, root, point, hit, repeats,
@@ -141,7 +141,10 @@ class Report:
                         *_FLAGS[flags],
                     )
                 )
-        return found
+            # A lock that was left held has no such time.
+            if into and kind is Kind.ACQUIRE and into <= self.head.length and not site.operation:
+                holds.append(Hold(found[-1], into / self.head.length))
+        return found, tuple(holds)
 
 
 @cache

@@ -137,7 +137,7 @@ class Report(Structure):
     """The events follow it."""
 
     _fields_ = (
-        *_words("ending signal waited_for_python steps_taken outside outcome busiest work"),
+        *_words("ending signal waited_for_python steps_taken outside outcome busiest work length"),
         *_words("event_count reached_count library_count stack_count pause"),
         ("bell", c_uint64 * 2),
         *_words("has_keeper core"),

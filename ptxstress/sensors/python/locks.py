@@ -33,7 +33,7 @@ class Locks:
     def operate(
         self, frame: FrameType, lock: Any, method: str, arguments: Sequence[Any]
     ) -> Watch | None:
-        log, location, name = self._log, self._log.location(lock), self._naming.of_object(lock)
+        log, location, name = self._log, self._log.location(lock), self._naming.of_lock(lock)
         if frame.f_code in (_WAIT, _NOTIFY) and lock is frame.f_locals.get("waiter"):
             if method in _TAKING:  # such a lock is only for the thread to sleep on
                 condition = frame.f_locals["self"]

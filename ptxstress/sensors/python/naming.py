@@ -35,6 +35,7 @@ class Naming:
     def __init__(self, log: Log) -> None:
         self._log = log
         self._names: dict[int, Name] = {}
+        self._locks: dict[int, Name] = {}
 
     def remember(self, stored: Any, name: Name) -> None:
         """A container keeps the name under which it was published, even once it is replaced.
@@ -75,6 +76,28 @@ class Naming:
             self._names[location] = unnamed = Name(f"a shared {type(held).__name__}")
             self._names[location] = self._by_its_holder(held) or unnamed
         return self._names[location]
+
+    def of_lock(self, lock: Any) -> Name:
+        """By its whole path from a module where it has one, since that is how it is lifted."""
+        if (location := self._log.location(lock)) not in self._locks:
+            name, path = self.of_object(lock), self._path_to(lock)
+            self._locks[location] = name._replace(symbol=path) if path else name
+        return self._locks[location]
+
+    def _path_to(self, held: Any) -> str | None:
+        if isinstance(held, types.ModuleType):
+            return held.__name__
+        if isinstance(held, type):
+            return f"{held.__module__}.{held.__qualname__}"
+        if type(held) is dict and "__spec__" in held:
+            return str(held.get("__name__"))
+        if (holder := self._log.holder(held)) is None or not (path := self._path_to(holder)):
+            return None
+        if namespace_of(holder) is held or (isinstance(holder, type) and type(held) is dict):
+            return path
+        items = holder if isinstance(holder, dict) else namespace_of(holder)
+        steps = (key for key, value in items.items() if value is held and isinstance(key, str))
+        return next((f"{path}.{step}" for step in steps), None)
 
     def _by_its_holder(self, held: Any) -> Name | None:
         if (holder := self._log.holder(held)) is None:

@@ -360,7 +360,8 @@ struct Event {
     u16 thread, team, job;
     u8 kind, flags, size, boundaries;
     u16 locks; /* a hash of those held */
-    u32 offset; /* from the start of the instruction's access; for a file, the operation */
+    u32 offset; /* from the start of the instruction's access; for a file, the operation. For the
+                   first taking of a lock in a recording, how long it was held in all */
 };
 
 enum Moment { BEFORE, WITHIN, AFTER };
@@ -543,7 +544,8 @@ struct Report {
     u64 ending, signal, waited_for_python, steps_taken, outside; /* `outside` is of enum Outside */
     u64 outcome; /* the same for two schedules that leave the process alike; 0 if not known */
     u64 busiest; /* with TOO_BUSY: an instruction of the library that made the most accesses */
-    u64 work, event_count, reached_count, library_count, stack_count;
+    u64 work, length; /* the second is by the clock that times how long a lock is held */
+    u64 event_count, reached_count, library_count, stack_count;
     u64 pause, bell[2]; /* why it waits for the parent, and the pipes from and to the parent */
     u64 has_keeper, core;
     u8 file_calls[512]; /* of enum FileCallKind, by number */

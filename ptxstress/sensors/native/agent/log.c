@@ -1,5 +1,5 @@
 /* Logs accesses to shared memory and operations on locks, and preempts where the schedule says. */
-#include "agent.h"
+#include "python.h"
 
 #define MOST_LOGGED (6u << 20)
 #define CONTENT_BYTES 128
@@ -12,7 +12,8 @@ static u32 *hit_counters;
 static u64 event_count, settled_count, steps_taken, turn, old_accesses, last_context;
 static struct Event *last_repeated;
 static bool is_logging, is_other_process_waiting;
-static struct Map hits, repeats, roots, finished_once;
+static struct Map hits, repeats, roots, finished_once, first_takings;
+static u32 phase_began;
 
 /* A store that is about to happen, and that a spinning thread may be waiting for. */
 static struct {
@@ -347,6 +348,23 @@ void leave_set_ups(void) {
             update_held(current, current->held[n] & ~IS_A_SET_UP, RELEASE);
 }
 
+/* Python's sensor takes far longer than the code that it watches, so there calls are counted. */
+static u32 now(void) {
+    if (python.sensor) return account_work(), (u32)work_of_the_phase;
+    return (u32)(__builtin_ia32_rdtsc() >> 8);
+}
+
+/* The event has just been logged, and its thread's locks are still those from before it. */
+static void time_the_hold(struct Event *event) {
+    u64 depth = 0;
+    for (u64 n = 0; n < current->held_count; n++) depth += current->held[n] == event->address;
+    if (event->kind == ACQUIRE && !map_value(&first_takings, event->address))
+        *map_entry(&first_takings, event->address) = event - events + 1;
+    u64 first = map_value(&first_takings, event->address);
+    if (first && event->kind == ACQUIRE && !depth) events[first - 1].offset -= now();
+    if (first && event->kind == RELEASE && depth == 1) events[first - 1].offset += now();
+}
+
 void on_operation(u64 pc, u64 object, enum Kind kind, u8 flags) {
     enum Standing standing = standing_of(object, 1, true);
     /* A lock that the compile has made, and hung from a global, guards before another reaches it.
@@ -358,7 +376,8 @@ void on_operation(u64 pc, u64 object, enum Kind kind, u8 flags) {
         bool is_section = kind == ACQUIRE || kind == SHARE || kind == ONCE_BEGIN || kind == RELEASE;
         if (is_section || !is_a_repeat(mix(context, kind), event_count)) {
             flags |= standing == OWN_PUBLISHED ? IS_OWN : 0;
-            append(pc, object, kind, flags, current->wanted_hit);
+            struct Event *event = append(pc, object, kind, flags, current->wanted_hit);
+            if (plan.is_alone && !(event->flags & (IS_FILE | IS_OWN))) time_the_hold(event);
         }
     }
     update_held(kind == RELEASE ? holder_of(object) : current, object, kind);
@@ -448,18 +467,19 @@ void note_outside(u64 what) {
 void begin_phase(const struct Plan *new_plan) {
     plan = *new_plan, is_logging = plan.is_recorded;
     event_count = settled_count = steps_taken = turn = old_accesses = 0;
-    map_clear(&hits), map_clear(&repeats);
+    map_clear(&hits), map_clear(&repeats), map_clear(&first_takings);
     if (is_logging)
         report->event_count = report->reached_count = report->steps_taken =
             report->waited_for_python = report->outside = 0;
     account_work(), work_of_the_phase = 0, is_other_process_waiting = plan.is_paired;
     begin_memory_phase(plan.published, plan.published_count);
+    phase_began = now();
     keep_private(plan.private, plan.private_count);
 }
 
 void end_phase(void) {
     if (is_logging) {
-        is_logging = false;
+        is_logging = false, report->length = now() - phase_began;
         free_children(0, true);
         if (plan.is_paired) report_everything(events, event_count);
         else report_conflicts(events, event_count, &plan);

@@ -1,0 +1,99 @@
+/* Lifts the locks inside some variables: taking or releasing one then does
+ * nothing.
+ *
+ * Every loaded library calls the C library through a table of addresses. The
+ * entries for the functions on locks are pointed here, where any other lock is
+ * passed on.
+ */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <link.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#define PAGE 4096
+#define MOST_LIFTED 64
+#define FUNCTIONS(X)                                                           \
+  X(pthread_mutex_lock)                                                        \
+  X(pthread_mutex_trylock)                                                     \
+  X(pthread_mutex_timedlock) X(pthread_mutex_clocklock)                        \
+      X(pthread_mutex_unlock) X(pthread_rwlock_wrlock)                         \
+          X(pthread_rwlock_trywrlock) X(pthread_rwlock_rdlock)                 \
+              X(pthread_rwlock_tryrdlock) X(pthread_rwlock_unlock)             \
+                  X(pthread_spin_lock) X(pthread_spin_trylock)                 \
+                      X(pthread_spin_unlock)
+
+typedef int (*Function)(uintptr_t, void *, void *);
+
+static struct {
+  uintptr_t start, size;
+} lifted[MOST_LIFTED];
+static int lifted_count;
+
+/* It jumps to the real function, so that the tracer sees the same caller as it
+ * would have. */
+#define DEFINE(name)                                                           \
+  static Function real_##name;                                                 \
+  static int name##_(uintptr_t lock, void *a, void *b) {                       \
+    for (int n = 0; n < lifted_count; n++)                                     \
+      if (lock - lifted[n].start < lifted[n].size)                             \
+        return 0;                                                              \
+    __attribute__((musttail)) return real_##name(lock, a, b);                  \
+  }
+FUNCTIONS(DEFINE)
+
+static Function stand_in_for(const char *symbol) {
+#define FIND(name)                                                             \
+  if (!strcmp(symbol, #name))                                                  \
+    return (real_##name = dlsym(RTLD_DEFAULT, #name)) ? name##_ : 0;
+  FUNCTIONS(FIND)
+  return 0;
+}
+
+static int divert(struct dl_phdr_info *image, size_t size, void *has_failed) {
+  uintptr_t base = image->dlpi_addr, entries[DT_NUM] = {0};
+  for (const Elf64_Phdr *part = image->dlpi_phdr;
+       part < image->dlpi_phdr + image->dlpi_phnum; part++)
+    for (Elf64_Dyn *each = (void *)(base + part->p_vaddr);
+         part->p_type == PT_DYNAMIC && each->d_tag; each++)
+      if (each->d_tag < DT_NUM)
+        entries[each->d_tag] = each->d_un.d_val;
+  const uintptr_t tables[][2] = {{entries[DT_JMPREL], entries[DT_PLTRELSZ]},
+                                 {entries[DT_RELA], entries[DT_RELASZ]}};
+  for (int n = 0; n < 2; n++) {
+    const Elf64_Rela *each = (void *)tables[n][0],
+                     *end = each + tables[n][1] / sizeof *each;
+    for (; each < end; each++) {
+      uint32_t type = ELF64_R_TYPE(each->r_info);
+      if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT)
+        continue;
+      const Elf64_Sym *symbol =
+          (Elf64_Sym *)entries[DT_SYMTAB] + ELF64_R_SYM(each->r_info);
+      Function stand_in =
+          stand_in_for((char *)entries[DT_STRTAB] + symbol->st_name);
+      uintptr_t slot = base + each->r_offset;
+      if (!stand_in)
+        continue;
+      if (mprotect((void *)(slot & -PAGE), PAGE, PROT_READ | PROT_WRITE))
+        *(bool *)has_failed = true;
+      else
+        *(Function *)slot = stand_in;
+    }
+  }
+  return 0;
+}
+
+/* Returns whether it could. */
+__attribute__((visibility("default"))) int
+ptxstress_lift(const char *library, uint64_t offset, uint64_t size) {
+  struct link_map *loaded = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+  bool has_failed = !loaded || lifted_count == MOST_LIFTED;
+  if (has_failed)
+    return false;
+  lifted[lifted_count].start = loaded->l_addr + offset,
+  lifted[lifted_count++].size = size;
+  dl_iterate_phdr(divert, &has_failed);
+  return !has_failed;
+}

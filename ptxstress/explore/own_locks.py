@@ -1,0 +1,46 @@
+"""Finds the compiler's own locks that keep its compiles from running side by side."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from ptxstress.explore.survey import Sample
+from ptxstress.model.shared_state import OwnLock
+from ptxstress.sensors.accesses import Hold
+from ptxstress.sensors.native.layout import State
+from ptxstress.sensors.native.names import Names
+
+LEAST_SHARE = 0.2
+"""A lock that is held for less still lets five threads work at once."""
+
+
+def serialising(names: Names, samples: Sequence[Sample]) -> tuple[OwnLock, ...]:
+    """The greatest share first. ``samples`` are those of one process, in order."""
+    warm = samples[1:] or samples
+    holds: defaultdict[int, list[tuple[int, Hold]]] = defaultdict(list)
+    for sample in warm:
+        for hold in sample.holds:
+            holds[hold.taking.location].append((sample.compile.module, hold))
+    found = {lock.name: lock for lock in _described(names, holds, warm)}
+    return tuple(sorted(found.values(), key=lambda lock: -lock.share))
+
+
+def _described(
+    names: Names, holds: dict[int, list[tuple[int, Hold]]], samples: Sequence[Sample]
+) -> Iterator[OwnLock]:
+    modules = {sample.compile.module for sample in samples}
+    for its in holds.values():
+        shares = [hold.share for _, hold in its]
+        share = statistics.median(shares) * len(shares) / len(samples)
+        is_common = len({module for module, _ in its}) >= min(2, len(modules))
+        taking = its[0][1].taking
+        if share >= LEAST_SHARE and is_common and isinstance(taking.state, State):
+            frame, state = names.frame(taking.site), taking.state
+            yield OwnLock(
+                names.state(state),
+                names.line(taking.site) or frame.function,
+                round(share, 2),
+                reason="it lies on the heap, so it has no name to lift it by"
+                if state.is_heap or not state.place
+                else None,
+            )

@@ -1,0 +1,93 @@
+"""Compilers with a lock around all of a compile, held in the ways that real ones are."""
+
+import hashlib
+import threading
+
+compile_lock = threading.Lock()
+current_job = None
+
+
+class CompilerLock:
+    def __init__(self):
+        self._lock = threading.RLock()
+
+    def __enter__(self):
+        self._lock.acquire()
+
+    def __exit__(self, *error):
+        self._lock.release()
+
+    def is_held(self):
+        return self._lock._is_owned()
+
+
+class Backend:
+    lock = threading.Lock()
+
+
+global_lock = CompilerLock()
+take, give = compile_lock.acquire, compile_lock.release
+_kept_in_a_tuple = (threading.Lock(),)
+frozen_lock = _kept_in_a_tuple[0]
+
+
+def _work(job):
+    for _ in range(20):
+        hashlib.pbkdf2_hmac("sha256", job, b"", 50)
+
+
+def _ptx(value):
+    body = f".reg .b32 %r<2>;\nmov.u32 %r1, {value};\nret;"
+    return f".version 6.0\n.target sm_70\n.address_size 64\n.visible .func f()\n{{\n{body}\n}}\n"
+
+
+def _racy(job):
+    global current_job
+    current_job = int(job)
+    _work(job)
+    return _ptx(current_job)
+
+
+def _healthy(job):
+    _work(job)
+    return _ptx(int(job))
+
+
+def needs_it(job):
+    with compile_lock:
+        return _racy(job)
+
+
+def needs_it_inside_an_object(job):
+    with global_lock, global_lock:
+        assert global_lock.is_held()
+        return _racy(job)
+
+
+def needs_it_on_a_class(job):
+    with Backend().lock:
+        return _racy(job)
+
+
+def needs_it_through_bound_methods(job):
+    take()
+    try:
+        return _racy(job)
+    finally:
+        give()
+
+
+def does_not_need_it(job):
+    with compile_lock:
+        return _healthy(job)
+
+
+def holds_it_briefly(job):
+    with compile_lock:
+        pass
+    return _healthy(job)
+
+
+def cannot_be_rid_of_it(job):
+    with _kept_in_a_tuple[0]:
+        return _racy(job)
