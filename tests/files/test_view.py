@@ -51,7 +51,7 @@ def shell(runner, script, folder, view):
     return ran.output.split()
 
 
-@settings(max_examples=int(os.environ.get("VIEW_EXAMPLES", 25)))
+@settings(max_examples=25)
 @given(STEPS)
 def test_any_steps_give_what_they_would_without_a_view_and_change_nothing(runner, steps):
     with tempfile.TemporaryDirectory() as scratch:
