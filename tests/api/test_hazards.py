@@ -66,6 +66,7 @@ def test_what_cannot_be_tried_is_never_not_found(tmp_path):
 
 
 @pytest.mark.parametrize("function", [compilers.nondeterministic, compilers.varies_by_process])
+@pytest.mark.slow
 def test_a_function_that_varies_by_itself(tmp_path, function):
     modules = compilers.write_modules(tmp_path, "victim")
     table = rows(tmp_path, compilers.spec(function), modules, probes=False, validators=("calls",))
@@ -78,6 +79,7 @@ def test_a_function_that_varies_by_itself(tmp_path, function):
     assert replay(fresh.bundle).exit_code == 1
 
 
+@pytest.mark.slow
 def test_an_interrupt_keeps_the_finished_rows(tmp_path):
     def progress(step, done, total):
         if step.endswith("fresh-process"):

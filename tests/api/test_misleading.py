@@ -70,6 +70,7 @@ def test_a_race_in_first_use_is_found_and_cured_by_a_warm_up(run):
     ("function", "status"),
     [(misleading.racy_in_first_use, "found"), (misleading.guarded_in_first_use, "not-found")],
 )
+@pytest.mark.slow
 def test_cold_start_works_for_functions(tmp_path, function, status):
     report = ptxstress.measure_hazards(
         compilers.write_modules(tmp_path, "one"),
@@ -194,6 +195,7 @@ def test_a_budget_that_the_baselines_use_up_says_so_and_gives_the_amount(run, mo
     assert "--threads" not in said(result)
 
 
+@pytest.mark.slow
 def test_the_compiles_advised_are_enough(run):
     few = run(compilers.spec(compilers.healthy), compiles=100)
     advised = int(re.search(r"--compiles (\d+)", few.advice[0])[1])

@@ -68,6 +68,7 @@ def test_each_way_to_fail_on_threads_is_a_result_that_replays(run, how, kind, no
     assert (replayed.exit_code, replayed.same_build) == (1, True)
 
 
+@pytest.mark.slow
 def test_a_rebuilt_program_is_another_build_and_clears_the_bundle(run, tmp_path):
     [finding] = run("races").findings
     fixed = build(tmp_path / "fixed", "-DFIXED")

@@ -56,6 +56,7 @@ def test_a_failure_under_the_tracer_keeps_a_build_from_being_cleared(monkeypatch
     assert result.findings[0].summary.endswith("while tracing")
 
 
+@pytest.mark.slow
 def test_a_fixed_llvm_is_searched_and_stressed():
     result = replay(V1, llvm="22", times=50)
     assert (result.exit_code, result.reproduced, result.times) == (0, 0, 50)

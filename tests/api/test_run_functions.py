@@ -180,6 +180,7 @@ def test_a_baseline_killed_from_outside_is_tried_again(run):
     assert (len(result.used), result.excluded) == (3, ())
 
 
+@pytest.mark.slow
 def test_a_worker_that_eats_memory_is_stopped(run, monkeypatch):
     monkeypatch.setenv("PTXSTRESS_WORKER_MEMORY_MB", "200")
     result = run(compilers.eats_memory_in_company, compiles=400, timeout=600)
@@ -248,6 +249,7 @@ def test_an_unwritable_out_folder_is_an_error_before_the_work(run, tmp_path):
         run(compilers.racy, out=str(tmp_path / "file" / "out"))
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills_during_the_run_costs_only_the_bundles(run, monkeypatch):
     def fail(*arguments):
         raise OSError(errno.ENOSPC, "No space left on device")

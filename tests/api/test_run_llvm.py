@@ -103,6 +103,7 @@ def test_nvvm_has_no_race(run):
     assert (result.verdict, result.excluded) == ("no-race-found", ())
 
 
+@pytest.mark.slow
 def test_globals_in_another_order_are_only_drift(run):
     result = run("22", SAMPLES / "global-order.ll", probes=False, modes=("serial", "threads"))
     assert result.verdict == "no-race-found"

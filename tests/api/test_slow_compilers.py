@@ -30,12 +30,14 @@ def tight_budgets(monkeypatch):
     monkeypatch.setattr("ptxstress.stress.modes._HUNTING_SECONDS", 0.01)
 
 
+@pytest.mark.slow
 def test_the_minimums_are_met_however_long_they_take(run, tight_budgets):
     result = run(slow.takes_a_while)
     assert result.verdict == "no-race-found", result.advice
     assert sum(module.threaded.overlapped for module in result.used) >= 300
 
 
+@pytest.mark.slow
 def test_a_failure_that_keeps_coming_is_followed_to_a_verdict(run, tight_budgets):
     assert run(slow.takes_a_while_and_races).verdict == "lock-needed"
 
@@ -61,6 +63,7 @@ def test_time_is_wall_time_even_in_a_baseline(run, command, monkeypatch):
     assert time.monotonic() - start < 55
 
 
+@pytest.mark.slow
 def test_each_kind_of_failure_is_kept_with_its_diff_traceback_and_stderr(run):
     [finding] = run(slow.raises_or_differs).findings
     folders = {finding.kind: Path(finding.bundle)}

@@ -95,6 +95,7 @@ def test_says_so_when_numba_compiled_nothing(target, tmp_path):
 
 
 @pytest.mark.parametrize("toolchain", ["llvmlite", "nvvm"])
+@pytest.mark.slow
 def test_captured_kernels_are_ready_for_run(captured, toolchain, tmp_path):
     budget = ["--compiles", "400", "--no-audit", "--threads", "4", "--mode", "threads"]
     result = subprocess.run(

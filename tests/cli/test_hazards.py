@@ -23,12 +23,13 @@ def test_a_found_hazard_alone_does_not_fail(tmp_path):
     ran = run(tmp_path, "--llvm", VARIES, "--json", "-", "--fail-on", "cold-start")
     assert (ran.code, ran.json["schema_version"]) == (0, 1)
     assert ran.result["toolchain"]["spec"] == VARIES
-    *others, fresh = ran.result["hazards"]
-    assert (fresh["name"], fresh["status"]) == ("fresh-process", "found")
+    [fresh] = (row for row in ran.result["hazards"] if row["name"] == "fresh-process")
+    others = [row for row in ran.result["hazards"] if row is not fresh]
+    assert fresh["status"] == "found"
     assert fresh["failures"] == fresh["trials"] > 1
     assert (tmp_path / fresh["bundle"]).is_dir()
     assert {(row["status"], row["bundle"]) for row in others} == {("not-applicable", None)}
-    assert [row["name"] for row in others if row["trials"]] == ["cold-start"]
+    assert [row["name"] for row in others if row["trials"]] == ["cold-start", "fork-after-use"]
     assert f"replay: ptxstress replay {fresh['bundle']}" in ran.text
     assert "shared-context: Not tried: this toolchain gives its caller no control" in ran.text
     assert "--fail-on names cold-start, for which this run has no answer" in ran.text

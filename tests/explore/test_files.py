@@ -46,7 +46,7 @@ def fill_the_cache(name):
     ("name", "scope", "ending"),
     [
         ("entry_in_place", "machine", ".ptx"),
-        ("scratch_of_a_child", "machine", "cache/staged.ptx"),
+        pytest.param("scratch_of_a_child", "machine", "cache/staged.ptx", marks=SLOW),
         pytest.param("scratch_under_a_mutex", "machine", "cache/staged.ptx", marks=SLOW),
         pytest.param("entry_repaired_in_place", "machine", ".ptx", marks=SLOW),
         pytest.param("scratch_of_each_process", "compile", ".ptx", marks=SLOW),
@@ -107,6 +107,7 @@ def test_both_sides_operations_are_shown_with_their_lines(examine):
     assert ("B", "finds it empty", "return path.read_text()") in shown
 
 
+@pytest.mark.slow
 def test_a_full_cache_is_hidden_and_left_as_it_was(examine):
     before = fill_the_cache("racy_behind_pickles")
     result = examine("racy_behind_pickles")

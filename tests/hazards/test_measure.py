@@ -47,6 +47,7 @@ def test_a_rarer_fault_gets_a_longer_control(tmp_path):
         (hazards.killed_once, "says nothing of the compiler"),
     ],
 )
+@pytest.mark.slow
 def test_a_doubt_is_neither_found_nor_not_found(tmp_path, function, reason):
     row = row_for(function, tmp_path)
     assert (row.status, row.inconclusive, row.bundle) == ("not-applicable", True, None)

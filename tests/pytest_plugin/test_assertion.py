@@ -65,6 +65,7 @@ def test_a_racy_function_in_a_test_module_fails_under_each_import_mode(tmp_path,
     assert (tmp_path / bundle / "bundle.json").is_file()
 
 
+@pytest.mark.slow
 def test_the_same_function_behind_a_lock_passes_and_exclusions_warn(assert_thread_safe, quick):
     (quick["paths"] / "empty.ll").touch()
     with pytest.warns(UserWarning, match="empty.ll: it is empty"):

@@ -128,6 +128,7 @@ def test_a_run_without_a_verdict_passes_nothing(project, options, message):
     assert all(message in text for text in ran.messages.values())
 
 
+@pytest.mark.slow
 def test_selected_modules_answer_for_the_verdict_when_its_test_is_deselected(project):
     ran = run_pytest("--ptxstress", "-k", "calm", HEALTHY, "--ptxstress-compiles=10", cwd=project)
     assert ran.outcomes == {"calm.ll": "failure"}
@@ -135,6 +136,7 @@ def test_selected_modules_answer_for_the_verdict_when_its_test_is_deselected(pro
     assert "· 1 module ·" in ran.messages["calm.ll"]
 
 
+@pytest.mark.slow
 def test_fail_on_turns_an_exclusion_into_a_failure(project):
     write(project, {"modules/empty.ll": ""})
     ran = run_pytest("--ptxstress", HEALTHY, "--ptxstress-fail-on=excluded", cwd=project)
