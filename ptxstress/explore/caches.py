@@ -49,5 +49,7 @@ def _least_work(samples: Sequence[Sample], age: Age) -> int:
 def _is_on_disk(samples: Sequence[Sample]) -> bool:
     firsts = (sample for sample in samples if sample.age != "repeat")
     written = {t.state for each in firsts for t in each.touches if t.site.operation and t.changes}
-    repeats = (touch for sample in samples if sample.age == "repeat" for touch in sample.touches)
-    return any(touch.site.operation == "reads" and touch.state in written for touch in repeats)
+    repeats = [touch for sample in samples if sample.age == "repeat" for touch in sample.touches]
+    # What was written may be the folder of the file that is read, if that was renamed into place.
+    reads_a_file = any(touch.site.operation == "reads" for touch in repeats)
+    return reads_a_file and any(touch.state in written for touch in repeats)

@@ -59,7 +59,9 @@ _OUTSIDE = {
         "child processes", "a program that a compile starts goes on without it"
     ),
     "shares-descriptors": Unwatched(
-        "open files", "the compiles use the process's open files or change its directory"
+        "open or mapped files",
+        "the compiles write to a file through memory, use the process's open files or change its "
+        "directory",
     ),
     "may-time-out": Unwatched("timeouts", "a compile waits with a time limit, which never expired"),
     "escapes-tracing": Unwatched(

@@ -34,7 +34,8 @@ def _described(
         share = statistics.median(shares) * len(shares) / len(samples)
         is_common = len({module for module, _ in its}) >= min(2, len(modules))
         taking = its[0][1].taking
-        if share >= LEAST_SHARE and is_common and isinstance(taking.state, State):
+        is_its_own = is_common and not taking.site.is_runtime  # and not that of a pool, say
+        if share >= LEAST_SHARE and is_its_own and isinstance(taking.state, State):
             frame, state = names.frame(taking.site), taking.state
             yield OwnLock(
                 names.state(state),

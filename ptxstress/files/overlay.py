@@ -35,6 +35,8 @@ class Found(NamedTuple):
     """The kernel would come to the same place by itself."""
     is_real: bool = False
     """It is no part of the view, as /proc is not."""
+    links: tuple[str, ...] = ()
+    """The symbolic links that led to it."""
 
 
 class Overlay:
@@ -69,7 +71,7 @@ class Overlay:
     def find(self, path: str, follows: bool = True) -> Found:
         """Resolve an absolute path. ``follows`` says whether its last link is followed too."""
         seen = self.as_seen(path)
-        names, links, is_plain = seen.split("/")[::-1], 0, seen is path
+        names, links, is_plain = seen.split("/")[::-1], list[str](), seen is path
         here, mode, is_below = "", _BELOW, True
         while names:
             if (name := names.pop()) in ("", "."):
@@ -85,11 +87,12 @@ class Overlay:
                 if names or follows:
                     target = _link(here) if is_below else self._upper_link(here, mode)
             if target:
-                if (links := links + (name != "..")) > _MOST_LINKS:
+                links += [here] * (name != "..")
+                if len(links) > _MOST_LINKS:
                     raise _error(errno.ELOOP)
                 names += (target if target[0] == "/" else f"{parent}/{target}").split("/")[::-1]
                 here, mode, is_below = "", _BELOW, True
-        return Found(here or "/", mode if here else 0, is_below, is_plain)
+        return Found(here or "/", mode if here else 0, is_below, is_plain, links=tuple(links))
 
     def _upper_link(self, path: str, mode: int) -> str | None:
         return os.readlink(self.upper + path) if stat.S_ISLNK(mode) else None

@@ -190,10 +190,11 @@ def _own_lock(stock: ModeResult | None, erring: Collection[Mode]) -> Iterator[st
 
 
 def _held_back(result: Result, conclusion: Conclusion) -> str:
+    busy = f"The threads kept {conclusion.busy_cores:.1f} of {count(result.cores, 'core')} busy. "
     return (
-        f"The threads kept {conclusion.busy_cores:.1f} of {count(result.cores, 'core')} busy. The "
-        "GIL may be all that keeps the function's native code apart, so callers in C++ or on "
-        "free-threaded Python could still race: test that code as --llvm LIBRARY:SYMBOL."
+        f"{busy if result.modes else ''}The GIL may be all that keeps the function's native "
+        "code apart, so callers in C++ or on free-threaded Python could still race: test that "
+        "code as --llvm LIBRARY:SYMBOL."
     )
 
 

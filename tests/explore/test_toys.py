@@ -136,7 +136,9 @@ EXPORT(seeks) EXPORT(gives_up)
 """
 
 
-@pytest.mark.parametrize(("function", "what"), [("seeks", "open files"), ("gives_up", "timeouts")])
+@pytest.mark.parametrize(
+    ("function", "what"), [("seeks", "open or mapped files"), ("gives_up", "timeouts")]
+)
 def test_what_no_schedule_can_try_is_said_to_be_unwatched(tmp_path, function, what):
     flags = ["-shared", "-fPIC", "-pthread", f"-I{toys.SOURCES}"]
     library = native.build(tmp_path / "case.so", OUTSIDE_MEMORY, flags)

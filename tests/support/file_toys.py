@@ -168,3 +168,43 @@ def pool_of_the_first_process(job):
 def pool_of_each_process(job):
     pool = _pools.get(os.getpid()) or _pools.setdefault(os.getpid(), ThreadPoolExecutor(1))
     return pool.submit(_ptx, job).result()
+
+
+def link_to_the_latest(job):
+    _aside(_own_folder(job) / "k.ptx", _ptx(job).encode())
+    (link := _path(f"link-{os.getpid()}-{threading.get_ident()}")).symlink_to(str(int(job)))
+    link.replace(CACHE / "latest")
+    return (CACHE / "latest" / "k.ptx").read_text()
+
+
+def empty_folders_swept(job):
+    (_own_folder(job) / "mark").touch()
+    for folder in CACHE.iterdir():
+        with contextlib.suppress(OSError):
+            folder.rmdir()
+    return _ptx(job)
+
+
+def _own_folder(job):
+    (folder := _path(str(int(job)))).mkdir(exist_ok=True)
+    return folder
+
+
+def folder_renamed_into_place(job):
+    if not (entry := _path(str(int(job)))).is_dir():
+        hashlib.pbkdf2_hmac("sha256", job, b"", 20_000)
+        (Path(aside := tempfile.mkdtemp(dir=CACHE)) / "k.ptx").write_text(_ptx(job))
+        with contextlib.suppress(OSError):
+            Path(aside).rename(entry)
+    return (entry / "k.ptx").read_text()
+
+
+def lock_with_patient_retries(job):
+    """It gives up after ten seconds of sleep, as SQLite does after its timeout."""
+    with _path("lock").open("a") as file:
+        for _ in range(40):
+            with contextlib.suppress(BlockingIOError):
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                return _staged(job, "staged.ptx")
+            time.sleep(0.25)
+    raise TimeoutError("the cache is locked")

@@ -20,10 +20,11 @@
   X(pthread_mutex_trylock)                                                     \
   X(pthread_mutex_timedlock)                                                   \
   X(pthread_mutex_clocklock)                                                   \
-  X(pthread_mutex_unlock) X(pthread_rwlock_wrlock) X(pthread_rwlock_trywrlock) \
-      X(pthread_rwlock_rdlock) X(pthread_rwlock_tryrdlock)                     \
-          X(pthread_rwlock_unlock) X(pthread_spin_lock)                        \
-              X(pthread_spin_trylock) X(pthread_spin_unlock)
+  X(pthread_mutex_unlock)                                                      \
+  X(pthread_rwlock_wrlock)                                                     \
+  X(pthread_rwlock_trywrlock) X(pthread_rwlock_rdlock)                         \
+      X(pthread_rwlock_tryrdlock) X(pthread_rwlock_unlock)                     \
+          X(pthread_spin_lock) X(pthread_spin_trylock) X(pthread_spin_unlock)
 
 typedef int (*Function)(uintptr_t, void *, void *);
 

@@ -40,7 +40,7 @@ _BY_USE: dict[calls.Use, tuple[FileOperation, Kind]] = {
 }
 _OVERWRITING = ("writes", "truncates", "renames")
 _BYTECODE = re.compile(r"/__pycache__($|/[^/]*\.pyc)")
-_FOLDERS_ABOVE = 3
+_FOLDERS_ABOVE, _MOST_LINKS = 3, 3
 _MOST_HASHED = 1 << 20
 
 
@@ -69,13 +69,14 @@ class Operation:
             for argument, _, found in self.paths:
                 name, kind = _of_a_path(call, argument)
                 self._add(found, name, kind)
+                self._add_what_it_depends_on(found, argument.use)
                 mode = call.integer((argument.flags or argument.position) + 1)
                 if name == "creates" and mode in (stat.S_IRWXU, stat.S_IRUSR | stat.S_IWUSR):
                     self.private_name = found.path
             is_fstat = not self.paths and call.number in (_NEWFSTATAT, _STATX)
             for name, position in _LOOKS if is_fstat else WITH_DESCRIPTORS.get(call.number, ()):
                 self._of_a_descriptor(name, call.file(position))
-        for path in [*self._kinds] if self.paths else ():
+        for path in [each.path for *_, each in self.paths or () if each.path in self._kinds]:
             self._add_folders_above(path)
 
     def __bool__(self) -> bool:
@@ -92,6 +93,14 @@ class Operation:
             self.name = self.name if self._kinds else name
             path = f"{found.path}/" if name == "lists" else found.path
             self._kinds[path], self._before[path] = kind, self._value(found)
+
+    def _add_what_it_depends_on(self, found: Found, use: calls.Use) -> None:
+        """The links that it follows, and whether a folder that is to go is empty."""
+        for link in found.links[:_MOST_LINKS]:
+            if link not in self._kinds:
+                self._add(self._find(link), "looks at", Kind.READ)
+        if use in ("removing", "replacing") and self._before.get(found.path) == FOLDER:
+            self._add(found, "lists", Kind.READ)
 
     def _of_a_descriptor(self, name: FileOperation, real: str) -> None:
         if not os.path.isabs(real) or not os.path.lexists(real):  # a pipe, or it is removed
@@ -132,7 +141,9 @@ class Operation:
                 return FOLDER
             if not status.st_size:
                 return EMPTY
-            if found.is_below or status.st_size > _MOST_HASHED or stat.S_ISLNK(status.st_mode):
+            if stat.S_ISLNK(status.st_mode):
+                data = os.fsencode(os.readlink(real))
+            elif found.is_below or status.st_size > _MOST_HASHED:
                 data = b"%d %d" % (status.st_size, status.st_mtime_ns)
             else:
                 with open(real, "rb", buffering=0) as file:

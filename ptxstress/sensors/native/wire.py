@@ -90,7 +90,7 @@ class Plan(Structure):
 class FileCall(Structure):
     _fields_ = (
         *_words("spawning_job operation lock lock_state count"),
-        ("accesses", c_uint64 * 6 * 16),
+        ("accesses", c_uint64 * 6 * 24),
     )
 
 

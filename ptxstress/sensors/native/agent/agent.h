@@ -276,6 +276,7 @@ struct Thread {
         u64 address, value, registers;
     } polled[MOST_POLLED];
     u64 polled_count, impatience, sleeps;
+    u64 naps, slept, slept_in; /* its sleeps and their length, in the phase `slept_in` */
     u64 file_wait_began, keeps_turn_until, last_asked, bytes_written;
     struct FilePoint file, resumes_at, waits_at; /* the first is set only during a call */
     u8 duty; /* these four are for program.c */
@@ -314,6 +315,7 @@ void account_work(void);
 void preempt(void);
 void reschedule(void);
 void note_polling(u64 address);
+void note_sleep(u64 length);
 void note_waiting(u64 weight);
 bool note_change(u64 address);
 void let_others_run(void);
@@ -441,7 +443,7 @@ struct FileCall {
     u64 operation, lock, lock_state, count;
     struct FileAccess {
         u64 location, state, use, before, after, only_counts;
-    } accesses[16];
+    } accesses[24];
 };
 
 bool before_file_call(u64 pc); /* false if preempted */

@@ -188,11 +188,18 @@ static i64 set_signal_mask(void) {
     return 0;
 }
 
+static i64 doze_for(i64 length) {
+    scratch->work += WORK_OF_A_WAIT;
+    return note_sleep(length > 0 ? length : 0), 0;
+}
+
 static i64 answer(void) {
     switch (cpu.rax) {
     case SYS_futex: return futex();
-    case SYS_nanosleep:
-    case SYS_clock_nanosleep: scratch->work += WORK_OF_A_WAIT; __attribute__((fallthrough));
+    case SYS_nanosleep: return doze_for(nanoseconds_in(cpu.rdi));
+    case SYS_clock_nanosleep:
+        return doze_for(nanoseconds_in(cpu.rdx) -
+                        (cpu.rsi & TIMER_ABSTIME ? nanoseconds(cpu.rdi) : 0));
     case SYS_sched_yield: return note_waiting(A_SLEEP), 0;
     case SYS_pause:
     case SYS_rt_sigsuspend: return wait_as(FOR_EVER), AGAIN;

@@ -231,6 +231,8 @@ void retry_files(void) {
 
 /* ---- Waiting by spinning ---- */
 
+#define FEWEST_RETRIES 4
+
 static u64 word_at(u64 address) { return *(const u64 *)(address & -8ull); }
 
 void note_waiting(u64 weight) {
@@ -238,6 +240,16 @@ void note_waiting(u64 weight) {
     if (current->impatience < PATIENCE && current->sleeps < 2000) return;
     current->impatience = current->sleeps = 0;
     wait_as(POLLING);
+}
+
+/* A loop of retries may count the time that it has slept, and give up. No real thread is set aside
+ * for that long, so the others get their turn first. */
+void note_sleep(u64 length) {
+    if (current->slept_in != phase) current->slept_in = phase, current->naps = current->slept = 0;
+    if (++current->naps < FEWEST_RETRIES || (current->slept += length) < SECOND / 2)
+        return note_waiting(A_SLEEP);
+    current->naps = current->slept = 0;
+    note_waiting(PATIENCE);
 }
 
 /* A loop that finds the same few words unchanged is waiting, all the more surely if it also has the
