@@ -79,6 +79,8 @@ def get_include() -> str:
 def __getattr__(name: str) -> object:
     for home, names in _HOMES.items():
         if name in names:
+            if home.startswith("api.") and home != "api.ptx_files":
+                import_module(f"{__name__}.model.errors").require_linux(f"ptxstress.{name}")
             return getattr(import_module(f"{__name__}.{home}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

@@ -12,6 +12,15 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_settings(tmp_path_factory):
+    """The record of bundles is not the user's, and NVIDIA's compilers are those of the wheels."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        patch.setenv("CUDA_HOME", str(tmp_path_factory.mktemp("no-toolkit")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def only_what_is_called_for(monkeypatch):
     """A search's cross-check is timed, and a fault that only it finds would make a flaky test."""

@@ -2,6 +2,7 @@
 
 import tempfile
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
@@ -36,6 +37,9 @@ def _seeds(text: str) -> range:
     default="ptxstress",
     help="jitter is no detector: it checks the truth against the real code.",
 )
+@click.option(
+    "--outer-lock", is_flag=True, help="Wrap each compile in a lock, and ask if that is needed."
+)
 @click.option("--jobs", type=click.IntRange(min=1), default=1, help="Seeds to score at once.")
 @click.option(
     "--keep",
@@ -52,6 +56,7 @@ def main(
     seeds: range,
     command: str,
     tool_name: str,
+    outer_lock: bool,
     jobs: int,
     keep: Path | None,
     ptxstress: Path | None,
@@ -64,7 +69,7 @@ def main(
     if language != "c" and tool_name in ("tsan", "helgrind"):
         raise click.UsageError(f"{tool_name} can only be scored on c")
     ours = Ptxstress(command, [str(ptxstress.absolute())]) if ptxstress else Ptxstress(command)
-    tool: Tool = PEERS.get(tool_name, ours)
+    tool: Tool = PEERS.get(tool_name, replace(ours, outer_lock=outer_lock))
 
     def score_seed(seed: int) -> Score:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from random import Random
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from benchmarks.faultgen.running import Outcome, after, run, when_stuck
 from benchmarks.faultgen.toy import JOB_FILES, Toy
@@ -39,14 +39,18 @@ class Ptxstress:
     command: str = "run"
     executable: Sequence[str] = (sys.executable, "-m", "ptxstress")
     seconds: float = 300
+    outer_lock: bool = False
+    """Each compile holds one lock, and the answer is what ptxstress says of that."""
 
     def __call__(self, toy: Toy) -> Opinion:
+        defined = {"OUTER_LOCK": "1"} if self.outer_lock else {}
+        flags = [f"-D{name}" for name in defined]
         if self.command == "exec":
-            target = ["--", *toy.build_program(), "{threads}", "{out}", *JOB_FILES]
+            target = ["--", *toy.build_program(*flags), "{threads}", "{out}", *JOB_FILES]
         else:
-            target = ["--llvm", toy.build_function(), "--raw", "--no-probes", "jobs"]
+            target = ["--llvm", toy.build_function(*flags), "--raw", "--no-probes", "jobs"]
         command = [*self.executable, self.command, "--json", "-", *target]
-        outcome = run(command, toy.folder, after(self.seconds))
+        outcome = run(command, toy.folder, after(self.seconds), defined)
         (toy.folder / "ptxstress.json").write_bytes(outcome.stdout)
         (toy.folder / "ptxstress.log").write_bytes(outcome.stderr)
         if outcome.status is None or not outcome.stdout:
@@ -54,12 +58,23 @@ class Ptxstress:
         if not (results := json.loads(outcome.stdout).get("results")):
             return Opinion(Answer.UNDECIDED)
         result = results[0]
-        if result.get("verdict") in ("lock-needed", "state-leak"):
+        if self.outer_lock:
+            answer = _of_the_outer_lock(result) if outcome.status == 0 else Answer.UNDECIDED
+        elif result.get("verdict") in ("lock-needed", "state-leak"):
             has_cause = any(state["class"] == "racy" for state in result["shared_state"])
             answer = Answer.NAMED if has_cause else Answer.CAUGHT
         else:
             answer = Answer.CLEARED if outcome.status == 0 else Answer.UNDECIDED
         return Opinion(answer, result.get("basis"))
+
+
+def _of_the_outer_lock(result: dict[str, Any]) -> Answer:
+    for lock in result["locks"]:
+        if "outer_lock" in lock["name"] and lock["needed"]:
+            return Answer.NAMED if lock["guards"] else Answer.CAUGHT
+        if "outer_lock" in lock["name"] and lock["needed"] is False:
+            return Answer.CLEARED
+    return Answer.UNDECIDED
 
 
 def tsan(toy: Toy) -> Opinion:

@@ -21,11 +21,11 @@ class Toy:
     language: Language
     has_plugin: bool
 
-    def build_function(self) -> str:
+    def build_function(self, *c_flags: str) -> str:
         """Gives what ``ptxstress run --raw --llvm`` takes."""
         if self.language != "c":
             return "vendor:compile_ptx"
-        return f"{self._build('vendor.so', '-shared', '-fPIC')}:compile_ptx"
+        return f"{self._build('vendor.so', '-shared', '-fPIC', *c_flags)}:compile_ptx"
 
     def build_program(self, *c_flags: str) -> list[str]:
         """Gives a command that takes ``THREADS OUT JOB...``, and compiles each job twice."""

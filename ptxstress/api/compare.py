@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ptxstress.api.investigation import investigate
-from ptxstress.api.job import Interrupted, Job, Paths, Spec, make_jobs, with_seed
+from ptxstress.api.job import Interrupted, Job, Spec, make_jobs, with_seed
+from ptxstress.inputs.files import Paths
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.results import Comparison, Result
 from ptxstress.model.settings import Settings
@@ -31,7 +32,7 @@ def compare(
     targets: Sequence[str | None] = cpus or [settings.cpu]
     levels: Sequence[int | None] = opts or [settings.opt]
     jobs = [
-        replace(job, settings=replace(settings, cpu=cpu, opt=opt))
+        replace(job, settings=replace(job.settings, cpu=cpu, opt=opt))
         for job in make_jobs(paths, llvm, settings)
         for cpu in dict.fromkeys(targets)
         for opt in dict.fromkeys(levels)

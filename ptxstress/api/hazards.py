@@ -8,7 +8,6 @@ from ptxstress.api.job import (
     Interrupted,
     Job,
     NothingUsable,
-    Paths,
     make_jobs,
     open_runner,
 )
@@ -18,6 +17,7 @@ from ptxstress.hazards import registry
 from ptxstress.hazards.base import Hazard
 from ptxstress.hazards.measure import LEAST_PATIENCE, measure
 from ptxstress.hazards.registry import inputs_for
+from ptxstress.inputs.files import Paths
 from ptxstress.model.errors import PtxstressError, ToolchainError
 from ptxstress.model.hazard_results import HAZARD_THREADS, HazardReport, ToolchainHazards
 from ptxstress.model.progress import Progress, silent

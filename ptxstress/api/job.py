@@ -2,22 +2,29 @@
 
 import os
 import random
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 from ptxstress.compilers.registry import abilities, abilities_of
 from ptxstress.files.view import Footprint
+from ptxstress.injected.jits import JITS
 from ptxstress.inputs import modules as inputs
-from ptxstress.inputs.files import check_output_folder
+from ptxstress.inputs import pipelines
+from ptxstress.inputs.files import Paths, as_list, check_output_folder
+from ptxstress.inputs.text import printable
 from ptxstress.model.errors import InputError, ToolchainError, UsageError
 from ptxstress.model.job import Interrupted as Interrupted
 from ptxstress.model.job import Job as Job
 from ptxstress.model.module import Module, ModuleStatus
+from ptxstress.model.options import DEFAULT_COMPILER
 from ptxstress.model.progress import Progress
 from ptxstress.model.settings import CompileOptions, Settings
 from ptxstress.model.toolchain import Toolchain
+from ptxstress.model.words import join
 from ptxstress.toolchains.specs import expand
 from ptxstress.trials.baseline import establish
 from ptxstress.trials.checker import Checker
@@ -26,13 +33,8 @@ from ptxstress.trials.input_check import with_inputs_checked
 from ptxstress.trials.runner import Runner, Subject
 
 Spec = str | int | os.PathLike[str]
-Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 DEFAULT_PIPELINE = "default<O2>"
-
-
-def as_list(paths: Paths) -> list[str | os.PathLike[str]]:
-    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
 def with_seed(settings: Settings) -> Settings:
@@ -47,23 +49,52 @@ def input_kind(spec: str, settings: Settings) -> inputs.Takes:
         raise UsageError(
             f"--raw is for your own function, as library.so:symbol or module:function, not {spec}"
         )
-    return "any" if settings.raw else able.takes
+    return "any" if settings.raw and able.takes != "calls" else able.takes
 
 
-def make_job(paths: Paths, spec: str, settings: Settings) -> Job:
+def default_compiler(paths: Paths) -> str:
+    """The whole pipeline for a folder in which ``capture`` has noted a script's compiles."""
+    if (manifest := pipelines.find(as_list(paths))) is None:
+        return DEFAULT_COMPILER
+    pipeline, is_own = pipelines.read(manifest)
+    if not is_own:
+        scripts = join([printable(script.file) for script in pipeline.scripts])
+        raise UsageError(
+            f"{manifest} would run {scripts}, and you did not capture it here as it stands. To "
+            f"allow that, pass --llvm {shlex.quote(str(manifest))}; or choose a back end"
+        )
+    return str(manifest)
+
+
+def _job_of_a_pipeline(paths: Paths, spec: str, settings: Settings) -> Job:
+    manifest = Path(spec).expanduser()
+    found = pipelines.find(as_list(paths)) if paths else manifest
+    if found is None or not found.samefile(manifest):
+        raise UsageError(f"{spec} compiles only its own kernels; give its folder, or no PATH")
+    calls = {k: call for s in pipelines.read(manifest)[0].scripts for k, call in s.calls.items()}
+    patterns = (pattern for call in calls.values() for pattern in JITS[call.jit].name_patterns)
+    names = tuple(dict.fromkeys((*settings.ignore_names, *patterns)))
+    modules = tuple(Module(key, key.encode(), is_ir=False) for key in sorted(calls))
+    return Job(spec, with_seed(replace(settings, ignore_names=names)), modules, ())
+
+
+def make_job(paths: Paths, spec: str | None, settings: Settings) -> Job:
     """Read the modules, add the probes and fix the seed."""
-    paths, takes = as_list(paths), input_kind(str(spec), settings)
+    spec = default_compiler(paths) if spec is None else str(spec)
+    paths, takes = as_list(paths), input_kind(spec, settings)
+    check_output_folder(settings.out)
+    if takes == "calls":
+        return _job_of_a_pipeline(paths, spec, settings)
     if not paths and takes != "ir":
         raise UsageError("nothing to compile: give a PATH, since the built-in probes are LLVM IR")
     if not paths and not settings.probes:
         raise UsageError("nothing to compile: give a PATH, or leave out --no-probes")
-    check_output_folder(settings.out)
     modules, unreadable = inputs.load(paths, takes) if paths else ([], [])
     if takes != "ir":
         modules = [replace(module, is_ir=False) for module in modules]
     elif settings.probes:
         modules += inputs.probes()
-    return Job(str(spec), with_seed(settings), tuple(modules), tuple(unreadable))
+    return Job(spec, with_seed(settings), tuple(modules), tuple(unreadable))
 
 
 class NothingUsable(InputError):
@@ -84,7 +115,9 @@ def make_jobs(paths: Paths, llvm: Spec | Sequence[Spec], settings: Settings) -> 
         raise UsageError("--llvm names no toolchain")
     # The files are read once for each kind of input: a pipe can be read no more often.
     settings = with_seed(settings)
-    kinds = {spec: input_kind(spec, settings) for spec in specs}
+    kinds = {
+        spec: spec if (its := input_kind(spec, settings)) == "calls" else its for spec in specs
+    }
     readers = {kind: spec for spec, kind in kinds.items()}
     read = {kind: make_job(paths, spec, settings) for kind, spec in readers.items()}
     return [replace(read[kinds[spec]], spec=spec) for spec in specs]
@@ -108,7 +141,7 @@ def open_runner(
     """
     settings, options = job.settings, job.settings.compile_options
     gave_modules = bool(job.unreadable) or any(not module.probe for module in job.modules)
-    with Checker(settings.validators) as checker:
+    with Checker(settings.validators, abilities(toolchain).is_users_code) as checker:
 
         @cache
         def baselines(

@@ -13,8 +13,9 @@ from ptxstress.api.job import NothingUsable, with_seed
 from ptxstress.api.lifting import without_each_lock
 from ptxstress.compilers.builds import of_program
 from ptxstress.inputs.files import check_output_folder
+from ptxstress.inputs.veil import Veil
 from ptxstress.model.errors import UsageError
-from ptxstress.model.job import Job
+from ptxstress.model.job import Interrupted, Job
 from ptxstress.model.options import OPTIONS
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.results import Finding, Result
@@ -44,8 +45,6 @@ def run_program(
         raise UsageError(
             "give the program and its arguments one by one, as in: exec -- ./app {out}"
         )
-    if settings and settings.lift:
-        raise UsageError("--lift cannot be honoured: only a function's locks can be lifted")
     OPTIONS["runs"].check(runs)
     settings = replace(with_seed(settings or Settings()), compiles=runs, probes=False)
     check_output_folder(settings.out)
@@ -81,5 +80,9 @@ def run_program(
         result = investigation.conduct(measure)
         return replace(result, findings=(*result.findings, *warnings), timeline=())
 
-    job = Job(shlex.join(arguments), settings, (), ())
-    return without_each_lock(job, despite_names(job, investigate(job), investigate), investigate)
+    job, veil = Job(shlex.join(arguments), settings, (), ()), Veil.of_commands([arguments])
+    try:
+        result = despite_names(job, investigate(job), investigate)
+        return veil.over(without_each_lock(job, result, investigate), shows_home=True)
+    except Interrupted as interrupt:
+        raise Interrupted(veil.over(interrupt.partial, shows_home=True)) from None

@@ -2,15 +2,17 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ptxstress.api.job import Interrupted, Paths, as_list
 from ptxstress.inputs import ptx_files
+from ptxstress.inputs.files import Paths, as_list
 from ptxstress.inputs.text import printable
 from ptxstress.model.diagnostics import NOT_CHECKED, UNRESOLVED, Diagnostic, errors, is_checked
 from ptxstress.model.errors import InputError, UsageError
+from ptxstress.model.job import Interrupted
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.ptx_results import CheckedFile, Difference, Unit, Validation
 from ptxstress.model.results import Outcome
@@ -18,7 +20,7 @@ from ptxstress.model.settings import Settings, check_names
 from ptxstress.ptx import changes, names
 from ptxstress.ptx.baseline import Baseline
 from ptxstress.ptx.diff import hunks
-from ptxstress.trials.checker import Checker
+from ptxstress.validators.checker import StaticChecker
 
 _ALWAYS_THERE = ("symbols", "calls")
 
@@ -45,7 +47,7 @@ def validate(
     files: list[CheckedFile] = []
     texts: list[str] = []
     linked = None
-    with Checker(settings.validators) as checker:
+    with _checker(settings.validators) as checker:
         try:
             for path in found:
                 progress("validating", len(files), len(found))
@@ -61,11 +63,19 @@ def validate(
         return Validation(tuple(files), tuple(checker.used), False, linked, gates)
 
 
+def _checker(validators: tuple[str, ...]) -> StaticChecker:
+    if sys.platform != "linux":
+        return StaticChecker(validators)
+    from ptxstress.trials.checker import Checker
+
+    return Checker(validators)
+
+
 def _several(names: Sequence[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names)
 
 
-def _check(path: Path, checker: Checker) -> tuple[CheckedFile, str]:
+def _check(path: Path, checker: StaticChecker) -> tuple[CheckedFile, str]:
     """The result for one file, and its text."""
     try:
         text = ptx_files.read(path)
@@ -90,7 +100,7 @@ def _encoding_warning(path: Path) -> Iterator[Diagnostic]:
 
 
 def _link(
-    files: list[CheckedFile], texts: list[str], checker: Checker
+    files: list[CheckedFile], texts: list[str], checker: StaticChecker
 ) -> tuple[list[CheckedFile], bool]:
     """The files with what linking them shows, and whether a JIT could tell."""
     units = [Unit(file.path, text, file.valid) for file, text in zip(files, texts, strict=True)]
@@ -105,12 +115,12 @@ def _link(
     ], linked
 
 
-def _judge(text: str, checker: Checker) -> list[Diagnostic]:
+def _judge(text: str, checker: StaticChecker) -> list[Diagnostic]:
     """Where no validator asked for can check ``text``, the static ones do: silence is no pass."""
     diagnostics = checker.check(text)
     if checker.has_only_jits and not checker.is_jit_checked(diagnostics):
         checker.used.update(dict.fromkeys(_ALWAYS_THERE))
-        diagnostics += Checker(_ALWAYS_THERE).check_static(text)
+        diagnostics += StaticChecker(_ALWAYS_THERE).check_static(text)
     return diagnostics
 
 
@@ -134,7 +144,7 @@ def diff(
     suggestion = names.suggest(before, after, patterns) if outcome == "different" else None
     if outcome == "different" and not suggestion:
         described = tuple(change.message for change in changes.describe(before, after, patterns))
-        with Checker(settings.validators) as checker:
+        with _checker(settings.validators) as checker:
             if faults := errors(_judge(after, checker)):
                 failed_before = {fault.validator for fault in errors(_judge(before, checker))}
                 faults = [fault for fault in faults if fault.validator not in failed_before]

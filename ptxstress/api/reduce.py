@@ -7,12 +7,14 @@ from time import monotonic
 
 from ptxstress.api import oracles, reopen
 from ptxstress.api.job import Interrupted
+from ptxstress.api.trust import admitted
 from ptxstress.bundles import reader
 from ptxstress.bundles.bundle import Bundle
 from ptxstress.model.bundle_results import Reduction
 from ptxstress.model.errors import InputError
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.settings import Settings
+from ptxstress.model.toolchain import Toolchain
 from ptxstress.reduction import cuts, outline
 from ptxstress.reduction.screening import Screener
 from ptxstress.trials.runner import Runner
@@ -24,6 +26,7 @@ def reduce(
     *,
     llvm: str | None = None,
     time: float | None = None,
+    trust: bool = False,
     progress: Progress = silent,
 ) -> Reduction:
     """Cut the bundle's module while it has a valid baseline and fails in the same way.
@@ -35,7 +38,17 @@ def reduce(
     opened = reader.read(bundle)
     if not opened.modules[0].is_ir:
         raise InputError(f"{bundle} holds no LLVM IR, which is all that reduce can cut")
-    toolchain = reopen.load(opened, llvm, progress)
+    with admitted(opened, bundle, llvm, trust) as (opened, spec):
+        return _reduce(bundle, opened, reopen.load(opened, spec, progress), time, progress)
+
+
+def _reduce(
+    bundle: str | os.PathLike[str],
+    opened: Bundle,
+    toolchain: Toolchain,
+    time: float | None,
+    progress: Progress,
+) -> Reduction:
     start = Reduction(**reopen.heading(bundle, opened, toolchain), module=opened.modules[0].path)
     reducer = _Reducer(start, monotonic() + (time or math.inf), progress)
     try:

@@ -87,12 +87,13 @@ def open_runner(
             ignore_names=names,
             cache_dirs=bundle.options.cache_dirs,
             real_dirs=bundle.options.real_dirs,
+            lift=bundle.options.lift,
         )
         with open_program(toolchain, arguments, folder, settings, progress, first) as program:
             program.prepare_for(threads := bundle.stress.threads)
             yield program, replace(bundle, trial=program.runs(1, threads)), ()
         return
-    with Checker(bundle.validators) as checker:
+    with Checker(bundle.validators, abilities(toolchain).is_users_code) as checker:
         subjects: dict[object, Subject] = {}
         reasons: dict[str, str | None] = {}
         missing = [replace(module, salted=False) for module in bundle.modules]

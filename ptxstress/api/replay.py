@@ -6,8 +6,10 @@ from dataclasses import replace
 
 from ptxstress.api import reopen
 from ptxstress.api.job import Interrupted
+from ptxstress.api.trust import admitted
 from ptxstress.bundles import reader
 from ptxstress.bundles.bundle import Bundle
+from ptxstress.bundles.files import veil_of
 from ptxstress.bundles.recurrence import Recurrence
 from ptxstress.compilers.builds import same_build
 from ptxstress.explore.locate import force
@@ -20,6 +22,7 @@ from ptxstress.model.progress import Progress, silent
 from ptxstress.model.results import Finding
 from ptxstress.model.schedule import Schedule
 from ptxstress.model.shared_state import Audit
+from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.words import join
 from ptxstress.prose.causes import cause_of
 from ptxstress.prose.findings import of_observation, while_tracing, words
@@ -35,20 +38,31 @@ def replay(
     *,
     times: int | None = None,
     llvm: str | None = None,
+    trust: bool = False,
     progress: Progress = silent,
 ) -> Replay:
     """Try to bring back the failure in the folder ``bundle``, on its toolchain or on ``llvm``.
 
-    This loads the library, or imports the function, that the bundle names. Without ``times`` it
-    stops once the failure is back. Raises InputError for a damaged bundle, ToolchainError for a
-    toolchain that cannot be had, and Interrupted, with the partial result, on Ctrl-C.
+    Someone else's bundle runs only a stock compiler or ``llvm``, unless you ``trust`` it. Without
+    ``times`` it stops once the failure is back. Raises InputError for a damaged bundle,
+    ToolchainError for a toolchain that cannot be had, and Interrupted, with the partial result, on
+    Ctrl-C.
     """
     if times is not None and not 1 <= times <= _MOST_TIMES:
         raise UsageError(f"--times must be between 1 and {_MOST_TIMES:,}, not {times}")
-    opened = reader.read(bundle)
-    toolchain = reopen.load(opened, llvm, progress)
+    with admitted(reader.read(bundle), bundle, llvm, trust) as (opened, spec):
+        return _replay(bundle, opened, reopen.load(opened, spec, progress), times, progress)
+
+
+def _replay(
+    bundle: str | os.PathLike[str],
+    opened: Bundle,
+    toolchain: Toolchain,
+    times: int | None,
+    progress: Progress,
+) -> Replay:
     result = Replay(**reopen.heading(bundle, opened, toolchain))
-    replayer = None
+    replayer, veil = None, veil_of(toolchain, opened.toolchain)
     try:
         with reopen.open_runner(opened, toolchain, progress) as (runner, usable, notes):
             result = Replay(**reopen.heading(bundle, opened, runner.toolchain), notes=notes)
@@ -56,8 +70,8 @@ def replay(
             replayer.run()
     except KeyboardInterrupt:
         partial = replayer.conclude() if replayer else result
-        raise Interrupted(replace(partial, interrupted=True)) from None
-    return replayer.conclude()
+        raise Interrupted(veil.over(replace(partial, interrupted=True), shows_home=True)) from None
+    return veil.over(replayer.conclude(), shows_home=True)
 
 
 class _Replayer:

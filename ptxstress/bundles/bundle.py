@@ -74,6 +74,8 @@ class Bundle:
     folder: str | None = None
     """For a program, where it was started."""
     others: tuple[Other, ...] = ()
+    is_own: bool = True
+    """This user made it, and it has not been changed."""
 
     @property
     def principals(self) -> tuple[int, ...]:

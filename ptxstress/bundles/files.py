@@ -2,11 +2,12 @@
 
 import hashlib
 import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePath
 
-from ptxstress.bundles import reproducer
+from ptxstress.bundles import headers, reproducer
 from ptxstress.bundles.bundle import Bundle
 from ptxstress.bundles.manifest import (
     BASELINE,
@@ -21,36 +22,70 @@ from ptxstress.bundles.manifest import (
 )
 from ptxstress.compilers.registry import abilities, with_defaults
 from ptxstress.inputs.text import printable
+from ptxstress.inputs.veil import Veil
 from ptxstress.model.backtraces import as_text
 from ptxstress.model.diagnostics import Hunk
 from ptxstress.model.module import Module, is_bitcode
+from ptxstress.model.toolchain import Toolchain
 from ptxstress.ptx import diff
 from ptxstress.trials.classifier import Observation
 
 _HUNKS = 20
 _LONGEST_STEM = 60
+_CONSTANT = re.compile(r'(\bc"[^"]*")')
 
 
-def to_files(bundle: Bundle) -> dict[str, bytes]:
-    """The content of each file of the bundle, by its path inside the folder."""
-    seen = bundle.observation
+def to_files(bundle: Bundle) -> tuple[dict[str, bytes], dict[str, bytes]]:
+    """The content of each file of the bundle, by its path inside the folder; and the originals of
+    those that a replay reads and that had to be veiled."""
     # The defaults are spelt out, since a later release may have others.
     bundle = replace(bundle, options=with_defaults(bundle.options, bundle.toolchain))
-    named = {_file_name(number, module): module for number, module in enumerate(bundle.modules)}
-    texts = _of_failure(bundle.baseline, seen, bundle.ignore_names)
+    bundle, included = headers.packed(bundle)
+    veil = veil_of(bundle.toolchain)
+    modules = tuple(replace(m, data=_veiled(m.data, veil)) for m in bundle.modules)
+    shown = veil.over(replace(bundle, modules=modules))
+    names = [_file_name(number, module) for number, module in enumerate(shown.modules)]
+    files = {name: module.data for name, module in zip(names, modules, strict=True)} | included
+    for name, text in _texts(shown, names).items():
+        files[name] = veil.over(text).encode(errors="backslashreplace")
+    sums = {name: checksum(content) for name, content in files.items()}
+    files[MANIFEST] = encode(_manifest(shown, names, sums))
+    whole = {name: module.data for name, module in zip(names, bundle.modules, strict=True)}
+    whole[MANIFEST] = encode(_manifest(bundle, names, sums))
+    return files, {name: content for name, content in whole.items() if content != files[name]}
+
+
+def veil_of(*toolchains: Toolchain) -> Veil:
+    return Veil.of_commands(shlex.split(t.spec) for t in toolchains if abilities(t).is_program)
+
+
+def _veiled(module: bytes, veil: Veil) -> bytes:
+    """Bitcode and IR's string constants stay as they are, since their lengths are written down."""
+    if is_bitcode(module):
+        return module
+    pieces = _CONSTANT.split(module.decode(errors="surrogateescape"))
+    pieces[::2] = veil.over(tuple(pieces[::2]))
+    return "".join(pieces).encode(errors="surrogateescape")
+
+
+def _texts(bundle: Bundle, module_files: list[str]) -> dict[str, str]:
+    texts = _of_failure(bundle.baseline, bundle.observation, bundle.ignore_names)
     if abilities(bundle.toolchain).is_program:
         texts["README.txt"] = _about_a_program(bundle)
     else:
-        texts |= reproducer.write(bundle, list(named), list(texts))
+        texts |= reproducer.write(bundle, module_files, list(texts))
     for path, baseline, other in bundle.others:
         its = {
             "module.txt": f"{printable(path)}\n",
             **_of_failure(baseline, other, bundle.ignore_names),
         }
         texts |= {f"also/{other.kind}/{name}": text for name, text in its.items()}
-    files = {name: module.data for name, module in named.items()}
-    files |= {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
-    manifest = Manifest(
+    return texts
+
+
+def _manifest(bundle: Bundle, module_files: list[str], checksums: dict[str, str]) -> Manifest:
+    seen = bundle.observation
+    return Manifest(
         bundle.kind,
         bundle.summary,
         Failure(
@@ -63,15 +98,14 @@ def to_files(bundle: Bundle) -> dict[str, bytes]:
         bundle.timeout,
         tuple(
             ModuleEntry(name, m.path, m.probe, m.passes, m.salted, m.is_ir)
-            for name, m in named.items()
+            for name, m in zip(module_files, bundle.modules, strict=True)
         ),
         bundle.schedule,
         bundle.trial,
-        {name: checksum(content) for name, content in files.items()},
+        checksums,
         bundle.ignore_names,
         bundle.folder,
     )
-    return files | {MANIFEST: encode(manifest)}
 
 
 def _of_failure(baseline: str, seen: Observation, ignore_names: tuple[str, ...]) -> dict[str, str]:

@@ -24,7 +24,7 @@ _MOST = 10**12
 _ADDRESSES, _LARGEST_BLOCK = 2**47, 2**33
 _LONGEST_BATCH = 10**7
 _LONGEST_TIMEOUT = 10**9
-_FILE_NAME = re.compile(r"[\w-][\w.-]*(/[\w-][\w.-]*)*", re.ASCII)
+_FILE_NAME = re.compile(r"[\w-][\w.-]*(/(?!\.\.?(/|$))[^/\0\ud800-\udfff]+)*", re.ASCII)
 _NOT_IN_A_WORD = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
 _NUMBERS = re.compile(r"\[\n[\d,\s]+\]")
 

@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from ptxstress.bundles import headers
 from ptxstress.bundles.bundle import Bundle
 from ptxstress.bundles.files import checksum
 from ptxstress.bundles.manifest import (
@@ -15,7 +16,8 @@ from ptxstress.bundles.manifest import (
     Manifest,
     decode,
 )
-from ptxstress.inputs import files, text
+from ptxstress.inputs import files, ledger, text
+from ptxstress.inputs.veil import with_home
 from ptxstress.model.errors import InputError, UsageError
 from ptxstress.model.module import Module
 from ptxstress.model.settings import DEFAULT_CPU, DEFAULT_OPT, CompileOptions
@@ -27,7 +29,12 @@ _SUGGESTIONS = 3
 
 def read(path: str | os.PathLike[str]) -> Bundle:
     """The bundle in a folder, which may be named by its manifest. Raises InputError."""
-    _, manifest, content = _open(path)
+    folder, manifest, content = _open(path)
+    if (originals := ledger.look_up(text.decode(content[MANIFEST]))) is None:
+        manifest = with_home(manifest)
+    else:
+        content |= originals
+        manifest = decode(text.decode(content[MANIFEST]), str(folder))
     fault = manifest.fault
     texts = {
         name: content[name].decode(errors="replace")
@@ -45,7 +52,7 @@ def read(path: str | os.PathLike[str]) -> Bundle:
         fault.in_flight,
         fault.backtraces,
     )
-    return Bundle(
+    bundle = Bundle(
         manifest.kind,
         manifest.summary,
         manifest.toolchain,
@@ -64,7 +71,9 @@ def read(path: str | os.PathLike[str]) -> Bundle:
         manifest.schedule,
         manifest.ignore_names,
         manifest.folder,
+        is_own=originals is not None,
     )
+    return headers.unpacked(bundle, folder.resolve())
 
 
 def protect(path: str | os.PathLike[str], outputs: list[str]) -> None:
@@ -77,13 +86,14 @@ def protect(path: str | os.PathLike[str], outputs: list[str]) -> None:
 
 
 def _open(path: str | os.PathLike[str]) -> tuple[Path, Manifest, dict[str, bytes]]:
-    folder = _folder(Path(path))
+    folder = _folder(Path(os.path.expanduser(path)))  # noqa: PTH111
     try:
-        manifest = decode(text.decode(_read(folder, MANIFEST)), str(folder))
+        written = _read(folder, MANIFEST)
+        manifest = decode(text.decode(written), str(folder))
         content = {name: _checked(folder, name, sha256) for name, sha256 in manifest.files.items()}
     except Damaged as damage:
         raise InputError(f"the bundle {folder} is damaged: {damage}") from None
-    return folder, manifest, content
+    return folder, manifest, content | {MANIFEST: written}
 
 
 def _folder(path: Path) -> Path:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from ptxstress.bundles.bundle import Bundle
 from ptxstress.bundles.files import to_files
+from ptxstress.bundles.manifest import MANIFEST
+from ptxstress.inputs import ledger
 from ptxstress.inputs.files import OUTPUT_MARKER
 
 
@@ -17,6 +19,7 @@ class BundleStore:
         self._out = Path(out)
         self._folder: Path | None = None
         self._saved: dict[str, Path] = {}
+        self._manifests: dict[str, str] = {}
         self.problem: str | None = None
         """Why a bundle could not be written, if one could not."""
 
@@ -25,11 +28,17 @@ class BundleStore:
 
     def save(self, name: str, bundle: Bundle) -> str | None:
         """Write or rewrite the bundle ``name``. Return its path, or None if there is none."""
-        return self.save_files(name, to_files(bundle))
+        return self.save_files(name, *to_files(bundle))
 
-    def save_files(self, name: str, files: dict[str, bytes]) -> str | None:
+    def save_files(
+        self, name: str, files: dict[str, bytes], originals: dict[str, bytes] | None = None
+    ) -> str | None:
         try:
             self._write(name, files)
+            self._forget(name)
+            ledger.enter(
+                self._manifests.setdefault(name, files[MANIFEST].decode()), originals or {}
+            )
         except OSError as error:
             self.problem = f"A bundle could not be written to {self._out}: {error.strerror}."
         return str(self._saved[name]) if name in self._saved else None
@@ -39,6 +48,11 @@ class BundleStore:
         if self.problem is None:
             for name in set(self._saved) - names:
                 shutil.rmtree(self._saved.pop(name), ignore_errors=True)
+                self._forget(name)
+
+    def _forget(self, name: str) -> None:
+        if name in self._manifests:
+            ledger.forget(self._manifests.pop(name))
 
     def _write(self, name: str, files: dict[str, bytes]) -> None:
         folder = self._folder = self._folder or self._claim_folder()

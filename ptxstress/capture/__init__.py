@@ -1,1 +1,1 @@
-"""Saving the IR that a Numba program compiles; `session.capture` is the way in."""
+"""Saving the kernels that a program compiles; `session.capture` is the way in."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
 
 from ptxstress.ir import features, reader
 
@@ -11,7 +12,7 @@ _COUNTER = re.compile(r"B\d+v\d+")
 _LONGEST_NAME = 64
 
 
-def file_name(module: str) -> str | None:
+def file_name(module: str, flags: Sequence[str] = ()) -> str | None:
     """Return a name such as `saxpy-3f09c1d2a7.ll`, or None for a module that holds no code."""
     statements = reader.statements(module)
     symbols = (reader.symbol(line) for line in statements if line.startswith("define"))
@@ -19,7 +20,7 @@ def file_name(module: str) -> str | None:
     if not functions:
         return None
     entry = next((name for name in functions if name in kernels), functions[0])
-    return f"{_readable(entry)}-{_fingerprint(statements)}.ll"
+    return f"{_readable(entry)}-{_fingerprint([*statements, *sorted(flags)])}.ll"
 
 
 def _readable(mangled: str) -> str:

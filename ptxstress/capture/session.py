@@ -1,4 +1,4 @@
-"""Runs a program and saves the IR of the Numba CUDA and Triton kernels that it compiles."""
+"""Runs a program and saves the Numba, Triton and Warp kernels that it compiles."""
 
 import os
 import subprocess
@@ -21,12 +21,14 @@ class Capture:
     """What a program did and what was caught.
 
     `returncode` is negative for death by a signal. `already_there` holds the kernels that the
-    program compiled and an earlier capture had saved. `why_empty` is set if it compiled none.
+    program compiled and an earlier capture had saved. `calls` counts the explicit compiles, whose
+    whole pipeline a run can repeat. `why_empty` is set if it compiled none.
     """
 
     returncode: int
     saved: tuple[Path, ...]
     already_there: tuple[Path, ...]
+    calls: int
     why_empty: str | None
 
 
@@ -52,8 +54,11 @@ def capture(command: Sequence[str], folder: Path) -> Capture:
                 with suppress(subprocess.TimeoutExpired):
                     program.wait(_POLL_SECONDS)
         _drain(spool, store)
-        why_empty = None if store.saved or store.already_there else spool.why_empty()
-    return Capture(program.returncode, tuple(store.saved), tuple(store.already_there), why_empty)
+        calls = store.add_calls(list(spool.take("call")))
+        why_empty = None if store.saved or store.already_there or calls else spool.why_empty()
+    return Capture(
+        program.returncode, tuple(store.saved), tuple(store.already_there), calls, why_empty
+    )
 
 
 def _start(command: Sequence[str], environment: Mapping[str, str]) -> subprocess.Popen[bytes]:
@@ -65,5 +70,5 @@ def _start(command: Sequence[str], environment: Mapping[str, str]) -> subprocess
 
 
 def _drain(spool: Spool, store: Store) -> None:
-    for ending, modules in spool.take():
-        store.add(modules, ending)
+    for ending, modules, flags in spool.take("ir"):
+        store.add(modules, ending, flags)

@@ -5,20 +5,24 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-_HOOK = Path(__file__).absolute().with_name("hook")
+from ptxstress import injected
+
+_HOOK = Path(injected.__file__).absolute().with_name("hook")
 
 # The marks that the hook leaves as it gets further, and what the first missing one means.
 _STAGES = {
     "started": "no Python loaded the hook, which comes through PYTHONPATH "
     "(-E, -I and -S switch it off, and it does not reach into a container)",
-    "imported": "the program never loaded numba.cuda or Triton, or ran Numba's simulator",
+    "imported": "the program never loaded numba.cuda, Triton or Warp, or ran Numba's simulator",
     "attached": "this release of Numba has no CompilationUnit to watch, "
     "or this release of Triton no CompiledKernel",
 }
 _NO_COMPILE = (
-    "the program loaded numba.cuda or Triton but compiled nothing (a kernel compiles when it is "
-    "launched or given to compile_ptx or triton.compile, and not when Numba has cached it)"
+    "the program loaded a JIT but compiled nothing that can be saved (a script must call "
+    "compile_ptx, triton.compile or Warp's compile_aot_module with an arch, or launch a kernel of "
+    "Numba's or Triton's that Numba has not cached)"
 )
 
 
@@ -31,13 +35,12 @@ class Spool:
         search_path = os.pathsep.join(filter(None, (str(_HOOK), base.get("PYTHONPATH"))))
         return {**base, "PYTHONPATH": search_path, "PTXSTRESS_CAPTURE_SPOOL": str(self.folder)}
 
-    def take(self) -> Iterator[tuple[str, list[str]]]:
-        """Yield the file's ending and the modules of each waiting compile, oldest first.
+    def take(self, sort: str) -> Iterator[Any]:
+        """Yield each waiting item of this sort, as ``Spooler`` has put it, the oldest first.
 
-        The modules are bytes read as Latin-1.
-        A compile leaves the spool only when the next is asked for, so an error loses none.
+        An item leaves the spool only when the next is asked for, so an error loses none.
         """
-        for path in sorted(self.folder.glob("*.json")):
+        for path in sorted(self.folder.glob(f"*.{sort}")):
             yield json.loads(path.read_bytes())
             path.unlink()
 

@@ -1,13 +1,20 @@
 """The folder of captured modules."""
 
+import fcntl
 import os
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from ptxstress.capture.linking import link
 from ptxstress.capture.naming import file_name
+from ptxstress.inputs import pipelines
+from ptxstress.ir import nvvm_flags
 from ptxstress.model.errors import UsageError
+from ptxstress.model.pipeline import MANIFEST, Pipeline, Script
 
 _BITCODE = ("BC\xc0\xde", "\xde\xc0\x17\x0b")
 
@@ -26,12 +33,16 @@ class Store:
         except OSError as error:
             raise self._unwritable(error) from error
 
-    def add(self, modules: Sequence[str], ending: str = ".ll") -> None:
-        """Save one compile's modules as one file, unless they hold no code or are there already."""
+    def add(self, modules: Sequence[str], ending: str = ".ll", flags: Sequence[str] = ()) -> None:
+        """Save one compile's modules as one file, unless they hold no code or are there already.
+
+        The modules are bytes read as Latin-1, and ``flags`` are those that libNVVM was given.
+        """
         texts = [module for module in modules if not module.startswith(_BITCODE)]
         # Triton gives one whole module, which is saved just as its LLVM gets it.
         module = link(texts) if texts and ending == ".ll" else "".join(texts)
-        name = file_name(module)
+        module += nvvm_flags.as_comment(flags)
+        name = file_name(module, flags)
         if name is None:
             return
         path = self.folder / (name.removesuffix(".ll") + ending)
@@ -45,6 +56,27 @@ class Store:
                 self.saved.append(path)
         except OSError as error:
             raise self._unwritable(error) from error
+
+    def add_calls(self, noted: Sequence[Any]) -> int:
+        """Note these explicit compiles in the place of their scripts' earlier ones. Count them."""
+        scripts: dict[object, Script] = {}
+        for script in msgspec.convert(noted, list[Script]):
+            scripts.setdefault((script.file, script.arguments), script).calls.update(script.calls)
+        if not scripts:
+            return 0
+        path, folder = self.folder / MANIFEST, os.open(self.folder, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            earlier, is_own = pipelines.read(path) if path.exists() else (Pipeline(()), True)
+            kept = [each for each in earlier.scripts if (each.file, each.arguments) not in scripts]
+            if kept and not is_own:
+                raise UsageError(f"{path} names scripts that you did not capture here; remove it.")
+            _write_whole(path, pipelines.encode(Pipeline((*kept, *scripts.values()))))
+        except OSError as error:
+            raise self._unwritable(error) from error
+        finally:
+            os.close(folder)
+        return sum(len(script.calls) for script in scripts.values())
 
     def _unwritable(self, error: OSError) -> UsageError:
         cause = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror

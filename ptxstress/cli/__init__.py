@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from ptxstress.model.errors import PtxstressError
+from ptxstress.model.errors import PtxstressError, require_linux
 
 _COMMANDS = (
     "run",
@@ -25,6 +25,7 @@ _COMMANDS = (
     "capture",
     "toolchain",
 )
+_PORTABLE = ("validate", "diff")
 
 
 class _Commands(click.Group):
@@ -46,6 +47,9 @@ class _Commands(click.Group):
 
             if close := get_close_matches(args[0], _COMMANDS, 1):
                 ctx.fail(f"No such command {args[0]!r}. Did you mean {close[0]!r}?")
+        is_portable = args[0] in _PORTABLE or not {"-h", "--help"}.isdisjoint(args)
+        if args[0] in _COMMANDS and not is_portable:
+            require_linux(f"ptxstress {args[0]}")
         return super().resolve_command(ctx, args)
 
     def main(self, *args: Any, **kwargs: Any) -> Any:

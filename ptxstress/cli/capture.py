@@ -1,6 +1,7 @@
-"""`ptxstress capture`: save the IR that a Numba or Triton program compiles."""
+"""`ptxstress capture`: save the kernels that a Numba, Triton or Warp program compiles."""
 
 import os
+import shlex
 import signal
 import sys
 from contextlib import suppress
@@ -8,6 +9,8 @@ from pathlib import Path
 from typing import NoReturn
 
 import click
+
+from ptxstress.model.words import count
 
 
 @click.command("capture", context_settings={"allow_interspersed_args": False})
@@ -17,14 +20,15 @@ import click
     required=True,
     metavar="DIR",
     type=click.Path(path_type=Path, readable=False),
-    help="The folder for the IR; created if missing.",
+    help="The folder for the kernels; created if missing.",
 )
 @click.argument("program", nargs=-1, type=click.UNPROCESSED, metavar="-- COMMAND...")
 def command(folder: Path, program: tuple[str, ...]) -> None:
-    """Save the IR that a Numba or Triton program compiles.
+    """Save the kernels of a Numba, Triton or Warp program.
 
-    Runs COMMAND, and writes a .ll or .llir file for each distinct kernel that it or its
-    subprocesses compile, ready for `ptxstress run DIR`. Its output and exit code pass through.
+    Runs COMMAND, whose output and exit code pass through. If it is a script that compiles its
+    kernels explicitly, `ptxstress run DIR` then tests the JIT's whole pipeline on them. The IR of
+    each kernel of Numba or Triton is saved too, for a test of a back end alone with --llvm.
 
     \b
     Example:
@@ -36,9 +40,13 @@ def command(folder: Path, program: tuple[str, ...]) -> None:
     if result.why_empty:
         summary = f"captured nothing: {result.why_empty}."
     else:
-        count = len(result.saved)
+        has_ir = result.saved or result.already_there
+        saved = count(len(result.saved) if has_ir else result.calls, "kernel")
         known = f" ({len(result.already_there)} already there)" if result.already_there else ""
-        summary = f"saved {count} kernel{'' if count == 1 else 's'} in {str(folder)!r}{known}."
+        summary = f"saved {saved} in {str(folder)!r}{known}."
+        if result.calls:
+            run = shlex.join(["ptxstress", "run", str(folder)])
+            summary += f" For the whole pipeline of {count(result.calls, 'compile')}: {run}"
     with suppress(OSError):  # A closed pipe must not change the exit code.
         click.echo(f"ptxstress: {summary}", err=True)
     _end_as(result.returncode)

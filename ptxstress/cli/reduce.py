@@ -15,8 +15,8 @@ def command(chosen: Chosen, bundle: str, output: str) -> None:
     """Shrink the module that shows a finding.
 
     Cuts functions, instructions and metadata while the module compiles alone to valid PTX and
-    still fails in the same way. Ctrl-C writes the best so far. This loads the library or function
-    that BUNDLE names.
+    still fails in the same way. Ctrl-C writes the best so far. Someone else's bundle runs only a
+    stock compiler or the one that you name, unless you pass --trust.
 
     Exits with 3, and writes nothing, if the failure does not come back.
 
@@ -30,10 +30,10 @@ def command(chosen: Chosen, bundle: str, output: str) -> None:
     from ptxstress.reports.text_replay import render_reduction
 
     protect(bundle, [output, *chosen.reports.values()])
-    time = chosen.values.get("time")
+    time, trust = chosen.values.get("time"), chosen.values.get("trust", False)
     perform(
         chosen,
-        lambda shown: reduce(bundle, llvm=chosen.llvm, time=time, progress=shown),
+        lambda shown: reduce(bundle, llvm=chosen.llvm, time=time, trust=trust, progress=shown),
         lambda reduction: render_reduction(reduction, output),
         ir=output,
     )

@@ -20,7 +20,8 @@ def command(chosen: Chosen, bundle: str, times: int | None) -> None:
     """Repeat a finding, on its own toolchain or on another.
 
     A bundle with a schedule repeats exactly. On another build its schedules are searched anew,
-    which tells a fix from luck. This loads the library or function that BUNDLE names.
+    which tells a fix from luck. Someone else's bundle runs only a stock compiler or
+    the one that you name, unless you pass --trust.
 
     Exits with 1 if the failure came back, with 3 if it did not but that shows little, else 0.
 
@@ -34,8 +35,9 @@ def command(chosen: Chosen, bundle: str, times: int | None) -> None:
     from ptxstress.reports.text_replay import render_replay
 
     protect(bundle, list(chosen.reports.values()))
+    llvm, trust = chosen.llvm, chosen.values.get("trust", False)
     perform(
         chosen,
-        lambda shown: replay(bundle, times=times, llvm=chosen.llvm, progress=shown),
+        lambda shown: replay(bundle, times=times, llvm=llvm, trust=trust, progress=shown),
         render_replay,
     )

@@ -22,5 +22,5 @@ def command(chosen: Chosen) -> None:
     from ptxstress.cli.output import perform
     from ptxstress.reports.text_result import render
 
-    paths, llvm, settings = chosen.paths, chosen.compiler, chosen.settings
+    paths, llvm, settings = chosen.paths, chosen.llvm, chosen.settings
     perform(chosen, lambda shown: run(paths, llvm=llvm, settings=settings, progress=shown), render)

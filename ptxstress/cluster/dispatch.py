@@ -4,6 +4,7 @@ The client keeps the queue and gives each worker one job at a time. Left to itse
 fill every thread of the first worker, and could recompute a result that was already counted.
 """
 
+import math
 import time
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
@@ -42,12 +43,12 @@ def run_on_cluster(
     Raises PtxstressError if the cluster cannot start any job. Later trouble gives error rows.
     On Ctrl-C the running jobs are stopped, and their partial results come before it is raised.
     """
-    limit = patience()
+    patience()  # raises if its variable is wrong
     progress(f"connecting to {scheduler}", 0, None)
     with connect(scheduler) as link:
         dispatcher = _Dispatcher(link, jobs, runner, progress)
         try:
-            yield from dispatcher.run(limit)
+            yield from dispatcher.run()
         except KeyboardInterrupt:
             yield from dispatcher.interrupt()
             raise
@@ -75,15 +76,18 @@ class _Dispatcher:
         self._unfit: dict[str, str] = {}
         self._idle: dict[str, Site] = {}
         self._running: dict[str, _Attempt] = {}
+        self._paused: dict[str, float] = {}
+        """Since when. Such a worker counts as gone."""
+        self._limit = patience()
 
-    def run(self, limit: float) -> Rows:
-        """Do every job, unless the cluster stays without a worker for ``limit`` seconds."""
+    def run(self) -> Rows:
+        """Do every job, unless the cluster stays without a worker for too long."""
         try:
-            yield from self._work(limit)
+            yield from self._work()
         except SchedulerLost as lost:
             yield from self._give_up(str(lost))
 
-    def _work(self, limit: float) -> Rows:
+    def _work(self) -> Rows:
         last_seen = time.monotonic()
         while self._waiting or self._running:
             yield from self._collect()
@@ -93,8 +97,11 @@ class _Dispatcher:
                 last_seen = time.monotonic()
             elif self._unfit:
                 yield from self._give_up(next(iter(self._unfit.values())))
-            elif time.monotonic() - last_seen > limit:
-                problem = f"the cluster at {self._link.address} had no worker for {limit:g} s"
+            elif time.monotonic() - last_seen > self._limit:
+                problem = f"the cluster at {self._link.address} had no worker for {self._limit:g} s"
+                problem += ", but for one that is paused, as for lack of memory" * bool(
+                    self._paused
+                )
                 if not self._started_any:
                     raise PtxstressError(f"{problem}; start one with `dask worker`")
                 yield from self._give_up(problem)
@@ -114,7 +121,11 @@ class _Dispatcher:
 
     def _call_roll(self) -> Rows:
         """Greet the workers that came, and take back the jobs of those that went."""
-        present = self._link.workers()
+        workers, now = self._link.workers(), time.monotonic()
+        self._paused = {a: self._paused.get(a, now) for a in workers if not workers[a]}
+        # A job that it had begun may still end.
+        busy = {a for a in self._running if now - self._paused.get(a, -math.inf) < self._limit}
+        present = {address for address in workers if workers[address]} | busy
         for address in self._running.keys() - present:
             yield from self._lose(address)
         for address in self._greeting.keys() - present:

@@ -70,9 +70,11 @@ class Link:
         self.address, self._client = address, client
         self._news = threading.Event()
 
-    def workers(self) -> set[str]:
+    def workers(self) -> dict[str, bool]:
+        """For each address, whether its worker starts tasks: one that is short of memory pauses."""
         with self._talking():
-            return set(self._client.nthreads())
+            found = self._client.sync(self._client.scheduler.identity)["workers"]
+        return {address: worker["status"] == "running" for address, worker in found.items()}
 
     def greet(self, address: str) -> Call:
         """Ask for the fields of the worker's Site."""

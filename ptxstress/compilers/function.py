@@ -27,12 +27,15 @@ class UserFunction(Compiler):
     def __init__(self, toolchain: Toolchain, options: CompileOptions) -> None:
         super().__init__(toolchain, options)
         refuse_all_options(options)
-        self._function = _import(toolchain)
+        self._function = self._load()
         sys.setswitchinterval(_SWITCH_SECONDS)
 
     @classmethod
     def reproducer_values(cls, toolchain: Toolchain, options: CompileOptions) -> dict[str, object]:
         return {"root": import_root(toolchain.library, toolchain.spec.partition(":")[0]) or "."}
+
+    def _load(self) -> Callable[[bytes], object]:
+        return _import(self.toolchain)
 
     def _compile(self, ir: bytes, conditions: Conditions) -> bytes:
         try:
@@ -57,7 +60,7 @@ def _import(toolchain: Toolchain) -> Callable[[bytes], object]:
     try:
         module = importlib.import_module(module_name)
     except BaseException as error:
-        raise ToolchainError(f"importing {module_name} failed: {_describe(error)}") from None
+        raise ToolchainError(f"importing {module_name} failed: {describe(error)}") from None
     try:
         function: object = reduce(getattr, name.split("."), module)
     except AttributeError:
@@ -85,8 +88,8 @@ def _refusal(error: BaseException) -> Rejected:
         for code, line in ((frame.f_code, line) for frame, line in traceback.walk_tb(inside))
     ]
     text = "".join(traceback.format_exception(type(error), error, inside))
-    return Rejected(_describe(error), Traceback(tuple(frames[::-1]), text))
+    return Rejected(describe(error), Traceback(tuple(frames[::-1]), text))
 
 
-def _describe(error: BaseException) -> str:
+def describe(error: BaseException) -> str:
     return traceback.format_exception_only(error)[-1].strip()

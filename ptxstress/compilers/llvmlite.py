@@ -7,12 +7,12 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from importlib.machinery import PathFinder
 from importlib.util import module_from_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from ptxstress.compilers.base import Conditions
 from ptxstress.compilers.llvm import (
@@ -29,6 +29,7 @@ from ptxstress.compilers.llvm import (
 )
 from ptxstress.compilers.one_call.llvm import LlvmliteWriter
 from ptxstress.compilers.one_call.script import Script, Unfit
+from ptxstress.injected.python_locks import CannotLift, lift
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.module import is_bitcode
 from ptxstress.model.settings import CompileOptions
@@ -38,19 +39,10 @@ _OLDEST_KNOWN, _NEWEST_KNOWN = (0, 31), (0, 50)
 """The releases against whose signatures the scripts are tested."""
 
 
-class _NoLock(nullcontext[None]):
-    """Stands in for llvmlite's RLock, which releases use directly or through ``with``."""
-
-    def acquire(self) -> None:
-        pass
-
-    def release(self) -> None:
-        pass
-
-
 class Llvmlite(LlvmCompiler):
     abilities = replace(LlvmCompiler.abilities, has_own_lock=True)
     reproducer = "llvmlite.py"
+    own_lock_name: ClassVar[str] = "llvmlite.binding.ffi.lib._lock"
 
     def __init__(self, toolchain: Toolchain, options: CompileOptions) -> None:
         super().__init__(toolchain, options)
@@ -89,7 +81,8 @@ class Llvmlite(LlvmCompiler):
                 for name in (runs, "TargetMachineEmitToMemory"):
                     self._time(getattr(binding.ffi.lib, f"LLVMPY_{name}"))
                 if not self._keeps_lock:
-                    _lift_lock(binding.ffi.lib)
+                    with suppress(CannotLift):  # only measured overlap shows that it is lifted
+                        lift(self.own_lock_name)
                 self._binding = binding
         return self._binding
 
@@ -216,17 +209,6 @@ class Llvmlite(LlvmCompiler):
 
 def _root(toolchain: Toolchain) -> Path:
     return Path(str(toolchain.library)).parents[2]
-
-
-def _lift_lock(lib: Any) -> None:
-    """Let calls into LLVM overlap. Only measured overlap shows that this took effect."""
-    if hasattr(lib._lock, "_lock"):
-        # Every wrapped function holds the outer object, so replacing that would do nothing.
-        lib._lock._lock = _NoLock()
-    else:
-        lib._lock = _NoLock()
-        for function in lib._fntab.values():
-            function._lock = lib._lock
 
 
 def _import_package(root: Path) -> Any:

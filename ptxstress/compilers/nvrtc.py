@@ -1,7 +1,7 @@
 """NVIDIA's NVRTC, from CUDA C++ to PTX, with its cache off."""
 
 import re
-from ctypes import byref, c_char_p, c_int, c_void_p
+from ctypes import byref, c_char_p, c_void_p
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +9,8 @@ from ptxstress.compilers.base import NVIDIA_CPUS, Compiler, Conditions, Rejected
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Abilities, Toolchain
-from ptxstress.toolchains.c_calls import fetch
+from ptxstress.toolchains.c_calls import fetch, release
+from ptxstress.toolchains.nvidia import load_nvrtc, without_a_cache
 
 _OUT_OF_MEMORY = 1
 _INVALID_OPTION = 5
@@ -24,8 +25,6 @@ class Nvrtc(Compiler):
     default_cpus = NVIDIA_CPUS
 
     def __init__(self, toolchain: Toolchain, options: CompileOptions) -> None:
-        from ptxstress.toolchains.nvidia import load_nvrtc
-
         super().__init__(toolchain, options)
         why = "NVRTC has no such setting; give its own flags with --llvm-option"
         refuse_options(options, ("features", "opt", "passes"), why)
@@ -36,10 +35,8 @@ class Nvrtc(Compiler):
             self._nvrtc.nvrtcGetErrorString.restype = c_char_p
         except (OSError, AttributeError) as error:
             raise ToolchainError(f"cannot be loaded: {error}") from None
-        major, minor = c_int(), c_int()
-        self._nvrtc.nvrtcVersion(byref(major), byref(minor))
-        self.release = f"{major.value}.{minor.value}"
-        flags = _flags(toolchain, replace(options, cpu=self.cpu))
+        self.release = "{}.{}".format(*release(self._nvrtc, "nvrtcVersion"))
+        flags = _flags(replace(toolchain, release=self.release), replace(options, cpu=self.cpu))
         self._flags = (c_char_p * len(flags))(*map(str.encode, flags))
 
     @classmethod
@@ -80,8 +77,10 @@ def _flags(toolchain: Toolchain, options: CompileOptions) -> list[str]:
     """A virtual architecture stops at PTX. CUDA's own headers come after the user's."""
     prefix = Path(str(toolchain.library)).parents[1]
     headers = (prefix / "include", prefix.parent / "cuda_runtime" / "include")
+    major, minor = map(int, (toolchain.release or "0.0").split("."))
     return [
         f"-arch={str(options.cpu).replace('sm_', 'compute_')}",
+        *without_a_cache((major, minor)),
         *options.llvm_options,
         *(f"-I{folder}" for folder in headers if (folder / "cuda_fp16.h").is_file()),
     ]

@@ -3,15 +3,17 @@
 import ctypes
 import re
 from ctypes import byref, c_char_p, c_int, c_size_t, c_void_p
-from dataclasses import replace
+from functools import cache
 
 from ptxstress.compilers.base import NVIDIA_CPUS, Compiler, Conditions, Rejected, refuse_options
-from ptxstress.compilers.llvm import DEFAULT_TRIPLE
+from ptxstress.compilers.llvm import DEFAULT_TRIPLE, first_line
+from ptxstress.ir import nvvm_flags
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.module import is_bitcode
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Abilities, Toolchain
-from ptxstress.toolchains.c_calls import fetch
+from ptxstress.toolchains import nvidia
+from ptxstress.toolchains.c_calls import fetch, fetch_all, release, strings
 
 _LAYOUT = (
     b"e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128"
@@ -19,6 +21,7 @@ _LAYOUT = (
 )
 _OUT_OF_MEMORY = 1
 _INVALID_OPTION = 7
+_INPUT_LTO_IR = 3
 _SPARE_METADATA = 999_999_999
 
 
@@ -37,30 +40,32 @@ class Nvvm(Compiler):
             self._nvvm.nvvmGetErrorString.restype = c_char_p
         except (OSError, AttributeError) as error:
             raise ToolchainError(f"cannot be loaded: {error}") from None
-        flags = _flags(replace(options, cpu=self.cpu))
-        self._flags = (c_char_p * len(flags))(*map(str.encode, flags))
+        self._flags = cache(lambda ir: _flags(options, self.cpu, ir))
         versions = [c_int() for _ in range(4)]
         self._nvvm.nvvmIRVersion(*map(byref, versions))
         self._ir_version = b", ".join(b"i32 %d" % version.value for version in versions)
 
     @classmethod
     def reproducer_values(cls, toolchain: Toolchain, options: CompileOptions) -> dict[str, object]:
-        return {"flags": _flags(options), "triple": DEFAULT_TRIPLE, "layout": _LAYOUT.decode()}
+        flags = _flags(options, str(options.cpu), b"")
+        return {"flags": flags, "triple": DEFAULT_TRIPLE, "layout": _LAYOUT.decode()}
 
     def _compile(self, ir: bytes, conditions: Conditions) -> bytes:
         with self.holding(bool(conditions.lock)):
             return self._run_program(ir)
 
     def _run_program(self, ir: bytes) -> bytes:
-        nvvm, program = self._nvvm, c_void_p()
+        nvvm, program, flags = self._nvvm, c_void_p(), self._flags(ir)
         ir = ir if is_bitcode(ir) else self._with_headers(ir)
         self._check(nvvm.nvvmCreateProgram(byref(program)), program)
         try:
             added = nvvm.nvvmAddModuleToProgram(program, ir, c_size_t(len(ir)), b"module")
             self._check(added, program)
             with self.clock:
-                status = nvvm.nvvmCompileProgram(program, len(self._flags), self._flags)
+                status = nvvm.nvvmCompileProgram(program, len(flags), strings(flags))
             self._check(status, program)
+            if "-gen-lto" in flags:
+                return _linked(fetch_all(nvvm, "nvvmGetCompiledResult", program), flags)
             return fetch(self._nvvm, "nvvmGetCompiledResult", program)
         finally:
             nvvm.nvvmDestroyProgram(byref(program))
@@ -90,7 +95,42 @@ class Nvvm(Compiler):
         raise Rejected(f"refused by libNVVM: {reason}")
 
 
-def _flags(options: CompileOptions) -> list[str]:
-    architecture = str(options.cpu).replace("sm_", "compute_")
+def _flags(options: CompileOptions, cpu: str, ir: bytes) -> list[str]:
+    """Those that a captured module was compiled with, but for what the user has set."""
+    architecture = f"-arch={cpu.replace('sm_', 'compute_')}"
     level = [] if options.opt is None else [f"-opt={options.opt}"]
-    return [f"-arch={architecture}", *options.llvm_options, *level]
+    flags = [architecture, *nvvm_flags.read(ir), *options.llvm_options, *level]
+    flags += [architecture] * bool(options.cpu)
+    return list({flag.partition("=")[0]: flag for flag in flags}.values())
+
+
+@cache
+def _linker() -> ctypes.CDLL:
+    try:
+        return max(
+            (ctypes.CDLL(str(path)) for path in nvidia.libraries("nvJitLink")),
+            key=lambda library: release(library, "nvJitLinkVersion"),
+        )
+    except (OSError, ValueError, AttributeError):
+        raise Rejected("has the option -gen-lto, which takes nvJitLink to get PTX") from None
+
+
+def _linked(lto_ir: bytes, flags: list[str]) -> bytes:
+    """With ``-gen-lto`` libNVVM stops short of PTX, and nvJitLink does the rest, as for Numba."""
+    linker, link = _linker(), c_void_p()
+    options = [flags[0].replace("compute_", "sm_"), "-lto", "-ptx", "-no-cache"]
+    try:
+        status = (
+            linker.nvJitLinkCreate(byref(link), len(options), strings(options))
+            or linker.nvJitLinkAddData(
+                link, _INPUT_LTO_IR, lto_ir, c_size_t(len(lto_ir)), b"module"
+            )
+            or linker.nvJitLinkComplete(link)
+        )
+        if status:
+            log = fetch(linker, "nvJitLinkGetErrorLog", link).decode(errors="replace")
+            raise Rejected(f"refused by nvJitLink: {first_line(log) or status}")
+        return fetch(linker, "nvJitLinkGetLinkedPtx", link)
+    finally:
+        if link:
+            linker.nvJitLinkDestroy(byref(link))

@@ -6,7 +6,6 @@ from importlib import import_module
 from typing import TypeVar
 
 from ptxstress.compilers.base import Compiler
-from ptxstress.compilers.lifting import in_python, native
 from ptxstress.model.settings import DEFAULT_CPU, DEFAULT_OPT, CompileOptions, Settings
 from ptxstress.model.toolchain import Abilities, Toolchain
 
@@ -17,6 +16,7 @@ _BACK_ENDS: dict[str | None, tuple[str, str]] = {
     "nvrtc": ("nvrtc", "Nvrtc"),
     "triton": ("triton", "Triton"),
     "function": ("function", "UserFunction"),
+    "pipeline": ("pipeline", "WholePipeline"),
     "native": ("native_function", "NativeFunction"),
     "program": ("program", "Program"),
 }
@@ -66,10 +66,8 @@ def load(
         ctypes.CDLL(toolchain.cxx_runtime, ctypes.RTLD_GLOBAL)
     compiler = back_end(toolchain)(toolchain, options)
     compiler.prepare(own_lock=own_lock, one_call=one_call and not own_lock)
-    variables = {variable.name: variable for variable in toolchain.lifted}
-    for name in options.lift:
-        if name in variables:
-            native.lift(variables[name])
-        else:
-            in_python.lift(name)
+    if options.lift and compiler.abilities.is_users_code:
+        from ptxstress.compilers.lifting import lift
+
+        lift(options.lift, toolchain.lifted)
     return compiler

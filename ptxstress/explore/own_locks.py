@@ -3,15 +3,17 @@
 import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ptxstress.explore.survey import Sample
-from ptxstress.model.shared_state import OwnLock
+from ptxstress.model.shared_state import TOGETHER, OwnLock
 from ptxstress.sensors.accesses import Hold
 from ptxstress.sensors.native.layout import State
 from ptxstress.sensors.native.names import Names
 
 LEAST_SHARE = 0.2
 """A lock that is held for less still lets five threads work at once."""
+_SAME_SHARE = 0.1
 
 
 def serialising(names: Names, samples: Sequence[Sample]) -> tuple[OwnLock, ...]:
@@ -22,7 +24,17 @@ def serialising(names: Names, samples: Sequence[Sample]) -> tuple[OwnLock, ...]:
         for hold in sample.holds:
             holds[hold.taking.location].append((sample.compile.module, hold))
     found = {lock.name: lock for lock in _described(names, holds, warm)}
-    return tuple(sorted(found.values(), key=lambda lock: -lock.share))
+    locks = sorted(found.values(), key=lambda lock: -lock.share)
+    while len(locks) > 1 and _are_taken_together(locks[0], locks[1]):
+        first, second = locks[0], locks.pop(1)
+        name = TOGETHER.join(sorted([*first.parts, second.name]))
+        locks[0] = replace(first, name=name, reason=first.reason or second.reason)
+    return tuple(locks)
+
+
+def _are_taken_together(first: OwnLock, second: OwnLock) -> bool:
+    """Lifting just one of them would then change nothing."""
+    return second.queues_compiles and first.share - second.share < _SAME_SHARE
 
 
 def _described(

@@ -5,8 +5,9 @@ from ptxstress.model.trial import Step, Trial
 from ptxstress.model.words import join
 from ptxstress.trials.preflight import known_options
 
-_OPTIONS = {"nvptx-prec-divf32": 0, "nvptx-prec-sqrtf32": 0, "nvptx-fma-level": 2}
-"""What a compile with fast maths would set."""
+_VALUES = {"nvptx-prec-divf32": 0, "nvptx-prec-sqrtf32": 0, "nvptx-fma-level": 2}
+FAST_MATHS = {name: f"-{name}={value}" for name, value in _VALUES.items()}
+"""What a compile with fast maths would set, by the option's name."""
 _COMPILES = 8
 
 
@@ -15,9 +16,9 @@ def _design(inputs: HazardInputs) -> Experiment:
     runner = inputs.runner
     users = {option.lstrip("-").partition("=")[0] for option in runner.options.llvm_options}
     free = known_options(runner.toolchain).keys() - users
-    options = tuple(f"-{name}={value}" for name, value in _OPTIONS.items() if name in free)
+    options = tuple(option for name, option in FAST_MATHS.items() if name in free)
     if not options:
-        names = join([f"-{name}" for name in _OPTIONS])
+        names = join([f"-{name}" for name in FAST_MATHS])
         raise CannotTry(f"each of {names} is either set already or unknown to this LLVM")
     return Experiment(
         _trial(inputs, options),

@@ -11,6 +11,7 @@ from ptxstress.inputs.text import printable
 from ptxstress.model.errors import InputError, UsageError
 
 PathList = Sequence[str | os.PathLike[str]]
+Paths = str | os.PathLike[str] | PathList
 
 MAX_BYTES = 256 << 20
 OUTPUT_MARKER = ".ptxstress-out"
@@ -20,6 +21,10 @@ _INHERITED = re.compile(r"/dev/stdin|/(?:dev|proc/self)/fd/[0-9]+")
 
 class Unusable(Exception):
     """A file cannot serve. The message is the reason, as a clause about "it"."""
+
+
+def as_list(paths: Paths) -> list[str | os.PathLike[str]]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
 def find(paths: PathList, suffixes: tuple[str, ...], hint: str = "") -> list[str]:

@@ -9,11 +9,12 @@ from ptxstress.ir import features, reader, strays
 from ptxstress.model.module import Module, ModuleStatus
 
 PROBE_PREFIX = "probe:"
-Takes = Literal["ir", "cuda", "any"]
-"""What a compiler takes: LLVM IR, CUDA C++, or any file as it is."""
+Takes = Literal["ir", "cuda", "calls", "any"]
+"""What a compiler takes: LLVM IR, CUDA C++, the compiles of a captured script, or any file."""
 SUFFIXES: dict[Takes, tuple[str, ...]] = {
     "ir": (".ll", ".llir", ".bc"),
     "cuda": (".cu",),
+    "calls": (".json",),
     "any": (),
 }
 

@@ -1,5 +1,7 @@
 """The errors that a user can act on. Each message is one sentence that names the cause."""
 
+import sys
+
 
 class PtxstressError(Exception):
     """The job could not be done. The command line prints the message and exits with 2."""
@@ -15,3 +17,8 @@ class InputError(PtxstressError):
 
 class ToolchainError(PtxstressError):
     """A toolchain cannot be found, downloaded or loaded, or cannot honour a setting."""
+
+
+def require_linux(what: str) -> None:
+    if sys.platform != "linux":
+        raise UsageError(f"{what} needs Linux, as in WSL or a container; validate and diff do not")

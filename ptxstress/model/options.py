@@ -17,8 +17,9 @@ COMPILER = Option(
     "llvm",
     str,
     "SPEC",
-    "The compiler: llvmlite (the default), llvmlite==0.36.0, an LLVM version such as 14, a "
-    "library file, a prefix, nvvm, nvrtc, triton, library.so:symbol or package.module:function",
+    "The compiler: llvmlite, llvmlite==0.36.0, an LLVM version such as 14, a "
+    "library file, a prefix, nvvm, nvrtc, triton, library.so:symbol or "
+    "package.module:function. The default is llvmlite, or the whole pipeline of a capture",
     (*COMPILING, "replay", "reduce"),
     help_for={
         "compare": "Toolchains as for run, with ranges, as in 8..11,22,llvmlite (required)",
@@ -67,6 +68,13 @@ _TABLE = (
         "",
         "Link the files together: an unresolved or twice-defined symbol is an error",
         ("validate",),
+    ),
+    Option(
+        "trust",
+        bool,
+        "",
+        "Run the code that someone else's bundle names",
+        ("replay", "reduce"),
     ),
     Option("scheduler", str, "ADDRESS", "Run the rows on this Dask cluster", ("compare",)),
     *_REPORTS,

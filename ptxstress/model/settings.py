@@ -259,8 +259,8 @@ class Settings:
             "lift",
             str,
             "NAME",
-            "Judge your function with this lock of its own switched off",
-            JUDGING,
+            "Judge the compiler with this lock of its own switched off",
+            (*JUDGING, "exec"),
             repeatable=True,
         ),
     ] = ()

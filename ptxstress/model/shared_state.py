@@ -6,6 +6,8 @@ from typing import Literal, get_args
 StateClass = Literal["racy", "open", "unsynchronised", "guarded", "atomic", "lock"]
 STATE_CLASSES: tuple[StateClass, ...] = get_args(StateClass)
 """The worst first."""
+TOGETHER = " and "
+"""Stands between the names of locks that are always taken together, and so count as one."""
 
 
 @dataclass(frozen=True)
@@ -79,12 +81,23 @@ class OwnLock:
     """Whether the compiler has a race without it; None if that is not known."""
     guards: tuple[str, ...] = ()
     """The symbols of the state that is racy without it."""
+    narrower: tuple[str, ...] = ()
+    """Where all that it guards is known: the functions that use that state."""
     failures: tuple[str, ...] = ()
     """What goes wrong without it, a sentence each."""
     speedup: float | None = None
     """Where it is not needed: the speed of threads without it, against serial."""
     reason: str | None = None
     """Why ``needed`` is not known."""
+
+    @property
+    def parts(self) -> list[str]:
+        return self.name.split(TOGETHER)
+
+    @property
+    def queues_compiles(self) -> bool:
+        """Two compiles cannot run side by side under it for long."""
+        return self.share > 0.5
 
 
 @dataclass(frozen=True)

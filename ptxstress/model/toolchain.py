@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 ToolchainKind = Literal[
-    "llvmlite", "libllvm", "nvvm", "function", "native", "program", "triton", "nvrtc"
+    "llvmlite", "libllvm", "nvvm", "function", "native", "program", "triton", "nvrtc", "pipeline"
 ]
 
 
@@ -12,8 +12,8 @@ ToolchainKind = Literal[
 class Abilities:
     """What a back end can do. Callers ask this, never its kind."""
 
-    takes: Literal["ir", "cuda"] = "ir"
-    """Its inputs: LLVM IR, so that the probes are for it too, or CUDA C++."""
+    takes: Literal["ir", "cuda", "calls"] = "ir"
+    """Its inputs: LLVM IR, so that the probes are for it too, CUDA C++, or a script's compiles."""
     takes_target: bool = False
     """``--cpu`` reaches it."""
     has_stages: bool = False
@@ -60,7 +60,7 @@ class Toolchain:
     llvm_version: str | None = None
     """As the loaded library reports it; None before it is loaded, and when it does not say."""
     release: str | None = None
-    """For llvmlite, Triton and NVRTC, its own version as the loaded package reports it."""
+    """For llvmlite, Triton and NVRTC, its own version. For a whole pipeline, its JIT's name too."""
     ran: str | None = None
     """Where ``library`` merely links the compiler: the path of the library whose code ran."""
     default_cpu: str | None = None

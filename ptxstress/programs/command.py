@@ -24,12 +24,14 @@ class Command:
         """The arguments still have ``{threads}`` and ``{out}`` in them."""
         self._arguments, self.folder, self._launcher = arguments, folder, launcher
         self._out = tempfile.mkdtemp(prefix="out-", dir=scratch())
+        self.environment = known_caches.environment()
+        """What every run gets on top of ours."""
 
     def launch(self, threads: int) -> Launch:
         values = {"threads": str(threads), "out": self._out}
         arguments = (_PLACEHOLDER.sub(lambda found: values[found[1]], a) for a in self._arguments)
         variables = {f"PTXSTRESS_{name.upper()}": value for name, value in values.items()}
-        variables |= known_caches.environment()
+        variables |= self.environment
         return Launch(tuple(arguments), variables, self.folder, self._out, threads)
 
     def run(

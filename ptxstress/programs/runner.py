@@ -19,6 +19,7 @@ from ptxstress.model.settings import CompileOptions, Settings
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.trial import Step, Trial
 from ptxstress.programs.command import Command
+from ptxstress.programs.lifting import lift
 from ptxstress.programs.thread_counts import without_a_race
 from ptxstress.ptx.baseline import Baseline
 from ptxstress.sensors.native.session import Session
@@ -31,6 +32,8 @@ from ptxstress.worker.commands import CommandRunner, Ran
 from ptxstress.worker.stress import Compiled
 
 _BASELINE_PATIENCE = 3600.0
+_LIFTING_PATIENCE = 120.0
+"""A program may hang without its lock, and need only get as far as its first thread."""
 _REFUSALS = 3
 
 
@@ -50,7 +53,11 @@ class ProgramRunner(Runner):
         progress("running the baseline", 0, None)
         run = cache(partial(command.run, 1, settings.timeout or _BASELINE_PATIENCE))
         given = settings.compile_options
-        options = CompileOptions(cache_dirs=given.cache_dirs, real_dirs=given.real_dirs)
+        options = CompileOptions(
+            cache_dirs=given.cache_dirs, real_dirs=given.real_dirs, lift=given.lift
+        )
+        if options.lift:
+            lift(command, options, settings.timeout or _LIFTING_PATIENCE)
         ran, files, _ = run(options)
         if ran.death:
             raise ToolchainError(f"with one thread, the program {ran.death.explanation}")
@@ -234,6 +241,6 @@ def open_program(
     progress: Progress,
     first: str | None = None,
 ) -> Iterator[ProgramRunner]:
-    with Checker(settings.validators) as checker, CommandRunner() as launcher:
+    with Checker(settings.validators, spares_gpu=True) as checker, CommandRunner() as launcher:
         command = Command(arguments, folder, launcher)
         yield ProgramRunner(toolchain, command, checker, settings, progress, first)

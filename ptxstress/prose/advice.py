@@ -86,8 +86,8 @@ def cure(result: Result, conclusion: Conclusion, erring: Collection[Mode]) -> It
         if abilities(result.toolchain).has_stages and not result.covers_optimiser:
             where = " around emitting"
         timing = f" Speed against serial: {speeds}." if speeds else ""
-        if result.locks:
-            yield f"With its own locks on, it needs no other.{timing}"
+        if abilities(result.toolchain).is_users_code:
+            yield f"Nothing here calls for a lock beyond those that it already takes.{timing}"
         else:
             yield f"Nothing here calls for a global compile lock{where}.{timing}"
 
@@ -144,7 +144,10 @@ def after_the_cure(
     if is_clear or result.verdict == "lock-needed":
         yield from _own_lock(result.widest("stock"), erring)
     if is_clear and abilities(result.toolchain).is_users_code and result.basis == "stress-only":
-        yield "Any lock of its own stayed on, and without tracing none was tried, so keep those."
+        yield (
+            "Keep any lock of its own: without tracing none was tried, and waiting for one could "
+            "not be told from overlap."
+        )
     if is_clear and abilities(result.toolchain).has_stages and not result.covers_optimiser:
         yield "The optimiser did not run, so keep any lock that you hold around it."
     if is_clear and conclusion.unoptimised:

@@ -24,6 +24,8 @@ def sentences(result: Result, record: Record, conclusion: Conclusion) -> Iterato
     if hidden := record.runner.files.hidden:
         yield f"The cache in {join(hidden)} was full, so it was hidden; its files are as they were."
     yield from _tracing(result, record, conclusion)
+    if able.takes_target and not able.has_stages:  # a machine often has several copies of these
+        yield f"The library is {result.toolchain.library}."
     if result.optimiser:
         yield f"Modules were compiled as they are, and after {result.optimiser}."
     serial = record.tallies.get(Condition("serial", 1))  # a control's time includes its forks
@@ -39,7 +41,9 @@ def _stress(result: Result, record: Record, conclusion: Conclusion, bound: Bound
     overlapped = sum(module.threaded.overlapped for module in own)
     processes = count(record.of("threads").runs, "process")
     text = f"{count(overlapped, 'compile')} of {'the probes' if own[0].probe else 'your modules'}"
-    if abilities(result.toolchain).is_program:
+    if any(lock.queues_compiles for lock in result.locks):
+        text += " queued for the compiler's own lock, which is no overlap, and none broke."
+    elif abilities(result.toolchain).is_program:
         text = f"{count(overlapped, 'file')} came from threads that were at work side by side, "
         text += f"in {count(record.of('threads').runs, 'run')}, and none broke."
     else:

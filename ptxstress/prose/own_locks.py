@@ -4,34 +4,56 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ptxstress.compilers.registry import abilities
 from ptxstress.model.results import Result
 from ptxstress.model.shared_state import OwnLock
-from ptxstress.model.words import join
+from ptxstress.model.words import count, join
 
 _NAMED = 4
 
 
-def quoted(lock: OwnLock) -> str:
-    return shlex.quote(lock.name)
+def lifting(lock: OwnLock) -> str:
+    return " ".join(f"--lift {shlex.quote(part)}" for part in lock.parts)
+
+
+def without_waiting(result: Result) -> Result:
+    """Where one lock covers most of a compile, the calls that were in flight together queued."""
+    if not any(lock.queues_compiles for lock in result.locks):
+        return result
+    modes = (
+        replace(mode, overlapped=0, peak=1) if mode.mode == "threads" else mode
+        for mode in result.modes
+    )
+    modules = (replace(m, threaded=replace(m.threaded, overlapped=0)) for m in result.modules)
+    return replace(result, modes=tuple(modes), modules=tuple(modules))
 
 
 def with_advice(result: Result) -> Result:
-    added = tuple(sentence for lock in result.locks for sentence in _sentences(lock))
+    added = tuple(sentence for lock in result.locks for sentence in _sentences(result, lock))
     return replace(result, advice=(*result.advice, *added), caveats=(*result.caveats, *added))
 
 
-def _sentences(lock: OwnLock) -> Iterator[str]:
+def _sentences(result: Result, lock: OwnLock) -> Iterator[str]:
+    able = abilities(result.toolchain)
     it = f"{lock.name} (taken at {lock.location}, and held for {lock.share:.0%} of a compile)"
     if lock.needed is None:
         reason = lock.reason or "the run was interrupted"
         yield f"Keep {it} for now. Nothing shows that it can go: {reason}."
+    elif lock.needed and able.has_own_lock:  # the findings above are those without it
+        yield f"Keep {it}." + (f" It guards {join(lock.guards, _NAMED)}." if lock.guards else "")
     elif lock.needed:
         yield f"Keep {it}."
         yield from lock.failures
-        yield f"To check a change against this, pass --lift {quoted(lock)}."
+        if lock.narrower:
+            yield (
+                "A narrower lock would do, if each compile holds it without a break from its first "
+                f"use of that state to its last. Those uses are in {join(lock.narrower)}."
+            )
+        yield f"To check a change against this, pass {lifting(lock)}."
     else:
         speed = f", and threads ran at {lock.speedup:.1f}× serial speed" if lock.speedup else ""
-        yield f"The lock {it} can go. No race was found without it{speed}."
+        where = " for compiles that share no context" if able.has_stages else ""
+        yield f"The lock {it} can go{where}. No race was found without it{speed}."
 
 
 def failures(without: Result) -> Iterator[str]:
@@ -46,8 +68,11 @@ def failures(without: Result) -> Iterator[str]:
         yield f"Without it: {finding.summary}{replay}."
     if without.lock_scope == "first-use":
         yield "It is only needed until one compile has finished."
-    if without.audit.status != "complete":
-        yield "The search without it was not complete, so it may guard more."
+    if untried := [state.symbol for state in without.shared_state if state.class_ == "open"]:
+        more = f"{count(len(untried), 'more piece')} of state: {join(untried, _NAMED)}"
+        yield f"The search without it was not complete, so it may also guard {more}."
+    elif without.audit.status != "complete" or without.unwatched:
+        yield "The search without it did not see everything, so it may guard more."
 
 
 def why_open(without: Result) -> str:

@@ -10,7 +10,7 @@ from ptxstress.judgement.speed import recommend
 from ptxstress.model.conclusion import Conclusion
 from ptxstress.model.module import Threaded
 from ptxstress.model.results import Finding, Result
-from ptxstress.prose import advice, doubts, evidence, findings
+from ptxstress.prose import advice, doubts, evidence, findings, own_locks
 from ptxstress.prose.baseline_warnings import baseline_warnings
 from ptxstress.stress.record import Record
 
@@ -64,7 +64,7 @@ def describe(
     before = (*advice.before_the_cure(result), *reasons)
     after = (*advice.after_the_cure(result, conclusion, erring), *filter(None, [store.problem]))
     return replace(
-        result,
+        own_locks.without_waiting(result),
         advice=(*before, *advice.cure(result, conclusion, erring), *after),
         caveats=(*before, *after),
         evidence=tuple(evidence.sentences(result, record, conclusion)),

@@ -50,7 +50,8 @@ def _blank(match: re.Match[str]) -> str:
 
 def tidy(text: str) -> str:
     """``text`` without what saving a file adds: CR before LF, and trailing space or NULs."""
-    return text.replace("\r\n", "\n").rstrip(" \t\n\0")
+    lines = text.replace("\r\n", "\n").rstrip(" \t\n\0").split("\n")
+    return "\n".join([line.rstrip(" \t") for line in lines])
 
 
 def integer(literal: str) -> int | None:

@@ -35,6 +35,11 @@ def version(text: str) -> tuple[int, int] | None:
     return match and (int(match[1]), int(match[2]))
 
 
+def has_short_addresses(text: str) -> bool:
+    """Whether it asks for 32-bit addresses in so many words."""
+    return re.search(r"\.address_size\s++32\b", _bare(text)) is not None
+
+
 def has_indirect_call(text: str) -> bool:
     """Whether any call goes through a register, and so names a prototype or a list of targets."""
     return next(_prototypes(text), None) is not None

@@ -11,8 +11,8 @@ from typing import Any
 
 import pytest
 
-from ptxstress.api.job import Paths, as_list
 from ptxstress.api.run import run
+from ptxstress.inputs.files import Paths, as_list
 from ptxstress.model.errors import PtxstressError
 from ptxstress.model.results import Result
 from ptxstress.model.settings import Settings, check_names

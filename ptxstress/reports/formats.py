@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import Any
 
+from ptxstress.inputs.veil import Veil
 from ptxstress.model.results import Comparison, Result
 
 
@@ -16,6 +17,8 @@ def render(format_: str, result: Any, file: str) -> str | None:
     """The content of the report ``file``, if any. Only JSON takes the result of every command."""
     if format_ == "ir":
         return result.ir and str(result.ir)
+    # Standard output goes to the user's own programs, which may want to open the paths.
+    result = Veil.of_commands().over(result, shows_home=file == "-")
     if format_ == "dot":
         return str(result.graph or "graph ptxstress {}\n")
     if isinstance(result, Result):

@@ -30,6 +30,7 @@ def render(comparison: Comparison) -> str:
     for parent in (root, *root):
         for name, child in _COUNTS.items():
             parent.set(name, str(len(parent.findall(f".//testcase{child}"))))
+    del root.attrib["skipped"]  # Jenkins's xUnit schema has it only for each suite
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 

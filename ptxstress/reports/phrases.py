@@ -17,6 +17,8 @@ PARTIAL = "Interrupted: these results are partial."
 def toolchain_name(toolchain: Toolchain) -> str:
     """``LLVM 9.0.1``, ``llvmlite==0.36.0 (LLVM 10.0.1)``, ``nvvm``."""
     version = toolchain.llvm_version
+    if abilities(toolchain).takes == "calls" and toolchain.release:
+        return f"the whole pipeline of {toolchain.release}"
     if version is None:
         return toolchain.spec
     if f"{version}.".startswith(f"{toolchain.spec}."):
@@ -30,7 +32,7 @@ def library_name(toolchain: Toolchain) -> str:
     """The file that was tested, or the function."""
     able = abilities(toolchain)
     if toolchain.library is None or (able.is_users_code and not able.is_program):
-        return toolchain.spec
+        return toolchain_name(toolchain) if able.takes == "calls" else toolchain.spec
     return PurePath(toolchain.ran or toolchain.library).name
 
 

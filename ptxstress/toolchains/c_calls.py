@@ -10,13 +10,18 @@ def strings(items: Sequence[str]) -> ctypes.Array[ctypes.c_char_p]:
 
 
 def fetch(library: ctypes.CDLL, getter: str, handle: ctypes.c_void_p) -> bytes:
-    """Read a log or a listing through ``<getter>Size`` and ``getter``; empty if there is none."""
+    """A log or a listing, without its terminator."""
+    return fetch_all(library, getter, handle).partition(b"\0")[0]
+
+
+def fetch_all(library: ctypes.CDLL, getter: str, handle: ctypes.c_void_p) -> bytes:
+    """Read through ``<getter>Size`` and ``getter``; empty if there is none."""
     size = ctypes.c_size_t()
     if getattr(library, f"{getter}Size")(handle, ctypes.byref(size)) or not size.value:
         return b""
     buffer = ctypes.create_string_buffer(size.value + 1)
     getattr(library, getter)(handle, buffer)
-    return buffer.value
+    return buffer.raw[:-1]
 
 
 def fetch_text(library: ctypes.CDLL, getter: str, handle: ctypes.c_void_p) -> str:

@@ -26,11 +26,11 @@ def fetch(release: Release, scratch: Path, progress: Progress) -> cache.Entry:
     """Install the newest libLLVM that ``release`` admits, with its dependencies, in ``scratch``."""
     settings = condarc.read()
     source = condarc.CHANNEL
-    if settings.channel != condarc.CHANNEL:
+    if settings.channels != (condarc.CHANNEL,):
         source = f"the configured mirror of {source}"
     request = {
         "version": release.version,
-        "channel": settings.channel,
+        "proxies": settings.proxies,
         "patience": PATIENCE_SECONDS,
         "verify": settings.verify,
         "prefix": str(scratch / "prefix"),
@@ -39,7 +39,13 @@ def fetch(release: Release, scratch: Path, progress: Progress) -> cache.Entry:
     }
     progress(f"looking up LLVM {release.version}", 0, None)
     path = os.pathsep.join([*sys.path, *_rattler(release, scratch)])
-    answer = _ask(request, settings.environment | {"PYTHONPATH": path}, scratch, progress)
+    environment, answers = settings.environment | {"PYTHONPATH": path}, []
+    for channel in settings.channels:
+        answers.append(_ask(request | {"channel": channel}, environment, scratch, progress))
+        if "installed" in answers[-1]:
+            break
+    # A mirror that failed may have the release that another lacks.
+    answer = min(answers, key=lambda each: ("installed" not in each, "error" not in each))
     if "versions" in answer:
         raise failures.unknown_version(release, source, answer["versions"])
     if "error" in answer:

@@ -15,6 +15,7 @@ import threading
 import time
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import rattler
 
@@ -22,8 +23,10 @@ from ptxstress.toolchains import cache
 from ptxstress.toolchains.specs import Release
 
 _TIMEOUT_SECONDS = 1800
+_ATTEMPTS = 3
 _REPORT_SECONDS = 0.05
 _ARRIVED = threading.Event()
+_IS_FINAL = re.compile(r"No space left|certificate|Connection refused|dns error")
 _LIBLLVM = re.compile(r"libllvm([0-9]+)")
 
 
@@ -50,13 +53,17 @@ class _Reporter(rattler.InstallerReporter):
             _send({"progress": [self._step, sum(self._done.values()), self._total or None]})
 
 
-async def _install(request: dict[str, Any]) -> dict[str, Any]:
+async def _install(request: dict[str, Any], uses_shards: bool) -> dict[str, Any]:
     wanted = Release("llvm", request["version"])
     config = rattler.Config.load_from_default_locations("pixi")
     if not request["verify"]:
         config.set("tls-no-verify", "true")
     client = rattler.Client.from_config(config, max_retries=2, timeout=_TIMEOUT_SECONDS)
-    gateway = rattler.Gateway(cache_dir=Path(request["index"]), client=client)
+    gateway = rattler.Gateway(
+        cache_dir=Path(request["index"]),
+        client=client,
+        default_config=rattler.SourceConfig(sharded_enabled=uses_shards),
+    )
     channels = [request["channel"]]
     platforms = [rattler.Subdir.current(), rattler.Subdir("noarch")]
 
@@ -96,6 +103,26 @@ async def _install(request: dict[str, Any]) -> dict[str, Any]:
     return {"installed": version}
 
 
+def _persistently(request: dict[str, Any]) -> dict[str, Any]:
+    """A download may be cut, and a mirror may refuse the index in shards that it lacks."""
+    for attempt in range(_ATTEMPTS):
+        try:
+            return asyncio.run(_install(request, uses_shards=not attempt))
+        except Exception as error:  # rattler's errors share no base class
+            root_cause = str(error).rpartition("Caused by:")[2] or type(error).__name__
+            if _IS_FINAL.search(str(error)):
+                break
+    return {"error": root_cause}
+
+
+def _use_proxy_of(channel: str, proxies: dict[str, str]) -> None:
+    url = urlsplit(rattler.Channel(channel).base_url)
+    for host in (url.hostname, f"{url.hostname}:{url.port}"):
+        if (proxy := proxies.get(f"{url.scheme}://{host}")) is not None:
+            for name in (f"{url.scheme}_proxy", f"{url.scheme.upper()}_PROXY"):
+                os.environ[name] = proxy
+
+
 def _send(message: dict[str, Any]) -> None:
     os.write(sys.stdout.fileno(), json.dumps(message).encode() + b"\n")
 
@@ -113,11 +140,8 @@ def _watch(patience: float) -> None:
 def main() -> None:
     request = json.loads(sys.stdin.readline())
     threading.Thread(target=_watch, args=(request["patience"],), daemon=True).start()
-    try:
-        _send(asyncio.run(_install(request)))
-    except Exception as error:  # rattler's errors share no base class
-        root_cause = str(error).rpartition("Caused by:")[2]
-        _send({"error": root_cause or type(error).__name__})
+    _use_proxy_of(request["channel"], request["proxies"])
+    _send(_persistently(request))
     os._exit(0)
 
 

@@ -21,11 +21,13 @@ _SYSTEM_STORE = ("true", "yes", "on", "1", "truststore", "<system>")
 class CondaSettings:
     """How to reach conda-forge."""
 
-    channel: str
-    """The channel's name, or the URL of the user's mirror of it."""
+    channels: tuple[str, ...]
+    """The channel's name, or the URLs of the user's mirrors of it, in the order to try them."""
     verify: bool
     environment: dict[str, str]
     """Variables that pass the certificate store and the proxies to the HTTP client."""
+    proxies: dict[str, str]
+    """Those for single hosts, by ``scheme://host``. An empty one means none."""
 
 
 def read() -> CondaSettings:
@@ -42,21 +44,24 @@ def read() -> CondaSettings:
     verify = str(settings.get("ssl_verify", True))
     environment = _certificates(verify)
     for scheme in ("http", "https"):
-        if proxy := _lookup(settings, "proxy_servers", scheme):
+        for proxy in _lookup(settings, "proxy_servers", scheme):
             environment[f"{scheme}_proxy"] = environment[f"{scheme.upper()}_PROXY"] = proxy
-    return CondaSettings(_channel(settings), verify.lower() not in _OFF, environment)
+    table = settings.get("proxy_servers")
+    pairs = table.items() if isinstance(table, dict) else ()
+    proxies = {str(key).rstrip("/"): _text(proxy) for key, proxy in pairs if "://" in str(key)}
+    return CondaSettings(_channels(settings), verify.lower() not in _OFF, environment, proxies)
 
 
-def _channel(settings: dict[str, Any]) -> str:
+def _channels(settings: dict[str, Any]) -> tuple[str, ...]:
     for key in ("mirrored_channels", "custom_multichannels"):
-        if mirror := _lookup(settings, key, CHANNEL):
-            return mirror
+        if mirrors := _lookup(settings, key, CHANNEL):
+            return mirrors
     listed = settings.get("channels")
-    for channel in map(_text, listed if isinstance(listed, list) else ()):
-        if "://" in channel and channel.rstrip("/").endswith(f"/{CHANNEL}"):
-            return channel
-    base = _lookup(settings, "custom_channels", CHANNEL) or _text(settings.get("channel_alias"))
-    return f"{base.rstrip('/')}/{CHANNEL}" if base else CHANNEL
+    urls = (url for url in map(_text, listed if isinstance(listed, list) else ()) if "://" in url)
+    if mirrors := tuple(url for url in urls if url.rstrip("/").endswith(f"/{CHANNEL}")):
+        return mirrors
+    base, *_ = *_lookup(settings, "custom_channels", CHANNEL), _text(settings.get("channel_alias"))
+    return (f"{base.rstrip('/')}/{CHANNEL}" if base else CHANNEL,)
 
 
 def _certificates(verify: str) -> dict[str, str]:
@@ -71,11 +76,11 @@ def _certificates(verify: str) -> dict[str, str]:
     return {"SSL_CERT_DIR" if store.is_dir() else "SSL_CERT_FILE": str(store)}
 
 
-def _lookup(settings: dict[str, Any], key: str, name: str) -> str:
-    """The text at ``settings[key][name]``, or the first text if that is a list."""
+def _lookup(settings: dict[str, Any], key: str, name: str) -> tuple[str, ...]:
+    """The text, or the list of texts, at ``settings[key][name]``."""
     table = settings.get(key)
     value = table.get(name) if isinstance(table, dict) else None
-    return _text(value[0] if isinstance(value, list) and value else value)
+    return tuple(filter(None, map(_text, value if isinstance(value, list) else [value])))
 
 
 def _text(value: object) -> str:

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from ptxstress.model.errors import ToolchainError
+from ptxstress.model.pipeline import MANIFEST
 from ptxstress.model.toolchain import ToolchainKind
 from ptxstress.toolchains import advice, shared_library
 
@@ -17,6 +18,8 @@ _NVIDIA_LIBRARIES: dict[str, ToolchainKind] = {"libnvvm": "nvvm", "libnvrtc": "n
 
 def identify(path: Path) -> tuple[ToolchainKind, Path]:
     """The kind and the absolute path of the library that ``path`` is, or holds."""
+    if path.name == MANIFEST:
+        return "pipeline", path.resolve()
     try:
         library = _only_library(path) if path.is_dir() else path
         if problem := shared_library.problem(library):

@@ -19,13 +19,18 @@ def resolve(spec: str, progress: Progress = silent) -> Toolchain:
     return _toolchain(spec, *_locate(spec, progress))
 
 
+def is_stock(spec: str) -> bool:
+    """Whether it names an installed or a published compiler, and no file."""
+    return spec in _INSTALLED or specs.parse_release(spec) is not None
+
+
 def resolve_again(recorded: Toolchain, progress: Progress = silent) -> Toolchain:
     """What now stands where a bundle's toolchain did. It may be another build.
 
     A name is resolved again. A path may have been relative, so its library stands for it.
     """
     spec, library = recorded.spec, recorded.library
-    if spec in _INSTALLED or specs.parse_release(spec):
+    if is_stock(spec):
         return resolve(spec, progress)
     there = Path(library) if library and specs.is_path(library) else None
     if recorded.kind == "function":
@@ -99,8 +104,8 @@ def _installed_llvmlite() -> Path:
 
 
 def _installed_nvvm() -> Path:
-    if libraries := nvidia.libraries("nvvm"):
-        return libraries[0]
+    if library := nvidia.compiler_library("nvvm"):
+        return library
     raise ToolchainError(
         "libNVVM was not found; install ptxstress with its nvvm extra (pip install '.[nvvm]'),"
         " or set CUDA_HOME to a CUDA toolkit."
@@ -108,8 +113,8 @@ def _installed_nvvm() -> Path:
 
 
 def _installed_nvrtc() -> Path:
-    if libraries := nvidia.libraries("nvrtc"):
-        return libraries[0]
+    if library := nvidia.compiler_library("nvrtc"):
+        return library
     raise ToolchainError(
         "NVRTC was not found; install its wheel (pip install nvidia-cuda-nvrtc-cu12), or set"
         " CUDA_HOME to a CUDA toolkit."

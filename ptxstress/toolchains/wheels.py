@@ -9,6 +9,7 @@ import subprocess
 import sys
 import zipfile
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 from ptxstress.model.errors import ToolchainError
@@ -26,6 +27,7 @@ threading.Thread(target=lambda: (os.read(0, 1), os._exit(1)), daemon=True).start
 runpy.run_module("pip", run_name="__main__", alter_sys=True)
 """
 _UNREACHABLE = re.compile(r"after connection broken by '(.*)':|Could not fetch URL \S+ (.*)")
+_REFUSED = re.compile(r"Could not fetch URL \S+ (?!404 ).*\n")
 _OFFERED = re.compile(r"\(from versions: (.*)\)")
 
 
@@ -58,7 +60,13 @@ def borrow(requirement: str, release: Release, scratch: Path) -> Path | None:
 def _download(scratch: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
     command = [sys.executable, "-P", "-c", _PIP, "download", *arguments, "--no-deps"]
     command += ["--only-binary=:all:", "--dest", str(scratch)]
-    command += ["--no-input", "--no-color", "--disable-pip-version-check"]
+    command += [
+        "--log",
+        str(log := scratch / "pip.log"),
+        "--no-input",
+        "--no-color",
+        "--disable-pip-version-check",
+    ]
     environment = {
         "PIP_RETRIES": "2",
         **os.environ,
@@ -70,19 +78,27 @@ def _download(scratch: Path, *arguments: str) -> subprocess.CompletedProcess[str
     }
     lifeline, held = os.pipe()
     try:
-        return subprocess.run(
+        result = subprocess.run(
             command, env=environment, stdin=lifeline, capture_output=True, errors="replace"
         )
     finally:
         os.close(lifeline)
         os.close(held)
+    # pip takes an index that answers with an error for an empty one, and says so only in its log.
+    with suppress(OSError):
+        result.stderr += "".join(_REFUSED.findall(log.read_text(errors="replace")))
+        log.unlink()
+    return result
 
 
 def _cause(result: subprocess.CompletedProcess[str]) -> str:
     if unreachable := _UNREACHABLE.search(result.stderr):
         detail = unreachable[1] or unreachable[2]
         plain = re.search(r"\[(?:Errno -?\d+|SSL[^]]*)\] ([^'(\"]+)", detail)
-        return plain[1] if plain else detail
+        answer = re.search(r"too many (\d{3}) error responses", detail)
+        if answer:
+            return f"it answered with the error {answer[1]}"
+        return plain[1] if plain else detail.removesuffix(" - skipping")
     lines = [line for line in result.stderr.splitlines() if line.strip()]
     if not lines:
         return f"pip ended with status {result.returncode}"

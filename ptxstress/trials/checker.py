@@ -1,10 +1,9 @@
-"""Runs validators: the static ones in this process, the JITs in a worker."""
+"""Runs NVIDIA's JITs in a worker, beside the static validators in this process."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from ptxstress.model.diagnostics import (
-    NOT_CHECKED,
     Diagnostic,
     is_checked,
     jit_crash,
@@ -12,6 +11,7 @@ from ptxstress.model.diagnostics import (
 )
 from ptxstress.model.ptx_results import Unit
 from ptxstress.validators import registry
+from ptxstress.validators.checker import StaticChecker
 from ptxstress.worker.client import KeepsWorker, Worker
 from ptxstress.worker.death import WorkerDied
 from ptxstress.worker.validation import LinkUnits, Validate
@@ -25,17 +25,11 @@ _HARMLESS = ".version 6.3\n.target sm_75\n.address_size 64\n.visible .entry k() 
 _log = logging.getLogger(__name__)
 
 
-class Checker(KeepsWorker):
-    """Checks PTX with the named validators; with none, or ``stores`` alone, also the defaults."""
-
-    def __init__(self, validators: tuple[str, ...] = ()) -> None:
-        self.asked = validators
-        names = validators if set(validators) - {"stores"} else registry.DEFAULT + validators
-        self._static = [name for name in dict.fromkeys(names) if name not in registry.NATIVE]
-        self._native = [name for name in dict.fromkeys(names) if name in registry.NATIVE]
-        self.has_only_jits = set(self._static) <= {"stores"}
-        self.used: dict[str, None] = dict.fromkeys(self._static)
-        """The validators that have checked something, in order."""
+class Checker(KeepsWorker, StaticChecker):
+    def __init__(self, validators: tuple[str, ...] = (), spares_gpu: bool = False) -> None:
+        """The user's own compiler may need the GPU, so a checker beside it ``spares_gpu``."""
+        StaticChecker.__init__(self, validators)
+        self._spares_gpu = spares_gpu
 
     def start(self) -> None:
         """Start the JITs' worker ahead of its first use."""
@@ -45,21 +39,10 @@ class Checker(KeepsWorker):
     def check(self, text: str) -> list[Diagnostic]:
         return self._check(text, self._static)
 
-    def check_static(self, text: str) -> list[Diagnostic]:
-        return [found for name in self._static for found in registry.check(name, text)]
-
     def check_native(self, text: str) -> list[Diagnostic]:
         return self._check(text, [])
 
-    def is_jit_checked(self, diagnostics: Iterable[Diagnostic]) -> bool:
-        """Whether any JIT could read the text for which ``check`` gave ``diagnostics``."""
-        silent = [
-            d for d in diagnostics if d.kind == NOT_CHECKED and d.validator in registry.NATIVE
-        ]
-        return len(silent) < len(self._native)
-
     def link(self, units: Sequence[Unit]) -> list[tuple[int, Diagnostic]]:
-        """What linking the units into one program shows, each after the index of its unit."""
         self._worker = self._worker or Worker()
         patience = _patience(sum(len(unit.text) for unit in units))
         try:
@@ -73,7 +56,7 @@ class Checker(KeepsWorker):
         self.start()
         try:
             if self._worker:
-                self._worker.send(Validate(tuple(self._native), text))
+                self._worker.send(Validate(tuple(self._native), text, self._spares_gpu))
             found = [each for name in static for each in registry.check(name, text)]
             return found + self._answers(text)
         except BaseException:
@@ -89,7 +72,9 @@ class Checker(KeepsWorker):
             self.close()
             for name in self._native[len(answers) :]:
                 crashed = died.death.cause == "crash"
-                answers.append(_ask_alone(name, text) if crashed else _no_answer(name, died))
+                answers.append(
+                    _ask_alone(name, text, self._spares_gpu) if crashed else _no_answer(name, died)
+                )
         for name, diagnostics in answers:
             if is_checked(diagnostics):
                 self.used[name] = None
@@ -102,13 +87,13 @@ def _patience(size: int) -> float:
     return _JIT_PATIENCE + size / _JIT_BYTES_PER_SECOND
 
 
-def _ask_alone(name: str, text: str) -> registry.Answer:
+def _ask_alone(name: str, text: str, spares_gpu: bool) -> registry.Answer:
     """Ask again after a crash. The text is to blame if it crashes a JIT that has just worked."""
     control = None
     try:
         with Worker() as worker:
-            (control,) = worker.perform(Validate((name,), _HARMLESS), _patience(0))
-            (answer,) = worker.perform(Validate((name,), text), _patience(len(text)))
+            (control,) = worker.perform(Validate((name,), _HARMLESS, spares_gpu), _patience(0))
+            (answer,) = worker.perform(Validate((name,), text, spares_gpu), _patience(len(text)))
             return registry.Answer(*answer)
     except WorkerDied as died:
         if not control or control.diagnostics or died.death.cause != "crash":

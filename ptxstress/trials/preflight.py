@@ -1,14 +1,17 @@
 """Checks, before any long work, that a toolchain loads and honours every setting."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
-from ptxstress.compilers import builds
-from ptxstress.compilers.registry import abilities
+from ptxstress.compilers import builds, lifting
+from ptxstress.compilers.registry import abilities, back_end
+from ptxstress.inputs.modules import probes
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.module import Module
 from ptxstress.model.settings import DEFAULT_CPU, CompileOptions
+from ptxstress.model.shared_state import OwnLock
 from ptxstress.model.toolchain import LiftedVariable, Toolchain
 from ptxstress.native import symbols
 from ptxstress.ptx import summary
@@ -16,7 +19,7 @@ from ptxstress.trials.execute import LOAD_PATIENCE
 from ptxstress.trials.views import worker_for
 from ptxstress.worker.client import Worker
 from ptxstress.worker.death import WorkerDied
-from ptxstress.worker.queries import Identify, Identity, ListOptions
+from ptxstress.worker.queries import Identify, Identity, ListOptions, TimeOwnLock
 
 
 def preflight(toolchain: Toolchain, options: CompileOptions) -> Toolchain:
@@ -24,8 +27,9 @@ def preflight(toolchain: Toolchain, options: CompileOptions) -> Toolchain:
 
     LLVM itself only warns of an unknown CPU or feature, and says nothing of an unknown option.
     """
-    if options.lift and not abilities(toolchain).is_users_code:
-        raise ToolchainError("--lift cannot be honoured: only your own function's locks are lifted")
+    able = abilities(toolchain)
+    if not able.is_users_code and set(options.lift) - {back_end(toolchain).own_lock_name}:
+        raise ToolchainError("--lift cannot be honoured: this compiler has no such lock")
     names, options = options.lift, replace(options, lift=())
     toolchain = builds.with_cxx_runtime(toolchain)
     if options.llvm_options and abilities(toolchain).has_stages:
@@ -43,10 +47,10 @@ def preflight(toolchain: Toolchain, options: CompileOptions) -> Toolchain:
     if found.ptx and (target := summary.target(found.ptx.decode(errors="replace"))) != cpu:
         raise ToolchainError(f"--cpu {cpu} did not take effect: the output's .target is {target}")
     toolchain = builds.with_libraries(found.toolchain, found.loaded)
-    return replace(toolchain, lifted=tuple(_variables(toolchain, names)))
+    return replace(toolchain, lifted=tuple(lifted_variables(toolchain, lifting.parts(names))))
 
 
-def _variables(toolchain: Toolchain, names: tuple[str, ...]) -> Iterator[LiftedVariable]:
+def lifted_variables(toolchain: Toolchain, names: Iterable[str]) -> Iterator[LiftedVariable]:
     """Those of the locks to lift that are native. A worker looks for the rest in Python."""
     paths = [each.path for each in toolchain.loads or ()]
     if not abilities(toolchain).is_python:
@@ -56,6 +60,15 @@ def _variables(toolchain: Toolchain, names: tuple[str, ...]) -> Iterator[LiftedV
             if span := symbols.library(path).variable(name):
                 yield LiftedVariable(name, path, span.start, len(span))
                 break
+
+
+def own_lock(toolchain: Toolchain, options: CompileOptions) -> OwnLock | None:
+    """The lock that a stock compiler comes with, as one compile takes it."""
+    task = TimeOwnLock(toolchain, options, probes()[0])
+    with Worker() as worker, suppress(WorkerDied, ToolchainError):
+        found: list[OwnLock | None] = list(worker.perform(task, LOAD_PATIENCE))
+        return found[0]
+    return None
 
 
 def first_use(

@@ -4,12 +4,15 @@ from ptxstress.model.diagnostics import Diagnostic, errors, is_checked
 from ptxstress.validators import driver, jit, nvjitlink, ptxas
 
 
-def ask(text: str) -> tuple[str, list[Diagnostic]]:
-    """The name of the validator that judged ``text``, and what it said."""
+def ask(text: str, spares_gpu: bool = False) -> tuple[str, list[Diagnostic]]:
+    """The name of the validator that judged ``text``, and what it said.
+
+    With ``spares_gpu`` the driver is left alone, since the compiler under test may need the GPU.
+    """
     # Only ptxas can check the rules for spilling to shared memory; a linker must overlook it.
     if jit.SPILLING.search(text) and is_checked(found := _by_ptxas(text)):
         return "ptxas", found
-    if driver.has_gpu() and is_checked(found := driver.check(text)):
+    if not spares_gpu and driver.has_gpu() and is_checked(found := driver.check(text)):
         return "driver", found
     found = nvjitlink.check(text)
     if not is_checked(found):

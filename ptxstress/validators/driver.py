@@ -2,6 +2,9 @@
 
 import ctypes
 import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 
@@ -14,21 +17,28 @@ _LIBRARY = "libcuda.so.1"
 _LOG_BYTES = 1 << 18
 
 # From cuda.h.
-_CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76
+_COMPUTE_MODE, _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 20, 75, 76
+_EXCLUSIVE_TO_A_PROCESS = 3
+_TARGET, _TARGET_BASES = 9, {"a": 0x10000, "f": 0x20000}
 _INFO_LOG, _INFO_LOG_SIZE, _ERROR_LOG, _ERROR_LOG_SIZE, _OPTIMIZATION_LEVEL = 3, 4, 5, 6, 7
 _INPUT_PTX = 1
+_REFUSES_THE_TARGET = re.compile(
+    r"with \.target '\w+' cannot be compiled.*|SM version specified by \.target is higher.*"
+)
 
 
 @dataclass(frozen=True)
 class _Gpu:
     cuda: ctypes.CDLL
-    context: int | None
+    device: int
+    is_exclusive: bool
+    """While one process has a context on it, no other can."""
     capability: int
     """As in the name of its architecture: 86 for sm_86."""
     title = "the driver"
 
     def assemble(self, text: str, architecture: str, *, optimise: bool) -> JitLog:
-        """The architecture is always the GPU's own."""
+        """The architecture is always the GPU's own, perhaps with a suffix, as in ``sm_90a``."""
         cuda = self.cuda
         errors, info = (ctypes.create_string_buffer(_LOG_BYTES) for _ in range(2))
         settings = {
@@ -37,11 +47,12 @@ class _Gpu:
             _INFO_LOG: ctypes.addressof(info),
             _INFO_LOG_SIZE: _LOG_BYTES - 1,
         } | ({} if optimise else {_OPTIMIZATION_LEVEL: 0})
+        if base := _TARGET_BASES.get(architecture[-1]):
+            settings[_TARGET] = base + self.capability
         # The driver writes into `values` for as long as the link lives.
         keys = (ctypes.c_int * len(settings))(*settings)
         values = (ctypes.c_void_p * len(settings))(*settings.values())
         link, cubin = ctypes.c_void_p(), ctypes.c_void_p()
-        _call(cuda, "cuCtxSetCurrent", ctypes.c_void_p(self.context))
         _call(cuda, "cuLinkCreate_v2", len(settings), keys, values, ctypes.byref(link))
         try:
             data = jit.encode(text)
@@ -51,7 +62,21 @@ class _Gpu:
         finally:
             cuda.cuLinkDestroy(link)
         log = b"\n".join((errors.value, info.value)).decode(errors="replace")
+        if refusal := _REFUSES_THE_TARGET.search(log):
+            raise NotChecked(f"the driver does not take the target ({refusal[0]})")
         return JitLog(status == 0, f"{_error_name(cuda, status)}\n{log}")
+
+    @contextmanager
+    def context(self) -> Iterator[None]:
+        """It holds some of the GPU's memory, so it lasts only for one file."""
+        context = ctypes.c_void_p()
+        _call(self.cuda, "cuDevicePrimaryCtxRetain", ctypes.byref(context), self.device)
+        try:
+            _call(self.cuda, "cuCtxSetCurrent", context)
+            yield
+        finally:
+            with suppress(AttributeError):  # drivers before CUDA 11
+                self.cuda.cuDevicePrimaryCtxRelease_v2(self.device)
 
 
 def runs(capability: int, number: int, suffix: str) -> bool:
@@ -67,46 +92,53 @@ def _family(capability: int) -> int:
 
 
 def has_gpu() -> bool:
-    """Whether there is a driver, and a GPU that gives it a context."""
+    """Whether there is a driver, and a GPU."""
     return isinstance(_first_gpu(), _Gpu)
 
 
-def check(text: str) -> list[Diagnostic]:
-    """The JIT's errors and warnings, or one note if no GPU here can take ``text``."""
+def check(text: str, spares_gpu: bool = False) -> list[Diagnostic]:
+    """The JIT's errors and warnings, or one note if no GPU here can take ``text``.
+
+    With ``spares_gpu``, the compiler under test may need the GPU at any moment.
+    """
     gpu = _first_gpu()
     if isinstance(gpu, str):
         return [not_checked(_NAME, gpu)]
+    if spares_gpu and gpu.is_exclusive:
+        return [not_checked(_NAME, "the GPU takes one process, and your compiler may need it")]
     if not jit.starts_as_ptx(text):
         return jit.missing_header(_NAME)
     if (target := jit.target(text)) and not runs(gpu.capability, *target):
         reason = "the file is for sm_{}{}, and the GPU is sm_{}".format(*target, gpu.capability)
         return [not_checked(_NAME, reason)]
     try:
-        return jit.judge(_NAME, gpu, f"sm_{gpu.capability}", text)
+        with gpu.context():
+            return jit.judge(_NAME, gpu, f"sm_{gpu.capability}{target[1] if target else ''}", text)
     except NotChecked as failure:
         return [not_checked(_NAME, failure)]
 
 
 @cache
 def _first_gpu() -> _Gpu | str:
-    """The first visible GPU, or why there is none. Its context lasts as long as the process."""
+    """The first visible GPU, or why there is none."""
     # Keep thousands of throw-away modules out of the user's JIT cache.
     os.environ.setdefault("CUDA_CACHE_DISABLE", "1")
     try:
         cuda = ctypes.CDLL(_LIBRARY)
     except OSError:
         return "no CUDA driver is installed"
-    device, major, minor = (ctypes.c_int() for _ in range(3))
-    context = ctypes.c_void_p()
+    device, mode, major, minor = (ctypes.c_int() for _ in range(4))
     try:
         _call(cuda, "cuInit", 0)
         _call(cuda, "cuDeviceGet", ctypes.byref(device), 0)
         _call(cuda, "cuDeviceGetAttribute", ctypes.byref(major), _CAPABILITY_MAJOR, device)
         _call(cuda, "cuDeviceGetAttribute", ctypes.byref(minor), _CAPABILITY_MINOR, device)
-        _call(cuda, "cuDevicePrimaryCtxRetain", ctypes.byref(context), device)
+        cuda.cuDeviceGetAttribute(ctypes.byref(mode), _COMPUTE_MODE, device)
     except (NotChecked, AttributeError) as reason:
         return f"no GPU can be used ({reason})"
-    return _Gpu(cuda, context.value, 10 * major.value + minor.value)
+    return _Gpu(
+        cuda, device.value, mode.value == _EXCLUSIVE_TO_A_PROCESS, 10 * major.value + minor.value
+    )
 
 
 def _call(cuda: ctypes.CDLL, function: str, *arguments: object) -> None:

@@ -15,7 +15,7 @@ from typing import Generic, Protocol, TypeVar
 from ptxstress.model.diagnostics import UNRESOLVED, Diagnostic, errors, jit_crash, not_checked
 from ptxstress.ptx import linkage, summary
 from ptxstress.ptx.lexical import code_of
-from ptxstress.validators.jit_log import JitLog, NotChecked, no_architecture
+from ptxstress.validators.jit_log import JitLog, NotChecked, Remark, no_architecture
 
 _TARGET = re.compile(r"(?:sm|compute)_([0-9]{2,4})([af]?)")
 # The oldest architectures that CUDA 12 and CUDA 13 generate code for.
@@ -124,7 +124,8 @@ def judge(validator: str, jit: Jit, architecture: str, text: str) -> list[Diagno
     log.raise_if_not_judged(jit.title)
     prototypes = frozenset() if log.accepted else summary.prototypes(text)
     imports = linkage.imports(text)
-    found = [r.diagnostic(validator, prototypes) for r in log.remarks if r.undefined not in imports]
+    remarks = (r for r in _with_address_size(log.remarks, text) if r.undefined not in imports)
+    found = [remark.diagnostic(validator, prototypes) for remark in remarks]
     if not errors(found):
         undefined = {remark.undefined for remark in log.remarks}
         for symbol in imports.values():
@@ -135,6 +136,17 @@ def judge(validator: str, jit: Jit, architecture: str, text: str) -> list[Diagno
                 found.append(Diagnostic(validator, "warning", symbol.line, message, UNRESOLVED))
         found += _accent(validator, jit, text)
     return found
+
+
+def _with_address_size(remarks: list[Remark], text: str) -> Iterator[Remark]:
+    """Each JIT warns where it takes addresses for 32 bits wide. For a file that does not say, that
+    depends only on the architecture that we chose. One that does say is refused by ptxas, and a
+    linker just never gets as far."""
+    for remark in remarks:
+        if "mismatches with .address_size" not in remark.message:
+            yield remark
+        elif summary.has_short_addresses(text) and not any(each.is_error for each in remarks):
+            yield remark._replace(is_error=True)
 
 
 def _accent(validator: str, jit: Jit, text: str) -> Iterator[Diagnostic]:

@@ -40,6 +40,7 @@ class Nvrtc:
         source = f'extern "C" __global__ void ptxstress_head_() {{ asm volatile("{assembly}"); }}\n'
         # With a virtual architecture (compute_NN) ptxas would not run at all.
         options = [f"-arch={architecture}", *([] if optimise else ["-Xptxas=-O0"])]
+        options += nvidia.without_a_cache(self.release)
         log, generated = self._compile(source, options)
         if log.lacks_a_definition:  # it stopped there, before it looked at any limit
             rest, _ = self._compile(source, [*options, "-Xptxas=-ewp"])

@@ -22,14 +22,18 @@ class Answer(NamedTuple):
     diagnostics: list[Diagnostic]
 
 
-def ask(name: str, text: str) -> Answer:
+def ask(name: str, text: str, spares_gpu: bool = False) -> Answer:
     """What the validator ``name`` says of ``text``. ``jit`` is the best JIT that can read it."""
     if name not in NAMES:
         raise UsageError(f"There is no validator {name!r}; choose from {', '.join(NAMES)}.")
     if name == "jit":
         from ptxstress.validators import best_jit
 
-        return Answer(*best_jit.ask(text))
+        return Answer(*best_jit.ask(text, spares_gpu))
+    if name == "driver":
+        from ptxstress.validators import driver
+
+        return Answer(name, driver.check(text, spares_gpu))
     return Answer(name, import_module(f"{__package__}.{name}").check(text))
 
 

@@ -77,6 +77,28 @@ class Identify:
 
 
 @dataclass(frozen=True)
+class TimeOwnLock:
+    """Reply with the OwnLock of a stock compiler that has one, or with None if it is not taken."""
+
+    toolchain: Toolchain
+    options: CompileOptions
+    module: Module
+
+    def perform(self, channel: Channel) -> None:
+        from ptxstress.compilers.lifting.stopwatch import timed
+
+        compiler = load(self.toolchain, self.options, own_lock=True)
+        compiler.initialise()
+        try:
+            compiler.compile(self.module.data)
+            channel.send(
+                timed(str(compiler.own_lock_name), lambda: compiler.compile(self.module.data))
+            )
+        except Rejected:
+            channel.send(None)
+
+
+@dataclass(frozen=True)
 class ListOptions:
     """Reply with LLVM's own list of its command-line options."""
 

@@ -13,10 +13,11 @@ class Validate:
 
     validators: tuple[str, ...]
     text: str
+    spares_gpu: bool = False
 
     def perform(self, channel: Channel) -> None:
         for validator in self.validators:
-            channel.send(registry.ask(validator, self.text))
+            channel.send(registry.ask(validator, self.text, self.spares_gpu))
 
 
 @dataclass(frozen=True)

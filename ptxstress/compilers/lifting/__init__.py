@@ -1,1 +1,42 @@
-"""Switches a lock of the user's own off, in this process only."""
+"""Switches locks of the user's own off, in this process only."""
+
+import ctypes
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ptxstress.injected import python_locks
+from ptxstress.model.errors import ToolchainError
+from ptxstress.model.shared_state import TOGETHER
+from ptxstress.model.toolchain import LiftedVariable
+
+_LIBRARY = Path(__file__).with_name("lift.so")
+
+
+def parts(names: Iterable[str]) -> Iterator[str]:
+    """The single locks that the values of ``--lift`` name."""
+    return (part for name in names for part in name.split(TOGETHER))
+
+
+def lift(names: Iterable[str], variables: Iterable[LiftedVariable]) -> None:
+    """Those of ``names`` that are not among the native ``variables`` are sought in Python."""
+    native = {variable.name: variable for variable in variables}
+    for name in parts(names):
+        try:
+            _lift_variable(native[name]) if name in native else python_locks.lift(name)
+        except python_locks.CannotLift as reason:
+            raise ToolchainError(f"--lift {name}: {reason}") from None
+
+
+def library() -> Path:
+    """``lift.c``, which makes the C library's functions for locks pass over some variables."""
+    if not _LIBRARY.exists():
+        raise ToolchainError("--lift cannot be honoured: a native lock is only lifted on x86-64")
+    return _LIBRARY
+
+
+def _lift_variable(variable: LiftedVariable) -> None:
+    function = ctypes.CDLL(str(library())).ptxstress_lift
+    function.argtypes = [ctypes.c_char_p, ctypes.c_uint64, ctypes.c_uint64]
+    if not function(os.fsencode(variable.library), variable.offset, variable.size):
+        raise ToolchainError(f"--lift {variable.name}: its library's calls cannot be diverted")

@@ -57,10 +57,9 @@ class Start:
     def perform(self, channel: Channel) -> None:
         ctypes.CDLL(None).personality(_ADDR_NO_RANDOMIZE)  # so that all lanes have one layout
         launch = self.launch
-        environment = {
-            **os.environ,
-            **launch.environment,
-            "LD_PRELOAD": f"{self.library} {os.environ.get('LD_PRELOAD', '')}".strip(),
+        environment = {**os.environ, **launch.environment}
+        environment |= {
+            "LD_PRELOAD": f"{self.library} {environment.get('LD_PRELOAD', '')}".strip(),
             # With a fixed length, since the environment's size moves the first thread's stack.
             "PTXSTRESS_REPORT": f"/proc/{os.getpid()}/fd/{self.report}".rjust(32, "/"),
         }

@@ -1,0 +1,115 @@
+"""A JIT's whole pipeline, on the kernels that a captured script compiles explicitly.
+
+Kernels are live objects, so the script is run again to make them. Its compiles are answered with
+what ``capture`` noted, which leaves the JIT as cold as it would be at the script's first compile.
+The script is stopped after the last of them.
+"""
+
+import os
+import sys
+import threading
+import types
+from collections.abc import Callable
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+from ptxstress.compilers.base import Rejected
+from ptxstress.compilers.function import UserFunction, describe
+from ptxstress.injected.calls import Call, Interceptor
+from ptxstress.injected.imports import Watcher
+from ptxstress.inputs import pipelines
+from ptxstress.model.errors import InputError, ToolchainError
+from ptxstress.model.pipeline import Script
+from ptxstress.model.settings import CompileOptions
+from ptxstress.model.toolchain import Abilities, Toolchain
+
+
+class WholePipeline(UserFunction):
+    """An input is the key of a call."""
+
+    abilities = Abilities(takes="calls", is_users_code=True, is_python=True)
+    reproducer = "pipeline.py"
+
+    @classmethod
+    def reproducer_values(cls, toolchain: Toolchain, options: CompileOptions) -> dict[str, object]:
+        return {"root": "."}
+
+    def _load(self) -> Callable[[bytes], object]:
+        kernels = Kernels(Path(str(self.toolchain.library)))
+        self.release = kernels.release
+        return kernels.compile
+
+
+class _Enough(BaseException):
+    """Ends a script that has made all of its calls."""
+
+
+class Kernels:
+    def __init__(self, manifest: Path) -> None:
+        self._calls: dict[bytes, Call] = {}
+        self._lacking: dict[bytes, str] = {}
+        self._modules = [sys.modules["__main__"]]
+        Interceptor(Watcher(), self._answer)
+        try:
+            scripts = pipelines.read(manifest)[0].scripts
+        except InputError as error:
+            raise ToolchainError(str(error)) from None
+        for self._script in scripts:
+            problem = f"run again, {self._script.file} {self._run(self._script)}"
+            self._lacking |= dict.fromkeys(map(str.encode, self._script.calls), problem)
+        if not self._calls:
+            raise ToolchainError(
+                f"{next(iter(self._lacking.values()), 'it notes no compile')}. Install ptxstress "
+                "beside the script's packages and capture again, or choose a back end with --llvm"
+            )
+
+    @property
+    def release(self) -> str:
+        return ", ".join(sorted({_release(call) for call in self._calls.values()}))
+
+    def compile(self, key: bytes) -> str:
+        if key not in self._calls:
+            raise Rejected(self._lacking.get(key, "the script makes no such call"))
+        return self._calls[key].compile()
+
+    def _run(self, script: Script) -> str:
+        """Returns what became of it, for the calls that it did not make."""
+        main = sys.modules["__main__"] = types.ModuleType("__main__")
+        main.__file__, main.__package__ = script.file, (script.module or "").rpartition(".")[0]
+        self._modules.append(main)
+        sys.argv[:] = script.file, *script.arguments
+        sys.path.insert(
+            0, script.folder if script.module else str(Path(script.file).resolve().parent)
+        )
+        try:
+            os.chdir(script.folder)
+            exec(compile(Path(script.file).read_bytes(), script.file, "exec"), vars(main))
+        except (_Enough, SystemExit):
+            pass
+        except Exception as error:
+            return f"raised {describe(error)}"
+        return "no longer makes that compile"
+
+    def _answer(self, call: Call) -> object:
+        noted = self._script.calls
+        self._calls.setdefault(call.key.encode(), call)
+        # A call that capture did not see may be of a kernel that has been edited since.
+        texts = noted.get(call.key, next(iter(noted.values()))).texts
+        result = call.jit.stand_in(call.arguments, texts)
+        is_last = all(key.encode() in self._calls for key in noted)
+        if is_last and threading.current_thread() is threading.main_thread():
+            raise _Enough
+        return result
+
+
+def _release(call: Call) -> str:
+    """``numba-cuda 0.30.4``: the distribution in whose folder the entry point lies."""
+    entry_point = getattr(call.entry_point, "__wrapped__", call.entry_point)
+    folders = Path(entry_point.__code__.co_filename).parts
+    name = next((each for each in folders[::-1] if each.startswith("numba_cuda")), None)
+    if name is None:
+        return f"{call.jit.name} {sys.modules[call.jit.name.lower()].__version__}"
+    try:
+        return f"{name.replace('_', '-')} {version(name)}"
+    except PackageNotFoundError:
+        return name

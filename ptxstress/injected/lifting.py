@@ -1,0 +1,29 @@
+"""Under `exec --lift`: lifts Python's locks just before the program starts a thread."""
+
+from __future__ import annotations
+
+import os
+import threading
+
+from . import python_locks
+
+
+def start(names: str) -> None:
+    """`names` has one on each line. Those that this process lacks may be another's."""
+    pending, start_thread = names.splitlines(), threading.Thread.start
+
+    def lift_and_start(self: threading.Thread) -> None:
+        for name in list(pending):
+            try:
+                python_locks.lift(name)
+            except python_locks.CannotLift:
+                continue
+            pending.remove(name)
+            if proof := os.environ.get("PTXSTRESS_LIFT_PROOF"):
+                with open(proof, "a", encoding="utf-8") as file:
+                    print(name, file=file)
+        if not pending:
+            threading.Thread.start = start_thread  # type: ignore[method-assign]
+        start_thread(self)
+
+    threading.Thread.start = lift_and_start  # type: ignore[method-assign]
