@@ -32,7 +32,7 @@ def admitted(
     Where the current folder is the bundle's, the work moves to a temporary one, since Python and
     the compilers look for files in it.
     """
-    if HIDDEN in bundle.toolchain.spec and (trust or llvm):
+    if HIDDEN in bundle.toolchain.spec and (trust or bundle.is_own):
         raise UsageError(
             f"the command in {path} has a {HIDDEN} argument, which only its owner's machine knows. "
             "Write your own in its place, in bundle.json"

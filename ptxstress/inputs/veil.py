@@ -59,11 +59,11 @@ class Veil:
         return result
 
     def _argument(self, argument: str) -> str:
-        if len(words := _words(argument)) > 1 and argument not in self.secrets:
-            for word in words:
-                argument = argument.replace(word, self._argument(word))
         for secret in self.secrets:
             argument = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", HIDDEN, argument)
+        if len(words := _words(argument)) > 1:
+            for word in words:
+                argument = argument.replace(word, self._argument(word))
         name, equals, value = argument.rpartition("=")
         is_plain = value.startswith("-") or _TARGET_OR_TYPE.fullmatch(value) or _is_a_path(value)
         if _COULD_BE_A_PASSWORD.fullmatch(value) and not is_plain:
@@ -100,6 +100,8 @@ def _is_secret(variable: str, value: str) -> bool:
 
 
 def _words(argument: str) -> list[str]:
+    if os.path.lexists(argument):
+        return [argument]
     with suppress(ValueError):
         return shlex.split(argument)
     return argument.split()

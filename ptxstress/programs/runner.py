@@ -4,7 +4,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from operator import methodcaller
@@ -68,8 +68,10 @@ class ProgramRunner(Runner):
             )
 
         def attempt(options: CompileOptions) -> tuple[Outputs, Footprint]:
-            ran, files, footprint = run(options)
-            return {} if ran.death else dict(files.items()), footprint
+            with suppress(ToolchainError):  # the file that is hidden may be its own script
+                ran, files, footprint = run(options)
+                return {} if ran.death else dict(files.items()), footprint
+            return {}, Footprint()
 
         options, found = hide_full_caches(options, attempt)
         ran, files, _ = run(options)

@@ -9,7 +9,6 @@ import subprocess
 import sys
 import zipfile
 import zlib
-from contextlib import suppress
 from pathlib import Path
 
 from ptxstress.model.errors import ToolchainError
@@ -60,13 +59,7 @@ def borrow(requirement: str, release: Release, scratch: Path) -> Path | None:
 def _download(scratch: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
     command = [sys.executable, "-P", "-c", _PIP, "download", *arguments, "--no-deps"]
     command += ["--only-binary=:all:", "--dest", str(scratch)]
-    command += [
-        "--log",
-        str(log := scratch / "pip.log"),
-        "--no-input",
-        "--no-color",
-        "--disable-pip-version-check",
-    ]
+    command += ["-vv", "--no-input", "--no-color", "--disable-pip-version-check"]
     environment = {
         "PIP_RETRIES": "2",
         **os.environ,
@@ -84,10 +77,8 @@ def _download(scratch: Path, *arguments: str) -> subprocess.CompletedProcess[str
     finally:
         os.close(lifeline)
         os.close(held)
-    # pip takes an index that answers with an error for an empty one, and says so only in its log.
-    with suppress(OSError):
-        result.stderr += "".join(_REFUSED.findall(log.read_text(errors="replace")))
-        log.unlink()
+    # pip takes an index that answers with an error for an empty one, and says so only with -vv.
+    result.stderr += "".join(_REFUSED.findall(result.stdout))
     return result
 
 

@@ -1,13 +1,15 @@
 """The lock that the user already has: is it needed, and what for?"""
 
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import ptxstress
+from ptxstress.toolchains.resolve import resolve
 from tests.support import locked_toys
-from tests.support.cli import ROOT
+from tests.support.cli import ROOT, SAMPLES
 from tests.support.cli import ptxstress as command
 
 SLOW = pytest.mark.slow
@@ -50,6 +52,7 @@ def library(tmp_path_factory):
     ("function", "name"),
     [
         ("needs_it_inside_an_object", "global_lock._lock"),
+        pytest.param("needs_it_in_a_closure", "synchronised.lock", marks=SLOW),
         pytest.param("needs_it", "compile_lock", marks=SLOW),
         pytest.param("needs_it_on_a_class", "Backend.lock", marks=SLOW),
         pytest.param("needs_it_through_bound_methods", "compile_lock", marks=SLOW),
@@ -63,7 +66,8 @@ def test_a_python_lock_that_hides_a_race_is_needed_for_that_state(examine, funct
     assert lock.guards[0] in [state.symbol for state in result.shared_state]
     assert lock.share > 0.5
     assert lock.location.startswith(locked_toys.__file__)
-    assert "Nothing here calls for" not in " ".join(result.advice)
+    assert "Nothing here calls for a global" not in " ".join(result.advice)
+    assert lock.narrower == ("_racy",)
 
 
 def test_a_native_lock_that_hides_a_race_is_needed_and_no_other_lock_is_lifted(examine, library):
@@ -88,6 +92,8 @@ def test_a_lock_that_guards_nothing_can_go_at_a_measured_speed(examine, library,
     result = examine(spec, ptxstress.run)
     [lock] = result.locks
     assert (result.exit_code, lock.needed, lock.guards) == (0, False, ()), result.advice
+    threads = result.widest("threads")
+    assert (threads.overlapped, threads.peak, result.safe_threads) == (0, 1, 4)
     assert f"at {lock.speedup:.1f}× serial speed" in result.advice[-1]
 
 
@@ -120,3 +126,61 @@ def test_lift_makes_the_verdict_about_the_compiler_without_it(jobs, library):
 def test_a_name_that_is_no_lock_is_an_error(examine, name):
     result = examine(f"{TOYS}:needs_it", lift=name)
     assert (result.exit_code, f"--lift {name}: no lock has that name" in result.error) == (2, True)
+
+
+@SLOW
+def test_two_locks_that_stand_in_for_each_other_are_lifted_together(examine):
+    [lock] = examine(f"{TOYS}:needs_one_of_two").locks
+    assert lock.name == f"{TOYS}.double_lock.inner._lock and {TOYS}.double_lock.outer"
+    assert lock.needed
+    for name in (lock.name, "double_lock"):
+        assert examine(f"{TOYS}:needs_one_of_two", lift=name).exit_code == 1
+
+
+@pytest.fixture(scope="module", params=["python", "native"])
+def program(request, tmp_path_factory):
+    if request.param == "python":
+        return [sys.executable, locked_toys.__file__], "__main__.compile_lock"
+    path, include = tmp_path_factory.mktemp("locked") / "program", ptxstress.get_include()
+    flags = "-DPROGRAM", "-g", "-O1", "-pthread", f"-I{include}"
+    subprocess.run(["c++", *flags, SOURCE, "-o", path], check=True)
+    return ["env", path], NATIVE_LOCK
+
+
+def run_program(program, function, **options):
+    settings = ptxstress.Settings(validators=("symbols",), threads=3, **options)
+    return ptxstress.run_program([*program[0], function, "{threads}", "{out}"], settings=settings)
+
+
+@SLOW
+@pytest.mark.parametrize("function", ["needs_it", "does_not_need_it"])
+def test_a_programs_lock_is_tried_too(jobs, program, function):
+    result = run_program(program, function)
+    [lock] = result.locks
+    answer = result.exit_code, lock.name, lock.needed
+    assert answer == (0, program[1], function == "needs_it"), result.advice
+    assert [symbol.endswith("current_job") for symbol in lock.guards] == [True] * lock.needed
+
+
+@SLOW
+def test_lift_holds_for_a_program_and_its_replay(jobs, program):
+    result = run_program(program, "needs_it", lift=program[1])
+    assert result.exit_code == 1
+    assert ptxstress.replay(result.findings[0].bundle).exit_code == 1
+    assert "has no such lock" in run_program(program, "needs_it", lift="other_lock").error
+
+
+@SLOW
+@pytest.mark.parametrize("way", ["stock", "function"])
+@pytest.mark.parametrize(("spec", "guards"), [("llvmlite==0.36.0", 1), ("llvmlite", 0)])
+def test_what_llvmlites_lock_is_for(jobs, monkeypatch, way, spec, guards):
+    if way == "function":
+        monkeypatch.syspath_prepend(Path(resolve(spec).library).parents[2])
+        spec = "tests.support.llvmlite_job:compile_ptx"
+    settings = ptxstress.Settings(probes=False, validators=("symbols",))
+    result = ptxstress.find_shared_state(
+        SAMPLES / "indirect-calls.ll", llvm=spec, settings=settings
+    )
+    [lock] = result.locks
+    assert lock.name.startswith("llvmlite.binding.ffi.lib._lock")
+    assert (lock.needed, lock.guards) == (bool(guards), ("uniqueCallSite",) * guards), result.advice

@@ -52,3 +52,20 @@ def test_bad_arguments_name_their_option():
         diff(MISJUDGED / "name-0.ptx", MISJUDGED / "name-1.ptx", ignore_names="(")
     with pytest.raises(UsageError, match="--fail-on"):
         validate(MISJUDGED, fail_on="drift")
+
+
+@pytest.mark.parametrize("validators", [(), ("nvjitlink",), ("ptxas",)])
+def test_32_bit_addresses_are_refused_and_an_old_file_gets_no_warning(tmp_path, validators):
+    kernel = ".visible .entry k() { ret; }\n"
+    (tmp_path / "a.ptx").write_text(f".version 6.0\n.target sm_70\n.address_size 32\n{kernel}")
+    (tmp_path / "b.ptx").write_text(f".version 3.0\n.target sm_20\n{kernel}")
+    short, old = validate(tmp_path, validators=validators).files
+    assert (short.valid, old.valid) == (False, True)
+    assert [each for each in old.diagnostics if each.severity == "warning"] == []
+
+
+def test_spaces_at_the_ends_of_lines_leave_a_file_identical(tmp_path):
+    text = ".version 6.0\n.target sm_70\n.visible .entry k()\n{\nL1:\n\tret;\n}\n"
+    (tmp_path / "a.ptx").write_text(text)
+    (tmp_path / "b.ptx").write_text(text.replace("\n", " \t\r\n"))
+    assert diff(tmp_path / "a.ptx", tmp_path / "b.ptx").outcome == "identical"

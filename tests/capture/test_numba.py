@@ -41,7 +41,7 @@ def capture(folder, *command, hash_seed=1):
 
 
 def kernel_names(folder):
-    return sorted(path.name.rpartition("-")[0] for path in folder.iterdir())
+    return sorted(path.name.rpartition("-")[0] for path in folder.glob("*.ll"))
 
 
 @pytest.fixture(scope="module")
@@ -66,24 +66,25 @@ def test_a_kernel_keeps_its_device_functions_and_their_constants(captured):
     module.verify()
     external = {function.name for function in module.functions if function.is_declaration}
     assert {name for name in external if not name.startswith("llvm.")} == {"vprintf", "__nv_sinf"}
+    assert "-arch=compute_75" in path.read_text().splitlines()[-1]
     tables = [str(table.global_value_type) for table in module.global_variables]
     assert {"[12 x i8]", "[24 x i8]"} <= set(tables)
 
 
 def test_another_run_adds_no_duplicates(target, captured):
     folder = captured[0]
-    before = {path: path.read_bytes() for path in folder.iterdir()}
+    before = {path: path.read_bytes() for path in folder.glob("*.ll")}
     result = capture(folder, target[1], KERNELS, "lambda", "smooth", "scale", hash_seed=2)
     assert "saved 0 kernels" in result.stderr
     assert "(3 already there)" in result.stderr
-    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+    assert {path: path.read_bytes() for path in folder.glob("*.ll")} == before
 
 
 def test_a_subprocess_is_captured_though_the_program_then_dies(target, tmp_path):
     script = '"$0" "$1" scale-debug; kill -KILL $$'
     result = capture(tmp_path, "sh", "-c", script, target[1], KERNELS)
     assert result.returncode == -9
-    (path,) = tmp_path.iterdir()
+    (path,) = tmp_path.glob("*.ll")
     binding.parse_assembly(path.read_text()).verify()
     assert path.read_text().count("!DICompileUnit") == 1
 
@@ -91,7 +92,7 @@ def test_a_subprocess_is_captured_though_the_program_then_dies(target, tmp_path)
 def test_says_so_when_numba_compiled_nothing(target, tmp_path):
     result = capture(tmp_path, target[1], KERNELS)
     assert result.returncode == 0
-    assert "captured nothing: the program loaded numba.cuda or Triton but" in result.stderr
+    assert "captured nothing: the program loaded a JIT but" in result.stderr
 
 
 @pytest.mark.parametrize("toolchain", ["llvmlite", "nvvm"])

@@ -45,7 +45,7 @@ def test_streams_arguments_and_exit_code_pass_through(tmp_path):
     assert (result.returncode, result.stdout) == (42, b"\xff\x00\r\n")
     assert result.stderr.decode().splitlines() == [
         "['--to', 'a b;$c', '--', '--help']",
-        "ptxstress: captured nothing: the program never loaded numba.cuda or Triton, "
+        "ptxstress: captured nothing: the program never loaded numba.cuda, Triton or Warp, "
         "or ran Numba's simulator.",
     ]
 
@@ -81,13 +81,22 @@ def test_the_programs_own_sitecustomize_and_path_are_kept(tmp_path, monkeypatch,
     command = [
         sys.executable,
         "-c",
-        "import sys, sitecustomize; print(sitecustomize.OWN, sys.path)",
+        "import sys, sitecustomize as s; print(s.OWN, [p for p in sys.path if p[-5:] != '/hook'])",
     ]
     subprocess.run(command, check=True)
     alone = capfd.readouterr()
     assert capture(command, tmp_path / "out").returncode == 0
     assert capfd.readouterr() == alone
     assert alone.out.startswith("customised\nTrue")
+
+
+def test_a_child_whose_path_is_made_from_its_parents_has_the_hook(tmp_path):
+    child = "import sys; sys.exit('_ptxstress_injected.recording' not in sys.modules)"
+    code = (
+        "import os, subprocess, sys; os.environ['PYTHONPATH'] = os.pathsep.join(sys.path); "
+        f"sys.exit(subprocess.call([sys.executable, '-c', {child!r}]))"
+    )
+    assert capture([sys.executable, "-c", code], tmp_path).returncode == 0
 
 
 def test_a_python_that_ignores_the_hook_is_named_as_the_cause(tmp_path):

@@ -237,3 +237,11 @@ def test_what_the_nanny_sets_does_not_reach_the_compiler_but_what_the_user_set_d
     assert seen & {"MALLOC_TRIM_THRESHOLD_", "PYTHONHASHSEED", "OMP_NUM_THREADS"} <= set(os.environ)
     nanny.terminate()
     await_end(processes)
+
+
+@pytest.mark.slow
+def test_a_paused_worker_is_not_waited_for_without_end(cluster):
+    cluster.add_worker("a", env={"DASK_DISTRIBUTED__WORKER__MEMORY__PAUSE": "0.00001"})
+    until(lambda: "Pausing worker" in (cluster.folder / "a.log").read_text())
+    ran = finish(start(cluster, compilers.leaky, env={WAIT_VARIABLE: "2"}))
+    assert (ran.code, "one that is paused" in ran.text) == (2, True)

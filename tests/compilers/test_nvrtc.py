@@ -1,7 +1,10 @@
 """NVRTC as the compiler under test."""
 
+import shutil
+
 import pytest
 
+import ptxstress
 from ptxstress.compilers.registry import with_defaults
 from ptxstress.inputs.modules import load
 from ptxstress.model.errors import ToolchainError
@@ -47,13 +50,23 @@ def test_a_setting_that_cannot_be_honoured_is_an_error(options, words):
         preflight(resolve("nvrtc"), options)
 
 
-def test_its_reproducer_runs(modules, tmp_path):
-    options = CompileOptions(llvm_options=("-DBASE=1",))
+def test_its_bundle_holds_the_headers(modules, tmp_path, monkeypatch):
+    for name, text in {"all/base.h": '#include "../one.h"', "one.h": "#define BASE 1"}.items():
+        (tmp_path / "include" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "include" / name).write_text(text)
+    (tmp_path / "my kernels é/factor.h").write_text("#include <base.h>\n#define FACTOR BASE\n")
+    monkeypatch.chdir(tmp_path)
+    options = CompileOptions(llvm_options=("-Iinclude/all",))
     bundle = bundles.make(
         "nvrtc", modules[:1], bundles.threads(0, threads=2, batch=4), options=options
     )
-    ran = bundles.reproduce(bundles.save(bundle, tmp_path), "-t", 0)
+    folder = bundles.save(bundle, tmp_path)
+    for gone in ("include", "my kernels é"):
+        shutil.rmtree(gone)
+    ran = bundles.reproduce(folder, "-t", 0)
     assert (ran.returncode, ran.stderr) == (0, "")
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "a stranger's"))
+    assert ptxstress.replay(folder, times=1).times == 1
 
 
 @pytest.mark.slow

@@ -146,3 +146,35 @@ def test_what_no_schedule_can_try_is_said_to_be_unwatched(tmp_path, function, wh
     jobs = toys.SOURCES / "stale-hit" / "jobs"
     result = ptxstress.find_shared_state(jobs, llvm=f"{library}:{function}", settings=settings)
     assert ([part.what for part in result.unwatched], result.verdict) == ([what], "inconclusive")
+
+
+GUARDED_STACKS = r"""
+#include <pthread.h>
+#include <sys/mman.h>
+#include "toy.h"
+enum { SIZE = 1 << 20, MADV_GUARD = 102 };
+static char *volatile last_stack;
+static void *helper(void *unused) { return unused; }
+/* As glibc does from 2.42 on. A kernel without such guards leaves the page readable. */
+static void compile_guarded(Job *job) {
+    char *stack = mmap(0, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON | MAP_STACK, -1, 0);
+    madvise(last_stack = stack, 4096, MADV_GUARD);
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes), pthread_attr_setstack(&attributes, stack, SIZE);
+    pthread_create(&thread, &attributes, helper, 0), pthread_join(thread, 0);
+    munmap(stack, SIZE);
+    add(job, job->steps);
+}
+EXPORT(guarded)
+"""
+
+
+@pytest.mark.slow
+def test_a_guard_page_inside_a_writable_mapping_is_not_read(tmp_path):
+    flags = ["-shared", "-fPIC", "-pthread", f"-I{toys.SOURCES}"]
+    library = native.build(tmp_path / "case.so", GUARDED_STACKS, flags)
+    settings = ptxstress.Settings(raw=True, out=tmp_path / "out", validators=("symbols",))
+    jobs = toys.SOURCES / "stale-hit" / "jobs"
+    result = ptxstress.find_shared_state(jobs, llvm=f"{library}:guarded", settings=settings)
+    assert (result.verdict, result.basis) == ("no-race-found", "traced"), result.audit

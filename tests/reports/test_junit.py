@@ -48,7 +48,7 @@ def test_each_row_is_a_suite_and_the_counts_add_up():
     root = parse(built.racy(), built.clean(modules=WITH_EXCLUSION), built.broken())
     keys = ("name", "tests", "failures", "errors", "skipped")
     assert [[each.get(key) for key in keys] for each in (root, *root)] == [
-        ["ptxstress", "6", "1", "1", "1"],
+        ["ptxstress", "6", "1", "1", None],
         ["LLVM 9.0.1", "3", "1", "0", "0"],
         ["LLVM 22.1.0", "2", "0", "0", "1"],
         ["17", "1", "0", "1", "0"],

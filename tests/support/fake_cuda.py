@@ -1,4 +1,4 @@
-"""A stand-in for libcuda, with one sm_80 GPU. Environment variables script its answers."""
+"""A stand-in for libcuda, with one GPU. Environment variables script its answers."""
 
 from ptxstress.validators import driver
 from tests.support import native
@@ -28,10 +28,17 @@ static void write_log(struct link *link, int key, const char *name) {
 int cuInit(unsigned flags) { return scripted("FAKE_INIT"); }
 int cuDeviceGet(int *device, int ordinal) { *device = 7; return 0; }
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
-    *value = attribute == 75 ? 8 : 0;
-    return device == 7 && (attribute == 75 || attribute == 76) ? 0 : 1;
+    *value = attribute == 75 ? scripted("FAKE_MAJOR") ?: 8 : 0;
+    if (attribute == 20) *value = scripted("FAKE_MODE");
+    return device == 7 && (attribute == 75 || attribute == 76 || attribute == 20) ? 0 : 1;
 }
-int cuDevicePrimaryCtxRetain(void **out, int device) { *out = &context; return 0; }
+static int note(const char *event) {
+    FILE *log = getenv("FAKE_LOG") ? fopen(getenv("FAKE_LOG"), "a") : NULL;
+    if (log) fputs(event, log), fclose(log);
+    return 0;
+}
+int cuDevicePrimaryCtxRetain(void **out, int device) { *out = &context; return note("retain "); }
+int cuDevicePrimaryCtxRelease_v2(int device) { return note("release "); }
 int cuCtxSetCurrent(void *given) { current = given; return 0; }
 int cuGetErrorName(int status, const char **name) {
     *name = status == 100 ? "CUDA_ERROR_NO_DEVICE" : NULL;
@@ -46,6 +53,7 @@ int cuLinkCreate_v2(unsigned count, int *keys, void **values, struct link **out)
 int cuLinkAddData_v2(struct link *link, int type, char *data, size_t size, const char *name,
                      unsigned count, int *keys, void **values) {
     if (type != 1 || size != strlen(data) + 1 || !strstr(data, ".version")) return 1;
+    if (strstr(data, "sm_90a") && option(link, 9) != (void *)0x1005a) return 209;
     for (unsigned i = 0; i < link->count; i++)
         if (link->keys[i] == 7) goto unoptimised;
     if (scripted("FAKE_OPTIMISING_HELPS")) return 0;

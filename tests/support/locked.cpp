@@ -32,3 +32,24 @@ PTXSTRESS_EXPORT int needs_it(const char *job, size_t, char **output) {
 PTXSTRESS_EXPORT int does_not_need_it(const char *job, size_t, char **output) {
     return compile(job, output, false);
 }
+
+#ifdef PROGRAM  // program needs_it|does_not_need_it THREADS FOLDER
+#include <atomic>
+#include <fstream>
+#include <thread>
+#include <vector>
+
+int main(int, char **words) {
+    std::atomic<int> next{0};
+    std::vector<std::thread> pool(atoi(words[2]));
+    for (auto &thread : pool)
+        thread = std::thread([&] {
+            for (int job; (job = next++) < 6;) {
+                char *ptx;
+                compile(std::to_string(job).c_str(), &ptx, words[1][0] == 'n');
+                std::ofstream(std::string(words[3]) + "/" + std::to_string(job) + ".ptx") << ptx;
+            }
+        });
+    for (auto &thread : pool) thread.join();
+}
+#endif

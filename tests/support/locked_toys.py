@@ -91,3 +91,49 @@ def holds_it_briefly(job):
 def cannot_be_rid_of_it(job):
     with _kept_in_a_tuple[0]:
         return _racy(job)
+
+
+class BothLocks:
+    def __init__(self):
+        self.outer, self.inner = threading.RLock(), CompilerLock()
+
+    def __enter__(self):
+        self.outer.acquire()
+        self.inner.__enter__()
+
+    def __exit__(self, *error):
+        self.inner.__exit__()
+        self.outer.release()
+
+
+double_lock = BothLocks()
+
+
+def needs_one_of_two(job):
+    with double_lock:
+        return _racy(job)
+
+
+def synchronised(function):
+    lock = threading.Lock()
+
+    def locked(job):
+        with lock:
+            return function(job)
+
+    return locked
+
+
+needs_it_in_a_closure = synchronised(_racy)
+
+
+if __name__ == "__main__":  # locked_toys.py FUNCTION THREADS FOLDER
+    import sys
+    from concurrent.futures import ThreadPoolExecutor
+    from pathlib import Path
+
+    def save(job):
+        Path(sys.argv[3], f"{job}.ptx").write_text(globals()[sys.argv[1]](b"%d" % job))
+
+    with ThreadPoolExecutor(int(sys.argv[2])) as pool:
+        list(pool.map(save, range(6)))

@@ -12,6 +12,8 @@ import threading
 import zipfile
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
+from urllib.parse import urlsplit
 
 SUBDIR = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}[platform.machine()]
 PLACEHOLDER = "/placeholder/for/the/prefix"
@@ -80,6 +82,19 @@ def write_certificates(folder):
 
 
 class _Handler(http.server.SimpleHTTPRequestHandler):
+    def send_head(self):
+        self.path = urlsplit(self.path).path  # as a proxy, it is asked for a whole URL
+        exists = Path(self.translate_path(self.path)).exists()
+        if status := self.server.status or (not exists and self.server.status_if_missing):
+            return self.send_error(status)
+        return super().send_head()
+
+    def copyfile(self, source, target):
+        if self.server.cuts and self.path.endswith(".tar.bz2"):
+            self.server.cuts -= 1
+            return target.write(source.read(100))
+        return super().copyfile(source, target)
+
     def do_GET(self):
         if self.path.endswith((".tar.bz2", ".whl")) and "repodata" not in self.path:
             self.server.downloads.append(self.path.rpartition("/")[2])
@@ -105,7 +120,7 @@ def serve(folder, certificates=None):
             context.load_cert_chain(certificates / "server.pem", certificates / "server.key")
             server.socket = context.wrap_socket(server.socket, server_side=True)
         server.url = f"{'https' if certificates else 'http'}://127.0.0.1:{server.server_port}"
-        server.downloads = []
+        server.downloads, server.status, server.status_if_missing, server.cuts = [], None, 404, 0
         server.download_started, server.may_send = threading.Event(), threading.Event()
         server.may_send.set()
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

@@ -7,7 +7,7 @@ MIRROR = "https://mirror.example/conda"
 
 
 def test_with_no_settings_the_channel_is_only_named(home):
-    assert condarc.read() == condarc.CondaSettings("conda-forge", True, {})
+    assert condarc.read() == condarc.CondaSettings(("conda-forge",), True, {}, {})
 
 
 @pytest.mark.parametrize(
@@ -25,16 +25,18 @@ def test_with_no_settings_the_channel_is_only_named(home):
 def test_each_way_to_name_a_mirror(home, monkeypatch, settings, encoding):
     monkeypatch.setenv("SITE", "mirror.example")
     (home / ".condarc").write_text(settings, encoding=encoding)
-    assert condarc.read().channel == f"{MIRROR}/conda-forge"
+    assert condarc.read().channels == (f"{MIRROR}/conda-forge",)
 
 
 def test_precedence(home, monkeypatch):
     (home / ".condarc").write_text("channel_alias: https://home.example\nssl_verify: no")
     (home / "named").write_text("channel_alias: https://named.example")
     monkeypatch.setenv("CONDARC", str(home / "named"))
-    assert condarc.read() == condarc.CondaSettings("https://named.example/conda-forge", False, {})
+    assert condarc.read() == condarc.CondaSettings(
+        ("https://named.example/conda-forge",), False, {}, {}
+    )
     monkeypatch.setenv("CONDA_CHANNEL_ALIAS", MIRROR)
-    assert condarc.read().channel == f"{MIRROR}/conda-forge"
+    assert condarc.read().channels == (f"{MIRROR}/conda-forge",)
 
 
 def test_certificates_and_proxies_reach_the_client(home, monkeypatch):

@@ -195,3 +195,38 @@ def test_a_cache_can_be_moved(mirror, go_offline, tmp_path, monkeypatch):
     monkeypatch.setenv("PTXSTRESS_CACHE", str(shutil.move(cache.root().parent, tmp_path / "new")))
     go_offline()
     assert resolve("9").sha256 == digest
+
+
+@pytest.mark.parametrize("status", [401, 403, 503])
+def test_an_index_that_answers_with_an_error_is_not_said_to_lack_the_release(mirror, status):
+    mirror.status = status
+    message = refusal("llvmlite==0.44.0")
+    assert "could not be downloaded" in message
+    assert str(status) in message
+
+
+@pytest.mark.parametrize("fault", [{"status_if_missing": 403}, {"cuts": 2}], ids=str)
+def test_a_download_gets_past_a_mirrors_quirks(mirror, fault):
+    vars(mirror).update(fault)
+    assert Path(resolve("9").library).read_bytes().endswith(b"9.0.1")
+    assert not mirror.cuts
+
+
+def test_a_later_mirror_stands_in_for_one_that_fails(home, published):
+    with mirrors.serve(published) as broken, mirrors.serve(published) as working:
+        broken.status = 401
+        urls = [f"{server.url}/conda-forge" for server in (broken, working)]
+        (home / ".condarc").write_text(f"mirrored_channels:\n  conda-forge: {urls}")
+        resolve("9")
+    assert len(working.downloads) == 1
+
+
+def test_the_proxy_for_a_mirrors_host_is_used(home, published, monkeypatch):
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setenv("NO_PROXY", "")
+    with mirrors.serve(published) as closed, mirrors.serve(published) as proxy:
+        closed.status = 401
+        proxies = {"http": closed.url, "http://127.0.0.1": proxy.url}
+        (home / ".condarc").write_text(f"channel_alias: {closed.url}\nproxy_servers: {proxies}")
+        resolve("9")
+    assert len(proxy.downloads) == 1

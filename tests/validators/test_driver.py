@@ -1,7 +1,8 @@
 import pytest
 
+import ptxstress
 from ptxstress.model.diagnostics import Diagnostic
-from ptxstress.validators import driver
+from ptxstress.validators import best_jit, driver
 from tests.support import fake_cuda
 from tests.support.jit_cases import (
     GOOD,
@@ -16,6 +17,7 @@ from tests.support.jit_cases import (
 )
 
 INPUT = "ptxas application ptx input, line"
+WRONG_TARGET = "ptxas fatal : PTX with .target 'sm_90a' cannot be compiled for architecture 'sm_90'"
 TOO_NEW = f"{INPUT} 5; fatal   : Unsupported .version 6.0; current version is '5.0'"
 
 
@@ -55,6 +57,7 @@ def test_a_limit_that_only_unoptimised_code_breaks_is_no_error(script):
     [
         ({"init": 100}, "CUDA_ERROR_NO_DEVICE"),
         ({"status": 2}, "error 2"),
+        ({"status": 218, "errors": WRONG_TARGET}, "does not take the target"),
         ({"status": 218, "errors": "ptxas fatal   : Memory allocation failure"}, "out of memory"),
         (
             {
@@ -73,6 +76,30 @@ def test_a_failure_of_the_driver_is_not_blamed_on_the_file(script, answers, reas
 @pytest.mark.parametrize("target", ["sm_86", "sm_70a", "sm_70f"])
 def test_a_target_that_the_gpu_cannot_run(script, target):
     assert "the GPU is sm_80" in reason_not_checked(driver.check(GOOD.replace("sm_70", target)))
+
+
+def test_a_target_with_a_suffix_is_asked_for(script):
+    script(major=9)
+    assert driver.check(GOOD.replace("sm_70", "sm_90a")) == []
+
+
+def test_the_gpu_is_held_for_one_file_and_never_against_the_compiler(script, tmp_path):
+    script(log=(log := tmp_path / "log"), mode=3)
+    assert "takes one process" in reason_not_checked(driver.check(GOOD, spares_gpu=True))
+    assert best_jit.ask(GOOD, spares_gpu=True) == ("nvjitlink", [])
+    assert not log.exists()
+    assert best_jit.ask(GOOD) == ("driver", [])
+    assert log.read_text() == "retain release "
+
+
+def test_a_run_of_the_users_own_code_takes_no_context(script, tmp_path, monkeypatch):
+    script(log=(log := tmp_path / "log"))
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
+    (tmp_path / "k.ptx").write_text(GOOD)
+    settings = ptxstress.Settings(threads=1, out=tmp_path / "out")
+    result = ptxstress.run_program(["cp", tmp_path / "k.ptx", "{out}"], settings=settings)
+    assert ("nvjitlink" in result.validators, log.exists()) == (True, False)
+    assert "driver" in ptxstress.validate(tmp_path / "k.ptx").validators
 
 
 def test_the_link_is_completed(script):

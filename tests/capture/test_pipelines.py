@@ -1,0 +1,128 @@
+"""From `capture` to a run of a JIT's whole pipeline, with no glue."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import packages
+from tests.support.cli import SAMPLES, ptxstress
+
+SLOW = pytest.mark.slow
+JITS = SAMPLES / "jits"
+# It has Triton's interface, so that the quick tests need no real JIT.
+STAND_IN = """
+import types
+__version__, first_kernel, compiles = "0.1", None, 0
+
+def compile(src, target=None, options=None):
+    global first_kernel, compiles
+    if first_kernel is None:
+        work()
+        first_kernel = src
+        work()
+        src, first_kernel = first_kernel, "done"
+    compiles += 1
+    body = f".reg .b32 %r<2>; mov.u32 %r1, {len(src)}; ret;"
+    ptx = f".version 6.0\\n.target sm_70\\n.address_size 64\\n.visible .entry k() {{ {body} }}\\n"
+    return types.SimpleNamespace(asm={"ptx": ptx}, name="k")
+
+def work():
+    pass
+"""
+SCRIPT = """
+import pathlib, sys, triton
+from concurrent.futures import ThreadPoolExecutor
+def build(name):
+    assert ".entry" in triton.compile(name).asm["ptx"]
+build("a.ttir")
+with ThreadPoolExecutor(1) as pool:
+    pool.submit(build, "bb.ttir").result()
+build(sys.argv[1])
+pathlib.Path("the rest").write_text("of the application")
+"""
+
+
+@pytest.fixture
+def captured(tmp_path):
+    (tmp_path / "triton.py").write_text(STAND_IN)
+    (tmp_path / "app.py").write_text(SCRIPT)
+    command = (sys.executable, "app.py", "ccc.ttir", "--token=abc123")
+    ran = ptxstress("capture", "--to", "kernels", "--", *command, cwd=tmp_path)
+    assert "whole pipeline of 3 compiles: ptxstress run kernels" in ran.err
+    (tmp_path / "the rest").unlink()
+    return tmp_path
+
+
+def test_the_jit_is_as_cold_as_at_the_scripts_first_compile(captured):
+    ran = ptxstress("locate", "kernels", "--validator", "symbols", "--json", "-", cwd=captured)
+    result = ran.result
+    assert (result["verdict"], result["lock_scope"]) == ("lock-needed", "first-use"), ran.text
+    assert [m["path"].partition("-")[0] for m in result["modules"]] == [
+        "a_ttir",
+        "bb_ttir",
+        "ccc_ttir",
+    ]
+    racy = [state["symbol"] for state in result["shared_state"] if state["class"] == "racy"]
+    assert racy == ["triton.first_kernel"]
+    assert "the whole pipeline of Triton 0.1" in ran.text
+    assert not (captured / "the rest").exists()
+    assert ptxstress("replay", result["findings"][0]["bundle"], cwd=captured).code == 1
+
+
+def test_a_strangers_capture_names_its_script_and_no_credential(captured):
+    assert "abc123" not in (captured / "kernels/pipeline.json").read_text()
+    ran = ptxstress("run", "kernels", cwd=captured, env={"XDG_STATE_HOME": str(captured / "x")})
+    assert ran.code == 2
+    assert "app.py, and you did not capture it" in ran.text
+    assert "--llvm kernels/pipeline.json" in ran.text
+
+
+def test_a_script_that_no_longer_runs_is_named(captured):
+    (captured / "app.py").write_text("import a_package_that_is_gone")
+    ran = ptxstress("run", "kernels", cwd=captured)
+    assert (ran.code, "app.py raised ModuleNotFoundError" in ran.text) == (2, True), ran.text
+
+
+def with_packages(*requirements):
+    folder = packages.fetch(*requirements)
+    (folder / "sitecustomize.py").write_text(f"import site; site.addsitedir({str(folder)!r})")
+    return {"PYTHONPATH": os.pathsep.join([str(folder), os.environ.get("PYTHONPATH", "")])}
+
+
+def whole_pipeline(script, folder, env):
+    ran = ptxstress("capture", "--to", "k", "--", sys.executable, script, cwd=folder, env=env)
+    assert ran.code == 0, ran.text
+    return lambda *options: ptxstress("run", "k", "--json", "-", *options, cwd=folder, env=env)
+
+
+NUMBA_CUDA = ("numba-cuda==0.30.4", "cuda-bindings==12.9.11", "cuda-core==1.3.1")
+NUMBA_CUDA += ("cuda-pathfinder==1.10.2", "nvidia-cuda-cccl-cu12==12.9.27")
+
+
+@SLOW
+def test_numbas_global_lock_is_needed(tmp_path):
+    run = whole_pipeline(JITS / "numba_script.py", tmp_path, with_packages(*NUMBA_CUDA))
+    shipped = run()
+    [lock] = (each for each in shipped.result["locks"] if "global_compiler_lock" in each["name"])
+    assert (shipped.code, lock["needed"], bool(lock["guards"])) == (0, True, True), shipped.text
+    assert run("--lift", lock["name"], "--no-audit").code == 1
+
+
+@SLOW
+def test_warps_lock_is_needed_for_what_raced_before_it_had_one(tmp_path):
+    ran = whole_pipeline(JITS / "warp_script.py", tmp_path, with_packages("warp-lang==1.15.0"))()
+    [lock] = (each for each in ran.result["locks"] if "_codegen_lock" in each["name"])
+    assert (ran.code, lock["needed"]) == (0, True), ran.text
+    assert any(symbol.startswith(("Adjoint.", "Block.")) for symbol in lock["guards"])
+
+
+@SLOW
+def test_tritons_newest_ptx_is_checked_by_its_own_assembler(tmp_path):
+    script = Path(__file__).parents[1] / "compilers/programs/triton_kernels.py"
+    run = whole_pipeline(script, tmp_path, with_packages("triton==3.9.0"))
+    result = run("--no-audit", "--time", 60).result
+    assert [module["status"] for module in result["modules"]] == ["used"] * 3
+    assert (result["jit_checked"], result["toolchain"]["release"]) == (True, "Triton 3.9.0")
+    assert [finding for finding in result["findings"] if finding["severity"] == "error"] == []

@@ -1,0 +1,65 @@
+import shlex
+
+import pytest
+
+from ptxstress.inputs.veil import Veil, with_home
+
+
+@pytest.mark.parametrize(
+    ("command", "shown"),
+    [
+        ("app --token=abc123", "app --token=[hidden]"),
+        ("app --api-key sesame --fast", "app --api-key [hidden] --fast"),
+        ("app --password 'open sesame'", "app --password [hidden]"),
+        ("app --pin 1 -j 12", "app --pin [hidden] -j 12"),
+        ("app -p hunter2", "app -p [hidden]"),
+        ("env GITHUB_TOKEN=sesame app", "env GITHUB_TOKEN=[hidden] app"),
+        ("app https://me:sesame@host.example/x", "app https://[hidden]@host.example/x"),
+        (
+            "app 'https://host.example/?a=1&sig=sesame'",
+            "app https://host.example/?a=1&sig=[hidden]",
+        ),
+        ("app -H 'Authorization: Bearer sesame'", "app -H 'Authorization: [hidden]'"),
+        ("app -u me:sesame", "app -u [hidden]"),
+        ("sh -c 'app --secret sesame {out}'", "sh -c 'app --secret [hidden] {out}'"),
+        ("app eyJhbGciOiJIUzI1NiJ9x.payload", "app [hidden].payload"),
+    ],
+)
+def test_a_credential_in_a_command_is_hidden(command, shown):
+    words = shlex.split(command)
+    assert shlex.split(Veil.of_commands([words]).over(shlex.join(words))) == shlex.split(shown)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "app -j {threads} --dump={out}/k1 --cpu sm_80 --type float32 -O2 --seed 12345678",
+        "app --passes 3 --keyframes 12 --max-tokens 128 --mode fast scene1.xml",
+        "app --key-file key2024",
+    ],
+)
+def test_other_arguments_stay(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "key2024").touch()
+    text = shlex.join(command.split())
+    assert Veil.of_commands([command.split()]).over(text) == text
+
+
+def test_a_secret_is_hidden_wherever_it_is_repeated(monkeypatch):
+    monkeypatch.setenv("SERVICE_TOKEN", "from-the-environment")
+    veil = Veil.of_commands([["app", "--token=abc123"]])
+    printed = {"stderr": ("refused abc123", "and from-the-environment")}
+    assert veil.over(printed) == {"stderr": ("refused [hidden]", "and [hidden]")}
+
+
+@pytest.mark.parametrize("text", ["/home/me", "/home/me/k.c:3", "-I/home/me/x", "a='/home/me/b c'"])
+def test_the_home_folder_is_hidden_and_comes_back(monkeypatch, text):
+    monkeypatch.setenv("HOME", "/home/me")
+    assert Veil().over(text) == text.replace("/home/me", "~")
+    assert with_home(Veil().over(text)) == Veil().over(text, shows_home=True) == text
+
+
+@pytest.mark.parametrize("text", ["/home/mel/k.c", "/home/me.old/k.c", "/mnt/home/me/k.c"])
+def test_another_folder_stays(monkeypatch, text):
+    monkeypatch.setenv("HOME", "/home/me")
+    assert Veil().over(text) == text
