@@ -120,6 +120,7 @@ def _investigate(job: Job, progress: Progress, stress: bool) -> Result:
                 investigation.note_toolchain(toolchain)
                 opening = open_runner(job, toolchain, progress, optimised(job, toolchain))
                 runner, statuses = cleanup.enter_context(opening)
+            runner.is_only_for_threads = job.is_only_for_threads
             has_probes = any(module.probe for module in job.modules)
             record = Record(
                 runner, settings.levels[-1], modes, has_probes, time.monotonic() - started

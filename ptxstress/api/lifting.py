@@ -29,7 +29,9 @@ def without_each_lock(job: Job, result: Result, again: Callable[[Job], Result]) 
                 locks[number] = replace(lock, reason=reason)
                 continue
             settings = replace(job.settings, lift=(*lifted, lock.name), modes=("serial", "threads"))
-            locks[number] = _answered(lock, again(replace(job, settings=settings)))
+            locks[number] = _answered(
+                lock, again(replace(job, settings=settings, is_only_for_threads=True))
+            )
             lifted = settings.lift if locks[number].needed is False else lifted
     except KeyboardInterrupt:
         result = own_locks.with_advice(replace(result, locks=tuple(locks), interrupted=True))

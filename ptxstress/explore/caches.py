@@ -51,5 +51,6 @@ def _is_on_disk(samples: Sequence[Sample]) -> bool:
     written = {t.state for each in firsts for t in each.touches if t.site.operation and t.changes}
     repeats = [touch for sample in samples if sample.age == "repeat" for touch in sample.touches]
     # What was written may be the folder of the file that is read, if that was renamed into place.
-    reads_a_file = any(touch.site.operation == "reads" for touch in repeats)
+    done = {touch.site.operation for touch in repeats}
+    reads_a_file = "reads" in done or ("opens" in done and "writes" not in done)
     return reads_a_file and any(touch.state in written for touch in repeats)

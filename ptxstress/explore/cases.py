@@ -1,7 +1,7 @@
 """Which accesses count as one case. These are the search's reductions, each with its reason."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Sequence
 
 from ptxstress.explore.paths import Path
 from ptxstress.explore.survey import Sample, Touch
@@ -18,8 +18,13 @@ class Cases:
     """Two accesses by one instruction, after one call, are one case unless their values are told
     apart. What is known of instructions and of state comes from the survey."""
 
-    def __init__(self, samples: Iterable[Sample]) -> None:
+    def __init__(self, samples: Sequence[Sample]) -> None:
         touches = set[Touch]().union(*{sample.touches for sample in samples})
+        sites = (
+            {touch.site for touch in its} for its in {s.touches for s in samples if s.position}
+        )
+        self.usual_sites = {touch.site for touch in touches}.intersection(*sites)
+        """Those that every compile in a warm process runs."""
         values: defaultdict[Site, set[int]] = defaultdict(set)
         written: defaultdict[Hashable, set[int]] = defaultdict(set)
         for touch in touches:

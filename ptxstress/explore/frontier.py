@@ -14,6 +14,7 @@ _PREEMPTIONS, _MOST_PREEMPTIONS = 2, 4
 """Beyond two, one is only added at code that fewer never reach, such as a retry."""
 _NEIGHBOURS = 2
 _LONGEST_RING = 16
+_MOST_HITS = 16
 _NO_VALUE = 1 << 63
 _UNLOCKED = ("plain", "lost-update")
 
@@ -78,8 +79,8 @@ class Frontier:
     """A cut is *called for* if it has a conflict of a kind that no other cut stands for. The other
     cuts are *spare*: they repeat such a conflict at a later hit, or between other modules."""
 
-    def __init__(self, cases: Cases) -> None:
-        self._cases = cases
+    def __init__(self, cases: Cases, can_repeat: bool) -> None:
+        self._cases, self._can_repeat = cases, can_repeat
         self._taken: set[Hashable] = set()
         self._reached: set[Hashable] = set()
         """The instructions at which some cut has been made."""
@@ -191,6 +192,10 @@ class Frontier:
         modules = None, schedule.first.module, schedule.second.module
         kind = *map(self._of, (first, second), conflict.in_set_ups), manner
         yield kind, self._cases.path(first.state, conflict.path), modules[1] == modules[2]
+        # In a program, the schedule that preempts at every hit has the next jobs for partners.
+        needs_this_partner = not (self._can_repeat or second.site in self._cases.usual_sites)
+        if needs_this_partner and not conflict.is_the_librarys and first.hit <= _MOST_HITS:
+            yield kind, first.hit
         is_bare = manner == "plain" and conflict.is_bare
         for access, path in ((first, conflict.path), (second, None)):
             is_a_read = access.kind == Kind.READ and not access.is_internal

@@ -261,7 +261,7 @@ def _force_everything(
     """Processes come first, since a race between them needs more than a mutex."""
     on_threads = Search(session, survey, findings, goal, pace)
     on_threads.plan()
-    if survey.writes_files and not session.is_program:
+    if survey.writes_files and not (session.is_program or session.runner.is_only_for_threads):
         with session.paired() as paired:
             in_processes = Search(paired, survey, findings, goal, pace)
             in_processes.plan()
@@ -378,6 +378,7 @@ def _located(
         rest = _expected_seconds(runner, max(findings.planned, _SCHEDULES) - findings.tried)
         needed = 2 * spent + (usual_seconds(runner) if is_slow(runner) else rest)
     is_users_code = abilities(runner.toolchain).is_users_code
+    has_a_cache = findings.cache in ("disk", "memory")
     killed = [doubt.observation for doubt in doubts if isinstance(doubt, Killed)]
     order = {s: (STATE_CLASSES.index(s.class_), s.symbol) for s in described.states.values()}
     return Located(
@@ -395,7 +396,9 @@ def _located(
         findings.cache,
         findings.has_tried_processes,
         is_users_code and "writes-files" in outside,
-        own_locks.serialising(session.names, survey.on_used_threads) if is_users_code else (),
+        own_locks.serialising(session.names, survey.on_used_threads, has_a_cache)
+        if is_users_code
+        else (),
     )
 
 

@@ -13,12 +13,16 @@ from ptxstress.sensors.native.names import Names
 
 LEAST_SHARE = 0.2
 """A lock that is held for less still lets five threads work at once."""
+_MUCH_STATE, _LEAST_SHARE_WITH_MUCH_STATE = 10, 0.01
+"""A front end's lock may cover little of the time, since the back end takes most, and yet be what
+its users mean by the compile lock."""
 _SAME_SHARE = 0.1
 
 
-def serialising(names: Names, samples: Sequence[Sample]) -> tuple[OwnLock, ...]:
+def serialising(names: Names, samples: Sequence[Sample], has_a_cache: bool) -> tuple[OwnLock, ...]:
     """The greatest share first. ``samples`` are those of one process, in order."""
-    warm = samples[1:] or samples
+    compiled = [each for each in samples if not (has_a_cache and each.age == "repeat")]
+    warm = compiled[1:] or compiled
     holds: defaultdict[int, list[tuple[int, Hold]]] = defaultdict(list)
     for sample in warm:
         for hold in sample.holds:
@@ -41,13 +45,17 @@ def _described(
     names: Names, holds: dict[int, list[tuple[int, Hold]]], samples: Sequence[Sample]
 ) -> Iterator[OwnLock]:
     modules = {sample.compile.module for sample in samples}
+    kinds = {sample.touches for sample in samples}
     for its in holds.values():
         shares = [hold.share for _, hold in its]
         share = statistics.median(shares) * len(shares) / len(samples)
         is_common = len({module for module, _ in its}) >= min(2, len(modules))
         taking = its[0][1].taking
         is_its_own = is_common and not taking.site.is_runtime  # and not that of a pool, say
-        if share >= LEAST_SHARE and is_its_own and isinstance(taking.state, State):
+        held = {taking.location, taking.state}
+        guarded = {t.state for each in kinds for t in each if t.changes and held & t.locks}
+        least = _LEAST_SHARE_WITH_MUCH_STATE if len(guarded) >= _MUCH_STATE else LEAST_SHARE
+        if share >= least and is_its_own and isinstance(taking.state, State):
             frame, state = names.frame(taking.site), taking.state
             yield OwnLock(
                 names.state(state),

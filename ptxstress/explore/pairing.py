@@ -66,7 +66,7 @@ def _alike(samples: Sequence[Sample]) -> Iterator[Pair]:
     """Two modules with one key meet in a way that neither two with different keys do, nor two
     compiles of one module."""
     groups: defaultdict[Mark, dict[int, dict[int, Sample]]] = defaultdict(dict)
-    for sample in samples:
+    for sample in (each for each in samples if each.age == "cold"):
         for mark, value in sample.marks.items():
             groups[mark].setdefault(value, {}).setdefault(sample.compile.module, sample)
     chosen: dict[tuple[int, ...], tuple[Sample, set[Hashable]]] = {}
@@ -206,7 +206,7 @@ class _Pairing:
         path = self._cases.path(touch.state, touch.path)
         for is_same in (False, True)[: 1 + self._can_repeat]:
             goals: set[Hashable] = {
-                (kind, is_same),
+                (kind, is_same, path == Path()),  # a cache's miss does not stand for its hit
                 *([(own.case, path, habit.case, is_same)] if path != Path() else []),
                 *([(own.case, habit.case)] if has_most else []),
             }

@@ -80,6 +80,7 @@ class Scenes:
         modules = {sample.compile.module, *(pair.partner.module for pair in pairs)}
         firsts = {each.module: n for n, each in reversed(list(enumerate(whole)))}
         needed = {0, 1, *self._milestones[id(sample.history)], *(firsts.get(m, 0) for m in modules)}
+        needed |= {len(whole) - 1} if self._session.is_program else set()  # perhaps its twin
         short = tuple(each for n, each in enumerate(whole) if n in needed)
         if short == whole:
             return whole

@@ -72,7 +72,8 @@ class Search:
         self._session, self._survey, self._found, self._goal = session, survey, findings, goal
         self._cases = Cases(self._samples)
         self._scenes = Scenes(session, self._samples, findings.states)
-        self._frontier, self._blame = Frontier(self._cases), Blame(session, findings.varying)
+        self._frontier = Frontier(self._cases, can_repeat=not session.is_program)
+        self._blame = Blame(session, findings.varying)
         self._conditions = Conditions()
         self._queue = Agenda(pace.is_slow)
         self._later: defaultdict[WarmUp, list[Candidate]] | None = None

@@ -16,6 +16,7 @@ from functools import partial
 from operator import methodcaller
 from typing import Literal, NamedTuple
 
+from ptxstress.explore import twins
 from ptxstress.explore.paths import Path, paths
 from ptxstress.explore.sections import Lockset, Section, is_in_a_set_up, locksets, protects_a_write
 from ptxstress.explore.states import States
@@ -83,7 +84,7 @@ class Sample:
     hits: dict[Site, int]
     """For each instruction that made several accesses, their number."""
     marks: dict[Mark, int]
-    """For a cold compile, the one value that it leaves in each of these places."""
+    """For a cold compile or a program's job, the one value that it leaves in each such place."""
     seconds: float
     work: int = 0
     holds: tuple[Hold, ...] = ()
@@ -134,13 +135,32 @@ class Survey:
             methodcaller("record_history", plan(samples), self._taker(samples))
             for samples, plan in zip(self._histories, (self._on_used, self._on_new), strict=True)
         ]
-        launch = self._session.runner.launch
-        most = launch.threads if launch else None  # a later job waits for a thread to be free
-        cold = [partial(self._record_cold, module) for module in self._modules[:most]]
+        cold = [partial(self._record_cold, module) for module in self._on_new_threads]
         finished = itertools.chain(self._session.perform(histories), self._session.perform(cold))
         for done, _ in enumerate(finished):
             self._session.runner.progress("recording accesses", done, len(self._modules) + 2)
+        if launch := self._session.runner.launch:
+            self._record_twins(launch.threads - 2)  # each job that is put off holds a thread
         self.samples = [*itertools.chain(*self._histories), *self.samples]
+
+    @property
+    def _on_new_threads(self) -> Sequence[int]:
+        """The modules that can be: a program's later jobs wait for a thread to be free."""
+        launch = self._session.runner.launch
+        return self._modules[: launch.threads if launch else None]
+
+    def _record_twins(self, most: int) -> None:
+        order = twins.one_after_the_other([each.marks for each in self.on_used_threads], most)
+        if order != sorted(order):
+            self._histories.append(samples := list[Sample]())
+            compiles = map(
+                Compile, (self._modules[n] for n in order), itertools.cycle(USED_THREADS)
+            )
+            list(
+                self._session.perform(
+                    [methodcaller("record_history", compiles, self._taker(samples))]
+                )
+            )
 
     @property
     def on_used_threads(self) -> list[Sample]:
@@ -160,7 +180,7 @@ class Survey:
         yield from map(Compile, self._quick(samples, is_long=True), itertools.cycle(USED_THREADS))
 
     def _on_new(self, samples: list[Sample]) -> Iterator[Compile]:
-        modules = itertools.chain(self._modules, self._quick(samples, is_long=False))
+        modules = itertools.chain(self._on_new_threads, self._quick(samples, is_long=False))
         return map(Compile, modules, itertools.repeat(NEW_THREAD))
 
     def _quick(self, samples: list[Sample], is_long: bool) -> Iterator[int]:
@@ -203,7 +223,7 @@ class Survey:
                     is_used,
                     touches,
                     hits,
-                    marks if age == "cold" else {},
+                    marks if age == "cold" or self._session.is_program else {},
                     run.seconds,
                     run.work,
                     tuple(hold for hold in run.holds if not hold.taking.is_internal),

@@ -18,6 +18,8 @@ class Job:
     """The user's modules, then the probes."""
     unreadable: tuple[ModuleStatus, ...]
     """The files that were excluded before any compiler saw them."""
+    is_only_for_threads: bool = False
+    """It asks what a lifted lock is for, and that makes no difference between processes."""
 
 
 class Interrupted(KeyboardInterrupt, Generic[T]):

@@ -95,6 +95,8 @@ class Runner:
     launch: Launch | None = None
     """For a program, how to start it for tracing."""
     files = Files()
+    is_only_for_threads = False
+    """As in ``Job``."""
     has_a_disk_cache = False
     """Then only the compiles with which the threads of a process start are sure to miss it."""
 

@@ -178,3 +178,9 @@ def test_a_guard_page_inside_a_writable_mapping_is_not_read(tmp_path):
     jobs = toys.SOURCES / "stale-hit" / "jobs"
     result = ptxstress.find_shared_state(jobs, llvm=f"{library}:guarded", settings=settings)
     assert (result.verdict, result.basis) == ("no-race-found", "traced"), result.audit
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [44, 58, 91, 136, 137])
+def test_a_generated_program_has_its_race_named(tmp_path, seed):
+    assert score(case("c", seed), tmp_path, Ptxstress("exec")).answer == "named"

@@ -18,7 +18,8 @@ def role_of(code: CodeType) -> Role:
     """Python keeps its own records of threads and of imports safe, so those are left out."""
     file, function = code.co_filename, code.co_qualname
     if file.startswith(_OURS):
-        return Role.UNSEEN if function == "UserFunction._compile" else Role.SEALED
+        is_glue = function == "UserFunction._compile" or function.endswith(".compile")
+        return Role.UNSEEN if is_glue else Role.SEALED
     if not file.startswith(_LIBRARY) or any(folder in file for folder in _PACKAGES):
         return Role.COMPILER
     if file.endswith("/threading.py") and function.startswith(("Thread.", "current_thread")):
