@@ -14,7 +14,8 @@ class Path(NamedTuple):
     own_write: OwnWrite = "none"
     """Whether the compile has written this location. It tells a cache's hit from its miss."""
     previous: Place | None = None
-    """For an access with no lock: the instruction of the compile's access before it."""
+    """For an access with no lock: the instruction of the compile's access before it. With
+    one: where the lock was taken, since an optimiser may merge the ends of two sections."""
     is_last: bool = False
     """It is the last of several with no lock, so no later hit repairs what it breaks."""
 
@@ -34,7 +35,9 @@ def paths(accesses: Sequence[Access], locksets: Sequence[Lockset]) -> dict[int, 
         if (where := (party, access.location)) in written:
             own_write = "in-this-section" if section and written[where] is section else "earlier"
         if not access.only_counts:
-            found[index] = Path(own_write, None if section else previous.get(party))
+            found[index] = Path(
+                own_write, _opening(accesses[section.start]) if section else previous.get(party)
+            )
             previous[party] = access.site.instruction
             hits.setdefault((party, access.site), []).extend([] if section else [index])
         if access.kind != Kind.READ:
@@ -43,3 +46,8 @@ def paths(accesses: Sequence[Access], locksets: Sequence[Lockset]) -> dict[int, 
         if len(indices) > 1:
             found[indices[-1]] = found[indices[-1]]._replace(is_last=True)
     return found
+
+
+def _opening(taking: Access) -> Place:
+    site = taking.site
+    return site.caller if site.is_runtime and site.caller else site.instruction
