@@ -6,7 +6,7 @@ from dataclasses import replace
 from ptxstress.compilers.registry import abilities
 from ptxstress.model.job import Interrupted, Job
 from ptxstress.model.results import Result
-from ptxstress.model.shared_state import OwnLock
+from ptxstress.model.shared_state import STATE_CLASSES, OwnLock
 from ptxstress.prose import own_locks
 from ptxstress.trials.preflight import own_lock
 
@@ -25,13 +25,13 @@ def without_each_lock(job: Job, result: Result, again: Callable[[Job], Result]) 
             lock = own_lock(result.toolchain, job.settings.compile_options)
             locks = [_answered(lock, result)] if lock else []
         for number, lock in enumerate(result.locks):
-            if reason := lock.reason or _obstacle(job, result, number):
+            if reason := lock.reason or _obstacle(job, result, locks[:number], lock):
                 locks[number] = replace(lock, reason=reason)
                 continue
             settings = replace(job.settings, lift=(*lifted, lock.name), modes=("serial", "threads"))
-            locks[number] = _answered(
-                lock, again(replace(job, settings=settings, is_only_for_threads=True))
-            )
+            without = again(replace(job, settings=settings, is_only_for_threads=True))
+            locks[number] = _answered(lock, without)
+            result = _with_guarded_state(result, locks[number], without)
             lifted = settings.lift if locks[number].needed is False else lifted
     except KeyboardInterrupt:
         result = own_locks.with_advice(replace(result, locks=tuple(locks), interrupted=True))
@@ -39,13 +39,24 @@ def without_each_lock(job: Job, result: Result, again: Callable[[Job], Result]) 
     return own_locks.with_advice(replace(result, locks=tuple(locks)))
 
 
-def _obstacle(job: Job, result: Result, number: int) -> str | None:
-    by_hand = f"pass {own_locks.lifting(result.locks[number])}"
+def _obstacle(job: Job, result: Result, earlier: list[OwnLock], lock: OwnLock) -> str | None:
+    by_hand = f"pass {own_locks.lifting(lock)}"
+    if any(each.queues_compiles and each.needed is not False for each in earlier):
+        return "a wider lock stays, which would hide what this one is for"
     if result.verdict != "no-race-found":
         return "the compiler is not cleared even with it"
     if job.settings.time:
         return f"trying it would not fit into --time; {by_hand}"
-    return f"only {_MOST_TRIED} locks are tried; {by_hand}" if number >= _MOST_TRIED else None
+    return f"only {_MOST_TRIED} locks are tried; {by_hand}" if len(earlier) >= _MOST_TRIED else None
+
+
+def _with_guarded_state(result: Result, lock: OwnLock, without: Result) -> Result:
+    """Some state is only seen to be shared once the lock is off."""
+    known = {state.symbol for state in result.shared_state}
+    new = (s for s in without.shared_state if s.symbol in lock.guards and s.symbol not in known)
+    guarded = (replace(state, class_="guarded", guard=lock.name) for state in new)
+    states = sorted((*result.shared_state, *guarded), key=lambda s: STATE_CLASSES.index(s.class_))
+    return replace(result, shared_state=tuple(states))
 
 
 def _answered(lock: OwnLock, without: Result) -> OwnLock:
@@ -63,6 +74,7 @@ def _answered(lock: OwnLock, without: Result) -> OwnLock:
         lock,
         needed=True,
         guards=tuple(state.symbol for state in racy),
+        may_guard=tuple(own_locks.suspects(without)),
         narrower=tuple(dict.fromkeys(users)) if is_all else (),
         failures=tuple(own_locks.failures(without)),
     )

@@ -47,6 +47,7 @@ _ENOUGH_SECONDS = 90.0
 """What a slow compiler's search takes by default, unless conflicts with no lock are left."""
 _SECONDS_WITH_A_RACE = 600.0
 """What any other search takes by default, once its verdict is settled."""
+_SECONDS_WITHOUT_A_LOCK = 300.0
 _SLOWDOWN = 8
 _RECORDINGS = 4
 _SCHEDULES, _COMPILES_A_SCHEDULE = 400, 5
@@ -145,6 +146,8 @@ def locate(runner: Runner, seconds: float | None = None) -> Located:
     if seconds is None:
         seconds = max(_LEAST_SECONDS, _expected_seconds(runner, _SCHEDULES))
         enough = _ENOUGH_SECONDS if pace.is_slow else _SECONDS_WITH_A_RACE
+        if runner.is_only_for_threads:  # the report is the list of all that the lock guards
+            enough = max(enough, _SECONDS_WITHOUT_A_LOCK)
         pace = replace(pace, enough_at=time.monotonic() + enough)
     return _search(runner, _by_size(runner.subjects), seconds, pace)
 

@@ -81,6 +81,8 @@ class OwnLock:
     """Whether the compiler has a race without it; None if that is not known."""
     guards: tuple[str, ...] = ()
     """The symbols of the state that is racy without it."""
+    may_guard: tuple[str, ...] = ()
+    """Those of the state that then has no lock, and whose schedules did not all run."""
     narrower: tuple[str, ...] = ()
     """Where all that it guards is known: the functions that use that state."""
     failures: tuple[str, ...] = ()

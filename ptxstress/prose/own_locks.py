@@ -7,9 +7,9 @@ from dataclasses import replace
 from ptxstress.compilers.registry import abilities
 from ptxstress.model.results import Result
 from ptxstress.model.shared_state import OwnLock
-from ptxstress.model.words import count, join
+from ptxstress.model.words import join
 
-_NAMED = 4
+_NAMED, _SUSPECTS = 4, 12
 
 
 def lifting(lock: OwnLock) -> str:
@@ -68,11 +68,20 @@ def failures(without: Result) -> Iterator[str]:
         yield f"Without it: {finding.summary}{replay}."
     if without.lock_scope == "first-use":
         yield "It is only needed until one compile has finished."
-    if untried := [state.symbol for state in without.shared_state if state.class_ == "open"]:
-        more = f"{count(len(untried), 'more piece')} of state: {join(untried, _NAMED)}"
-        yield f"The search without it was not complete, so it may also guard {more}."
+    if untried := suspects(without):
+        yield (
+            f"The search without it was cut short, so it may also guard {join(untried, _SUSPECTS)}."
+            " The JSON lists them all."
+        )
     elif without.audit.status != "complete" or without.unwatched:
         yield "The search without it did not see everything, so it may guard more."
+
+
+def suspects(without: Result) -> list[str]:
+    """The open state with no other lock. What has a name, and is written most often, comes first."""
+    states = [s for s in without.shared_state if s.class_ == "open" and s.writers and not s.guard]
+    states.sort(key=lambda state: ("+0x" in state.symbol, state.when))
+    return [state.symbol for state in states]
 
 
 def why_open(without: Result) -> str:
