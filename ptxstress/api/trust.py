@@ -30,21 +30,21 @@ def admitted(
     """Raises a UsageError that lists what ``--trust`` would run, or gives what may be run.
 
     Where the current folder is the bundle's, the work moves to a temporary one, since Python and
-    the compilers look for files in it.
+    the compilers look for files in it, and anyone may have added some.
     """
-    if HIDDEN in bundle.toolchain.spec and (trust or bundle.is_own):
+    words = (bundle.toolchain.spec, *bundle.options.llvm_options)
+    if any(HIDDEN in word for word in words) and (trust or bundle.is_own):
         raise UsageError(
-            f"the command in {path} has a {HIDDEN} argument, which only its owner's machine knows. "
+            f"{path} has a {HIDDEN} argument, which only its owner's machine knows. "
             "Write your own in its place, in bundle.json"
         )
-    if bundle.is_own or trust:
-        yield bundle, llvm
-        return
-    if risks := [printable(risk) for risk in _risks(bundle, llvm)]:
-        opening = f"you did not make {path} as it stands, so nothing was run. --trust would run:"
-        raise UsageError("\n".join([opening, *risks]))
-    bundle, folder = replace(bundle, folder=None), Path(path).expanduser().resolve()
-    if not Path.cwd().is_relative_to(folder if folder.is_dir() else folder.parent):
+    if not (bundle.is_own or trust):
+        if risks := [printable(risk) for risk in _risks(bundle, llvm)]:
+            opening = f"you did not make {path} as it stands, so nothing ran. --trust would run:"
+            raise UsageError("\n".join([opening, *risks]))
+        bundle = replace(bundle, folder=None)
+    folder = Path(path).expanduser().resolve()
+    if trust or not Path.cwd().is_relative_to(folder if folder.is_dir() else folder.parent):
         yield bundle, llvm
         return
     if llvm and not is_stock(llvm) and specs.is_path(specs.native_library(llvm) or llvm):

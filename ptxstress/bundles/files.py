@@ -41,7 +41,7 @@ def to_files(bundle: Bundle) -> tuple[dict[str, bytes], dict[str, bytes]]:
     # The defaults are spelt out, since a later release may have others.
     bundle = replace(bundle, options=with_defaults(bundle.options, bundle.toolchain))
     bundle, included = headers.packed(bundle)
-    veil = veil_of(bundle.toolchain)
+    veil = veil_of(bundle.toolchain).with_options(bundle.options.llvm_options)
     modules = tuple(replace(m, data=_veiled(m.data, veil)) for m in bundle.modules)
     shown = veil.over(replace(bundle, modules=modules))
     names = [_file_name(number, module) for number, module in enumerate(shown.modules)]

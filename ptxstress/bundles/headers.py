@@ -29,9 +29,13 @@ def packed(bundle: Bundle) -> tuple[Bundle, dict[str, bytes]]:
     first = [found[2] for found in map(_FIRST_HEADER.fullmatch, flags) if found]
     files = dict(_included([*map(_absolute, origins), *_found(first, [Path(), *folders])], folders))
     top = os.path.commonpath([*folders, *(_absolute(each).parent for each in (*origins, *files))])
+    home = Path.home()
 
     def inside(path: str | Path) -> str:
-        return str(Path(FOLDER, _absolute(path).relative_to(top)))
+        whole = _absolute(path)
+        if whole.is_relative_to(home) and home.is_relative_to(top):  # whose name stays private
+            return str(Path(FOLDER, "home", whole.relative_to(home)))
+        return str(Path(FOLDER, whole.relative_to(top)))
 
     moved = _moved(bundle, lambda path: inside(path) if _absolute(path).exists() else path)
     return moved, {inside(path): content for path, content in files.items()}

@@ -37,4 +37,5 @@ def command(chosen: Chosen, program: tuple[str, ...]) -> None:
         chosen,
         lambda shown: run_program(program, runs=runs, settings=settings, progress=shown),
         render,
+        program,
     )

@@ -3,7 +3,7 @@
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from inspect import signature
@@ -30,17 +30,21 @@ T = TypeVar("T", bound=_Ended)
 
 
 def perform(
-    chosen: Chosen, job: Callable[[Progress], T], text: Callable[..., str], **more_reports: str
+    chosen: Chosen,
+    job: Callable[[Progress], T],
+    text: Callable[..., str],
+    reads: Sequence[str] = (),
+    **more_reports: str,
 ) -> NoReturn:
     """Do the job, write the reports (files by format), print ``text(result)`` and exit.
 
     ``text`` gets ``verbose`` too if it takes it. An interrupted job delivers its partial result
-    in the same way.
+    in the same way. ``reads`` are the command's other arguments, which may name files.
     """
     reports = {**more_reports, **chosen.reports}
     if "verbose" in signature(text).parameters:
         text = partial(text, verbose=chosen.values.get("verbose", False))
-    _check(reports, chosen)
+    _check(reports, chosen, reads)
     try:
         with display.progress() as progress:
             result = job(progress)
@@ -66,7 +70,7 @@ def perform(
     sys.exit(2 if problems and result.exit_code != 130 else result.exit_code)
 
 
-def _check(reports: dict[str, str], chosen: Chosen) -> None:
+def _check(reports: dict[str, str], chosen: Chosen, reads: Sequence[str]) -> None:
     """Refuse a report that could not be written, before the work rather than after it."""
     places = [file if file == "-" else os.path.realpath(file) for file in reports.values()]
     for (format_, file), place in zip(reports.items(), places, strict=True):
@@ -78,11 +82,18 @@ def _check(reports: dict[str, str], chosen: Chosen) -> None:
         if file != "-":
             files.check(file)
             if not files.is_special(Path(file)):
-                overwriting.refuse(format_, file, _inputs(chosen))
+                overwriting.refuse(
+                    format_,
+                    file,
+                    [*_inputs(chosen), *(w.rpartition("=")[2] for w in reads), *reads],
+                )
 
 
 def _inputs(chosen: Chosen) -> Iterator[str]:
-    """The files named, and those that ``--raw`` would take from a folder."""
+    """The files named, and those that ``--raw`` would take from a folder.
+
+    Whatever else a job reads, such as a library or a header, is never empty or a report.
+    """
     from ptxstress.inputs.files import find
 
     for path in chosen.paths:

@@ -99,9 +99,10 @@ def _flags(options: CompileOptions, cpu: str, ir: bytes) -> list[str]:
     """Those that a captured module was compiled with, but for what the user has set."""
     architecture = f"-arch={cpu.replace('sm_', 'compute_')}"
     level = [] if options.opt is None else [f"-opt={options.opt}"]
-    flags = [architecture, *nvvm_flags.read(ir), *options.llvm_options, *level]
-    flags += [architecture] * bool(options.cpu)
-    return list({flag.partition("=")[0]: flag for flag in flags}.values())
+    given = [architecture] * bool(options.cpu) + [*options.llvm_options, *level]
+    defaults = {flag.partition("=")[0]: flag for flag in (architecture, *nvvm_flags.read(ir))}
+    names = {flag.partition("=")[0] for flag in given}
+    return [flag for name, flag in defaults.items() if name not in names] + given
 
 
 @cache
@@ -118,7 +119,8 @@ def _linker() -> ctypes.CDLL:
 def _linked(lto_ir: bytes, flags: list[str]) -> bytes:
     """With ``-gen-lto`` libNVVM stops short of PTX, and nvJitLink does the rest, as for Numba."""
     linker, link = _linker(), c_void_p()
-    options = [flags[0].replace("compute_", "sm_"), "-lto", "-ptx", "-no-cache"]
+    architecture = next(flag for flag in flags if flag.startswith("-arch="))
+    options = [architecture.replace("compute_", "sm_"), "-lto", "-ptx", "-no-cache"]
     try:
         status = (
             linker.nvJitLinkCreate(byref(link), len(options), strings(options))

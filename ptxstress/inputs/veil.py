@@ -12,18 +12,22 @@ HIDDEN = "[hidden]"
 
 _SECRET_NAME = (
     r"(?i:token|secret|passw(?:or)?d|passphrase|key|auth(?:orization)?|credentials?|cookie"
-    r"|signature|bearer|basic|(?<![a-z])(?:pass|pwd|pat|pin|sig))(?![a-z])"
+    r"|signature|(?<![a-z])(?:pass|pwd|pat|pin|sig)(?![_-][a-z]))(?![a-z])(?!(?<=[A-Z])[A-Z])"
 )
-_AFTER_A_NAME = re.compile(rf"{_SECRET_NAME}[\w-]*['\"]?\s*[=:]\s*['\"]?([^&'\"]+)")
-_IN_A_URL = re.compile(r"://([^/\s]+)@")
-_NAMES_THE_NEXT = re.compile(rf"-[\w-]*{_SECRET_NAME}[\w-]*|(?i:bearer|basic)")
-_LOGIN = re.compile(r"-u|--(proxy-)?user")
+_AFTER_A_NAME = re.compile(rf"[\w.-]*{_SECRET_NAME}[\w-]*(?:=|: *)(.+)", re.DOTALL)
+_INSIDE = re.compile(rf"://([^/\s]+)@|[?&;,\"{{][\w-]*{_SECRET_NAME}[\w-]*\"? *[=:] *\"?([^&\"]+)")
+"""In a URL, a list of settings or JSON."""
+_NAMES_THE_NEXT = re.compile(rf"-[\w-]*{_SECRET_NAME}[\w-]*|(?i:bearer)")
+_LOGIN = re.compile(r"(?:-u|--(?:proxy-)?user)[= ]?([^:]+:.+)|-p((?=.*[0-9])[^\s=/-]{6,})")
 _MIXED = r"(?=[A-Za-z_-]*[0-9])(?=[0-9_-]*[A-Za-z])"
 _RANDOM = re.compile(rf"(?<![\w-]){_MIXED}[\w-]{{20,}}", re.ASCII)
 _COULD_BE_A_PASSWORD = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])[^\s/.{]{6,}")
 _TARGET_OR_TYPE = re.compile(r"(sm|compute)_[0-9]+[af]?|[a-z_]+(8|16|32|64)|x86.64")
 _SHORTEST = 6
 """A shorter secret is hidden only in the command, since it would match all over a report."""
+_COULD_BE_OUR_OWN = re.compile(r"[a-z_-]+")
+_FREE_TEXT = ("stderr", "message", "error", "notes", "llvm_options")
+"""A secret that is a plain word is hidden only in these, since it may also be a name or a term."""
 
 T = TypeVar("T")
 
@@ -43,16 +47,23 @@ class Veil:
         found |= {value for name, value in os.environ.items() if _is_secret(name, value)}
         return cls(tuple(sorted(found, key=len, reverse=True)), listed)
 
+    def with_options(self, options: Sequence[str]) -> Self:
+        """Also for the credentials that a compiler's options name as such."""
+        return replace(self, secrets=(*_secrets(options), *self.secrets))
+
     def over(self, value: T, *, shows_home: bool = False) -> T:
         """``value`` with each of its strings veiled, however deep they lie."""
         masked = {command: tuple(map(self._argument, command)) for command in self.commands}
-        swaps = [(shlex.join(old), shlex.join(new)) for old, new in masked.items() if old != new]
-        swaps += [(secret, HIDDEN) for secret in self.secrets if len(secret) >= _SHORTEST]
+        commands = [(shlex.join(old), shlex.join(new)) for old, new in masked.items() if old != new]
+        secrets = [secret for secret in self.secrets if len(secret) >= _SHORTEST]
         home = None if shows_home else _home()
 
-        def change(text: str) -> str:
-            for old, new in swaps:
+        def change(text: str, field: str) -> str:
+            for old, new in commands:
                 text = text.replace(old, new)
+            for secret in secrets:
+                if field in _FREE_TEXT or not _COULD_BE_OUR_OWN.fullmatch(secret):
+                    text = text.replace(secret, HIDDEN)
             return home.sub(r"\1~", text) if home and "/" in text else text
 
         result: T = _mapped(value, change, masked)
@@ -74,23 +85,27 @@ class Veil:
 def with_home(value: T) -> T:
     """``value`` with this user's home folder in the place of the veiled one."""
     home = os.path.expanduser("~")  # noqa: PTH111 - Path raises where there is none
-    result: T = _mapped(value, lambda text: re.sub(r"(?<![/~])~(?=/|$)", lambda _: home, text), {})
+    tilde = re.compile(r"(?<![/~])~(?=/|$)")
+    result: T = _mapped(value, lambda text, _: tilde.sub(lambda _: home, text), {})
     return result
 
 
 def _secrets(command: Sequence[str]) -> Iterator[str]:
     for before, argument in zip(("", *command), command, strict=False):
-        if len(words := _words(argument)) > 1:  # a script for a shell, or a header
+        words, value = _words(argument), argument.rpartition("=")[2]
+        if len(words) > 1:  # a script for a shell, or a header
             yield from _secrets(words)
-        found = _IN_A_URL.findall(argument)
-        if len(words) < 2 or ":" in words[0]:
-            found += _AFTER_A_NAME.findall(argument)
-        if not _is_a_path(argument.rpartition("=")[2]):
-            found += _RANDOM.findall(
-                argument.rpartition("=")[2] if argument[:1] == "-" else argument
-            )
-        if _NAMES_THE_NEXT.fullmatch(before) or (_LOGIN.fullmatch(before) and ":" in argument):
-            found += [argument] * (not argument.startswith("-"))
+        is_a_script = len(words) > 1 and before.startswith("-") and before.endswith("c")
+        matches = [
+            *_INSIDE.finditer(argument),
+            None if is_a_script else _AFTER_A_NAME.match(argument),
+        ]
+        matches += map(_LOGIN.fullmatch, (argument, f"{before} {argument}" * (":" in argument)))
+        found = [group for match in matches if match for group in match.groups()]
+        if not _is_a_path(value):
+            found += _RANDOM.findall(value if argument.startswith("-") else argument)
+        if _NAMES_THE_NEXT.fullmatch(before) and not argument.startswith("-"):
+            found.append(argument)
         yield from (each for each in found if each and not _is_a_path(each))
 
 
@@ -115,20 +130,29 @@ def _home() -> re.Pattern[str] | None:
     home = os.path.expanduser("~")  # noqa: PTH111
     names = {name.rstrip("/") for name in (home, os.path.realpath(home))} - {"", "~"}
     either = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    return re.compile(rf"(?<![\w./~-])(-\w+|file://|)(?:{either})(?![\w.-]*\w)") if names else None
+    return (
+        re.compile(
+            rf"(?<![\w./~-])(-[A-Za-z]|-isystem|-iquote|file://|[./]*\.\.|)(?:{either})(?![\w.-]*\w)"
+        )
+        if names
+        else None
+    )
 
 
-def _mapped(value: Any, change: Callable[[str], str], commands: dict[Any, Any]) -> Any:
+def _mapped(
+    value: Any, change: Callable[[str, str], str], commands: dict[Any, Any], field: str = ""
+) -> Any:
+    """``change`` gets each string, and the name of the field that holds it."""
     if isinstance(value, str):
-        return change(value)
+        return change(value, field)
     if is_dataclass(value) and not isinstance(value, type):
-        old = {field.name: getattr(value, field.name) for field in fields(value) if field.init}
+        old = {each.name: getattr(value, each.name) for each in fields(value) if each.init}
         new = _mapped(old, change, commands)
         return value if new == old else replace(value, **new)
     if isinstance(value, dict):
-        return {key: _mapped(each, change, commands) for key, each in value.items()}
+        return {key: _mapped(each, change, commands, key) for key, each in value.items()}
     if isinstance(value, tuple):
         value = next((new for old, new in commands.items() if old == value), value)
-        items = [_mapped(each, change, commands) for each in value]
+        items = [_mapped(each, change, commands, field) for each in value]
         return value._make(items) if hasattr(value, "_make") else tuple(items)
     return value

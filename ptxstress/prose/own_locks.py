@@ -78,7 +78,7 @@ def failures(without: Result) -> Iterator[str]:
 
 
 def suspects(without: Result) -> list[str]:
-    """The open state with no other lock. What has a name, and is written most often, comes first."""
+    """The open state with no other lock. What has a name and is written often comes first."""
     states = [s for s in without.shared_state if s.class_ == "open" and s.writers and not s.guard]
     states.sort(key=lambda state: ("+0x" in state.symbol, state.when))
     return [state.symbol for state in states]

@@ -2,11 +2,14 @@
 
 import errno
 import os
+import re
 import shutil
 from contextlib import suppress
 from pathlib import Path
 
 from ptxstress.model.errors import UsageError
+
+_DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(dev|proc/\w+)/fd/[0-9]+")
 
 
 def check(file: str) -> None:
@@ -47,7 +50,7 @@ def _replace(path: Path, data: bytes) -> None:
 
 def is_special(path: Path) -> bool:
     """A device, a pipe or an open descriptor must be written to, not replaced."""
-    return path.exists() and (not path.is_file() or path.absolute().parts[1] in ("dev", "proc"))
+    return path.exists() and (not path.is_file() or bool(_DESCRIPTOR.fullmatch(str(path))))
 
 
 def _staging(path: Path) -> Path:

@@ -18,7 +18,9 @@ def render(format_: str, result: Any, file: str) -> str | None:
     if format_ == "ir":
         return result.ir and str(result.ir)
     # Standard output goes to the user's own programs, which may want to open the paths.
-    result = Veil.of_commands().over(result, shows_home=file == "-")
+    rows = [row for row in getattr(result, "results", [result]) if hasattr(row, "settings")]
+    options = [option for row in rows for option in row.settings.llvm_options]
+    result = Veil.of_commands().with_options(options).over(result, shows_home=file == "-")
     if format_ == "dot":
         return str(result.graph or "graph ptxstress {}\n")
     if isinstance(result, Result):

@@ -5,23 +5,24 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from ptxstress.model.bundle_results import REDUCED
 from ptxstress.model.errors import UsageError
 
 _HEAD_BYTES = 4096
 _OPENINGS = {
-    "json": rb'\A\W*schema_version"',
+    "json": rb'\A\W*schema_version": 1,\s*"(interrupted|results|files|old|bundle)"',
+    "ir": re.escape(REDUCED.encode()),
     "junit": rb'<testsuites name="ptxstress"',
     "html": rb"ptxstress</title>",
     "dot": rb"\A\W*graph ptxstress ",
     "policy": rb"Compile-lock policy, written by ptxstress",
 }
-"""What stands near the start of each format, in every release."""
+"""What stands near the start of each format, in every release that has a mark for it."""
 
 
 def refuse(format_: str, file: str, inputs: Iterable[str]) -> None:
     """Raise a UsageError if ``file`` is one of the ``inputs``, by any name or link, or is a regular
-    file that holds anything but an earlier report. Reduced IR has no mark, so it may replace text.
-    """
+    file that holds anything but an earlier report."""
     flag = "-o" if format_ == "ir" else f"--{format_}"
     advice = f"{flag} takes the name of the report to write"
     for each in inputs:
@@ -35,6 +36,5 @@ def refuse(format_: str, file: str, inputs: Iterable[str]) -> None:
                 head = earlier.read(_HEAD_BYTES)
     except OSError as error:
         raise UsageError(f"{file} exists, and cannot be read: {error.strerror}") from None
-    is_ours = re.search(_OPENINGS[format_], head) if format_ in _OPENINGS else b"\0" not in head
-    if head.strip() and not is_ours:
+    if head.strip() and not re.search(_OPENINGS[format_], head):
         raise UsageError(f"{advice}, and {file} holds something else; choose another, or remove it")

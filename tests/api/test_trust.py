@@ -69,12 +69,14 @@ def test_a_strangers_settings_are_listed(tmp_path, become_a_stranger, llvm, opti
         ptxstress.replay(bundle, llvm=llvm)
 
 
-def test_a_strangers_stock_compiler_runs_and_no_file_inside_it(tmp_path, become_a_stranger):
+@pytest.mark.parametrize("is_own", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_stock_compiler_runs_and_no_file_inside_the_bundle(tmp_path, become_a_stranger, is_own):
     bundle = stock(tmp_path)
     module = compilers.__name__.partition(".")[0]
     for name in ("llvmlite", "msgspec", "click", module):
         trap(bundle / f"{name}.py", tmp_path)
-    become_a_stranger()
+    if not is_own:
+        become_a_stranger()
     for more in ([], ["--llvm", compilers.spec(compilers.leaky)]):
         ran = command("replay", ".", "--times", 4, *more, cwd=bundle, env={"PYTHONPATH": str(ROOT)})
         assert ran.code == 3, ran.text

@@ -61,7 +61,7 @@ def test_pathfinder_decides_where_numba_does_not(tmp_path, monkeypatch):
     [
         ([], None, ("sm_70", "div.rn.f32")),
         (["-arch=compute_86", "-prec-div=0"], None, ("sm_86", "div.full.f32")),
-        (["-arch=compute_86"], "sm_80", ("sm_80", "div.rn.f32")),
+        (["-arch=compute_86", "-Xllc", "-out=/x"], "sm_80", ("sm_80", "div.rn.f32")),
         (["-arch=compute_86", "-gen-lto"], None, ("sm_86", "Based on NVVM")),
     ],
 )

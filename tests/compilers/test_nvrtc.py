@@ -56,11 +56,13 @@ def test_its_bundle_holds_the_headers(modules, tmp_path, monkeypatch):
         (tmp_path / "include" / name).write_text(text)
     (tmp_path / "my kernels é/factor.h").write_text("#include <base.h>\n#define FACTOR BASE\n")
     monkeypatch.chdir(tmp_path)
-    options = CompileOptions(llvm_options=("-Iinclude/all",))
+    options = CompileOptions(llvm_options=("-Iinclude/all", "-I/usr"))
+    monkeypatch.setenv("HOME", str(tmp_path))
     bundle = bundles.make(
         "nvrtc", modules[:1], bundles.threads(0, threads=2, batch=4), options=options
     )
     folder = bundles.save(bundle, tmp_path)
+    assert [p for p, text in bundles.snapshot(folder).items() if bytes(tmp_path) in text] == []
     for gone in ("include", "my kernels é"):
         shutil.rmtree(gone)
     ran = bundles.reproduce(folder, "-t", 0)

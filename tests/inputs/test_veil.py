@@ -20,6 +20,10 @@ from ptxstress.inputs.veil import Veil, with_home
             "app https://host.example/?a=1&sig=[hidden]",
         ),
         ("app -H 'Authorization: Bearer sesame'", "app -H 'Authorization: [hidden]'"),
+        ("app '--secret=one&two' '--key=a b'", "app --secret=[hidden] --key=[hidden]"),
+        ("app --user=me:sesame -phunter22", "app --user=[hidden] -p[hidden]"),
+        ("app --with=a=1,token=sesame", "app --with=a=1,token=[hidden]"),
+        ("sh -c 'TOKEN=sesame app -j 2'", "sh -c 'TOKEN=[hidden] app -j 2'"),
         ("app -u me:sesame", "app -u [hidden]"),
         ("sh -c 'app --secret sesame {out}'", "sh -c 'app --secret [hidden] {out}'"),
         ("app eyJhbGciOiJIUzI1NiJ9x.payload", "app [hidden].payload"),
@@ -35,6 +39,7 @@ def test_a_credential_in_a_command_is_hidden(command, shown):
     [
         "app -j {threads} --dump={out}/k1 --cpu sm_80 --type float32 -O2 --seed 12345678",
         "app --passes 3 --keyframes 12 --max-tokens 128 --mode fast scene1.xml",
+        "app --pass-pipeline=shader --author someone",
         "app --key-file key2024",
     ],
 )
@@ -52,7 +57,22 @@ def test_a_secret_is_hidden_wherever_it_is_repeated(monkeypatch):
     assert veil.over(printed) == {"stderr": ("refused [hidden]", "and [hidden]")}
 
 
-@pytest.mark.parametrize("text", ["/home/me", "/home/me/k.c:3", "-I/home/me/x", "a='/home/me/b c'"])
+def test_an_ordinary_variable_or_word_is_left_in_what_ptxstress_reads_back(monkeypatch):
+    monkeypatch.setenv("GIT_AUTHOR_NAME", "Shader7")
+    monkeypatch.setenv("LD_LIBRARY_PATH", "build/lib")
+    monkeypatch.setenv("SORT_KEY", "different")
+    fields = {"outcome": "different", "path": "build/lib/Shader7.ptx", "stderr": "different"}
+    assert Veil.of_commands().over(fields) == fields | {"stderr": "[hidden]"}
+
+
+def test_a_credential_in_a_compilers_option_is_hidden():
+    options = ("-DAPI_TOKEN=abc123xyz", "-DTILE=size64x64")
+    assert Veil().with_options(options).over(options) == ("-DAPI_TOKEN=[hidden]", options[1])
+
+
+@pytest.mark.parametrize(
+    "text", ["../../home/me/k.c", "/home/me", "/home/me/k.c:3", "-I/home/me/x", "a='/home/me/b c'"]
+)
 def test_the_home_folder_is_hidden_and_comes_back(monkeypatch, text):
     monkeypatch.setenv("HOME", "/home/me")
     assert Veil().over(text) == text.replace("/home/me", "~")
