@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from ptxstress.compilers.lifting import parts
 from ptxstress.compilers.registry import abilities
 from ptxstress.model.job import Interrupted, Job
 from ptxstress.model.results import Result
@@ -20,6 +21,9 @@ def without_each_lock(job: Job, result: Result, again: Callable[[Job], Result]) 
     other.
     """
     locks, lifted = list(result.locks), job.settings.lift
+    if still_on := [lock.name for lock in locks if set(lock.parts) & set(parts(lifted))]:
+        error = f"--lift {still_on[0]}: the compiles still take that lock"
+        return replace(result, verdict=None, safe_threads=None, basis=None, advice=(), error=error)
     try:
         if abilities(result.toolchain).has_own_lock and result.verdict:  # it ran lifted
             lock = own_lock(result.toolchain, job.settings.compile_options)
@@ -44,7 +48,7 @@ def _obstacle(job: Job, result: Result, earlier: list[OwnLock], lock: OwnLock) -
     if any(each.queues_compiles and each.needed is not False for each in earlier):
         return "a wider lock stays, which would hide what this one is for"
     if result.verdict != "no-race-found":
-        return "the compiler is not cleared even with it"
+        return f"even with it, the verdict is {result.verdict}"
     if job.settings.time:
         return f"trying it would not fit into --time; {by_hand}"
     return f"only {_MOST_TRIED} locks are tried; {by_hand}" if len(earlier) >= _MOST_TRIED else None
@@ -62,9 +66,12 @@ def _with_guarded_state(result: Result, lock: OwnLock, without: Result) -> Resul
 def _answered(lock: OwnLock, without: Result) -> OwnLock:
     if any(set(each.parts) & set(lock.parts) for each in without.locks):
         return replace(lock, reason="the compiles still took it once it was lifted")
-    if without.verdict == "no-race-found":
+    if without.verdict == "no-race-found" and without.basis != "stress-only":
         threads = without.widest("threads")
-        return replace(lock, needed=False, speedup=threads.speedup if threads else None)
+        plain = (s.symbol for s in without.shared_state if s.class_ == "unsynchronised")
+        return replace(
+            lock, needed=False, may_guard=tuple(plain), speedup=threads.speedup if threads else None
+        )
     if without.verdict != "lock-needed":
         return replace(lock, reason=own_locks.why_open(without))
     racy = [state for state in without.shared_state if state.class_ == "racy"]

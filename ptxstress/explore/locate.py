@@ -29,7 +29,7 @@ from ptxstress.model.shared_state import (
     Unwatched,
 )
 from ptxstress.ptx.collector import collector_paused
-from ptxstress.sensors.errors import Gap, OutOfTime, TooBusy, TracerBug, Untraceable
+from ptxstress.sensors.errors import Gap, OutOfTime, TooBusy, TracerBug, UnguardedQueue, Untraceable
 from ptxstress.sensors.native.lane import Conditions
 from ptxstress.sensors.native.outcomes import Killed
 from ptxstress.sensors.native.session import Session
@@ -289,8 +289,10 @@ def _to_leave_out(runner: Runner, findings: Findings) -> str | None:
 
 
 def _unavailable(error: PtxstressError) -> Located:
+    queue = StateEvidence(symbol="the queue of jobs", untried=1, untried_with_no_lock=1)
     return Located(
         Audit("unavailable", reason=str(error)),
+        states=(queue,) if isinstance(error, UnguardedQueue) else (),
         unexplained=(error.observation,) if isinstance(error, Killed) else (),
         unwatched=(Unwatched("the compiler", str(error)),),
         gap=error.gap if isinstance(error, Untraceable) else "machine",

@@ -51,7 +51,7 @@ def _described(
         share = statistics.median(shares) * len(shares) / len(samples)
         is_common = len({module for module, _ in its}) >= min(2, len(modules))
         taking = its[0][1].taking
-        is_its_own = is_common and not taking.site.is_runtime  # and not that of a pool, say
+        is_its_own = is_common and (share > 0.5 or not taking.site.is_runtime)  # and not a pool's
         held = {taking.location, taking.state}
         guarded = {t.state for each in kinds for t in each if t.changes and held & t.locks}
         least = _LEAST_SHARE_WITH_MUCH_STATE if len(guarded) >= _MUCH_STATE else LEAST_SHARE

@@ -127,6 +127,7 @@ class Search:
             history = pair.sample.history
             if (
                 pair.sample.position == 1
+                and self._found.cache in (None, "none")  # or the warm-up would have answered them
                 and tuple(one.thread for one in history[:2]) == USED_THREADS
             ):
                 modules = pair.sample.compile.module, pair.partner.module
@@ -263,10 +264,13 @@ class Search:
                 self._found.doubt("a compile does not make the same accesses each time")
         else:
             cuts = [] if schedule.rounds else conflicts.cuts(run.accesses, held)
-            for child in (
+            children = [
                 *self._frontier.extend(candidate, cuts),
                 *self._frontier.going_round(candidate, cuts),
-            ):
+            ]
+            if self._pace.is_slow:  # neighbours tend to do alike, and few may get their turn
+                random.Random(0).shuffle(children)
+            for child in children:
                 if self._is_wanted(child.states):
                     self._add(child)
             self._tick(candidate)  # only now, since the time may run out at any moment

@@ -35,7 +35,7 @@ def lift(name: str, stand_in: object = None) -> None:
     found = [lock for each in _named(name) for lock in _locks_in(each, _DEEPEST_WRAPPER)]
     if not found:
         raise CannotLift(
-            "no lock has that name once the compiler is loaded. A run without --lift lists them"
+            "no lock has that name once the compiler is loaded. A report's `locks` lists them"
         )
     while found:
         lock = found.pop()
@@ -78,6 +78,9 @@ def _step(owner: Any, step: str) -> list[Any]:
 def _locks_in(value: object, depth: int) -> list[object]:
     if isinstance(value, (*_LOCKS, NoLock)):
         return [value]
+    if depth and isinstance(value, (dict, list)):  # such as one for each device
+        items = value.values() if isinstance(value, dict) else value
+        return [lock for each in items for lock in _locks_in(each, 0)]
     if not depth or not (hasattr(type(value), "__enter__") or hasattr(type(value), "acquire")):
         return []
     inner = (getattr(value, name, None) for name in _attributes(value))

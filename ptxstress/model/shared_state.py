@@ -82,7 +82,7 @@ class OwnLock:
     guards: tuple[str, ...] = ()
     """The symbols of the state that is racy without it."""
     may_guard: tuple[str, ...] = ()
-    """Those of the state that then has no lock, and whose schedules did not all run."""
+    """Those of the state that then has no lock, where no harm was shown."""
     narrower: tuple[str, ...] = ()
     """Where all that it guards is known: the functions that use that state."""
     failures: tuple[str, ...] = ()

@@ -7,6 +7,7 @@ import os
 import re
 import threading
 from bisect import bisect_right
+from collections.abc import Iterator
 from functools import cache, cached_property, lru_cache
 from operator import attrgetter
 from pathlib import Path
@@ -61,12 +62,12 @@ class Library:
         start = found.address - self._bias
         return Symbol(demangle(found.name), range(start, start + found.size))
 
-    def variable(self, name: str) -> range | None:
-        """The offsets of what ``symbol`` or ``place`` gives this name."""
+    def variables(self, name: str) -> Iterator[range]:
+        """The offsets of all that ``symbol`` or ``place`` gives this name."""
         section, _, offset = name.partition("+0x")
         for each, span in self._sections if re.fullmatch("[0-9a-f]+", offset) else ():
             if each == section:
-                return span[int(offset, 16) :][:1]
+                yield span[int(offset, 16) :][:1]
         last = name.rpartition("::")[2]
         for symbol in self._symbols:
             if (
@@ -74,8 +75,7 @@ class Library:
                 and last in symbol.name
                 and demangle(symbol.name) == name
             ):
-                return range(symbol.address - self._bias, symbol.address - self._bias + symbol.size)
-        return None
+                yield range(symbol.address - self._bias, symbol.address - self._bias + symbol.size)
 
     def place(self, offset: int) -> str:
         """``section+0xoffset``, for what has no symbol."""

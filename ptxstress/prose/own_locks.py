@@ -54,6 +54,10 @@ def _sentences(result: Result, lock: OwnLock) -> Iterator[str]:
         speed = f", and threads ran at {lock.speedup:.1f}× serial speed" if lock.speedup else ""
         where = " for compiles that share no context" if able.has_stages else ""
         yield f"The lock {it} can go{where}. No race was found without it{speed}."
+        if lock.may_guard and not able.has_own_lock:
+            yield f"Compiles then write {join(lock.may_guard, _NAMED)} with no lock or atomic."
+        if any(other.needed for other in result.locks):
+            yield "That holds while the other locks stay."
 
 
 def failures(without: Result) -> Iterator[str]:
@@ -87,4 +91,6 @@ def suspects(without: Result) -> list[str]:
 def why_open(without: Result) -> str:
     if without.error:
         return f"it could not be lifted ({without.error})"
+    if without.verdict == "no-race-found":
+        return "without it, only stress could be run"
     return f"without it, the verdict is {without.verdict}"

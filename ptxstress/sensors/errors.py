@@ -39,3 +39,7 @@ class TracerBug(Untraceable):
     @classmethod
     def of(cls, error: Exception) -> "TracerBug":
         return cls(f"a bug in ptxstress: {type(error).__name__}: {error}")
+
+
+class UnguardedQueue(Untraceable):
+    """Taking a job is itself a race, and no schedule reaches it: threads are held only there."""

@@ -57,9 +57,8 @@ def lifted_variables(toolchain: Toolchain, names: Iterable[str]) -> Iterator[Lif
         paths.insert(0, str(toolchain.library))
     for name in names:
         for path in paths:
-            if span := symbols.library(path).variable(name):
+            for span in filter(None, symbols.library(path).variables(name)):
                 yield LiftedVariable(name, path, span.start, len(span))
-                break
 
 
 def own_lock(toolchain: Toolchain, options: CompileOptions) -> OwnLock | None:

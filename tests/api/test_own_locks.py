@@ -53,6 +53,8 @@ def library(tmp_path_factory):
     [
         ("needs_it_inside_an_object", "global_lock._lock"),
         pytest.param("needs_it_in_a_closure", "synchronised.lock", marks=SLOW),
+        pytest.param("needs_it_as_a_condition", "condition._lock", marks=SLOW),
+        pytest.param("needs_it_for_a_device", "lock_of_device", marks=SLOW),
         pytest.param("needs_it", "compile_lock", marks=SLOW),
         pytest.param("needs_it_on_a_class", "Backend.lock", marks=SLOW),
         pytest.param("needs_it_through_bound_methods", "compile_lock", marks=SLOW),
@@ -184,3 +186,13 @@ def test_what_llvmlites_lock_is_for(jobs, monkeypatch, way, spec, guards):
     [lock] = result.locks
     assert lock.name.startswith("llvmlite.binding.ffi.lib._lock")
     assert (lock.needed, lock.guards) == (bool(guards), ("uniqueCallSite",) * guards), result.advice
+
+
+@SLOW
+def test_every_static_of_one_name_is_lifted(examine, tmp_path):
+    (other := tmp_path / "other.cpp").write_text(
+        "#include <mutex>\nnamespace { std::mutex compile_lock; }\nauto *p = &compile_lock;"
+    )
+    library = build(tmp_path / "libtwo.so", "-O1", other)
+    result = examine(f"{library}:needs_it", lift=NATIVE_LOCK)
+    assert (result.exit_code, len(result.toolchain.lifted)) == (1, 2)

@@ -104,6 +104,11 @@ int main(int, char **words) {
     const std::string pool = words[1];
     fault = words[2], threads = std::stoi(words[3]), folder = words[4];
     if (pool == "counter") on_threads(threads, by_counter);
+    if (pool == "plain-counter")
+        on_threads(threads, [](int) {
+            static volatile int next;
+            for (int job; (job = next++) < JOBS;) compile(job);
+        });
     if (pool == "slices") on_threads(threads, by_slice);
     if (pool == "async-counter") with_async(by_counter);
     if (pool == "async-slices") with_async(by_slice);

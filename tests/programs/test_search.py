@@ -149,3 +149,10 @@ def test_a_queue_that_was_not_found_leaves_the_verdict_to_stress(run, program):
 def test_a_program_of_processes_is_never_cleared_by_a_search_of_threads(run, program):
     result = run(program, "processes", "none", runs=None)
     assert (result.verdict, result.basis) == ("no-race-found", "stress-only")
+
+
+@SLOW
+def test_a_program_that_takes_its_jobs_with_no_lock_is_never_cleared(run, program):
+    result = run(program, "plain-counter", "none", runs=None)
+    assert result.exit_code in (1, 3)
+    assert "take their jobs with no lock or atomic" in result.audit.reason

@@ -125,6 +125,17 @@ def synchronised(function):
 
 
 needs_it_in_a_closure = synchronised(_racy)
+condition, lock_of_device = threading.Condition(), {0: threading.Lock()}
+
+
+def needs_it_as_a_condition(job):
+    with condition:
+        return _racy(job)
+
+
+def needs_it_for_a_device(job):
+    with lock_of_device[0]:
+        return _racy(job)
 
 
 if __name__ == "__main__":  # locked_toys.py FUNCTION THREADS FOLDER

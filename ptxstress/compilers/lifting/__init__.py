@@ -2,7 +2,7 @@
 
 import ctypes
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ptxstress.injected import python_locks
@@ -18,12 +18,14 @@ def parts(names: Iterable[str]) -> Iterator[str]:
     return (part for name in names for part in name.split(TOGETHER))
 
 
-def lift(names: Iterable[str], variables: Iterable[LiftedVariable]) -> None:
+def lift(names: Iterable[str], variables: Sequence[LiftedVariable]) -> None:
     """Those of ``names`` that are not among the native ``variables`` are sought in Python."""
-    native = {variable.name: variable for variable in variables}
+    for variable in variables:
+        _lift_variable(variable)
     for name in parts(names):
         try:
-            _lift_variable(native[name]) if name in native else python_locks.lift(name)
+            if all(variable.name != name for variable in variables):
+                python_locks.lift(name)
         except python_locks.CannotLift as reason:
             raise ToolchainError(f"--lift {name}: {reason}") from None
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from ptxstress.files.view import View
 from ptxstress.model.schedule import NEW_THREAD, Compile, Published, Schedule
 from ptxstress.sensors.accesses import Run
-from ptxstress.sensors.errors import MachineUnfit, Untraceable
+from ptxstress.sensors.errors import MachineUnfit, UnguardedQueue, Untraceable
 from ptxstress.sensors.native import lane, queues
 from ptxstress.sensors.native.file_states import FileStates
 from ptxstress.sensors.native.function_lane import Common
@@ -191,6 +191,8 @@ class ProgramLane(Lane):
             orders.queue.has_a_job[: len(work)] = [n in queue.workers for n in range(len(work))]
             log.debug("trying %s", queue)
             if (yield from self._settles(queue)):
+                if queue.is_bare:
+                    raise UnguardedQueue("its threads take their jobs with no lock or atomic")
                 is_busy = work[0] > _UNSEEN_SHARE * sum(work[1:]) + _CALLS_A_THREAD
                 self.has_a_busy_first_thread = is_busy and 0 not in queue.workers
                 return queue

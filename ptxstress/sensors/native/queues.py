@@ -25,6 +25,8 @@ class Tally(NamedTuple):
     family: int
     """The child's number, from 1. The first thread is 0."""
     times: int
+    is_bare: bool = False
+    """It is a plain write with no lock."""
 
 
 class Probe(NamedTuple):
@@ -43,12 +45,14 @@ class Queue(NamedTuple):
     """The families that work on jobs."""
     is_lopsided: bool = False
     """There is a queue that was not found, so whichever thread goes first does all the work."""
+    is_bare: bool = False
+    """Jobs are taken by a plain write with no lock, so two threads may take the same."""
 
 
 def guesses(probe: Probe, files: int, is_python: bool) -> Iterator[Queue]:
     """The likeliest first. ``files`` is how many the program writes."""
     hits: defaultdict[int, dict[int, int]] = defaultdict(dict)
-    for place, family, times in probe.tallies:
+    for place, family, times, _ in probe.tallies:
         hits[place][family] = times
     if _SHARE * probe.work[0] < max(probe.work):  # the first thread may only be filling it
         theirs = ({n: times for n, times in its.items() if n} for its in hits.values())
@@ -61,7 +65,8 @@ def guesses(probe: Probe, files: int, is_python: bool) -> Iterator[Queue]:
     busy = {family for family, work in enumerate(probe.work) if family and _SHARE * work > most}
     if not is_python and busy and _SKEW * probe.work[0] > most:
         busy.add(0)
-    if len(busy) > 1:
+    has_one_worker = len(busy - {0}) == 1 < len(probe.work) - 1 and files > len(busy)
+    if len(busy) > 1 and not has_one_worker:  # which has then emptied a queue that was not found
         is_lopsided = 0 in busy and probe.work[0] > _SHARE * most
         yield Queue(len(busy), workers=frozenset(busy), is_lopsided=is_lopsided)
 
@@ -69,13 +74,14 @@ def guesses(probe: Probe, files: int, is_python: bool) -> Iterator[Queue]:
 def _queues(hits: Mapping[int, Mapping[int, int]], probe: Probe, files: int) -> Iterator[Queue]:
     places = [place for place, its in hits.items() if _is_a_queue(its, probe.work)]
     jobs = {place: sum(hits[place].values()) - len(hits[place]) for place in places}
-    places.sort(key=lambda place: (-len(hits[place]), abs(jobs[place] - files) > 1))
+    bare = {tally.place for tally in probe.tallies if tally.is_bare}
+    places.sort(key=lambda place: (-len(hits[place]), abs(jobs[place] - files) > 1, place in bare))
     for entry in places[:_MOST_GUESSES]:
         workers = frozenset(hits[entry])
         # A home-made lock around the queue must be released before the thread is set aside.
         later = [place for place in places[places.index(entry) :] if hits[place] == hits[entry]]
         for exit_ in dict.fromkeys([entry, later[-1]]):
-            yield Queue(jobs[entry], entry, exit_, workers)
+            yield Queue(jobs[entry], entry, exit_, workers, is_bare=entry in bare)
 
 
 def _is_a_queue(hits: Mapping[int, int], work: Sequence[int]) -> bool:

@@ -114,7 +114,7 @@ class Orders(Structure):
         ("work", c_uint64 * 512),
         *_words("tally_count"),
         ("duties", c_uint8 * 512),
-        ("tallies", c_uint64 * 3 * 32768),
+        ("tallies", c_uint64 * 4 * 32768),
     )
 
 

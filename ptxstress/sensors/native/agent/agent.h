@@ -483,7 +483,7 @@ struct Orders {
     u64 report_file, status, child_count, first_threads_work, work[MOST_THREADS], tally_count;
     u8 duties[MOST_THREADS]; /* of the threads that wait at their gates */
     struct Tally {
-        u64 place, family, count;
+        u64 place, family, count, is_bare; /* a plain write with no lock */
     } tallies[MOST_TALLIES];
 };
 
@@ -491,7 +491,7 @@ extern bool is_program;
 extern u64 first_stack_mark; /* the first thread's stack is its own below this address */
 extern int (*run_python)(const char *source);
 
-bool is_held_at(u64 place);
+bool is_held_at(u64 place, bool is_bare);
 bool can_wait_at(u64 pc);
 void wait_at_gate(void);
 bool before_first_thread(void);

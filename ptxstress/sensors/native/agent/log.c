@@ -244,9 +244,11 @@ static bool is_watched(void) { return are_files_watched() && !plan.is_paired; }
 bool is_alone(void) { return plan.is_alone; }
 
 /* Returns whether a thread of a program has come back for a job, and must wait. */
-static bool waits_for_a_job(u64 pc, u64 address) {
+static bool waits_for_a_job(u64 pc, u64 address, bool is_plain) {
     u64 place = mix(mix(pc, flags_at(pc) & RUNTIME ? caller_pc() : 0), address) % IN_PYTHON;
-    return is_program && is_held_at(place) && (wait_at_gate(), true);
+    if (!is_program) return false;
+    bool is_bare = is_plain && !(flags_at(pc) & RUNTIME) && !is_under_a_lock();
+    return is_held_at(place, is_bare) && (wait_at_gate(), true);
 }
 
 bool on_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags) {
@@ -254,7 +256,7 @@ bool on_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags) {
     bool is_resumed = current->was_preempted;
     current->was_preempted = false;
     if (standing < OWN_PUBLISHED || !size) return true;
-    if (use != READ && !is_resumed && waits_for_a_job(pc, address)) return false;
+    if (use != READ && !is_resumed && waits_for_a_job(pc, address, use != ATOMIC)) return false;
     if (is_only_thread && (!is_logging || plan.is_paired)) {
         bool has_a_queue = is_still_directed() && thread_count > 1;
         return (has_a_queue ? pass_reads_for_now : pass_for_now)(address), true;
@@ -299,7 +301,7 @@ bool before_operation(u64 pc, u64 object, enum Kind kind) {
     if (is_resumed) return true;
     current->wanted_hit = 0;
     if (can_wait_at(pc)) return wait_at_gate(), false;
-    if (kind == ACQUIRE && standing == SHARED && waits_for_a_job(pc, object)) return false;
+    if (kind == ACQUIRE && standing == SHARED && waits_for_a_job(pc, object, false)) return false;
     if (standing < OWN_PUBLISHED || !is_watched()) return true;
     u64 own_address = standing == OWN_PUBLISHED ? object : 0;
     if (!own_address) note_reached(object, 1);

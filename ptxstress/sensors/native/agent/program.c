@@ -22,11 +22,11 @@ static u64 open_count, child_count, rounds_done;
 
 /* ---- The probe, in which the threads run as they like ---- */
 
-static void tally(u64 place) {
+static void tally(u64 place, bool is_bare) {
     u64 key = mix(place, current->family) | 1, number = map_value(&tallied, key);
     if (!number && current->tally_count < MOST_TALLIED && ORDERS->tally_count < MOST_TALLIES) {
         number = *map_entry(&tallied, key) = ++ORDERS->tally_count, current->tally_count++;
-        ORDERS->tallies[number - 1] = (struct Tally){place, current->family, 0};
+        ORDERS->tallies[number - 1] = (struct Tally){place, current->family, 0, is_bare};
     }
     if (number) ORDERS->tallies[number - 1].count++;
 }
@@ -60,8 +60,8 @@ static bool goes_round(void) {
 }
 
 /* The thread is about to change shared state. Returns whether it must first wait at its gate. */
-bool is_held_at(u64 place) {
-    if (command == PROBE) tally(place);
+bool is_held_at(u64 place, bool is_bare) {
+    if (command == PROBE) tally(place, is_bare);
     if (command == PROBE || command == FINISH) return false;
     if (current == threads && !queue.has_a_job[0]) return false; /* it only fills the queue */
     if (place == queue.entry && current->duty == MAY_TAKE) current->duty = TAKES;

@@ -88,7 +88,7 @@ i64 on_python_request(enum Request request, u64 location, u64 a, u64 b, u64 stat
     if (cell && state) cell->state = state;
     switch (request) {
     case PYTHON_POINT: return can_wait_at(IN_PYTHON) ? WAITS_AT_GATE : is_python_step_due();
-    case PYTHON_QUEUE: return is_held_at(a);
+    case PYTHON_QUEUE: return is_held_at(a, false);
     case PYTHON_GATE: wait_at_gate(); break;
     case PYTHON_UNFIT: give_up(UNFIT_PYTHON);
     case PYTHON_STEP: take_python_step(); break;
