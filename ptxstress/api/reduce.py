@@ -10,7 +10,7 @@ from ptxstress.api.job import Interrupted
 from ptxstress.api.trust import admitted
 from ptxstress.bundles import reader
 from ptxstress.bundles.bundle import Bundle
-from ptxstress.model.bundle_results import REDUCED, Reduction
+from ptxstress.model.bundle_results import Reduction
 from ptxstress.model.errors import InputError
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.settings import Settings
@@ -105,5 +105,4 @@ class _Reducer:
         return self._known[key]
 
     def _keep(self, text: str) -> None:
-        marked = text.replace("\n", f" {REDUCED}\n", 1)
-        self.result = replace(self.result, ir=marked, lines=len(text.splitlines()))
+        self.result = replace(self.result, ir=text, lines=len(text.splitlines()))

@@ -48,9 +48,9 @@ def _least_work(samples: Sequence[Sample], age: Age) -> int:
 
 def _is_on_disk(samples: Sequence[Sample]) -> bool:
     firsts = (sample for sample in samples if sample.age != "repeat")
-    written = {t.state for each in firsts for t in each.touches if t.site.operation and t.changes}
-    repeats = [touch for sample in samples if sample.age == "repeat" for touch in sample.touches]
-    # What was written may be the folder of the file that is read, if that was renamed into place.
-    done = {touch.site.operation for touch in repeats}
-    reads_a_file = "reads" in done or ("opens" in done and "writes" not in done)
-    return reads_a_file and any(touch.state in written for touch in repeats)
+    writes = {t for each in firsts for t in each.touches if t.site.operation and t.changes}
+    repeats = {t for sample in samples if sample.age == "repeat" for t in sample.touches}
+    if not any(touch.site.operation == "reads" for touch in repeats):
+        # The file that is read may lie in a folder that was renamed into place.
+        writes = {touch for touch in writes if touch.site.operation == "renames"}
+    return not {touch.state for touch in writes}.isdisjoint(touch.state for touch in repeats)

@@ -3,7 +3,9 @@
 import os
 import socket
 import struct
+import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 
 from ptxstress.files import calls
 from ptxstress.files.calls import PathArgument
@@ -99,5 +101,14 @@ def _of_a_socket(overlay: Overlay, call: StoppedCall) -> None:
         found = overlay.find(_absolute(call, path))
         real = overlay.creating if call.number == calls.BIND else overlay.using
         if not found.is_real and (real(found) != found.path or not found.is_plain):
-            call.point(1, address := _UNIX + os.fsencode(real(found)) + b"\0")
+            call.point(1, address := _UNIX + _short(overlay, real(found)) + b"\0")
             call.set_argument(2, len(address))
+
+
+def _short(overlay: Overlay, path: str) -> bytes:
+    """A socket's address has room for about a hundred bytes, so a link stands for its folder."""
+    folder, name = os.path.split(path)
+    link = f"{overlay.root}/{zlib.crc32(os.fsencode(folder)):x}"
+    with suppress(FileExistsError):
+        os.symlink(folder, link)
+    return os.fsencode(f"{link}/{name}")

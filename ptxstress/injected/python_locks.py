@@ -89,7 +89,8 @@ def _locks_in(value: object, depth: int) -> list[object]:
 
 def _attributes(holder: object) -> list[str]:
     slots = (slot for base in type(holder).__mro__ for slot in vars(base).get("__slots__", ()))
-    return [*getattr(holder, "__dict__", ()), *slots]
+    has_a_dict = type(holder).__dictoffset__  # asking the object could run its `__getattr__`
+    return [*(vars(holder) if has_a_dict else ()), *slots]
 
 
 def _replace(old: object, new: object) -> None:

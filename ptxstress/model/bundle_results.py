@@ -6,9 +6,6 @@ from typing import Literal
 from ptxstress.model.results import Finding
 from ptxstress.model.toolchain import Toolchain
 
-REDUCED = "; reduced by ptxstress"
-"""Ends the first line of reduced IR, so that a later reduction may replace the file."""
-
 
 @dataclass(frozen=True)
 class Attempt:

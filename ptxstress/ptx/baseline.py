@@ -41,7 +41,7 @@ class Baseline:
         """
         if known := self._at_a_glance(output):
             return known
-        if tidy(output) == tidy(self.text):
+        if _lines(output) == _lines(self.text):
             return "identical"
         theirs = Declarations(output, self.ignore_names)
         same_names = theirs.has_names_of(self._declarations)
@@ -86,6 +86,10 @@ class Baseline:
     @cached_property
     def _profile(self) -> _Profile | None:
         return _profile_of(self.text)
+
+
+def _lines(text: str) -> list[str]:
+    return [line.rstrip(" \t") for line in tidy(text).split("\n")]
 
 
 def _profile_of(text: str) -> _Profile | None:

@@ -50,8 +50,7 @@ def _blank(match: re.Match[str]) -> str:
 
 def tidy(text: str) -> str:
     """``text`` without what saving a file adds: CR before LF, and trailing space or NULs."""
-    lines = text.replace("\r\n", "\n").rstrip(" \t\n\0").split("\n")
-    return "\n".join([line.rstrip(" \t") for line in lines])
+    return text.replace("\r\n", "\n").rstrip(" \t\n\0")
 
 
 def integer(literal: str) -> int | None:

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from ptxstress.model.bundle_results import REDUCED
 from ptxstress.model.errors import UsageError
 
+REDUCED = "; reduced by ptxstress"
+"""Ends the first line of reduced IR, so that a later reduction may replace the file."""
 _HEAD_BYTES = 4096
 _OPENINGS = {
-    "json": rb'\A\W*schema_version": 1,\s*"(interrupted|results|files|old|bundle)"',
+    "json": rb'\A\W*schema_version": 1(\s*}|,\s*"(interrupted|results|files|old|bundle)")',
     "ir": re.escape(REDUCED.encode()),
     "junit": rb'<testsuites name="ptxstress"',
     "html": rb"ptxstress</title>",

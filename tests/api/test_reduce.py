@@ -109,6 +109,7 @@ def test_an_interrupt_keeps_the_best_so_far(tmp_path):
     assert "fadd" not in partial.ir
 
 
+@pytest.mark.slow
 def test_when_time_runs_out_the_best_so_far_stands(monkeypatch):
     monkeypatch.setattr("ptxstress.worker.time_limit._GRACE_SECONDS", 600)
     result = reduce(V1, time=1e-3)

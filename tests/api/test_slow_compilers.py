@@ -86,6 +86,7 @@ def test_a_crash_or_a_hang_under_stress_has_pythons_frames(run, function):
     assert any(each.function == function.__name__ and each.location for each in frames)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("function", "is_cached"),
     [

@@ -49,12 +49,12 @@ def elaborate():
 
 
 def test_a_bundle_reads_back_as_it_was(tmp_path):
-    bundle = replace(elaborate(), summary="a \udcff b")
+    bundle = replace(elaborate(), summary="a \udcff b", is_own=True)
     assert read(bundles.save(bundle, tmp_path)) == bundle
 
 
 def test_every_file_has_a_plain_name_and_a_checksum():
-    files = to_files(elaborate())
+    files = to_files(elaborate())[0]
     manifest = json.loads(files.pop("bundle.json"))
     assert manifest["schema_version"] == 1
     assert manifest["files"] == {name: checksum(content) for name, content in files.items()}
@@ -73,12 +73,12 @@ def test_every_file_has_a_plain_name_and_a_checksum():
 
 
 def test_default_settings_are_spelt_out():
-    options = json.loads(to_files(read(V1))["bundle.json"])["options"]
+    options = json.loads(to_files(read(V1))[0]["bundle.json"])["options"]
     assert (options["cpu"], options["opt"]) == ("sm_70", 2)
 
 
 def test_the_diff_and_diagnostics_give_real_line_numbers():
-    files = {name: content.decode().splitlines() for name, content in to_files(read(V1)).items()}
+    files = {name: content.decode().splitlines() for name, content in to_files(read(V1))[0].items()}
     _, _, header, first, *_ = files["output.diff"]
     start = int(header.split()[2].split(",")[0])
     assert files["output.ptx"][start - 1] == first[1:]
@@ -89,7 +89,7 @@ def test_the_diff_and_diagnostics_give_real_line_numbers():
 def test_the_readme_cannot_steer_a_terminal():
     sample = read(V1)
     toolchain = replace(sample.toolchain, spec="\x1b]0;x\x07", library="/a b/$(id)\n.so")
-    readme = to_files(replace(sample, summary="\x1b[2J", toolchain=toolchain))["README.txt"]
+    readme = to_files(replace(sample, summary="\x1b[2J", toolchain=toolchain))[0]["README.txt"]
     assert b"\x1b" not in readme
     assert b"./reproduce '/a b/$(id)\\x0a.so'" in readme
 

@@ -55,6 +55,7 @@ def captured(tmp_path):
     return tmp_path
 
 
+@SLOW
 def test_the_jit_is_as_cold_as_at_the_scripts_first_compile(captured):
     ran = ptxstress("locate", "kernels", "--validator", "symbols", "--json", "-", cwd=captured)
     result = ran.result

@@ -24,7 +24,7 @@ def test_a_found_hazard_alone_does_not_fail(tmp_path):
     assert (ran.code, ran.json["schema_version"]) == (0, 1)
     assert ran.result["toolchain"]["spec"] == VARIES
     [fresh] = (row for row in ran.result["hazards"] if row["name"] == "fresh-process")
-    others = [row for row in ran.result["hazards"] if row is not fresh]
+    others = [row for row in ran.result["hazards"] if row != fresh]
     assert fresh["status"] == "found"
     assert fresh["failures"] == fresh["trials"] > 1
     assert (tmp_path / fresh["bundle"]).is_dir()

@@ -55,12 +55,12 @@ def test_reduce_writes_the_ir(leak, tmp_path):
 
 
 def test_reduce_writes_nothing_if_the_failure_does_not_come_back(leak, tmp_path):
-    (kept := tmp_path / "small.ll").write_text("earlier")
+    (kept := tmp_path / "small.ll").write_text("; reduced by ptxstress")
     healthy = compilers.spec(compilers.healthy)
     ran = ptxstress("reduce", leak, "-o", kept, "--llvm", healthy, cwd=tmp_path)
     assert ran.code == 3
     assert "did not come back" in ran.text
-    assert kept.read_text() == "earlier"
+    assert kept.read_text() == "; reduced by ptxstress"
 
 
 @pytest.mark.parametrize(

@@ -110,6 +110,7 @@ def fixed(job):
 """
 
 
+@pytest.mark.slow
 def test_native_state_is_searched_too_and_a_lock_of_pythons_guards_it(
     locate, tmp_path, monkeypatch
 ):

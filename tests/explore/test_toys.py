@@ -104,9 +104,10 @@ def test_a_compiler_that_is_linked_to_jemalloc_is_traced(locate, function, racy)
     assert (result.basis, of_class(result, "racy")) == ("traced", racy)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "seed",
-    [pytest.param(n, marks=[pytest.mark.slow] * (n not in (2, 3, 34))) for n in SEEDS],
+    SEEDS,
 )
 def test_a_generated_compiler_gets_its_true_verdict(tmp_path, seed):
     generated = case("c", seed)

@@ -74,8 +74,8 @@ def test_a_program_that_is_made_in_a_new_folder_runs_there(runner, tmp_path):
 
 def test_a_socket_in_a_new_folder_can_be_reached(runner, tmp_path):
     code = (
-        "import os, socket as s; os.mkdir('x'); a, b = s.socket(s.AF_UNIX), s.socket(s.AF_UNIX); "
-        "a.bind('x/s'); a.listen(); b.connect('x/s')"
+        "import os, socket as s; os.mkdir(x := 'x' * 100); a = s.socket(s.AF_UNIX); "
+        "a.bind(x + '/s'); a.listen(); s.socket(s.AF_UNIX).connect(x + '/s')"
     )
     view = View.create(CompileOptions())
     assert (

@@ -54,6 +54,7 @@ def test_a_doubt_is_neither_found_nor_not_found(tmp_path, function, reason):
     assert reason in row.reason
 
 
+@pytest.mark.slow
 def test_a_module_that_fails_in_the_control_does_not_mask_another(tmp_path):
     row = row_for(hazards.harmed_while_another_varies, tmp_path)
     assert row.status == "found"
@@ -61,6 +62,7 @@ def test_a_module_that_fails_in_the_control_does_not_mask_another(tmp_path):
     assert row.control_failures == row.control_trials
 
 
+@pytest.mark.slow
 def test_a_kind_that_the_control_has_is_not_put_down_to_the_hazard(tmp_path):
     row = row_for(hazards.crashes_while_victim_varies, tmp_path)
     assert row.status == "found"

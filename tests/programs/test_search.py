@@ -86,6 +86,7 @@ def test_a_healthy_python_program_is_cleared_by_the_search(run, pool):
     assert_cleared(run(sys.executable, HERE / "pools.py", pool, "none"))
 
 
+@SLOW
 @pytest.mark.parametrize(
     "front",
     [

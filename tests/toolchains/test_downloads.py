@@ -92,6 +92,7 @@ def test_a_mirror_that_is_down(home, go_offline, spec):
     assert "hunter2" not in message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spec", "pattern"), [("9", "libllvm9-*"), ("llvmlite==0.44.0", "llvmlite-0.44*")]
 )

@@ -339,7 +339,8 @@ class ProgramLane(Lane):
         allowance = _CALLS_A_THREAD * self._orders.queue.child_count
         for one in history:
             phase = replace(self._phase(), is_recorded=True)
-            run = yield from self._run([one], phase, finishes=one is history[-1])
+            is_the_last_job = one is history[-1] and len(history) == top.queue.jobs
+            run = yield from self._run([one], phase, finishes=is_the_last_job)
             work += run.work
             if self._top is not top and top.loose_work > _UNSEEN_SHARE * work + allowance:
                 run = replace(run, outside=run.outside | {"works-outside-jobs"})
