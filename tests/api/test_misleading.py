@@ -109,6 +109,7 @@ def test_hits_of_a_cache_that_cannot_be_defeated_are_no_evidence(run):
     assert [module.threaded.overlapped for module in raw.used] == [0, 0, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "function", [misleading.healthy_behind_lru_cache, misleading.names_by_hash]
 )

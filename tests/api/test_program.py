@@ -44,6 +44,7 @@ def test_a_healthy_program_is_cleared_on_stress_alone_through_its_environment(pr
     assert "NO RACE FOUND for my renderer at up to 4 threads" in ran.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("how", "kind", "note"),
     [

@@ -212,6 +212,7 @@ def test_with_no_usable_module_there_is_no_verdict(run):
     assert "hang.ll: compiled alone, it hung" in result.error
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "advice"),
     [

@@ -92,6 +92,7 @@ def test_a_module_keeps_its_constants_and_its_owner_gets_all_of_it(tmp_path, mon
     assert reader.read(bundle).modules[0].data == ir
 
 
+@pytest.mark.slow
 def test_a_programs_credential_and_home_stay_with_its_owner(tmp_path, become_a_stranger):
     home = tmp_path / "home of mine"
     native.build(home / "app", PROGRAM, ("-g", "-pthread"))

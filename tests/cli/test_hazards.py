@@ -19,6 +19,7 @@ def run(folder, *arguments, module="victim"):
     return ptxstress("hazards", modules, *QUICK, *arguments, cwd=folder, env=env)
 
 
+@pytest.mark.slow
 def test_a_found_hazard_alone_does_not_fail(tmp_path):
     ran = run(tmp_path, "--llvm", VARIES, "--json", "-", "--fail-on", "cold-start")
     assert (ran.code, ran.json["schema_version"]) == (0, 1)
@@ -44,6 +45,7 @@ def test_fail_on(tmp_path, module, code):
     assert "cold-start" not in ran.text
 
 
+@pytest.mark.slow
 def test_a_toolchain_that_fails_does_not_lose_the_next(tmp_path):
     ran = run(tmp_path, "--llvm", f"./absent.so,{VARIES}", "--only", "cold-start", "--json", "-")
     lost, kept = ran.json["results"]
@@ -59,6 +61,7 @@ def test_an_unknown_name_lists_the_choices(tmp_path, option):
     assert f"{option} does not know 'cold'" in ran.text and "cold-start" in ran.text
 
 
+@pytest.mark.slow
 def test_ctrl_c_writes_the_rows_so_far(tmp_path):
     llvm = f"{hazards.__name__}:{hazards.stops_in_a_thread_of_many.__name__}"
     modules = compilers.write_modules(tmp_path, "one")

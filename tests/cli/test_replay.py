@@ -21,6 +21,7 @@ def leak(tmp_path):
     return save(make(spec, [victim, "poison"], trial, rate=(5, 5), summary="\x1b[2J"), tmp_path)
 
 
+@pytest.mark.slow
 def test_on_one_core_a_moved_bundle_fails_100_times_and_is_left_as_it_was(tmp_path):
     folder = shutil.copytree(V1, tmp_path / "moved here")
     before = bundles.snapshot(tmp_path)

@@ -13,6 +13,7 @@ from tests.support import compilers
 from tests.support.cli import COMMAND, ROOT
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["run", "compare"])
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_leaves_partial_results_and_no_process(tmp_path, command, sent):

@@ -167,6 +167,7 @@ def test_however_the_client_or_the_scheduler_ends_no_remote_process_is_left(clus
     ] * 2
 
 
+@pytest.mark.slow
 def test_a_cluster_without_a_fit_worker_says_what_it_lacks(cluster):
     empty = finish(start(cluster, compilers.healthy, env={WAIT_VARIABLE: "0.2"}))
     assert empty.code == 2

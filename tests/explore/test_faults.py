@@ -51,6 +51,7 @@ def test_an_injected_race_is_named_and_repeats(faulty, fault, expected, outcome)
     assert [seen.outcome for seen in force(runner, race.schedule, 2)] == [outcome] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "tunables",
     [
@@ -131,6 +132,7 @@ def twinned(faulty, name):
     return faulty(name, modules=among_many(30 if name == "rare-path" else 3))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "when", "lock_scope"),
     [
@@ -212,6 +214,7 @@ def test_a_stray_failure_in_one_schedule_is_no_race(faulty, monkeypatch):
     assert (located.races, located.unexplained) == ((), tuple(spoilt))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "reason"),
     [

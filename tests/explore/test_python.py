@@ -172,6 +172,7 @@ def test_a_wait_that_could_time_out_is_not_called_traced(locate):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "seed", [pytest.param(n, marks=[pytest.mark.slow] * (n > 1)) for n in range(1, 13)]
 )

@@ -56,6 +56,7 @@ def of_class(result, name):
     return {state.symbol for state in result.shared_state if state.class_ == name}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", some_slow(QUICK))
 def test_a_fault_is_named_and_replays_every_time(locate, name):
     result = locate(name, "faulty")
@@ -65,6 +66,7 @@ def test_a_fault_is_named_and_replays_every_time(locate, name):
     assert (replayed.reproduced, [each.method for each in replayed.attempts]) == (5, ["schedule"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", some_slow(QUICK_TWINS))
 def test_a_mended_twin_is_cleared_with_no_warning(locate, name):
     result = locate(name, "fixed")

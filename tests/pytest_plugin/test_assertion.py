@@ -49,6 +49,7 @@ def quick(tmp_path):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "mode", ["prepend", *(pytest.param(m, marks=pytest.mark.slow) for m in ("append", "importlib"))]
 )

@@ -85,6 +85,7 @@ def test_xdist_workers_share_one_run_and_a_failure_shows_its_finding_and_bundle(
     ]
 
 
+@pytest.mark.slow
 def test_a_safe_toolchain_passes_without_xdist(project):
     module = (CORPUS / "switch.ll").read_text()
     write(project, {"real/switch.ll": module, "pyproject.toml": QUICK + 'paths = "real"\n'})
@@ -115,6 +116,7 @@ def compile(ir):
     assert "Only the built-in probes failed" in ran.messages["verdict"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "message"),
     [

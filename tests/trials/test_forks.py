@@ -65,6 +65,7 @@ def test_what_a_set_up_leaves_behind_shows_before_any_compile(tmp_path, set_up):
     assert not checked(tmp_path, set_up).survives_fork
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("set_up", "use"),
     [
