@@ -173,9 +173,7 @@ def test_a_wait_that_could_time_out_is_not_called_traced(locate):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "seed", [pytest.param(n, marks=[pytest.mark.slow] * (n > 1)) for n in range(1, 13)]
-)
+@pytest.mark.parametrize("seed", range(1, 13))
 def test_a_generated_compiler_gets_its_true_verdict(tmp_path, seed):
     generated = case("python", seed)
     answer = score(generated, tmp_path, Ptxstress("locate")).answer

@@ -30,7 +30,7 @@ def one_core():
     os.sched_setaffinity(0, cores)
 
 
-@SLOW
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", ["9", *SLOW])
 def test_the_call_counter_is_the_only_racy_variable(runner, spec):
     located = locate(runner(spec, [NO_CALLS, CALLS], validators=()))

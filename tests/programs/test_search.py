@@ -118,7 +118,7 @@ def test_a_cache_that_starts_empty_is_empty_in_every_run(run, program, tmp_path)
 
 
 @SLOW
-@pytest.mark.parametrize("fault", slow_but(["thread-count"], ["thread-count", "path"]))
+@pytest.mark.parametrize("fault", ["thread-count", "path"])
 def test_ptx_that_holds_the_thread_count_or_its_own_path_is_no_race(run, program, fault):
     result = run(program, "counter", fault)
     assert_cleared(result)

@@ -50,9 +50,7 @@ def quick(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "mode", ["prepend", *(pytest.param(m, marks=pytest.mark.slow) for m in ("append", "importlib"))]
-)
+@pytest.mark.parametrize("mode", ["prepend", "append", "importlib"])
 def test_a_racy_function_in_a_test_module_fails_under_each_import_mode(tmp_path, mode):
     compilers.write_modules(tmp_path, "one", "two")
     decoy = "from tests.support.compilers import healthy as compile\n"
