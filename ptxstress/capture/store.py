@@ -1,6 +1,7 @@
 """The folder of captured modules."""
 
 import fcntl
+import hashlib
 import os
 import tempfile
 from collections.abc import Sequence
@@ -38,14 +39,18 @@ class Store:
 
         The modules are bytes read as Latin-1, and ``flags`` are those that libNVVM was given.
         """
+        if ending == ".bc":
+            digest = hashlib.sha256(modules[0].encode("latin-1")).hexdigest()
+            return self._save(f"kernel-{digest[:10]}.bc", modules[0])
         texts = [module for module in modules if not module.startswith(_BITCODE)]
         # Triton gives one whole module, which is saved just as its LLVM gets it.
         module = link(texts) if texts and ending == ".ll" else "".join(texts)
         module += nvvm_flags.as_comment(flags)
         name = file_name(module, flags)
-        if name is None:
-            return
-        path = self.folder / (name.removesuffix(".ll") + ending)
+        return self._save(name.removesuffix(".ll") + ending, module) if name else None
+
+    def _save(self, name: str, module: str) -> None:
+        path = self.folder / name
         if path in self.saved or path in self.already_there:
             return
         try:

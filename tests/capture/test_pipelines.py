@@ -127,3 +127,12 @@ def test_tritons_newest_ptx_is_checked_by_its_own_assembler(tmp_path):
     assert [module["status"] for module in result["modules"]] == ["used"] * 3
     assert (result["jit_checked"], result["toolchain"]["release"]) == (True, "Triton 3.9.0")
     assert [finding for finding in result["findings"] if finding["severity"] == "error"] == []
+
+
+@SLOW
+def test_numba_cuda_mlir_has_its_pipeline_and_its_ir_captured(tmp_path):
+    env = with_packages("numba-cuda-mlir==0.6.1", *NUMBA_CUDA[1:], "typing-extensions==4.15.0")
+    run = whole_pipeline(JITS / "mlir_script.py", tmp_path, env)
+    for options in ([], ["--llvm", "nvvm", "--no-probes"]):
+        result = run("--no-audit", "--mode", "threads", "--compiles", 20, *options).result
+        assert [module["status"] for module in result["modules"]] == ["used"] * 2

@@ -23,17 +23,7 @@ NAMED = {
     "kernel-fills-a-global": "status",
     "early-flush": "an object reached from entry",
 }
-QUICK = {
-    "scoped-option",
-    "lazy-engine",
-    "plugin-static-scratch",
-    "rare-eviction",
-    "trylock-skips-retarget",
-    "mapped-arena-reset",
-    "stale-hit",
-    "counted-in-a-loop",
-}
-QUICK_TWINS = {"scoped-option", "stale-hit", "library-calls"}
+QUICK, QUICK_TWINS = {"stale-hit"}, {"stale-hit"}
 SEEDS = [*range(1, 43), 170, 385]
 """In 170 a thread is woken, and then runs late. In 385 one instruction runs under two locks."""
 
@@ -56,7 +46,6 @@ def of_class(result, name):
     return {state.symbol for state in result.shared_state if state.class_ == name}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", some_slow(QUICK))
 def test_a_fault_is_named_and_replays_every_time(locate, name):
     result = locate(name, "faulty")
@@ -66,7 +55,6 @@ def test_a_fault_is_named_and_replays_every_time(locate, name):
     assert (replayed.reproduced, [each.method for each in replayed.attempts]) == (5, ["schedule"])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", some_slow(QUICK_TWINS))
 def test_a_mended_twin_is_cleared_with_no_warning(locate, name):
     result = locate(name, "fixed")

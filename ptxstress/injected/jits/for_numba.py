@@ -33,6 +33,7 @@ class Numba(Jit):
 
     def watch_back_end(self, imports: Watcher, spool: Spooler) -> None:
         imports.after("numba.cuda.cudadrv.nvvm", lambda binding: _record(binding, spool))
+        imports.after("numba_cuda_mlir.mlir_optimization", lambda mlir: _record_dumps(mlir, spool))
 
     def describe(self, arguments: dict[str, Any]) -> tuple[str, object, object] | None:
         if arguments.get("output", "ptx") != "ptx":
@@ -82,6 +83,21 @@ def _record(binding: Any, spool: Spooler) -> None:
 
     unit_class.add_module, unit_class.compile = recording_add_module, recording_compile
     spool.mark("attached")
+
+
+def _record_dumps(mlir: Any, spool: Spooler) -> None:
+    """numba-cuda-mlir calls libNVVM from C++, and shows the IR only to its function for dumps."""
+    config = sys.modules["numba_cuda_mlir.numba_cuda"].config
+    dump, is_wanted = getattr(mlir, "_maybe_dump_nvvm", None), getattr(config, "CUDA_DUMP_NVVM", "")
+    if dump is None:
+        return
+
+    def recording_dump(ir: bytes) -> None:
+        spool.put_ir([ir.decode("latin-1")], ".bc" if ir.startswith(b"BC") else ".ll", [])
+        if is_wanted:
+            dump(ir)
+
+    config.CUDA_DUMP_NVVM, mlir._maybe_dump_nvvm = is_wanted or "on", recording_dump
 
 
 def _fall_back_on_wheels(libraries: Any) -> None:
