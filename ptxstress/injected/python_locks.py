@@ -31,7 +31,7 @@ class NoLock:
 
 def lift(name: str, stand_in: object = None) -> None:
     """`name` leads from a module to a lock, or to an object that wraps locks. The name of a global
-    will do without its module."""
+    will do without its module, and so will `Class.attribute`, for all instances."""
     found = [lock for each in _named(name) for lock in _locks_in(each, _DEEPEST_WRAPPER)]
     if not found:
         raise CannotLift(
@@ -54,7 +54,11 @@ def _named(name: str) -> list[Any]:
         for step in steps[length:]:
             owners = [inner for owner in owners for inner in _step(owner, step)]
         found += owners
-    return found
+    if found:
+        return found
+    class_name = name.rpartition(".")[0]
+    instances = (each for each in gc.get_objects() if type(each).__qualname__ == class_name)
+    return [inner for each in instances for inner in _step(each, steps[-1])]
 
 
 def _step(owner: Any, step: str) -> list[Any]:

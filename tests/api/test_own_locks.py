@@ -184,7 +184,7 @@ def test_what_llvmlites_lock_is_for(jobs, monkeypatch, way, spec, guards):
         SAMPLES / "indirect-calls.ll", llvm=spec, settings=settings
     )
     [lock] = result.locks
-    assert lock.name.startswith("llvmlite.binding.ffi.lib._lock")
+    assert "llvmlite/binding/ffi.py" in lock.location
     assert (lock.needed, lock.guards) == (bool(guards), ("uniqueCallSite",) * guards), result.advice
 
 
