@@ -13,6 +13,7 @@ from typing import NoReturn, Protocol, TypeVar
 import click
 
 from ptxstress.cli import display
+from ptxstress.inputs import ledger
 from ptxstress.model.errors import PtxstressError, UsageError
 from ptxstress.model.job import Interrupted
 from ptxstress.model.options import Chosen
@@ -59,6 +60,8 @@ def perform(
                 continue
             if file != "-":
                 files.write(file, content)
+                if format_ == "ir":  # so that a later reduction may replace it
+                    ledger.enter(content, {})
             elif problem := _echo(content, to_stderr=False):
                 problems.append(problem)
         except PtxstressError as error:

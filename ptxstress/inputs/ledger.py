@@ -1,4 +1,4 @@
-"""This user's record of the bundles and captures that they have made.
+"""This user's record of the bundles, captures and reduced modules that they have made.
 
 An entry is a folder that is named for the text of a manifest, so any change to that text loses it.
 It holds the originals of the files that were veiled, and only the user can read it.

@@ -102,11 +102,23 @@ def _secrets(command: Sequence[str]) -> Iterator[str]:
         ]
         matches += map(_LOGIN.fullmatch, (argument, f"{before} {argument}" * (":" in argument)))
         found = [group for match in matches if match for group in match.groups()]
-        if not _is_a_path(value):
-            found += _RANDOM.findall(value if argument.startswith("-") else argument)
+        if len(words) < 2:
+            found += _RANDOM.findall(_less_paths(value if argument.startswith("-") else argument))
         if _NAMES_THE_NEXT.fullmatch(before) and not argument.startswith("-"):
             found.append(argument)
         yield from (each for each in found if each and not _is_a_path(each))
+
+
+def _less_paths(text: str) -> str:
+    """``text`` without the files and folders in it that exist, whose names are no secrets."""
+
+    def rest(found: re.Match[str]) -> str:
+        start = found[0]
+        while start and not os.path.lexists(start):
+            start = start.rpartition("/")[0]
+        return found[0].removeprefix(start)
+
+    return "" if os.path.lexists(text) else re.sub(r"[^\s:=,;<>]+", rest, text)
 
 
 def _is_secret(variable: str, value: str) -> bool:

@@ -5,7 +5,6 @@ from typing import Any
 
 from ptxstress.inputs.veil import Veil
 from ptxstress.model.results import Comparison, Result
-from ptxstress.reports.overwriting import REDUCED
 
 
 def check(format_: str, file: str) -> None:
@@ -17,7 +16,7 @@ def check(format_: str, file: str) -> None:
 def render(format_: str, result: Any, file: str) -> str | None:
     """The content of the report ``file``, if any. Only JSON takes the result of every command."""
     if format_ == "ir":
-        return result.ir and str(result.ir).replace("\n", f" {REDUCED}\n", file != "-")
+        return result.ir and str(result.ir)
     # Standard output goes to the user's own programs, which may want to open the paths.
     rows = [row for row in getattr(result, "results", [result]) if hasattr(row, "settings")]
     options = [option for row in rows for option in row.settings.llvm_options]

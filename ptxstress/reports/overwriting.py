@@ -5,20 +5,20 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from ptxstress.inputs import ledger
+from ptxstress.inputs.files import MAX_BYTES
 from ptxstress.model.errors import UsageError
 
-REDUCED = "; reduced by ptxstress"
-"""Ends the first line of reduced IR, so that a later reduction may replace the file."""
 _HEAD_BYTES = 4096
 _OPENINGS = {
     "json": rb'\A\W*schema_version": 1(\s*}|,\s*"(interrupted|results|files|old|bundle)")',
-    "ir": re.escape(REDUCED.encode()),
     "junit": rb'<testsuites name="ptxstress"',
     "html": rb"ptxstress</title>",
     "dot": rb"\A\W*graph ptxstress ",
     "policy": rb"Compile-lock policy, written by ptxstress",
 }
-"""What stands near the start of each format, in every release that has a mark for it."""
+"""What stands near the start of each format, in every release. Reduced IR has no mark,
+so it is known by the user's ledger."""
 
 
 def refuse(format_: str, file: str, inputs: Iterable[str]) -> None:
@@ -34,8 +34,12 @@ def refuse(format_: str, file: str, inputs: Iterable[str]) -> None:
     try:
         if Path(file).is_file():
             with Path(file).open("rb") as earlier:
-                head = earlier.read(_HEAD_BYTES)
+                head = earlier.read(MAX_BYTES if format_ == "ir" else _HEAD_BYTES)
     except OSError as error:
         raise UsageError(f"{file} exists, and cannot be read: {error.strerror}") from None
-    if head.strip() and not re.search(_OPENINGS[format_], head):
+    if format_ == "ir":
+        is_ours = ledger.look_up(head.decode(errors="replace")) is not None
+    else:
+        is_ours = bool(re.search(_OPENINGS[format_], head))
+    if head.strip() and not is_ours:
         raise UsageError(f"{advice}, and {file} holds something else; choose another, or remove it")

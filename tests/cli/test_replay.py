@@ -6,8 +6,10 @@ import shutil
 
 import pytest
 
+from ptxstress.inputs import ledger
 from ptxstress.model.module import Module
 from ptxstress.model.trial import Step, sequence
+from ptxstress.reports import overwriting
 from tests.support import bundles, compilers
 from tests.support.bundles import V1, make, save
 from tests.support.cli import ptxstress
@@ -50,18 +52,20 @@ def test_reduce_writes_the_ir(leak, tmp_path):
     ran = ptxstress("reduce", leak, "-o", "small.ll", "--json", "r.json", cwd=tmp_path)
     assert ran.code == 0
     assert (tmp_path / "small.ll").read_text() == "@fdiv = global i8 0\n"
+    overwriting.refuse("ir", str(tmp_path / "small.ll"), [])  # a later reduction may replace it
     assert json.loads((tmp_path / "r.json").read_text())["lines"] == 1
     assert "from 2 to 1 line" in ran.text
     assert "\x1b" not in ran.out
 
 
 def test_reduce_writes_nothing_if_the_failure_does_not_come_back(leak, tmp_path):
-    (kept := tmp_path / "small.ll").write_text("; reduced by ptxstress")
+    (kept := tmp_path / "small.ll").write_text("earlier")
+    ledger.enter("earlier", {})
     healthy = compilers.spec(compilers.healthy)
     ran = ptxstress("reduce", leak, "-o", kept, "--llvm", healthy, cwd=tmp_path)
     assert ran.code == 3
     assert "did not come back" in ran.text
-    assert kept.read_text() == "; reduced by ptxstress"
+    assert kept.read_text() == "earlier"
 
 
 @pytest.mark.parametrize(

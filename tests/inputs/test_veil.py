@@ -83,3 +83,10 @@ def test_the_home_folder_is_hidden_and_comes_back(monkeypatch, text):
 def test_another_folder_stays(monkeypatch, text):
     monkeypatch.setenv("HOME", "/home/me")
     assert Veil().over(text) == text
+
+
+@pytest.mark.parametrize("argument", ["--log={}/new.log", "PATH=/bin:{}", "cd {}; ./app >{}/log"])
+def test_the_name_of_a_folder_is_no_secret_however_it_looks(tmp_path, argument):
+    (folder := tmp_path / "build-0123456789abcdef0123").mkdir()
+    veil = Veil.of_commands([["sh", "-c", argument.replace("{}", str(folder))]])
+    assert veil.secrets == Veil.of_commands().secrets
