@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from ptxstress.bundles.bundle import Bundle
+from ptxstress.compilers.nvrtc import ORIGIN
 from ptxstress.compilers.registry import abilities
 
 FOLDER = "headers"
-_ORIGIN = re.compile(rb'\A#line 1 "([^"\n]+)"\n')
 _SEARCH_PATH = re.compile(r"(-I=?|--include-path=)(.+)", re.DOTALL)
 _FIRST_HEADER = re.compile(r"(--pre-include=|-include=)(.+)", re.DOTALL)
 _NAMED = re.compile(rb'^[ \t]*#[^\n]*?["<]([^">\n]+)[">]', re.MULTILINE)
@@ -21,7 +21,7 @@ _NAMED = re.compile(rb'^[ \t]*#[^\n]*?["<]([^">\n]+)[">]', re.MULTILINE)
 def packed(bundle: Bundle) -> tuple[Bundle, dict[str, bytes]]:
     """The bundle as it is inside its folder, and the files to put there. They keep their places
     relative to one another."""
-    origins = [Path(os.fsdecode(o[1])) for m in bundle.modules if (o := _ORIGIN.match(m.data))]
+    origins = [Path(os.fsdecode(o[1])) for m in bundle.modules if (o := ORIGIN.match(m.data))]
     if abilities(bundle.toolchain).takes != "cuda" or not origins:
         return bundle, {}
     flags = bundle.options.llvm_options
@@ -58,7 +58,7 @@ def _moved(bundle: Bundle, move: Callable[[str], str]) -> Bundle:
 
     return replace(
         bundle,
-        modules=tuple(replace(m, data=_ORIGIN.sub(origin, m.data)) for m in bundle.modules),
+        modules=tuple(replace(m, data=ORIGIN.sub(origin, m.data)) for m in bundle.modules),
         options=replace(bundle.options, llvm_options=tuple(map(flag, bundle.options.llvm_options))),
     )
 

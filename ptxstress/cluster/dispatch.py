@@ -43,10 +43,10 @@ def run_on_cluster(
     Raises PtxstressError if the cluster cannot start any job. Later trouble gives error rows.
     On Ctrl-C the running jobs are stopped, and their partial results come before it is raised.
     """
-    patience()  # raises if its variable is wrong
+    limit = patience()
     progress(f"connecting to {scheduler}", 0, None)
     with connect(scheduler) as link:
-        dispatcher = _Dispatcher(link, jobs, runner, progress)
+        dispatcher = _Dispatcher(link, jobs, runner, progress, limit)
         try:
             yield from dispatcher.run()
         except KeyboardInterrupt:
@@ -64,8 +64,9 @@ class _Attempt:
 
 class _Dispatcher:
     def __init__(
-        self, link: Link, jobs: Sequence[Job], runner: JobRunner, progress: Progress
+        self, link: Link, jobs: Sequence[Job], runner: JobRunner, progress: Progress, limit: float
     ) -> None:
+        """``limit`` is how many seconds it waits for a worker."""
         self._link, self._jobs, self._runner, self._progress = link, jobs, runner, progress
         self._here = describe()
         self._waiting = deque(range(len(jobs)))
@@ -78,7 +79,7 @@ class _Dispatcher:
         self._running: dict[str, _Attempt] = {}
         self._paused: dict[str, float] = {}
         """Since when. Such a worker counts as gone."""
-        self._limit = patience()
+        self._limit = limit
 
     def run(self) -> Rows:
         """Do every job, unless the cluster stays without a worker for too long."""

@@ -14,7 +14,7 @@ from ptxstress.toolchains.nvidia import load_nvrtc, without_a_cache
 
 _OUT_OF_MEMORY = 1
 _INVALID_OPTION = 5
-_ORIGIN = re.compile(rb'#line 1 "([^"\n]+)"\n')
+ORIGIN = re.compile(rb'\A#line 1 "([^"\n]+)"\n')
 """The line with which a source starts that came from a file. NVRTC looks for headers beside it."""
 _ARCHITECTURE = re.compile(r"--?(arch|gpu-architecture)\b")
 
@@ -45,7 +45,7 @@ class Nvrtc(Compiler):
 
     def _compile(self, ir: bytes, conditions: Conditions) -> bytes:
         nvrtc, program = self._nvrtc, c_void_p()
-        name = origin[1] if (origin := _ORIGIN.match(ir)) else b"module.cu"
+        name = origin[1] if (origin := ORIGIN.match(ir)) else b"module.cu"
         with self.holding(bool(conditions.lock)):
             self._check(nvrtc.nvrtcCreateProgram(byref(program), ir, name, 0, None, None), program)
             try:

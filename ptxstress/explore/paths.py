@@ -35,9 +35,10 @@ def paths(accesses: Sequence[Access], locksets: Sequence[Lockset]) -> dict[int, 
         if (where := (party, access.location)) in written:
             own_write = "in-this-section" if section and written[where] is section else "earlier"
         if not access.only_counts:
-            found[index] = Path(
-                own_write, _opening(accesses[section.start]) if section else previous.get(party)
+            before = (
+                accesses[section.start].site.in_the_compiler if section else previous.get(party)
             )
+            found[index] = Path(own_write, before)
             previous[party] = access.site.instruction
             hits.setdefault((party, access.site), []).extend([] if section else [index])
         if access.kind != Kind.READ:
@@ -46,8 +47,3 @@ def paths(accesses: Sequence[Access], locksets: Sequence[Lockset]) -> dict[int, 
         if len(indices) > 1:
             found[indices[-1]] = found[indices[-1]]._replace(is_last=True)
     return found
-
-
-def _opening(taking: Access) -> Place:
-    site = taking.site
-    return site.caller if site.is_runtime and site.caller else site.instruction

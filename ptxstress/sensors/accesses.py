@@ -66,6 +66,11 @@ class Site:
     operation: FileOperation | None = None
     """For a file. The same code is then a site of its own for each of its callers."""
 
+    @property
+    def in_the_compiler(self) -> Place:
+        """The compiler's code that makes the access, or has the runtime make it."""
+        return self.caller if self.is_runtime and self.caller else self.instruction
+
 
 class Access(NamedTuple):
     """One access to one location, or one operation on a lock."""

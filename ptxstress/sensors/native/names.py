@@ -62,7 +62,7 @@ class Names:
 
     def frame(self, site: Site) -> Frame:
         """The compiler's code that made an access, or had the runtime make it."""
-        place = site.caller if site.is_runtime and site.caller else site.instruction
+        place = site.in_the_compiler
         if place.library == PYTHON:
             code, offset = self._libraries.code(place), 2 * (place.offset % (1 << INDEX_BITS))
             line = next((line for _, end, line in code.lines if offset < end and line), 0)
