@@ -99,12 +99,21 @@ struct Instruction {
     u8 rex, extension_at; /* the bits WRXB; the offset of the byte that holds B, plus one */
     u8 second; /* the further register of a VEX or EVEX instruction */
     bool is_vex, has_memory, is_relative, is_short_address, is_segmented, is_repeated;
+    bool is_narrow; /* it has the prefix for operands of 16 bits */
     bool is_on_stack; /* its operand is relative to the stack pointer */
     int32_t displacement;
     u64 target; /* of a direct branch, or of an operand that is relative to the instruction */
 };
 void decode(u64 pc, struct Instruction *out);
 bool only_counts(u64 pc, const struct Instruction *instruction);
+
+/* ---- liveness.c ---- */
+
+struct Unneeded {
+    u16 registers; /* one bit for each */
+    bool flags;
+};
+struct Unneeded unneeded_at(u64 pc);
 
 /* ---- translate.c ---- */
 
@@ -166,6 +175,8 @@ void share_cache(void);
 void stop_sharing_cache(void);
 /* Added to a function's address, this calls it and not its stand-in. */
 #define ORIGINAL (1ull << 62)
+/* Added to an address, this asks for the entry that a real call instruction may use. */
+#define FOR_A_CALL (1ull << 61)
 
 /* ---- memory.c: whose memory is it? ---- */
 

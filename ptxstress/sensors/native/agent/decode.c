@@ -246,13 +246,12 @@ static void use_after_0f3a(struct Instruction *in, const struct Form *form) {
 /* Reads up to the opcode, and returns the offset after it. */
 static u8 read_opcode(const u8 *code, struct Instruction *in, struct Form *form) {
     u8 at = 0;
-    bool is_narrow = false;
     for (;; at++) {
         u8 byte = code[at];
         if (IN(byte, 0x40, 0x4f)) {
             in->rex = byte & 15, in->extension_at = at + 1;
         } else if (byte == 0x66) {
-            is_narrow = true, form->prefix = form->prefix ?: P66;
+            in->is_narrow = true, form->prefix = form->prefix ?: P66;
         } else if (byte == 0xf2 || byte == 0xf3) {
             in->is_repeated = true, form->prefix = byte == 0xf3 ? PF3 : PF2;
         } else if (byte == 0xf0) {
@@ -288,7 +287,7 @@ static u8 read_opcode(const u8 *code, struct Instruction *in, struct Form *form)
     }
     in->opcode = first;
     form->is_wide = in->rex & 8;
-    form->word = form->is_wide ? 8 : is_narrow ? 2 : 4;
+    form->word = form->is_wide ? 8 : in->is_narrow ? 2 : 4;
     return at;
 }
 

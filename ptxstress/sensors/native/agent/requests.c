@@ -110,7 +110,7 @@ static bool on_string(const struct Site *site) {
 /* Returns the address in the cache at which to go on. */
 u64 on_call_out(void) {
     const struct Site *site = &sites[scratch->site];
-    if (site->kind == AT_EXIT) return cpu.rip = site->pc, link_exit(site);
+    if (site->kind == AT_EXIT) return cpu.rip = site->pc & ~FOR_A_CALL, link_exit(site);
     if (site->kind == AT_LOOKUP) {
         cpu.rip = cpu.rax, cpu.rax = scratch->rax, cpu.rcx = scratch->rcx;
         return link_lookup(cpu.rip);

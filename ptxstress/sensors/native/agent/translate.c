@@ -1,7 +1,11 @@
 /* The code cache: copies of the program's blocks, with a check in front of each access to memory.
  *
- * A translation changes no register, flag or stack slot that the program could see, and return
+ * A translation changes no register, flag or stack slot that the program still needs, and return
  * addresses on the stack are the program's own, so exceptions and backtraces work as they did.
+ *
+ * A compiler runs far more code than the processor's caches and predictors hold. So what counts
+ * is that a translation is short, that its usual path takes no jump, and that calls and returns
+ * stay real ones, which the processor predicts without having met them.
  *
  * The cache is shared with the process's snapshots, of which only one runs at a time. So each block
  * is translated once for all the schedules of a search.
@@ -17,17 +21,22 @@
 #define MOST_SITES (12u << 20)
 #define BLOCK_BUCKETS (1u << 18)
 #define MOST_BLOCKS (4u << 20)
-#define LONGEST_BLOCK 64
+#define MOST_LITERALS (2u << 20)
+#define LONGEST_BLOCK 128
+#define LONGEST_INSTRUCTION 15
+#define ANY_RETURN 32 /* where in the cold part a return goes that no call has prepared for */
 
 struct Cache {
-    u32 hot_used, cold_used, site_count, exit_count, block_count;
+    u32 hot_used, cold_used, site_count, exit_count, block_count, literal_count;
     bool checks_stacks; /* most compilers never publish a part of their stack */
     u64 lookup[65536]; /* by the low bits of an address: a chain of code that compares the rest */
+    u64 returns[65536]; /* the same for a return: the code after the latest call with those bits */
     u32 block_buckets[BLOCK_BUCKETS];
     struct {
         u64 pc;
         u32 code, next;
     } blocks[MOST_BLOCKS];
+    u64 literals[MOST_LITERALS];
     struct Site sites[MOST_SITES]; /* instructions from the start, in order; exits from the end */
     u8 hot[HOT_BYTES], cold[COLD_BYTES];
 };
@@ -36,6 +45,7 @@ struct Cache {
 #define CACHE_AT GRANULE
 #define PASSES_AT (1ull << 30)
 #define LOOKUP_AT (CACHE_AT + offsetof(struct Cache, lookup))
+#define RETURNS_AT (CACHE_AT + offsetof(struct Cache, returns))
 #define CACHE_BYTES ROUND_UP(sizeof(struct Cache), PAGE)
 _Static_assert(CACHE_AT + CACHE_BYTES <= PASSES_AT, "the cache must end before the passes");
 
@@ -66,30 +76,26 @@ static void emit_distance(const u8 *to) { emit32((u32)(to - (out + 4))); }
 static u32 offset_of(const u8 *code) { return (u32)(code - cache->hot); }
 
 static void emit_scratch(enum Opcode opcode, enum Register which, u32 field) {
-    EMIT(0x65, 0x48, opcode, which << 3 | 4, 0x25), emit32(field);
+    EMIT(0x48, opcode, which << 3 | 5), emit_distance((const u8 *)scratch + field);
 }
 
+/* Stores four bytes, at an offset from the start of the segment. */
 static void emit_set(u32 field, u32 value) {
-    EMIT(0x65, 0xc7, 0x04, 0x25), emit32(field), emit32(value);
+    EMIT(0xc7, 0x05), emit_distance((const u8 *)scratch + field - sizeof value), emit32(value);
 }
 
 static void emit_constant(enum Register which, u64 value) {
-    EMIT(0x48, 0xb8 + which), emit64(value);
+    EMIT(0x48 | which >> 3, 0xb8 + (which & 7)), emit64(value);
 }
+
+/* These two branch on rcx and leave the flags alone, but reach only a few bytes. So they lead into
+ * a long no-op that holds a jump, whose distance the caller adds. */
+enum ShortBranch { UNLESS_RCX_IS_ONE = 0xe2, IF_RCX_IS_ZERO = 0xe3 };
+static void emit_branch(enum ShortBranch opcode) { EMIT(opcode, 0x03, 0x0f, 0x1f, 0x84, 0xe9); }
 
 static void emit_call_out(const struct Site *site) {
     emit_set(FIELD(site), (u32)(site - cache->sites));
     EMIT(0x65, 0xff, 0x24, 0x25), emit32(FIELD(call_out));
-}
-
-/* A call-out in the cold part of the cache, and the distance to it here. */
-static void emit_distance_to_call_out(const struct Site *site) {
-    emit_distance(cache->cold + cache->cold_used);
-    u8 *hot = out;
-    out = cache->cold + cache->cold_used;
-    emit_call_out(site);
-    cache->cold_used = (u32)(out - cache->cold);
-    out = hot;
 }
 
 /* `opcode` with the register `which`, and the operand of the instruction at `pc`. */
@@ -98,12 +104,13 @@ static void emit_with_operand(enum Opcode opcode, enum Register which, u64 pc,
     const u8 *modrm = (const u8 *)pc + in->modrm_at;
     if (in->is_relative) {
         emit_constant(which, in->target);
-        if (opcode == LOAD) EMIT(0x48, LOAD, which << 3 | which);
+        if (opcode == LOAD) EMIT(0x48, LOAD, which << 3 | which); /* only ever into rax */
         return;
     }
     if (in->is_segmented) EMIT(0x64);
     if (in->is_short_address && in->has_memory) EMIT(0x67);
-    EMIT(0x48 | (in->rex & 3), opcode);
+    EMIT(0x48 | which >> 3 << 2 | (in->rex & 3), opcode);
+    which &= 7;
     if (in->is_vex && *modrm >> 6 == 1) { /* EVEX scales a displacement of one byte */
         EMIT(0x80 | which << 3 | (*modrm & 7));
         if ((*modrm & 7) == 4) EMIT(modrm[1]);
@@ -113,16 +120,49 @@ static void emit_with_operand(enum Opcode opcode, enum Register which, u64 pc,
     emit(modrm + 1, in->immediate_at - in->modrm_at - 1);
 }
 
-/* Calls out unless the granule of the operand has a pass. No instruction here changes a flag. */
-static void emit_check(struct Site *site, const struct Instruction *in) {
+static void emit_address(const struct Site *site, const struct Instruction *in) {
     emit_scratch(STORE, RCX, FIELD(rcx));
     emit_with_operand(LEA, RCX, site->pc, in);
     emit_scratch(STORE, RCX, FIELD(address));
-    EMIT(0x65, LOAD, 0x0c, 0x25), emit32(FIELD(address) + 2); /* ecx = the address >> 16 */
+}
+
+/* A call-out in the cold part of the cache, and the distance to it here. With an `access`, that
+ * first works out its address. */
+static void emit_distance_to_call_out(const struct Site *site, const struct Instruction *access) {
+    emit_distance(cache->cold + cache->cold_used);
+    u8 *hot = out;
+    out = cache->cold + cache->cold_used;
+    if (access) emit_address(site, access);
+    emit_call_out(site);
+    cache->cold_used = (u32)(out - cache->cold);
+    out = hot;
+}
+
+/* For where the program still needs its flags. No instruction here changes one. */
+static void emit_careful_check(const struct Site *site, const struct Instruction *in) {
+    emit_address(site, in);
+    EMIT(LOAD, 0x0d), emit_distance((const u8 *)&scratch->address + 2); /* ecx = address >> 16 */
     EMIT(0x65, 0x0f, 0xb6, 0x0c, 0x4d), emit32(PASSES_AT + (in->use != READ)); /* ecx = its pass */
-    EMIT(0xe3, 0x02, 0xeb, 0x05, 0xe9); /* jrcxz to the jmp at the end, or else skip that */
-    emit_distance_to_call_out(site);
+    emit_branch(IF_RCX_IS_ZERO), emit_distance_to_call_out(site, NULL);
     emit_scratch(LOAD, RCX, FIELD(rcx));
+}
+
+static void emit_quick_check(const struct Site *site, const struct Instruction *in, u16 unneeded) {
+    enum Register which = unneeded ? __builtin_ctz(unneeded) : RCX;
+    if (!unneeded) emit_scratch(STORE, RCX, FIELD(rcx));
+    emit_with_operand(LEA, which, site->pc, in);
+    EMIT(0x48 | which >> 3, 0xc1, 0xe8 | (which & 7), 16); /* shr */
+    EMIT(0x65, 0x40 | which >> 3 << 1, 0x80, 0x3c, 0x45 | (which & 7) << 3); /* cmp its pass, 0 */
+    emit32(PASSES_AT + (in->use != READ)), EMIT(0);
+    if (!unneeded) emit_scratch(LOAD, RCX, FIELD(rcx));
+    EMIT(0x0f, 0x84), emit_distance_to_call_out(site, in); /* je */
+}
+
+/* Calls out unless the granule of the operand has a pass. */
+static void emit_check(struct Site *site, const struct Instruction *in) {
+    struct Unneeded unneeded = unneeded_at(site->pc);
+    if (unneeded.flags) emit_quick_check(site, in, unneeded.registers);
+    else emit_careful_check(site, in);
     site->resume = offset_of(out);
 }
 
@@ -161,7 +201,7 @@ static void emit_exit(u64 pc) {
     if (block) return emit_distance(block);
     struct Site *site = &cache->sites[MOST_SITES - ++cache->exit_count];
     *site = (struct Site){.pc = pc, .kind = AT_EXIT, .resume = offset_of(out)};
-    emit_distance_to_call_out(site);
+    emit_distance_to_call_out(site, NULL);
 }
 
 static void emit_jump(u64 pc) { EMIT(0xe9), emit_exit(pc); }
@@ -174,11 +214,36 @@ static void emit_save_for_lookup(void) {
 /* Goes to the translation of the address in rax. */
 static void emit_lookup(void) { EMIT(0x0f, 0xb7, 0xc8, 0x65, 0xff, 0x24, 0xcd), emit32(LOOKUP_AT); }
 
-/* Pushes a return address in one store, from a literal in the cold part. */
+/* Pushes a return address in one store, from a literal. */
 static void emit_push(u64 value) {
-    u8 *literal = cache->cold + cache->cold_used;
-    *(u64 *)literal = value, cache->cold_used += 8;
-    EMIT(0xff, 0x35), emit_distance(literal);
+    u64 *literal = &cache->literals[cache->literal_count++];
+    *literal = value;
+    EMIT(0xff, 0x35), emit_distance((const u8 *)literal);
+}
+
+/* Goes on if the address in rax is `pc`, and otherwise to `other`. It ends a lookup. */
+static void emit_arrival(u64 pc, const u8 *other) {
+    emit_constant(RCX, 1 - pc);
+    EMIT(0x48, LEA, 0x0c, 0x01), emit_branch(UNLESS_RCX_IS_ONE), emit_distance(other);
+    emit_scratch(LOAD, RAX, FIELD(rax));
+    emit_scratch(LOAD, RCX, FIELD(rcx));
+}
+
+/* A call pushes the program's return address, and then makes a real call, whose own return address
+ * the callee drops. That one is noted in `returns`, so that a real return can go back to it. */
+static void emit_call(u64 next) {
+    const u32 set_bytes = 10, call_bytes = 5;
+    emit_push(next);
+    emit_set(RETURNS_AT + 8 * (next & 0xffff), (u32)(u64)(out + set_bytes + call_bytes));
+    EMIT(0xe8);
+}
+
+static void emit_drop(void) { EMIT(0x48, LEA, 0x64, 0x24, 0x08); }
+
+static void emit_return(void) {
+    emit_save_for_lookup(), emit_scratch(LOAD, RCX, FIELD(work));
+    EMIT(0x48, LEA, 0x49, 0x01), emit_scratch(STORE, RCX, FIELD(work));
+    EMIT(0x58, 0x0f, 0xb7, 0xc8, 0x65, 0xff, 0x34, 0xcd), emit32(RETURNS_AT), EMIT(0xc3);
 }
 
 /* ---- Translating ---- */
@@ -236,19 +301,23 @@ static bool translate_instruction(u64 pc, const struct Instruction *in) {
     case SHORT_BRANCH:
         emit((const u8 *)pc, in->length - 1), EMIT(0x02, 0xeb, 0x05), emit_jump(in->target);
         return true;
-    case CALL: emit_caller(site, in), emit_push(next); __attribute__((fallthrough));
+    case CALL:
+        emit_caller(site, in), emit_call(next), emit_exit(in->target | FOR_A_CALL);
+        emit_arrival(next, cache->cold + ANY_RETURN);
+        return true;
     case JUMP: emit_jump(in->target); return false;
     case CALL_TO:
     case JUMP_TO:
         emit_caller(site, in), emit_save_for_lookup(), emit_with_operand(LOAD, RAX, pc, in);
-        if (in->flow == CALL_TO) emit_push(next);
+        if (in->flow == CALL_TO) {
+            emit_call(next), emit32(0);
+            u8 *after_call = out;
+            emit_arrival(next, cache->cold + ANY_RETURN), emit_jump(next);
+            ((u32 *)after_call)[-1] = (u32)(out - after_call), emit_drop();
+        }
         emit_lookup();
         return false;
-    case RETURN:
-        emit_save_for_lookup(), emit_scratch(LOAD, RCX, FIELD(work));
-        EMIT(0x48, LEA, 0x49, 0x01), emit_scratch(STORE, RCX, FIELD(work));
-        EMIT(0x58), emit_lookup();
-        return false;
+    case RETURN: emit_return(); return false;
     case SYSTEM:
     case UNKNOWN: site->kind = in->flow == SYSTEM ? AT_SYSTEM : AT_UNKNOWN; emit_call_out(site);
     }
@@ -256,10 +325,11 @@ static bool translate_instruction(u64 pc, const struct Instruction *in) {
 }
 
 static void translate_block(u64 pc) {
-    struct Instruction in;
+    struct Instruction in = {0};
     for (int count = 0;; count++, pc += in.length) {
         /* The next page may hold no code, so it is not read until the program gets there. */
-        if (count && (count == LONGEST_BLOCK || pc % PAGE < in.length || block_for(pc)))
+        bool may_be_past_the_end = (pc + (in.flow == CALL) * LONGEST_INSTRUCTION) / PAGE != (pc - in.length) / PAGE;
+        if (count && (count == LONGEST_BLOCK || may_be_past_the_end || block_for(pc)))
             return emit_jump(pc);
         decode(pc, &in);
         page_flags[pc / PAGE] |= flags_at(pc) & TRANSLATED ? 0 : TRANSLATED;
@@ -271,7 +341,15 @@ static bool is_nearly_full(void) {
     const u32 margin = 1 << 16;
     return cache->hot_used > HOT_BYTES - margin || cache->cold_used > COLD_BYTES - margin ||
            cache->site_count + cache->exit_count > MOST_SITES - margin ||
-           cache->block_count > MOST_BLOCKS - margin;
+           cache->block_count > MOST_BLOCKS - margin || cache->literal_count > MOST_LITERALS - margin;
+}
+
+/* The entry for a call, or the end of a lookup, is followed by the block itself if that is new. */
+static void emit_way_to(u64 pc) {
+    u8 *block = block_for(pc);
+    if (block) EMIT(0xe9), emit_distance(block);
+    cache->hot_used = offset_of(out);
+    code_for(pc);
 }
 
 u64 code_for(u64 pc) {
@@ -279,15 +357,18 @@ u64 code_for(u64 pc) {
     if (code) return (u64)code;
     if (is_nearly_full()) give_up(NO_RESOURCES);
     code = out = cache->hot + cache->hot_used;
-    if (are_deaths_watched_at(pc)) {
-        struct Site *site = &cache->sites[cache->site_count++];
-        *site = (struct Site){.pc = pc, .code = offset_of(out), .kind = AT_DEATH};
-        emit_call_out(site);
-        site->resume = offset_of(out);
+    if (pc & FOR_A_CALL) {
+        emit_drop(), emit_way_to(pc & ~FOR_A_CALL);
+    } else {
+        if (are_deaths_watched_at(pc)) {
+            struct Site *site = &cache->sites[cache->site_count++];
+            *site = (struct Site){.pc = pc, .code = offset_of(out), .kind = AT_DEATH};
+            emit_call_out(site);
+            site->resume = offset_of(out);
+        }
+        translate_block(map_value(&stand_ins, pc) ?: pc & ~ORIGINAL);
+        cache->hot_used = offset_of(out);
     }
-    u64 stand_in = map_value(&stand_ins, pc);
-    translate_block(stand_in ?: pc & ~ORIGINAL);
-    cache->hot_used = offset_of(out);
     u32 *bucket = &cache->block_buckets[mix(0, pc) % BLOCK_BUCKETS], number = ++cache->block_count;
     cache->blocks[number].pc = pc, cache->blocks[number].code = offset_of(code);
     cache->blocks[number].next = *bucket, *bucket = number;
@@ -301,19 +382,13 @@ u64 link_exit(const struct Site *site) {
     return code;
 }
 
-/* Puts `pc` at the head of its chain. The block, if it is new, follows right behind the test. */
+/* Puts `pc` at the head of its chain. */
 u64 link_lookup(u64 pc) {
     u64 *chain = &cache->lookup[pc & 0xffff];
-    u8 *start = out = cache->hot + cache->hot_used, *block = block_for(pc);
-    emit_constant(RCX, -pc);
-    EMIT(0x48, LEA, 0x0c, 0x01, 0xe3, 0x05, 0xe9), emit_distance((const u8 *)*chain);
-    emit_scratch(LOAD, RAX, FIELD(rax));
-    emit_scratch(LOAD, RCX, FIELD(rcx));
-    if (block) EMIT(0xe9), emit_distance(block);
-    cache->hot_used = offset_of(out);
-    u64 code = code_for(pc);
+    u8 *start = out = cache->hot + cache->hot_used;
+    emit_arrival(pc, (const u8 *)*chain), emit_way_to(pc);
     *chain = (u64)start;
-    return code;
+    return code_for(pc);
 }
 
 u64 code_after(const struct Site *site) { return (u64)(cache->hot + site->resume); }
@@ -357,8 +432,10 @@ static void empty_cache(bool checks_stacks) {
     cache->sites[cache->site_count++].kind = AT_LOOKUP;
     out = cache->cold;
     emit_call_out(&cache->sites[0]);
+    out = cache->cold + ANY_RETURN, emit_lookup();
     cache->cold_used = (u32)(out - cache->cold);
-    for (u64 n = 0; n < COUNT(cache->lookup); n++) cache->lookup[n] = (u64)cache->cold;
+    for (u64 n = 0; n < COUNT(cache->lookup); n++)
+        cache->lookup[n] = (u64)cache->cold, cache->returns[n] = (u64)cache->cold + ANY_RETURN;
     scratch->caller &= FOR_PYTHON;
     for (u32 n = 0; n < thread_count; n++) threads[n].caller &= FOR_PYTHON;
 }
@@ -387,6 +464,7 @@ void share_cache(void) {
     const struct Site *exits = &cache->sites[MOST_SITES - cache->exit_count];
     bool is_saved = !failed(KERNEL(SYS_ftruncate, shared_file, CACHE_BYTES)) &&
                     save(cache, (u8 *)&cache->blocks[cache->block_count + 1] - (u8 *)cache) &&
+                    save(cache->literals, cache->literal_count * sizeof *cache->literals) &&
                     save(cache->sites, cache->site_count * sizeof *exits) &&
                     save(exits, cache->exit_count * sizeof *exits) &&
                     save(cache->hot, cache->hot_used) && save(cache->cold, cache->cold_used);
@@ -402,8 +480,10 @@ void stop_sharing_cache(void) {
 
 bool start_translating(void) {
     /* A wild pointer indexes the passes with all 32 bits, and must find that it has none. */
-    u8 *segment = reserve(0, PASSES_AT + (2ull << 32));
-    if (!segment || failed(KERNEL(SYS_arch_prctl, ARCH_SET_GS, segment))) return false;
+    u8 *room = reserve(0, 2 * PASSES_AT + (2ull << 32));
+    /* All addresses in the cache then have the same upper half, so a call notes only the lower. */
+    u8 *segment = (u8 *)ROUND_UP((u64)room, PASSES_AT);
+    if (!room || failed(KERNEL(SYS_arch_prctl, ARCH_SET_GS, segment))) return false;
     scratch = (struct Scratch *)segment, scratch->call_out = (u64)call_out;
     cache = (struct Cache *)(segment + CACHE_AT), sites = cache->sites,
     passes = segment + PASSES_AT;
