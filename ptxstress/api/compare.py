@@ -28,7 +28,7 @@ def compare(
     """
     if isinstance(cpus, str):
         cpus = [cpu.strip() for cpu in cpus.split(",")]
-    settings = with_seed(settings or Settings())
+    settings = replace(with_seed(settings or Settings()), speeds=True)
     targets: Sequence[str | None] = cpus or [settings.cpu]
     levels: Sequence[int | None] = opts or [settings.opt]
     jobs = [

@@ -12,21 +12,24 @@ shows them, and is asked in turn.
 
 from bisect import bisect_right
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Reversible, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from ptxstress.explore.paths import Path, paths
 from ptxstress.explore.sections import Lockset, Section, excludes, is_in_a_set_up, protects_a_write
 from ptxstress.model.schedule import Preemption
-from ptxstress.sensors.accesses import Access, Kind
+from ptxstress.sensors.accesses import ATOMIC, READ, UPDATE, WRITE, Access, Kind
 
 _FLAGS_KEPT = 4
 _VALUES_KEPT = 3
 """Of the later accesses that are alike but for their values. Two would show that they differ."""
 
+_PREEMPTED, _PASSED, _BLOCKED = Kind.PREEMPTED, Kind.ONCE_PASSED, Kind.BLOCKED
 _OF_SET_UPS = (Kind.ONCE_BEGIN, Kind.ONCE_PASSED)
-_PAUSES = (Kind.PREEMPTED, Kind.BLOCKED)
+_PAUSES = (_PREEMPTED, _BLOCKED)
+_MAY_FAIL = (Kind.TRY_FAILED, Kind.WAIT, Kind.SIGNAL, _BLOCKED)
 _TAKING = (Kind.ACQUIRE, Kind.SHARE, *_OF_SET_UPS)
 
 Manner = Literal["plain", "locked", "once", "probe", "lost-update", "waiting"]
@@ -96,13 +99,13 @@ def cuts(accesses: Sequence[Access], locksets: Sequence[Lockset]) -> list[Cut]:
 
 def order_matters(first: Access, second: Access) -> bool:
     """For two accesses to one location: whether swapping them changes a value read or left."""
-    if first.kind == Kind.READ:
-        return second.kind != Kind.READ and (second.changes or second.after != first.before)
+    if first.kind == READ:
+        return second.kind != READ and (second.changes or second.after != first.before)
     if first.only_counts and second.only_counts:
-        return Kind.UPDATE in (first.kind, second.kind)  # sums commute, unless an update is lost
-    if second.kind == Kind.READ:
+        return UPDATE in (first.kind, second.kind)  # sums commute, unless an update is lost
+    if second.kind == READ:
         return first.changes
-    if first.kind == second.kind == Kind.WRITE:
+    if first.kind == second.kind == WRITE:
         return first.after != second.after
     return first.changes or second.changes or first.after != second.after
 
@@ -111,11 +114,14 @@ def exposed(accesses: Sequence[Access]) -> Iterator[tuple[Access, Access]]:
     """The data races that a run shows: one thread stood at an access while another made one that
     conflicts. Of each pair, the first is only the marker of where that thread stood."""
     standing: dict[int, Access] = {}
-    for access in accesses:
+    places = {access.location for access in accesses if access.kind is _PREEMPTED}
+    for access in accesses if places else ():
         standing.pop(access.thread, None)
-        if access.kind == Kind.PREEMPTED:
+        if access.location not in places:
+            continue
+        if access.kind is _PREEMPTED:
             standing[access.thread] = access
-        elif access.kind <= Kind.ATOMIC:
+        elif access.kind <= ATOMIC:
             for marker in standing.values():
                 if marker.location == access.location and marker.party != access.party:
                     yield marker, access
@@ -137,31 +143,27 @@ class _Predictor:
             lambda: deque(maxlen=_FLAGS_KEPT)
         )
         self._visits: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
+        self._set_ups_cut: set[tuple[Section, Hashable]] = set()
         locks = {(s.lock, s.kind) for held in set(locksets) for s in held}
         depth, aside = 0, None
         needs: defaultdict[int, set[int]] = defaultdict(set)
-        for index, access in enumerate(accesses):
+        for index, (access, held) in enumerate(zip(accesses, locksets, strict=True)):
+            kind, location = access.kind, access.location
             self._depths.append(depth)
             self._is_aside.append(access.thread == aside)
-            if access.kind == Kind.PREEMPTED:
+            if kind is _PREEMPTED:
                 depth, aside = depth + 1, access.thread
-            elif not (access.is_internal and (access.location, "lock") in locks):
-                is_data = access.kind <= Kind.ATOMIC
-                (self._by_location[access.location] if is_data else self._operations).append(index)
-                self._visits[access.location, access.party].append(index)
-            if (
-                access.changes
-                and locksets[index]
-                and access.kind == Kind.WRITE
-                and not access.before
-            ):
-                self._last_writes[locksets[index][-1]].appendleft(index)
-            if access.kind == Kind.ONCE_PASSED:  # and so are the set-ups that this one waits for
-                for flag in needs[access.location]:
+            elif not (access.is_internal and (location, "lock") in locks):
+                (self._by_location[location] if kind <= ATOMIC else self._operations).append(index)
+                self._visits[location, access.party].append(index)
+            if kind is WRITE and held and access.after and not access.before:
+                self._last_writes[held[-1]].appendleft(index)
+            elif kind is _PASSED:  # and so are the set-ups that this one waits for
+                for flag in needs[location]:
                     self._visits[flag, access.party].append(index)
-                for section in locksets[index]:
+                for section in held:
                     if section.kind == "once":
-                        needs[section.lock] |= {access.location, *needs[access.location]}
+                        needs[section.lock] |= {location, *needs[location]}
 
     def cuts(self) -> list[Cut]:
         for indices in self._by_location.values():
@@ -192,6 +194,18 @@ class _Predictor:
                 self._cuts[at, moment] = Cut(at, self._accesses[at], moment, self._depths[at])
             self._cuts[at, moment].conflicts.append(conflict)
 
+    def _only_repeats_a_set_ups_cut(self, index: int, nearest: dict[int, int]) -> bool:
+        """A set-up may fill a whole table. If the other compiles wait for it, all its conflicts
+        have the same cut, and one for each piece of state is enough.
+
+        ``nearest`` has each party's next access to this location.
+        """
+        first, outermost = self._accesses[index], self._locksets[index][0]
+        return (outermost, first.state) in self._set_ups_cut and all(
+            party == first.party or self._keeps_out(outermost, first, later)
+            for party, later in nearest.items()
+        )
+
     def _of_data(self, indices: list[int]) -> None:
         """Goes backwards, and of later accesses that are alike keeps the earliest few."""
         accesses = self._accesses
@@ -200,21 +214,17 @@ class _Predictor:
         reads: dict[Hashable, dict[int, int]] = {}
         writes: dict[Hashable, dict[int, int]] = {}
         left: dict[int, int] = {}
+        nearest: dict[int, int] = {}
         for index in reversed(indices):
-            first = accesses[index]
-            is_read = first.kind == Kind.READ
-            alike = writes.values() if is_read else (*reads.values(), *writes.values())
-            for group in alike if not self._is_aside[index] else ():
-                for later in reversed(group.values()):
-                    second = accesses[later]
-                    if second.party == first.party:
+            first, held = accesses[index], self._locksets[index]
+            is_read = first.kind is READ
+            if (writes or not is_read) and not self._is_aside[index]:
+                for group in chain(() if is_read else reads.values(), writes.values()):
+                    if held and self._only_repeats_a_set_ups_cut(index, nearest):
                         break
-                    if order_matters(first, second):
-                        is_left = left.get(second.party, first.before) != first.before
-                        self._cut_apart(index, later, first.changes or is_left)
-                        if self._locksets[later] and self._locksets[later][-1].is_in_a_set_up:
-                            break  # its values are not told apart
-            locks = tuple((s.lock, s.kind) for s in self._locksets[index] if s.kind != "once")
+                    self._cut_against(index, group.values(), left)
+            nearest[first.party] = index
+            locks = tuple([(s.lock, s.kind) for s in held if s.kind != "once"]) if held else ()
             key = first.party, first.site, first.kind, locks
             group = (reads if is_read else writes).setdefault(key, {})
             value = 0 if is_read else first.after
@@ -224,6 +234,19 @@ class _Predictor:
                 del group[next(iter(group))]
             if not is_read:
                 left.setdefault(first.party, first.after)
+
+    def _cut_against(self, index: int, alike: Reversible[int], left: dict[int, int]) -> None:
+        """``left`` has the value that each party leaves in the location at the end."""
+        first = self._accesses[index]
+        for later in reversed(alike):
+            second = self._accesses[later]
+            if second.party == first.party:
+                return
+            if order_matters(first, second):
+                is_left = left.get(second.party, first.before) != first.before
+                self._cut_apart(index, later, first.changes or is_left)
+                if is_in_a_set_up(self._locksets[later]):
+                    return  # its values are not told apart
 
     def _cut_apart(self, index: int, later: int, lasts: bool) -> None:
         first, second, held = self._accesses[index], self._accesses[later], self._locksets[index]
@@ -249,9 +272,11 @@ class _Predictor:
             self._add(flag, probe._replace(covers=first.state), "before")
             return
         self._add(section.start if section else index, conflict, "before")
+        if section and section.kind == "once":
+            self._set_ups_cut.add((section, first.state))
         if section and section.kind == "claim":
             self._add(section.end, conflict._replace(manner="probe", lasts=False), "before")
-        elif not section and first.kind == Kind.UPDATE and second.changes:
+        elif not section and first.kind == UPDATE and second.changes:
             self._add(index, conflict._replace(manner="lost-update"), "within")
 
     def _flag_for(self, index: int, later: int) -> int | None:
@@ -305,7 +330,7 @@ class _Predictor:
                 takers[lock][key] = index
                 for section in held:
                     nested[lock, section.lock][key] = index
-            if first.is_try or kind in (Kind.TRY_FAILED, Kind.WAIT, Kind.SIGNAL, Kind.BLOCKED):
+            if first.is_try or kind in _MAY_FAIL:
                 others[lock][key] = index
 
     def _cut_for_waiting(self, index: int, later: int) -> None:
@@ -327,10 +352,11 @@ def _first_checks(accesses: Sequence[Access]) -> dict[int, int]:
     show: both find an entry missing, say.
     """
     found, changed = dict[int, int](), set[tuple[int, int]]()
-    for index, access in reversed(list(enumerate(accesses))):
-        if access.changes:
+    for index in reversed(range(len(accesses))):
+        access = accesses[index]
+        if access.before != access.after:
             changed.add((access.job, access.location))
-        elif access.kind == Kind.READ and (access.job, access.location) in changed:
+        elif access.kind is READ and (access.job, access.location) in changed:
             found[access.job] = (
                 found.get(access.job, len(accesses)) if access.is_internal else index
             )
@@ -347,7 +373,7 @@ def _wakes(accesses: Sequence[Access]) -> set[int]:
     """The indices at which a thread gets a lock after it has had to wait."""
     found, blocked = set(), set[int]()
     for index, access in enumerate(accesses):
-        if access.kind == Kind.BLOCKED:
+        if access.kind is _BLOCKED:
             blocked.add(access.thread)
         elif access.thread in blocked or access.is_after_a_wait:
             blocked.discard(access.thread)
@@ -361,7 +387,7 @@ def _resumptions(accesses: Sequence[Access]) -> set[int]:
     only undo the preemption that let it go on."""
     found, standing = set(), set[tuple[int, object, int]]()
     for index, access in enumerate(accesses):
-        if access.kind == Kind.PREEMPTED:
+        if access.kind is _PREEMPTED:
             standing.add((access.thread, access.point or access.site, access.hit))
         elif standing and (access.thread, access.point or access.site, access.hit) in standing:
             found.add(index)
@@ -370,12 +396,12 @@ def _resumptions(accesses: Sequence[Access]) -> set[int]:
 
 def _is_a_bare_write(access: Access, held: Lockset) -> bool:
     is_in_pythons_library = access.point and access.is_internal
-    is_plain = access.kind in (Kind.WRITE, Kind.UPDATE) and not is_in_pythons_library
+    is_plain = access.kind in (WRITE, UPDATE) and not is_in_pythons_library
     return is_plain and not protects_a_write(held)
 
 
 def _is_kept_safe(access: Access, held: Lockset) -> bool:
-    is_atomic = access.kind in (Kind.READ, Kind.ATOMIC) or access.point
+    is_atomic = access.kind in (READ, ATOMIC) or access.point
     return access.is_internal and bool(is_atomic or held)
 
 

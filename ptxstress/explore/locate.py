@@ -134,20 +134,22 @@ class Located:
     """For a program: an output changes when its jobs run one at a time in another order."""
 
 
-def locate(runner: Runner, seconds: float | None = None) -> Located:
+def locate(runner: Runner, seconds: float | None = None, enough: float | None = None) -> Located:
     """Record every module and force the schedules, for about ``seconds`` at most.
 
-    Without ``seconds`` the limit follows the modules' compile times. Where tracing is denied,
+    After ``enough`` seconds, only the conflicts that have no lock in common are still tried.
+    Without ``seconds`` both limits follow the modules' compile times. Where tracing is denied,
     unsupported or cut short, the audit's status and reason say so.
     """
     if not runner.subjects:
         return Located(Audit("unavailable", reason="there is no module to trace"), gap="compiler")
-    pace = Pace(is_slow(runner))
+    pace = Pace(is_slow(runner), is_hurried=enough is not None)
     if seconds is None:
         seconds = max(_LEAST_SECONDS, _expected_seconds(runner, _SCHEDULES))
         enough = _ENOUGH_SECONDS if pace.is_slow else _SECONDS_WITH_A_RACE
         if runner.is_only_for_threads:  # the report is the list of all that the lock guards
             enough = max(enough, _SECONDS_WITHOUT_A_LOCK)
+    if enough is not None:
         pace = replace(pace, enough_at=time.monotonic() + enough)
     return _search(runner, _by_size(runner.subjects), seconds, pace)
 

@@ -1,11 +1,12 @@
 """How a compile came to each of its accesses, as far as that makes a case of its own."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from ptxstress.explore.sections import Lockset, Section, is_in_a_set_up
 from ptxstress.model.schedule import Place
-from ptxstress.sensors.accesses import Access, Kind
+from ptxstress.sensors.accesses import ATOMIC, READ, Access
 
 OwnWrite = Literal["none", "in-this-section", "earlier"]
 
@@ -20,17 +21,20 @@ class Path(NamedTuple):
     """It is the last of several with no lock, so no later hit repairs what it breaks."""
 
 
+_path = lru_cache(maxsize=1 << 16)(Path)
+
+
 def paths(accesses: Sequence[Access], locksets: Sequence[Lockset]) -> dict[int, Path]:
     """By index, for the accesses to data outside set-ups and the language's library."""
     found: dict[int, Path] = {}
     previous: dict[int, Place] = {}
     written: dict[tuple[int, int], Section | None] = {}
     hits: dict[object, list[int]] = {}
-    for index, access in enumerate(accesses):
-        held, party = locksets[index], access.party
-        if access.kind > Kind.ATOMIC or access.is_internal or is_in_a_set_up(held):
+    for index, (access, held) in enumerate(zip(accesses, locksets, strict=True)):
+        if access.kind > ATOMIC or access.is_internal or (held and is_in_a_set_up(held)):
             continue
-        section = next((each for each in reversed(held) if each.kind != "claim"), None)
+        party = access.party
+        section = next((s for s in reversed(held) if s.kind != "claim"), None) if held else None
         own_write: OwnWrite = "none"
         if (where := (party, access.location)) in written:
             own_write = "in-this-section" if section and written[where] is section else "earlier"
@@ -38,10 +42,10 @@ def paths(accesses: Sequence[Access], locksets: Sequence[Lockset]) -> dict[int, 
             before = (
                 accesses[section.start].site.in_the_compiler if section else previous.get(party)
             )
-            found[index] = Path(own_write, before)
+            found[index] = _path(own_write, before)
             previous[party] = access.site.instruction
             hits.setdefault((party, access.site), []).extend([] if section else [index])
-        if access.kind != Kind.READ:
+        if access.kind != READ:
             written[where] = section
     for indices in hits.values():
         if len(indices) > 1:

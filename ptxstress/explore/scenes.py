@@ -93,13 +93,13 @@ class Scenes:
         """Its schedule with all that earlier runs have shown it to need, and the outcomes after
         which its follow-ups are known to pass."""
         one = self._with_follow_ups(candidate)
-        published = self._published.get((id(one.warm_up), one.first, one.second, one.times), ())
+        published = self._published.get(_start_of(one), ())
         passed = self._outcomes[id(one.warm_up), one.afterwards]
         return replace(one, published=published), frozenset(passed)
 
     def learn(self, one: Schedule, run: Run) -> None:
-        pair = id(one.warm_up), one.first, one.second, one.times
-        self._published[pair] = joined([*self._published.get(pair, ()), *one.published])
+        known = self._published.get(start := _start_of(one), ())
+        self._published[start] = joined([*known, *one.published])
         if run.outcome and not run.failures:
             self._outcomes[id(one.warm_up), one.afterwards].add(run.outcome)
 
@@ -123,6 +123,11 @@ class Scenes:
         new = next((module for module in self._seconds if module not in met), None)
         others += [new] if new is not None and self.is_quick([Compile(new)]) else []
         return replace(schedule, afterwards=tuple(dict.fromkeys([*others, *own])))
+
+
+def _start_of(one: Schedule) -> Hashable:
+    """Schedules that start alike publish much the same memory. To list too much does no harm."""
+    return id(one.warm_up), one.first, one.times
 
 
 def warm_ups_of(pair: Pair) -> int:

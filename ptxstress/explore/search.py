@@ -56,10 +56,16 @@ class Goal:
 @dataclass(frozen=True)
 class Pace:
     is_slow: bool = False
-    """Then all conflicts with no lock in common are tried before any other."""
+    is_hurried: bool = False
+    """The user has set a budget, from which stress needs a share too."""
     enough_at: float = math.inf
-    """The time of the monotonic clock after which a search that has proved a race ends. A slow one
-    that has not goes on only with the conflicts that have no lock in common."""
+    """The time of the monotonic clock after which a search that has proved a race ends. One that
+    ``may_be_cut_short`` goes on only with the conflicts that have no lock in common."""
+
+    @property
+    def may_be_cut_short(self) -> bool:
+        """If so, all conflicts with no lock in common are tried before any other."""
+        return self.is_slow or self.is_hurried
 
 
 class Search:
@@ -67,7 +73,7 @@ class Search:
         self, session: Session, survey: Survey, findings: Findings, goal: Goal | None, pace: Pace
     ) -> None:
         """In a paired session, only the survey's accesses to files count."""
-        self._pace = pace
+        self._pace, self._may_be_cut_short = pace, pace.may_be_cut_short and not session.is_paired
         self._samples = on_files(survey.samples) if session.is_paired else survey.samples
         self._session, self._survey, self._found, self._goal = session, survey, findings, goal
         self._cases = Cases(self._samples)
@@ -95,7 +101,7 @@ class Search:
         chosen = self._chosen
         self._frontier.settled.update(s for proof in self._found.proofs for s in proof.states)
         later = defaultdict[WarmUp, list[Candidate]](list)
-        self._later = later if self._pace.is_slow and not self._session.is_paired else None
+        self._later = later if self._may_be_cut_short else None
         if self._pace.is_slow and not (self._session.is_program or self._session.is_paired):
             self._explore(self._rehearsals(chosen))
         for warm_up, its in self._scenes.group(chosen):
@@ -114,7 +120,8 @@ class Search:
         if self._session.is_paired:
             self._found.has_tried_processes = not (self._found.doubts or self._is_over())
         elif self._has_had_enough() and self._found.tried < self._found.planned:
-            self._found.doubts.append(OutOfTime("the rest would take long, and needs --time"))
+            unasked = OutOfTime("the rest would take long, and needs --time")
+            self._found.doubts.append(OutOfTime() if self._pace.is_hurried else unasked)
         elif not (self._found.proofs or self._goal or self._pace.is_slow):
             self._cross_check()
         for seen in self._blame.unswitched:
@@ -147,9 +154,7 @@ class Search:
         return is_met or self._in_a_known_race > _MOST_IN_A_KNOWN_RACE
 
     def _has_had_enough(self) -> bool:
-        could_stop = (self._pace.is_slow and not self._session.is_paired) or bool(
-            self._found.proofs
-        )
+        could_stop = self._may_be_cut_short or bool(self._found.proofs)
         return could_stop and time.monotonic() > self._pace.enough_at
 
     def _cross_check(self) -> None:
@@ -202,9 +207,12 @@ class Search:
             for candidate, run in failed:
                 self._take_failure(candidate, run)
 
-    def _tasks(self, failed: Sequence[object]) -> Iterator[Task[tuple[Candidate, Run]]]:
+    def _tasks(self, failed: Sequence[object]) -> Iterator[Task[tuple[Candidate, Run]] | None]:
         found = self._found
-        while self._queue and not (failed or self._is_over()):
+        while not (failed or self._is_over()):
+            if not self._queue:  # a run that is under way may call for more
+                yield None
+                continue
             self._session.runner.progress("forcing schedules", found.tried, found.planned)
             candidate = self._queue.take()
             if self._is_settled(candidate):

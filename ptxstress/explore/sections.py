@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ptxstress.sensors.accesses import Access, Kind
+from ptxstress.sensors.accesses import ATOMIC, READ, Access, Kind
 
 Sort = Literal["lock", "shared", "once", "claim"]
 
@@ -40,11 +40,11 @@ def locksets(accesses: Sequence[Access]) -> list[Lockset]:
     """For each access, the sections that its thread is in as it makes the access."""
     claims, broken = _claims(accesses), _broken_file_locks(accesses)
     held: defaultdict[int, Lockset] = defaultdict(tuple)
-    found = []
+    found, edges = [], {*claims, *claims.values()}
     for index, access in enumerate(accesses):
         kind, thread = access.kind, access.thread
         found.append(sections := held[thread])
-        if kind == Kind.READ or access.location in broken:
+        if (kind <= ATOMIC and index not in edges) or access.location in broken:
             continue
         if kind in _OPENERS or index in claims:
             sort = _OPENERS.get(kind, "lock" if access.is_internal else "claim")
@@ -82,12 +82,13 @@ def _claims(accesses: Sequence[Access]) -> dict[int, int]:
     """From the index at which each claim starts to that at which it ends."""
     taken: dict[tuple[int, int], int] = {}
     found = {}
-    for index, access in enumerate(accesses):
-        if Kind.WRITE <= access.kind <= Kind.ATOMIC and access.changes:
+    atomics = {access.location for access in accesses if access.kind is ATOMIC}
+    for index, access in enumerate(accesses if atomics else ()):
+        if access.location in atomics and READ < access.kind <= ATOMIC and access.changes:
             key = access.thread, access.location
             if key in taken:
                 found[taken.pop(key)] = index
-            elif access.kind == Kind.ATOMIC and not access.before and not access.only_counts:
+            elif access.kind is ATOMIC and not access.before and not access.only_counts:
                 taken[key] = index
     return found
 

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from ptxstress.explore.conflicts import exposed
 from ptxstress.explore.sections import Lockset, is_in_a_set_up, protects_a_write
 from ptxstress.model.evidence import StateEvidence
-from ptxstress.sensors.accesses import Access, Kind, Site
+from ptxstress.sensors.accesses import READ, Access, Kind, Site
+
+_NO_ACCESSES = (Kind.PREEMPTED, Kind.ONCE_PASSED, Kind.CONTENTS)
 
 
 @dataclass
@@ -76,14 +78,14 @@ class States:
         seen = self._seen
         for access, held in zip(accesses, locksets, strict=True):
             kind, module = access.kind, modules[access.job == 2]
-            if kind == Kind.READ:
+            if kind is READ:
                 if (read := (access.state, access.site, access.thread, len(held))) not in seen:
                     seen.add(read)
                     known = self.known[access.state]
                     known.readers.setdefault(access.site, module)
                     known.threads.add(access.thread)
                     known.read_under.add(frozenset(section.state for section in held))
-            elif kind not in (Kind.PREEMPTED, Kind.ONCE_PASSED, Kind.CONTENTS):
+            elif kind not in _NO_ACCESSES:
                 key = (
                     access.location,
                     access.site,

@@ -11,7 +11,7 @@ import random
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import methodcaller
 from typing import Literal, NamedTuple
@@ -21,11 +21,20 @@ from ptxstress.explore.paths import Path, paths
 from ptxstress.explore.sections import Lockset, Section, is_in_a_set_up, locksets, protects_a_write
 from ptxstress.explore.states import States
 from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Compile
-from ptxstress.sensors.accesses import SMALLEST_ADDRESS, Hold, Kind, Outside, Run, Site
+from ptxstress.sensors.accesses import (
+    ATOMIC,
+    READ,
+    SMALLEST_ADDRESS,
+    Hold,
+    Kind,
+    Outside,
+    Run,
+    Site,
+)
 from ptxstress.sensors.errors import TooBusy
 from ptxstress.sensors.native.lane import Lane, Talk
 from ptxstress.sensors.native.layout import is_lasting
-from ptxstress.sensors.native.session import Session
+from ptxstress.sensors.native.session import Session, Task
 
 LONGEST_HISTORY = 1100
 """A cache that is emptied, or a table that grows, at a round number up to 1,024 is met."""
@@ -95,6 +104,26 @@ class Sample:
         return self.history[self.position]
 
 
+@dataclass
+class _Cold:
+    """The recordings of modules as the first compile of a process."""
+
+    samples: dict[int, list[Sample]] = field(default_factory=dict)
+    in_set_ups: set[Hashable] = field(default_factory=set)
+
+    def without_known_set_ups(self, touches: frozenset[Touch]) -> frozenset[Touch]:
+        """Every cold compile fills the same tables, on a heap that no other sample shares. Such a
+        location can only pair a module with itself, which the first module to fill it has done."""
+        kinds = {
+            touch: (touch.site, touch.state, touch.writes, touch.changes, touch.locks)
+            for touch in touches
+            if isinstance(touch.location, tuple)
+        }
+        new = {t.location for t, k in kinds.items() if not t.is_coarse or k not in self.in_set_ups}
+        self.in_set_ups.update(kind for touch, kind in kinds.items() if touch.is_coarse)
+        return touches.difference(touch for touch in kinds if touch.location not in new)
+
+
 class Survey:
     def __init__(
         self,
@@ -112,7 +141,12 @@ class Survey:
         """For each module that failed while it was recorded, such a run."""
         self.outside: set[Outside] = set()
         self._histories: list[list[Sample]] = [[], []]
+        self._ended = 0
         self._written: set[int] = set()
+        self._lasting: set[int] = set()
+        """What was written by the time that a history ended, and is in every process."""
+        self._cold: defaultdict[int, _Cold] = defaultdict(_Cold)
+        """By how much of that was known when they were made."""
         self._set_ups: defaultdict[int, set[int]] = defaultdict(set)
         """For each location, the flags of the set-ups that write it; 0 if other code does."""
         self._known: dict[frozenset[Touch], frozenset[Touch]] = {}
@@ -130,18 +164,34 @@ class Survey:
         return list(dict.fromkeys(s.compile.module for s in self._histories[0] + self.samples))
 
     def run(self) -> None:
-        """The cold compiles wait for the histories, which show what there is to look out for."""
-        histories = [
-            methodcaller("record_history", plan(samples), self._taker(samples))
-            for samples, plan in zip(self._histories, (self._on_used, self._on_new), strict=True)
-        ]
-        cold = [partial(self._record_cold, module) for module in self._on_new_threads]
-        finished = itertools.chain(self._session.perform(histories), self._session.perform(cold))
-        for done, _ in enumerate(finished):
+        for done, _ in enumerate(self._session.perform(self._tasks())):
             self._session.runner.progress("recording accesses", done, len(self._modules) + 2)
+        cold = self._cold[len(self._lasting)].samples
+        self.samples = [each for module in self._on_new_threads for each in cold[module]]
         if launch := self._session.runner.launch:
             self._record_twins(launch.threads - 2)  # each job that is put off holds a thread
         self.samples = [*itertools.chain(*self._histories), *self.samples]
+
+    def _tasks(self) -> Iterator[Task[None] | None]:
+        """A cold compile reports its reads of what the histories write. It starts once the shorter
+        history has ended, and is recorded again if the longer one writes anything more."""
+        plans = self._on_used, self._on_new
+        for samples, plan in zip(self._histories, plans, strict=True):
+            yield partial(self._record_history, plan(samples), samples)
+        for ended in (1, 2):
+            while self._ended < ended:
+                yield None
+            for module in self._on_new_threads:
+                if module not in (known := self._cold[len(self._lasting)]).samples:
+                    known.samples[module] = []
+                    yield partial(self._record_cold, module, known)
+
+    def _record_history(
+        self, compiles: Iterator[Compile], samples: list[Sample], lane: Lane
+    ) -> Talk[None]:
+        yield from lane.record_history(compiles, self._taker(samples))
+        self._lasting |= set(filter(is_lasting, self._written))
+        self._ended += 1
 
     @property
     def _on_new_threads(self) -> Sequence[int]:
@@ -167,11 +217,9 @@ class Survey:
         """The samples of one process, in order."""
         return self._histories[0]
 
-    def _record_cold(self, module: int, lane: Lane) -> Talk[None]:
+    def _record_cold(self, module: int, cold: _Cold, lane: Lane) -> Talk[None]:
         run = yield from lane.record((), Compile(module), [*filter(is_lasting, self._written)])
-        found: list[Sample] = []
-        self._taker(found)(Compile(module), run)
-        self.samples += found
+        self._taker(cold.samples[module], cold)(Compile(module), run)
 
     def _on_used(self, samples: list[Sample]) -> Iterator[Compile]:
         """The second time round, each module is on the other thread."""
@@ -204,7 +252,9 @@ class Survey:
                 return
             yield module
 
-    def _taker(self, samples: list[Sample]) -> Callable[[Compile, Run], None]:
+    def _taker(
+        self, samples: list[Sample], cold: _Cold | None = None
+    ) -> Callable[[Compile, Run], None]:
         history: list[Compile] = []
         modules: set[int] = set()
         threads: set[int] = set()
@@ -214,6 +264,7 @@ class Survey:
             age: Age = "repeat" if one.module in modules else "first" if history else "cold"
             is_used = one.thread in threads - {NEW_THREAD}
             touches, hits, marks = self._touches(run, held := locksets(run.accesses), id(history))
+            touches = cold.without_known_set_ups(touches) if cold else touches
             touches = self._known.setdefault(touches, touches)
             samples.append(
                 Sample(
@@ -258,7 +309,7 @@ class Survey:
             if kind == Kind.CONTENTS:
                 values[site, access.state, access.hit].add(access.after)
                 continue
-            if kind > Kind.ATOMIC:
+            if kind > ATOMIC:
                 if kind not in (Kind.RELEASE, Kind.ONCE_PASSED):
                     writes = bool(held) or access.is_try or kind in (Kind.WAIT, Kind.SIGNAL)
                     for lock in (location, *(s.lock for s in held if s.kind != "once")):
@@ -277,7 +328,7 @@ class Survey:
                             )
                         )
                 continue
-            if kind != Kind.READ:
+            if kind != READ:
                 self._written.add(location)
                 could_be_a_key = access.after < SMALLEST_ADDRESS and not access.only_counts
                 if could_be_a_key and not (is_in_a_set_up(held) or access.is_internal):
@@ -292,15 +343,15 @@ class Survey:
             if location in (kept := places[site, access.state]) or len(kept) < _LOCATIONS_KEPT:
                 kept.add(location)
                 if seen[site, location] <= _LOCATIONS_KEPT:
-                    is_locked = protects_a_write(held) if kind != Kind.READ else bool(held)
+                    is_locked = protects_a_write(held) if kind != READ else bool(held)
                     touch = Touch(
                         location if is_lasting(location) else (process, location),
                         access.state,
                         site,
-                        kind != Kind.READ,
+                        kind != READ,
                         access.after,
                         access.changes,
-                        not is_locked and kind != Kind.ATOMIC,
+                        not is_locked and kind != ATOMIC,
                         access.only_counts,
                         is_in_a_set_up(held) or access.is_internal,
                         access.after == access.before + 1,

@@ -187,6 +187,10 @@ class Settings:
     audit: Annotated[
         bool, Option("no-audit", bool, "", "Only stress, with no tracing", (*STRESSING, "exec"))
     ] = True
+    speeds: Annotated[
+        bool,
+        Option("speeds", bool, "", "Time the modes even where no lock is needed", ("run",)),
+    ] = False
     fail_on: Annotated[
         tuple[str, ...],
         Option(

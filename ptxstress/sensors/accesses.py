@@ -55,6 +55,10 @@ class Kind(IntEnum):
     """No access, but a word of an object that is being published. ``hit`` says which."""
 
 
+READ, WRITE, UPDATE, ATOMIC = Kind.READ, Kind.WRITE, Kind.UPDATE, Kind.ATOMIC
+"""For the loops over all accesses, in which looking a member up would cost the most."""
+
+
 @dataclass(frozen=True, eq=False)
 class Site:
     """The code that makes an access. A sensor has one object for each, so identity is equality."""

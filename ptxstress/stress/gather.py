@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ptxstress.explore.locate import is_slow, locate, usual_seconds
-from ptxstress.judgement.coverage import TIME_FOR_TRACING
+from ptxstress.judgement.verdict import judge
 from ptxstress.model.progress import announce
 from ptxstress.stress import modes
 from ptxstress.stress.needs import Needs
@@ -31,11 +31,7 @@ def gather(record: Record, plan: Plan) -> None:
         with time_limit(last_moment(plan.started, settings.time)):
             modes.hunt_briefly(record, replace(plan, untraced=everything))
     if is_traced:
-        seconds = None
-        if settings.time:
-            share = TIME_FOR_TRACING if record.modes else 1.0
-            seconds = max(0.0, min(share * settings.time, plan.seconds_left()))
-        record.located = locate(runner, seconds)
+        record.located = locate(runner, *plan.seconds_for_tracing(bool(record.modes)))
     if not record.modes:
         return
     if record.located.cache == "disk":
@@ -44,6 +40,9 @@ def gather(record: Record, plan: Plan) -> None:
             tally.overlapped.clear()  # the brief hunt has counted its hits
     traced = () if record.located.unwatched else record.located.traced
     plan = replace(plan, untraced=[n for n in everything if n not in traced])
+    if not (settings.time or settings.compiles or settings.modes or settings.speeds):
+        is_cleared = record.evidence().trace.is_whole and not record.located.races
+        plan = replace(plan, is_a_cross_check=is_cleared and not plan.untraced)
     is_hunted = starts_with_stress and not settings.compiles and len(settings.levels) == 1
     with time_limit(last_moment(plan.started, settings.time)):
         _stress(record, plan, is_hunted)
@@ -56,8 +55,16 @@ def _stress(record: Record, plan: Plan, is_hunted: bool) -> None:
         modes.hunt(record, plan)
     if settings.time:  # a verdict comes before speeds
         needs.meet(only=["threads"])
+    if settings.time and not settings.compiles and _lacks_only_stress(record):
+        modes.hunt_until_the_time_is_up(record, plan)
     modes.time_modes(record, plan)
     needs.meet()
     if settings.time and not settings.compiles:
         modes.hunt_until_the_time_is_up(record, plan)
         needs.meet()
+
+
+def _lacks_only_stress(record: Record) -> bool:
+    """Whether there is no verdict yet, and no failure that would need the time for its controls."""
+    conclusion = judge(record.evidence())
+    return conclusion.verdict == "inconclusive" and not conclusion.diagnoses

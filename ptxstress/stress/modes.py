@@ -123,7 +123,7 @@ def _take_turns(record: Record, plan: Plan, modes: list[_Timed], seconds: float)
                 skip = max(0, jobs - _WARM_UP)
             if jobs and (taken := _run_slice(record, mode, jobs, deadline, is_timed, skip)):
                 record.slices.setdefault(mode.condition, {})[first] = jobs, taken
-        if time.monotonic() >= end or not any(mode.left for mode in modes):
+        if plan.is_a_cross_check or time.monotonic() >= end or not any(m.left for m in modes):
             break
     for mode in modes:
         times = " ".join(f"{s:.3f}" for _, s in record.slices.get(mode.condition, {}).values())

@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ptxstress.compilers.registry import abilities
+from ptxstress.judgement.coverage import TIME_FOR_TRACING
 from ptxstress.judgement.statistics import ENOUGH_OVERLAP, ENOUGH_OVERLAP_EACH, FIRST_USES
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.settings import MODES, Mode, Settings
@@ -22,6 +23,7 @@ _FIXED_COST = 4000
 _HEAVY = 10
 _BATCH = 48
 """Three compiles for each of 16 threads: a first one, and two in a process that is warm."""
+_CROSS_CHECK_PROCESSES = 6
 _LONGEST_BATCH = 400
 _LONGEST_ROUND = 2000
 _PROBES_SHARE = 0.25
@@ -30,6 +32,8 @@ _SLICE, _SLICE_A_CORE = 24, 8
 _NOT_OVERLAPPED = 1.1
 """About 1 compile in 20 has no company, as the last of a batch; the rest is margin."""
 _AFFORDABLE_SECONDS = 20.0
+_MOST_TIME_FOR_TRACING = 0.6
+"""Of ``--time``, while conflicts with no lock are left. No amount of stress would clear those."""
 
 Deck = tuple[tuple[Step, ...], ...]
 
@@ -89,6 +93,8 @@ class Plan:
     untraced: Collection[int] = ()
     """The modules that rest on stress alone."""
     has_a_disk_cache: bool = False
+    is_a_cross_check: bool = False
+    """The search has cleared every module, and the user has asked for no more stress or timing."""
 
     def deadline(self, share: float = 1.0) -> float:
         """When so much of ``--time`` is gone."""
@@ -96,6 +102,15 @@ class Plan:
 
     def seconds_left(self, share: float = 1.0) -> float:
         return self.deadline(share) - time.monotonic()
+
+    def seconds_for_tracing(self, is_stressed: bool = True) -> tuple[float | None, float | None]:
+        """The most that the search may take of ``--time``, and what it should usually take."""
+        if not (total := self.settings.time):
+            return None, None
+        left = max(0.0, self.seconds_left())
+        if not is_stressed:
+            return left, None
+        return min(left, _MOST_TIME_FOR_TRACING * total), TIME_FOR_TRACING * total
 
     def workers(self, mode: Mode) -> tuple[int, ...]:
         """The numbers of workers at which a mode runs."""
@@ -152,8 +167,10 @@ class Plan:
             least = self._least()  # nothing can be made up for later
         else:
             batch = self.batch(threads)
-            processes = FIRST_USES * max(1, min(threads, self.cores) // 2)
-            count = batch * max(processes, math.ceil(2 * len(self.subjects) / batch))
+            processes, rounds = FIRST_USES * max(1, min(threads, self.cores) // 2), 2
+            if self.is_a_cross_check:
+                processes, rounds = _CROSS_CHECK_PROCESSES, 1
+            count = batch * max(processes, math.ceil(rounds * len(self.subjects) / batch))
         own, costs = set(self.own), self.costs()
         shares = {
             module: (1 - _PROBES_SHARE) / len(own)

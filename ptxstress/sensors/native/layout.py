@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ptxstress.model.schedule import PYTHON, Place
-from ptxstress.sensors.accesses import FileOperation, Site
+from ptxstress.sensors.accesses import Access, FileOperation, Site
 from ptxstress.sensors.errors import Untraceable
 from ptxstress.sensors.native import wire
 from ptxstress.sensors.native.images import Image, Role
@@ -113,6 +113,8 @@ class Layout:
 
     def _forget(self) -> None:
         self.site, self.cell = cache(self._site), cache(self._cell)
+        self.events: dict[bytes, list[Access]] = {}
+        """What each of the agent's events was found to mean."""
 
     def add(self, images: Iterable[Image]) -> None:
         for image in images:

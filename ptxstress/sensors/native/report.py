@@ -3,6 +3,7 @@
 import ctypes
 import mmap
 import os
+import struct
 from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
@@ -11,7 +12,7 @@ from typing import NamedTuple, get_args
 
 from ptxstress.files import calls
 from ptxstress.model.schedule import Published
-from ptxstress.sensors.accesses import Access, FileOperation, Hold, Kind, Outside
+from ptxstress.sensors.accesses import READ, Access, FileOperation, Hold, Kind, Outside
 from ptxstress.sensors.errors import MachineUnfit
 from ptxstress.sensors.files.operations import WITH_DESCRIPTORS
 from ptxstress.sensors.native import wire
@@ -27,6 +28,8 @@ _FLAGS: list[tuple[bool, bool, bool]] = [
     for n in range(256)
 ]
 """For each byte of flags, the last fields of an Access."""
+_RAW_EVENT = struct.Struct(f"{wire.EVENT.size}s")
+_EVENTS_KEPT = 100_000
 _REGISTER_BYTES, _RSP = 27 * 8, 19
 _SYS_MEMFD_CREATE, _MFD_CLOEXEC = 319, 1
 
@@ -61,6 +64,7 @@ class Report:
         for number in WITH_DESCRIPTORS:
             self.head.file_calls[number] = wire.TAKES_A_DESCRIPTOR
         self._resolved: dict[bytes, str] = {}
+        self._guard_count = 0
 
     def close(self) -> None:
         os.close(self.descriptor)
@@ -100,51 +104,58 @@ class Report:
         ]
 
     def accesses(self, layout: Layout) -> tuple[list[Access], tuple[Hold, ...]]:
-        """A word is cut into locations wherever one of its accesses begins or ends."""
-        start = ctypes.sizeof(wire.Report)
-        events = self._memory[start : start + self.head.event_count * wire.EVENT.size]
-        found, holds, guards = [], [], layout.libraries.guards
-        sites, cells = layout.site, layout.cell
-        for (
-            pc, caller, address, before, after, root, point, hit, repeats,
-            thread, _, job, number, flags, size, boundaries, into,
-        ) in wire.EVENT.iter_unpack(events):  # fmt: skip
-            kind, party, site = _KINDS[number], job or 3 + thread, sites(pc, caller)
-            if flags & wire.IS_FILE:
-                site = layout.libraries.file_site(site, point, _OPERATIONS[into], address)
-            own_address = address - into if flags & wire.IS_OWN else 0
-            for offset, length, shift, mask in _parts(number, address % 8, size, boundaries):
-                location, state = cells(address + offset, root, length)
-                if flags & wire.IS_GUARD:
-                    guards.add(location)
-                elif kind is Kind.READ and location in guards:
-                    if not before & 1:
-                        break
-                    kind = Kind.ONCE_PASSED
-                old, new = before >> shift & mask, after >> shift & mask
-                found.append(
-                    Access(
-                        kind,
-                        party,
-                        thread,
-                        job,
-                        location,
-                        state,
-                        site,
-                        old,
-                        new,
-                        (site.is_runtime and state.is_runtimes) or state.is_kept_safe,
-                        hit,
-                        repeats,
-                        own_address,
-                        point,
-                        *_FLAGS[flags],
-                    )
-                )
-            # A lock that was left held has no such time.
-            if into and kind is Kind.ACQUIRE and into <= self.head.length and not site.operation:
-                holds.append(Hold(found[-1], into / self.head.length))
+        """Most events of a run are those of the runs before it, so their meaning is kept."""
+        start, size = ctypes.sizeof(wire.Report), wire.EVENT.size
+        events = self._memory[start : start + self.head.event_count * size]
+        found: list[Access] = []
+        holds, known, guards = [], layout.events, layout.libraries.guards
+        if len(known) > _EVENTS_KEPT or len(guards) != self._guard_count:
+            known.clear()
+        self._guard_count = len(guards)
+        for (event,) in _RAW_EVENT.iter_unpack(events):
+            if (accesses := known.get(event)) is None:
+                accesses, held_for, can_be_kept = _accesses_of(event, layout)
+                # A lock that was left held has no such time.
+                if 0 < held_for <= self.head.length:
+                    holds.append(Hold(accesses[-1], held_for / self.head.length))
+                if len(guards) != self._guard_count:  # a read of one now means something else
+                    known.clear()
+                    self._guard_count = len(guards)
+                elif can_be_kept:
+                    known[event] = accesses
+            found += accesses
         return found, tuple(holds)
+
+
+def _accesses_of(event: bytes, layout: Layout) -> tuple[list[Access], int, bool]:
+    """A word is cut into locations wherever one of its accesses begins or ends.
+
+    Also returns how long a lock was held, and whether the same event will always mean the same.
+    """
+    (
+        pc, caller, address, before, after, root, point, hit, repeats,
+        thread, _, job, number, flags, size, boundaries, into,
+    ) = wire.EVENT.unpack(event)  # fmt: skip
+    kind, party, site = _KINDS[number], job or 3 + thread, layout.site(pc, caller)
+    if flags & wire.IS_FILE:
+        site = layout.libraries.file_site(site, point, _OPERATIONS[into], address)
+    own_address = address - into if flags & wire.IS_OWN else 0
+    found, guards = [], layout.libraries.guards
+    for offset, length, shift, mask in _parts(number, address % 8, size, boundaries):
+        location, state = layout.cell(address + offset, root, length)
+        if flags & wire.IS_GUARD:
+            guards.add(location)
+        elif kind is READ and location in guards:
+            if not before & 1:
+                break
+            kind = Kind.ONCE_PASSED
+        is_internal = (site.is_runtime and state.is_runtimes) or state.is_kept_safe
+        values = before >> shift & mask, after >> shift & mask
+        who, where = (kind, party, thread, job), (location, state, site)
+        when = hit, repeats, own_address, point
+        found.append(Access._make((*who, *where, *values, is_internal, *when, *_FLAGS[flags])))
+    held_for = into if kind is Kind.ACQUIRE and not site.operation else 0
+    return found, held_for, not (held_for or site.operation)
 
 
 @cache

@@ -139,8 +139,11 @@ class Session:
         tasks = (methodcaller("force", one, conditions) for one in schedules)
         return [run for _, run in self.perform(tasks)]
 
-    def perform(self, tasks: Iterable[Task[T]]) -> Iterator[T]:
-        """The results in order. A task is only taken from ``tasks`` when a lane is free for it."""
+    def perform(self, tasks: Iterable[Task[T] | None]) -> Iterator[T]:
+        """The results in order. A task is only taken from ``tasks`` when a lane is free for it.
+
+        None stands for no task yet. It ends the work only if no other task is under way.
+        """
         waiting, free, started = iter(tasks), deque(self.lanes), deque[_Started]()
         while True:
             while free and (task := next(waiting, None)):

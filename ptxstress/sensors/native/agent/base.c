@@ -5,6 +5,8 @@
 #include <sys/syscall.h>
 #include <time.h>
 
+#define POPULATE_WRITE 23 /* kernels before 5.14 refuse it, which does no harm */
+
 i64 kernel(u64 number, u64 a, u64 b, u64 c, u64 d, u64 e, u64 f) {
     register u64 r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
     __asm__ volatile("syscall"
@@ -60,6 +62,8 @@ static void grow(struct Map *map) {
     struct Map old = *map;
     map->size = old.size ? 4 * old.size : PAGE / sizeof(struct Pair);
     if (!(map->pairs = reserve(0, map->size * sizeof(struct Pair)))) give_up(NO_RESOURCES);
+    /* Nearly every page will be used, and one call is cheaper than a fault for each. */
+    if (old.size) KERNEL(SYS_madvise, map->pairs, map->size * sizeof(struct Pair), POPULATE_WRITE);
     for (u64 n = 0; n < old.size; n++)
         if (old.pairs[n].key) *find(map, old.pairs[n].key) = old.pairs[n];
     map_clear(&old);

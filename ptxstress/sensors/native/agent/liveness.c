@@ -37,7 +37,8 @@ static struct Effect effect_of(u64 pc, const struct Instruction *in) {
     const struct Effect anything = {EVERY_REGISTER, 0, READS_FLAGS};
     const u8 *modrm = (const u8 *)pc + in->modrm_at, op = in->opcode;
     u8 operation = op < 0x40 ? op >> 3 : *modrm >> 3 & 7;
-    u16 named = 1 << ((in->rex & 4) << 1 | (*modrm >> 3 & 7)), in_opcode = 1 << ((in->rex & 1) << 3 | (op & 7));
+    u16 named = 1 << ((in->rex & 4) << 1 | (*modrm >> 3 & 7)),
+        in_opcode = 1 << ((in->rex & 1) << 3 | (op & 7));
     u16 operand = in->modrm_at ? registers_of_operand(modrm, in) : 1;
     u16 address = in->has_memory ? operand : 0, both = with_high_bytes(named | operand);
     enum FlagUse arithmetic = operation == ADC || operation == SBB ? READS_FLAGS : SETS_FLAGS;
@@ -63,7 +64,8 @@ static struct Effect effect_of(u64 pc, const struct Instruction *in) {
     bool zeroes = op == 0x31 && !in->has_memory && !in->is_narrow && named == operand;
     switch (op) {
     case 0x00 ... 0x3f:
-        return zeroes ? (struct Effect){0, named, SETS_FLAGS} : (struct Effect){both, 0, arithmetic};
+        return zeroes ? (struct Effect){0, named, SETS_FLAGS}
+                      : (struct Effect){both, 0, arithmetic};
     case 0x50 ... 0x57: return (struct Effect){in_opcode};
     case 0x58 ... 0x5f:
     case 0xb8 ... 0xbf: return move(in, in_opcode, 0);
@@ -79,7 +81,8 @@ static struct Effect effect_of(u64 pc, const struct Instruction *in) {
     case 0x89: return move(in, in->has_memory ? 0 : operand, named | address);
     case 0xc7: return move(in, in->has_memory ? 0 : operand, address);
     case 0xc0 ... 0xc1:
-    case 0xd0 ... 0xd1: return operation == RCL || operation == RCR ? anything : (struct Effect){both};
+    case 0xd0 ... 0xd1:
+        return operation == RCL || operation == RCR ? anything : (struct Effect){both};
     case 0xf6 ... 0xf7: return operation ? anything : (struct Effect){both, 0, SETS_FLAGS};
     case 0xfe ... 0xff: return operation < 2 ? (struct Effect){both} : anything;
     }

@@ -328,7 +328,8 @@ static void translate_block(u64 pc) {
     struct Instruction in = {0};
     for (int count = 0;; count++, pc += in.length) {
         /* The next page may hold no code, so it is not read until the program gets there. */
-        bool may_be_past_the_end = (pc + (in.flow == CALL) * LONGEST_INSTRUCTION) / PAGE != (pc - in.length) / PAGE;
+        bool may_be_past_the_end =
+            (pc + (in.flow == CALL) * LONGEST_INSTRUCTION) / PAGE != (pc - in.length) / PAGE;
         if (count && (count == LONGEST_BLOCK || may_be_past_the_end || block_for(pc)))
             return emit_jump(pc);
         decode(pc, &in);
@@ -341,7 +342,8 @@ static bool is_nearly_full(void) {
     const u32 margin = 1 << 16;
     return cache->hot_used > HOT_BYTES - margin || cache->cold_used > COLD_BYTES - margin ||
            cache->site_count + cache->exit_count > MOST_SITES - margin ||
-           cache->block_count > MOST_BLOCKS - margin || cache->literal_count > MOST_LITERALS - margin;
+           cache->block_count > MOST_BLOCKS - margin ||
+           cache->literal_count > MOST_LITERALS - margin;
 }
 
 /* The entry for a call, or the end of a lookup, is followed by the block itself if that is new. */
