@@ -17,6 +17,7 @@ struct Word {
         u32 party, last_write;
     } writers[PARTIES];
     u32 party, sites; /* `sites` is a Bloom filter of the instructions that write it */
+    u16 locks; /* those of every write, or 0 */
     u8 boundaries;
     bool is_contested, is_kept;
 };
@@ -24,6 +25,7 @@ struct Word {
 static struct Map written, passed_on; /* these last from phase to phase */
 static struct Map numbers, seen;
 static struct Word *words;
+static u32 sections[MOST_THREADS]; /* the event at which each took the lock that it has to itself */
 
 static bool is_access(const struct Event *event) { return event->kind <= ATOMIC; }
 static u32 party_of(const struct Event *event) { return event->job ?: 3u + event->thread; }
@@ -51,6 +53,7 @@ static bool is_thread_local(const struct Event *event) {
 
 static void note_write(const struct Event *event, u32 number) {
     struct Word *word = new_word(event);
+    word->locks = !word->sites || word->locks == event->locks ? event->locks : 0;
     if (word->writers[0].party != party_of(event)) word->writers[1] = word->writers[0];
     word->writers[0].party = party_of(event), word->writers[0].last_write = number;
     word->sites |= 1u << mix(0, event->pc) % 32 | 1u << (mix(0, event->pc) >> 32) % 32;
@@ -81,13 +84,18 @@ static u64 kind_of(const struct Event *event) {
 /* A read with another party's write still to come is a place to preempt. One with none is only the
  * second of a conflict, so it is needed once, and for a few words of those that are written alike.
  * So is a read before the party's own write, since the other could be made to read the same.
+ *
+ * Reads under the lock of all the writes are preempted where that lock is taken. So they too are
+ * needed for a few words, but in each critical section anew.
  */
 static bool is_needed(const struct Event *event, const struct Word *word, u32 number) {
     if (!word->is_contested) return false;
-    if (event->kind != READ || last_write_by_another(word, event) > number) return true;
+    if (event->kind != READ) return true;
+    u32 other_write = last_write_by_another(word, event), section = sections[event->thread];
+    if (other_write > number && !(section && word->locks && word->locks == event->locks)) return true;
     u32 own_last_write = word->writers[word->writers[0].party != party_of(event)].last_write;
-    if (!last_write_by_another(word, event) && own_last_write < number) return false;
-    u64 kind = mix(kind_of(event), word->sites);
+    if (!other_write && own_last_write < number) return false;
+    u64 kind = mix(mix(kind_of(event), word->sites), other_write > number ? section : 0);
     return is_among_the_first(WORDS_KEPT, kind, event) &&
            is_first(mix(mix(kind, event->address), event->before + 1));
 }
@@ -166,7 +174,10 @@ void report_conflicts(struct Event *events, u64 count, const struct Plan *plan) 
         word->boundaries |= (u8)(1 << event->address % 8 | 1 << (event->address % 8 + event->size));
     }
     /* A write is needed if another party's access to its word is. */
+    memset(sections, 0, sizeof sections);
     for (event = events; event < end; event++) {
+        if (event->kind >= ACQUIRE && event->kind <= RELEASE)
+            sections[event->thread] = event->kind == ACQUIRE ? (u32)(event - events + 1) : 0;
         if (!is_access(event)) continue;
         struct Word *word = word_of(event);
         if (plan->is_alone) word->is_kept |= event->kind == READ && is_needed_alone(event, word);
