@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ptxstress.api.investigation import investigate
-from ptxstress.api.job import Interrupted, Job, Spec, make_jobs, with_seed
+from ptxstress.api.job import Spec, make_jobs, with_seed
 from ptxstress.inputs.files import Paths
+from ptxstress.model.job import Interrupted, Job
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.results import Comparison, Result
 from ptxstress.model.settings import Settings

@@ -5,8 +5,6 @@ from dataclasses import replace
 
 from ptxstress.api.compare import prefixed
 from ptxstress.api.job import (
-    Interrupted,
-    Job,
     NothingUsable,
     make_jobs,
     open_runner,
@@ -20,6 +18,7 @@ from ptxstress.hazards.registry import inputs_for
 from ptxstress.inputs.files import Paths
 from ptxstress.model.errors import PtxstressError, ToolchainError
 from ptxstress.model.hazard_results import HAZARD_THREADS, HazardReport, ToolchainHazards
+from ptxstress.model.job import Interrupted, Job
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.settings import HAZARDS, Settings, check_names
 from ptxstress.model.toolchain import Toolchain

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 
+from ptxstress.api.conclusion import describe
 from ptxstress.api.job import NothingUsable, open_runner, optimised
 from ptxstress.api.lifting import without_each_lock
 from ptxstress.bundles.bundle import pack
@@ -22,7 +23,6 @@ from ptxstress.model.progress import Progress, silent
 from ptxstress.model.results import Finding, Result
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.prose import advice, findings
-from ptxstress.prose.result import describe
 from ptxstress.stress.gather import gather
 from ptxstress.stress.plan import Plan, modes_for
 from ptxstress.stress.record import Record

@@ -17,9 +17,8 @@ from ptxstress.inputs import pipelines
 from ptxstress.inputs.files import Paths, as_list, check_output_folder
 from ptxstress.inputs.text import printable
 from ptxstress.model.errors import InputError, ToolchainError, UsageError
-from ptxstress.model.job import Interrupted as Interrupted
-from ptxstress.model.job import Job as Job
-from ptxstress.model.module import Module, ModuleStatus
+from ptxstress.model.job import Job
+from ptxstress.model.module import Module, ModuleStatus, own_or_probes
 from ptxstress.model.options import DEFAULT_COMPILER
 from ptxstress.model.progress import Progress
 from ptxstress.model.settings import CompileOptions, Settings
@@ -101,7 +100,7 @@ class NothingUsable(InputError):
     """Every module that counts was excluded; ``statuses`` say why."""
 
     def __init__(self, statuses: tuple[ModuleStatus, ...]) -> None:
-        own = [status for status in statuses if not status.probe] or list(statuses)
+        own = own_or_probes(statuses)
         more = f" (and {len(own) - 1:,} more)" if len(own) > 1 else ""
         super().__init__(f"no module is usable: {own[0].path}: {own[0].reason}{more}")
         self.statuses = statuses

@@ -25,7 +25,7 @@ def without_each_lock(job: Job, result: Result, again: Callable[[Job], Result]) 
         error = f"--lift {still_on[0]}: the compiles still take that lock"
         return replace(result, verdict=None, safe_threads=None, basis=None, advice=(), error=error)
     try:
-        if abilities(result.toolchain).has_own_lock and result.verdict:  # it ran lifted
+        if abilities(result.toolchain).own_lock and result.verdict:  # it ran lifted
             lock = own_lock(result.toolchain, job.settings.compile_options)
             locks = [_answered(lock, result)] if lock else []
         for number, lock in enumerate(result.locks):

@@ -6,12 +6,12 @@ from dataclasses import replace
 from time import monotonic
 
 from ptxstress.api import oracles, reopen
-from ptxstress.api.job import Interrupted
 from ptxstress.api.trust import admitted
 from ptxstress.bundles import reader
 from ptxstress.bundles.bundle import Bundle
 from ptxstress.model.bundle_results import Reduction
 from ptxstress.model.errors import InputError
+from ptxstress.model.job import Interrupted
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.settings import Settings
 from ptxstress.model.toolchain import Toolchain

@@ -38,7 +38,7 @@ def load(bundle: Bundle, llvm: str | None, progress: Progress) -> Toolchain:
         resolve_again(bundle.toolchain, progress) if llvm is None else resolve(llvm, progress)
     )
     try:
-        if bundle.stress.lock == "stock" and not abilities(toolchain).has_own_lock:
+        if bundle.stress.lock == "stock" and not abilities(toolchain).own_lock:
             raise ToolchainError("the bundle's trial needs llvmlite's own lock")
         return preflight(toolchain, bundle.options)
     except ToolchainError as error:

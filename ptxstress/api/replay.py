@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ptxstress.api import reopen
-from ptxstress.api.job import Interrupted
 from ptxstress.api.trust import admitted
 from ptxstress.bundles import reader
 from ptxstress.bundles.bundle import Bundle
@@ -18,6 +17,7 @@ from ptxstress.judgement.recurrence import ReplayEvidence
 from ptxstress.model.bundle_results import Attempt, Replay
 from ptxstress.model.errors import PtxstressError, UsageError
 from ptxstress.model.faults import MACHINE_KINDS
+from ptxstress.model.job import Interrupted
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.results import Finding
 from ptxstress.model.schedule import Schedule

@@ -11,8 +11,8 @@ from ptxstress.model.backtraces import Backtrace
 from ptxstress.model.diagnostics import Diagnostic
 from ptxstress.model.errors import InputError, UsageError
 from ptxstress.model.results import Outcome
-from ptxstress.model.schedule import NEW_THREAD, PYTHON, USED_THREADS, Schedule
-from ptxstress.model.settings import MAX_PROCESSES, MAX_THREADS, CompileOptions, Settings
+from ptxstress.model.schedule import NEW_THREAD, Schedule
+from ptxstress.model.settings import MAX_THREADS, CompileOptions, Settings
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.trial import Step, Trial
 
@@ -20,10 +20,6 @@ MANIFEST = "bundle.json"
 SCHEMA_VERSION = 1
 BASELINE, OUTPUT, STDERR = "baseline.ptx", "output.ptx", "stderr.txt"
 
-_MOST = 10**12
-_ADDRESSES, _LARGEST_BLOCK = 2**47, 2**33
-_LONGEST_BATCH = 10**7
-_LONGEST_TIMEOUT = 10**9
 _FILE_NAME = re.compile(r"[\w-][\w.-]*(/(?!\.\.?(/|$))[^/\0\ud800-\udfff]+)*", re.ASCII)
 _NOT_IN_A_WORD = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
 _NUMBERS = re.compile(r"\[\n[\d,\s]+\]")
@@ -97,6 +93,8 @@ def decode(text: str, folder: str) -> Manifest:
     """Raises Damaged, or InputError if a newer release wrote the bundle in ``folder``."""
     import msgspec
 
+    from ptxstress.bundles.bounds import Bounds
+
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -113,6 +111,7 @@ def decode(text: str, folder: str) -> Manifest:
     try:
         migrations.migrate_schedule(document)
         manifest = msgspec.convert(document, Manifest)
+        msgspec.convert(asdict(manifest), Bounds)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise Damaged(f"in {MANIFEST}: {str(error).replace('`$.', '`')[:300]}") from None
     for problem in _problems(manifest):
@@ -161,66 +160,21 @@ def _problems(manifest: Manifest) -> Iterator[str]:
             yield "its trial compiles nothing"
         if (trial.cold or trial.in_process) and trial.batch is None:
             yield "its trial starts cold or compares within a process, but has no batch"
+        if trial.threads * trial.processes > MAX_THREADS:
+            yield f"trial.threads × trial.processes is greater than {MAX_THREADS:,}"
     elif not manifest.schedule:
         yield "it has neither a trial nor a schedule"
     if (one := manifest.schedule) and one.first.thread == one.second.thread != NEW_THREAD:
         yield "its schedule has both compiles on one thread"
-    for name, value, lowest, highest in _ranges(manifest):
-        if value is not None and not lowest <= value <= highest:
-            yield f"{name} must be between {lowest:,} and {highest:,}, not {str(value)[:30]}"
+    if manifest.rate.failures > manifest.rate.compiles:
+        yield "rate.failures is greater than rate.compiles"
+    numbers = [*manifest.fault.in_flight, *(step.module for step in steps)]
+    for number in (*numbers, *(trial.warm_up if trial else ()), *(one.modules if one else ())):
+        if number not in range(len(manifest.modules)):
+            yield f"a module's number is {str(number)[:30]}, and there is no such module"
     try:
         options = asdict(manifest.options)
         options |= {"validators": manifest.validators, "ignore_names": manifest.ignore_names}
         Settings(**options, timeout=manifest.timeout)
     except UsageError as error:
         yield str(error)
-
-
-def _ranges(manifest: Manifest) -> Iterator[tuple[str, float | None, int, int]]:
-    indices = list(manifest.fault.in_flight)
-    yield "rate.compiles", manifest.rate.compiles, 0, _MOST
-    yield "rate.failures", manifest.rate.failures, 0, manifest.rate.compiles
-    yield "timeout", manifest.timeout, 0, _LONGEST_TIMEOUT
-    if trial := manifest.trial:
-        indices += [step.module for tier in trial.deck for step in tier]
-        indices += trial.warm_up
-        for stall in {step.stall for tier in trial.deck for step in tier}:
-            yield "a step's stall", stall, 0, _MOST
-        yield "trial.count", trial.count, 1, _MOST
-        yield "trial.threads", trial.threads, 1, MAX_THREADS
-        yield "trial.processes", trial.processes, 1, MAX_PROCESSES
-        yield "trial.threads × trial.processes", trial.threads * trial.processes, 1, MAX_THREADS
-        yield "trial.batch", trial.batch, 1, _LONGEST_BATCH
-        yield "trial.respawn", trial.respawn, 1, _MOST
-    if schedule := manifest.schedule:
-        indices += schedule.modules
-        yield from _schedule_ranges(schedule)
-    for index in indices:
-        yield "a module's number", index, 0, len(manifest.modules) - 1
-
-
-def _schedule_ranges(schedule: Schedule) -> Iterator[tuple[str, float | None, int, int]]:
-    yield "schedule.rounds", schedule.rounds, 0, _LONGEST_BATCH
-    yield "schedule.threads", schedule.threads, 0, MAX_THREADS
-    yield "schedule.times", schedule.times, 1, _LONGEST_BATCH
-    for each in (schedule.first, schedule.second, *schedule.warm_up):
-        yield "a compile's job", each.module, 0, _LONGEST_BATCH
-        yield "a compile's thread", each.thread, NEW_THREAD, max(USED_THREADS)
-    places = [schedule.variable.place] if schedule.variable else []
-    if schedule.variable:
-        yield "the size of schedule.variable", schedule.variable.size, 1, _MOST
-    for preemption in schedule.preemptions:
-        places += filter(None, [preemption.instruction, preemption.caller])
-        yield "a preemption's hit", preemption.hit, 1, _MOST
-        yield "a preemption's address", preemption.address, 0, _ADDRESSES
-    for place in places:
-        yield (
-            "an offset in the schedule",
-            place.offset,
-            0,
-            2**63 if place.library == PYTHON else _ADDRESSES,
-        )
-    for published in schedule.published:
-        yield "a published address", published.address, 0, _ADDRESSES
-        yield "a published size", published.size, 1, _LARGEST_BLOCK
-        yield "a published ordinal", published.ordinal, 0, _MOST

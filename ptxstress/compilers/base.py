@@ -54,8 +54,6 @@ class Compiler(ABC):
     """The template, in ``bundles/templates``, of a program that compiles as this class does."""
     default_cpus: ClassVar[tuple[str, ...]] = (DEFAULT_CPU,)
     """Without ``--cpu``, it compiles for the first of these that the toolchain accepts."""
-    own_lock_name: ClassVar[str | None] = None
-    """For a back end that ``has_own_lock``: its name, as for ``--lift``."""
     release: str | None = None
     """The version of the binding, where it has one apart from LLVM's."""
 

@@ -12,7 +12,7 @@ from dataclasses import replace
 from importlib.machinery import PathFinder
 from importlib.util import module_from_spec
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from ptxstress.compilers.base import Conditions
 from ptxstress.compilers.llvm import (
@@ -38,11 +38,12 @@ from ptxstress.model.toolchain import Toolchain
 _OLDEST_KNOWN, _NEWEST_KNOWN = (0, 31), (0, 50)
 """The releases against whose signatures the scripts are tested."""
 
+_LOCK = "llvmlite.binding.ffi.lib._lock"
+
 
 class Llvmlite(LlvmCompiler):
-    abilities = replace(LlvmCompiler.abilities, has_own_lock=True)
+    abilities = replace(LlvmCompiler.abilities, own_lock=_LOCK)
     reproducer = "llvmlite.py"
-    own_lock_name: ClassVar[str] = "llvmlite.binding.ffi.lib._lock"
 
     def __init__(self, toolchain: Toolchain, options: CompileOptions) -> None:
         super().__init__(toolchain, options)
@@ -82,7 +83,7 @@ class Llvmlite(LlvmCompiler):
                     self._time(getattr(binding.ffi.lib, f"LLVMPY_{name}"))
                 if not self._keeps_lock:
                     with suppress(CannotLift):  # only measured overlap shows that it is lifted
-                        lift(self.own_lock_name)
+                        lift(_LOCK)
                 self._binding = binding
         return self._binding
 

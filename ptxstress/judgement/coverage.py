@@ -18,7 +18,7 @@ from ptxstress.judgement.statistics import (
 )
 from ptxstress.model.conclusion import Bound, Doubt, Need
 from ptxstress.model.evidence import Condition, Evidence, Sample
-from ptxstress.model.module import Threaded
+from ptxstress.model.module import Threaded, own_or_probes
 
 TIME_FOR_TRACING = 0.45
 TIME_FOR_THREADS = 0.7
@@ -40,7 +40,7 @@ class Coverage:
         self._by_path: defaultdict[str, list[int]] = defaultdict(list)
         for number, module in enumerate(modules):
             self._by_path[module.path].append(number)
-        self._own = list(dict.fromkeys(m.path for m in modules if not m.probe) or self._by_path)
+        self._own = list(dict.fromkeys(module.path for module in own_or_probes(modules)))
         self._samples = list(map(self._on_threads, range(len(modules))))
         self.threaded = {path: self._sum(numbers) for path, numbers in self._by_path.items()}
         self.traced = frozenset(

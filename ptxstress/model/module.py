@@ -1,7 +1,8 @@
 """The unit of input: one module."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, Protocol, TypeVar
 
 _BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 
@@ -54,3 +55,16 @@ class ModuleStatus:
     threaded: Threaded = Threaded()
     traced: bool = False
     """Every access of its compiles was seen, and every schedule on them tried."""
+
+
+class _MayBeAProbe(Protocol):
+    @property
+    def probe(self) -> bool: ...
+
+
+_Some = TypeVar("_Some", bound=_MayBeAProbe)
+
+
+def own_or_probes(modules: Sequence[_Some]) -> list[_Some]:
+    """The user's modules. Where there is none, the built-in probes take their place."""
+    return [module for module in modules if not module.probe] or list(modules)

@@ -161,6 +161,11 @@ class Result:
         return next((mode for mode in reversed(self.modes) if mode.mode == name), None)
 
     @property
+    def on_threads(self) -> tuple[ModeResult, ...]:
+        """The mode ``threads``, at each of its thread counts."""
+        return tuple(mode for mode in self.modes if mode.mode == "threads")
+
+    @property
     def exit_code(self) -> int:
         """The exit code of the command line for this result, ``fail_on`` included."""
         if self.interrupted:

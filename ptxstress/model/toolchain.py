@@ -18,8 +18,8 @@ class Abilities:
     """``--cpu`` reaches it."""
     has_stages: bool = False
     """Contexts, target machines, options, optimising and emitting are each at hand."""
-    has_own_lock: bool = False
-    """It comes with a global lock, which is lifted in every mode but ``stock``."""
+    own_lock: str | None = None
+    """The name of a global lock that it comes with, which is lifted in every mode but ``stock``."""
     is_users_code: bool = False
     """It may cache, ignore its input, wait for other processes, or take only its own modules."""
     is_python: bool = False

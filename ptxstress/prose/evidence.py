@@ -8,6 +8,7 @@ from ptxstress.files import calls
 from ptxstress.judgement.statistics import CONFIDENCE
 from ptxstress.model.conclusion import Bound, Conclusion
 from ptxstress.model.evidence import Condition
+from ptxstress.model.module import own_or_probes
 from ptxstress.model.results import Result
 from ptxstress.model.words import count, join
 from ptxstress.stress.record import Record
@@ -37,7 +38,7 @@ def sentences(result: Result, record: Record, conclusion: Conclusion) -> Iterato
 
 
 def _stress(result: Result, record: Record, conclusion: Conclusion, bound: Bound) -> str:
-    own = [module for module in result.used if not module.probe] or list(result.used)
+    own = own_or_probes(result.used)
     overlapped = sum(module.threaded.overlapped for module in own)
     processes = count(record.of("threads").runs, "process")
     text = f"{count(overlapped, 'compile')} of {'the probes' if own[0].probe else 'your modules'}"

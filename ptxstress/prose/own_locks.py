@@ -39,7 +39,7 @@ def _sentences(result: Result, lock: OwnLock) -> Iterator[str]:
     if lock.needed is None:
         reason = lock.reason or "the run was interrupted"
         yield f"Keep {it} for now. Nothing shows that it can go: {reason}."
-    elif lock.needed and able.has_own_lock:  # the findings above are those without it
+    elif lock.needed and able.own_lock:  # the findings above are those without it
         yield f"Keep {it}." + (f" It guards {join(lock.guards, _NAMED)}." if lock.guards else "")
     elif lock.needed:
         yield f"Keep {it}."
@@ -54,7 +54,7 @@ def _sentences(result: Result, lock: OwnLock) -> Iterator[str]:
         speed = f", and threads ran at {lock.speedup:.1f}× serial speed" if lock.speedup else ""
         where = " for compiles that share no context" if able.has_stages else ""
         yield f"The lock {it} can go{where}. No race was found without it{speed}."
-        if lock.may_guard and not able.has_own_lock:
+        if lock.may_guard and not able.own_lock:
             yield f"Compiles then write {join(lock.may_guard, _NAMED)} with no lock or atomic."
         if any(other.needed for other in result.locks):
             yield "That holds while the other locks stay."

@@ -2,9 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
+
+import networkx as nx
 
 from ptxstress.ir.reader import NAME, defined, label, listed, parameters, tokens
 from ptxstress.reduction import flow
@@ -122,20 +124,17 @@ def _is_variable(entity: Entity) -> bool:
 def _unused(outline: Outline) -> list[int]:
     """What no definition, variable or named metadata leads to. The triple stays."""
     places = {entity.name: place for place, entity in enumerate(outline)}
-    pending = [
+    uses: dict[int, Iterable[int]] = {}
+    root = -1
+    for place, entity in enumerate(outline):
+        comdat = [f"${entity.name[1:]}"] if "comdat" in entity.head and entity.name else []
+        uses[place] = [places[name] for name in (*tokens(entity.text), *comdat) if name in places]
+    uses[root] = [
         place
         for place, e in enumerate(outline)
         if e.body is not None or _is_variable(e) or _operands(e) or "target triple" in e.head
     ]
-    used = set(pending)
-    while pending:
-        entity = outline[pending.pop()]
-        names = tokens(entity.text)
-        if "comdat" in entity.head and entity.name:
-            names.append(f"${entity.name[1:]}")
-        found = {places[name] for name in names if name in places} - used
-        used |= found
-        pending += found
+    used: set[int] = nx.descendants(nx.from_dict_of_lists(uses, nx.DiGraph), root)
     return [place for place in range(len(outline)) if place not in used]
 
 

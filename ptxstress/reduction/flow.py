@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
+import networkx as nx
+
 from ptxstress.ir.reader import NAME, label, split
 from ptxstress.reduction.outline import Entity, without
 
@@ -29,11 +31,9 @@ def cut_branches(function: Entity, numbers: Collection[int]) -> Entity:
     for line in body:
         blocks.append(label(line) or (blocks[-1] if blocks else ""))
     edges = {block: targets(line) for block, line in zip(blocks, body, strict=True)}
-    reached, pending = {blocks[0]}, [blocks[0]]
-    while pending:
-        found = set(edges.get(pending.pop(), ())) - reached
-        reached |= found
-        pending += found
+    graph: nx.DiGraph[str] = nx.DiGraph((block, to) for block in edges for to in edges[block])
+    graph.add_node(blocks[0])
+    reached = {blocks[0], *nx.descendants(graph, blocks[0])}
     for number, line in enumerate(body):
         if _PHI.match(line):
             sources = {block for block in reached if blocks[number] in edges.get(block, ())}

@@ -61,10 +61,7 @@ def _row(name: str, result: Result, everything: list[str]) -> Row:
         return Row(name, result, (name, "error", *[NONE] * (len(HEADER) - 2)), None)
     used = {module.path for module in result.used}
     missing = [path for path in everything if path not in used] if used else []
-    stressed = [mode for mode in result.modes if mode.mode == "threads"] or result.modes
-    failures, compiles = (
-        sum(getattr(m, key) for m in stressed) for key in ("failures", "compiles")
-    )
+    failures, compiles = failures_in(result.on_threads or result.modes)
     cells = (
         name,
         str(result.verdict),
@@ -77,6 +74,11 @@ def _row(name: str, result: Result, everything: list[str]) -> Row:
     )
     note = f"left out {count(len(missing), 'module')} that another row used: {join(missing, 4)}"
     return Row(name, result, cells, note if missing else None)
+
+
+def failures_in(modes: Sequence[ModeResult]) -> tuple[int, int]:
+    """How many compiles failed, and out of how many."""
+    return sum(mode.failures for mode in modes), sum(mode.compiles for mode in modes)
 
 
 def speedup(mode: ModeResult | None) -> str:

@@ -6,11 +6,13 @@ import time
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from ptxstress.compilers.registry import abilities
 from ptxstress.judgement.coverage import TIME_FOR_TRACING
 from ptxstress.judgement.statistics import ENOUGH_OVERLAP, ENOUGH_OVERLAP_EACH, FIRST_USES
 from ptxstress.model.errors import ToolchainError
+from ptxstress.model.module import own_or_probes
 from ptxstress.model.settings import MODES, Mode, Settings
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.trial import Step, Trial
@@ -73,7 +75,7 @@ def _apportion(weights: Mapping[int, float], length: int) -> list[Step]:
 
 def modes_for(toolchain: Toolchain, settings: Settings) -> list[Mode]:
     """The modes to run, in order. Raises if the user asked for one that does not apply."""
-    has_own_lock = abilities(toolchain).has_own_lock
+    has_own_lock = abilities(toolchain).own_lock
     if "stock" in settings.modes and not has_own_lock:
         raise ToolchainError("--mode stock cannot be honoured: only llvmlite has a lock of its own")
     wanted = settings.modes or MODES
@@ -127,11 +129,12 @@ class Plan:
         numbers = range(len(self.subjects)) if modules is None else sorted(modules)
         return {n: _FIXED_COST + len(self.subjects[n].baseline) for n in numbers}
 
-    @property
+    @cached_property
     def own(self) -> list[int]:
         """The user's modules, or else the probes."""
-        numbers = range(len(self.subjects))
-        return [n for n in numbers if not self.subjects[n].module.probe] or list(numbers)
+        modules = [subject.module for subject in self.subjects]
+        paths = {module.path for module in own_or_probes(modules)}
+        return [number for number, module in enumerate(modules) if module.path in paths]
 
     def _least(self) -> dict[int, int]:
         """The compiles that each module needs for a verdict."""

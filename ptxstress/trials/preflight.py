@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ptxstress.compilers import builds, lifting
-from ptxstress.compilers.registry import abilities, back_end
+from ptxstress.compilers.registry import abilities
 from ptxstress.inputs.modules import probes
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.module import Module
@@ -28,7 +28,7 @@ def preflight(toolchain: Toolchain, options: CompileOptions) -> Toolchain:
     LLVM itself only warns of an unknown CPU or feature, and says nothing of an unknown option.
     """
     able = abilities(toolchain)
-    if not able.is_users_code and set(options.lift) - {back_end(toolchain).own_lock_name}:
+    if not able.is_users_code and set(options.lift) - {able.own_lock}:
         raise ToolchainError("--lift cannot be honoured: this compiler has no such lock")
     names, options = options.lift, replace(options, lift=())
     toolchain = builds.with_cxx_runtime(toolchain)

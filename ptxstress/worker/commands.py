@@ -22,12 +22,8 @@ _GRACE_SECONDS = 120.0
 class Ran:
     """How one run of a command went."""
 
-    status: int | None
-    """The exit status, or minus the signal. None if we stopped it."""
     death: Death | None
     """None after an exit with 0."""
-    output: str
-    """The end of what it printed, on either stream."""
     peak_threads: int
     """The most threads that any one of its processes had at once, the main thread included."""
     peak_is_exact: bool
@@ -60,14 +56,12 @@ class CommandRunner(KeepsWorker):
             [seen] = self._worker.perform(task, timeout + _GRACE_SECONDS)
         except WorkerDied as died:
             self.close()
-            return Ran(None, died.death, "", 0, False, monotonic() - start)
+            return Ran(died.death, 0, False, monotonic() - start)
         except BaseException:
             self.close()
             raise
         return Ran(
-            None if seen.timed_out else seen.status,
             _death(seen, timeout),
-            seen.output,
             lives.most_threads(seen.lives),
             seen.is_traced,
             seen.seconds,

@@ -92,7 +92,7 @@ class TimeOwnLock:
         try:
             compiler.compile(self.module.data)
             channel.send(
-                timed(str(compiler.own_lock_name), lambda: compiler.compile(self.module.data))
+                timed(str(compiler.abilities.own_lock), lambda: compiler.compile(self.module.data))
             )
         except Rejected:
             channel.send(None)

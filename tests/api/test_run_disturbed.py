@@ -12,7 +12,7 @@ import pytest
 
 import ptxstress
 from ptxstress.api import investigation
-from ptxstress.api.job import Interrupted
+from ptxstress.model.job import Interrupted
 from ptxstress.model.progress import silent
 from ptxstress.sensors.native.session import Session
 from ptxstress.worker import machine

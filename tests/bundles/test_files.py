@@ -174,7 +174,7 @@ def complaint(folder):
         ("trial.batch", 0, "trial.batch"),
         ("trial.cold", True, "batch"),
         ("schedule.second", 5, "module's number"),
-        ("schedule.access", 0, "a preemption's hit"),
+        ("schedule.access", 0, ">= 1 - at `schedule.preemptions[0].hit`"),
     ],
 )
 def test_a_manifest_that_cannot_be_is_refused(folder, key, value, words):

@@ -94,7 +94,7 @@ def test_a_relative_native_function_is_found_again_from_elsewhere(tmp_path, monk
 
 def test_abilities_are_known_without_a_download():
     assert abilities_of("9999").has_stages
-    assert abilities_of("llvmlite==0.1.0").has_own_lock
+    assert abilities_of("llvmlite==0.1.0").own_lock
     assert abilities_of("nvrtc").takes == "cuda"
     assert abilities_of("a.b:c").is_users_code
     assert abilities_of("llvmlite==nonsense").takes == "ir"

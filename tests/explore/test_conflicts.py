@@ -158,3 +158,24 @@ def test_a_data_race_is_only_shown_where_a_thread_stands_at_its_access():
     for steps in itertools.permutations([(1, Kind.WRITE, 1, 4), (2, Kind.WRITE, 1, 5)]):
         assert not list(conflicts.exposed(run(*steps)))
     assert not list(conflicts.exposed(run(marker, (1, Kind.READ, 1), (2, Kind.WRITE, 1, 5))))
+
+
+def filling(entries):
+    writes = [(1, Kind.WRITE, entry, 5) for entry in entries]
+    return locked(1, *writes, lock=FLAG, kind=Kind.ONCE_BEGIN)
+
+
+def as_one_table(accesses):
+    return [each._replace(state="table") if each.location < LOCK else each for each in accesses]
+
+
+def test_a_table_that_a_set_up_fills_is_one_conflict_however_large():
+    reads = [(2, Kind.READ, entry) for entry in range(50)]
+    [cut] = cuts(as_one_table(run(*filling(range(50)), (2, Kind.ONCE_PASSED, FLAG), *reads)))
+    assert [conflict.manner for conflict in cut.conflicts] == ["once"]
+
+
+def test_the_one_entry_that_is_read_without_waiting_for_the_set_up_is_still_cut():
+    waiting = [(2, Kind.ONCE_PASSED, FLAG), *((2, Kind.READ, entry) for entry in range(50))]
+    accesses = as_one_table(run(*filling(range(50)), (2, Kind.READ, 30), *waiting))
+    assert places(accesses) == [(31, "before")]

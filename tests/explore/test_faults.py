@@ -237,3 +237,8 @@ def test_what_cannot_be_shown_is_neither_a_race_nor_complete(faulty, fault, reas
 def test_a_leak_does_not_hide_a_race(faulty):
     [race] = locate(faulty("leak-and-race")).races
     assert (race.state.symbol, race.observation.outcome) == ("current_module", "invalid")
+
+
+def test_translated_code_keeps_flags_registers_and_odd_returns(faulty):
+    located = locate(faulty("unusual-code"))
+    assert (located.audit.status, located.traced, located.races) == ("complete", {0, 1}, ())

@@ -14,6 +14,17 @@ from ptxstress.toolchains.resolve import resolve
 
 NONE, READ, WRITE, UPDATE, ATOMIC = range(5)
 STRING = 9
+READS_FLAGS, SETS_FLAGS = 1, 2
+PARTS = {
+    name: (number, is_whole)
+    for number, names in enumerate(
+        [(f"r{x}x", f"e{x}x", f"{x}x", f"{x}l", f"{x}h") for x in "acdb"]
+        + [(f"r{x}", f"e{x}", x, f"{x}l") for x in ("sp", "bp", "si", "di")]
+        + [(f"r{n}", f"r{n}d", f"r{n}w", f"r{n}b") for n in range(8, 16)]
+    )
+    for name, is_whole in zip(names, (True, True, False, False, False), strict=False)
+}
+"""For each name, its general register, and whether a write replaces all of it."""
 NO_ACCESS = ("lea", "nop", "prefetch", "clflush", "fxsave", "fxrstor", "xsave", "xrstor")
 NOT_WATCHED = (*NO_ACCESS, "ldmxcsr", "stmxcsr", "vldmxcsr", "vstmxcsr", "movabs", "vgather")
 ONLY_READ = ("cmp", "test", "bt", "push", "call", "jmp", "mul", "imul", "div", "idiv")
@@ -36,16 +47,19 @@ def expected_use(instruction, position):
     return {READ} if position or name in ONLY_READ else {WRITE, UPDATE}
 
 
-@pytest.mark.parametrize(
+LIBRARIES = pytest.mark.parametrize(
     ("path", "most"),
     [
         (c_library, None),
         pytest.param(lambda: resolve("22").library, 1_500_000, marks=pytest.mark.slow),
     ],
 )
-def test_lengths_widths_and_directions_agree(path, most):
-    decode = ctypes.CDLL(str(wire.LIBRARY)).ptxstress_decode
-    decode.argtypes = [ctypes.c_uint64]
+
+
+def each_form(path, most, function):
+    """One instruction of each form, with what this function of the agent makes of it."""
+    ask = getattr(ctypes.CDLL(str(wire.LIBRARY)), function)
+    ask.argtypes, ask.restype = [ctypes.c_uint64], ctypes.c_uint64
     code = code_of(path())[: most and 4 * most]
     memory = ctypes.create_string_buffer(code, len(code) + 16)
     disassembler = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
@@ -54,10 +68,16 @@ def test_lengths_widths_and_directions_agree(path, most):
     forms = {
         (name, code[at : at + 3], size): at for at, size, name, _ in listing if name != ".byte"
     }
-    disassembler.detail, wrong, checked = True, Counter(), 0
+    disassembler.detail = True
     for at in itertools.islice(forms.values(), most):
         [found] = disassembler.disasm(code[at : at + 15], 0, 1)
-        length, use, width, flow = decode(ctypes.addressof(memory) + at).to_bytes(4, "little")
+        yield found, ask(ctypes.addressof(memory) + at).to_bytes(8, "little")
+
+
+@LIBRARIES
+def test_lengths_widths_and_directions_agree(path, most):
+    wrong, checked = Counter(), 0
+    for found, (length, use, width, flow, *_) in each_form(path, most, "ptxstress_decode"):
         name = found.mnemonic.split()[-1]
         if length != found.size and not name.startswith(
             ("f", "wait")
@@ -72,3 +92,26 @@ def test_lengths_widths_and_directions_agree(path, most):
                 wrong[name, use, width, operand.size] += 1
     assert checked > 1000
     assert not wrong
+
+
+@LIBRARIES
+def test_no_register_or_flag_is_taken_for_unneeded_by_mistake(path, most):
+    wrong, understood = Counter(), 0
+    for found, effect in each_form(path, most, "ptxstress_effect"):
+        reads, overwrites = (int.from_bytes(effect[n : n + 2], "little") for n in (0, 2))
+        if reads == 0xFFFF:
+            continue
+        read, written = ([*map(found.reg_name, each)] for each in found.regs_access())
+        is_zeroing = found.mnemonic == "xor" and len(set(found.op_str.split(", "))) == 1
+        needed = {PARTS[name][0] for name in read if name in PARTS and not is_zeroing} - {4}
+        replaced = {PARTS[name][0] for name in written if name in PARTS and PARTS[name][1]}
+        is_right = (
+            all(reads >> number & 1 for number in needed)
+            and all(number in replaced for number in range(16) if overwrites >> number & 1)
+            and (effect[4] == READS_FLAGS or "rflags" not in read)
+            and (effect[4] != SETS_FLAGS or "rflags" in written)
+        )
+        wrong[f"{found.mnemonic} {found.op_str}"] += not is_right
+        understood += 1
+    assert understood > 1000
+    assert not +wrong

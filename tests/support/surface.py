@@ -1,10 +1,11 @@
 """Lists what programs and scripts can depend on, as one line for each thing.
 
-`python -m tests.support.surface` prints the list, to freeze that of a release.
+`python -m tests.support.surface` prints the lines that the user docs show, to freeze a release.
 """
 
 import dataclasses
 import inspect
+import re
 import typing
 
 import click
@@ -12,6 +13,9 @@ from _pytest.config.argparsing import Parser
 
 import ptxstress
 from ptxstress import cli, pytest_plugin
+from tests.support.cli import ROOT
+
+USER_DOCS = ("README.md", "docs/guide.md", "docs/reference.md")
 
 
 def surface():
@@ -20,6 +24,26 @@ def surface():
         value = getattr(ptxstress, name)
         lines.update(_class(value, name) if inspect.isclass(value) else _call(value, name))
     return sorted(lines)
+
+
+def shown(lines):
+    """Those of which the user docs show every name.
+
+    By the docs' own words, each option is also a field of `Settings` and a flag of pytest.
+    """
+    text = " ".join((ROOT / name).read_text() for name in USER_DOCS)
+    code = " ".join(re.findall(r"```.*?```|`[^`]+`", text, re.DOTALL))
+    known = {*re.findall(r"[\w-]+", code), "None", "True", "False", "VALUE"}
+
+    def names(line):
+        line = re.sub(r" (requires|may be|is a|at \d+)\b", " ", line).replace("class_", "class")
+        return re.findall(r"-*[A-Za-z][\w-]*", line)
+
+    return [
+        line
+        for line in lines
+        if line.startswith(("Settings(", "pytest ")) or known.issuperset(names(line))
+    ]
 
 
 def _call(function, name):
@@ -36,8 +60,10 @@ def _call(function, name):
 def _class(cls, name):
     if issubclass(cls, BaseException):
         yield from (f"{name} is a {base.__name__}" for base in cls.__mro__)
-    else:
+    elif cls is ptxstress.Settings:  # the only class of which users make their own
         yield from _call(cls, name)
+        yield from (f"{name}.{field.name}" for field in dataclasses.fields(cls))
+    else:
         yield from _members(cls, name)
 
 
@@ -50,15 +76,15 @@ def _members(hint, path):
             yield f"{path}.{name}"
         for name, inner in typing.get_type_hints(hint).items():
             yield f"{path}.{name}"
-            if not any(_is_public(each) for each in (inner, *typing.get_args(inner))):
+            if not any(_has_own_lines(each) for each in (inner, *typing.get_args(inner))):
                 yield from _members(inner, f"{path}.{name}")
     else:
         for inner in typing.get_args(hint):
             yield from _members(inner, path)
 
 
-def _is_public(hint):
-    return getattr(hint, "__name__", None) in ptxstress.__all__
+def _has_own_lines(hint):
+    return hint in (ptxstress.Result, ptxstress.Settings)
 
 
 def _commands(command, name):
@@ -82,4 +108,4 @@ def _pytest_options():
 
 
 if __name__ == "__main__":
-    print("\n".join(surface()))
+    print("\n".join(shown(surface())))

@@ -26,20 +26,21 @@ def own(backtrace):
 @pytest.mark.parametrize(("how", "peak"), [("in-turn", 2), ("together", 9)])
 def test_threads_are_counted_exactly_also_under_a_script(runner, program, how, peak):
     ran = runner.run(["sh", "-c", '"$0" "$1"; true', program, how], timeout=60)
-    assert (ran.status, ran.death, ran.peak_threads, ran.peak_is_exact) == (0, None, peak, True)
+    assert (ran.death, ran.peak_threads, ran.peak_is_exact) == (None, peak, True)
 
 
 def test_the_status_and_the_end_of_the_output_come_back(runner, tmp_path):
     script = 'seq 100000; pwd; echo "$WORD" "$1" >&2; exit 7'
     command = ["sh", "-c", script, "sh", "$HOME *"]
     ran = runner.run(command, timeout=60, environment={"WORD": "hello"}, folder=str(tmp_path))
-    assert (ran.status, ran.peak_threads, ran.death.backtraces) == (7, 1, ())
-    assert ran.output.endswith(f"100000\n{tmp_path.resolve()}\nhello $HOME *\n")
+    assert ("exit status 7" in ran.death.explanation, ran.peak_threads) == (True, 1)
+    assert ran.death.backtraces == ()
+    assert ran.death.stderr.endswith(f"100000\n{tmp_path.resolve()}\nhello $HOME *\n")
 
 
 def test_a_crash_under_a_script_has_the_faulting_thread_first(runner, program):
     ran = runner.run(["sh", "-c", '"$0" crash || exit 5', program], timeout=60)
-    assert (ran.status, ran.death.cause) == (5, "crash")
+    assert ("exit status 5" in ran.death.explanation, ran.death.cause) == (True, "crash")
     assert [own(each)[0] for each in ran.death.backtraces] == [
         "store_to_null",
         "main",
@@ -50,30 +51,31 @@ def test_a_crash_under_a_script_has_the_faulting_thread_first(runner, program):
 
 def test_a_hang_has_backtraces(runner, program):
     ran = runner.run([program, "hang"], timeout=1)
-    assert (ran.status, ran.death.cause) == (None, "timeout")
+    assert ran.death.cause == "timeout"
     assert [own(each)[0] for each in ran.death.backtraces] == ["main", "wait_for_ever", "spin"]
 
 
-def test_a_signal_that_the_program_handles_is_no_crash(runner):
-    ran = runner.run(["sh", "-c", "trap 'echo caught' SEGV; kill -SEGV $$"], timeout=60)
-    assert (ran.status, ran.death, ran.output) == (0, None, "caught\n")
+def test_a_signal_that_the_program_handles_is_no_crash(runner, tmp_path):
+    command = ["sh", "-c", "trap 'echo caught > said' SEGV; kill -SEGV $$"]
+    assert runner.run(command, timeout=60, folder=str(tmp_path)).death is None
+    assert (tmp_path / "said").read_text() == "caught\n"
 
 
-def test_a_daemon_does_not_outlive_its_run(runner):
-    ran = runner.run(["sh", "-c", "setsid sleep 600 & echo $!"], timeout=60)
-    assert ran.status == 0
-    assert not psutil.pid_exists(int(ran.output))
+def test_a_daemon_does_not_outlive_its_run(runner, tmp_path):
+    command = ["sh", "-c", "setsid sleep 600 & echo $! > pid"]
+    assert runner.run(command, timeout=60, folder=str(tmp_path)).death is None
+    assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
 
 
 def test_a_command_that_cannot_start_is_named(runner, tmp_path):
     with pytest.raises(ToolchainError, match="absent: cannot be run: No such file"):
         runner.run([str(tmp_path / "absent")], timeout=60)
-    assert runner.run(["true"], timeout=60).status == 0
+    assert runner.run(["true"], timeout=60).death is None
 
 
 def test_where_ptrace_is_denied_threads_are_sampled(program):
     ran = crashes.in_new_process(crashes.deny_ptrace, crashes.run_once, program, "together", "wait")
-    assert (ran.status, ran.peak_threads, ran.peak_is_exact) == (0, 9, False)
+    assert (ran.death, ran.peak_threads, ran.peak_is_exact) == (None, 9, False)
 
 
 def test_output_is_not_lost_when_the_command_ends_between_two_looks():

@@ -10,7 +10,7 @@ from ptxstress.model.errors import UsageError
 from ptxstress.model.results import Comparison
 from ptxstress.model.words import count, join
 from ptxstress.reports import phrases
-from ptxstress.reports.rows import Row, rows
+from ptxstress.reports.rows import Row, failures_in, rows
 
 _LANGUAGES = {".h": "c", ".hpp": "c", ".cmake": "cmake", ".py": "python"}
 _LONGEST_COMMENT = 400
@@ -74,11 +74,10 @@ def _measured(row: Row, major: int | None) -> Iterator[str]:
         yield f"Note: it {row.other_modules}."
     if toolchain.sha256:
         yield f"{phrases.library_name(toolchain)}, SHA-256 {toolchain.sha256}"
-    if stressed := [mode for mode in result.modes if mode.mode == "threads"]:
-        failures = sum(mode.failures for mode in stressed)
-        compiles = count(sum(mode.compiles for mode in stressed), "compile")
-        levels = join([str(mode.workers) for mode in stressed])
-        yield f"{failures:,} of {compiles} failed on {levels} threads"
+    if result.on_threads:
+        failures, compiles = failures_in(result.on_threads)
+        levels = join([str(mode.workers) for mode in result.on_threads])
+        yield f"{failures:,} of {count(compiles, 'compile')} failed on {levels} threads"
     if result.modules:
         yield phrases.headline(result).replace(" · ", "; ")
 

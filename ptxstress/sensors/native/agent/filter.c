@@ -92,7 +92,8 @@ static bool is_needed(const struct Event *event, const struct Word *word, u32 nu
     if (!word->is_contested) return false;
     if (event->kind != READ) return true;
     u32 other_write = last_write_by_another(word, event), section = sections[event->thread];
-    if (other_write > number && !(section && word->locks && word->locks == event->locks)) return true;
+    if (other_write > number && !(section && word->locks && word->locks == event->locks))
+        return true;
     u32 own_last_write = word->writers[word->writers[0].party != party_of(event)].last_write;
     if (!other_write && own_last_write < number) return false;
     u64 kind = mix(mix(kind_of(event), word->sites), other_write > number ? section : 0);
