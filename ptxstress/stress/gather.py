@@ -32,8 +32,8 @@ def gather(record: Record, plan: Plan) -> None:
             modes.hunt_briefly(record, replace(plan, untraced=everything))
     if is_traced:
         record.located = locate(runner, *plan.seconds_for_tracing(bool(record.modes)))
-    if not record.modes:
-        return
+    if not record.modes or (runner.is_only_for_threads and record.located.races):
+        return  # a lock that is needed calls for no rate and no speed
     if record.located.cache == "disk":
         runner.has_a_disk_cache, plan = True, replace(plan, has_a_disk_cache=True)
         for tally in record.tallies.values():

@@ -7,7 +7,6 @@ import threading
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from ptxstress.files import keeper
 from ptxstress.files.view import View
 from ptxstress.model.errors import PtxstressError
 
@@ -49,6 +48,8 @@ class Enclosed:
     task: Any
 
     def perform(self, channel: Channel) -> None:
+        from ptxstress.files import keeper  # most workers have no view, and start sooner without
+
         make_keeper = getattr(self.task, "keeper", keeper.Keeper)
         keeper.enclose(lambda: make_keeper(self.view))
         self.task.perform(channel)

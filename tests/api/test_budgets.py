@@ -8,7 +8,7 @@ from tests.support import toys
 
 @pytest.fixture
 def run(tmp_path):
-    library, jobs = toys.build("scoped-option", tmp_path)
+    library, jobs = toys.build("ring-of-buffers", tmp_path)
 
     def run(symbol, **options):
         options |= {"raw": True, "validators": ("symbols",), "out": tmp_path / "out"}
@@ -29,11 +29,13 @@ def test_after_a_complete_search_every_mode_is_checked_and_none_is_timed(run):
     assert all(module.threaded.compiles for module in result.used)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("symbol", "options"), [("fixed", {"speeds": True}), ("faulty", {})])
 def test_the_modes_are_timed_on_request_and_to_say_what_a_lock_costs(run, symbol, options):
     assert {"locked", "processes"} <= speeds(run(symbol, **options))
 
 
+@pytest.mark.slow
 def test_a_search_that_has_used_its_share_of_the_time_still_tries_what_has_no_lock(
     run, monkeypatch
 ):

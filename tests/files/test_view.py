@@ -45,10 +45,16 @@ def fingerprint(folder):
     return {path: (each.st_mode, each.st_size, each.st_ctime_ns) for path, each in statuses}
 
 
+def output_of(runner, command, folder, view=None):
+    """It ends with a status of its own, since only what a failing command prints comes back."""
+    command = ["sh", "-c", '"$@" && exit 77', "sh", *command]
+    death = runner.run(command, timeout=60, folder=str(folder), view=view).death
+    assert "exit status 77" in death.explanation, death.stderr
+    return death.stderr
+
+
 def shell(runner, script, folder, view):
-    ran = runner.run(["sh", "-c", script], timeout=60, folder=str(folder), view=view)
-    assert ran.status == 0, ran.output
-    return ran.output.split()
+    return output_of(runner, ["sh", "-c", script], folder, view).split()
 
 
 @settings(max_examples=25)
@@ -58,11 +64,10 @@ def test_any_steps_give_what_they_would_without_a_view_and_change_nothing(runner
         folder, view = users_files(Path(scratch)), View.create(CompileOptions())
         command = [sys.executable, "-S", file_steps.__file__, json.dumps(steps)]
         before = fingerprint(folder)
-        seen = runner.run(command, timeout=60, folder=scratch, view=view)
+        seen = output_of(runner, command, scratch, view)
         view.close()
         assert fingerprint(folder) == before
-        real = runner.run(command, timeout=60, folder=scratch)
-        assert (real.status, seen.output.splitlines()) == (0, real.output.splitlines())
+        assert seen.splitlines() == output_of(runner, command, scratch).splitlines()
 
 
 def test_a_program_that_is_made_in_a_new_folder_runs_there(runner, tmp_path):
@@ -78,10 +83,7 @@ def test_a_socket_in_a_new_folder_can_be_reached(runner, tmp_path):
         "a.bind(x + '/s'); a.listen(); s.socket(s.AF_UNIX).connect(x + '/s')"
     )
     view = View.create(CompileOptions())
-    assert (
-        runner.run([sys.executable, "-c", code], timeout=60, folder=str(tmp_path), view=view).status
-        == 0
-    )
+    assert output_of(runner, [sys.executable, "-c", code], tmp_path, view) == ""
     assert not list(tmp_path.iterdir())
 
 

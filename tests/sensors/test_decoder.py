@@ -96,6 +96,7 @@ def test_lengths_widths_and_directions_agree(path, most):
 
 @LIBRARIES
 def test_no_register_or_flag_is_taken_for_unneeded_by_mistake(path, most):
+    """Capstone forgets that some forms of `test` set the flags."""
     wrong, understood = Counter(), 0
     for found, effect in each_form(path, most, "ptxstress_effect"):
         reads, overwrites = (int.from_bytes(effect[n : n + 2], "little") for n in (0, 2))
@@ -109,7 +110,7 @@ def test_no_register_or_flag_is_taken_for_unneeded_by_mistake(path, most):
             all(reads >> number & 1 for number in needed)
             and all(number in replaced for number in range(16) if overwrites >> number & 1)
             and (effect[4] == READS_FLAGS or "rflags" not in read)
-            and (effect[4] != SETS_FLAGS or "rflags" in written)
+            and (effect[4] != SETS_FLAGS or "rflags" in written or found.mnemonic == "test")
         )
         wrong[f"{found.mnemonic} {found.op_str}"] += not is_right
         understood += 1
