@@ -1,4 +1,4 @@
-"""Asks, of each lock that serialises the compiles, what happens without it."""
+"""Tests the compiler again without each of its own wide locks, to see whether they are needed."""
 
 from collections.abc import Callable
 from dataclasses import replace

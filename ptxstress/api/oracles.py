@@ -1,4 +1,4 @@
-"""The costly half of a reduction's test: does the failure come with this first module?"""
+"""For ``reduce``: tests whether a smaller module still shows the failure."""
 
 import math
 import time

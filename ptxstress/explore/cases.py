@@ -1,4 +1,8 @@
-"""Which accesses count as one case. These are the search's reductions, each with its reason."""
+"""Decides which accesses are the same case, so that one schedule can stand for all of them.
+
+A loop that reads a counter 1,900 times needs one schedule, not 1,900. Each rule here says why the
+accesses that it merges behave alike.
+"""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -15,8 +19,8 @@ _FAMILY = 8
 
 
 class Cases:
-    """Two accesses by one instruction, after one call, are one case unless their values are told
-    apart. What is known of instructions and of state comes from the survey."""
+    """Two accesses are one case if they have the same instruction and caller, and their values do
+    not matter. Whether values matter is learnt from the survey's recordings."""
 
     def __init__(self, samples: Sequence[Sample]) -> None:
         touches = set[Touch]().union(*{sample.touches for sample in samples})
@@ -55,12 +59,14 @@ class Cases:
         }
 
     def of(self, site: Site, state: Hashable, value: int, is_coarse: bool) -> Hashable:
-        """An instruction that meets a few small values handles a setting, where each value may lead
-        elsewhere. Otherwise it handles a name, an address or a count, of which the code can only
-        care whether it is the same.
+        """The case of an access.
 
-        An access ``is_coarse`` in a set-up, which runs only once, and where the language's library
-        works on its own state, which it treats alike for every caller.
+        If an instruction only ever meets a few small values, it handles a setting, and each value
+        may lead to other code. So each value is a case. Any other instruction handles a name, an
+        address or a count, and the code can only care whether that has changed.
+
+        An access ``is_coarse`` if its caller does not matter either. That is so in a set-up, which
+        runs only once, and inside the C library, which treats its own state alike for every caller.
         """
         if family := self._families.get(state):
             return family, site.instruction == family, bool(value)
@@ -80,17 +86,17 @@ class Cases:
         return path if path and state in self._varying else Path()
 
     def stage(self, state: Hashable, path: Path | None) -> Hashable:
-        """The part of a path that counts for one of two preemptions. A compile that has changed a
-        number, such as a budget, has yet to put it back."""
+        """The part of a path that matters when two preemptions are combined: whether this is the
+        instruction's last hit, and whether the compile has changed a number that it must put back.
+        """
         path = self.path(state, path)
         return path.is_last, state in self._numbers and path.own_write == "earlier"
 
     def is_tried_in_every_module(self, state: Hashable, is_bare: bool, path: Path | None) -> bool:
-        """Whether each module is a case of its own for a read, since only some may use the value.
+        """Whether this read needs a schedule for every module, since only some may use its value.
 
-        That is so for a read with no lock, and for one that comes back for an option which the
-        compile has set: a small number that is no count.
-        Modules that read what is only ever set to one value are one case.
+        It does if it holds no lock, or if it reads back an option that the compile has set. It does
+        not if the location is only ever set to one value.
         """
         comes_back = state in self._options and self.path(state, path).own_write == "earlier"
         return state in self._varying and (is_bare or comes_back)

@@ -1,13 +1,13 @@
-"""Predicts from one run where a preemption would change what a read sees. It runs nothing.
+"""Predicts from one recorded run where a preemption would change what a read sees.
 
-Two accesses *conflict* if they are of different compiles, to one location, and their order matters
-to some value. A *cut* is a place at which to preempt the earlier access's thread, so that the later
-access comes first. That is just before the earlier access, unless a lock would then keep the other
-thread out: in that case it is before the lock is taken.
+Suppose that compile A reads a counter, and compile B later writes it. The two accesses *conflict*,
+since A would read another value if B came first. A *cut* is the place at which to preempt A to
+bring that about. It is just before A's read, unless A holds a lock there that B also needs. B could
+then not run, so the cut moves to just before A takes the lock.
 
-A schedule that cuts anywhere else has every read see what it sees at one of these cuts, as long as
-the compiles make the accesses that this run recorded. Where they make others, the run of that cut
-shows them, and is asked in turn.
+No other preemption is needed. At any other place, every read would see what it sees at one of these
+cuts, provided that the compiles make the same accesses as in this run. If they make others, the run
+of that cut records them, and is examined in turn.
 """
 
 from bisect import bisect_right
@@ -24,7 +24,7 @@ from ptxstress.sensors.accesses import ATOMIC, READ, UPDATE, WRITE, Access, Kind
 
 _FLAGS_KEPT = 4
 _VALUES_KEPT = 3
-"""Of the later accesses that are alike but for their values. Two would show that they differ."""
+"""How many later accesses are kept when they differ only in their values."""
 
 _PREEMPTED, _PASSED, _BLOCKED = Kind.PREEMPTED, Kind.ONCE_PASSED, Kind.BLOCKED
 _OF_SET_UPS = (Kind.ONCE_BEGIN, Kind.ONCE_PASSED)
@@ -33,12 +33,14 @@ _MAY_FAIL = (Kind.TRY_FAILED, Kind.WAIT, Kind.SIGNAL, _BLOCKED)
 _TAKING = (Kind.ACQUIRE, Kind.SHARE, *_OF_SET_UPS)
 
 Manner = Literal["plain", "locked", "once", "probe", "lost-update", "waiting"]
-"""Why a conflict is cut where it is.
+"""Why a conflict's cut is where it is.
 
-``plain``: nothing keeps the two accesses apart. ``locked``: a lock does. ``once``: the first is in
-a set-up that the second waits for. ``probe``: a claim may, and the cut inside it finds out.
-``lost-update``: the cut is between one instruction's read and its write. ``waiting``: the two are
-operations on locks, of which one order could block or fail.
+- ``plain``: nothing keeps the two accesses apart, so the cut is at the first.
+- ``locked``: a lock keeps them apart, so the cut is where it is taken.
+- ``once``: the first is in a set-up for which the second waits, so the cut is at its start.
+- ``probe``: a flag may or may not keep them apart, and the cut is placed to find out.
+- ``lost-update``: the cut is between the read and the write of one instruction.
+- ``waiting``: both are operations on locks, and the other order could block or fail.
 """
 
 
@@ -47,7 +49,7 @@ class Conflict(NamedTuple):
     second: Access
     manner: Manner
     position: int
-    """Of the first, among the run's accesses."""
+    """The index of the first access in the run."""
     is_bare: bool = False
     """The first holds no lock at all."""
     lasts: bool = False
@@ -76,12 +78,14 @@ class Cut:
     """How many preemptions come before it in the run."""
     conflicts: list[Conflict] = field(default_factory=list)
     is_serial: bool = False
-    """Nothing before it conflicts, so it only swaps the order of two whole turns. One that would
-    show a data race or that follows a check does not count as such, and one at which a thread
-    resumes does."""
+    """Preempting here only runs the two compiles in the other order, which is tried anyway.
+
+    That is so for the first cut of a thread's turn, unless it would expose a data race or follows a
+    check that the compile then acts on. It is also so for a cut at which a thread resumes.
+    """
     is_a_late_wake: bool = False
-    """Its thread has had to wait here, and the cut only lets the thread that woke it run on. In a
-    real process that takes no preemption."""
+    """The thread was waiting for a lock here, and the cut only delays its waking. A real scheduler
+    does that without any preemption, so it does not count as one."""
 
     @property
     def preemption(self) -> Preemption:
@@ -111,8 +115,8 @@ def order_matters(first: Access, second: Access) -> bool:
 
 
 def exposed(accesses: Sequence[Access]) -> Iterator[tuple[Access, Access]]:
-    """The data races that a run shows: one thread stood at an access while another made one that
-    conflicts. Of each pair, the first is only the marker of where that thread stood."""
+    """The data races that a run has exposed: one thread was stopped at an access while another
+    accessed the same location. The first of each pair only marks where the thread was stopped."""
     standing: dict[int, Access] = {}
     places = {access.location for access in accesses if access.kind is _PREEMPTED}
     for access in accesses if places else ():
@@ -207,7 +211,8 @@ class _Predictor:
         )
 
     def _of_data(self, indices: list[int]) -> None:
-        """Goes backwards, and of later accesses that are alike keeps the earliest few."""
+        """Find the conflicts among the accesses to one location. It goes from the last access to
+        the first, and remembers only the nearest few of the later accesses that are alike."""
         accesses = self._accesses
         if len({accesses[index].party for index in indices}) < 2:
             return
@@ -280,10 +285,12 @@ class _Predictor:
             self._add(index, conflict._replace(manner="lost-update"), "within")
 
     def _flag_for(self, index: int, later: int) -> int | None:
-        """The write, later in the same critical section, that the other compile read before it came
-        to this location. That is how data is published behind a flag that is tested with no lock.
+        """The write of a flag that tells the other compile that this location is ready, if there is
+        one.
 
-        A cut at that write finds out whether the other compile really waits for the flag.
+        In double-checked locking, a compile fills an object under a lock and then sets a flag. The
+        other reads the flag with no lock, and only then reads the object. So the two look like a
+        race on the object, and a cut at the flag's write finds out whether they are one.
         """
         held, party = self._locksets[index], self._accesses[later].party
         for flag in self._last_writes.get(held[-1], ()) if held else ():
@@ -346,10 +353,10 @@ class _Predictor:
 
 
 def _first_checks(accesses: Sequence[Access]) -> dict[int, int]:
-    """For each compile, the index of its first read of something that it goes on to change.
+    """For each compile, the index of its first read of a location that it later changes.
 
-    Set aside after that, it lets the other read the same, and take a path that this run may not
-    show: both find an entry missing, say.
+    That is a check before an act, such as looking up a key and then inserting it. If the compile is
+    preempted after it, both compiles find the key missing, which this run cannot show.
     """
     found, changed = dict[int, int](), set[tuple[int, int]]()
     for index in reversed(range(len(accesses))):

@@ -1,4 +1,8 @@
-"""The schedules that are still to run, and which kinds of conflict they stand for."""
+"""Turns the cuts of a run into further schedules, and skips those whose case has been tried.
+
+Each cut has *goals*, which are the cases of conflict that it would test. A schedule is *called for*
+if one of its goals is new. The others are *spare*, and only a random sample of them is run.
+"""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
@@ -20,7 +24,7 @@ _UNLOCKED = ("plain", "lost-update")
 
 
 class Earlier(NamedTuple):
-    """A preemption, as far as it matters for the choice of the next."""
+    """What the choice of a further preemption needs to know about an earlier one."""
 
     case: Hashable
     near: frozenset[Hashable]
@@ -33,12 +37,11 @@ class Earlier(NamedTuple):
     is_a_late_wake: bool
 
     def is_combined_with(self, conflict: Conflict) -> bool:
-        """A second preemption shows more than it does alone only if the first leaves something half
-        done on which it depends.
+        """Whether a second preemption at this conflict could show more than it does on its own.
 
-        So the two must be on the same state or under the same lock, or one must be on data that is
-        written with no lock, for which the other may be the guard. The language's library is
-        trusted to keep two of its own calls apart.
+        It can only if the first preemption leaves something half done on which it depends. So the
+        two must be on the same state or under the same lock, or one must be on data that has no
+        lock. The language's library is trusted to keep its own calls apart.
         """
         if conflict.is_the_librarys and self.is_the_librarys:
             return False
@@ -76,8 +79,7 @@ class Candidate:
 
 
 class Frontier:
-    """A cut is *called for* if it has a conflict of a kind that no other cut stands for. The other
-    cuts are *spare*: they repeat such a conflict at a later hit, or between other modules."""
+    """Remembers the goals that some schedule has already taken."""
 
     def __init__(self, cases: Cases, can_repeat: bool) -> None:
         self._cases, self._can_repeat = cases, can_repeat
@@ -104,9 +106,13 @@ class Frontier:
                 yield from self._at_set_ups(parent, siblings)
 
     def going_round(self, parent: Candidate, cuts: Sequence[Cut]) -> Iterator[Candidate]:
-        """A read that the survey saw others write to may meet none of the next compile's writes,
-        where compiles take the slots of a ring or the workers of a pool in turn. The second thread
-        then compiles until it has come round."""
+        """A further schedule for a conflict that the survey predicted, but that this run did not
+        show.
+
+        That happens if compiles take the slots of a ring buffer in turn, so that neighbours never
+        use the same slot. The second thread then compiles often enough to come round to the first
+        one's.
+        """
         met = {access.site for cut in cuts for each in cut.conflicts for access in each[:2]}
         is_same = parent.schedule.first.module == parent.schedule.second.module
         goals = {("round", site, is_same) for site in parent.expected - met}
@@ -171,8 +177,8 @@ class Frontier:
         return self._cases.of(access.site, access.state, access.after, is_coarse)
 
     def _of_cut(self, cut: Cut) -> Hashable:
-        """Its case as one of two preemptions. Every path through a critical section has been tried
-        with one, so here it only counts which section it is, and whether it changes anything."""
+        """The cut's case when it is one of two preemptions. This is coarser than for a single one:
+        it only says which critical section the cut is at, and whether that changes anything."""
         conflict = min(cut.conflicts, key=lambda each: each.position)
         first, is_in_a_set_up = conflict.first, conflict.in_set_ups[0]
         stage = self._cases.stage(first.state, conflict.path)
@@ -236,8 +242,8 @@ class Frontier:
             yield _repeating(schedule, found_cuts, conflicts, rounds)
 
     def _at_set_ups(self, parent: Candidate, cuts: list[Cut]) -> Iterator[Candidate]:
-        """Whoever needs what a set-up writes waits for it, so nothing of it can be seen half done.
-        One schedule brings both compiles to each set-up together, and stands for all such cuts."""
+        """Other threads wait for a set-up to end, so they cannot see it half done. One schedule is
+        therefore enough: it brings both compiles to the start of every set-up together."""
         found = {cut: [each for each in cut.conflicts if each.manner == "once"] for cut in cuts}
         found = {cut: conflicts for cut, conflicts in found.items() if conflicts}
         if not (goals := {("set-up", cut.access.site.instruction) for cut in found}) <= self._taken:

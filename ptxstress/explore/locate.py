@@ -225,7 +225,7 @@ def _search(
     unwatched: tuple[str, ...] = (),
     python: Known | None = None,
 ) -> Located:
-    """A library that is too busy to watch joins the ``unwatched``, and the search starts anew."""
+    """One whole search. If a library turns out too busy to watch, it starts again without that."""
     start, findings = time.monotonic(), Findings()
     runner.progress("starting the tracer", 0, None)
     try:
@@ -283,8 +283,8 @@ def _are_files_unwatched(session: Session, survey: Survey) -> bool:
 
 
 def _to_leave_out(runner: Runner, findings: Findings) -> str | None:
-    """A library that was too busy to record. It is never the compiler itself, and never one whose
-    conflicts are already planned for, since those must stay open."""
+    """The library to stop watching, if one was too busy. It is never the compiler's own, nor one
+    whose conflicts have been planned for, since those must be reported as open."""
     own = {PurePath(path).name for path in (runner.toolchain.library, runner.toolchain.ran) if path}
     busy = (doubt.library for doubt in findings.doubts if isinstance(doubt, TooBusy))
     return None if findings.is_planned else next((each for each in busy if each not in own), None)

@@ -1,8 +1,9 @@
-"""Chooses which two compiles to run together, and after which warm-up. It runs nothing.
+"""Chooses which two modules to compile side by side, and in what kind of process.
 
-Each recorded compile keeps the process that it was recorded in, so it does again what it did there.
-It gets a partner for every conflict that no earlier pair stands for: a module that was recorded
-touching the same location, in a process and on a thread like those that it will now get.
+The survey recorded each compile on its own. If one wrote a location and another read it, they form
+a pair. The first is given the same earlier compiles as when it was recorded, so that it behaves the
+same again. Its partner must have been recorded in a similar process, cold or warm, and on a similar
+thread, new or used. A pair is only added for a conflict that no earlier pair already has.
 """
 
 from collections import Counter, defaultdict
@@ -30,8 +31,8 @@ class Pair:
     expected: frozenset[Site] = frozenset()
     """The sample's instructions that should meet a changing value with no lock."""
     is_periodic: bool = False
-    """The sample does something that its module did not do before, as when a cache is emptied. The
-    partner then also goes before it, in place of the compile that did."""
+    """The compile does something that its module had not done before, such as emptying a full
+    cache. The pair is then also run one compile earlier, so that the partner gets to do that."""
     is_for_locks: bool = False
     """They are also expected to conflict in their use of locks."""
     are_alike: bool = False
@@ -63,8 +64,8 @@ def pairs(samples: Sequence[Sample], cases: Cases, can_repeat: bool = True) -> l
 
 
 def _alike(samples: Sequence[Sample]) -> Iterator[Pair]:
-    """Two modules with one key meet in a way that neither two with different keys do, nor two
-    compiles of one module."""
+    """Pairs of different modules that write the same value somewhere, such as one cache key. They
+    may find each other's entry, which no other pair of different modules would."""
     groups: defaultdict[Mark, dict[int, dict[int, Sample]]] = defaultdict(dict)
     for sample in (each for each in samples if each.age == "cold"):
         for mark, value in sample.marks.items():
@@ -153,17 +154,15 @@ class _Pairing:
                 )
 
     def _reopen(self, sites: set[Site]) -> None:
-        """What only some compiles of a module do is not done by just any partner. So a pair that
-        counted on a partner for it stands for nothing, and the first compile to do it is paired."""
+        """Some accesses turn out to be made by only some compiles of a module. An earlier pair may
+        have relied on its partner making them, so its goals are opened again."""
         for site in sites - self._reopened:
             self._taken -= self._counted_on.pop(site, set())
         self._reopened |= sites
 
     def _is_exhausted(self, sample: Sample, touch: Touch) -> bool:
-        """Whether a few compiles like this one have had their pick of partners for this touch.
-
-        Not just one, since the partners that can be had depend on what a process has compiled.
-        """
+        """Whether enough similar compiles have already looked for partners for this access. Several
+        are allowed to, since the partners that fit depend on what the process has compiled."""
         module = sample.compile.module
         if self._has_most(sample, touch):
             return False

@@ -1,4 +1,5 @@
-"""How a compile came to each of its accesses, as far as that makes a case of its own."""
+"""Notes what led up to each access, since the same instruction may behave differently after a hit
+in a cache than after a miss."""
 
 from collections.abc import Sequence
 from functools import lru_cache

@@ -1,4 +1,8 @@
-"""What a process compiles before a schedule's two compiles, and after them."""
+"""Chooses the compiles around a schedule's pair.
+
+The *warm-up* comes before, and brings the process to the state in which the conflict was recorded.
+The *follow-ups* come after, and show any damage that the pair has left behind.
+"""
 
 import itertools
 import random
@@ -38,7 +42,7 @@ class Scenes:
         self._outcomes: defaultdict[Hashable, set[int]] = defaultdict(set)
 
     def kept(self, warm_up: WarmUp) -> WarmUp:
-        """One object for each, so that its identity can stand for it."""
+        """The one stored copy of this warm-up, so that its ``id`` can serve as a cheap key."""
         return self._warm_ups.setdefault(warm_up, warm_up)
 
     def is_quick(self, compiles: Sequence[Compile]) -> bool:
@@ -72,7 +76,8 @@ class Scenes:
         yield (), cold
 
     def _warm_up(self, pairs: Sequence[Pair]) -> WarmUp:
-        """All that came before the sample, unless a part of it is seen to do as well."""
+        """The compiles that came before the sample. If they are slow, a few of them are tried
+        instead, and are used if the sample then still makes the same writes."""
         sample = pairs[0].sample
         whole = tuple(sample.history[: sample.position])
         if self.is_quick(whole):

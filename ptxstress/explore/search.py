@@ -1,4 +1,9 @@
-"""The loop: run each pair in sequence, then force every schedule that a run calls for."""
+"""The search's main loop.
+
+Each pair of compiles is first run one after the other. The conflicts in that recording give
+schedules with one preemption, and their recordings give schedules with two. The loop ends when no
+run calls for a new schedule. A run that fails is handed to ``blame``.
+"""
 
 import itertools
 import logging
@@ -35,7 +40,8 @@ _SPARE_BATCH = 16
 _MOST_MISSES = 2
 """A run that waits for a child process is not exact, and may pass a preemption by."""
 _MOST_IN_A_KNOWN_RACE = 10
-"""So many schedules may fail only because they preempt inside a proved race. The rest would too."""
+"""After so many schedules have failed only because they preempt inside a proved race, the search
+ends, since the rest would fail too."""
 
 log = logging.getLogger(__name__)
 
@@ -128,8 +134,11 @@ class Search:
             self._found.doubt(f"{self._path(seen)} fails ({seen.kind}) even with no thread switch")
 
     def _rehearsals(self, chosen: Sequence[Pair]) -> Iterator[Candidate]:
-        """A thread's first compile may cost several later ones. So the first pairs, which meet most
-        of the conflicts, meet them on two used threads before they run as they were recorded."""
+        """Cheaper versions of the first pairs, for a slow compiler.
+
+        A thread's first compile may cost several times as much as a later one. So these pairs are
+        first run on two used threads, where they meet most of the same conflicts sooner.
+        """
         for pair in chosen:
             history = pair.sample.history
             if (
@@ -158,8 +167,8 @@ class Search:
         return could_stop and time.monotonic() > self._pace.enough_at
 
     def _cross_check(self) -> None:
-        """The reductions are arguments, so a sample of what they leave out is run too: other pairs
-        of modules, later hits of an instruction, and preemptions that lie far apart."""
+        """Run a random sample of the schedules that were left out as repeats of another case, in
+        case a rule in ``cases`` is wrong for this compiler."""
         end, rng = time.monotonic() + SPARE_SECONDS, random.Random(0)
         warm_ups = [warm_up for warm_up in self._spare if self._scenes.is_quick(warm_up)]
         for left, warm_up in zip(range(len(warm_ups), 0, -1), warm_ups, strict=True):
@@ -255,7 +264,8 @@ class Search:
             self._found.tick(candidate.states, candidate.bare_states)
 
     def _take(self, candidate: Candidate, run: Run) -> None:
-        """A run with no failure that its preemptions could have caused."""
+        """Learn from a run that has passed: note its state, and queue the schedules that it calls
+        for."""
         schedule, held = candidate.schedule, self._note(candidate, run)
         if run.stalled:
             self._found.doubt("a thread stood still, but was not seen to wait for anything")

@@ -23,9 +23,9 @@ class Section:
     lock: int
     state: Hashable
     kind: Sort
-    """A ``claim`` is a word that an atomic access took from zero, and that its thread changed again
-    later. Every spin lock looks so, but so does a count of users: only a schedule can tell.
-    One of the C library's own is taken for a lock."""
+    """A ``claim`` is a possible home-made lock: a word that a thread atomically changed from zero,
+    and later changed again. A spin lock looks like that, but so does a count of users, and only a
+    schedule can tell them apart. Inside the C library, a claim is taken to be a lock."""
     start: int
     end: int
     is_in_a_set_up: bool

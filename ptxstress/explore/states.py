@@ -1,4 +1,4 @@
-"""What is known of each piece of shared state. It outlasts a search that is cut short."""
+"""Collects who reads and writes each piece of shared state, and under which locks."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence

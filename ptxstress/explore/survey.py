@@ -1,8 +1,9 @@
-"""Records each module's compile on its own, in every kind of process and on every kind of thread.
+"""The first step of the search: records what each module's compile reads and writes on its own.
 
-Two processes compile all the modules, one on threads that it uses again and one on new threads.
-Each then goes on with the quick modules, since some writes come only every so often. Last, every
-module is compiled as the first of a process. Each process finds the files as the user has them.
+What a compile shares depends on what its process and its thread have done before. So one process
+compiles all modules twice on two long-lived threads, and another compiles each on a new thread.
+Both then go on with the quick modules, since some writes are rare, as when a cache fills up. Every
+module is also recorded as the first compile of a process.
 """
 
 import itertools
@@ -54,11 +55,12 @@ Age = Literal["cold", "first", "repeat"]
 """The compile is its process's first, or its module's first in a warm process, or neither."""
 
 Mark = tuple[Site, Hashable, int]
-"""An instruction, the state that it writes, and the word of the object that it publishes, or -1."""
+"""A place where a compile may leave a key: an instruction, the state that it writes, and which word
+of a newly shared object it is, or -1."""
 
 
 class Touch(NamedTuple):
-    """An access as far as it matters for choosing a partner."""
+    """A summary of one access, with all that is needed to choose a partner for it."""
 
     location: Hashable
     state: Hashable
@@ -97,7 +99,7 @@ class Sample:
     seconds: float
     work: int = 0
     holds: tuple[Hold, ...] = ()
-    """These two are as in ``Run``."""
+    """``work`` and ``holds`` are as in ``Run``."""
 
     @property
     def compile(self) -> Compile:
@@ -393,8 +395,11 @@ def _identity(section: Section) -> Hashable:
 
 
 def _refuse_a_busy_library(run: Run, most: float) -> None:
-    """A write conflicts with each other instruction that writes its word, so one to a word that
-    very many write, such as the reference count of a shared constant, counts several times."""
+    """Raise TooBusy if one library makes more accesses than can be searched.
+
+    A write to a word that many instructions write, such as a shared reference count, conflicts with
+    all of them. So it counts several times.
+    """
     if math.isinf(most):
         return
     native = [access for access in run.accesses if not access.point]

@@ -1,4 +1,4 @@
-"""The cheap half of a reduction's test: does a candidate still have a valid baseline?"""
+"""For ``reduce``: tests quickly whether a smaller module still compiles to valid PTX."""
 
 from contextlib import ExitStack
 from dataclasses import replace

@@ -81,18 +81,20 @@ class Access(NamedTuple):
 
     kind: Kind
     party: int
-    """Accesses of one party never conflict: it is one compile, on whichever threads it runs."""
+    """The compile that makes the access, on whichever thread. A compile never conflicts with
+    itself."""
     thread: int
     job: int
     """1 for the first compile of the schedule, 2 for the second, and 0 for neither."""
     location: int
     state: Hashable
-    """What a report calls one piece of state. Unlike ``location``, it holds in every run."""
+    """The variable or object that the location is part of. It is the same in every run, which an
+    address on the heap is not."""
     site: Site
     before: int
     after: int
     is_internal: bool
-    """The language's own library makes it, to state of its own."""
+    """It is made inside the library of C, C++ or Python, to that library's own state."""
     hit: int
     repeats: int = 0
     """How many more just like it were not recorded."""
@@ -101,7 +103,7 @@ class Access(NamedTuple):
     """In Python the last switch point before it, and for a file its system call. ``hit`` then
     counts the passes of that point."""
     only_counts: bool = False
-    """It adds to the location, and its thread never learns the sum."""
+    """It adds to a counter, and the thread never looks at the sum."""
     is_try: bool = False
     is_after_a_wait: bool = False
     """It takes the lock back after a wait on a condition."""

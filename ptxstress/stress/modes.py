@@ -1,4 +1,4 @@
-"""Runs the modes: the hunting part of ``threads``, and the timed part of them all."""
+"""Runs the stress: first hunting for failures on threads, and then timing all the modes."""
 
 import itertools
 import logging

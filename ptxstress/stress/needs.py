@@ -29,12 +29,12 @@ from ptxstress.trials.tally import Tally
 
 _SECONDS = 60.0
 _SECONDS_ONCE_EXPLAINED = 4.0
-"""For each condition: the least that it may take, and all that it may once a forced schedule has
-settled the verdict."""
+"""Each kind of trial may take at least the first of these. Once a forced schedule has settled the
+verdict, it may take only the second."""
 _OVERRUN = 3
 """A condition may take so many times what it should, at the pace that was measured."""
 _CALLS = 6
-"""How often one condition is taken up again, as failures in a control change the question."""
+"""How often one kind of trial may be run again without making progress."""
 _SPARE_SECONDS = 5.0
 """Time to spend beyond the least that a verdict takes, for a tighter bound or a higher peak."""
 _BATCHES_A_WORKER = 3
@@ -138,7 +138,9 @@ class Needs:
         """Go on with ``threads``: for the modules that lack compiles, or for the peak."""
         plan, condition = self._plan, need.condition
         tally, threads = self._record.tally(condition), condition.workers
+        # Where a cache on disk has answered most compiles so far, they say nothing of overlap.
         is_rare = tally.total > _COMPILES_AN_OVERLAP * tally.overlapped.total()
+        is_rare &= not plan.has_a_disk_cache
         if is_rare and not plan.settings.time and need.seconds > 2 * _SECONDS:
             self._record.spent.add(condition)
             return  # the compiles hardly overlap, and the report says what it would take

@@ -21,7 +21,8 @@ from ptxstress.trials.runner import Subject
 SLICES = 9
 """The fewest with which the 95% interval of a speed-up can leave out one outlier at each end."""
 _FIXED_COST = 4000
-"""What any compile costs, in bytes of PTX: size stands in for time, so that a seed repeats."""
+"""The cost of an empty compile, in bytes of PTX. Costs go by size and not by measured time, so that
+one seed always gives the same plan."""
 _HEAVY = 10
 _BATCH = 48
 """Three compiles for each of 16 threads: a first one, and two in a process that is warm."""
@@ -84,8 +85,12 @@ def modes_for(toolchain: Toolchain, settings: Settings) -> list[Mode]:
 
 @dataclass(frozen=True)
 class Plan:
-    """``threads`` has two parts. It *hunts* in many fresh processes, with provoked switches, and
-    is *timed* in one long-lived process, in turns with the other modes."""
+    """The stress of one run.
+
+    The mode ``threads`` has two parts. *Hunting* looks for failures, in many new processes with
+    provoked thread switches. *Timing* measures speed, in one long-lived process that takes turns
+    with the other modes.
+    """
 
     settings: Settings
     cores: int

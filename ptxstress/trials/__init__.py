@@ -1,1 +1,1 @@
-"""Experiments and what is made of them: baselines, modes, controls, findings and bundles."""
+"""Makes baselines, runs trials of stress, and classifies their outputs."""

@@ -189,3 +189,14 @@ def test_a_default_run_warns_of_a_pool_that_a_fork_would_lack(examine, name):
 def test_generated_compilers_with_files(tmp_path, seed):
     scored = score(case("files", seed), tmp_path, Ptxstress("locate"))
     assert scored.answer == ("named" if scored.case.is_racy else "cleared")
+
+
+@SLOW
+def test_hits_of_a_cache_on_disk_do_not_make_stress_give_up(examine, tmp_path, monkeypatch):
+    """A real folder is unwatched, so stress must meet its minimums, which here seem to take long."""
+    monkeypatch.setattr("ptxstress.stress.needs._SECONDS", 0.001)
+    monkeypatch.setattr("ptxstress.stress.needs._COMPILES_AN_OVERLAP", 1)
+    (real := tmp_path / "real").mkdir()
+    result = examine("slow_entry_renamed", ptxstress.run, real_dirs=real)
+    assert "A cache on disk answers repeats" in " ".join(result.evidence), result.advice
+    assert (result.verdict, result.basis) == ("no-race-found", "partly-traced")

@@ -68,6 +68,13 @@ def entry_renamed(job):
     return path.read_text()
 
 
+def slow_entry_renamed(job):
+    """A miss does far more work than a hit, so its cache is known for one."""
+    if not _entry(job).exists():
+        time.sleep(0.005)
+    return entry_renamed(job)
+
+
 def entry_repaired_in_place(job):
     """It takes three preemptions: both must miss, and one must cut what the other has written."""
     if not (path := _entry(job)).exists() or not path.read_text():

@@ -15,7 +15,7 @@ import ptxstress
 from ptxstress import cli, pytest_plugin
 from tests.support.cli import ROOT
 
-USER_DOCS = ("README.md", "docs/guide.md", "docs/reference.md")
+USER_DOCS = ("README.md", *(f"docs/{page}.md" for page in ("guide", "ci", "reference", "reports")))
 
 
 def surface():
@@ -42,7 +42,7 @@ def shown(lines):
     return [
         line
         for line in lines
-        if line.startswith(("Settings(", "pytest ")) or known.issuperset(names(line))
+        if line.startswith(("Settings", "pytest ")) or known.issuperset(names(line))
     ]
 
 

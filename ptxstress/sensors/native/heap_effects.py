@@ -1,8 +1,8 @@
-"""Tells the outputs that only the agent's heap has changed.
+"""Recognises outputs that differ from their baseline only because the agent replaces ``malloc``.
 
-LLVM 19 and 20 take a function for a kernel if it gets the address of one that was deleted. The
-agent has its own allocator, so that may happen under it and not in the baseline, or the other way
-round. What a module then gives with no preemption serves as a second baseline.
+LLVM 19 and 20 mistake a function for a kernel if it gets the address of a deleted kernel. Whether
+that happens depends on the allocator. So a module's output under the agent, with no preemption, is
+accepted as a second baseline.
 """
 
 from collections import defaultdict

@@ -1,7 +1,7 @@
-"""A lane records compiles and forces schedules, one at a time.
+"""A lane is one traced worker, which records compiles and forces schedules one at a time.
 
-A method that talks to a process is a generator: it yields each message, and is sent the answers.
-So one thread of the parent can keep several lanes busy.
+The search has a lane for each core. So that one thread can drive them all, each method that talks
+to the worker is a generator: it yields a message, and is resumed with the answers.
 """
 
 from abc import ABC, abstractmethod
@@ -35,9 +35,10 @@ class Conditions:
     private: tuple[Variable, ...] = ()
     """Each compile gets its own copy of these."""
     is_thorough: bool = False
-    """The run is repeated until the accesses to all that is published are recorded."""
+    """If one compile turns out to reach the other's memory, run again with that memory watched."""
     known_outcomes: frozenset[int] = frozenset()
-    """The ways of leaving memory after which the later compiles are known to pass."""
+    """Hashes of shared memory after earlier runs that passed. If this run ends with one of them,
+    its follow-up compiles would pass too, and are skipped."""
     unwinds: bool = False
     """A crash, a hang or a deadlock gets its backtraces."""
     halts: bool = False

@@ -1,4 +1,5 @@
-"""The parent's connection to one traced process: its worker, its report and its agent's bell."""
+"""The parent's connection to one traced process: its pipes, and the memory in which the agent
+leaves its report."""
 
 import os
 from collections.abc import Mapping
