@@ -193,7 +193,7 @@ def test_generated_compilers_with_files(tmp_path, seed):
 
 @SLOW
 def test_hits_of_a_cache_on_disk_do_not_make_stress_give_up(examine, tmp_path, monkeypatch):
-    """A real folder is unwatched, so stress must meet its minimums, which here seem to take long."""
+    """A real folder is unwatched, so stress must meet its minimums, however long that seems."""
     monkeypatch.setattr("ptxstress.stress.needs._SECONDS", 0.001)
     monkeypatch.setattr("ptxstress.stress.needs._COMPILES_AN_OVERLAP", 1)
     (real := tmp_path / "real").mkdir()
