@@ -6,6 +6,7 @@ left there, and that the outputs are checked.
 1. ``survey`` records every module's compile on its own: in cold and warm processes, on new and used
    threads, and over a long history.
 2. ``pairing`` chooses from those recordings which two compiles to run in which process.
+   ``late`` adds the pairs that need a process in which some modules were held back.
 3. ``conflicts`` finds, in the accesses of one run, each place at which a preemption would change
    what some read sees. ``frontier`` keeps those whose kind of conflict has not been tried yet.
 4. ``search`` forces them. What a forced run records goes back to step 3, up to two preemptions.

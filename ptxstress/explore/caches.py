@@ -7,7 +7,7 @@ machine's load. It is on disk if a repeat reads a file that the module's first c
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ptxstress.explore.survey import Age, Sample
+from ptxstress.explore.samples import Age, Sample
 from ptxstress.model.evidence import Cache
 from ptxstress.model.schedule import USED_THREADS, Compile
 from ptxstress.sensors.native.session import Session

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
 from ptxstress.explore.paths import Path
-from ptxstress.explore.survey import Sample, Touch
+from ptxstress.explore.samples import Sample, Touch
 from ptxstress.model.schedule import Place
 from ptxstress.sensors.accesses import SMALLEST_ADDRESS, Site
 

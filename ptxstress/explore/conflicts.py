@@ -80,8 +80,9 @@ class Cut:
     is_serial: bool = False
     """Preempting here only runs the two compiles in the other order, which is tried anyway.
 
-    That is so for the first cut of a thread's turn, unless it would expose a data race or follows a
-    check that the compile then acts on. It is also so for a cut at which a thread resumes.
+    That is so for the first cut of a thread's turn, unless it would expose a data race, follows a
+    check that the compile then acts on, or lies past the other compile's lock. It is also so for
+    a cut at which a thread resumes.
     """
     is_a_late_wake: bool = False
     """The thread was waiting for a lock here, and the cut only delays its waking. A real scheduler
@@ -187,8 +188,23 @@ class _Predictor:
             follows_a_check &= any(each.manner != "once" for each in cut.conflicts)
             is_needed = waits or meets or cut.is_a_late_wake or follows_a_check
             cut.is_serial = is_first and cut.moment == "before" and not is_needed
+            cut.is_serial = cut.is_serial and not self._is_past_the_others_lock(cut)
             cut.is_serial |= cut.index in self._resumptions
         return found
+
+    def _is_past_the_others_lock(self, cut: Cut) -> bool:
+        """Whether its compile has already been through a lock under which the other one conflicts.
+
+        If the other compile went first and were preempted in that lock, this one would wait at the
+        lock and never come to the cut. So this cut shows more than the other order does.
+        """
+        locks = {lock for each in cut.conflicts if each.manner == "plain" for lock in each.locks}
+        locks -= {section.state for section in self._locksets[cut.index]}
+        earlier = (self._accesses[index] for index in self._operations if index < cut.index)
+        return bool(locks) and any(
+            each.kind in _TAKING and each.state in locks and each.party == cut.access.party
+            for each in earlier
+        )
 
     def _add(self, at: int, conflict: Conflict, moment: Literal["before", "within"]) -> None:
         if at < len(self._accesses) and not self._is_aside[at]:

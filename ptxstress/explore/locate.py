@@ -10,9 +10,10 @@ from operator import methodcaller
 from pathlib import PurePath
 
 from ptxstress.compilers.registry import abilities
-from ptxstress.explore import caches, describe, own_locks
+from ptxstress.explore import caches, describe, late, own_locks
 from ptxstress.explore.blame import rank
 from ptxstress.explore.findings import Findings, Proof
+from ptxstress.explore.pairing import Pair
 from ptxstress.explore.search import Goal, Pace, Search
 from ptxstress.explore.survey import Survey
 from ptxstress.judgement.schedules import least_cure
@@ -240,10 +241,11 @@ def _search(
         if session.is_program and not (goal or unwatched):
             _refuse_a_dependence_on_order(session, findings)
         survey.run()
+        late_pairs = [] if session.is_program else list(late.pairs(survey))
         unsound = {} if goal else _unsound(session, survey, findings)
         if able.is_users_code and not (goal or survey.failed or able.is_program):
             findings.cache = caches.find(session, survey.samples)
-        _force_everything(session, survey, findings, goal, pace)
+        _force_everything(session, survey, late_pairs, findings, goal, pace)
     if (library := _to_leave_out(runner, findings)) and len(unwatched) < _MOST_UNWATCHED:
         left = seconds - (time.monotonic() - start)
         return _search(
@@ -261,11 +263,16 @@ def _refuse_a_dependence_on_order(session: Session, findings: Findings) -> None:
 
 
 def _force_everything(
-    session: Session, survey: Survey, findings: Findings, goal: Goal | None, pace: Pace
+    session: Session,
+    survey: Survey,
+    late_pairs: list[Pair],
+    findings: Findings,
+    goal: Goal | None,
+    pace: Pace,
 ) -> None:
     """Processes come first, since a race between them needs more than a mutex."""
     on_threads = Search(session, survey, findings, goal, pace)
-    on_threads.plan()
+    on_threads.plan(late_pairs)
     if survey.writes_files and not (session.is_program or session.runner.is_only_for_threads):
         with session.paired() as paired:
             in_processes = Search(paired, survey, findings, goal, pace)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ptxstress.explore.survey import Sample
+from ptxstress.explore.samples import Sample
 from ptxstress.model.shared_state import TOGETHER, OwnLock
 from ptxstress.sensors.accesses import Hold
 from ptxstress.sensors.native.layout import State

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from ptxstress.explore.cases import Cases
 from ptxstress.explore.paths import Path
-from ptxstress.explore.survey import Age, Mark, Sample, Touch
+from ptxstress.explore.samples import Age, Mark, Sample, Touch, distinct
 from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Compile
 from ptxstress.sensors.accesses import Site
 
@@ -60,7 +60,25 @@ def pairs(samples: Sequence[Sample], cases: Cases, can_repeat: bool = True) -> l
 
     Unless one ``can_repeat`` a module, none is its own partner.
     """
-    return [*_Pairing(samples, cases, can_repeat).pairs(), *_alike(samples)]
+    found = [*_Pairing(samples, cases, can_repeat).pairs(), *_alike(samples)]
+    return [*found, *(_heirs(samples, found) if can_repeat else ())]
+
+
+def _heirs(samples: Sequence[Sample], found: Sequence[Pair]) -> Iterator[Pair]:
+    """A process's first compile may build a table, share it, and still go on writing to it.
+
+    A recording of one compile has no writes to its own objects, so only a run of two can show that.
+    Each instruction that reads such a table therefore needs a module in some cold pair.
+    """
+    cold = {each.compile.module: each for each in samples if each.age == "cold"}
+    in_cold = (pair for pair in found if pair.sample.age == "cold")
+    paired = {one.module for pair in in_cold for one in (pair.sample.compile, pair.partner)}
+    covered = set[Hashable]().union(*(s.inherits for s in samples if s.compile.module in paired))
+    for sample in samples:
+        if (new := sample.inherits - covered) and (module := sample.compile.module) in cold:
+            covered |= new
+            states = frozenset(state for _, state in new)
+            yield Pair(cold[module], Compile(module), states, frozenset())
 
 
 def _alike(samples: Sequence[Sample]) -> Iterator[Pair]:
@@ -93,7 +111,7 @@ class _Pairing:
         """For each instruction, the goals that were taken because a partner would run it."""
         self._reopened: set[Site] = set()
         self._picks: Counter[Hashable] = Counter()
-        for sample in self._distinct():
+        for sample in distinct(self._samples):
             module, kind = sample.compile.module, (sample.age, sample.is_on_used_thread)
             for touch in sample.touches:
                 modules = self._habits[touch.location].setdefault(self._habit(touch), {})
@@ -101,14 +119,6 @@ class _Pairing:
             for site, hits in sample.hits.items():
                 if hits > self._most.get(site, (0, 0))[0]:
                     self._most[site] = hits, module
-
-    def _distinct(self) -> Iterator[Sample]:
-        seen: set[Hashable] = set()
-        for each in self._samples:
-            key = each.compile.module, each.age, each.is_on_used_thread, each.touches
-            if key not in seen:
-                seen.add(key)
-                yield each
 
     def _habit(self, touch: Touch) -> _Habit:
         case = self._cases.of(touch.site, touch.state, touch.value, touch.is_coarse)
@@ -126,7 +136,7 @@ class _Pairing:
         sites: defaultdict[int, set[Site]] = defaultdict(set)
         for cold in (sample for sample in self._samples if sample.age == "cold"):
             sites[cold.compile.module].update(touch.site for touch in cold.touches)
-        for sample in sorted(self._distinct(), key=lambda sample: sample.age == "cold"):
+        for sample in sorted(distinct(self._samples), key=lambda sample: sample.age == "cold"):
             own, known = {touch.site for touch in sample.touches}, sites[sample.compile.module]
             new = {t.site for t in sample.touches if t.changes or sample.age == "repeat"} - known
             if is_periodic := bool(new):
@@ -138,14 +148,14 @@ class _Pairing:
                 if self._is_exhausted(sample, touch):
                     continue
                 for habit, modules in self._habits[touch.location].items():
-                    if _may_conflict(touch, habit):
+                    if may_conflict(touch, habit):
                         self._choose(sample, compiled, touch, habit, modules, chosen)
             for partner, conflicts in chosen.items():
                 yield Pair(
                     sample,
                     partner,
                     frozenset(touch.state for touch, _ in conflicts if touch.state),
-                    frozenset(t.state for t, habit in conflicts if _share_no_lock(t, habit)),
+                    frozenset(t.state for t, habit in conflicts if share_no_lock(t, habit)),
                     frozenset(
                         t.site for t, habit in conflicts if habit.writes and self._is_own_case(t)
                     ),
@@ -200,7 +210,7 @@ class _Pairing:
         kind = (
             frozenset([own.case, habit.case]),
             module if is_own_case else None,
-            _share_no_lock(touch, habit),  # one instruction may run under different locks
+            share_no_lock(touch, habit),  # one instruction may run under different locks
         )
         path = self._cases.path(touch.state, touch.path)
         for is_same in (False, True)[: 1 + self._can_repeat]:
@@ -236,12 +246,12 @@ def _in_a_fixed_order(touch: Touch) -> tuple[object, ...]:
     return touch.site.instruction, touch.site.caller or (), touch.value, str(touch.path)
 
 
-def _share_no_lock(touch: Touch, habit: _Habit) -> bool:
+def share_no_lock(touch: Touch, habit: _Habit | Touch) -> bool:
     have_others = bool(touch.locks and habit.locks) and touch.locks.isdisjoint(habit.locks)
     return touch.is_bare or habit.is_bare or have_others
 
 
-def _may_conflict(touch: Touch, habit: _Habit) -> bool:
+def may_conflict(touch: Touch, habit: _Habit | Touch) -> bool:
     is_a_sum = touch.only_counts and habit.only_counts and not (touch.is_bare or habit.is_bare)
     return (touch.writes or habit.writes) and not is_a_sum
 

@@ -12,8 +12,8 @@ from dataclasses import replace
 
 from ptxstress.explore.frontier import Candidate
 from ptxstress.explore.pairing import Pair
+from ptxstress.explore.samples import Sample
 from ptxstress.explore.states import States
-from ptxstress.explore.survey import Sample
 from ptxstress.model.schedule import USED_THREADS, Compile, Published, Schedule
 from ptxstress.sensors.accesses import Kind, Run, Site
 from ptxstress.sensors.native.lane import joined

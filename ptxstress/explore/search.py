@@ -22,9 +22,10 @@ from ptxstress.explore.cases import Cases
 from ptxstress.explore.findings import Findings, Proof
 from ptxstress.explore.frontier import Candidate, Frontier
 from ptxstress.explore.pairing import Pair, pairs
+from ptxstress.explore.samples import on_files
 from ptxstress.explore.scenes import Scenes, WarmUp, warm_ups_of
 from ptxstress.explore.sections import Lockset, locksets
-from ptxstress.explore.survey import Survey, on_files
+from ptxstress.explore.survey import Survey
 from ptxstress.judgement.schedules import weigh_suspect
 from ptxstress.model.schedule import USED_THREADS, Compile, Place, Schedule
 from ptxstress.sensors.accesses import Kind, Run
@@ -95,9 +96,10 @@ class Search:
         self._in_a_known_race = 0
         self._chosen: list[Pair] = []
 
-    def plan(self) -> None:
-        """Choose the pairs, and note what they owe."""
+    def plan(self, further: Sequence[Pair] = ()) -> None:
+        """Choose the pairs, and note what they and the ``further`` ones owe."""
         everything = pairs(self._samples, self._cases, can_repeat=not self._session.is_program)
+        everything += further
         self._chosen = [pair for pair in everything if self._is_wanted(pair.states)]
         for pair in self._chosen:
             self._found.plan(pair.states, pair.bare_states, warm_ups_of(pair))

@@ -9,7 +9,7 @@ from ptxstress.explore.sections import Lockset, is_in_a_set_up, protects_a_write
 from ptxstress.model.evidence import StateEvidence
 from ptxstress.sensors.accesses import READ, Access, Kind, Site
 
-_NO_ACCESSES = (Kind.PREEMPTED, Kind.ONCE_PASSED, Kind.CONTENTS)
+_NO_ACCESSES = (Kind.PREEMPTED, Kind.ONCE_PASSED, Kind.CONTENTS, Kind.INHERITED)
 
 
 @dataclass

@@ -11,23 +11,17 @@ import math
 import random
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence, Set
+from dataclasses import dataclass, field
 from functools import partial
 from operator import methodcaller
-from typing import Literal, NamedTuple
 
 from ptxstress.explore import twins
-from ptxstress.explore.paths import Path, paths
-from ptxstress.explore.sections import Lockset, Section, is_in_a_set_up, locksets, protects_a_write
+from ptxstress.explore.samples import Age, Sample, Summariser, Touch, inherited
+from ptxstress.explore.sections import locksets
 from ptxstress.explore.states import States
 from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Compile
 from ptxstress.sensors.accesses import (
-    ATOMIC,
-    READ,
-    SMALLEST_ADDRESS,
-    Hold,
-    Kind,
     Outside,
     Run,
     Site,
@@ -42,68 +36,12 @@ LONGEST_HISTORY = 1100
 _HISTORY_SECONDS = 3.0
 """What the long history may take. A quarter of it, once the compiles meet no new values."""
 _CALM = 20
-_LOCATIONS_KEPT = 16
-"""For each instruction and piece of state. That is enough to find two compiles that meet."""
 _IN_A_SET_UP = 10
 """A process's first compile may make so many times as many accesses as a later one."""
 _WRITERS = 16
 """Up to so many instructions that write one word cost the search about what a single one does."""
 _QUICK = 2
 """A quick module takes at most so many times what the quickest does that changes something."""
-
-Age = Literal["cold", "first", "repeat"]
-"""The compile is its process's first, or its module's first in a warm process, or neither."""
-
-Mark = tuple[Site, Hashable, int]
-"""A place where a compile may leave a key: an instruction, the state that it writes, and which word
-of a newly shared object it is, or -1."""
-
-
-class Touch(NamedTuple):
-    """A summary of one access, with all that is needed to choose a partner for it."""
-
-    location: Hashable
-    state: Hashable
-    site: Site
-    writes: bool
-    """For an operation on a lock: it could block or fail in a way that depends on the order."""
-    value: int
-    changes: bool
-    is_bare: bool
-    """It is a plain access with no lock."""
-    only_counts: bool
-    is_coarse: bool = False
-    """As for ``Cases.of``."""
-    is_a_step: bool = False
-    """It raises the value by one."""
-    is_from_zero: bool = False
-    path: Path | None = None
-    locks: frozenset[Hashable] = frozenset()
-    """Those that are held."""
-
-
-@dataclass(frozen=True)
-class Sample:
-    """One recorded compile."""
-
-    history: list[Compile]
-    """All that its process compiled. It came after the first ``position`` of them."""
-    position: int
-    age: Age
-    is_on_used_thread: bool
-    touches: frozenset[Touch]
-    hits: dict[Site, int]
-    """For each instruction that made several accesses, their number."""
-    marks: dict[Mark, int]
-    """For a cold compile or a program's job, the one value that it leaves in each such place."""
-    seconds: float
-    work: int = 0
-    holds: tuple[Hold, ...] = ()
-    """``work`` and ``holds`` are as in ``Run``."""
-
-    @property
-    def compile(self) -> Compile:
-        return self.history[self.position]
 
 
 @dataclass
@@ -144,13 +82,11 @@ class Survey:
         self.outside: set[Outside] = set()
         self._histories: list[list[Sample]] = [[], []]
         self._ended = 0
-        self._written: set[int] = set()
+        self._summariser = Summariser()
         self._lasting: set[int] = set()
         """What was written by the time that a history ended, and is in every process."""
         self._cold: defaultdict[int, _Cold] = defaultdict(_Cold)
         """By how much of that was known when they were made."""
-        self._set_ups: defaultdict[int, set[int]] = defaultdict(set)
-        """For each location, the flags of the set-ups that write it; 0 if other code does."""
         self._known: dict[frozenset[Touch], frozenset[Touch]] = {}
 
     @property
@@ -192,7 +128,7 @@ class Survey:
         self, compiles: Iterator[Compile], samples: list[Sample], lane: Lane
     ) -> Talk[None]:
         yield from lane.record_history(compiles, self._taker(samples))
-        self._lasting |= set(filter(is_lasting, self._written))
+        self._lasting |= set(filter(is_lasting, self._summariser.written))
         self._ended += 1
 
     @property
@@ -214,13 +150,32 @@ class Survey:
                 )
             )
 
+    def record_without(
+        self, held_back: Collection[int], sample: Sample, sites: Set[Site]
+    ) -> Sample | None:
+        """Record the sample's history again without some modules, up to the first compile that has
+        one of the ``sites``. Other modules take their places, so that the count stays the same."""
+        earlier = [each.module for each in sample.history[: sample.position + 1]]
+        others = itertools.cycle([module for module in earlier if module not in held_back])
+        compiles = map(Compile, others, itertools.cycle(USED_THREADS))
+        samples: list[Sample] = []
+
+        def is_missing(_: object = None) -> bool:
+            return not samples or sites.isdisjoint(touch.site for touch in samples[-1].touches)
+
+        wanted = itertools.takewhile(is_missing, itertools.islice(compiles, len(earlier)))
+        list(self._session.perform([methodcaller("record_history", wanted, self._taker(samples))]))
+        return None if is_missing() else samples[-1]
+
     @property
     def on_used_threads(self) -> list[Sample]:
         """The samples of one process, in order."""
         return self._histories[0]
 
     def _record_cold(self, module: int, cold: _Cold, lane: Lane) -> Talk[None]:
-        run = yield from lane.record((), Compile(module), [*filter(is_lasting, self._written)])
+        run = yield from lane.record(
+            (), Compile(module), [*filter(is_lasting, self._summariser.written)]
+        )
         self._taker(cold.samples[module], cold)(Compile(module), run)
 
     def _on_used(self, samples: list[Sample]) -> Iterator[Compile]:
@@ -230,7 +185,10 @@ class Survey:
         yield from map(Compile, self._quick(samples, is_long=True), itertools.cycle(USED_THREADS))
 
     def _on_new(self, samples: list[Sample]) -> Iterator[Compile]:
-        modules = itertools.chain(self._on_new_threads, self._quick(samples, is_long=False))
+        """The module that was the other process's first comes last, to be seen in a warm one."""
+        order = [*self._on_new_threads]
+        order = order if self._session.is_program else [*order[1:], *order[:1]]
+        modules = itertools.chain(order, self._quick(samples, is_long=False))
         return map(Compile, modules, itertools.repeat(NEW_THREAD))
 
     def _quick(self, samples: list[Sample], is_long: bool) -> Iterator[int]:
@@ -265,7 +223,9 @@ class Survey:
             _refuse_a_busy_library(run, self._most_accesses * (1 if history else _IN_A_SET_UP))
             age: Age = "repeat" if one.module in modules else "first" if history else "cold"
             is_used = one.thread in threads - {NEW_THREAD}
-            touches, hits, marks = self._touches(run, held := locksets(run.accesses), id(history))
+            touches, hits, marks = self._summariser.touches(
+                run, held := locksets(run.accesses), id(history)
+            )
             touches = cold.without_known_set_ups(touches) if cold else touches
             touches = self._known.setdefault(touches, touches)
             samples.append(
@@ -280,6 +240,7 @@ class Survey:
                     run.seconds,
                     run.work,
                     tuple(hold for hold in run.holds if not hold.taking.is_internal),
+                    inherited(run) if age == "first" else frozenset(),
                 )
             )
             history.append(one)
@@ -292,106 +253,6 @@ class Survey:
                 self.failed.setdefault(one.module, run)
 
         return take
-
-    def _touches(
-        self, run: Run, sections: Sequence[Lockset], process: int
-    ) -> tuple[frozenset[Touch], dict[Site, int], dict[Mark, int]]:
-        """Leaves out what is written only in set-ups that the compile has waited for."""
-        touches: set[Touch] = set()
-        hits: defaultdict[tuple[Site, int], int] = defaultdict(int)
-        seen: defaultdict[tuple[Site, int], int] = defaultdict(int)  # less the repeats
-        places: defaultdict[tuple[Site, Hashable], set[int]] = defaultdict(set)
-        passed: set[int] = set()
-        values: defaultdict[Mark, set[int]] = defaultdict(set)
-        ways = paths(run.accesses, sections)
-        for index, (access, held) in enumerate(zip(run.accesses, sections, strict=True)):
-            kind, location, site = access.kind, access.location, access.site
-            if kind == Kind.ONCE_PASSED:
-                passed.add(location)
-            if kind == Kind.CONTENTS:
-                values[site, access.state, access.hit].add(access.after)
-                continue
-            if kind > ATOMIC:
-                if kind not in (Kind.RELEASE, Kind.ONCE_PASSED):
-                    writes = bool(held) or access.is_try or kind in (Kind.WAIT, Kind.SIGNAL)
-                    for lock in (location, *(s.lock for s in held if s.kind != "once")):
-                        where = lock if is_lasting(lock) else (process, lock)
-                        touches.add(
-                            Touch(
-                                where,
-                                None,
-                                site,
-                                writes,
-                                0,
-                                writes,
-                                False,
-                                False,
-                                is_in_a_set_up(held),
-                            )
-                        )
-                continue
-            if kind != READ:
-                self._written.add(location)
-                could_be_a_key = access.after < SMALLEST_ADDRESS and not access.only_counts
-                if could_be_a_key and not (is_in_a_set_up(held) or access.is_internal):
-                    values[site, access.state, -1].add(access.after)
-                self._set_ups[location].add(
-                    next((s.lock for s in held[::-1] if s.kind == "once"), 0)
-                )
-            elif self._set_ups.get(location, {0}) <= passed:
-                continue
-            hits[site, location] += 1 + access.repeats
-            seen[site, location] += 1
-            if location in (kept := places[site, access.state]) or len(kept) < _LOCATIONS_KEPT:
-                kept.add(location)
-                if seen[site, location] <= _LOCATIONS_KEPT:
-                    is_locked = protects_a_write(held) if kind != READ else bool(held)
-                    touch = Touch(
-                        location if is_lasting(location) else (process, location),
-                        access.state,
-                        site,
-                        kind != READ,
-                        access.after,
-                        access.changes,
-                        not is_locked and kind != ATOMIC,
-                        access.only_counts,
-                        is_in_a_set_up(held) or access.is_internal,
-                        access.after == access.before + 1,
-                        not access.before,
-                        ways.get(index),
-                        frozenset(_identity(each) for each in held if each.kind != "once"),
-                    )
-                    touches.add(touch)
-        most: dict[Site, int] = {}
-        for (site, _), number in hits.items():
-            if number > most.get(site, 1):
-                most[site] = number
-        return (
-            frozenset(touches),
-            most,
-            {mark: its.pop() for mark, its in values.items() if len(its) == 1},
-        )
-
-
-def on_files(samples: Sequence[Sample]) -> list[Sample]:
-    """The samples with only their accesses to files, which is all that two processes share."""
-    kept = {
-        touches: frozenset(touch for touch in touches if touch.site.operation)
-        for touches in {sample.touches for sample in samples}
-    }
-    return [
-        replace(
-            each,
-            touches=kept[each.touches],
-            marks={mark: value for mark, value in each.marks.items() if mark[0].operation},
-        )
-        for each in samples
-    ]
-
-
-def _identity(section: Section) -> Hashable:
-    """Of its lock, in a way that holds in every process."""
-    return section.lock if is_lasting(section.lock) else section.state
 
 
 def _refuse_a_busy_library(run: Run, most: float) -> None:

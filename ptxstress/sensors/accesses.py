@@ -53,6 +53,8 @@ class Kind(IntEnum):
     """The schedule sets the thread aside, just before an access to this location."""
     CONTENTS = 15
     """No access, but a word of an object that is being published. ``hit`` says which."""
+    INHERITED = 16
+    """A read of an object that an earlier compile allocated, and that nothing was seen to write."""
 
 
 READ, WRITE, UPDATE, ATOMIC = Kind.READ, Kind.WRITE, Kind.UPDATE, Kind.ATOMIC

@@ -179,3 +179,9 @@ def test_the_one_entry_that_is_read_without_waiting_for_the_set_up_is_still_cut(
     waiting = [(2, Kind.ONCE_PASSED, FLAG), *((2, Kind.READ, entry) for entry in range(50))]
     accesses = as_one_table(run(*filling(range(50)), (2, Kind.READ, 30), *waiting))
     assert places(accesses) == [(31, "before")]
+
+
+def test_a_read_with_no_lock_is_cut_if_its_compile_has_been_through_the_writers_lock():
+    writer = locked(2, (2, Kind.WRITE, 1, 5), (2, Kind.WRITE, 1, 0))
+    assert places(run(*locked(1), (1, Kind.READ, 1), *writer)) == [(2, "before")]
+    assert places(run(*locked(1, lock=OTHER_LOCK), (1, Kind.READ, 1), *writer)) == []

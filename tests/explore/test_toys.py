@@ -22,6 +22,11 @@ NAMED = {
     "thread-id-in-a-global": "helper",
     "kernel-fills-a-global": "status",
     "early-flush": "an object reached from entry",
+    "tier-up-on-repeat": "level",
+    "rebuild-after-many": "index_",
+    "once-outlived": "costs",
+    "late-entry-two-sections": "syms",
+    "coroutine-exceptions": "unwound_at",
 }
 QUICK, QUICK_TWINS = {"stale-hit"}, {"stale-hit"}
 SEEDS = [*range(1, 43), 170, 385]

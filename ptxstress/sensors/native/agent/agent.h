@@ -353,6 +353,7 @@ enum Kind {
     BLOCKED,
     SWITCH,
     CONTENTS,
+    INHERITED,
 };
 enum EventFlag {
     IS_OWN = 1,

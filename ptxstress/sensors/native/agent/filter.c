@@ -81,6 +81,14 @@ static u64 kind_of(const struct Event *event) {
     return mix(mix(code, event->locks), party_of(event));
 }
 
+/* Whether it is an instruction's first read of an object that an earlier compile has allocated.
+ * That compile's writes to its own object were not logged, so they may be a race all the same. */
+static bool is_newly_inherited(const struct Event *event) {
+    const struct Granule *span = span_at(event->address);
+    return span && span->size_class && span->owner != 1 && !(event->flags & IS_FILE) &&
+           is_first(mix(mix(event->pc, event->root), 5));
+}
+
 /* A read with another party's write still to come is a place to preempt. One with none is only the
  * second of a conflict, so it is needed once, and for a few words of those that are written alike.
  * So is a read before the party's own write, since the other could be made to read the same.
@@ -167,7 +175,7 @@ void report_conflicts(struct Event *events, u64 count, const struct Plan *plan) 
         bool is_written = plan->is_alone && map_value(&written, event->address / 8);
         struct Word *word = is_written ? new_word(event) : word_of(event);
         if (!word) {
-            event->kind = DROPPED;
+            event->kind = plan->is_alone && is_newly_inherited(event) ? INHERITED : DROPPED;
             continue;
         }
         word->is_contested |= word->party && word->party != party_of(event);

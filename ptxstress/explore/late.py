@@ -1,0 +1,85 @@
+"""Pairs something that a process does late with something that a module does only once.
+
+Suppose that every 24th compile rebuilds a table, and that a module reads the table only the first
+time that it is compiled. The survey has recorded both. But its process had compiled every module
+before the 24th compile, so none is left to be the reader. The history is therefore recorded again
+with the readers held back, and they are then paired with the compile that rebuilds the table.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+
+from ptxstress.explore.pairing import Pair, may_conflict, share_no_lock
+from ptxstress.explore.samples import Sample, Touch, distinct
+from ptxstress.explore.survey import Survey
+from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Compile
+from ptxstress.sensors.accesses import Site
+
+Partners = dict[int, list[tuple[Touch, Touch]]]
+"""For each module, its conflicts with one sample. The sample's touch comes first."""
+
+
+def pairs(survey: Survey) -> Iterator[Pair]:
+    """If the late access needs the partners' own compiles, just one of them is held back."""
+    for sample, partners in list(out_of_reach(survey.samples)):
+        sites = {touch.site for conflicts in partners.values() for touch, _ in conflicts}
+        for held_back in dict.fromkeys([tuple(partners), tuple(partners)[:1]]):
+            if again := survey.record_without(held_back, sample, sites):
+                yield from (_pair(again, module, partners[module]) for module in held_back)
+                break
+
+
+def out_of_reach(samples: Sequence[Sample]) -> Iterator[tuple[Sample, Partners]]:
+    """Each compile that makes a rare access, with the modules whose first compile conflicts with
+    that and is already over. One partner stands for all, unless it reads with no lock."""
+    sites: defaultdict[tuple[int, str], set[Site]] = defaultdict(set)
+    for each in distinct(samples):
+        sites[each.compile.module, each.age].update(touch.site for touch in each.touches)
+    only_once: defaultdict[Hashable, list[tuple[int, Touch]]] = defaultdict(list)
+    # A read from before the location's first write only shows in the cold recording.
+    for each in (each for each in distinct(samples) if each.age != "repeat"):
+        for touch in each.touches:
+            is_set_up = each.age == "cold" and (touch.writes or touch.is_coarse)
+            if not (is_set_up or touch.site in sites[each.compile.module, "repeat"]):
+                only_once[touch.location].append((each.compile.module, touch))
+    usual, taken = _in_most_repeats(samples), set[Hashable]()
+    for sample in (each for each in distinct(samples) if each.age != "cold"):
+        own, partners = sample.compile.module, Partners()
+        compiled = {each.module for each in sample.history[: sample.position]}
+        rare = (t for t in sample.touches if not (t.site in usual or t.site in sites[own, "cold"]))
+        conflicts = [
+            (module, touch, other)
+            for touch in rare
+            if touch.state and (touch.changes or sample.age == "repeat")
+            for module, other in only_once.get(touch.location, ())
+            if module != own and may_conflict(touch, other)
+        ]
+        # A module that is still to be compiled has been paired in the ordinary way.
+        for module, touch, other in sorted(conflicts, key=lambda c: (c[0] in compiled, c[0])):
+            is_its_own_case = other.is_bare and not (other.writes or other.is_coarse)
+            if (goal := (touch.site, other.site, module if is_its_own_case else None)) not in taken:
+                taken.add(goal)
+                if module in compiled:
+                    partners.setdefault(module, []).append((touch, other))
+        if partners:
+            yield sample, partners
+
+
+def _in_most_repeats(samples: Sequence[Sample]) -> set[Site]:
+    """Any repeat can be relied on for these, such as the hit in a cache."""
+    repeats = Counter(sample.touches for sample in samples if sample.age == "repeat")
+    times = Counter[Site]()
+    for touches, count in repeats.items():
+        times.update(dict.fromkeys((touch.site for touch in touches), count))
+    return {site for site, count in times.items() if 2 * count > repeats.total()}
+
+
+def _pair(sample: Sample, module: int, conflicts: list[tuple[Touch, Touch]]) -> Pair:
+    other_thread = next(thread for thread in USED_THREADS if thread != sample.compile.thread)
+    return Pair(
+        sample,
+        Compile(module, other_thread if sample.position > 1 else NEW_THREAD),
+        frozenset(touch.state for touch, _ in conflicts),
+        frozenset(touch.state for touch, other in conflicts if share_no_lock(touch, other)),
+        is_periodic=True,
+    )

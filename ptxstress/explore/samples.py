@@ -1,0 +1,196 @@
+"""What the survey keeps of each recorded compile: a summary of its accesses."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+from ptxstress.explore.paths import Path, paths
+from ptxstress.explore.sections import Lockset, Section, is_in_a_set_up, protects_a_write
+from ptxstress.model.schedule import Compile, Place
+from ptxstress.sensors.accesses import ATOMIC, READ, SMALLEST_ADDRESS, Hold, Kind, Run, Site
+from ptxstress.sensors.native.layout import is_lasting
+
+_LOCATIONS_KEPT = 16
+"""For each instruction and piece of state. That is enough to find two compiles that meet."""
+
+Age = Literal["cold", "first", "repeat"]
+"""The compile is its process's first, or its module's first in a warm process, or neither."""
+
+Mark = tuple[Site, Hashable, int]
+"""A place where a compile may leave a key: an instruction, the state that it writes, and which word
+of a newly shared object it is, or -1."""
+
+
+class Touch(NamedTuple):
+    """A summary of one access, with all that is needed to choose a partner for it."""
+
+    location: Hashable
+    state: Hashable
+    site: Site
+    writes: bool
+    """For an operation on a lock: it could block or fail in a way that depends on the order."""
+    value: int
+    changes: bool
+    is_bare: bool
+    """It is a plain access with no lock."""
+    only_counts: bool
+    is_coarse: bool = False
+    """As for ``Cases.of``."""
+    is_a_step: bool = False
+    """It raises the value by one."""
+    is_from_zero: bool = False
+    path: Path | None = None
+    locks: frozenset[Hashable] = frozenset()
+    """Those that are held."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One recorded compile."""
+
+    history: list[Compile]
+    """All that its process compiled. It came after the first ``position`` of them."""
+    position: int
+    age: Age
+    is_on_used_thread: bool
+    touches: frozenset[Touch]
+    hits: dict[Site, int]
+    """For each instruction that made several accesses, their number."""
+    marks: dict[Mark, int]
+    """For a cold compile or a program's job, the one value that it leaves in each such place."""
+    seconds: float
+    work: int = 0
+    holds: tuple[Hold, ...] = ()
+    """``work`` and ``holds`` are as in ``Run``."""
+    inherits: frozenset[tuple[Place, Hashable]] = frozenset()
+    """The instructions that read an earlier compile's objects, each with that state."""
+
+    @property
+    def compile(self) -> Compile:
+        return self.history[self.position]
+
+
+class Summariser:
+    """Turns the accesses of one recording after another into touches."""
+
+    def __init__(self) -> None:
+        self.written: set[int] = set()
+        """The locations that some recording has written."""
+        self._set_ups: defaultdict[int, set[int]] = defaultdict(set)
+        """For each location, the flags of the set-ups that write it; 0 if other code does."""
+
+    def touches(
+        self, run: Run, sections: Sequence[Lockset], process: int
+    ) -> tuple[frozenset[Touch], dict[Site, int], dict[Mark, int]]:
+        """Leaves out what is written only in set-ups that the compile has waited for."""
+        touches: set[Touch] = set()
+        hits: defaultdict[tuple[Site, int], int] = defaultdict(int)
+        seen: defaultdict[tuple[Site, int], int] = defaultdict(int)  # less the repeats
+        places: defaultdict[tuple[Site, Hashable], set[int]] = defaultdict(set)
+        passed: set[int] = set()
+        values: defaultdict[Mark, set[int]] = defaultdict(set)
+        ways = paths(run.accesses, sections)
+        for index, (access, held) in enumerate(zip(run.accesses, sections, strict=True)):
+            kind, location, site = access.kind, access.location, access.site
+            if kind == Kind.ONCE_PASSED:
+                passed.add(location)
+            if kind == Kind.CONTENTS:
+                values[site, access.state, access.hit].add(access.after)
+                continue
+            if kind > ATOMIC:
+                if kind not in (Kind.RELEASE, Kind.ONCE_PASSED, Kind.INHERITED):
+                    writes = bool(held) or access.is_try or kind in (Kind.WAIT, Kind.SIGNAL)
+                    for lock in (location, *(s.lock for s in held if s.kind != "once")):
+                        where = lock if is_lasting(lock) else (process, lock)
+                        touches.add(
+                            Touch(
+                                where,
+                                None,
+                                site,
+                                writes,
+                                0,
+                                writes,
+                                False,
+                                False,
+                                is_in_a_set_up(held),
+                            )
+                        )
+                continue
+            if kind != READ:
+                self.written.add(location)
+                could_be_a_key = access.after < SMALLEST_ADDRESS and not access.only_counts
+                if could_be_a_key and not (is_in_a_set_up(held) or access.is_internal):
+                    values[site, access.state, -1].add(access.after)
+                self._set_ups[location].add(
+                    next((s.lock for s in held[::-1] if s.kind == "once"), 0)
+                )
+            elif self._set_ups.get(location, {0}) <= passed:
+                continue
+            hits[site, location] += 1 + access.repeats
+            seen[site, location] += 1
+            if location in (kept := places[site, access.state]) or len(kept) < _LOCATIONS_KEPT:
+                kept.add(location)
+                if seen[site, location] <= _LOCATIONS_KEPT:
+                    is_locked = protects_a_write(held) if kind != READ else bool(held)
+                    touch = Touch(
+                        location if is_lasting(location) else (process, location),
+                        access.state,
+                        site,
+                        kind != READ,
+                        access.after,
+                        access.changes,
+                        not is_locked and kind != ATOMIC,
+                        access.only_counts,
+                        is_in_a_set_up(held) or access.is_internal,
+                        access.after == access.before + 1,
+                        not access.before,
+                        ways.get(index),
+                        frozenset(_identity(each) for each in held if each.kind != "once"),
+                    )
+                    touches.add(touch)
+        most: dict[Site, int] = {}
+        for (site, _), number in hits.items():
+            if number > most.get(site, 1):
+                most[site] = number
+        return (
+            frozenset(touches),
+            most,
+            {mark: its.pop() for mark, its in values.items() if len(its) == 1},
+        )
+
+
+def inherited(run: Run) -> frozenset[tuple[Place, Hashable]]:
+    reads = (each for each in run.accesses if each.kind is Kind.INHERITED and not each.is_internal)
+    return frozenset((each.site.in_the_compiler, each.state) for each in reads)
+
+
+def distinct(samples: Sequence[Sample]) -> Iterator[Sample]:
+    """Leaves out each sample that only repeats an earlier one of its module."""
+    seen: set[Hashable] = set()
+    for each in samples:
+        key = each.compile.module, each.age, each.is_on_used_thread, each.touches
+        if key not in seen:
+            seen.add(key)
+            yield each
+
+
+def on_files(samples: Sequence[Sample]) -> list[Sample]:
+    """The samples with only their accesses to files, which is all that two processes share."""
+    kept = {
+        touches: frozenset(touch for touch in touches if touch.site.operation)
+        for touches in {sample.touches for sample in samples}
+    }
+    return [
+        replace(
+            each,
+            touches=kept[each.touches],
+            marks={mark: value for mark, value in each.marks.items() if mark[0].operation},
+        )
+        for each in samples
+    ]
+
+
+def _identity(section: Section) -> Hashable:
+    """Of its lock, in a way that holds in every process."""
+    return section.lock if is_lasting(section.lock) else section.state
