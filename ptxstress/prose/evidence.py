@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ptxstress.compilers.registry import abilities
 from ptxstress.files import calls
-from ptxstress.judgement.statistics import CONFIDENCE
+from ptxstress.judgement.statistics import CONFIDENCE, ENOUGH_OVERLAP_EACH
 from ptxstress.model.conclusion import Bound, Conclusion
 from ptxstress.model.evidence import Condition
 from ptxstress.model.module import own_or_probes
@@ -31,7 +31,7 @@ def sentences(result: Result, record: Record, conclusion: Conclusion) -> Iterato
         yield f"Modules were compiled as they are, and after {result.optimiser}."
     serial = record.tallies.get(Condition("serial", 1))  # a control's time includes its forks
     share = serial.cpu_seconds / serial.seconds if serial and serial.seconds else 1.0
-    if share < _QUIET_MACHINE and not able.is_users_code:
+    if share < _QUIET_MACHINE and record.slices and not able.is_users_code:
         yield f"The speeds are rough: on a busy machine, serial got {share:.0%} of a core."
     if result.validators:
         yield f"Checked by {join([*result.validators, 'the diff against the serial baseline'])}."
@@ -49,6 +49,8 @@ def _stress(result: Result, record: Record, conclusion: Conclusion, bound: Bound
         text += f"in {count(record.of('threads').runs, 'run')}, and none broke."
     else:
         text += f" overlapped in {processes} on {count(result.cores, 'core')}, and none broke."
+    if result.basis == "traced" and bound.overlapped < ENOUGH_OVERLAP_EACH:
+        return f"{text} That is only a cross-check, and the verdict rests on the search."
     weakest = f"The weakest module, {bound.path}, had {bound.overlapped:,}"
     if not bound.overlapped:
         return f"{text} {weakest}, and rests on its trace."
