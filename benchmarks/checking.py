@@ -8,7 +8,7 @@ from functools import partial
 from importlib.metadata import distribution
 from pathlib import Path
 
-from benchmarks.measure import FOUR_CALLS, LARGE, Row, call, ratio, result_of, spread, take_turns
+from benchmarks.measure import LARGE, Row, call, many_modules, ratio, result_of, spread, take_turns
 from ptxstress import Settings
 from ptxstress.api.job import make_job, open_runner
 from ptxstress.model.progress import silent
@@ -32,7 +32,7 @@ def measure(folder: Path, repeats: int) -> Iterator[Row]:
         sides = (partial(_check, ptx, change(ptx)) for ptx in (larger, usual))
         lines = larger.count("\n")
         yield _growth(f"The same on {lines:,} lines, {name}", *take_turns(repeats, *sides))
-    runs = (partial(_run, _modules(folder, count)) for count in (2000, 200))
+    runs = (partial(_run, many_modules(folder, count)) for count in (2000, 200))
     yield _growth("`run`, whole command, 2,000 modules, LLVM 22", *take_turns(repeats, *runs))
 
 
@@ -108,13 +108,6 @@ def _ten_times(ptx: str) -> str:
         for copy in range(10)
     )
     return header + marker + "".join(copies)
-
-
-def _modules(folder: Path, count: int) -> Path:
-    (place := folder / f"{count}-modules").mkdir()
-    for number in range(count):
-        (place / f"{number}.ll").write_text(FOUR_CALLS.read_text().replace("shade", f"k{number}"))
-    return place
 
 
 def _run(place: Path) -> None:

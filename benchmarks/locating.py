@@ -18,10 +18,21 @@ from benchmarks.measure import (
 )
 from ptxstress.toolchains.resolve import resolve
 
+_CALLS = 1900
+
 
 def measure(folder: Path, repeats: int) -> Iterator[Row]:
-    yield _against_helgrind(folder, repeats, LARGE, "34,000 lines of PTX", 20)
-    yield _against_helgrind(folder, repeats, FOUR_CALLS, "4 calls", 3)
+    yield _against_helgrind(folder, repeats, FOUR_CALLS, "4 calls", 2)
+    yield _against_helgrind(folder, repeats, LARGE, "34,000 lines of PTX", 10)
+    yield _against_helgrind(folder, repeats, _one_function(folder), f"{_CALLS:,} calls", 20)
+
+
+def _one_function(folder: Path) -> Path:
+    calls = (f"  %v{n + 1} = call float %f(float %v{n}, i32 {n})\n" for n in range(_CALLS))
+    body = f"{''.join(calls)}  store float %v{_CALLS}, float* %out\n"
+    head, _, rest = FOUR_CALLS.read_text().partition("  %v1 =")
+    (module := folder / "one-function.ll").write_text(head + body + rest[rest.index("  ret") :])
+    return module
 
 
 def _against_helgrind(folder: Path, repeats: int, module: Path, name: str, target: int) -> Row:

@@ -54,6 +54,14 @@ def build_bare(folder: Path) -> Path:
     return folder / "bare"
 
 
+def many_modules(folder: Path, count: int) -> Path:
+    """A folder of small modules that differ only in their kernel's name."""
+    (place := folder / f"{count}-modules").mkdir()
+    for number in range(count):
+        (place / f"{number}.ll").write_text(FOUR_CALLS.read_text().replace("shade", f"k{number}"))
+    return place
+
+
 def take_turns(repeats: int, *sides: Callable[[], object]) -> list[list[float]]:
     """The wall times of each side. They alternate, so that a slow spell costs both alike."""
     times: list[list[float]] = [[] for _ in sides]

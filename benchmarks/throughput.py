@@ -1,5 +1,6 @@
 """Compiles per second, and the speed-up reported, against a C program that checks nothing."""
 
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -21,7 +22,8 @@ from ptxstress.model.trial import Step
 from ptxstress.stress.plan import Plan
 from ptxstress.toolchains.resolve import resolve
 
-COMPILES, THREADS, SEED = 5000, 16, 1
+COMPILES, THREADS, SEED = 20_000, len(os.sched_getaffinity(0)), 1
+"""With no more threads than cores, no thread switches are provoked."""
 _ROUNDS_TIMED = 3
 _MORE_TURNS = 3
 """The timed part lasts a second or two, so one slow spell can spoil a turn."""
@@ -40,7 +42,7 @@ def _plan(spec: str) -> Plan:
     settings = Settings(threads=THREADS, compiles=COMPILES, seed=SEED, validators=("symbols",))
     job, toolchain = make_job(CORPUS, spec, settings), resolve(spec)
     with open_runner(job, toolchain, silent, optimised(job, toolchain)) as (runner, _):
-        return Plan(settings, 2, runner.subjects, 0.0, range(len(runner.subjects)))
+        return Plan(settings, THREADS, runner.subjects, 0.0, range(len(runner.subjects)))
 
 
 def _whole_command(folder: Path, repeats: int, spec: str, plan: Plan) -> Row:
@@ -58,7 +60,7 @@ def _whole_command(folder: Path, repeats: int, spec: str, plan: Plan) -> Row:
     ours, theirs = take_turns(repeats, run, lambda: call(bare, folder))
     share = ratio(theirs, ours)
     return Row(
-        f"Compiles per second, whole command, LLVM {spec}",
+        f"Compiles per second, whole command, {COMPILES:,} compiles, LLVM {spec}",
         spread([COMPILES / seconds for seconds in ours], "/s"),
         f"bare C: {spread([COMPILES / seconds for seconds in theirs], '/s')}",
         f"{share:.2f}×",

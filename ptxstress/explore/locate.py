@@ -147,7 +147,7 @@ def locate(runner: Runner, seconds: float | None = None, enough: float | None = 
     pace = Pace(is_slow(runner), is_hurried=enough is not None)
     if seconds is None:
         seconds = max(_LEAST_SECONDS, _expected_seconds(runner, _SCHEDULES))
-        enough = _ENOUGH_SECONDS if pace.is_slow else _SECONDS_WITH_A_RACE
+        enough = _ENOUGH_SECONDS * runner.crowding if pace.is_slow else _SECONDS_WITH_A_RACE
         if runner.is_only_for_threads:  # the report is the list of all that the lock guards
             enough = max(enough, _SECONDS_WITHOUT_A_LOCK)
     if enough is not None:
@@ -156,9 +156,13 @@ def locate(runner: Runner, seconds: float | None = None, enough: float | None = 
 
 
 def is_slow(runner: Runner) -> bool:
-    """Each schedule of a program runs all of its jobs."""
+    """Whether even the cheapest schedule takes long. One of a program runs all of its jobs.
+
+    A slow compiler's search may be cut short, so a busy machine must not make a compiler slow.
+    """
     seconds = [subject.seconds for subject in runner.subjects]
-    return (sum(seconds) if runner.launch else min(seconds)) >= _SLOW_SECONDS
+    least = sum(seconds) if runner.launch else min(seconds)
+    return least >= _SLOW_SECONDS and least >= _SLOW_SECONDS * runner.crowding
 
 
 def usual_seconds(runner: Runner) -> float:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal, Protocol
 
 from ptxstress.judgement import weighing
@@ -24,6 +25,7 @@ from ptxstress.trials.classifier import Classifier, Observation
 from ptxstress.trials.execute import Done, Execution, Lost, Stop, Workload
 from ptxstress.trials.full_caches import Files
 from ptxstress.trials.tally import Example, Tally
+from ptxstress.worker import machine
 
 DEATHS = 25
 HANGS = 2
@@ -139,6 +141,11 @@ class Runner:
         )
         other.files = self.files
         return other
+
+    @cached_property
+    def crowding(self) -> float:
+        """By how much other work on the machine stretches times, measured when first asked."""
+        return machine.crowding()
 
     def patience(self, module: int) -> float:
         """The seconds after which a compile of this module, on a core of its own, has hung."""

@@ -4,6 +4,7 @@ import math
 import os
 import re
 import resource
+import time
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 from ptxstress.model.errors import UsageError
 
 MEMORY_VARIABLE = "PTXSTRESS_WORKER_MEMORY_MB"
+_SAMPLE_SECONDS = 0.1
 _CGROUP_MOUNT = re.compile(r"^(?:\S+ ){3}(\S+) (\S+) .* - cgroup(2?) \S* (\S+)$", re.MULTILINE)
 _OCTAL = re.compile(r"\\([0-7]{3})")
 
@@ -20,6 +22,14 @@ def cores() -> int:
     has_affinity = hasattr(os, "sched_getaffinity")
     count = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
     return min(count, _limits()[0] or count)
+
+
+def crowding() -> float:
+    """How many times as long as on a core of its own a thread's work takes at the moment."""
+    start, used = time.monotonic(), time.thread_time()
+    while time.thread_time() - used < _SAMPLE_SECONDS:
+        pass
+    return max(1.0, (time.monotonic() - start) / _SAMPLE_SECONDS)
 
 
 def memory_limit() -> int:

@@ -7,6 +7,7 @@ import pytest
 
 import ptxstress
 from ptxstress.model.progress import Notice
+from ptxstress.worker import machine
 from tests.support import compilers, slow
 
 
@@ -43,7 +44,8 @@ def test_a_failure_that_keeps_coming_is_followed_to_a_verdict(run, tight_budgets
 
 
 @pytest.mark.slow
-def test_a_slow_compiler_gets_an_estimate_and_a_short_stress_before_its_search(run):
+def test_a_slow_compiler_gets_an_estimate_and_a_short_stress_before_its_search(run, monkeypatch):
+    monkeypatch.setattr(machine, "crowding", lambda: 1.0)  # its sleep is as long under any load
     steps = []
     result = run(slow.very_slow_and_racy, progress=lambda step, *_: steps.append(step), audit=True)
     [notice] = [step for step in steps if isinstance(step, Notice)]

@@ -6,15 +6,17 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from ptxstress.explore import conflicts, search
-from ptxstress.explore.locate import force, locate
+from ptxstress.explore.locate import force, is_slow, locate
 from ptxstress.model.errors import PtxstressError
 from ptxstress.model.schedule import Compile, Schedule
 from ptxstress.sensors.errors import OutOfTime
+from ptxstress.worker import machine
 from tests.support import faults, native
 
 LOCATE = """
@@ -218,3 +220,12 @@ def test_no_traced_process_outlives_the_tool(tmp_path, victim, how):
     until(lambda: all(status(pid)["State"][0] in "XZ" for pid in family))
     if victim == "tracer":
         assert "the tracing worker was killed by SIGKILL" in printed
+
+
+@pytest.mark.parametrize(("crowding", "expected"), [(1.0, True), (8.0, False)])
+def test_a_busy_machine_does_not_make_a_compiler_slow(faulty, monkeypatch, crowding, expected):
+    """The search of a slow compiler is cut short, and stress may then clear what it has left."""
+    built = faulty("mutex")
+    built.subjects = tuple(replace(subject, seconds=0.5) for subject in built.subjects)
+    monkeypatch.setattr(machine, "crowding", lambda: crowding)
+    assert is_slow(built) == expected

@@ -1,7 +1,11 @@
 """Limits in trees of cgroups as the kernel, Slurm, systemd and containers lay them out."""
 
+import itertools
+from types import SimpleNamespace
+
 import pytest
 
+from ptxstress.worker import machine
 from ptxstress.worker.machine import cgroup_limits
 from tests.support.inner_pytest import write
 
@@ -67,3 +71,10 @@ def test_the_tightest_limit_at_or_above_the_process_holds(
 
 def test_a_system_without_cgroups_has_no_limits(tmp_path):
     assert cgroup_limits(tmp_path) == (None, None)
+
+
+def test_crowding_is_the_wall_time_for_each_second_on_a_core(monkeypatch):
+    used = itertools.count(step=0.01)
+    clocks = SimpleNamespace(monotonic=iter([0.0, 0.4]).__next__, thread_time=used.__next__)
+    monkeypatch.setattr(machine, "time", clocks)
+    assert machine.crowding() == pytest.approx(4)
