@@ -34,6 +34,7 @@ class Findings:
     failures: dict[tuple[int, str], Observation] = field(default_factory=dict)
     varying: set[int] = field(default_factory=set)
     """The modules whose valid output changes by itself."""
+    is_interrupted: bool = False
     held_gil: bool = False
     cache: Cache | None = None
     has_tried_processes: bool = False

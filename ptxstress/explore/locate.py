@@ -135,6 +135,13 @@ class Located:
     """For a program: an output changes when its jobs run one at a time in another order."""
 
 
+class InterruptedWithRaces(KeyboardInterrupt):
+    """Ctrl-C came after the search had proved a race."""
+
+    def __init__(self, located: Located) -> None:
+        self.located = located
+
+
 def locate(runner: Runner, seconds: float | None = None, enough: float | None = None) -> Located:
     """Record every module and force the schedules, for about ``seconds`` at most.
 
@@ -250,6 +257,10 @@ def _search(
         if able.is_users_code and not (goal or survey.failed or able.is_program):
             findings.cache = caches.find(session, survey.samples)
         _force_everything(session, survey, late_pairs, findings, goal, pace)
+    if findings.is_interrupted:
+        session.deadline = time.monotonic()  # no long look for source lines
+        located = _located(session, survey, findings, unsound, time.monotonic() - start)
+        raise InterruptedWithRaces(located)
     if (library := _to_leave_out(runner, findings)) and len(unwatched) < _MOST_UNWATCHED:
         left = seconds - (time.monotonic() - start)
         return _search(
@@ -321,6 +332,11 @@ def _noting_doubts(findings: Findings) -> Iterator[None]:
         findings.doubts.insert(0, error)
     except TimeIsUp:
         findings.doubts.insert(0, OutOfTime())
+    except KeyboardInterrupt:
+        if not findings.proofs:
+            raise
+        findings.is_interrupted = True
+        findings.doubts.insert(0, OutOfTime("the run was interrupted"))
     except Exception as error:
         log.info("the search failed", exc_info=True)
         findings.doubts.insert(0, TracerBug.of(error))

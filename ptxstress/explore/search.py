@@ -224,7 +224,7 @@ class Search:
             if not self._queue:  # a run that is under way may call for more
                 yield None
                 continue
-            self._session.runner.progress("forcing schedules", found.tried, found.planned)
+            self._session.runner.progress(self._step(), found.tried, found.planned)
             candidate = self._queue.take()
             if self._is_settled(candidate):
                 found.plan(candidate.states, candidate.bare_states, -candidate.is_called_for)
@@ -232,6 +232,12 @@ class Search:
                 self._later[candidate.schedule.warm_up].append(candidate)
             elif candidate.bare_states or not self._has_had_enough():
                 yield partial(self._force, candidate)
+
+    def _step(self) -> str:
+        """A race that needs a lifted lock is not the user's race, so it is not announced."""
+        if self._found.proofs and not self._session.runner.is_only_for_threads:
+            return "found a race, and looking for others"
+        return "forcing schedules"
 
     def _is_settled(self, candidate: Candidate) -> bool:
         has_no_other_end = bool(candidate.cut) or not candidate.is_for_locks

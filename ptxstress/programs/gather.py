@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from functools import partial
 
-from ptxstress.explore.locate import locate, usual_seconds
+from ptxstress.explore.locate import usual_seconds
 from ptxstress.judgement.coverage import TIME_FOR_THREADS
 from ptxstress.judgement.statistics import ENOUGH_OVERLAP, ENOUGH_OVERLAP_EACH, FIRST_USES
 from ptxstress.model.evidence import Condition, Setup
@@ -45,7 +45,7 @@ def gather(record: Record, runner: ProgramRunner, plan: Plan, runs: int | None) 
         stress = each * runs if runs else max(min(each * _RUNS, _SECONDS), each * _fewest(runner))
         announce(runner.progress, len(levels) * stress + is_traced * usual_seconds(runner))
     if is_traced:
-        record.located = locate(runner, *plan.seconds_for_tracing())
+        record.search(*plan.seconds_for_tracing())
     with time_limit(last_moment(plan.started, settings.time)):
         for left, threads in zip(range(len(levels), 0, -1), levels, strict=True):
             _stress(record, runner, plan, runs, threads, left)

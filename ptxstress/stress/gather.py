@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ptxstress.explore.locate import is_slow, locate, usual_seconds
+from ptxstress.explore.locate import is_slow, usual_seconds
 from ptxstress.judgement.verdict import judge
 from ptxstress.model.progress import announce
 from ptxstress.stress import modes
@@ -31,7 +31,7 @@ def gather(record: Record, plan: Plan) -> None:
         with time_limit(last_moment(plan.started, settings.time)):
             modes.hunt_briefly(record, replace(plan, untraced=everything))
     if is_traced:
-        record.located = locate(runner, *plan.seconds_for_tracing(bool(record.modes)))
+        record.search(*plan.seconds_for_tracing(bool(record.modes)))
     if not record.modes or (runner.is_only_for_threads and record.located.races):
         return  # a lock that is needed calls for no rate and no speed
     if record.located.cache == "disk":

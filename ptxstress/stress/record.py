@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ptxstress.compilers.registry import abilities
-from ptxstress.explore.locate import Located
+from ptxstress.explore.locate import InterruptedWithRaces, Located, locate
 from ptxstress.judgement import speed
 from ptxstress.model.evidence import (
     Condition,
@@ -49,6 +49,13 @@ class Record:
 
     def __post_init__(self) -> None:
         self._calls = [summary.has_indirect_call(each.ptx) for each in self.runner.subjects]
+
+    def search(self, seconds: float | None, enough: float | None) -> None:
+        try:
+            self.located = locate(self.runner, seconds, enough)
+        except InterruptedWithRaces as interrupt:
+            self.located = interrupt.located
+            raise
 
     def tally(self, condition: Condition) -> Tally:
         return self.tallies.setdefault(condition, Tally())

@@ -39,16 +39,39 @@ def some_slow(quick):
 
 @pytest.fixture
 def locate(tmp_path):
-    def locate(name, function, libraries=()):
+    def locate(name, function, libraries=(), **options):
         library, jobs = toys.build(name, tmp_path, libraries)
         settings = ptxstress.Settings(raw=True, out=tmp_path / "out", validators=("symbols",))
-        return ptxstress.find_shared_state(jobs, llvm=f"{library}:{function}", settings=settings)
+        spec = f"{library}:{function}"
+        return ptxstress.find_shared_state(jobs, llvm=spec, settings=settings, **options)
 
     return locate
 
 
 def of_class(result, name):
     return {state.symbol for state in result.shared_state if state.class_ == name}
+
+
+@pytest.mark.parametrize(
+    ("last_step", "verdict", "racy"),
+    [
+        ("forcing schedules", "inconclusive", set()),
+        ("found a race, and looking for others", "lock-needed", {"last_key", "last_result"}),
+    ],
+)
+def test_an_interrupt_keeps_a_race_that_is_already_proved(locate, last_step, verdict, racy):
+    def progress(step, done, total):
+        if step == last_step:
+            raise KeyboardInterrupt
+
+    with pytest.raises(ptxstress.Interrupted) as raised:
+        locate("stale-hit", "faulty", progress=progress)
+    result = raised.value.partial
+    assert (result.interrupted, result.verdict, of_class(result, "racy")) == (True, verdict, racy)
+    assert result.audit.status != "complete"
+    assert [ptxstress.replay(each.bundle, times=2).reproduced for each in result.findings] == [
+        2 for _ in racy
+    ]
 
 
 @pytest.mark.parametrize("name", some_slow(QUICK))
