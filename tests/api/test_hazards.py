@@ -35,7 +35,7 @@ def assert_replays(table):
 @pytest.mark.slow
 def test_llvm_9_whose_race_and_drift_are_in_the_controls_too(tmp_path):
     table = rows(tmp_path, "9")
-    clean = ("reused-target-machine", "abandoned-module", "fresh-process")
+    clean = ("reused-target-machine", "abandoned-module", "fresh-process", "fork-after-use")
     assert severities(table) == dict.fromkeys(EVERYWHERE, "error") | dict.fromkeys(
         clean, "not-found"
     )
@@ -50,6 +50,7 @@ def test_llvm_22_and_the_replay_of_each_bundle(tmp_path):
         "reused-target-machine": "warning",
         "abandoned-module": "not-found",
         "fresh-process": "warning",
+        "fork-after-use": "not-found",
     }
     assert table["reused-target-machine"].advice.startswith("Only drift")
     assert table["fresh-process"].finding.module.endswith("global-order.ll")
