@@ -15,12 +15,12 @@ Paths = str | os.PathLike[str] | PathList
 
 MAX_BYTES = 256 << 20
 OUTPUT_MARKER = ".ptxstress-out"
-"""A folder that holds a file of this name is our own output, and searches pass it by."""
+"""A file of this name marks ptxstress's own output. ``find`` skips subfolders that hold one."""
 _INHERITED = re.compile(r"/dev/stdin|/(?:dev|proc/self)/fd/[0-9]+")
 
 
 class Unusable(Exception):
-    """A file cannot serve. The message is the reason, as a clause about "it"."""
+    """A file cannot be used as input. The message is the reason, such as "it is empty"."""
 
 
 def as_list(paths: Paths) -> list[str | os.PathLike[str]]:
@@ -31,7 +31,7 @@ def find(paths: PathList, suffixes: tuple[str, ...], hint: str = "") -> list[str
     """The files named, and those with one of ``suffixes`` below the folders named.
 
     With no suffixes, that is every file but the hidden ones and those in hidden folders.
-    They come sorted, spelled as the user spelled them, and once each however many links lead to
+    The paths are sorted and spelt as the user gave them, once each however many links lead to
     them. Broken links and folders that cannot be listed are included, so that ``read`` gives the
     reason. Raises InputError for a path that does not exist or a folder with no such file.
     """
@@ -52,7 +52,7 @@ def find(paths: PathList, suffixes: tuple[str, ...], hint: str = "") -> list[str
 
 
 def is_wanted(name: str, suffixes: tuple[str, ...]) -> bool:
-    """Whether a search for ``suffixes`` takes a file of this name."""
+    """Whether ``find`` would pick a file of this name from a folder."""
     return name.lower().endswith(suffixes) if suffixes else not name.startswith(".")
 
 
@@ -63,7 +63,7 @@ def check_output_folder(out: str) -> None:
         if not nearest.is_dir():
             blocker = "" if nearest == Path(out) else f" cannot be made: {nearest}"
             raise UsageError(printable(f"--out {out}{blocker} is not a folder"))
-        # Permission bits say nothing of a read-only or full file system, so try.
+        # Permission bits do not reveal a read-only or full file system, so try a real write.
         Path(tempfile.mkdtemp(prefix=".ptxstress-", dir=nearest)).rmdir()
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", error)
@@ -73,7 +73,7 @@ def check_output_folder(out: str) -> None:
 
 
 def _exists(path: Path) -> bool:
-    """Unlike ``Path.exists``, raises for a name that is too long or a folder that is closed."""
+    """Like ``Path.exists``, but raises if the name is too long or a parent is inaccessible."""
     try:
         return bool(path.lstat())
     except (FileNotFoundError, NotADirectoryError):
@@ -81,7 +81,7 @@ def _exists(path: Path) -> bool:
 
 
 def read(path: str | os.PathLike[str]) -> bytes:
-    """The bytes of a regular file, or of a pipe that a shell handed over, up to ``MAX_BYTES``.
+    """The bytes of a regular file, or of an inherited pipe (``/dev/stdin``), up to ``MAX_BYTES``.
 
     Raises Unusable for anything else.
     """

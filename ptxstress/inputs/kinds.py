@@ -1,4 +1,4 @@
-"""Name a file for what it is, from its first bytes."""
+"""Identify the format of a file from its first bytes."""
 
 import re
 
@@ -52,7 +52,7 @@ _OPENINGS = (
 
 
 def identify(data: bytes) -> str | None:
-    """What the file that starts with ``data`` is, as in "it is …"; None for any other text."""
+    """The format of ``data``, such as "a zip archive"; None for text of no known format."""
     if is_bitcode(data):
         return BITCODE
     if data.startswith(b"\x7fELF") and data[18:20] == _EM_CUDA:
@@ -68,6 +68,7 @@ def identify(data: bytes) -> str | None:
     for opening, kind in _OPENINGS:
         if re.match(opening, code):
             return kind
-    # Zeros that are not those of wide text make few ASCII characters, or none.
+    # A NUL near the start means binary data, unless it is UTF-16 or UTF-32 text, which decodes to
+    # mostly ASCII.
     has_zeros = b"\0" in data[:4] and 2 * len(text.encode("ascii", "ignore")) <= len(text)
     return BINARY if has_zeros or _CONTROL.search(text) else None

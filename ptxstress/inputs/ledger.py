@@ -1,7 +1,7 @@
-"""This user's record of the bundles, captures and reduced modules that they have made.
+"""A private record of the bundles, captures and reduced modules that this user has made.
 
-An entry is a folder that is named for the text of a manifest, so any change to that text loses it.
-It holds the originals of the files that were veiled, and only the user can read it.
+Each entry is a folder, readable only by the user, with the originals of the files in which ``veil``
+hid secrets. It is named by a hash of the manifest, so an edited manifest has no entry.
 """
 
 import hashlib
@@ -17,7 +17,7 @@ from ptxstress.inputs.text import plain
 
 
 def enter(manifest: str, originals: Mapping[str, bytes]) -> None:
-    """Where that cannot be written, what was made counts as someone else's."""
+    """Record ``manifest`` as this user's. If writing fails, it will count as someone else's."""
     folder = _folder(manifest)
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -32,7 +32,7 @@ def forget(manifest: str) -> None:
 
 
 def look_up(manifest: str) -> dict[str, bytes] | None:
-    """The originals by name; None unless this user wrote the manifest as it stands."""
+    """The original files by name; None unless this user recorded this very manifest."""
     with suppress(OSError):
         return {unquote(path.name): path.read_bytes() for path in _folder(manifest).iterdir()}
     return None

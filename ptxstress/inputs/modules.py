@@ -53,7 +53,7 @@ def probes() -> list[Module]:
 
 
 def _cuda(data: bytes, path: str) -> bytes:
-    """The source after its origin, by which NVRTC finds its headers and names it in errors."""
+    """The CUDA source behind a ``#line`` with its path, for finding headers and for errors."""
     if (kind := kinds.identify(data)) not in (kinds.CUDA_SOURCE, None):
         raise files.Unusable(f"it is {kind}, not CUDA source")
     if not (source := text.decode(data)):
@@ -86,7 +86,7 @@ def _ir(data: bytes) -> bytes:
 def _normalise(data: bytes) -> str:
     """Plain UTF-8 text in which every string holds the bytes that LLVM would have read."""
     source = text.characters(data)
-    # Where every line ends in CR, one inside a string came from the same conversion.
+    # If every line ends in CRLF, a CR inside a string came from converting the line ends.
     literal_cr = "\r" in source and source.count("\n") > source.count("\r\n")
     if literal_cr or not source.isascii():
         raw = re.compile(r"\\\\|(\\?)([\udc80-\udcff" + (r"\r])" if literal_cr else "])"))

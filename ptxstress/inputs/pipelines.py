@@ -13,7 +13,7 @@ from ptxstress.model.pipeline import MANIFEST, Pipeline
 
 
 def find(paths: files.PathList) -> Path | None:
-    """The file, if the only path is that or a folder that holds it."""
+    """The manifest, if ``paths`` is a single path to it or to its folder; otherwise None."""
     if len(paths) != 1:
         return None
     path = Path(paths[0]) if Path(paths[0]).name == MANIFEST else Path(paths[0], MANIFEST)
@@ -21,7 +21,7 @@ def find(paths: files.PathList) -> Path | None:
 
 
 def encode(pipeline: Pipeline) -> bytes:
-    """Also keeps, for this user alone, what the file must not show."""
+    """The manifest as JSON with secrets hidden. The original is saved in the user's ledger."""
     veil = Veil.of_commands(script.arguments for script in pipeline.scripts)
     shown, whole = (json.dumps(asdict(p), indent=1) for p in (veil.over(pipeline), pipeline))
     ledger.enter(shown, {MANIFEST: whole.encode()})

@@ -101,7 +101,7 @@ def _read(table: dict[str, Any], where: str, base: Path) -> dict[str, Any]:
 
 
 def _value(option: Option, given: object, subject: str, base: Path) -> Any:
-    """Check a value, and bring it to its one form."""
+    """Check one setting's value and normalise it. Relative paths are taken from ``base``."""
     types, wanted = _WANTED.get(option.type, ((str,), "a path" if option.is_path else "a string"))
     if option is COMPILER:  # a whole version may go without quotes; 14.10 would read as 14.1
         types, wanted = (str, int), 'a string such as "14.0"'
@@ -124,7 +124,7 @@ def _value(option: Option, given: object, subject: str, base: Path) -> Any:
 
 
 def _pieces(text: str, base: Path) -> list[str]:
-    """A string may hold a list with commas, as it does on the command line."""
+    """Split ``text`` at commas, as on the command line, unless it names an existing path."""
     return [text] if os.path.lexists(base / text) else list(map(str.strip, text.split(",")))
 
 

@@ -5,7 +5,7 @@ import json
 import re
 
 _KEEP_APART = "ptxstress.keep-apart"
-_LINE_END = re.compile(r"\r\r\n|\r\n?")  # a second conversion to CRLF leaves the first
+_LINE_END = re.compile(r"\r\r\n|\r\n?")  # CR CR LF comes from converting to CRLF twice
 _PADDING = "\0\x1a \t\r\n"
 _STRAY_BYTES = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
@@ -21,13 +21,13 @@ def decode(data: bytes) -> str:
 
 
 def characters(data: bytes) -> str:
-    """Undo the encoding alone. Stray bytes stay apart, as with ``surrogateescape``."""
-    # JSON's rule tells these encodings apart in any text that starts with a mark or with ASCII.
+    """Decode ``data`` and change nothing else. Undecodable bytes become lone surrogates."""
+    # JSON's detection works for any text that starts with a byte-order mark or with ASCII.
     return data.decode(json.detect_encoding(data), _KEEP_APART)
 
 
 def plain(text: str) -> str:
-    """``characters`` with stray bytes as Latin-1, LF line ends, and no padding at the end."""
+    """``text`` with undecodable bytes read as Latin-1, LF line ends and no trailing padding."""
     text = _LINE_END.sub("\n", text.rstrip(_PADDING))
     return (text if text.isascii() else text.translate(_STRAY_BYTES)) + "\n" * bool(text)
 
@@ -44,7 +44,7 @@ def _escape(match: re.Match[str]) -> str:
 
 
 def _keep_apart(error: UnicodeError) -> tuple[str, int]:
-    """``surrogateescape`` itself raises at half a wide character, as a trailing NUL is."""
+    """Like ``surrogateescape``, but also takes half a wide character, such as a trailing NUL."""
     assert isinstance(error, UnicodeDecodeError)
     return error.object[error.start : error.end].decode("ascii", "surrogateescape"), error.end
 

@@ -1,4 +1,4 @@
-"""Keeps credentials and the home folder's path out of what is meant to be passed on."""
+"""Hides credentials and the home folder's path in files that may be shared, such as reports."""
 
 import os
 import re
@@ -16,7 +16,7 @@ _SECRET_NAME = (
 )
 _AFTER_A_NAME = re.compile(rf"[\w.-]*{_SECRET_NAME}[\w-]*(?:=|: *)(.+)", re.DOTALL)
 _INSIDE = re.compile(rf"://([^/\s]+)@|[?&;,\"{{][\w-]*{_SECRET_NAME}[\w-]*\"? *[=:] *\"?([^&\"]+)")
-"""In a URL, a list of settings or JSON."""
+"""Matches a secret inside a URL, a list of settings or JSON."""
 _NAMES_THE_NEXT = re.compile(rf"-[\w-]*{_SECRET_NAME}[\w-]*|(?i:bearer)")
 _LOGIN = re.compile(r"(?:-u|--(?:proxy-)?user)[= ]?([^:]+:.+)|-p((?=.*[0-9])[^\s=/-]{6,})")
 _MIXED = r"(?=[A-Za-z_-]*[0-9])(?=[0-9_-]*[A-Za-z])"
@@ -27,7 +27,7 @@ _SHORTEST = 6
 """A shorter secret is hidden only in the command, since it would match all over a report."""
 _COULD_BE_OUR_OWN = re.compile(r"[a-z_-]+")
 _FREE_TEXT = ("stderr", "message", "error", "notes", "llvm_options")
-"""A secret that is a plain word is hidden only in these, since it may also be a name or a term."""
+"""A secret that is a plain word is hidden only in these fields. Elsewhere it may be a keyword."""
 
 T = TypeVar("T")
 
@@ -35,24 +35,24 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Veil:
     secrets: tuple[str, ...] = ()
-    """These are hidden wherever they stand."""
+    """Strings to replace with ``HIDDEN``."""
     commands: tuple[tuple[str, ...], ...] = ()
-    """In these, so is each value that could be a password."""
+    """Command lines in which any value that looks like a password is hidden too."""
 
     @classmethod
     def of_commands(cls, commands: Iterable[Sequence[str]] = ()) -> Self:
-        """For the credentials in these commands and in the environment."""
+        """A veil that hides the credentials found in ``commands`` and in the environment."""
         listed = tuple(map(tuple, commands))
         found = {secret for command in listed for secret in _secrets(command)}
         found |= {value for name, value in os.environ.items() if _is_secret(name, value)}
         return cls(tuple(sorted(found, key=len, reverse=True)), listed)
 
     def with_options(self, options: Sequence[str]) -> Self:
-        """Also for the credentials that a compiler's options name as such."""
+        """A copy that also hides the credentials found in a compiler's ``options``."""
         return replace(self, secrets=(*_secrets(options), *self.secrets))
 
     def over(self, value: T, *, shows_home: bool = False) -> T:
-        """``value`` with each of its strings veiled, however deep they lie."""
+        """A copy of ``value`` with secrets hidden and, unless ``shows_home``, home as ``~``."""
         masked = {command: tuple(map(self._argument, command)) for command in self.commands}
         commands = [(shlex.join(old), shlex.join(new)) for old, new in masked.items() if old != new]
         secrets = [secret for secret in self.secrets if len(secret) >= _SHORTEST]
@@ -83,7 +83,7 @@ class Veil:
 
 
 def with_home(value: T) -> T:
-    """``value`` with this user's home folder in the place of the veiled one."""
+    """A copy of ``value`` with each ``~`` in its paths expanded to this user's home folder."""
     home = os.path.expanduser("~")  # noqa: PTH111 - Path raises where there is none
     tilde = re.compile(r"(?<![/~])~(?=/|$)")
     result: T = _mapped(value, lambda text, _: tilde.sub(lambda _: home, text), {})
@@ -110,7 +110,7 @@ def _secrets(command: Sequence[str]) -> Iterator[str]:
 
 
 def _less_paths(text: str) -> str:
-    """``text`` without the files and folders in it that exist, whose names are no secrets."""
+    """``text`` without the paths in it that exist, so that they are not mistaken for secrets."""
 
     def rest(found: re.Match[str]) -> str:
         start = found[0]
@@ -154,7 +154,10 @@ def _home() -> re.Pattern[str] | None:
 def _mapped(
     value: Any, change: Callable[[str, str], str], commands: dict[Any, Any], field: str = ""
 ) -> Any:
-    """``change`` gets each string, and the name of the field that holds it."""
+    """Map ``change(string, field_name)`` over nested dataclasses, dicts and tuples.
+
+    A tuple that is a key of ``commands`` is first replaced by its value there.
+    """
     if isinstance(value, str):
         return change(value, field)
     if is_dataclass(value) and not isinstance(value, type):

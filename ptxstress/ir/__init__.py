@@ -1,1 +1,1 @@
-"""The one reader of textual LLVM IR. Pure."""
+"""Reading textual LLVM IR. Everything here is a pure function of text."""

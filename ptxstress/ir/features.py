@@ -1,4 +1,4 @@
-"""What a module of textual IR holds: its features, its kernels, and what may be dropped."""
+"""What a module of textual IR holds: its features, kernels, discardable functions and target."""
 
 import graphlib
 import re
@@ -40,7 +40,7 @@ _VECTOR = re.compile(r",\s*+VECTOR\s*+(?!\*|addrspace|PARENS)")
 
 
 def features(text: str) -> frozenset[str]:
-    """The features that the module uses, each a phrase that can follow "all with"."""
+    """The features that the module uses, worded for reports, such as "indirect calls"."""
     module = reader.statements(text)
     code = reader.mask("\n".join(module))
     marked = (name for name, marks in _MARKS.items() if any(mark.search(code) for mark in marks))
@@ -66,7 +66,7 @@ def discardable(text: str) -> frozenset[str]:
 
 
 def triple(text: str) -> str | None:
-    """The target that the module states."""
+    """The module's target triple, or None if it has none."""
     stated = filter(None, map(_TRIPLE.match, reversed(reader.statements(text))))
     return next((reader.bare(found[1]) for found in stated), None)
 
@@ -89,7 +89,7 @@ def _annotations(module: list[str]) -> Iterator[tuple[str, str, str]]:
 
 
 def _calls(function: str, types: set[str]) -> Iterator[tuple[str | None, bool, list[str]]]:
-    """Of each call: the global that it names, whether it is inline assembly, and its arguments."""
+    """For each call: the callee's name (None if not a global), whether it is asm, the arguments."""
     code = reader.mask(function)
     for start, end in pairwise([*(call.end() for call in _CALL.finditer(code)), len(code)]):
         for found in _CALLEE.finditer(code, start, end):
@@ -138,7 +138,7 @@ def _of_calls(module: list[str]) -> Iterator[str]:
 
 
 def _flatten(parameters: str) -> str:
-    """Replace each bracketed group by one word for its sort."""
+    """Replace each bracketed group with ``PARENS``, ``VECTOR`` or (arrays too) ``STRUCT``."""
 
     def word(group: re.Match[str]) -> str:
         if group[0][0] == "(":

@@ -1,4 +1,4 @@
-"""The comment at the end of a captured module that holds the options which libNVVM was given."""
+"""Writes and reads the comment that records a captured module's libNVVM options."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 _OPENING = "; libNVVM options:"
 _COMMENT = re.compile(rb"^%s (.*)" % _OPENING.encode(), re.MULTILINE)
 _PLAIN = re.compile(r"-[a-z][a-z-]*(=\w+)?")
-"""A module may be a stranger's, so it gets no option that names a file or reaches LLVM itself."""
+"""The options accepted. Modules may be untrusted, so none may name a file or be passed to LLVM."""
 
 
 def as_comment(flags: Sequence[str]) -> str:

@@ -13,7 +13,8 @@ NAME = rf"(?:[-\w$.]++|{STRING})"
 
 _STRING = re.compile(STRING)
 _COMMENT = re.compile(rf"({STRING})|;[^\n\r]*|(/\*(?s:.*?)(?:\*/|\Z))")
-# None of these can stand inside a function or a constant, so no bracket needs counting.
+# Finds the start of each top-level statement. These openings cannot occur inside a function or a
+# constant, so brackets need no counting.
 _OPENING = re.compile(
     rf"{STRING}|(\s(?=(?:define|declare)(?![-\w$.:])|[@$!^]{NAME}\s*+=|%{NAME}\s*+=\s*+type\b"
     r"|attributes\s++#|(?:target\s++\w++|source_filename|deplibs)\s*+=|module\s++asm\b)"
@@ -32,7 +33,7 @@ _ESCAPE = re.compile(rb"\\(\\|[0-9A-Fa-f]{2})")
 
 @lru_cache(maxsize=1)  # several questions are asked of one module in a row
 def pieces(module: str) -> tuple[str, ...]:
-    """The module without comments, cut before each statement at file scope. No line end is lost.
+    """The module without comments, split before each top-level statement. Newlines are kept.
 
     The first piece is what comes before any statement.
     """
@@ -52,7 +53,7 @@ def rewrite_strings(module: str, replace: Callable[[str], str]) -> str:
 
 
 def mask(code: str) -> str:
-    """``code`` with each character inside a string replaced, so that places stay the same."""
+    """``code`` with the contents of its strings replaced by ``_``, so that offsets still hold."""
     return _STRING.sub(lambda found: f'"{"_" * (len(found[0]) - 2)}"', code)
 
 
@@ -80,7 +81,7 @@ def defined(statement: str) -> str | None:
 
 
 def symbol(statement: str) -> str | None:
-    """That name, if it is a function's or a variable's."""
+    """The ``@`` name of the function or variable that a statement declares or defines, or None."""
     name = defined(statement)
     return name if name and name.startswith("@") else None
 
@@ -91,13 +92,13 @@ def is_definition(statement: str) -> bool:
 
 
 def linkage(statement: str) -> str | None:
-    """The first word of a variable or a function's definition: its linkage, if it states one."""
+    """The word after ``define`` or ``@name =``, which is the linkage if one is stated."""
     found = _LINKAGE.match(statement)
     return found[1] if found else None
 
 
 def label(line: str) -> str | None:
-    """The block that this line opens, as others refer to it."""
+    """``%name`` if the line is the label ``name:``; otherwise None."""
     found = _LABEL.match(line)
     return f"%{found[1]}" if found else None
 
@@ -116,13 +117,13 @@ def split(code: str, separator: str) -> list[str]:
 
 
 def arguments(code: str, start: int) -> tuple[list[str], int]:
-    """The items in the parenthesis that opens at ``start``, and the place where it closes."""
+    """The items in the parentheses that open at ``start``, and the offset where they close."""
     end = next((piece.start() for piece, depth in _depths(code, start) if not depth), len(code))
     return split(code[start + 1 : end], ","), end
 
 
 def parameters(function: str) -> tuple[str, list[str], str]:
-    """A function up to its parameters, each of them, and the rest."""
+    """Split a function into the text up to ``(``, the parameters, and the text from ``)`` on."""
     found = _FUNCTION.match(function)
     start = max(0, function.find("(", found.end() if found else 0))
     given, end = arguments(function, start)
@@ -130,7 +131,7 @@ def parameters(function: str) -> tuple[str, list[str], str]:
 
 
 def head_and_body(function: str) -> tuple[str, str]:
-    """A function's definition before its last outermost brace, and what that brace holds."""
+    """Split a function's definition into its header and the text inside its body's braces."""
     braces = (piece.start() for piece, depth in _depths(function) if (piece[0], depth) == ("{", 1))
     start = max(braces, default=0)
     return function[:start].strip(), function[start + 1 : -1]

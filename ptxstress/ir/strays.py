@@ -1,6 +1,6 @@
-"""Finds what was saved along with IR and is no part of it: a log line, a fence, a second dump.
+"""Finds stray text in an IR file, such as a log line, a Markdown fence or a second dump.
 
-It reports only what no LLVM could parse. In doubt it says nothing, and LLVM decides.
+It reports only text that no version of LLVM could parse. Doubtful cases are left to LLVM.
 """
 
 import re
@@ -57,7 +57,7 @@ def _strays(code: str, is_statement: bool) -> Iterator[int]:
         yield found.start()
     if found := _WORD.search(code, _end(code) if is_statement else 0):
         yield found.start()
-    # A declaration or a variable may go on over any lines, but has a colon only in brackets.
+    # A declaration or variable may span lines, but never has a colon outside parentheses.
     if code.startswith(("declare", "@", "%", "$")):
         depth = 0
         for found in _PARENTHESIS_OR_COLON.finditer(code):
@@ -67,11 +67,11 @@ def _strays(code: str, is_statement: bool) -> Iterator[int]:
 
 
 def _end(code: str) -> int:
-    """Where the statement is certainly over."""
+    """The offset at which the statement has certainly ended; ``len(code)`` if that is unknown."""
     if found := _ENDS_IN_STRING.match(code):
         return found.end()
     if code.startswith(("define", "attributes", "!")):
-        # Types and constants close within a function's head too, but no terminator stands there.
+        # A function's header can hold brackets too, so look for the end only after a terminator.
         body = _TERMINATOR.search(code) if code.startswith("define") else _WORD.search(code)
         depth = 0
         for bracket in _BRACKET.finditer(code):

@@ -35,11 +35,11 @@ def matches(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int]]
 
 
 def _anchors(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
-    """The longest run of lines that are unique on both sides and in the same order."""
+    """The longest sequence of lines that occur once on each side, in the same order on both."""
     old_counts, new_counts = Counter(old), Counter(new)
     places = {line: j for j, line in enumerate(new) if new_counts[line] == 1 == old_counts[line]}
     pairs = [(i, places[line]) for i, line in enumerate(old) if line in places]
-    ends: list[int] = []  # the lowest last place of a rising run of each length
+    ends: list[int] = []  # for each length, the lowest last index of an increasing subsequence
     lengths = []
     for _, j in pairs:
         length = bisect_left(ends, j)
@@ -68,7 +68,7 @@ def _windows(
                 x, y = a + size, b + size
                 yield from zip(range(i + a, i + x), range(j + b, j + y), strict=True)
         if max(x, y) < _WINDOW // 2:
-            # Little matched. Move on, along the longer side alone while it is much longer.
+            # Little matched, so skip half a window. If one side is much longer, skip only there.
             surplus = (old_end - i) - (new_end - j)
             x = max(x, _WINDOW // 2 if surplus > -_WINDOW // 2 else 0)
             y = max(y, _WINDOW // 2 if surplus < _WINDOW // 2 else 0)

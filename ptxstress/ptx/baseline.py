@@ -99,7 +99,8 @@ def _profile_of(text: str) -> _Profile | None:
     defects = [f"{defect.kind} {defect.name}" for defect in bindings.defects]
     # Most releases of ptxas refuse a character that is not ASCII even in a comment.
     defects += set(_ODD_CHARACTER.findall(tidy(text)))
-    # The space between items is not compared, but `.address_size 64.func` holds the number `64.`.
+    # The fingerprint ignores the space between items, but a missing space can break PTX:
+    # `.address_size 64.func` is read as having the number `64.`.
     code = bindings.listing.code
     defects += (item.kind for item in bindings.listing.items if _JOINED.match(code, item.end - 1))
     return _Profile(fingerprint(bindings), sorted(defects))

@@ -32,7 +32,7 @@ class CanonicalItem:
 
     item: Item
     name: str | None
-    """What it declares. None for an item that nothing may move past, such as a directive."""
+    """The name that it declares. None if no item may be moved past it, as with a directive."""
     text: str
 
 
@@ -100,7 +100,11 @@ def _declared_name(listing: Listing, item: Item) -> str | None:
 def _module_wide_names(
     generated: frozenset[str], names: list[str | None], mentions: list[list[Mention]]
 ) -> dict[str, str]:
-    """Number the names as a walk meets them that does not depend on the order of the items."""
+    """Give each module-wide generated name a replacement that does not depend on item order.
+
+    Names are numbered as a breadth-first walk meets them, starting from the items whose names are
+    not generated, in sorted order.
+    """
     if not generated:
         return {}
     unnamed = {name: index for index, name in enumerate(names) if name in generated}

@@ -1,4 +1,4 @@
-"""Plain words for changes that leave PTX valid but break the program that loads it."""
+"""Describes changes that leave PTX valid but break the program that loads it."""
 
 import re
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ _ADDRESS_OF = re.compile(rf"mov\.[ub](32|64)\s++{NAME}\s*+,\s*+(?!%)({NAME})")
 
 @dataclass(frozen=True)
 class Change:
-    """One change in what a module offers."""
+    """One change in a module's interface, such as a kernel's signature."""
 
     kind: str
     """``kernel-became-func``, ``func-became-kernel``, ``launch-bounds``, ``signature``,
@@ -32,7 +32,7 @@ class Change:
 def describe(old: str, new: str, ignore_names: tuple[str, ...] = ()) -> list[Change]:
     """The changes to pointer sizes and to the functions that are defined, in the order of ``old``.
 
-    Empty if either text cannot be read, since the validators have better words for that.
+    Empty if either text cannot be read, since the validators report that more precisely.
     """
     new = with_names_of(old, new, ignore_names)
     before, after = read(old), read(new)

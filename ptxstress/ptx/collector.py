@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """On a large file its passes, which find nothing, would take a quarter of the time."""
+    """Pause the cycle collector, whose passes would take a quarter of the time on a large file."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

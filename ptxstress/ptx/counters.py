@@ -12,9 +12,10 @@ _NUMBER = re.compile("([0-9]+)")
 
 
 def of(outputs: Sequence[str], ignore_names: tuple[str, ...]) -> list[str]:
-    """Patterns that, beside ``ignore_names``, make all of these harmless variants of the first.
+    """Patterns to add to ``ignore_names`` so that all ``outputs`` compare equal to the first.
 
-    Empty unless numbers that rise from each output to the next are all that sets them apart.
+    For kernels named ``k_1``, ``k_2`` and ``k_3`` that is ``(?<=k)_[0-9]+``. The list is empty
+    unless the only differences are numbers that rise from each output to the next.
     """
     if _are_alike(outputs, ignore_names):
         return []
@@ -34,7 +35,7 @@ def _are_alike(outputs: Sequence[str], ignore_names: tuple[str, ...]) -> bool:
 
 
 def _rising(series: Sequence[str]) -> Iterator[str]:
-    """A pattern for each number of a name that goes up, tied to the text in front of it."""
+    """A pattern for each number that rises along ``series``, anchored to the text before it."""
     rows = [_NUMBER.split(name) for name in series]
     # The first name of a series often has neither a number nor its separator.
     is_first_bare = len(rows[0]) < len(rows[1])
@@ -46,7 +47,7 @@ def _rising(series: Sequence[str]) -> Iterator[str]:
             continue
         word, number = rows[-1][at - 1], rows[-1][at]
         if not word.strip("_$") and not is_first_bare:
-            continue  # alone, it would cover every number
+            continue  # with no text to anchor it, the pattern would match every number
         # A mangled name gives the length of each part, which grows with the counter.
         if at > 1 and rows[-1][at - 2].endswith(str(len(word + number))):
             lead, stem = _behind(rows[-1][at - 3][-1:]), word.rstrip("_$")

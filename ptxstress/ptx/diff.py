@@ -23,7 +23,7 @@ def hunks(
 ) -> list[Hunk]:
     """The first ``limit`` hunks of the difference; none if the texts are identical.
 
-    Only the weightiest sort of difference is shown: changed code and references if there are any,
+    Only the most serious kind of difference is shown: changed code and references if there are any,
     else moved declarations, else renamed symbols and comments. An unchanged line has the text
     of ``new``.
     """
@@ -38,7 +38,7 @@ def hunks(
 
 
 def _views(left: DiffSide, right: DiffSide) -> Iterator[Iterator[Iterator[Edit]]]:
-    """Ways to compare, each of which overlooks less than the one before."""
+    """The edits of three ever stricter comparisons: code by item, code in order, exact text."""
     everything = [(range(len(left.lines)), range(len(right.lines)))]
     yield (code_edits(left, right, *lines) for lines in _changed_parts(left, right))
     if list(left.parts) != list(right.parts):
@@ -47,7 +47,7 @@ def _views(left: DiffSide, right: DiffSide) -> Iterator[Iterator[Iterator[Edit]]
 
 
 def _changed_parts(left: DiffSide, right: DiffSide) -> Iterator[tuple[range, range]]:
-    """The lines of each item that changed, wherever it now lies."""
+    """The old and new line ranges of each top-level item that changed, even if it also moved."""
     gone: dict[str, list[Part]] = {}
     for key, part in reversed(left.parts.items()):
         if key not in right.parts:
@@ -75,7 +75,7 @@ def _hunks(left: DiffSide, right: DiffSide, edits: Iterator[Edit]) -> Iterator[H
 
 
 def _blocks(left: DiffSide, right: DiffSide, edits: Iterator[Edit]) -> Iterator[list[HunkLine]]:
-    """Runs of lines that stay together; an empty one marks a gap."""
+    """Groups of lines that must share a hunk. An empty group marks a gap, which ends the hunk."""
     current, ahead = tee(edits)
     next(ahead, None)
     for index, edit in enumerate(current):

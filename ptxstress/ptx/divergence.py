@@ -42,7 +42,7 @@ class Divergence:
         opaque |= {i for i in indexed if _narrows(body.instructions[i])}
         self._varies = indexed - downstream(data, opaque)
 
-        # A test of the block's size may single out a launch with one thread.
+        # A branch on the block's size may restrict code to launches with a single thread.
         sized = downstream(data, (i for i, each in code if _reads(each, frozenset({"%ntid"}))))
         self._selective = self._may_vary | sized
         deciders = [i for i, each in code if i in self._selective and _decides(each)]
@@ -53,7 +53,7 @@ class Divergence:
         self._reachable = flow.after([0] if code else [])
 
     def runs_in_every_thread(self, instruction: PtxInstruction, index: int) -> bool:
-        """Whether all threads of a block run it if one does, with nothing to keep them apart."""
+        """Whether all threads of a block run the instruction if one does, with no possible lock."""
         if index in self._guarded or index not in self._reachable:
             return False
         guard = instruction.guard
@@ -83,14 +83,14 @@ def _reads(instruction: PtxInstruction, special: frozenset[str]) -> bool:
 
 
 def _is_shared_by_block(name: Name) -> bool:
-    """For a name that is not a register: whether it means the same to every thread."""
+    """Whether a name that is not a declared register has one value for all threads of a block."""
     if name.space is None:
         return name.text in _PER_BLOCK or not name.text.startswith("%")
     return name.space in ("shared", "global", "const")
 
 
 def _is_opaque(instruction: PtxInstruction) -> bool:
-    """Whether its result may differ between threads for a reason that is not followed."""
+    """Whether the result may differ between threads in a way that this analysis cannot track."""
     return (
         instruction.opcode not in _PURE
         or "local" in instruction.modifiers
@@ -113,7 +113,7 @@ def _decides(instruction: PtxInstruction) -> bool:
 
 
 def _narrows(instruction: PtxInstruction) -> bool:
-    """Whether it may well give all threads one result, as ``tid / 32`` or ``tid - tid`` do."""
+    """Whether the result may be uniform though an input varies: ``tid / 32``, ``tid - tid``."""
     opcode = instruction.opcode
     sources = [operand.text for operand in instruction.operands[1:]]
     constants = [value for value in map(integer, sources) if value is not None]

@@ -9,14 +9,14 @@ from ptxstress.ptx.generated import Mention
 from ptxstress.ptx.sides import DiffSide
 
 _NEARBY = 40
-"""How far above a broken reference its label may lie and still be shown with it."""
+"""How many lines above a broken reference its label may be and still be shown with it."""
 
 Pair = tuple[int, int]
 
 
 @dataclass
 class Edit:
-    """A run of lines that changed, or of pairs that did not. Lines count from 0."""
+    """A run of changed lines, or of unchanged lines paired by position. Lines count from 0."""
 
     is_change: bool
     old: list[int] = field(default_factory=list)
@@ -26,15 +26,15 @@ class Edit:
 
 
 def text_edits(left: DiffSide, right: DiffSide, old: range, new: range) -> Iterator[Edit]:
-    """The edits when every character counts."""
+    """The edits between two ranges of lines, compared as exact text."""
     return _edits(_pairs(left.lines, right.lines, old, new), old, new, set())
 
 
 def code_edits(left: DiffSide, right: DiffSide, old: range, new: range) -> Iterator[Edit]:
-    """The edits when comments and generated names do not count, but what a name refers to does.
+    """The edits between two ranges of lines, ignoring comments and the choice of generated names.
 
-    Lines are matched with the names masked. A matched line has still changed if a name in it no
-    longer leads to the line matched with its old definition.
+    Lines are matched with those names masked. A matched line still counts as changed if one of its
+    names refers to a different definition, as when a branch goes to another label.
     """
     old_code = [i for i in old if left.masked[i]]
     new_code = [j for j in new if right.masked[j]]

@@ -39,7 +39,7 @@ def downstream(graph: nx.DiGraph[int], sources: Iterable[int]) -> set[int]:
 
 
 class Flow:
-    """Which instruction depends on which. A block is named by the index of its first."""
+    """One function's flow graphs. A basic block is named by the index of its first instruction."""
 
     def __init__(self, body: Body) -> None:
         self._instructions = body.instructions
@@ -96,9 +96,9 @@ class Flow:
         return graph, untraced
 
     def control_graph(self) -> nx.DiGraph[int]:
-        """Paths from each branch to the instructions that run or not as it decides.
+        """The control dependence graph: paths from each branch to the instructions it controls.
 
-        Each passes through the node ``~block``, which keeps the graph small.
+        Each path goes through one extra node for the controlled block, ``~block``, to save edges.
         """
         backward = self._blocks.reverse()
         endless = backward.nodes - downstream(backward, [self._end])
@@ -123,14 +123,17 @@ class Flow:
         return graph
 
     def _decision(self, block: int) -> int:
-        """The node that decides where a block leads; itself, if it only leads into endless code."""
+        """The node of the branch that ends ``block``, or ``~block`` if it has one successor."""
         return self._ends[block] - 1 if len(self._blocks[block]) > 1 else ~block
 
     def _block_of(self, index: int) -> int:
         return self._leaders[bisect_right(self._leaders, index) - 1]
 
     def _collect(self, writers: list[int], start: int, end: int, found: list[int]) -> bool:
-        """Add the writers from ``end`` back to ``start``; True if one hides all before it."""
+        """Add writers to ``found``, from ``end`` back to ``start``. True if the search can stop.
+
+        It stops at a write that is neither guarded nor partial, or at the search limit.
+        """
         for position in reversed(range(bisect_left(writers, start), bisect_left(writers, end))):
             found.append(writers[position])
             writer = self._instructions[writers[position]]

@@ -2,7 +2,7 @@
 
 Those are labels, prototypes, stack frames (``__local_depot3``) and private variables that had no
 name in the IR (``__unnamed_2``). Nothing outside the module can see them, so renaming them
-one-to-one changes nothing. The names that a front end chose are the matter of ``renaming``.
+one-to-one changes nothing. ``renaming`` handles the names that a front end chose.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""The body of a function as instructions, with registers and branch targets told apart by scope."""
+"""Parses a function's body into instructions, resolving registers and branch targets by scope."""
 
 import re
 from collections.abc import Mapping
@@ -34,8 +34,6 @@ class Operand:
 
 @dataclass(frozen=True)
 class PtxInstruction:
-    """One instruction."""
-
     offset: int
     guard: Name | None
     opcode: str
@@ -49,11 +47,11 @@ class Body:
 
     instructions: list[PtxInstruction]
     jumps: dict[int, list[int]]
-    """For the index of each branch, the indices that it may go to. The end counts as one."""
+    """For each branch's index, the indices of its targets. The end is ``len(instructions)``."""
 
 
 def referents(bindings: Bindings) -> dict[int, PtxSymbol]:
-    """The label or list of labels that is named at each offset."""
+    """Map the offset of each use of a label or ``.branchtargets`` list to its symbol."""
     kinds = ("label", "branchtargets")
     return {use: each for each in bindings.symbols if each.kind in kinds for use in each.uses}
 

@@ -13,7 +13,7 @@ NAMES = re.compile(rf"(?<![A-Za-z0-9_$%.]){NAME}")
 """Finds whole identifiers, and neither the ``x`` of ``%tid.x`` nor the tail of ``0f3F800000``."""
 
 PLAIN_NAMES = re.compile(r"[A-Za-z_$](?<![A-Za-z0-9_$%.].)[A-Za-z0-9_$]*+")
-"""The same, but only those without a ``%``."""
+"""Like ``NAMES``, but finds only identifiers without a ``%``."""
 
 PREDEFINED = frozenset({"_", "WARP_SZ", "A7"})
 """The names without a ``%`` that ptxas knows with no declaration."""
@@ -34,7 +34,7 @@ def code_of(text: str) -> str:
     code = text.partition("\0")[0].replace("\x1a", " ")
     if code.startswith("\ufeff"):
         code = " " + code[1:]
-    # The engine finds a literal start several times as fast as one of two characters.
+    # Use the simpler pattern if possible: ``re`` finds a fixed prefix several times as fast.
     is_plain = '"' not in code and "/*" not in code
     return (_LINE_COMMENT if is_plain else _COMMENT_OR_STRING).sub(_blank, code)
 

@@ -45,7 +45,7 @@ def _is_imported(symbol: PtxSymbol) -> bool:
 
 
 def _is_dynamic_shared_memory(symbol: PtxSymbol) -> bool:
-    """Such an array is ``.extern`` only in that the launch gives its size."""
+    """Whether it is an unsized ``.shared`` array: the launch provides that, and not the linker."""
     return bool(symbol.variable and symbol.variable.space == "shared" and not symbol.variable.size)
 
 

@@ -13,10 +13,10 @@ _WORDS = re.compile(r"[A-Za-z0-9]+|.")
 
 
 def suggest(old: str, new: str, ignore_names: tuple[str, ...] = ()) -> str | None:
-    """A pattern that, beside ``ignore_names``, makes ``new`` a harmless variant of ``old``.
+    """A pattern to add to ``ignore_names`` so that ``new`` compares equal to ``old``.
 
-    None unless the names of visible symbols are all that makes it ``different``. The pattern
-    takes in any counter or hash where these two have one, so that it covers the next name too.
+    None unless the two differ only in the names of visible symbols. Where they differ in a counter
+    or a hash, the pattern matches any value of it, so that it covers later compiles too.
     """
     if Baseline(old, ignore_names).classify(new) != "different":
         return None
@@ -29,7 +29,7 @@ def suggest(old: str, new: str, ignore_names: tuple[str, ...] = ()) -> str | Non
         if has_only_moved or _covers([*parts], was, now, ignore_names):
             continue
         found = _counters_and_hashes(was, now, ignore_names)
-        # Another external name is another callee, unless it is plainly numbered.
+        # A changed external name means a different callee, unless only a counter or hash changed.
         if not found and not is_defined:
             return None
         parts |= dict.fromkeys(found or [_middle(was, now)])
@@ -63,7 +63,7 @@ def _counters_and_hashes(was: str, now: str, ignore_names: tuple[str, ...]) -> l
     if was.startswith("_Z"):  # a mangled name also holds the length of each counter
         parts.append("[0-9]+")
     else:
-        # A separator goes with its counter, since the first name of a series often has neither.
+        # Match the separator too, since a series often starts with no counter: `k`, `k_1`, `k_2`.
         for separator, word in _COUNTER.findall(re.sub("|".join(_HASHES), " ", f"{was} {now}")):
             parts.append(f"{re.escape(separator)}[0-9]+" if separator else f"(?<={word})[0-9]+")
     parts = list(dict.fromkeys(parts))
@@ -76,13 +76,14 @@ def _counters_and_hashes(was: str, now: str, ignore_names: tuple[str, ...]) -> l
 
 
 def _middle(was: str, now: str) -> str:
-    """A pattern for the words between those that both names start and end with."""
+    """A pattern for the words that differ, between the two names' common prefix and suffix."""
     one, other = _WORDS.findall(was), _WORDS.findall(now)
     head = _shared_start(one, other)
     tail = _shared_start(one[head:][::-1], other[head:][::-1])
     a, b = ("".join(words[head : len(words) - tail]) for words in (one, other))
     before, after = (re.escape("".join(words)) for words in (one[:head], one[len(one) - tail :]))
-    # A random tag keeps its width. Other words may well be another kernel's, so only these match.
+    # Parts of equal length are taken for a random tag, so any text of that length matches.
+    # Otherwise only these two match, since other words could name a different kernel.
     is_tag = bool(head or tail) and len(a) == len(b)
     middle = rf"\w{{{len(a)}}}" if is_tag else f"(?:{re.escape(a)}|{re.escape(b)})"
     return (f"(?<=^{before})" if head else "^") + middle + (f"(?={after}$)" if tail else "$")

@@ -16,7 +16,7 @@ _START = re.compile(r"\s*+(?:#[^\n]*+\s*+)*(?P<version>\.version\b)?", re.ASCII)
 _MODULE_LEVEL = frozenset({"function", "variables", "directive", "section", "alias", "location"})
 
 Statement = tuple[str, int, int, int]
-"""The kind; the start; the start of its operands; the end.
+"""A statement's kind, and the offsets of its start, its operands and its end.
 
 The kinds are those of ``grammar.STATEMENT``, and ``sequence`` for the whole block of one call.
 These are plain tuples, since a large module has hundreds of thousands.
@@ -59,7 +59,7 @@ class Item:
 
 @dataclass(frozen=True, eq=False)
 class Listing:
-    """A module, split up. All offsets hold both in ``code`` and in the original text."""
+    """A module split into items. Offsets are valid both in ``code`` and in the original text."""
 
     code: str
     """The text with its comments blanked."""

@@ -1,12 +1,11 @@
 """Undoes a renaming of the symbols that a front end named: functions, variables and parameters.
 
-The names of two modules are paired one-to-one, and one module is rewritten with the other's. The
-pairing is only a guess. Whether the modules are then the same is for the usual comparison to say,
-so a wrong guess can hide nothing.
+The names of two modules are paired one-to-one, and one module is rewritten with the other's names.
+The pairing is only a guess, but the usual comparison follows, so a wrong guess hides nothing.
 
-A private name may be paired with any other of its sort. One that a program can look up, which is
-that of a kernel or of anything with linkage, only with one that is the same once the parts that
-match ``ignore_names`` are left out.
+A private name may be paired with any other of its kind. A visible name (a kernel, or a symbol with
+linkage) is paired only with one that is equal apart from the parts that match ``ignore_names``. So
+``k_1`` pairs with ``k_2`` only given a pattern such as ``_[0-9]+``.
 """
 
 import re
@@ -24,20 +23,20 @@ _BOUND_BY_NAME = frozenset({"texref", "samplerref", "surfref"})
 
 
 class _Group(NamedTuple):
-    """Names that may take each other's place."""
+    """The key of a group of names that may be paired with each other."""
 
     sort: Literal["visible", "function", "variable", "parameter"]
     lasting_part: str = ""
 
 
 def lasting_part(name: str, ignore_names: tuple[str, ...]) -> str:
-    """``name`` without all that any of the regular expressions matches in it."""
+    """``name`` with every match of the ``ignore_names`` patterns removed."""
     spans = [match.span() for pattern in ignore_names for match in re.finditer(pattern, name)]
     return "".join(c for i, c in enumerate(name) if not any(a <= i < b for a, b in spans))
 
 
 def is_visible(symbol: PtxSymbol) -> bool:
-    """Whether a program or another module may ask for it by name."""
+    """Whether a program or another module can look the symbol up by name."""
     if symbol.variable and not _BOUND_BY_NAME.isdisjoint(symbol.variable.qualifiers):
         return True
     return bool(symbol.linkage) or symbol.kind == "kernel"
@@ -48,7 +47,7 @@ class Declarations:
 
     def __init__(self, text: str, ignore_names: tuple[str, ...]) -> None:
         bindings = resolve(text.replace("\r\n", "\n"))
-        # Renaming back could mend a use that was left behind.
+        # Never rename a module with defects: that could make an undefined name valid by accident.
         self._is_sound = not bindings.listing.defect and not bindings.defects
         self._reserved = set(PREDEFINED)
         self._ranges: set[str] = set()
@@ -81,7 +80,7 @@ class Declarations:
         return self._names == other._names
 
     def renamings_to(self, other: "Declarations") -> Iterator[dict[str, str]]:
-        """The ways worth trying to give this module the names of ``other``, likeliest first."""
+        """Candidate maps from this module's names to those of ``other``, likeliest first."""
         first = self.renaming_to(other, may_have_moved=True)
         second = self.renaming_to(other, may_have_moved=False)
         if first:
@@ -90,10 +89,11 @@ class Declarations:
             yield second
 
     def renaming_to(self, other: "Declarations", *, may_have_moved: bool) -> dict[str, str]:
-        """Each name that differs from its partner in ``other``; none if they cannot be paired.
+        """Map each name to its partner in ``other``, where they differ. Empty if pairing fails.
 
-        Partners are declared in the same order. If declarations ``may_have_moved``, as LLVM moves
-        those of variables, then names that both have stay, and private variables go by first use.
+        Names are paired in order of declaration. LLVM may reorder variables, so with
+        ``may_have_moved`` a group with the same names on both sides is left alone, and private
+        variables are paired in order of first use.
         """
         if not (self._is_sound and other._is_sound) or self._groups.keys() != other._groups.keys():
             return {}
@@ -113,7 +113,8 @@ class Declarations:
         return renaming if is_free else {}
 
     def _is_free(self, name: str) -> bool:
-        """Whether every use of the name is known, and it can mean no label or register."""
+        """Whether renaming is safe: all uses of the name are known, and it is no label or
+        register."""
         in_range = stem(name) != name and stem(name) in self._ranges
         return not (name.startswith("%") or name in self._reserved or in_range)
 

@@ -1,8 +1,8 @@
 """Binds each name to its declaration, by the rules that ptxas follows.
 
-A name means the innermost declaration that comes before it. Only when there is none may the target
-of a branch mean a label further down, in its own block or one around it. Registers named with a
-``%`` are looked up only in calls.
+A name refers to the innermost declaration before it. If there is none, a branch target may refer to
+a later label in the same block or an enclosing one. Registers named with a ``%`` are looked up only
+in calls.
 """
 
 import re
@@ -37,7 +37,7 @@ class BoundCall(NamedTuple):
     call: syntax.PtxCall
     symbols: Mapping[str, PtxSymbol]
     sequence: CallSequence | None
-    """Calls with the same one pass the same variables."""
+    """The shape of the call's block, if known. Calls of one shape pass the same variables."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Bindings:
 
     listing: Listing
     symbols: Sequence[PtxSymbol]
-    """All that are declared, but for the variables of call sequences."""
+    """Every declared symbol, except the variables of call sequences."""
     calls: Sequence[BoundCall]
     redeclarations: Sequence[tuple[PtxSymbol, PtxSymbol]]
     """The first declaration of a function, with each later one."""
@@ -121,7 +121,7 @@ class _Resolver:
 
     def _variables(self, start: int, end: int) -> None:
         for variable in syntax.variables(self._code[start:end]):
-            # Whether a variable may name itself depends on the release, so the JIT decides.
+            # Some releases let an initialiser name its own variable, so leave that to the JIT.
             self._declare_variable(variable, start + variable.position)
             if variable.initialiser:
                 first, last = variable.initialiser
@@ -183,7 +183,7 @@ class _Resolver:
         self._declare(symbol, "label")
 
     def _sequence(self, start: int, _: int) -> None:
-        """The block's scope is not entered, since it could add only the prototype to the table."""
+        """Bind a call sequence. It needs no scope, as only its own call can use its names."""
         sequence = self._listing.sequences[start]
         symbols = dict(sequence.variables)
         if sequence.has_prototype:
@@ -217,7 +217,7 @@ class _Resolver:
         symbols: dict[str, PtxSymbol],
         sequence: CallSequence | None = None,
     ) -> None:
-        """Note a call, given the symbols of its operands and any that its sequence declares."""
+        """Record a call. ``symbols`` has its operands, and any prototype its sequence declares."""
         for name, place, kind in (
             (call.callee, call.callee_offset, "unknown-symbol"),
             (call.prototype, call.prototype_offset, "unknown-prototype"),
@@ -229,7 +229,7 @@ class _Resolver:
         self._calls.append(BoundCall(offset, call, symbols, sequence))
 
     def _declare(self, symbol: PtxSymbol, noun: str) -> bool:
-        """Whether ``symbol`` is the first of its name in its scope."""
+        """Declare ``symbol``, noting any duplicate. True if the name is new in its scope."""
         rival = self._table.add(symbol)
         if rival is None:
             self._symbols.append(symbol)

@@ -1,8 +1,8 @@
 """Call sequences: the blocks in which compilers declare, fill and pass the arguments of one call.
 
-They make up most of a module with many calls, and come in a few shapes that differ only in
-registers, constants and the prototype's number. So each shape is read once. A block with anything
-unusual in it, or anything wrong with its variables, is no sequence and is read in full.
+Such blocks make up most of a module with many calls. A block's shape is its text with registers,
+constants and the prototype's number masked. Shapes are few, so each is parsed only once. A block
+with anything unusual in it, or any fault in its variables, is parsed in full instead.
 """
 
 import re
@@ -36,10 +36,10 @@ class CallSequence:
     variables: Mapping[str, PtxSymbol]
     """The arguments and return values of the call. Their offsets mean nothing."""
     call: syntax.PtxCall
-    """Only its arguments and return values hold for every block."""
+    """The call. Its callee, prototype and offsets vary between blocks: use ``call_at``."""
     has_prototype: bool
     signature: syntax.Signature | None
-    """That of the prototype."""
+    """The prototype's signature, if the block declares one."""
 
     def prototype_at(self, code: str, start: int) -> tuple[str, int]:
         """The name and the offset of the prototype that the block at ``start`` declares."""
@@ -98,7 +98,7 @@ def _read(shape: str) -> CallSequence | None:
 
 
 def _declare(variable: syntax.PtxVariable, declared: dict[str, PtxSymbol]) -> bool:
-    """Note a variable; False if it is a duplicate, or its name or form needs the full rules."""
+    """Add a variable to ``declared``; False if it is a duplicate or needs the full parser."""
     name = variable.name
     is_plain = (
         variable.space in ("param", "reg") and variable.count is None and not variable.initialiser

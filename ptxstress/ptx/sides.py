@@ -32,7 +32,7 @@ class DiffSide:
     """A text, prepared for comparing. Lines count from 0."""
 
     def __init__(self, text: str, abridged: str) -> None:
-        """``abridged`` is ``text`` with needless lines emptied, and the other side's names."""
+        """``abridged`` is the version of ``text`` to analyse, line for line: see ``sides``."""
         self._bindings = resolve(abridged)
         self._listing = self._bindings.listing
         self._form = canonical_form(self._bindings)
@@ -49,7 +49,7 @@ class DiffSide:
 
     @cached_property
     def parts(self) -> dict[tuple[str, str, int], Part]:
-        """The text cut at line ends, keyed by kind, name and how often these came before."""
+        """The top-level items, keyed by kind, name and the count of earlier ones with both."""
         parts: list[Part] = []
         start = 0
         for each in self._form.items:
@@ -77,7 +77,7 @@ class DiffSide:
 
     @cached_property
     def mentions(self) -> dict[int, list[Mention]]:
-        """By line, the generated names, and the unknown names that may have been meant as such."""
+        """For each line, its generated names, and its undefined names that end in a digit."""
         found = {mention.offset: mention for mention in generated_names(self._bindings).mentions}
         for defect in self._bindings.defects:
             if defect.kind != "duplicate-symbol" and defect.name[-1:].isdigit():
@@ -123,7 +123,10 @@ class DiffSide:
 
 
 def sides(old: str, new: str, ignore_names: tuple[str, ...]) -> tuple[DiffSide, DiffSide]:
-    """Prepare two texts, sparing the work on function bodies that are plainly the same code."""
+    """Prepare two texts for comparing, with the symbols of ``new`` renamed to match ``old``.
+
+    To save time, function bodies that differ at most in call-site numbers are not analysed.
+    """
     left, right = (text.replace("\r\n", "\n").split(_CLOSES) for text in (old, new))
     for index, (was, now) in enumerate(zip(left[:-1], right[:-1], strict=False)):
         head, opens, body = was.partition(_OPENS)

@@ -36,7 +36,7 @@ def version(text: str) -> tuple[int, int] | None:
 
 
 def has_short_addresses(text: str) -> bool:
-    """Whether it asks for 32-bit addresses in so many words."""
+    """Whether ``text`` explicitly states ``.address_size 32``."""
     return re.search(r"\.address_size\s++32\b", _bare(text)) is not None
 
 
@@ -46,7 +46,7 @@ def has_indirect_call(text: str) -> bool:
 
 
 def prototypes(text: str) -> frozenset[str]:
-    """The names that stand where an indirect call has its prototype, whatever they look like."""
+    """The names that indirect calls use as their prototype operand, declared or not."""
     return frozenset(_prototypes(text))
 
 

@@ -1,4 +1,4 @@
-"""Symbols, and the table of those in sight at one point of a module."""
+"""Symbols, and the table of those in scope at one point of a module."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -22,7 +22,7 @@ class PtxSymbol:
     """The offset of the ``{`` of its block; 0 at the top level."""
     variable: PtxVariable | None = None
     signature: Signature | None = None
-    """For ``calltargets``, that of the first target."""
+    """The signature of a function or prototype. For ``calltargets``, the first target's."""
     is_defined: bool = True
     """False while the name has only been declared, as with ``.extern``."""
     uses: list[int] = field(default_factory=list)
@@ -58,7 +58,7 @@ class SymbolTable:
         self.scope, self._declared = self._outer.pop()
 
     def add(self, symbol: PtxSymbol) -> PtxSymbol | None:
-        """Declare ``symbol``, unless its scope has the name already: that symbol is returned."""
+        """Declare ``symbol``. If its scope already has the name, return that symbol instead."""
         is_range = symbol.count is not None
         stack = (self._ranges if is_range else self._names).setdefault(symbol.name, [])
         if not symbol.scope:

@@ -23,12 +23,15 @@ _ENDS_CALL = re.compile(r"\s*+;")
 _WIDEST = 10
 """The digits of LLVM's 32-bit counter."""
 _NEARBY = 40
-"""How far from a hole its role is looked for. LLVM needs 17 characters; with more it is parsed."""
+"""How many characters beside a hole are read to tell a definition from a use.
+
+LLVM's output needs 17. Text that needs more than this gets no template, and is parsed.
+"""
 
 
 @dataclass(frozen=True)
 class Template:
-    """A baseline with holes where its prototypes' numbers were."""
+    """A baseline cut into ``pieces``, with a hole at each N of ``prototype_N``."""
 
     text: str
     pieces: list[str]
@@ -48,11 +51,11 @@ class Template:
         return self._is_consistent(numbers)
 
     def fits_by_length(self, output: str) -> bool | None:
-        """The same answer, in half the time, if all numbers in ``output`` are equally long.
+        """Like ``fits``, in half the time, but None unless all the numbers have the same width.
 
-        They are, unless the counter passed a power of ten during the compile. The length of the
-        output then tells where each lies, and nothing is searched. Preparing for one width costs
-        as much as one ``fits``, so this pays only for a baseline that gets many outputs.
+        They do, unless the counter passed a power of ten during the compile. The output's length
+        then gives each number's offset without a search. Preparing for one width costs as much as
+        one ``fits``, so this pays only for a baseline that gets many outputs.
         """
         parts, is_prototype, length = self._outline
         width, rest = divmod(len(output) - length, len(is_prototype) or 1)
@@ -70,7 +73,10 @@ class Template:
 
     @cached_property
     def _outline(self) -> tuple[list[str], list[bool], int]:
-        """The text with an empty part for each number, which are prototypes', and its length."""
+        """The text split at its numbers, which of those are prototypes', and the parts' length.
+
+        The odd parts are empty strings, where the ``callseq`` and prototype numbers belong.
+        """
         parts: list[str] = []
         is_prototype: list[bool] = []
         for piece in self.pieces:
@@ -94,9 +100,9 @@ class Template:
 
     @cached_property
     def _rivals(self) -> list[list[int]]:
-        """Sets of definitions that could clash with or hide each other if they shared a number.
+        """Groups of prototype definitions that would clash or shadow if they shared a number.
 
-        Each holds those inside one outermost block that declares a prototype.
+        Each group has the holes of those inside one outermost block that declares a prototype.
         """
         bindings = resolve(self.text)
         holes = {f"prototype_{number}": hole for number, hole in self.holes.items()}
@@ -121,14 +127,13 @@ class Template:
 
 
 def template_of(text: str) -> Template | None:
-    """The template of a baseline in which each ``prototype_N`` is defined once, and then named
-    only by calls. None for any other."""
+    """A template, or None unless each ``prototype_N`` is defined once, then used only by calls."""
     parts = _split(text)
     pieces, numbers = parts[::2], parts[1::2]
     holes: dict[str, int] = {}
     definitions = [holes.setdefault(number, hole) for hole, number in enumerate(numbers)]
     uses = [hole for hole, definition in enumerate(definitions) if hole != definition]
-    # The text around the holes repeats, so each sort is matched once.
+    # The text around the holes repeats, so each distinct snippet is matched only once.
     is_regular = (
         "" not in holes
         and all(map(_DEFINES.match, {pieces[hole + 1][:_NEARBY] for hole in holes.values()}))

@@ -1,1 +1,1 @@
-"""Cuts that make a module of IR smaller, and a quick screen for the candidates."""
+"""Ways to shrink a module of IR, and a quick check that a candidate still compiles."""

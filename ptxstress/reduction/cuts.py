@@ -24,7 +24,7 @@ _LAST_NAME = re.compile(rf"(?<=\s)%{NAME}$")
 
 @dataclass(frozen=True)
 class Cut:
-    """One sort of part: how to list those of a module, and how to remove any of them."""
+    """One kind of removable part, such as functions: how to list them, and how to remove some."""
 
     what: str
     parts: Callable[[Outline], list[Any]]
@@ -60,7 +60,7 @@ def _lines(outline: Outline) -> Iterator[tuple[int, int, str]]:
 def _in_functions(
     change: Callable[[Entity, list[int]], Entity],
 ) -> Callable[[Outline, Collection[tuple[int, int]]], Outline]:
-    """A removal for parts that are numbered within their function."""
+    """Make a ``Cut.remove`` for (entity, number) parts, calling ``change`` once per entity."""
 
     def remove(outline: Outline, parts: Collection[tuple[int, int]]) -> Outline:
         numbers = defaultdict(list)
@@ -122,7 +122,7 @@ def _is_variable(entity: Entity) -> bool:
 
 
 def _unused(outline: Outline) -> list[int]:
-    """What no definition, variable or named metadata leads to. The triple stays."""
+    """The entities not reachable from a definition, a variable, named metadata or the triple."""
     places = {entity.name: place for place, entity in enumerate(outline)}
     uses: dict[int, Iterable[int]] = {}
     root = -1
@@ -152,7 +152,10 @@ def _variables(outline: Outline) -> list[int]:
 
 
 def _instructions(outline: Outline) -> list[tuple[int, int]]:
-    """All but callees: some versions of LLVM make no call of a call of ``undef``."""
+    """The instructions that may be removed: all but labels, terminators and indirect callees.
+
+    A removed value becomes ``undef``, and some versions of LLVM drop a call to ``undef``.
+    """
     callees = [set(_CALLEE.findall("\n".join(entity.body or ()))) for entity in outline]
     return [
         (place, number)
@@ -196,4 +199,4 @@ _CUTS = (
     Cut("blocks", _branching, _in_functions(lambda function, _: flow.straighten(function))),
     Cut("parameters", _unread_parameters, _in_functions(_without_parameters)),
 )
-"""The coarsest first, since every test is quicker on what they leave."""
+"""The coarsest cuts come first, since a smaller module makes every later test quicker."""

@@ -25,7 +25,7 @@ def targets(line: str) -> list[str]:
 
 
 def cut_branches(function: Entity, numbers: Collection[int]) -> Entity:
-    """End the function at these branches, and remove the blocks that nothing then reaches."""
+    """Replace the branches at lines ``numbers`` with ``unreachable``, and remove dead blocks."""
     body = ["unreachable" if n in numbers else line for n, line in enumerate(function.body or ())]
     blocks: list[str] = []
     for line in body:
@@ -58,7 +58,7 @@ def _is_one_group(text: str) -> bool:
 
 
 def straighten(function: Entity) -> Entity:
-    """One block with all the instructions, in the order of the text."""
+    """Merge the function into one block, in text order, dropping its branches and phis."""
     body = function.body or ()
     ending = next((line for line in reversed(body) if line.startswith("ret ")), "unreachable")
     joints = [n for n, x in enumerate(body) if label(x) or is_terminator(x) or _PHI.match(x)]

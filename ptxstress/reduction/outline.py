@@ -39,9 +39,9 @@ def render(outline: Outline) -> str:
 
 
 def parse(text: str) -> Outline:
-    """The module without comments, and with a name for each numbered value and block.
+    """Parse a module, dropping comments and naming each numbered value and block (``%3``: ``%v3``).
 
-    Numbers must count up without gaps, so no numbered value could be removed alone.
+    LLVM requires such numbers to count up without gaps, so none could be removed on its own.
     """
     text = _OLD_LABEL.sub(r"\1:", text)
     prefix = "v"
@@ -63,7 +63,7 @@ def parse(text: str) -> Outline:
 
 
 def _name_implicit(function: Entity, prefix: str) -> Entity:
-    """Spell out the parameters and the entry block that take numbers without showing them."""
+    """Name the unnamed parameters and, if a phi refers to it, the unlabelled entry block."""
     before, given, after = parameters(function.head)
     number = 0
     for place, parameter in enumerate(given):

@@ -13,7 +13,7 @@ from ptxstress.worker.screen import Screen
 
 
 class Screener(KeepsWorker):
-    """Makes subjects of variants of a runner's first module, in one long-lived worker."""
+    """Compiles reduced versions of a runner's first module, in one long-lived worker."""
 
     def __init__(self, runner: Runner) -> None:
         self._runner, self._cleanup = runner, ExitStack()
@@ -23,7 +23,7 @@ class Screener(KeepsWorker):
         self._worker = None
 
     def subject(self, text: str) -> Subject | None:
-        """None if the IR does not parse, verify and compile to valid PTX."""
+        """A subject for the IR ``text``; None unless it parses, verifies and gives valid PTX."""
         runner, data = self._runner, text.encode()
         if not (compiled := self._compile(data)):
             return None

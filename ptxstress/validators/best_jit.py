@@ -1,4 +1,4 @@
-"""The default JIT check: the driver if it can take the file, else the newest JIT that is here."""
+"""The default JIT check: the driver if it can take the file, else nvJitLink, else ptxas."""
 
 from ptxstress.model.diagnostics import Diagnostic, errors, is_checked
 from ptxstress.validators import driver, jit, nvjitlink, ptxas
@@ -9,7 +9,7 @@ def ask(text: str, spares_gpu: bool = False) -> tuple[str, list[Diagnostic]]:
 
     With ``spares_gpu`` the driver is left alone, since the compiler under test may need the GPU.
     """
-    # Only ptxas can check the rules for spilling to shared memory; a linker must overlook it.
+    # Only ptxas can check the pragma for shared-memory spilling, which a linker rejects.
     if jit.SPILLING.search(text) and is_checked(found := _by_ptxas(text)):
         return "ptxas", found
     if not spares_gpu and driver.has_gpu() and is_checked(found := driver.check(text)):
@@ -18,7 +18,7 @@ def ask(text: str, spares_gpu: bool = False) -> tuple[str, list[Diagnostic]]:
     if not is_checked(found):
         second = _by_ptxas(text)
         return ("ptxas", second) if is_checked(second) else ("nvjitlink", found)
-    # ptxas takes five times as long, so a newer one is asked only whether it lifts a refusal.
+    # ptxas takes five times as long, so a newer one is asked only to overrule a rejection.
     if errors(found) and is_checked(newer := _by_newer_ptxas(text)) and not errors(newer):
         return "ptxas", newer
     return "nvjitlink", found
@@ -29,7 +29,10 @@ def _by_ptxas(text: str) -> list[Diagnostic]:
 
 
 def _by_newer_ptxas(text: str) -> list[Diagnostic]:
-    """Leave out any that has dropped the file's architecture, as a later one has other limits."""
+    """Check ``text`` with a ptxas that is newer than nvJitLink and has the file's architecture.
+
+    A ptxas without it would assemble for a later architecture, which has other resource limits.
+    """
     release, architecture = nvjitlink.installed().copies[0].release, jit.architectures(text)[0]
     newer = [
         each

@@ -10,7 +10,7 @@ from ptxstress.ptx.sequences import CallSequence
 from ptxstress.ptx.syntax import PtxVariable, Signature
 
 _Fitting = set[tuple[CallSequence | None, int]]
-"""Shapes of calls, each with the identity of a signature that it was found to fit."""
+"""A cache of matches: pairs of a call's shape and the ``id`` of a signature that it fits."""
 
 
 class _Misfit(NamedTuple):
@@ -46,7 +46,7 @@ def check(text: str) -> list[Diagnostic]:
 
 
 def _inconsistency(first: Signature | None, later: Signature | None) -> str | None:
-    """What differs between two declarations. Calls that fit one would not fit the other."""
+    """What differs between two declarations of one function, in words; None if they agree."""
     if first is None or later is None:
         return None
     if (len(first.returns), len(first.parameters)) != (len(later.returns), len(later.parameters)):

@@ -11,7 +11,7 @@ _NO_JIT = "NVIDIA's JITs are only run on Linux"
 
 
 class StaticChecker:
-    """Checks PTX with the named validators; with none, or ``stores`` alone, also the defaults."""
+    """Checks PTX with the named validators. With none, or only ``stores``, it adds the defaults."""
 
     def __init__(self, validators: tuple[str, ...] = ()) -> None:
         self.asked = validators
@@ -42,5 +42,5 @@ class StaticChecker:
         return len(silent) < len(self._native)
 
     def link(self, units: Sequence[Unit]) -> list[tuple[int, Diagnostic]]:
-        """What linking the units into one program shows, each after the index of its unit."""
+        """The diagnostics from linking ``units``, each with the index of its unit."""
         return [(0, not_checked("link", _NO_JIT))]

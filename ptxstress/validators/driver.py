@@ -32,13 +32,13 @@ class _Gpu:
     cuda: ctypes.CDLL
     device: int
     is_exclusive: bool
-    """While one process has a context on it, no other can."""
+    """Whether only one process at a time can have a context on the GPU."""
     capability: int
-    """As in the name of its architecture: 86 for sm_86."""
+    """The compute capability, such as 86 for sm_86."""
     title = "the driver"
 
     def assemble(self, text: str, architecture: str, *, optimise: bool) -> JitLog:
-        """The architecture is always the GPU's own, perhaps with a suffix, as in ``sm_90a``."""
+        """JIT-compile ``text`` for this GPU. Only a suffix of ``architecture`` (a, f) is used."""
         cuda = self.cuda
         errors, info = (ctypes.create_string_buffer(_LOG_BYTES) for _ in range(2))
         settings = {
@@ -68,7 +68,7 @@ class _Gpu:
 
     @contextmanager
     def context(self) -> Iterator[None]:
-        """It holds some of the GPU's memory, so it lasts only for one file."""
+        """Hold the GPU's primary context. It takes GPU memory, so it is kept for one file only."""
         context = ctypes.c_void_p()
         _call(self.cuda, "cuDevicePrimaryCtxRetain", ctypes.byref(context), self.device)
         try:
@@ -87,7 +87,7 @@ def runs(capability: int, number: int, suffix: str) -> bool:
 
 
 def _family(capability: int) -> int:
-    """sm_101 is not of the family of sm_100 and sm_103: CUDA 13 renames it sm_110."""
+    """The GPU's family. sm_101 is not in that of sm_100 and sm_103: CUDA 13 renames it sm_110."""
     return 11 if capability == 101 else capability // 10
 
 
@@ -99,7 +99,7 @@ def has_gpu() -> bool:
 def check(text: str, spares_gpu: bool = False) -> list[Diagnostic]:
     """The JIT's errors and warnings, or one note if no GPU here can take ``text``.
 
-    With ``spares_gpu``, the compiler under test may need the GPU at any moment.
+    With ``spares_gpu``, an exclusive GPU is left alone, since the compiler under test may need it.
     """
     gpu = _first_gpu()
     if isinstance(gpu, str):

@@ -1,8 +1,8 @@
-"""How a file is put to one of NVIDIA's JITs, whichever it is.
+"""The logic for checking a file that all of NVIDIA's JITs have in common.
 
-A ``Jit`` is one installed copy of ptxas, as a program or inside a library, and only assembles.
-What its answer means is decided here. What differs between releases, such as the architectures
-that each has and the functions that the driver provides, is asked of it with a tiny module.
+A ``Jit`` is one installed copy of ptxas, as a program or inside a library. It only assembles, and
+this module interprets its log. What varies between releases, such as the supported architectures
+and the functions that the driver provides, is found by assembling a tiny test module.
 """
 
 import re
@@ -35,7 +35,7 @@ class Jit(Protocol):
         """Its name and release, for messages."""
 
     def __hash__(self) -> int:
-        """What it was found to support is remembered."""
+        """A JIT must be hashable, since what it supports is cached."""
 
     def assemble(self, text: str, architecture: str, *, optimise: bool) -> JitLog:
         """Turn ``text`` into a whole program. Raises NotChecked if it cannot be given this text."""
@@ -46,7 +46,7 @@ class ReleasedJit(Jit, Protocol):
 
     @property
     def release(self) -> tuple[int, int]:
-        """That of the CUDA toolkit, such as (12, 9)."""
+        """The release of its CUDA toolkit, such as (12, 9)."""
 
 
 SomeJit = TypeVar("SomeJit", bound=ReleasedJit)
@@ -59,13 +59,13 @@ class Installed(Generic[SomeJit]):
 
     copies: Sequence[SomeJit]
     lack: str = ""
-    """What to say if there are none."""
+    """The reason to report if there are no copies."""
 
 
 def installed(
     name: str, paths: Iterable[Path], load: Callable[[Path], SomeJit]
 ) -> Installed[SomeJit]:
-    """The JIT at each of ``paths``, but for those that cannot be loaded."""
+    """Load the JIT at each of ``paths``, skipping those that cannot be loaded."""
     copies, lack = [], f"{name} is not installed"
     for path in paths:
         try:
@@ -94,7 +94,10 @@ def check(validator: str, jits: Installed[SomeJit], text: str) -> list[Diagnosti
 def first_answer(
     jits: Installed[SomeJit], choices: list[str], ask: Callable[[SomeJit, str], _Result]
 ) -> _Result:
-    """What the first JIT answers that does not raise NotChecked. The architecture counts first."""
+    """The first result of ``ask(jit, architecture)``; raises NotChecked if no JIT gives one.
+
+    Every JIT is tried with the first architecture in ``choices`` before any with the second.
+    """
     reasons: dict[SomeJit, NotChecked] = {}
     for architecture in choices:
         for jit in jits.copies:
@@ -109,11 +112,11 @@ def first_answer(
 
 
 def judge(validator: str, jit: Jit, architecture: str, text: str) -> list[Diagnostic]:
-    """What ``jit`` says of ``text``. Raises NotChecked where a failure is not the file's."""
+    """The diagnostics of ``jit`` for ``text``. Raises NotChecked if the JIT itself is at fault."""
     text = source(text)
     log = jit.assemble(text, architecture, optimise=False)
     if log.refuses_spilling:
-        # Only a whole program may ask for this, and a linker makes an object of everything first.
+        # The pragma needs a whole program, but a linker first compiles each input to an object.
         text = SPILLING.sub("", text)
         log = jit.assemble(text, architecture, optimise=False)
     # Unoptimised code is quicker to get, but may overrun a limit that a real load would keep.
@@ -139,9 +142,12 @@ def judge(validator: str, jit: Jit, architecture: str, text: str) -> list[Diagno
 
 
 def _with_address_size(remarks: list[Remark], text: str) -> Iterator[Remark]:
-    """Each JIT warns where it takes addresses for 32 bits wide. For a file that does not say, that
-    depends only on the architecture that we chose. One that does say is refused by ptxas, and a
-    linker just never gets as far."""
+    """``remarks`` with the warning about ``.address_size`` dropped, or turned into an error.
+
+    Every JIT warns when it takes addresses to be 32 bits wide. If the file states no size, that is
+    due only to the architecture we chose. If it states 32, ptxas rejects it but a linker never gets
+    that far, so the warning becomes an error unless there already is one.
+    """
     for remark in remarks:
         if "mismatches with .address_size" not in remark.message:
             yield remark
@@ -165,7 +171,7 @@ def has_architecture(jit: Jit, architecture: str) -> bool:
 def is_provided(jit: Jit, architecture: str, symbol: linkage.LinkedName) -> bool:
     """Whether the driver defines ``symbol``, as it does ``vprintf``.
 
-    The file's own link does not tell: it overlooks what only functions with no caller use.
+    This links a test module, as the file's own link ignores symbols used only by uncalled code.
     """
     return symbol.is_function and _links(jit, architecture, symbol.name)
 
@@ -179,7 +185,7 @@ def _links(jit: Jit, architecture: str, function: str) -> bool:
 def source(text: str) -> str:
     """``text`` without the preprocessor's line marks ahead of ``.version``, and otherwise as it is.
 
-    ptxas takes these marks, but they hide from nvJitLink that this is PTX.
+    ptxas accepts these marks, but they stop nvJitLink from recognising the text as PTX.
     """
     code = code_of(text)
     marks = _LEADING_LINE_MARKS.match(code)
@@ -213,7 +219,7 @@ def target(text: str) -> tuple[int, str] | None:
 
 
 def architectures(*texts: str) -> list[str]:
-    """What to assemble for, best first: the newest own target, then later ones that can run it."""
+    """The architectures to try, best first: the newest target in ``texts``, then later ones."""
     # With no readable target any architecture will do, and the JIT says what is wrong.
     number, suffix = max(filter(None, map(target, texts)), default=(_OLDEST[-1], ""))
     return [f"sm_{number}{suffix}", *(f"sm_{oldest}" for oldest in _OLDEST if oldest > number)]

@@ -13,7 +13,8 @@ _REMARK = re.compile(
     re.MULTILINE,
 )
 _LINE_AT_END = re.compile(r"(?<=encountered) on line (\d+)$")
-# Summaries, failures of the tool, and its refusal to make an object of PTX from before the ABI.
+# Messages to ignore: summaries, the tool's own failures, and its refusal to compile pre-ABI PTX to
+# an object file.
 _NOT_ABOUT_THE_CODE = (
     "Ptx assembly aborted due to errors",
     "merge_elf failed",
@@ -47,12 +48,12 @@ class Remark(NamedTuple):
 
     @property
     def undefined(self) -> str | None:
-        """The symbol, if this says that one is declared and has no definition."""
+        """The symbol's name, if this remark reports an undefined reference; otherwise None."""
         match = _UNDEFINED.match(self.message)
         return match and match[1]
 
     def diagnostic(self, validator: str, prototypes: frozenset[str] = frozenset()) -> Diagnostic:
-        """``prototypes`` are the names that the code's calls use as such."""
+        """This remark as a diagnostic. ``prototypes`` are the names used as call prototypes."""
         if self.is_error:
             return Diagnostic(validator, "error", self.line, self.message, self._kind(prototypes))
         return Diagnostic(validator, "warning", self.line, self.message, "jit-warning")
@@ -75,7 +76,7 @@ class JitLog:
 
     @cached_property
     def remarks(self) -> list[Remark]:
-        """What it says of the code, once each."""
+        """The log's errors and warnings about the code, without duplicates."""
         found = []
         for line, severity, message in _REMARK.findall(self.text):
             if late := _LINE_AT_END.search(message):
@@ -91,7 +92,7 @@ class JitLog:
 
     @property
     def may_blame_the_options(self) -> bool:
-        """Whether it failed, and not at any line or for want of a definition."""
+        """Whether ``-O0`` may be to blame: it failed, but not at a line or only at linking."""
         errors = [remark for remark in self.remarks if remark.is_error]
         is_explained = any(r.line for r in errors) or (errors and all(r.undefined for r in errors))
         return not self.accepted and not is_explained

@@ -36,7 +36,7 @@ class NvJitLink:
     def link(self, texts: Sequence[str], architecture: str, *, optimise: bool) -> JitLog:
         """Assemble the texts, which the log calls ``unit0`` and so on, and link them."""
         options = [f"-arch={architecture}", *self._options, *([] if optimise else ["-O0"])]
-        # The linker inside writes some errors, and before 12.9 all, only to stderr.
+        # The embedded linker writes some errors only to stderr (before 12.9, all of them).
         with _stderr_caught() as log, self._open_link(options) as (status, link):
             if not link:
                 return JitLog(False, f"nvJitLinkCreate returned {status}")
@@ -53,8 +53,10 @@ class NvJitLink:
             return JitLog(status == 0, log.read().decode(errors="replace"))
 
     def _complete(self, link: ctypes.c_void_p, log: IO[bytes]) -> int:
-        """Finish the link in a fork: some input makes the linker damage its heap, and so crash on
-        a later file. That costs about 10 ms."""
+        """Finish the link in a forked child, at a cost of about 10 ms, and return its status.
+
+        Some input makes the linker corrupt its heap, which would crash it on a later file.
+        """
         if (child := os.fork()) == 0:
             status = 1
             try:

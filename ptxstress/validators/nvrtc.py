@@ -42,7 +42,7 @@ class Nvrtc:
         options = [f"-arch={architecture}", *([] if optimise else ["-Xptxas=-O0"])]
         options += nvidia.without_a_cache(self.release)
         log, generated = self._compile(source, options)
-        if log.lacks_a_definition:  # it stopped there, before it looked at any limit
+        if log.lacks_a_definition:  # ptxas stopped before checking resource limits
             rest, _ = self._compile(source, [*options, "-Xptxas=-ewp"])
             log = JitLog(False, f"{log.text}\n{rest.text}")
         self._raise_if_version_differs(summary.version(text) or (0, 0), generated, log)

@@ -32,7 +32,7 @@ class Ptxas:
             Path(folder, "input.ptx").write_bytes(jit.encode(text))
             command = [*self._command(architecture, optimise), "input.ptx"]
             log = _run(command, folder)
-            if log.lacks_a_definition:  # it stopped there, before it looked at any limit
+            if log.lacks_a_definition:  # ptxas stopped before checking resource limits
                 rest = _run([*command, "--extensible-whole-program"], folder)
                 return JitLog(False, log.text + rest.text, rest.crashed)
             return log
@@ -62,7 +62,7 @@ def check(text: str) -> list[Diagnostic]:
 
 @cache
 def installed() -> jit.Installed[Ptxas]:
-    """The user's own toolkit comes first, whatever its release."""
+    """The usable copies of ptxas. The user's own toolkit comes first, whatever its release."""
     return jit.installed("ptxas", nvidia.programs("ptxas"), Ptxas)
 
 

@@ -8,7 +8,7 @@ from ptxstress.model.errors import UsageError
 
 STATIC = ("symbols", "calls", "stores")
 NATIVE = ("jit", "nvjitlink", "nvrtc", "driver", "ptxas")
-"""Those that run NVIDIA's code, and so belong in a worker process."""
+"""The validators that run NVIDIA's code, and so belong in a worker process."""
 
 NAMES = STATIC + NATIVE
 DEFAULT = ("symbols", "calls", "jit")
@@ -18,7 +18,7 @@ class Answer(NamedTuple):
     """What a validator says of a text."""
 
     validator: str
-    """The one that spoke, which is never ``jit``."""
+    """The validator that ran. For ``jit``, this is the one that it chose, such as ``ptxas``."""
     diagnostics: list[Diagnostic]
 
 

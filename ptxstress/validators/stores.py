@@ -12,7 +12,7 @@ from ptxstress.ptx.instructions import Body, PtxInstruction, body_of, referents
 from ptxstress.ptx.scopes import resolve
 
 MAX_BRANCHES = 2000
-"""The most branches in a kernel that is judged. Control dependence can grow with their square."""
+"""Kernels with more branches are skipped, as control dependence can grow quadratically."""
 
 _ONE_THREAD = re.compile(r"\.(?:max|req)ntid\s++1\b(?:\s*+,\s*+1\b){0,2}(?!\s*+,)")
 

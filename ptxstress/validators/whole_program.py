@@ -1,8 +1,8 @@
-"""Checks files as the units of one program.
+"""Checks that several PTX files link into one program.
 
-Missing and double definitions are found here, since nvJitLink reports success despite a double
-one, and names neither line nor, reliably, file. The real link then shows all else: declarations
-that disagree with a definition, and limits that only the units together overrun.
+Missing and duplicate definitions are found by reading the files, since nvJitLink reports success
+despite a duplicate, gives no line, and does not reliably name the file. A real link finds the rest:
+declarations that disagree with a definition, and limits that only the files together exceed.
 """
 
 import re
@@ -20,11 +20,11 @@ _QUOTED = re.compile(r" '([^']*)'")
 
 
 Placed = tuple[int, Diagnostic]
-"""A diagnostic, after the index of its unit."""
+"""The index of a unit, and a diagnostic about it."""
 
 
 def check(units: Sequence[Unit]) -> list[Placed]:
-    """What linking ``units`` shows, with a note on the first if no JIT can link them."""
+    """The link errors of ``units``. If no JIT can link them, the first unit gets a note."""
     found = list(_defined_twice(units))
     linkers: jit.Installed[nvjitlink.NvJitLink | ptxas.Ptxas] = jit.Installed(
         [*nvjitlink.installed().copies, *ptxas.installed().copies], nvjitlink.installed().lack
@@ -78,7 +78,7 @@ def _link(
 
 
 def _placed(error: Diagnostic, units: Sequence[Unit]) -> Placed:
-    """Put an error of the linker at the symbol that it names, or else on the first unit."""
+    """Attach a linker error to the unit and line of the symbol it names, else to the first unit."""
     message = _UNIT.sub(lambda unit: units[int(unit[1])].path, error.message)
     for linked in (linkage.imports, linkage.exports):
         for name in _QUOTED.findall(error.message)[:1]:
