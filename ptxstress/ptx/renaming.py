@@ -113,8 +113,7 @@ class Declarations:
         return renaming if is_free else {}
 
     def _is_free(self, name: str) -> bool:
-        """Whether renaming is safe: all uses of the name are known, and it is no label or
-        register."""
+        """Whether it can be renamed: all its uses are known, and it is not a label or register."""
         in_range = stem(name) != name and stem(name) in self._ranges
         return not (name.startswith("%") or name in self._reserved or in_range)
 
