@@ -1,1 +1,1 @@
-"""Saving the kernels that a program compiles; `session.capture` is the way in."""
+"""Saves the kernels that a program compiles. The entry point is `session.capture`."""

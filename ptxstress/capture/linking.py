@@ -73,7 +73,7 @@ def _renamed(
 
 
 def _resolve(lines: list[str]) -> list[str]:
-    """Keep one of each repeated line, and for each symbol its first definition or declaration."""
+    """Drop repeated lines. Keep each symbol's first definition, or else its first declaration."""
     chosen: dict[str, str] = {}
     for line in lines:
         key = reader.symbol(line) or line

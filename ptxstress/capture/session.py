@@ -18,11 +18,11 @@ _POLL_SECONDS = 0.1
 
 @dataclass(frozen=True)
 class Capture:
-    """What a program did and what was caught.
+    """How the program ended, and what was captured.
 
     `returncode` is negative for death by a signal. `already_there` holds the kernels that the
     program compiled and an earlier capture had saved. `calls` counts the explicit compiles, whose
-    whole pipeline a run can repeat. `why_empty` is set if it compiled none.
+    whole pipeline a run can repeat. `why_empty` is set if nothing at all was captured.
     """
 
     returncode: int

@@ -13,9 +13,10 @@ _RELAYED = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2")
 class SignalRelay:
     """While entered, holds back the signals that would end this process, for `forward`.
 
-    The program shares our process group, so it already has a signal sent to the group, such as
-    Ctrl-C, and lacks one sent to us alone. A signal does not say which it was. An idle process in
-    the same group does: it dies of the first kind only.
+    The program shares our process group, so it gets a signal sent to the group, such as Ctrl-C, by
+    itself. Only a signal sent to us alone must be forwarded, but a handler cannot tell the two
+    apart. So an idle bystander process runs in the group: if it died of the signal, the whole group
+    got it.
     """
 
     def __enter__(self) -> Self:

@@ -31,7 +31,7 @@ class Spool:
     folder: Path
 
     def environment(self, base: Mapping[str, str]) -> dict[str, str]:
-        """Return `base` with what makes every Python under it write to this spool."""
+        """Return `base` plus the variables that make every Python load the hook and write here."""
         search_path = os.pathsep.join(filter(None, (str(_HOOK), base.get("PYTHONPATH"))))
         return {**base, "PYTHONPATH": search_path, "PTXSTRESS_CAPTURE_SPOOL": str(self.folder)}
 

@@ -21,7 +21,7 @@ _BITCODE = ("BC\xc0\xde", "\xde\xc0\x17\x0b")
 
 
 class Store:
-    """Writes each distinct compile once. Several may share a folder, at once or in turn."""
+    """Writes each distinct compile once. Several stores may share a folder, even concurrently."""
 
     def __init__(self, folder: Path) -> None:
         """Create the folder if need be; raise UsageError if it cannot be written."""
@@ -63,7 +63,7 @@ class Store:
             raise self._unwritable(error) from error
 
     def add_calls(self, noted: Sequence[Any]) -> int:
-        """Note these explicit compiles in the place of their scripts' earlier ones. Count them."""
+        """Write the calls to the manifest, replacing their scripts' old ones. Return how many."""
         scripts: dict[object, Script] = {}
         for script in msgspec.convert(noted, list[Script]):
             scripts.setdefault((script.file, script.arguments), script).calls.update(script.calls)

@@ -1,4 +1,4 @@
-"""Spreads jobs over a Dask cluster.
+"""Assigns jobs to Dask workers, and collects their results.
 
 The client keeps the queue and gives each worker one job at a time. Left to itself, Dask would
 fill every thread of the first worker, and could recompute a result that was already counted.
@@ -38,10 +38,10 @@ Rows = Iterator[tuple[int, Result]]
 def run_on_cluster(
     jobs: Sequence[Job], scheduler: str, progress: Progress, runner: JobRunner
 ) -> Rows:
-    """Yield each job's place in the list and its result, once each, as they come.
+    """Yield each job's index and its result, once each, as the jobs finish.
 
-    Raises PtxstressError if the cluster cannot start any job. Later trouble gives error rows.
-    On Ctrl-C the running jobs are stopped, and their partial results come before it is raised.
+    Raises PtxstressError if the cluster cannot start any job. Later trouble gives error rows. On
+    Ctrl-C the running jobs are stopped and their partial results yielded, and then it is re-raised.
     """
     limit = patience()
     progress(f"connecting to {scheduler}", 0, None)
@@ -78,7 +78,7 @@ class _Dispatcher:
         self._idle: dict[str, Site] = {}
         self._running: dict[str, _Attempt] = {}
         self._paused: dict[str, float] = {}
-        """Since when. Such a worker counts as gone."""
+        """When each paused worker was first seen paused. Such a worker is treated as gone."""
         self._limit = limit
 
     def run(self) -> Rows:
@@ -121,10 +121,10 @@ class _Dispatcher:
                 yield from self._call_roll()
 
     def _call_roll(self) -> Rows:
-        """Greet the workers that came, and take back the jobs of those that went."""
+        """Greet the workers that have joined, and requeue the jobs of those that have left."""
         workers, now = self._link.workers(), time.monotonic()
         self._paused = {a: self._paused.get(a, now) for a in workers if not workers[a]}
-        # A job that it had begun may still end.
+        # A paused worker may still finish its running job, so wait for it up to the limit.
         busy = {a for a in self._running if now - self._paused.get(a, -math.inf) < self._limit}
         present = {address for address in workers if workers[address]} | busy
         for address in self._running.keys() - present:
@@ -180,7 +180,7 @@ class _Dispatcher:
         self._unfit[address] = f"the worker at {address} {fault}; install the same one there"
 
     def _lose(self, address: str) -> Rows:
-        """Queue the job again, last, so that one that kills workers holds up no other."""
+        """Requeue a lost job at the back, so that a job which kills workers delays no other."""
         attempt = self._running.pop(address)
         attempt.call.cancel()
         self._losses[attempt.number] += 1
@@ -207,7 +207,7 @@ class _Dispatcher:
         return number, replace(row, machine=machine)
 
     def _unpack(self, attempt: _Attempt, delivery: Delivery) -> Result:
-        """Save the bundles here, and add what only the client knows."""
+        """The job's result, with its bundles saved locally and the client's warnings added."""
         result, out = delivery.result, self._jobs[attempt.number].settings.out
         store = BundleStore(out)
         findings = [

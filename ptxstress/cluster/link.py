@@ -1,4 +1,4 @@
-"""The client's connection to a Dask scheduler: calls to chosen workers that never block."""
+"""The client's connection to a Dask scheduler, which makes non-blocking calls on chosen workers."""
 
 import logging
 import math
@@ -22,7 +22,7 @@ _REPLY_SECONDS = 15.0
 
 
 class SchedulerLost(Exception):
-    """The scheduler stopped answering. The message says which."""
+    """The scheduler stopped answering. The message gives its address."""
 
 
 def patience() -> float:
@@ -64,14 +64,14 @@ class Call:
 
 
 class Link:
-    """Each method but ``wait`` may raise SchedulerLost."""
+    """A connection to the scheduler. Every method except ``wait`` may raise SchedulerLost."""
 
     def __init__(self, address: str, client: Any) -> None:
         self.address, self._client = address, client
         self._news = threading.Event()
 
     def workers(self) -> dict[str, bool]:
-        """For each address, whether its worker starts tasks: one that is short of memory pauses."""
+        """For each worker's address, whether it starts tasks. Dask pauses one that lacks memory."""
         with self._talking():
             found = self._client.sync(self._client.scheduler.identity)["workers"]
         return {address: worker["status"] == "running" for address, worker in found.items()}
@@ -81,11 +81,11 @@ class Link:
         return self._call(address, remote.greet)
 
     def start(self, address: str, job: Job, runner: remote.JobRunner) -> Call:
-        """Ask for the job's Delivery."""
+        """Start a job on the worker. The call's value will be a Delivery."""
         return self._call(address, remote.serve, pickle.dumps((job, runner)))
 
     def interrupt(self, calls: Sequence[Call]) -> None:
-        """Have jobs end as on Ctrl-C. This needs no free thread on their workers."""
+        """Stop these calls' jobs as Ctrl-C would. This needs no free thread on their workers."""
         if calls:
             with self._talking(), suppress(TimeoutError):
                 self._client.run(
@@ -102,8 +102,8 @@ class Link:
         self._news.clear()
 
     def _call(self, address: str, function: Callable[..., bytes], *arguments: bytes) -> Call:
-        # The scheduler unpickles tasks. By name and as bytes, they need no ptxstress there, and a
-        # worker that lacks it gives an ordinary ImportError.
+        # The scheduler unpickles tasks, so send the function by name and the arguments as bytes.
+        # It then needs no ptxstress, and a worker that lacks it gives an ordinary ImportError.
         name, key = f"{function.__module__}:{function.__name__}", uuid.uuid4().hex
         with self._talking():
             found = self._client.submit(
@@ -133,7 +133,7 @@ class Link:
 
 @contextmanager
 def connect(address: str) -> Iterator[Link]:
-    """Raises PtxstressError without Dask or a scheduler. Leaving cancels every call."""
+    """Yield a Link; PtxstressError if Dask or the scheduler is missing. Exit cancels all calls."""
     if not address.strip():
         raise UsageError("--scheduler must not be empty; write it like tcp://HOST:8786")
     try:

@@ -27,12 +27,12 @@ from ptxstress.worker.protocol import Channel, Finished
 _READY = "ready"
 _NANNY_HASH_SEED = 6640  # not in its configuration, but in distributed/nanny.py
 _turn = threading.Lock()
-"""Keeps the jobs of different clients apart."""
+"""Held while a job runs, so that jobs from different clients never run at once on this worker."""
 _interrupted: set[str] = set()
 
 
 JobRunner = Callable[[Job], Result]
-"""Does a job, and raises Interrupted on Ctrl-C. It travels by name."""
+"""Runs a job, and raises Interrupted on Ctrl-C. It is pickled by name, so it must be importable."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Site:
     version: str
     machine: str
     boot: str
-    """Tells machines of the same name apart."""
+    """The kernel's boot id, which tells machines of the same name apart."""
     cores: frozenset[int]
 
     def shares_cores(self, other: "Site") -> bool:
@@ -52,7 +52,7 @@ class Site:
 
 @dataclass(frozen=True)
 class Delivery:
-    """A result, and the files of each of its bundles under the path that it had on the worker."""
+    """A result and its bundles' files. ``files`` is keyed by each bundle's path on the worker."""
 
     result: Result
     files: dict[str, dict[str, bytes]]
@@ -89,19 +89,19 @@ def greet() -> bytes:
 
 
 def interrupt(keys: dict[str, str], dask_worker: Any) -> None:
-    """Have this worker's task, out of ``keys`` by address, end with a partial result."""
+    """Ask this worker's task to end with a partial result. ``keys`` maps addresses to task keys."""
     _interrupted.add(keys[dask_worker.address])
 
 
 def serve(pickled_job: bytes) -> bytes:
-    """Take a job and its runner. Return the pickled Delivery, or None if there is no result."""
+    """Run a pickled (job, runner) pair. Return a pickled Delivery, or a pickled None if stopped."""
     from distributed import Status, get_worker
 
     host: Any = get_worker()
     key = host.get_current_task()
 
     def is_abandoned() -> bool:
-        """Dask cannot stop a running task. It only marks one that no client wants any more."""
+        """Whether the task is no longer wanted. Dask marks a running task, but cannot stop it."""
         task = host.state.tasks.get(key)
         closing = host.status in (Status.closing, Status.closed)
         return closing or task is None or task.state == "cancelled"
@@ -124,10 +124,10 @@ def serve(pickled_job: bytes) -> bytes:
 
 
 def _set_by_nanny(host: Any) -> tuple[str, ...]:
-    """The variables with which Dask tunes its own workers, and would tune the compiler under test.
+    """The names of the environment variables that Dask's nanny set, which a job must not inherit.
 
-    They change how malloc reuses memory, how many threads a library starts, and the hash seed.
-    One to which the user gave another value stays.
+    They change how malloc reuses memory, how many threads a library starts, and the hash seed, so
+    they would affect the compiler under test. One that the user set to another value is not listed.
     """
     from distributed.config import defaults
 

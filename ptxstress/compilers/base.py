@@ -26,7 +26,7 @@ class Rejected(Exception):
 
 @dataclass(frozen=True)
 class Conditions:
-    """How one compile departs from the plain one, which shares nothing and holds no lock."""
+    """How one compile differs from the default, which shares nothing and holds no lock."""
 
     lock: Literal["emit", "compile"] | None = None
     """Hold the compiler's one mutex around optimising and emitting, or around everything."""
@@ -38,12 +38,12 @@ class Conditions:
     abandon: bool = False
     """Drop the module after optimising it, and return nothing."""
     salt: str | None = None
-    """One line for the user's code to find as a comment after the IR, which defeats a cache."""
+    """Text appended to the IR as a comment, to defeat a cache. Only for the user's own code."""
 
 
 PLAIN = Conditions()
 NVIDIA_CPUS = (DEFAULT_CPU, "sm_75", "sm_80", "sm_90", "sm_100", "sm_120")
-"""The first of each family, from the usual one on. Each major CUDA release drops the oldest."""
+"""The first GPU of each family, from the default upwards. Each major CUDA drops the oldest."""
 
 
 class Compiler(ABC):
@@ -55,7 +55,7 @@ class Compiler(ABC):
     default_cpus: ClassVar[tuple[str, ...]] = (DEFAULT_CPU,)
     """Without ``--cpu``, it compiles for the first of these that the toolchain accepts."""
     release: str | None = None
-    """The version of the binding, where it has one apart from LLVM's."""
+    """The version of the package, such as llvmlite or Triton, as opposed to that of its LLVM."""
 
     def __init__(self, toolchain: Toolchain, options: CompileOptions) -> None:
         self.toolchain, self.options = toolchain, options
@@ -67,15 +67,15 @@ class Compiler(ABC):
 
     @classmethod
     def reproducer_values(cls, toolchain: Toolchain, options: CompileOptions) -> dict[str, object]:
-        """What the template needs to know of this back end."""
+        """The values that this back end fills into its reproducer's template."""
         return {}
 
     def holding(self, is_wanted: bool) -> AbstractContextManager[object]:
-        """The mutex that ``Conditions.lock`` speaks of, if it is wanted here."""
+        """A context manager that holds the compiler's mutex if ``is_wanted``, and else nothing."""
         return self._mutex if is_wanted else nullcontext()
 
     def initialisers(self) -> list[Callable[[], object]]:
-        """The ctypes functions, without arguments, that a cold trial leaves to its threads."""
+        """The ctypes functions that initialise the compiler. A cold trial's threads call them."""
         return []
 
     def initialise(self) -> None:
@@ -84,7 +84,7 @@ class Compiler(ABC):
             function()
 
     def identify(self) -> Toolchain:
-        """The toolchain with what only loading it shows. Slow checks belong here: it runs once."""
+        """The toolchain plus what loading it reveals. This runs once, so slow checks go here."""
         return replace(self.toolchain, llvm_version=self.llvm_version(), release=self.release)
 
     def llvm_version(self) -> str | None:
@@ -101,10 +101,10 @@ class Compiler(ABC):
         return self._compile(ir, conditions)
 
     def prepare(self, *, own_lock: bool, one_call: bool) -> None:
-        """With ``one_call``, give up the GIL once a compile, where back end and machine allow."""
+        """With ``one_call``, run each compile as one native call, where that is possible."""
         if one_call and interpreter() is not None:
             self._mutex = self._shared = Shared()
-            # Ahead of time, so that threads which start together do not first queue for the GIL.
+            # Write the usual scripts first, or threads that start together would queue for the GIL.
             for passes in (None, "default<O2>"):
                 with suppress(ToolchainError):
                     self._script(self._shared, Conditions(passes=passes), is_bitcode=False)

@@ -1,4 +1,4 @@
-"""Reads which LLVM wrote a piece of bitcode: the only way to ask one without LLVMGetVersion."""
+"""Reads LLVM's version from bitcode that it wrote, for releases that lack LLVMGetVersion."""
 
 import re
 
@@ -9,8 +9,8 @@ _IDENTIFICATION_BYTES = 128
 def producer_version(bitcode: bytes) -> str | None:
     """The version in the identification block that opens ``bitcode``.
 
-    The block holds a string such as ``LLVM9.0.1``, after its length, in characters of 6 bits or,
-    where one does not fit, as numbers in chunks of 6 bits. It is not aligned, so each offset is
+    The block holds a length and then a string such as ``LLVM9.0.1``. That is in LLVM's char6
+    encoding, or in VBR6 if a character does not fit. It is not aligned, so each bit offset is
     tried.
     """
     number = int.from_bytes(bitcode[:_IDENTIFICATION_BYTES], "little")

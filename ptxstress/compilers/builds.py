@@ -1,4 +1,4 @@
-"""Which build a toolchain is: its own file, and the native libraries that come with it."""
+"""Identifies a toolchain's build, by its own file and the native libraries that come with it."""
 
 import os
 import re
@@ -24,13 +24,14 @@ _RUNTIME = re.compile(
     r"|python3.*|z|zstd|bz2|lzma|ssl|crypto|ffi|expat|sqlite3|uuid|readline|tinfow?|ncursesw?"
     r"|edit|bsd|md|xml2|iconv|icu\w+))(-[0-9.]+)?\.so(\.[0-9]+)*"
 )
-"""The C and C++ runtimes, and what Python's standard library and every LLVM borrow from the
-system. They differ from one machine to the next, and that does not make another build."""
+"""Libraries that are not part of a build, since they differ from one machine to the next: the C and
+C++ runtimes, and the system libraries that Python's standard library and every LLVM use.
+"""
 _CXX_RUNTIME = re.compile(r"lib(std)?c\+\+\.so.*")
 
 
 def with_libraries(toolchain: Toolchain, files: Iterable[Path]) -> Toolchain:
-    """``toolchain`` with those of ``files`` that are part of its build."""
+    """``toolchain`` with ``loads`` set to those of ``files`` that are part of its build."""
     pythons = Path(sysconfig.get_path("stdlib")).resolve() / "lib-dynload"
     own = toolchain.library and Path(toolchain.library).resolve()
     loads = []
@@ -53,7 +54,7 @@ def of_program(program: str) -> Toolchain:
 
 
 def with_cxx_runtime(toolchain: Toolchain) -> Toolchain:
-    """``toolchain`` with the C++ runtime that must come first, if it brings its own ``malloc``."""
+    """``toolchain`` with ``cxx_runtime`` set, if one of its libraries defines ``malloc``."""
     if toolchain.library is None or abilities(toolchain).is_python:
         return toolchain
     library = Path(toolchain.library)
@@ -81,7 +82,7 @@ def _needed(path: Path) -> set[Path] | None:
 
 
 def same_build(recorded: Toolchain, loaded: Toolchain) -> Sameness:
-    """Whether a bundle's toolchain is the one that is loaded now, wherever its files lie."""
+    """Whether a bundle's toolchain is the same build as the loaded one, whatever their paths."""
     if recorded.sha256 is None or loaded.sha256 is None:
         return "unknown"
     if recorded.sha256 != loaded.sha256 or _entry(recorded) != _entry(loaded):
@@ -92,7 +93,7 @@ def same_build(recorded: Toolchain, loaded: Toolchain) -> Sameness:
     then, now = ({library.sha256 for library in each.loads or ()} for each in (recorded, loaded))
     if then == now:
         return "same"
-    # With only more or fewer libraries, another input may have led the same build elsewhere.
+    # If one set is a subset of the other, the same build may have loaded more for another input.
     return "unknown" if then < now or now < then else "different"
 
 

@@ -89,7 +89,7 @@ class CApi:
         return function
 
     def homes(self) -> dict[str, Path]:
-        """The library in which each function of a compile really lies."""
+        """For each function that a compile calls, the library that defines it."""
         names = filter(self.has, _SIGNATURES.keys() - _NOT_IN_A_COMPILE)
         return {name: home(getattr(self, name)) for name in names}
 

@@ -13,15 +13,16 @@ class Emit(NamedTuple):
     end: float
     overlapped: bool
     crowd: int = 1
-    """The calls in flight as it began, itself included."""
+    """The number of calls in flight as it began, itself included."""
 
 
 class EmitClock:
-    """A context manager for many threads at once, which takes no lock of its own.
+    """A context manager that times calls on many threads at once, and takes no lock of its own.
 
-    Entering and leaving each draw a ticket. A call overlapped another if a ticket was drawn
-    between its two, or if another thread was already inside when it entered. A thread's calls
-    count as one until they are taken, so a lock that is given up between them shows no overlap.
+    Entering and leaving each draw a ticket from a counter. A call overlapped another if its two
+    tickets are not consecutive, or if another thread was already inside when it entered. A thread's
+    calls are merged until ``take``. Overlap is judged for each call, so threads that merely take
+    turns between their calls show none.
     """
 
     def __init__(self) -> None:
@@ -46,9 +47,9 @@ class EmitClock:
         self.note(Emit(start, time.monotonic(), overlapped, crowd))
 
     def note(self, emit: Emit) -> None:
-        """Keep the calling thread's timing until it is taken."""
+        """Store the calling thread's timing for ``take``."""
         self._finished[threading.get_ident()] = emit
 
     def take(self) -> Emit | None:
-        """The calling thread's timing, once; None if it neither optimised nor emitted."""
+        """Remove and return this thread's timing; None if it has not optimised or emitted."""
         return self._finished.pop(threading.get_ident(), None)

@@ -15,11 +15,11 @@ from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Abilities, Toolchain
 
 _SWITCH_SECONDS = 1e-4
-"""Python's usual 5 ms would let a short function finish before any other thread ran."""
+"""The GIL's switch interval. With the usual 5 ms, a short function would never be preempted."""
 
 
 class UserFunction(Compiler):
-    """The whole call counts as emitting: the lock is held around it, and overlap is of calls."""
+    """The whole call counts as emitting, both for holding the lock and for measuring overlap."""
 
     abilities = Abilities(is_users_code=True, is_python=True)
     reproducer = "function.py"
@@ -71,7 +71,7 @@ def _import(toolchain: Toolchain) -> Callable[[bytes], object]:
 
 
 def import_root(source: str | None, module_name: str) -> str | None:
-    """The folder from which ``source`` imports as ``module_name``, for a replay from elsewhere."""
+    """The folder to put on ``sys.path`` so that the file ``source`` imports as ``module_name``."""
     if source is None:
         return None
     path = Path(source)

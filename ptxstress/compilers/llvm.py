@@ -22,7 +22,7 @@ Handle = Any
 
 
 class LlvmCompiler(Compiler):
-    """Parses afresh for each compile, because emitting changes the module."""
+    """A compile in LLVM's stages. Each one parses afresh, because emitting changes the module."""
 
     abilities = Abilities(takes_target=True, has_stages=True)
 
@@ -83,7 +83,7 @@ class LlvmCompiler(Compiler):
 
     @abstractmethod
     def set_options(self, options: tuple[str, ...]) -> None:
-        """Hand ``options`` to LLVM's command-line parser, which says nothing of unknown ones."""
+        """Pass ``options`` to LLVM's command-line parser, which silently ignores unknown ones."""
 
     @abstractmethod
     def new_context(self) -> Handle: ...

@@ -63,7 +63,7 @@ class Llvmlite(LlvmCompiler):
         return super().reproducer_values(toolchain, options) | {"root": str(_root(toolchain))}
 
     def prepare(self, *, own_lock: bool, one_call: bool) -> None:
-        """Scripts call the library itself, which spares a worker the import of the binding."""
+        """Import llvmlite's Python binding only if needed: scripts call the library directly."""
         self._keeps_lock = own_lock
         super().prepare(own_lock=own_lock, one_call=one_call)
         if not self._scripts or not all(self._scripts.values()):
@@ -82,13 +82,13 @@ class Llvmlite(LlvmCompiler):
                 for name in (runs, "TargetMachineEmitToMemory"):
                     self._time(getattr(binding.ffi.lib, f"LLVMPY_{name}"))
                 if not self._keeps_lock:
-                    with suppress(CannotLift):  # only measured overlap shows that it is lifted
+                    with suppress(CannotLift):  # measured overlap shows whether it worked
                         lift(_LOCK)
                 self._binding = binding
         return self._binding
 
     def _time(self, wrapper: Any) -> None:
-        """Put the clock inside llvmlite's lock, where waiting for it cannot pass for overlap."""
+        """Time a native call inside llvmlite's lock, so that waiting does not count as overlap."""
         native = wrapper._cfn
 
         def timed(*arguments: object) -> object:
@@ -107,7 +107,11 @@ class Llvmlite(LlvmCompiler):
             raise Unfit from None
 
     def _function(self, name: str) -> Any:
-        """For a release that may have other signatures, with the one that its binding declares."""
+        """The native function ``LLVMPY_<name>``, for use in a script.
+
+        For an untested release it gets the argument types that the binding declares, so that a
+        script which would pass too few arguments raises Unfit.
+        """
         function = self._library[f"LLVMPY_{name}"]
         numbers = tuple(map(int, re.findall(r"[0-9]+", self.release or "")[:2]))
         if not _OLDEST_KNOWN <= numbers <= _NEWEST_KNOWN:

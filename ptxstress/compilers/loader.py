@@ -19,7 +19,7 @@ def home(function: Any) -> Path:
 
 
 def mapped_code(pid: int) -> set[Path]:
-    """The files from which a process may run code; none where the system does not say."""
+    """The files that a process has mapped as executable; empty if /proc cannot be read."""
     try:
         lines = Path(f"/proc/{pid}/maps").read_bytes().splitlines()
     except OSError:

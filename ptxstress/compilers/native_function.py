@@ -21,7 +21,7 @@ _FUNCTION = ctypes.CFUNCTYPE(c_int, c_char_p, c_size_t, c_void_p)
 
 
 class NativeFunction(Compiler):
-    """The whole call counts as emitting: the lock is held around it, and overlap is of calls."""
+    """The whole call counts as emitting, both for holding the lock and for measuring overlap."""
 
     abilities = Abilities(is_users_code=True)
     reproducer = "native.c"
@@ -37,7 +37,7 @@ class NativeFunction(Compiler):
         if not hasattr(library, name):
             raise ToolchainError(_why_missing(path, name))
         self._function = _FUNCTION((name, library))
-        # Not left to ``initialise``: even a cold trial owes the library this call.
+        # Called here and not in ``initialise``, since even a cold trial must make this call first.
         self._has_init = hasattr(library, f"{name}_init")
         if self._has_init:
             ctypes.CFUNCTYPE(None)((f"{name}_init", library))()

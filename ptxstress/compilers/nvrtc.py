@@ -15,7 +15,7 @@ from ptxstress.toolchains.nvidia import load_nvrtc, without_a_cache
 _OUT_OF_MEMORY = 1
 _INVALID_OPTION = 5
 ORIGIN = re.compile(rb'\A#line 1 "([^"\n]+)"\n')
-"""The line with which a source starts that came from a file. NVRTC looks for headers beside it."""
+"""The first line of a source that came from a file. NVRTC looks for headers beside that file."""
 _ARCHITECTURE = re.compile(r"--?(arch|gpu-architecture)\b")
 
 
@@ -74,7 +74,7 @@ class Nvrtc(Compiler):
 
 
 def _flags(toolchain: Toolchain, options: CompileOptions) -> list[str]:
-    """A virtual architecture stops at PTX. CUDA's own headers come after the user's."""
+    """NVRTC's flags. With ``compute_XX`` it stops at PTX. CUDA's headers come after the user's."""
     prefix = Path(str(toolchain.library)).parents[1]
     headers = (prefix / "include", prefix.parent / "cuda_runtime" / "include")
     major, minor = map(int, (toolchain.release or "0.0").split("."))

@@ -71,7 +71,7 @@ class Nvvm(Compiler):
             nvvm.nvvmDestroyProgram(byref(program))
 
     def _with_headers(self, ir: bytes) -> bytes:
-        """Add what libNVVM demands and LLVM does not, without moving any line."""
+        """Add the triple, layout and IR version that libNVVM demands, keeping the line numbers."""
         if not re.search(rb"^\s*target\s+triple", ir, re.MULTILINE):
             ir = b'target triple = "nvptx64-nvidia-cuda" ' + ir
         if not re.search(rb"^\s*target\s+datalayout", ir, re.MULTILINE):
@@ -96,7 +96,7 @@ class Nvvm(Compiler):
 
 
 def _flags(options: CompileOptions, cpu: str, ir: bytes) -> list[str]:
-    """Those that a captured module was compiled with, but for what the user has set."""
+    """libNVVM's flags: those that a captured module records, overridden by the user's settings."""
     architecture = f"-arch={cpu.replace('sm_', 'compute_')}"
     level = [] if options.opt is None else [f"-opt={options.opt}"]
     given = [architecture] * bool(options.cpu) + [*options.llvm_options, *level]
@@ -117,7 +117,7 @@ def _linker() -> ctypes.CDLL:
 
 
 def _linked(lto_ir: bytes, flags: list[str]) -> bytes:
-    """With ``-gen-lto`` libNVVM stops short of PTX, and nvJitLink does the rest, as for Numba."""
+    """Turn the LTO IR that ``-gen-lto`` gives into PTX with nvJitLink, as Numba does."""
     linker, link = _linker(), c_void_p()
     architecture = next(flag for flag in flags if flag.startswith("-arch="))
     options = [architecture.replace("compute_", "sm_"), "-lto", "-ptx", "-no-cache"]

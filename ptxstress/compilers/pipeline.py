@@ -1,8 +1,8 @@
 """A JIT's whole pipeline, on the kernels that a captured script compiles explicitly.
 
-Kernels are live objects, so the script is run again to make them. Its compiles are answered with
-what ``capture`` noted, which leaves the JIT as cold as it would be at the script's first compile.
-The script is stopped after the last of them.
+Kernels are live objects, so the script is run again to make them. Its compile calls are intercepted
+and given the results that ``capture`` recorded, so the JIT itself has still compiled nothing. The
+script is stopped after the last of those calls.
 """
 
 import os
@@ -25,7 +25,7 @@ from ptxstress.model.toolchain import Abilities, Toolchain
 
 
 class WholePipeline(UserFunction):
-    """An input is the key of a call."""
+    """Its input is not IR, but the key that names one of the script's compile calls."""
 
     abilities = Abilities(takes="calls", is_users_code=True, is_python=True)
     reproducer = "pipeline.py"
@@ -73,7 +73,7 @@ class Kernels:
         return self._calls[key].compile()
 
     def _run(self, script: Script) -> str:
-        """Returns what became of it, for the calls that it did not make."""
+        """Run the script. Returns the reason to give for any recorded call that it did not make."""
         main = sys.modules["__main__"] = types.ModuleType("__main__")
         main.__file__, main.__package__ = script.file, (script.module or "").rpartition(".")[0]
         self._modules.append(main)
@@ -103,7 +103,7 @@ class Kernels:
 
 
 def _release(call: Call) -> str:
-    """``numba-cuda 0.30.4``: the distribution in whose folder the entry point lies."""
+    """The name and version of the JIT behind a call, such as ``numba-cuda 0.30.4``."""
     entry_point = getattr(call.entry_point, "__wrapped__", call.entry_point)
     folders = Path(entry_point.__code__.co_filename).parts
     name = next((each for each in folders[::-1] if each.startswith("numba_cuda")), None)

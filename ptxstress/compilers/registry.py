@@ -20,7 +20,7 @@ _BACK_ENDS: dict[str | None, tuple[str, str]] = {
     "native": ("native_function", "NativeFunction"),
     "program": ("program", "Program"),
 }
-"""Each one's module and class. A worker needs only one, and starts sooner without the others."""
+"""Each back end's module and class. They are imported on demand, so that workers start sooner."""
 
 
 def back_end(toolchain: Toolchain) -> type[Compiler]:
@@ -46,7 +46,7 @@ S = TypeVar("S", Settings, CompileOptions)
 
 
 def with_defaults(settings: S, toolchain: Toolchain) -> S:
-    """``settings`` with the defaults that the toolchain gives to those left open."""
+    """``settings`` with the toolchain's defaults filled in for an unset ``cpu`` or ``opt``."""
     if abilities(toolchain).takes_target:
         settings = replace(settings, cpu=settings.cpu or toolchain.default_cpu or DEFAULT_CPU)
     if abilities(toolchain).has_stages and settings.opt is None:
@@ -59,8 +59,8 @@ def load(
 ) -> Compiler:
     """Load the toolchain into this process; the caller then calls ``initialise``.
 
-    llvmlite's global lock is lifted unless ``own_lock`` is set. ``one_call`` is for stress, where
-    speed counts; it stores to memory of its own in each compile, which a trace would see.
+    llvmlite's global lock is lifted unless ``own_lock`` is set. ``one_call`` makes stress faster.
+    It does not suit tracing, which would see the script's own writes to memory.
     """
     if toolchain.cxx_runtime:
         ctypes.CDLL(toolchain.cxx_runtime, ctypes.RTLD_GLOBAL)

@@ -18,14 +18,15 @@ _WARP_SIZE = 32
 
 
 class _Call(Exception):
-    """Carries the arguments of a call that was caught and not made."""
+    """Carries the arguments of an intercepted call of ``translate_to_asm``."""
 
 
 class Triton(Compiler):
     """Triton parses and emits in one call, so the lock and the clock go around all of it.
 
-    That call's arguments change from release to release. They are therefore taken from Triton's
-    own ``make_ptx``, which cannot itself be used: it takes only a module with exactly one kernel.
+    The arguments of that call, ``translate_to_asm``, change from release to release, so they are
+    learnt by intercepting it in Triton's ``make_ptx``. That function cannot do the compiles itself,
+    since it takes only a module with exactly one kernel.
     """
 
     abilities = Abilities(takes_target=True)
@@ -70,7 +71,7 @@ class Triton(Compiler):
             raise RuntimeError("make_ptx does not call translate_to_asm")
         finally:
             nvidia.llvm.translate_to_asm = self._translate
-        # For sm_90 it asks for sm_90a.
+        # Use the CPU that Triton really passes: for sm_90, that is sm_90a.
         cpus = (word for word in self._arguments if str(word).startswith("sm_"))
         self.cpu = next(cpus, self.cpu)
 

@@ -1,4 +1,4 @@
-"""Sees a script's explicit compiles, and gives each a key that is the same in every run."""
+"""Intercepts a script's explicit compiles, and gives each a key that is the same in every run."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from .jits.base import Jit
 
 _FRAMEWORKS = ("numba", "numba_cuda", "numba_cuda_mlir", "triton", "warp", "torch")
-"""What these packages compile is part of launching a kernel, and cannot be repeated alone."""
+"""Calls from these packages are ignored: they are part of a launch and cannot be run alone."""
 
 
 class Call:
@@ -65,7 +65,11 @@ class Interceptor:
     def _call(
         self, jit: Jit, entry_point: Any, args: tuple[Any, ...], options: dict[str, Any]
     ) -> Call | None:
-        """The key does not depend on the order of the calls, which threads may change."""
+        """The Call for these arguments, or None if they are invalid or ask for no PTX.
+
+        Its key does not depend on the order of the calls, which threads may change. Only kernels
+        that are otherwise alike are numbered in the order in which they are first seen.
+        """
         import hashlib
         import inspect
         import re

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Watcher:
-    """A finder that lets the others find a watched module, and waits until it has run."""
+    """An import finder that wraps a watched module's loader, to run actions after the import."""
 
     def __init__(self) -> None:
         self._actions: dict[str, list[Callable[[ModuleType], None]]] = {}

@@ -9,7 +9,7 @@ from . import python_locks
 
 
 def start(names: str) -> None:
-    """`names` has one on each line. Those that this process lacks may be another's."""
+    """Lift the locks in `names`, one per line. A missing one may be another process's: no error."""
     pending, start_thread = names.splitlines(), threading.Thread.start
 
     def lift_and_start(self: threading.Thread) -> None:

@@ -1,4 +1,4 @@
-"""Puts a lock that never waits in the place of one of `threading`'s."""
+"""Lifts a `threading` lock, by replacing every reference to it with a lock that never waits."""
 
 from __future__ import annotations
 
@@ -13,11 +13,11 @@ _DEEPEST_WRAPPER = 2
 
 
 class CannotLift(Exception):
-    """The message is the reason."""
+    """A lock cannot be lifted. The message is the reason."""
 
 
 class NoLock:
-    """Code that asserts that it holds the lock is told that it does."""
+    """A lock that never waits. It always claims to be held, to satisfy code that asserts that."""
 
     def acquire(self, *arguments: object, **options: object) -> bool:
         return True
@@ -30,8 +30,11 @@ class NoLock:
 
 
 def lift(name: str, stand_in: object = None) -> None:
-    """`name` leads from a module to a lock, or to an object that wraps locks. The name of a global
-    will do without its module, and so will `Class.attribute`, for all instances."""
+    """Replace the lock called `name` with `stand_in`, or with a NoLock. Raises CannotLift.
+
+    `name` is a dotted path such as `pkg.module.lock`, to a lock or an object that wraps locks. It
+    may also be a global's name without its module, or `Class.attribute` for all instances.
+    """
     found = [lock for each in _named(name) for lock in _locks_in(each, _DEEPEST_WRAPPER)]
     if not found:
         raise CannotLift(
@@ -40,7 +43,7 @@ def lift(name: str, stand_in: object = None) -> None:
     while found:
         lock = found.pop()
         if not isinstance(lock, NoLock):
-            _replace(lock, stand_in or NoLock())  # in `found` too
+            _replace(lock, stand_in or NoLock())  # this also replaces its duplicates in `found`
 
 
 def _named(name: str) -> list[Any]:
@@ -62,7 +65,7 @@ def _named(name: str) -> list[Any]:
 
 
 def _step(owner: Any, step: str) -> list[Any]:
-    """An attribute, a key, or a variable that the functions made by `owner` close over."""
+    """The values of `owner.step`: an attribute, a key, or a variable in its inner closures."""
     if isinstance(owner, dict):
         return [owner[step]] if step in owner else []
     if not isinstance(owner, FunctionType) or hasattr(owner, step):
@@ -98,7 +101,7 @@ def _attributes(holder: object) -> list[str]:
 
 
 def _replace(old: object, new: object) -> None:
-    """In everything that holds it, since `from locks import lock` makes a second name."""
+    """Replace every reference to `old`, since `from locks import lock` makes a second name."""
     for holder in gc.get_referrers(old):
         if isinstance(holder, BuiltinMethodType):
             _replace(holder, getattr(new, holder.__name__))
@@ -117,7 +120,7 @@ def _replace(old: object, new: object) -> None:
 
 
 def _replace_items(items: dict[Any, Any], old: object, new: object) -> None:
-    """A class must hear of a change to its namespace, since it has a cache of attributes."""
+    """Replace `old` in a dict. For a class's own dict, setattr also resets its attribute cache."""
     classes = gc.get_referrers(items) if "__module__" in items else ()
     for key in list(items):
         if items[key] is old:

@@ -12,11 +12,11 @@ class Spooler:
         self._folder = folder
 
     def mark(self, stage: str) -> None:
-        """Note how far the hook has got."""
+        """Record that the hook has reached `stage`, which helps to explain an empty capture."""
         self._write(stage, "")
 
     def put_ir(self, modules: list[str], ending: str, flags: list[str]) -> None:
-        """One compile of a back end, whose file is to be saved under a name with this ending."""
+        """Spool the modules of one compile, to be saved in a file whose name has this `ending`."""
         self.put("ir", [ending, modules, flags])
 
     def put(self, sort: str, content: object) -> None:
@@ -25,7 +25,7 @@ class Spooler:
         self._write(f"{time.time_ns()}-{os.urandom(8).hex()}.{sort}", json.dumps(content))
 
     def complain(self, error: Exception) -> None:
-        """The hook must never break the program. A process may also outlive the capture."""
+        """Print the error, as raising would break the program. Silent once capture has ended."""
         if os.path.isdir(self._folder):
             print(f"ptxstress: a kernel could not be captured: {error!r}", file=sys.stderr)
 

@@ -1,4 +1,4 @@
-"""The ways that do work, for the messages that refuse a ``--llvm``."""
+"""Advice on what to do instead, for the error messages that refuse a ``--llvm`` value."""
 
 from pathlib import Path
 
@@ -23,7 +23,7 @@ _KNOWN_LIBRARIES = {
 
 
 def for_library(library: Path) -> str:
-    """How to test a library that hides its LLVM. Its name only picks the advice."""
+    """How to test a library that hides its LLVM. Its name affects only this advice, no verdict."""
     ways = (way for stem, way in _KNOWN_LIBRARIES.items() if library.name.startswith(stem))
     return next(ways, FUNCTION)
 

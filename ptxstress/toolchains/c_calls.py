@@ -10,12 +10,12 @@ def strings(items: Sequence[str]) -> ctypes.Array[ctypes.c_char_p]:
 
 
 def fetch(library: ctypes.CDLL, getter: str, handle: ctypes.c_void_p) -> bytes:
-    """A log or a listing, without its terminator."""
+    """Like ``fetch_all``, but only up to the first NUL: for a log or PTX."""
     return fetch_all(library, getter, handle).partition(b"\0")[0]
 
 
 def fetch_all(library: ctypes.CDLL, getter: str, handle: ctypes.c_void_p) -> bytes:
-    """Read through ``<getter>Size`` and ``getter``; empty if there is none."""
+    """Call ``<getter>Size`` and then ``getter``, and return the bytes; empty if there are none."""
     size = ctypes.c_size_t()
     if getattr(library, f"{getter}Size")(handle, ctypes.byref(size)) or not size.value:
         return b""

@@ -1,8 +1,8 @@
 """The store of downloaded toolchains.
 
 A toolchain is built in ``staging/`` under a lock, and appears in ``toolchains/`` by one rename, so
-readers need no lock and never see half of one. Everything lies in a folder named for the format,
-which lets releases with different formats share a cache.
+readers need no lock and never see half of one. Everything is under a folder named for the cache's
+format, such as ``v1``, so that releases of ptxstress with different formats can share a cache.
 """
 
 import json
@@ -39,7 +39,7 @@ Fetcher = Callable[[Release, Path, Progress], Entry]
 
 
 def root() -> Path:
-    """The folder of this format's files. It may not exist yet."""
+    """The cache's folder for this ``FORMAT``. It may not exist yet."""
     if chosen := os.environ.get("PTXSTRESS_CACHE"):
         base = Path(chosen).expanduser()
     else:
@@ -50,12 +50,12 @@ def root() -> Path:
 
 
 def folder_of(release: Release) -> Path:
-    """Where an exact release lies once it is installed."""
+    """The folder in which an exact release is installed."""
     return root() / "toolchains" / f"{release.package}-{release.version}"
 
 
 def entries() -> list[Entry]:
-    """The cached toolchains, oldest first. Damaged ones are left out."""
+    """The cached toolchains, by package and then by version. Damaged ones are left out."""
     try:
         folders = list((root() / "toolchains").iterdir())
     except OSError:
@@ -65,7 +65,7 @@ def entries() -> list[Entry]:
 
 
 def find(release: Release) -> Entry | None:
-    """The newest cached toolchain that ``release`` stands for."""
+    """The newest cached toolchain that matches ``release``."""
     return next((entry for entry in reversed(entries()) if release.admits(entry.release)), None)
 
 
@@ -78,7 +78,7 @@ def ensure(release: Release, fetch: Fetcher, progress: Progress = silent) -> Ent
 
 
 def remove(specs: Sequence[str]) -> list[Release]:
-    """Delete the cached toolchains that ``specs`` stand for, damaged or not, and say which.
+    """Delete the cached toolchains that match ``specs``, damaged or not, and return them.
 
     Raises ToolchainError if there are none.
     """
@@ -127,7 +127,7 @@ def _publish(staged: Entry, scratch: Path) -> Entry:
 
 @contextmanager
 def _workspace(release: Release, progress: Progress) -> Iterator[Path]:
-    """Hold the lock of ``release`` and lend an empty folder, on the cache's own file system."""
+    """Hold the lock of ``release``, and yield a scratch folder on the cache's own file system."""
     import filelock
 
     # 14 and 14.0.6 may turn out to be the same release, so they share a lock.

@@ -1,7 +1,7 @@
 """Download conda-forge's libLLVM.
 
-py-rattler runs in a child process, ``conda_child``: it reads its certificates and proxies from the
-environment, and leaves threads behind, neither of which a caller's process should have to bear.
+py-rattler runs in a child process, ``conda_child``, to keep the caller's process clean. It needs
+its certificates and proxies in the environment, and it leaves threads behind.
 """
 
 import json
@@ -19,11 +19,11 @@ from ptxstress.toolchains.specs import Release
 
 _RATTLER = "py-rattler>=0.30"
 PATIENCE_SECONDS = 300.0
-"""How long a download may stand still. It is long because the channel's index shows no progress."""
+"""How long a download may stall. It is long because fetching the index reports no progress."""
 
 
 def fetch(release: Release, scratch: Path, progress: Progress) -> cache.Entry:
-    """Install the newest libLLVM that ``release`` admits, with its dependencies, in ``scratch``."""
+    """Install the newest libLLVM matching ``release``, with its dependencies, in ``scratch``."""
     settings = condarc.read()
     source = condarc.CHANNEL
     if settings.channels != (condarc.CHANNEL,):
@@ -44,7 +44,7 @@ def fetch(release: Release, scratch: Path, progress: Progress) -> cache.Entry:
         answers.append(_ask(request | {"channel": channel}, environment, scratch, progress))
         if "installed" in answers[-1]:
             break
-    # A mirror that failed may have the release that another lacks.
+    # Report an error before "no such version", since the mirror that failed may have the release.
     answer = min(answers, key=lambda each: ("installed" not in each, "error" not in each))
     if "versions" in answer:
         raise failures.unknown_version(release, source, answer["versions"])
@@ -57,7 +57,10 @@ def fetch(release: Release, scratch: Path, progress: Progress) -> cache.Entry:
 
 
 def _rattler(release: Release, scratch: Path) -> list[str]:
-    """What the child needs on its path. From Python 3.14 on, an install brings no py-rattler."""
+    """The extra ``sys.path`` for the child: py-rattler is downloaded if it is not installed.
+
+    From Python 3.14 on, installing ptxstress does not install py-rattler.
+    """
     if find_spec("rattler"):
         return []
     if folder := wheels.borrow(_RATTLER, release, scratch):

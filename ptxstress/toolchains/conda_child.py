@@ -104,7 +104,7 @@ async def _install(request: dict[str, Any], uses_shards: bool) -> dict[str, Any]
 
 
 def _persistently(request: dict[str, Any]) -> dict[str, Any]:
-    """A download may be cut, and a mirror may refuse the index in shards that it lacks."""
+    """Install, and retry on failure. Retries avoid the sharded index, which a mirror may lack."""
     for attempt in range(_ATTEMPTS):
         try:
             return asyncio.run(_install(request, uses_shards=not attempt))

@@ -27,7 +27,7 @@ class CondaSettings:
     environment: dict[str, str]
     """Variables that pass the certificate store and the proxies to the HTTP client."""
     proxies: dict[str, str]
-    """Those for single hosts, by ``scheme://host``. An empty one means none."""
+    """The proxies for single hosts, by ``scheme://host``. An empty value means no proxy."""
 
 
 def read() -> CondaSettings:
@@ -88,7 +88,7 @@ def _text(value: object) -> str:
 
 
 def _files() -> Iterator[Path]:
-    """The settings files that exist, the weakest first."""
+    """The settings files that exist, the lowest precedence first."""
     folders = ["/etc/conda", "/var/lib/conda", "$CONDA_ROOT", "$MAMBA_ROOT_PREFIX"]
     if executable := os.environ.get("CONDA_EXE"):
         folders.append(str(Path(executable).parent.parent))

@@ -1,4 +1,4 @@
-"""SHA-256 of libraries, remembered so that a run does not read 200 MB to name its toolchain."""
+"""SHA-256 of libraries, cached so that a run need not read 200 MB to identify its toolchain."""
 
 import hashlib
 import os
@@ -33,7 +33,7 @@ def sha256(path: Path) -> str:
 
 
 def _recall(memo: Path, stamp: str) -> str | None:
-    """The stamp comes last in the memo, so one that is half written never matches."""
+    """The cached digest, if its stamp matches. The stamp is last, so a partial write never does."""
     try:
         digest, _, seen = memo.read_text().partition(" ")
     except (OSError, ValueError):

@@ -60,7 +60,7 @@ def llvm_libraries(prefix: Path) -> list[Path]:
 
 
 def _only_library(folder: Path) -> Path:
-    os.scandir(folder).close()  # glob takes a folder that it may not list for an empty one
+    os.scandir(folder).close()  # raise if it is unreadable, since glob would just find nothing
     packages = [path for glob in _PACKAGE_FOLDERS for path in folder.glob(f"{glob}binding")]
     llvmlites = filter(None, (llvmlite_library(path.parent) for path in sorted(packages)))
     found = llvm_libraries(folder) + _distinct(list(llvmlites))

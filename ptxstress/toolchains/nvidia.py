@@ -1,4 +1,4 @@
-"""Where NVIDIA's libraries and programs lie: in their wheels, or in a CUDA toolkit."""
+"""Finds NVIDIA's libraries and programs, in their wheels or in a CUDA toolkit."""
 
 import ctypes
 import os
@@ -34,7 +34,7 @@ for ask in (numba, pathfinder):
         pass
 os._exit(0)
 """
-"""Runs in a process of its own, since these load the library."""
+"""Asks Numba or cuda-pathfinder for a library's path. They load it, so this runs in a child."""
 
 
 def libraries(name: str) -> tuple[Path, ...]:
@@ -56,7 +56,8 @@ def compiler_library(name: str) -> Path | None:
     """The copy of libNVVM or NVRTC that the user's own packages would load.
 
     Numba is asked first, since it has rules of its own, and then NVIDIA's ``cuda-pathfinder``,
-    which CuPy and others go by. With neither, a toolkit that a variable names beats a wheel.
+    which CuPy and others use. If neither answers, a toolkit named by a variable such as CUDA_HOME
+    is preferred to a wheel.
     """
     if package_folders("numba") or package_folders("cuda"):
         asked = subprocess.run([sys.executable, "-P", "-c", _ASKING, name], capture_output=True)
@@ -78,10 +79,10 @@ def programs(name: str) -> tuple[Path, ...]:
 
 
 def load_nvrtc(path: Path) -> ctypes.CDLL:
-    """Raises OSError if it cannot be loaded.
+    """Load NVRTC, after the builtins library beside it. Raises OSError on failure.
 
-    NVRTC opens its builtins by their bare name, which the loader does not look for in a wheel's
-    folder, but does match with a library that is already loaded.
+    NVRTC opens its builtins by their bare name. The loader would not search a wheel's folder for
+    that name, but it does match a library that is already loaded.
     """
     for builtins in path.resolve().parent.glob("libnvrtc-builtins.so.*"):
         ctypes.CDLL(str(builtins))
@@ -89,7 +90,7 @@ def load_nvrtc(path: Path) -> ctypes.CDLL:
 
 
 def without_a_cache(nvrtc_release: tuple[int, int]) -> list[str]:
-    """The flag for that, in the releases that have one. It also keeps NVRTC from the driver."""
+    """The flag that turns NVRTC's cache off, if it has one. It also keeps the driver unused."""
     return ["--no-cache"] if nvrtc_release >= (12, 9) else []
 
 

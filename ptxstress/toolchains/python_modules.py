@@ -1,4 +1,4 @@
-"""Where Python modules lie, found without importing them or their parents."""
+"""Finds the files of Python modules, without importing them or their parents."""
 
 import importlib.util
 from importlib.machinery import ModuleSpec, PathFinder

@@ -20,14 +20,14 @@ def resolve(spec: str, progress: Progress = silent) -> Toolchain:
 
 
 def is_stock(spec: str) -> bool:
-    """Whether it names an installed or a published compiler, and no file."""
+    """Whether ``spec`` names an installed or a published compiler, such as ``nvrtc`` or ``14``."""
     return spec in _INSTALLED or specs.parse_release(spec) is not None
 
 
 def resolve_again(recorded: Toolchain, progress: Progress = silent) -> Toolchain:
-    """What now stands where a bundle's toolchain did. It may be another build.
+    """Resolve the toolchain that a bundle recorded. The result may be a different build.
 
-    A name is resolved again. A path may have been relative, so its library stands for it.
+    A name is resolved again. A path may have been relative, so the recorded library is used for it.
     """
     spec, library = recorded.spec, recorded.library
     if is_stock(spec):
@@ -48,7 +48,7 @@ def resolve_again(recorded: Toolchain, progress: Progress = silent) -> Toolchain
 
 
 def kind_of(spec: str) -> ToolchainKind | None:
-    """The kind that ``resolve`` would give, with nothing downloaded; None if it names none."""
+    """The kind that ``resolve`` would give, with nothing downloaded; None for an invalid spec."""
     if spec in _INSTALLED:
         return _INSTALLED[spec][0]
     try:

@@ -75,6 +75,6 @@ def _elf_problem(file: BinaryIO) -> str | None:
                 flags = segment.iter_tags("DT_FLAGS_1")
                 if any(tag["d_val"] & ENUM_DT_FLAGS_1["DF_1_PIE"] for tag in flags):
                     return _PROGRAM
-    except (ELFError, OSError, OverflowError, ValueError):  # the last three from wild offsets
+    except (ELFError, OSError, OverflowError, ValueError):  # the last three from bad offsets
         return _DAMAGED
     return None

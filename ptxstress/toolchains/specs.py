@@ -48,7 +48,7 @@ class Release:
         return tuple(map(int, re.findall(r"[0-9]+", self.version)))
 
     def admits(self, other: "Release") -> bool:
-        """Whether ``other`` is this release, or one that this partial version stands for."""
+        """Whether ``other`` matches this release. A partial version such as 14 matches 14.0.6."""
         if self.package == other.package == "llvm":
             return f"{other.version}.".startswith(f"{self.version}.")
         return self == other
@@ -81,15 +81,15 @@ def expand(text: str) -> list[str]:
 
 
 def hint(spec: str) -> str | None:
-    """How to mend ``spec``, if it is a common slip."""
+    """How to correct ``spec``, if it is a common mistake."""
     matches = ((re.fullmatch(pattern, spec), advice) for pattern, advice in _SLIPS)
     return next((match.expand(advice) for match, advice in matches if match), None)
 
 
 def native_library(spec: str) -> str | None:
-    """The ``PATH`` of a native function, ``PATH:SYMBOL``.
+    """The ``PATH`` of a native function's spec, ``PATH:SYMBOL``; None for any other spec.
 
-    ``a.b:f`` is a Python function, unless ``a.b`` is a file or ends as libraries' names do.
+    ``a.b:f`` is a Python function, unless ``a.b`` is a file or has a suffix such as ``.so``.
     """
     found = _NATIVE.fullmatch(spec)
     if found is None or found["path"].endswith(".py"):

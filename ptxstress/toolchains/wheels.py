@@ -1,6 +1,6 @@
 """Download wheels with pip, so that the user's index and certificates apply.
 
-llvmlite reaches its library through ctypes, so a wheel that was built for any CPython serves.
+llvmlite reaches its library through ctypes, so a wheel that was built for any CPython will do.
 """
 
 import os
@@ -77,7 +77,7 @@ def _download(scratch: Path, *arguments: str) -> subprocess.CompletedProcess[str
     finally:
         os.close(lifeline)
         os.close(held)
-    # pip takes an index that answers with an error for an empty one, and says so only with -vv.
+    # pip treats an index that answers with an error as empty, and shows the error only with -vv.
     result.stderr += "".join(_REFUSED.findall(result.stdout))
     return result
 

@@ -1,1 +1,1 @@
-"""Child processes, in which all native code runs, so that its crashes and hangs are results."""
+"""Child processes that run all native code, so that a crash or a hang is just another result."""

@@ -8,7 +8,7 @@ _IDLE = -1
 
 
 class Board:
-    """Hands out job numbers, and shows which job each thread is in.
+    """Hands out job numbers, and shows which job each thread is running.
 
     The next job number is the offset of the shared file, which the kernel advances atomically,
     so that threads and processes draw from one queue with no lock and no message.
@@ -30,7 +30,7 @@ class Board:
 
     @property
     def limit(self) -> int:
-        """No job is handed out from this number on."""
+        """Only the jobs with numbers below this are handed out."""
         return self._cells[0]
 
     @limit.setter
@@ -55,7 +55,7 @@ class Board:
         return range(end - jobs, min(end, self.limit))
 
     def leave_exactly(self, jobs: int, skip: int = 0) -> None:
-        """Hand out ``jobs`` more, after the next ``skip``. No worker may be drawing meanwhile."""
+        """Skip ``skip`` jobs, then hand out exactly ``jobs`` more. No worker may draw meanwhile."""
         drawn = min(os.lseek(self.descriptor, 0, os.SEEK_CUR), self.limit) + skip
         self.limit = os.lseek(self.descriptor, drawn, os.SEEK_SET) + jobs
 
@@ -70,7 +70,7 @@ class Board:
             self.leave(slot)
 
     def in_flight(self, slots: range) -> list[int]:
-        """The jobs that these threads are in, the oldest first."""
+        """The jobs that the threads in ``slots`` are running, the oldest first."""
         return sorted(job for job in self._cells[1 + slots.start : 1 + slots.stop] if job != _IDLE)
 
     def close(self) -> None:

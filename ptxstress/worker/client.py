@@ -23,14 +23,14 @@ from ptxstress.worker.death import Cause, Death, WorkerDied, from_status, hang
 from ptxstress.worker.protocol import Enclosed, Finished, Task, frame, take_messages, write_all
 
 STDERR_FLOOD = 64 << 20
-"""The bytes that a worker may print between two replies."""
+"""The most bytes that a worker may print between two replies."""
 TICK = 0.05
 _STDERR_KEPT = 16 << 10
 _PIPE_SIZE = 1 << 20
 _SPARE_DESCRIPTORS = 256
-"""A worker takes 12, and backtraces hold up to three for each of some 60 libraries."""
+"""Starting a worker takes 12 descriptors. Backtraces take up to 3 for each of some 60 libraries."""
 _TUNABLES = "glibc.rtld.optional_static_tls=8192"
-"""A library with initial-exec thread-local storage loads only if room was left for it at the start.
+"""Reserves room for libraries with initial-exec thread-local storage, which cannot load without it.
 
 glibc leaves under 2 KiB, and jemalloc takes 2.6. The room comes out of every thread's stack, so
 much more would keep a thread with the smallest stack from starting.
@@ -42,7 +42,7 @@ _BOOT = (
 
 
 class Worker:
-    """A new interpreter that leads a process group. The whole group dies with this process."""
+    """A child Python that leads its own process group. The whole group dies with this process."""
 
     def __init__(
         self,
@@ -54,12 +54,13 @@ class Worker:
         environment: Mapping[str, str] | None = None,
         view: View | None = None,
     ) -> None:
-        """A worker that watches workers of its own is not ``limited`` in memory or in output.
+        """Start the worker, which inherits the file descriptors in ``inherit``.
 
+        ``limited`` caps its memory and its output. Turn it off for a worker with its own workers.
         With ``backtraces``, a hang or a crash has them, and a crash in any fork ends the worker.
-        With ``python_frames`` too, they go on into the Python code that made the calls.
+        With ``python_frames`` too, the backtraces include the Python code that made the calls.
         ``environment`` adds to ours, and its ``GLIBC_TUNABLES`` add to those in force.
-        With a ``view``, its tasks see the files through that.
+        With a ``view``, the worker's tasks see the files through that private view.
         """
         self._view, self._is_new = view, True
         self._limited, self._wants_backtraces = limited, backtraces
@@ -77,7 +78,7 @@ class Worker:
         self._open: list[int] = []
         self.death: Death | None = None
         self.is_pouring = False
-        """Its last output came close to filling a pipe, so the next read should not wait."""
+        """Whether the last read found a pipe filling up, so that the next read should not wait."""
         self.last_heard = time.monotonic()
         _keep_exit_statuses()
         _keep_descriptors_spare()
@@ -151,7 +152,7 @@ class Worker:
 
     def receive(self) -> list[Any]:
         """The messages that have arrived, without waiting. Sets ``death`` if the worker ended."""
-        # WNOWAIT keeps the process id ours, so that killing its group cannot hit a stranger.
+        # WNOWAIT leaves it unreaped, so its id cannot be reused before we kill its group.
         flags = os.WEXITED | os.WNOHANG | os.WNOWAIT
         ended = self.death is None and os.waitid(os.P_PID, self.pid, flags) is not None
         crashes = crash_trap.parse(self._read(self._crashes))
@@ -219,7 +220,7 @@ class Worker:
         yield from self.replies(patience)
 
     def replies(self, patience: float) -> Iterator[Any]:
-        """As ``perform``, for a task that was sent earlier so that both sides could work."""
+        """Like ``perform``, but for a task that has already been sent."""
         self.last_heard = time.monotonic()
         while True:
             wait([self])
@@ -242,7 +243,7 @@ class Worker:
             self._process.wait()
             if self._view:
                 with suppress(ChildProcessError):
-                    os.waitpid(-self.pid, 0)  # for its keeper
+                    os.waitpid(-self.pid, 0)  # reap the view's keeper, which is in the group
         return self._process.wait()
 
     def _close_pipes(self) -> None:
@@ -262,14 +263,14 @@ class Worker:
 
 
 def _environment(added: Mapping[str, str]) -> dict[str, str]:
-    """Ours with ``added``. Where one tunable is set twice, the user and then the caller prevail."""
+    """Our environment plus ``added``. For a glibc tunable, ``added`` beats the user's setting."""
     lists = _TUNABLES, *(each.get("GLIBC_TUNABLES", "") for each in (os.environ, added))
     tunables = {item.partition("=")[0]: item for item in ":".join(lists).split(":") if item}
     return {**os.environ, **added, "GLIBC_TUNABLES": ":".join(tunables.values())}
 
 
 def _keep_descriptors_spare() -> None:
-    """Raise the soft limit on open files ahead of need: an import that meets it cannot retry."""
+    """Raise the soft limit on open files in advance, since an import that hits it cannot retry."""
     try:
         wanted = len(list(Path("/dev/fd").iterdir())) + _SPARE_DESCRIPTORS
     except OSError:
@@ -280,11 +281,11 @@ def _keep_descriptors_spare() -> None:
 
 
 def _keep_exit_statuses() -> None:
-    """A program that ignores SIGCHLD hands that down, and the system then discards them."""
+    """Undo an inherited SIG_IGN for SIGCHLD, under which the kernel discards exit statuses."""
     if signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN:
         try:
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        except ValueError:  # only the main thread may
+        except ValueError:  # only the main thread may set a handler
             raise PtxstressError("cannot watch a worker process while SIGCHLD is ignored") from None
 
 
@@ -305,7 +306,7 @@ def wait(workers: Iterable[Readable]) -> None:
 
 
 class KeepsWorker:
-    """For a class that starts a worker when it first needs one, and anew after ``close``."""
+    """A base class that owns one worker. Subclasses start it on demand, and ``close`` ends it."""
 
     _worker: Worker | None = None
 

@@ -1,4 +1,4 @@
-"""Runs other people's programs, from a worker, so that they and their children die with us."""
+"""Runs the user's programs from a worker, so that they and their children die with us."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,7 @@ from ptxstress.worker.protocol import Channel
 from ptxstress.worker.supervisor import Supervised, supervise
 
 _GRACE_SECONDS = 120.0
-"""Beyond the command's own time: for starting the worker, and for taking the stacks."""
+"""Time allowed on top of the command's timeout, to start the worker and to take backtraces."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Ran:
     """How one run of a command went."""
 
     death: Death | None
-    """None after an exit with 0."""
+    """None if the command exited with status 0."""
     peak_threads: int
     """The most threads that any one of its processes had at once, the main thread included."""
     peak_is_exact: bool
@@ -32,7 +32,7 @@ class Ran:
     at_work: int = 1
     """The most threads, of all its processes, that were at work at once."""
     threaded: tuple[tuple[str, int], ...] = ()
-    """As ``lives.threaded_programs`` gives them."""
+    """The processes that had several threads, the busiest first; see ``lives.Life.program``."""
 
 
 class CommandRunner(KeepsWorker):
@@ -47,7 +47,7 @@ class CommandRunner(KeepsWorker):
         folder: str | None = None,
         view: View | None = None,
     ) -> Ran:
-        """``environment`` adds to ours. Raises ToolchainError if the command cannot be started."""
+        """Run it with ``environment`` added to ours. Raises ToolchainError if it cannot start."""
         self._worker = self._worker or Worker()
         variables = {**os.environ, **(environment or {})}
         task = _Supervise(tuple(command), variables, folder, timeout, view)

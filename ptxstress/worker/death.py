@@ -13,7 +13,7 @@ Cause = Literal["crash", "timeout", "flood", "memory", "killed"]
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
 _NO_MEMORY = re.compile(r"out of memory|std::bad_alloc|^MemoryError|can't start new thread", re.M)
 _NO_ADDRESSES = re.compile(r"[Cc]annot allocate memory|failed to map segment|cannot map zero-fill")
-"""The system's words, which have other causes too where there is no limit."""
+"""Messages that imply a lack of memory only under ``ulimit -v``, since they have other causes."""
 _HEADROOM = 64 << 20
 """A thread's heap grows by this much at a time, so with less left an allocation may fail."""
 
@@ -21,7 +21,7 @@ _HEADROOM = 64 << 20
 @dataclass(frozen=True)
 class Death:
     cause: Cause
-    """``memory`` and ``killed`` say something of the machine, and nothing of the compiler."""
+    """``memory`` and ``killed`` are the machine's doing, and say nothing about the compiler."""
     description: str
     stderr: str
     backtraces: tuple[Backtrace, ...] = ()
@@ -66,7 +66,7 @@ def from_status(status: int, stderr: str, address_space: int = 0) -> Death:
 
 
 def limit_reached(message: str, address_space: int = 0) -> str | None:
-    """Words that name the limit on address space, if there is one and a failure points to it."""
+    """A phrase that names the ``ulimit -v`` limit, if one is set and the failure points to it."""
     limit, _ = resource.getrlimit(resource.RLIMIT_AS)
     if limit == resource.RLIM_INFINITY:
         return None

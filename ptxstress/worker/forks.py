@@ -1,4 +1,4 @@
-"""What this process shows of whether a fork of it would be as good as a new process."""
+"""Checks whether a fork of this process would behave like a newly started process."""
 
 import os
 import re
@@ -13,9 +13,10 @@ _WITHHELD = re.compile(rb"(?m)^VmFlags:.* (?:dc|wf)\b")
 
 
 def can_fork(toolchain: Toolchain) -> bool:
-    """Whether a fork of this process is as good as a new one, after what the toolchain set up.
+    """Whether a fork of this process, with the toolchain set up, is as good as a new process.
 
-    It would lose other threads, and share any child, such as a compile server, with its state.
+    A fork would lose any other threads, and share any child, such as a compile server. A changed
+    SIGCHLD handler could also take the fork's exit status.
     """
     takes_exits = signal.getsignal(signal.SIGCHLD) != signal.SIG_DFL
     return toolchain.survives_fork and not (takes_exits or has_other_threads() or _has_children())
@@ -24,7 +25,7 @@ def can_fork(toolchain: Toolchain) -> bool:
 def withheld_mappings() -> int:
     """How many of this process's mappings a fork would lack, or find emptied.
 
-    The kernel walks every page table to say so, which is too slow to ask before each fork.
+    The kernel walks every page table to answer, which is too slow to ask before each fork.
     """
     try:
         return len(_WITHHELD.findall(Path("/proc/self/smaps").read_bytes()))

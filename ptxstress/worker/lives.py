@@ -1,4 +1,4 @@
-"""Tells from the lives of a program's threads how many were at work at once."""
+"""Works out from the lifetimes of a program's threads how many were at work at once."""
 
 import itertools
 import math
@@ -8,13 +8,13 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 _IDLE_SECONDS = 0.0005
-"""More than a thread takes to start, find no work and end."""
+"""More processor time than a thread needs to start, find no work and end."""
 _IDLE_SHARE = 0.01
 
 
 @dataclass
 class Life:
-    """One thread. Times are of the monotonic clock."""
+    """The lifetime of one thread. ``start`` and ``end`` are on the monotonic clock."""
 
     process: int
     start: float
@@ -22,16 +22,19 @@ class Life:
     cpu_seconds: float | None = None
     """None where the system does not say."""
     has_written: bool = False
-    """It has made or changed a file."""
+    """Whether it has created or changed a file."""
     program: tuple[str, int] = ("", 0)
     """Its process's executable, and how many processes ran that one before."""
     is_a_parent: bool = False
-    """It is the first thread of a process that has started others. Its times then count only while
-    those lived, so that its start-up does not pass for work beside them."""
+    """Whether it is the main thread of a process that has started threads or child processes.
+
+    Its times then cover only the period in which those were alive, so that its own start-up is not
+    mistaken for concurrent work.
+    """
 
 
 def most_threads(lives: Iterable[Life]) -> int:
-    """In any one process."""
+    """The most threads that were alive at once in any one process."""
     by_process = itertools.groupby(sorted(lives, key=_process), _process)
     return max((_most_at_once(its) for _, its in by_process), default=1)
 
@@ -41,7 +44,10 @@ def most_at_work(lives: Collection[Life]) -> int:
 
 
 def at_work(lives: Collection[Life]) -> list[Life]:
-    """A thread that starts others is at work only if it does about as much as they do."""
+    """The threads that did real work, judged by their processor time and their writes to files.
+
+    A parent may only be waiting, so it needs at least half the median time of the busy threads.
+    """
     children = [life for life in lives if not life.is_a_parent]
     longest = max((life.cpu_seconds or 0 for life in children), default=0)
     least = max(_IDLE_SECONDS, _IDLE_SHARE * longest)
@@ -52,7 +58,7 @@ def at_work(lives: Collection[Life]) -> list[Life]:
 
 
 def threaded_programs(lives: Collection[Life]) -> list[tuple[str, int]]:
-    """The processes that had several threads, the one whose threads computed the most first."""
+    """The ``program`` of each process that had several threads, by processor time, most first."""
     counts, seconds = Counter(map(_process, lives)), Counter[tuple[str, int]]()
     for life in lives:
         if counts[life.process] > 1:

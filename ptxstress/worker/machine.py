@@ -25,7 +25,7 @@ def cores() -> int:
 
 
 def crowding() -> float:
-    """How many times as long as on a core of its own a thread's work takes at the moment."""
+    """Wall time over processor time for a short busy loop: 1 on a free core, 2 on a shared one."""
     start, used = time.monotonic(), time.thread_time()
     while time.thread_time() - used < _SAMPLE_SECONDS:
         pass
@@ -33,7 +33,7 @@ def crowding() -> float:
 
 
 def memory_limit() -> int:
-    """The resident bytes at which a worker is stopped: half the memory, unless the user says."""
+    """The resident bytes at which a worker is stopped. The default is half the memory."""
     if megabytes := os.environ.get(MEMORY_VARIABLE):
         if not megabytes.isdecimal() or not int(megabytes):
             raise UsageError(f"{MEMORY_VARIABLE} must be a number above 0, not {megabytes!r}")
@@ -59,7 +59,7 @@ def _limits() -> tuple[int | None, int | None]:
 
 
 def cgroup_limits(process: Path) -> tuple[int | None, int | None]:
-    """The tightest limits in cores and in bytes on the process with this folder in /proc.
+    """The tightest cgroup limits, in cores and in bytes, on a process such as ``/proc/self``.
 
     Slurm and systemd set them on a group somewhere above the process's own.
     """
@@ -73,7 +73,7 @@ def cgroup_limits(process: Path) -> tuple[int | None, int | None]:
 
 
 def _cgroups(process: Path) -> Iterator[Path]:
-    """The folders of a process's groups and of all above them, in versions 1 and 2; cgroups(7)."""
+    """The folders of a process's cgroups and of their ancestors, in cgroup v1 and v2."""
     memberships = re.findall(r"^\d+:([^:]*):(.*)", _text(process / "cgroup"), re.MULTILINE)
     for root, mount, is_v2, options in _CGROUP_MOUNT.findall(_text(process / "mountinfo")):
         root, mount = (_OCTAL.sub(lambda m: chr(int(m[1], 8)), each) for each in (root, mount))
@@ -86,7 +86,7 @@ def _cgroups(process: Path) -> Iterator[Path]:
 
 
 def _numbers(group: Path, *files: str) -> list[int]:
-    """No limit is written as "max" or -1."""
+    """The numbers in these files. "max" and -1, which mean no limit, are left out."""
     return [int(word) for file in files for word in _text(group / file).split() if word.isdecimal()]
 
 

@@ -1,4 +1,4 @@
-"""The worker's main loop: perform tasks until the parent goes."""
+"""The worker's main loop, which performs tasks until the parent closes the pipe."""
 
 import os
 import resource
@@ -18,7 +18,7 @@ from ptxstress.worker.protocol import Channel, Finished
 def main(
     requests: int, replies: int, crashes: int | None = None, python_frames: int | None = None
 ) -> NoReturn:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # as KeyboardInterrupt it would pass for a crash
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a KeyboardInterrupt would look like a crash
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # crashes are expected, and cores are huge
     os.set_inheritable(replies, False)
     if crashes is not None:
@@ -36,7 +36,7 @@ def main(
 
 @contextmanager
 def reporting(channel: Channel) -> Iterator[None]:
-    """End the process on any error, from any thread, so that no work is silently lost."""
+    """Report any error in the block and end the process, so that no thread's work is lost."""
     try:
         with crash_trap.spare_stack():
             yield

@@ -1,4 +1,4 @@
-"""What a parent and its worker say to each other: pickled objects, each after its length."""
+"""The messages between a parent and its worker: pickled objects, each preceded by its length."""
 
 import os
 import pickle
@@ -14,7 +14,7 @@ _LENGTH = struct.Struct("<Q")
 
 
 class Channel:
-    """The worker's end. Any thread, and any fork while its parent waits, may send."""
+    """The worker's end of the pipes. Any thread may send, and so may a fork if its parent waits."""
 
     def __init__(self, requests: int, replies: int) -> None:
         self._requests = open(requests, "rb")  # noqa: SIM115 - open for the process's life
@@ -22,7 +22,7 @@ class Channel:
         self._sending = threading.Lock()
 
     def receive(self) -> Any:
-        """The parent's next message, or None when it has gone."""
+        """The parent's next message, or None if the parent has closed the pipe."""
         header = self._requests.read(_LENGTH.size)
         if len(header) < _LENGTH.size:
             return None
@@ -42,13 +42,16 @@ class Task(Protocol):
 
 @dataclass(frozen=True)
 class Enclosed:
-    """A worker's first task, for which it enters a view. The task may bring its own keeper."""
+    """Wraps a worker's first task, to enter a private view of the files before the task runs.
+
+    If the task has a ``keeper`` attribute, that makes the view's keeper in place of ``Keeper``.
+    """
 
     view: View
     task: Any
 
     def perform(self, channel: Channel) -> None:
-        from ptxstress.files import keeper  # most workers have no view, and start sooner without
+        from ptxstress.files import keeper  # imported late, since most workers have no view
 
         make_keeper = getattr(self.task, "keeper", keeper.Keeper)
         keeper.enclose(lambda: make_keeper(self.view))

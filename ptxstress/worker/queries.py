@@ -25,11 +25,11 @@ _EMPTY_FUNCTION = {
 
 class Identity(NamedTuple):
     toolchain: Toolchain
-    """With what loading it shows."""
+    """The toolchain, completed with what was learnt by loading it."""
     cpu: str
     ptx: bytes | None
     loaded: set[Path]
-    """The files of native code that came into the process with it."""
+    """The native libraries that were loaded by setting the toolchain up and compiling with it."""
     keeps_threads: bool
 
 
@@ -37,7 +37,7 @@ class Identity(NamedTuple):
 class Identify:
     """Reply with the toolchain's Identity, after it compiled ``module`` or an empty function.
 
-    The user's code gets no empty function, since it need not take any module but the user's.
+    The user's own compiler is never given the empty function, since it may accept only its modules.
     """
 
     toolchain: Toolchain
@@ -78,7 +78,7 @@ class Identify:
 
 @dataclass(frozen=True)
 class TimeOwnLock:
-    """Reply with the OwnLock of a stock compiler that has one, or with None if it is not taken."""
+    """Time a stock compiler's own lock. Reply with an OwnLock, or None if it cannot be timed."""
 
     toolchain: Toolchain
     options: CompileOptions

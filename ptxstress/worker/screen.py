@@ -1,4 +1,4 @@
-"""Compiles many candidates cheaply, each as if it were the first in its process."""
+"""Compiles the candidates of a reduction cheaply, each as the first compile of its process."""
 
 import os
 import time
@@ -27,7 +27,7 @@ class Screen:
 
     def perform(self, channel: Channel) -> None:
         compiler = _loaded(self.toolchain, self.options)
-        # Where it cannot fork, this worker serves once, and is replaced.
+        # Compile in a fork. If that is not possible, compile here and exit, to be replaced.
         if can_fork(self.toolchain) and (child := os.fork()):
             os.waitpid(child, 0)
             keeper.ask(keeper.Request.RESTORE)

@@ -1,8 +1,8 @@
-"""Makes threads meet inside a library's initialisers, on any number of cores and under any load.
+"""Makes threads overlap in a library's initialisers, on any number of cores and under any load.
 
-The initialisers take microseconds, so threads that merely start together seldom meet in them.
-Here thread 0 runs them with the processor's trap flag set, and is held after a chosen number of
-instructions, as the scheduler might have held it, while the other threads start.
+The initialisers take microseconds, so threads that merely start together seldom overlap in them.
+Here thread 0 single-steps through them with the processor's trap flag. After a chosen number of
+instructions it is paused, as the scheduler might have paused it, and the other threads start.
 """
 
 import ctypes
@@ -20,7 +20,7 @@ from ptxstress.model.errors import ToolchainError
 from ptxstress.worker.protocol import Channel
 
 _HOLD_MILLISECONDS = 50
-"""The longest hold. It runs out where thread 0 holds a lock that the others need."""
+"""The longest pause of thread 0. It expires if thread 0 holds a lock that the others need."""
 _SA_SIGINFO = 4
 _STATE_OFFSET = 128
 
@@ -64,10 +64,10 @@ class _SignalAction(ctypes.Structure):
 
 
 class StartingGun:
-    """One start, in a process that is thrown away afterwards: it takes over SIGTRAP for good."""
+    """Starts the threads once. It never restores SIGTRAP, so use it only in a throwaway process."""
 
     def __init__(self, functions: Sequence[Callable[[], object]], stall: int) -> None:
-        """``functions`` are ctypes functions; thread 0 is held after ``stall`` instructions."""
+        """``functions`` are ctypes functions; thread 0 is paused after ``stall`` instructions."""
         if sys.platform != "linux" or platform.machine() != "x86_64" or sys.maxsize < 2**32:
             raise ToolchainError("a thread can be held in the initialisers only on x86-64 Linux")
         self._functions = functions
@@ -88,7 +88,7 @@ class StartingGun:
 
     @property
     def pending(self) -> bool:
-        """Whether thread 0 has yet to be held."""
+        """Whether thread 0 has yet to be paused."""
         return bool(self._state.left > 0)
 
     def wait_and_call(self, thread: int) -> None:
@@ -111,7 +111,7 @@ class StartingGun:
 
 @dataclass(frozen=True)
 class CheckGun:
-    """The task of checking that this machine can hold a thread; an emulator may not."""
+    """A task that checks that the trap flag can pause a thread. An emulator may ignore the flag."""
 
     def perform(self, channel: Channel) -> None:
         gun = StartingGun([ctypes.CDLL(None).getpid], stall=1)

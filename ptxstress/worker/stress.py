@@ -57,7 +57,7 @@ class Compiled(NamedTuple):
 
 @dataclass(frozen=True)
 class Stress:
-    """The task of taking part in a trial. It says READY whenever the board has no job for it."""
+    """One worker's part in a trial. Without batches, it says READY whenever the jobs run out."""
 
     toolchain: Toolchain
     options: CompileOptions
@@ -132,7 +132,7 @@ class _Loop:
             self._side_by_side([work])
 
     def _run_batch(self, jobs: range) -> None:
-        """Every thread has a first job of its own, so that all of them start together."""
+        """Run one batch. Each thread is given its first job in advance, so all start together."""
         trial = self._trial
         is_cold = trial.cold and self._compiler.abilities.has_stages
         start_cold = self._cold_start(self._step(jobs[0])) if is_cold else None
@@ -151,7 +151,7 @@ class _Loop:
             self._run_threads([{self._step(job).module: job for job in jobs}.values()])
 
     def _in_a_fork(self, work: Callable[[], None]) -> None:
-        """Do it in a child, and share that one's fate if it dies."""
+        """Run ``work`` in a fork. If the fork dies, end this process in the same way."""
         if not (child := os.fork()):
             with reporting(self._channel):
                 work()
@@ -210,8 +210,11 @@ class _Loop:
         return self._round(number)[place]
 
     def _compile(self, job: int, slot: int, conditions: Conditions, is_first: bool) -> Compiled:
-        """The threads' first compiles start together. Those of one module get the same salt, so
-        that they miss on the same key of any cache."""
+        """Run one job and return its report.
+
+        The threads' first compiles start together. They all get the same salt, so that those of one
+        module miss on the same key of any cache.
+        """
         step = self._step(job)
         if is_first and self._trial.threads > 1 and self._task.modules[step.module].salted:
             conditions = replace(conditions, salt=f"{self._token}-{os.getpid()}")
@@ -242,13 +245,13 @@ class _Loop:
         try:
             return self._compiler.compile(module.data, conditions)
         except ToolchainError as error:
-            if module.passes:  # nobody asked for this pipeline, so its lack ends nothing
+            if module.passes:  # the user did not ask for this pipeline, so skip only this module
                 raise Rejected(str(error)) from None
             raise
 
 
 def _fit_threads(threads: int) -> None:
-    """Under ``ulimit -v``, let stacks and malloc's arenas each reserve an eighth of it at most."""
+    """Set the stack size. Under ``ulimit -v``, cap stacks and arenas at an eighth of it each."""
     limit = resource.getrlimit(resource.RLIMIT_AS)[0]
     if limit == resource.RLIM_INFINITY:
         threading.stack_size(_STACK_BYTES)
@@ -259,10 +262,10 @@ def _fit_threads(threads: int) -> None:
 
 
 def _limit_arenas(most: int) -> None:
-    """With 1, threads allocate from the heap whose address the system randomises.
+    """Limit the number of malloc's arenas. With 1, all threads use the randomised main heap.
 
-    glibc gives each thread a heap aligned to 64 MiB. The low bits of its addresses, which order
-    LLVM's hash tables, would be the same in every process.
+    Otherwise glibc gives each thread a heap aligned to 64 MiB. The low bits of its addresses, which
+    order LLVM's hash tables, would then be the same in every process.
     """
     with suppress(AttributeError):
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, most)

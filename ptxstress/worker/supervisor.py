@@ -1,6 +1,6 @@
-"""Runs a command under ptrace, in a view of the files, and notes what its threads do.
+"""Runs a command under ptrace, in a private view of the files, and notes what its threads do.
 
-Where ptrace is denied, threads are found by looking at /proc, and there is no view and no stack.
+Where ptrace is denied, threads are found by polling /proc, and there is no view and no backtrace.
 """
 
 import ctypes
@@ -27,7 +27,7 @@ from ptxstress.native.tracer import BIRTHS
 from ptxstress.worker.lives import Life
 
 _OUTPUT_KEPT = 16 << 10
-_LOOK_SECONDS = 0.005  # a compile takes 2 to 5 ms, so a pool that lives less has made hardly any
+_LOOK_SECONDS = 0.005  # a compile takes 2 to 5 ms, so a thread that this misses did little work
 _PR_SET_CHILD_SUBREAPER = 36
 _FAULTS = (*SIGNALS, signal.SIGTRAP, signal.SIGSYS)
 
@@ -35,14 +35,14 @@ _FAULTS = (*SIGNALS, signal.SIGTRAP, signal.SIGSYS)
 @dataclass(frozen=True)
 class Supervised:
     status: int
-    """As ``subprocess`` gives it."""
+    """The return code as in ``subprocess``: negative for death by a signal."""
     timed_out: bool
     output: str
     lives: tuple[Life, ...]
     is_traced: bool
     seconds: float
     stacks: tuple[Stack, ...]
-    """Of the first process that crashed, its faulting thread first; or of all, after a timeout."""
+    """The stacks of the first process to crash, faulting thread first. After a timeout, of all."""
 
 
 def supervise(
@@ -56,7 +56,7 @@ def supervise(
 
     This process must have no other thread and no other child.
     """
-    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # daemons stay within reach
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # so that we adopt daemons
     (output, printed), (errors, error), (released, release) = os.pipe(), os.pipe(), os.pipe()
     if not (process := os.fork()):
         _execute(command, environment, folder, view, printed, error, released)
@@ -83,7 +83,7 @@ def _execute(
     error: int,
     released: int,
 ) -> NoReturn:
-    """In the child, which waits until it is traced."""
+    """In the forked child: wait until the parent has attached, then execute the command."""
     leak_check = f"detect_leaks=0:{environment.get('LSAN_OPTIONS', '')}"  # it fails under ptrace
     try:
         os.read(released, 1)
@@ -114,7 +114,7 @@ class _Run(Keeper):
         self._lives: dict[int, Life] = {}
         self._parents: dict[int, int] = {}
         self._cpu_before: dict[int, float] = {}
-        """For each thread that has started another, what it had computed for until then."""
+        """For each parent thread, the processor time that it had used before its first child."""
         self._programs: Counter[str] = Counter()
         self._walker = Walker()
         self._faulted: dict[int, int] = {}
@@ -187,7 +187,7 @@ class _Run(Keeper):
             self._cpu_before[parent] = processes.cpu_seconds(parent) or 0
 
     def _measure(self, thread: int) -> None:
-        """Note that the thread was alive now, and so was its parent."""
+        """Update the end time and the processor time of the thread, and those of its parent."""
         for each in (thread, self._parents.get(thread)):
             if each and (each != thread or not self._life(each).is_a_parent):
                 life, seconds = self._life(each), processes.cpu_seconds(each)
@@ -196,7 +196,7 @@ class _Run(Keeper):
                     life.cpu_seconds = seconds - self._cpu_before.get(each, 0)
 
     def _on_exit(self, thread: int, killed_by: int) -> None:
-        """The thread's registers and its process's memory are still as they were."""
+        """Measure an exiting thread. After a crash or a timeout, take its stack while it exists."""
         self._measure(thread)
         process = self._life(thread).process
         if killed_by in _FAULTS and self._crashed is None:
@@ -212,10 +212,10 @@ class _Run(Keeper):
                 self._measure(thread)
 
     def _watch(self) -> None:
-        """Keep the end of the output, and the time."""
+        """Keep the tail of the output, enforce the timeout, and poll for threads if untraced."""
         pipes = [self._pipe]
         while pipes or not self._is_over:
-            was_over = self._is_over  # before the look, or the last output could come in between
+            was_over = self._is_over  # read before select, or the last output could be lost
             if select.select(pipes, [], [], _LOOK_SECONDS)[0]:
                 if data := os.read(pipes[0], 1 << 16):
                     self._output = (self._output + data)[-_OUTPUT_KEPT:]

@@ -1,9 +1,10 @@
 """Provokes thread switches from outside the process under test.
 
-Left alone, the system lets a thread finish a whole compile of a few milliseconds before it runs
-the next, so few are ever in flight and few are stopped inside a window. Each time that a sleeper
-wakes on a core, it displaces the thread there, and the scheduler then picks the one that has had
-the least time. No signal reaches the compiler, so none of its system calls is cut short.
+Left alone, the system lets a thread finish a whole compile of a few milliseconds before it runs the
+next, so few compiles overlap and few are preempted inside a race's window. So a thread here wakes
+often on each core. Each time, it displaces the running thread, and the scheduler then picks the one
+that has had the least time. No signal reaches the compiler, so none of its system calls is cut
+short.
 """
 
 import os
@@ -15,7 +16,7 @@ from dataclasses import dataclass
 from ptxstress.worker.protocol import Channel
 
 _PERIOD_SECONDS = 3e-4
-"""About a tenth of a small compile. With the caches to refill, it costs a fifth of the speed."""
+"""About a tenth of a small compile. With their cache misses, the switches cost 20% in speed."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
-"""Keeps ``--time`` as wall time, whichever step overruns.
+"""Enforces ``--time`` as wall time, whichever step overruns.
 
 Each step has its share of the time, and ends by itself. This is the backstop for one that cannot,
-such as a single long compile. It interrupts the thread as Ctrl-C would, which the steps survive.
+such as a single long compile. It raises an exception in the thread, which steps handle like Ctrl-C.
 """
 
 import ctypes
@@ -19,7 +19,7 @@ class TimeIsUp(BaseException):
 
 
 def last_moment(started: float, seconds: float | None) -> float:
-    """The end of a budget, with some grace for the compiles that are then in flight."""
+    """The deadline for a budget of ``seconds``, with some grace for the compiles in flight."""
     return started + _GRACE_SECONDS + (1 + _GRACE_SHARE) * seconds if seconds else math.inf
 
 

@@ -1,4 +1,4 @@
-"""The tasks of putting PTX to NVIDIA's JITs."""
+"""Tasks that check PTX with NVIDIA's JITs."""
 
 from dataclasses import dataclass
 
@@ -22,7 +22,7 @@ class Validate:
 
 @dataclass(frozen=True)
 class LinkUnits:
-    """Reply with each diagnostic of linking the units, after the index of its unit."""
+    """Link the units, and reply with each diagnostic, paired with the index of its unit."""
 
     units: tuple[Unit, ...]
 

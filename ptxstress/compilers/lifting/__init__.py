@@ -1,4 +1,4 @@
-"""Switches locks of the user's own off, in this process only."""
+"""Lifts (switches off) the user's own locks, in this process only."""
 
 import ctypes
 import os
@@ -14,12 +14,12 @@ _LIBRARY = Path(__file__).with_name("lift.so")
 
 
 def parts(names: Iterable[str]) -> Iterator[str]:
-    """The single locks that the values of ``--lift`` name."""
+    """The names of the single locks in the values of ``--lift``: "a and b" gives "a" and "b"."""
     return (part for name in names for part in name.split(TOGETHER))
 
 
 def lift(names: Iterable[str], variables: Sequence[LiftedVariable]) -> None:
-    """Those of ``names`` that are not among the native ``variables`` are sought in Python."""
+    """Lift the native locks in ``variables``, and the rest of ``names`` as Python locks."""
     for variable in variables:
         _lift_variable(variable)
     for name in parts(names):
@@ -31,7 +31,7 @@ def lift(names: Iterable[str], variables: Sequence[LiftedVariable]) -> None:
 
 
 def library() -> Path:
-    """``lift.c``, which makes the C library's functions for locks pass over some variables."""
+    """The path of ``lift.so``, which makes the pthread lock functions ignore chosen locks."""
     if not _LIBRARY.exists():
         raise ToolchainError("--lift cannot be honoured: a native lock is only lifted on x86-64")
     return _LIBRARY

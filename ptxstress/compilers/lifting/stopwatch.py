@@ -9,7 +9,7 @@ from ptxstress.model.shared_state import OwnLock
 
 
 class _Stopwatch(NoLock):
-    """Stands in for the lock, on one thread."""
+    """A stand-in lock that adds up the processor time for which it is held. For one thread only."""
 
     def __init__(self) -> None:
         self.seconds, self.location, self._depth = 0.0, "", 0
@@ -29,7 +29,10 @@ class _Stopwatch(NoLock):
 
 
 def timed(name: str, compile_: Callable[[], object]) -> OwnLock | None:
-    """This lifts the lock for good. None if it cannot, or if the compile does not take it."""
+    """Measure the share of ``compile_`` that holds the lock ``name``, which stays lifted after.
+
+    Returns None if the lock cannot be lifted, or if the compile does not take it.
+    """
     try:
         lift(name, watch := _Stopwatch())
     except CannotLift:

@@ -57,7 +57,7 @@ class _Writer(ABC):
         return self.get_triple(module)
 
     def failure(self, error: Callable[[str], Exception]) -> Failure:
-        """The error that is made from LLVM's message."""
+        """A Failure that passes LLVM's error message to ``error``."""
         return lambda slots: error(self.take_message(slots[self.message.number]))
 
     @abstractmethod
@@ -164,7 +164,7 @@ class CApiWriter(_Writer):
 
 
 class LlvmliteWriter(_Writer):
-    """Each call passes the most arguments that any release takes, and the older ones take fewer."""
+    """Passes the most arguments that any llvmlite release takes. Older ones ignore the extras."""
 
     def __init__(
         self,

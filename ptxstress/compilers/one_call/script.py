@@ -17,18 +17,20 @@ from ptxstress.compilers.clock import Emit, EmitClock
 
 LIBC = ctypes.CDLL(None)
 POINTER, INT, BOOL = -1, 0xFFFFFFFF, 0xFF
-"""The bits of a register that hold a value of each type. The others may hold anything."""
+"""Masks for the bits of a register that hold a value of each type. The other bits may be junk."""
 
 _OPERANDS = 10
 _END = -1
 _TICKET = 1 << 20
-"""The clock's word counts the calls in flight below this bit (there are at most 1,024 threads), and
-all entries and exits above it. One atomic add therefore keeps both, as ``EmitClock`` does."""
+"""Splits the shared counter in two. The bits below this one count the calls in flight (there are at
+most 1,024 threads), and the rest count all entries and exits, like ``EmitClock``'s tickets. One
+atomic add therefore updates both.
+"""
 free = ctypes.PYFUNCTYPE(None, c_void_p)(("free", LIBC))
 
 
 class Slot(NamedTuple):
-    """A word of which each run has its own copy. All start as zero, but for constants."""
+    """A script's 64-bit variable. Each run has its own copy. All but constants start at 0."""
 
     number: int
 
@@ -39,7 +41,7 @@ class Slot(NamedTuple):
 
 Operand = Slot | int | bytes
 Failure = Callable[[Any], Exception]
-"""Makes the error of a run from its slots, which it reads by their numbers."""
+"""Builds the exception of a failed run from the run's slots, which are indexed by their numbers."""
 
 
 class Unfit(Exception):
@@ -55,11 +57,11 @@ class _Step:
     mask: int = 0
     if_clear: "_Step | None" = None
     if_set: "_Step | None" = None
-    """Where to go on; None is the step below."""
+    """The next step if slot ``tested`` & ``mask`` is zero, or is not. None falls through."""
 
 
 class Shared:
-    """What all the scripts of a compiler share. Python takes the mutex with ``with``."""
+    """The overlap counter and the mutex that a compiler's scripts share. ``with`` locks it."""
 
     def __init__(self) -> None:
         self._words = (c_int64 * 16)()  # zeros are an unlocked pthread_mutex_t, on Linux
@@ -74,7 +76,7 @@ class Shared:
 
 
 class Script:
-    """Written from the top, as a function is, with ``defer`` for what must happen on any exit."""
+    """Builds a script call by call, like a function's body. ``defer`` adds clean-up calls."""
 
     def __init__(self, shared: Shared) -> None:
         self._shared = shared
@@ -94,17 +96,17 @@ class Script:
         return Slot(len(self._initial) - words)
 
     def call(self, function: Any, *operands: Operand, into: Slot | None = None) -> Slot:
-        """Call a ctypes function. Returns the slot of its result."""
+        """Add a call of a ctypes function. Returns the slot of its result."""
         self._steps.append(self._step(function, operands, into))
         return Slot(self._steps[-1].result)
 
     def defer(self, function: Any, *operands: Operand, into: Slot | None = None) -> None:
-        """Call it at the end, before all that were deferred earlier."""
+        """Add a call that runs on exit. Deferred calls run in reverse order."""
         self._exit.insert(0, self._step(function, operands, into))
 
     @contextmanager
     def when(self, slot: Slot, mask: int, *, is_set: bool = True) -> Iterator[None]:
-        """Run the calls of the block only if the value is not zero; or only if it is."""
+        """Run the block's calls only if ``slot & mask`` is non-zero (zero, if not ``is_set``)."""
         test, after = self._nothing(), self._nothing()
         test.tested, test.mask = slot.number, mask
         test.if_clear, test.if_set = (after, None) if is_set else (None, after)
@@ -113,7 +115,7 @@ class Script:
         self._steps.append(after)
 
     def fail(self, failure: Failure) -> None:
-        """Leave through what was deferred so far. The run then raises the failure."""
+        """Add an early exit, which runs the calls deferred so far and then raises ``failure``."""
         mark = self.slot()
         self.call(None, mark.address, 1)
         self._steps[-1].if_clear = self._exit[0]
@@ -128,14 +130,14 @@ class Script:
         self.defer(LIBC.pthread_mutex_unlock, self._shared.mutex)
 
     def start_clock(self) -> None:
-        """It stops before all that was deferred earlier."""
+        """Start timing. The clock stops on exit, before the calls that were deferred earlier."""
         self.call(LIBC.clock_gettime, time.CLOCK_MONOTONIC, self._start.address)
         self.call(None, self._shared.counter, _TICKET + 1, into=self._entered)
         self.defer(LIBC.clock_gettime, time.CLOCK_MONOTONIC, self._end.address)
         self.defer(None, self._shared.counter, _TICKET - 1, into=self._left)
 
     def copy_output(self, start: Slot, size: Slot) -> None:
-        """Make a copy of these bytes the result. ``output`` may also be set to malloc's memory."""
+        """Copy these bytes to ``output``, which must hold malloc's memory, as each run frees it."""
         self.call(None, self.output_size.address, size)
         with self.when(size, POINTER):
             self.call(LIBC.malloc, size, into=self.output)
@@ -143,7 +145,7 @@ class Script:
             self.call(LIBC.memcpy, self.output, start, size)
 
     def _step(self, function: Any, operands: tuple[Operand, ...], into: Slot | None) -> _Step:
-        """With no function, the step is an atomic add, whose result is the value before."""
+        """Make a step. With no function it is an atomic add, whose result is the old value."""
         if len(getattr(function, "argtypes", None) or ()) > len(operands):
             raise Unfit
         address = 0 if function is None else ctypes.cast(function, c_void_p).value or 0
@@ -206,7 +208,7 @@ def _address(data: bytes) -> int:
 
 @cache
 def interpreter() -> Callable[[Any, Any], None] | None:
-    """None on another processor, and where the system forbids executable memory."""
+    """The machine code that runs scripts. None without x86-64 Linux and executable memory."""
     if sys.platform != "linux" or os.uname().machine != "x86_64" or sys.maxsize < 2**32:
         return None
     code = bytes.fromhex(Path(__file__).with_name("interpreter.hex").read_text())

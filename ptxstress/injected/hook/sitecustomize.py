@@ -1,6 +1,6 @@
 """Runs at the start of every Python under `capture`, or under `exec --lift`, from PYTHONPATH.
 
-Its folder stays on `sys.path`, from which some pools, such as PyTorch's, make their PYTHONPATH.
+Its folder stays on `sys.path`, because some process pools (PyTorch's) make PYTHONPATH from that.
 """
 
 import importlib.util
@@ -10,7 +10,7 @@ import sys
 _HERE = os.path.dirname(os.path.abspath(__file__))
 _PACKAGE = "_ptxstress_injected"
 _JOBS = {"PTXSTRESS_CAPTURE_SPOOL": "recording", "PTXSTRESS_LIFT_IN_PYTHON": "lifting"}
-"""For each variable, the module that is started with its value."""
+"""For each environment variable, the module whose `start` is called with its value."""
 
 
 def _start_jobs() -> None:

@@ -12,37 +12,37 @@ if TYPE_CHECKING:
 
 
 class Jit:
-    """`arguments` are always those of one call of an entry point, by the parameters' names."""
+    """The base class. In every method, `arguments` are those of one entry-point call, by name."""
 
     name: str
     entry_points: tuple[str, ...]
     """The public functions by which a script compiles explicitly, with their modules."""
     name_patterns: tuple[str, ...] = ()
-    """For `--ignore-names`: the parts of its symbols that count up through a process."""
+    """Patterns for `--ignore-names`: the parts of symbols that hold a process-wide counter."""
 
     def prepare(self, imports: Watcher) -> None:
-        """Arrange whatever it needs in order to compile with no GPU."""
+        """Set up whatever the JIT needs in order to compile with no GPU."""
 
     def watch_back_end(self, imports: Watcher, spool: Spooler) -> None:
-        """Arrange for the IR that it hands to its back end to go into the spool."""
+        """Install hooks that spool the IR which the JIT hands to its back end."""
 
     def describe(self, arguments: dict[str, Any]) -> tuple[str, object, object] | None:
-        """The kernel's name, the kernel, and what else sets the call apart. None if it has no PTX.
+        """Return (kernel's name, kernel, other details of the call), or None if it makes no PTX.
 
-        It must leave the JIT as cold as it was.
+        This must not compile anything, or otherwise warm the JIT up.
         """
         raise NotImplementedError
 
     def summarise(self, arguments: dict[str, Any], result: Any) -> dict[str, str]:
-        """The texts that the call gave to the script."""
+        """The texts in the call's result, such as its PTX, for `stand_in` to use later."""
         raise NotImplementedError
 
     def stand_in(self, arguments: dict[str, Any], texts: dict[str, str]) -> object:
-        """Give the script those texts once more, with nothing compiled."""
+        """Imitate the call's result from the texts that `summarise` gave, without compiling."""
         raise NotImplementedError
 
     def compile(self, entry_point: Callable[..., Any], arguments: dict[str, Any], key: str) -> str:
-        """Make the call, and return its PTX. `key` is the same whenever the call is."""
+        """Make the call, and return its PTX. `key` identifies the call in every run."""
         raise NotImplementedError
 
 

@@ -60,7 +60,7 @@ def _text(ptx: str | bytes) -> str:
 
 
 def _record(binding: Any, spool: Spooler) -> None:
-    """libdevice arrives through `lazy_add_module`, and so is left out."""
+    """Spool what Numba gives libNVVM, except libdevice, which comes through `lazy_add_module`."""
     spool.mark("imported")
     unit_class = getattr(binding, "CompilationUnit", None)
     if unit_class is None:
@@ -86,7 +86,7 @@ def _record(binding: Any, spool: Spooler) -> None:
 
 
 def _record_dumps(mlir: Any, spool: Spooler) -> None:
-    """numba-cuda-mlir calls libNVVM from C++, and shows the IR only to its function for dumps."""
+    """Spool numba-cuda-mlir's IR from its dump function, since it calls libNVVM from C++."""
     config = sys.modules["numba_cuda_mlir.numba_cuda"].config
     dump, is_wanted = getattr(mlir, "_maybe_dump_nvvm", None), getattr(config, "CUDA_DUMP_NVVM", "")
     if dump is None:
@@ -101,7 +101,7 @@ def _record_dumps(mlir: Any, spool: Spooler) -> None:
 
 
 def _fall_back_on_wheels(libraries: Any) -> None:
-    """Show the built-in target NVIDIA's wheels, if it finds no CUDA toolkit by itself."""
+    """Point Numba's built-in target at NVIDIA's wheels, if it finds no CUDA toolkit by itself."""
     if "numba_cuda" in sys.modules or not hasattr(libraries, "get_cuda_paths"):
         return
     get_cuda_paths = libraries.get_cuda_paths

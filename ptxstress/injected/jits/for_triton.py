@@ -47,7 +47,7 @@ class Triton(Jit):
 
 
 def _record(compiler: Any, spool: Spooler) -> None:
-    """Watch for finished kernels, since those from Triton's cache pass through no stage."""
+    """Spool the IR of each finished kernel. A hook on a compile stage would miss cached kernels."""
     spool.mark("imported")
     kernel_class = getattr(compiler, "CompiledKernel", None)
     if kernel_class is None:

@@ -36,7 +36,7 @@ class Warp(Jit):
         return None
 
     def compile(self, entry_point: Callable[..., Any], arguments: dict[str, Any], key: str) -> str:
-        """Each call has a folder in Warp's cache, so that its PTX is known from the others'."""
+        """Compile into the folder `key` in Warp's cache, so that no other call's PTX is read."""
         folder = _path(sys.modules["warp"].config.kernel_cache_dir, key)
         ours = {"device": None, "arch": _architecture(arguments), "use_ptx": True}
         entry_point(**{**arguments, **ours, "module_dir": str(folder)})
@@ -44,7 +44,7 @@ class Warp(Jit):
 
 
 def _architecture(arguments: dict[str, Any]) -> object:
-    """The first, of several."""
+    """The architecture that the call asks for, or the first if it asks for several."""
     given = arguments["arch"]
     return given[0] if isinstance(given, (list, tuple)) else given
 
