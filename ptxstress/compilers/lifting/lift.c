@@ -1,9 +1,8 @@
-/* Lifts the locks inside some variables: taking or releasing one then does
- * nothing.
+/* Lifts chosen locks: locking or unlocking them does nothing, which tests whether they are needed.
  *
- * Every loaded library calls the C library through a table of addresses. The
- * entries for the functions on locks are pointed here, where any other lock is
- * passed on.
+ * Each loaded library calls the C library through its global offset table (GOT). This file points
+ * the GOT entries of the pthread lock functions at stand-ins. A stand-in returns success at once if
+ * the lock lies inside a lifted variable, and otherwise calls the real function.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -33,8 +32,7 @@ static struct {
 } lifted[MOST_LIFTED];
 static int lifted_count;
 
-/* It jumps to the real function, so that the tracer sees the same caller as it
- * would have. */
+/* Defines a stand-in. It tail-calls the real function, so the tracer sees the original caller. */
 #define DEFINE(name)                                                           \
   static Function real_##name;                                                 \
   static int name##_(uintptr_t lock, void *a, void *b) {                       \
@@ -79,7 +77,7 @@ static int divert(struct dl_phdr_info *image, size_t size, void *has_failed) {
     return 0;
 }
 
-/* Returns whether it could. */
+/* Lifts the locks in the `size` bytes at `offset` in a loaded library. Returns true on success. */
 __attribute__((visibility("default"))) int ptxstress_lift(const char *library, uint64_t offset,
                                                           uint64_t size) {
     char *program = realpath("/proc/self/exe", 0);
@@ -93,8 +91,9 @@ __attribute__((visibility("default"))) int ptxstress_lift(const char *library, u
     return !has_failed;
 }
 
-/* In a program, it is preloaded. Each line of the variable has an offset, a size, a file and a
- * name, with tabs between. */
+/* For a whole program, this library is preloaded. Each line of PTXSTRESS_LIFT has a variable's
+ * offset, size, file and name, separated by tabs. The name of each variable that is lifted is
+ * appended to the file that PTXSTRESS_LIFT_PROOF names. */
 __attribute__((constructor)) static void lift_in_a_program(void) {
     const char *row = getenv("PTXSTRESS_LIFT"), *proof = getenv("PTXSTRESS_LIFT_PROOF");
     char file[4096], name[4096];

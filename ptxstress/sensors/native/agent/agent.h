@@ -1,24 +1,34 @@
-/* The agent watches and steers a compiler from inside its process.
+/* The agent traces a compiler from inside its process, and forces the order of its threads.
  *
- * Once it is entered, no instruction of the process runs where it was loaded. Each block of code is
- * copied into a cache, with a short check in front of every access to memory (translate.c). An
- * access to the running compile's own memory passes that check, and any other calls out to the
- * agent, which logs it (log.c). System calls call out too, so the agent sees every wait.
+ * It is a dynamic binary translator. Each block of the program's code is copied into a cache and
+ * run there, with an inline check before each memory access (translate.c). An access to the running
+ * compile's own memory passes the check. Any other access, and every system call, jumps into the
+ * agent. That jump is a *call-out*. The agent logs the access and may preempt the thread (log.c).
  *
- * All threads take turns on one thread of the kernel (threads.c). That makes a schedule exact on
- * any number of cores, shows a deadlock the moment that nothing can run, and lets a fork keep every
- * thread, so a process can be copied in any state.
+ * All threads take turns on one kernel thread (threads.c). That makes a schedule exact on any
+ * number of cores, shows a deadlock as soon as nothing can run, and lets a fork keep every thread,
+ * so a process can be copied in any state. Such a copy is a *snapshot*.
  *
- * In an unchanged program the agent is preloaded (preload.c), and holds the program's threads where
- * they take their jobs (program.c). A call on a file is described by the keeper of the process's
- * view, and is then logged and preempted like an access to memory (files.c).
+ * Two kinds of code live here. Call-out handlers run natively on the agent's own stack, between two
+ * instructions of the program, so they may use neither vector registers nor the C library.
+ * *Stand-ins* (heap.c, stand_ins.c) replace functions of the C library. They run translated like
+ * the rest of the program, but their accesses are not checked.
  *
- * Two kinds of code live here. The handlers of call-outs run natively on the agent's own stack,
- * between two instructions of the program. They may use neither vector registers nor the C
- * library. The stand-ins (heap.c, stand_ins.c) replace functions of the C library, and run as
- * translated code like the rest of the program, except that their accesses are not checked.
+ * Other terms:
+ *   parent   The ptxstress process that runs the search.
+ *   harness  The Python code that calls the compiler in this process (../harness.py). A user's
+ *            unchanged program has none, and gets the agent by LD_PRELOAD (preload.c, program.c).
+ *   keeper   The process that serves the private view of the file system (files.c).
+ *   phase    One compile on its own, or the two compiles of one schedule.
+ *   job      One compile of a phase, numbered 1 or 2.
+ *   step     One preemption that a schedule asks for.
+ *   gate     Where a thread waits until a phase gives it a job.
+ *   pass     A byte that lets accesses to one granule through the inline check.
+ *   runtime  The C and C++ libraries.
+ *   set-up   Code that runs once, under pthread_once or the guard of a C++ static.
+ *   cell     A word that represents a Python location or a file in the log (python_cells.c).
  *
- * The numbers and structures that Python also needs are repeated in ../wire.py.
+ * ../wire.py repeats the numbers and structures that Python also needs.
  */
 #pragma once
 
@@ -39,7 +49,7 @@ typedef int64_t i64;
 #define ROUND_UP(value, unit) (((value) + (unit) - 1) & -(u64)(unit))
 
 #define PAGE 4096ull
-#define GRANULE 65536ull /* the unit in which memory has an owner, and passes the inline check */
+#define GRANULE 65536ull /* ownership and passes are tracked in units of this size */
 #define ADDRESSES (1ull << 47)
 
 /* ---- base.c: what a program without a C library needs ---- */
@@ -52,7 +62,7 @@ static inline bool failed(i64 result) { return result < 0 && result > -4096; }
 
 void *memcpy(void *to, const void *from, size_t size);
 void *memset(void *to, int byte, size_t size);
-void *reserve(u64 address, u64 size); /* zeroed pages, or null; `address` is a wish */
+void *reserve(u64 address, u64 size); /* zeroed pages, or null; `address` is only a hint */
 void unreserve(void *start, u64 size);
 u64 nanoseconds(int clock);
 void doze(void);
@@ -62,8 +72,8 @@ static inline u64 mix(u64 hash, u64 value) {
     return hash ^ hash >> 29;
 }
 
-/* From keys other than 0 to values that start as 0. It grows from one page, since a fork pays for
- * each page that it touches. */
+/* A hash map from non-zero keys to values, which default to 0. It starts at one page and grows,
+ * because a forked process pays for each page that it touches. */
 struct Map {
     struct Pair {
         u64 key, value;
@@ -96,13 +106,13 @@ struct Instruction {
     u8 length, flow, use, width;
     u8 map, opcode; /* `map` is 0 for one-byte opcodes, and 1, 2 or 3 after 0F, 0F38 or 0F3A */
     u8 modrm_at, immediate_at; /* offsets; `modrm_at` is 0 where there is none */
-    u8 rex, extension_at; /* the bits WRXB; the offset of the byte that holds B, plus one */
-    u8 second; /* the further register of a VEX or EVEX instruction */
+    u8 rex, extension_at; /* the REX bits WRXB; 1 + the offset of the byte that holds B, or 0 */
+    u8 second; /* the extra register operand (vvvv) of a VEX or EVEX instruction */
     bool is_vex, has_memory, is_relative, is_short_address, is_segmented, is_repeated;
     bool is_narrow; /* it has the prefix for operands of 16 bits */
     bool is_on_stack; /* its operand is relative to the stack pointer */
     int32_t displacement;
-    u64 target; /* of a direct branch, or of an operand that is relative to the instruction */
+    u64 target; /* the address of a direct branch's target, or of a RIP-relative operand */
 };
 void decode(u64 pc, struct Instruction *out);
 bool only_counts(u64 pc, const struct Instruction *instruction);
@@ -128,10 +138,10 @@ struct Scratch {
     u64 rcx, rax, spare, address, padding, call_out, resume;
     u32 site;
     u32 caller; /* the site of the latest call from outside the runtime, shifted left by 8 bits */
-    u64 work; /* the returns that the running thread has made */
+    u64 work; /* how many function returns the running thread has made: a measure of its work */
 };
-#define WORK_OF_A_WAIT 1000000 /* a sleep or a child process stands for work done elsewhere */
-#define FOR_PYTHON 1 /* in the low byte of `caller` */
+#define WORK_OF_A_WAIT 1000000 /* the `work` that a sleep or a child process counts as */
+#define FOR_PYTHON 1 /* in the low byte of `caller`: that call came from code flagged PYTHON */
 
 enum SiteKind {
     AT_LOOKUP,
@@ -149,14 +159,14 @@ enum SiteKind {
 struct Site {
     u64 pc;
     u32 code; /* where its translation starts in the cache */
-    u32 resume; /* where to go on after a call-out; for an exit, the jump to patch */
+    u32 resume; /* where to continue after a call-out; for an exit, the jump to patch */
     u8 kind, use, width, opcode;
     bool is_repeated, only_counts, is_runtime;
 };
 
 extern struct Scratch *scratch;
 extern struct Registers cpu;
-extern u8 *passes; /* two bytes for each granule: may a read, and a write, go unseen? */
+extern u8 *passes; /* two bytes per granule, for reads and for writes; non-zero means no call-out */
 
 bool start_translating(void);
 extern struct Site *sites;
@@ -165,17 +175,17 @@ u64 code_for(u64 pc);
 u64 code_after(const struct Site *site);
 u64 link_exit(const struct Site *site);
 u64 link_lookup(u64 pc);
-u64 pc_of(u64 code); /* 0 if it is not in the cache */
+u64 pc_of(u64 code); /* the program's address for `code`; 0 if `code` is not in the cache */
 void redirect(u64 pc, void *stand_in);
-void watch_deaths_at(u64 pc); /* a function whose first argument is a dying object of Python's */
+void watch_deaths_at(u64 pc); /* `pc` is the deallocator of a Python type */
 bool are_deaths_watched_at(u64 pc);
 void forget_translations(void);
 void check_stacks_too(void);
 void share_cache(void);
 void stop_sharing_cache(void);
-/* Added to a function's address, this calls it and not its stand-in. */
+/* Set in a function's address, this bit calls the real function and not its stand-in. */
 #define ORIGINAL (1ull << 62)
-/* Added to an address, this asks for the entry that a real call instruction may use. */
+/* Set in an address, this bit selects the entry point for direct calls (see emit_call). */
 #define FOR_A_CALL (1ull << 61)
 
 /* ---- memory.c: whose memory is it? ---- */
@@ -183,18 +193,19 @@ void stop_sharing_cache(void);
 enum PageFlag {
     CONSTANT = 1, /* not writable */
     UNSEEN = 2, /* its data is not watched, and neither are the accesses of its code */
-    PYTHON = 4,
+    PYTHON = 4, /* the interpreter, or a library left unwatched; its runtime calls are unseen too */
     RUNTIME = 8, /* the C and C++ libraries, whose accesses count as their caller's */
     TRANSLATED = 16,
     LOADER = 32,
 };
 
 #define MOST_THREADS 512
-#define LIBRARY_BYTES (4ull << 30) /* each library that is loaded gets so much room */
-#define PYTHONS_HEAP (MOST_THREADS - 1)
-#define SLOT_BYTES (16ull << 30) /* each thread has one slot: a heap, and then its mappings */
+#define LIBRARY_BYTES (4ull << 30) /* the address space set aside for each library */
+#define PYTHONS_HEAP (MOST_THREADS - 1) /* the unwatched slot for Python's allocations */
+#define SLOT_BYTES (16ull << 30) /* a slot is one thread's address range: heap, then mappings */
 
-/* A granule of a slot. The first of a span speaks for all of it. */
+/* Describes one granule of a slot. A span is a run of granules that were allocated together, and
+ * its first granule holds the fields for the whole span. */
 struct Granule {
     u32 first, next, live, used, phase;
     u16 owner; /* a thread's number plus one; 0 where nobody owns it */
@@ -202,12 +213,14 @@ struct Granule {
     bool is_stack;
 };
 
-/* Memory of one compile that another was seen to reach. Its owner's accesses are logged too. */
+/* Memory that one compile owns and another was seen to reach, so the owner's accesses are
+ * logged. */
 struct Published {
     u64 address, size;
-    u64 ordinal; /* which of its heap's blocks it is in this phase; 0 for a stack or a mapping */
+    u64 ordinal; /* n for the heap's nth allocation in this phase; 0 for a stack or a mapping */
 };
 
+/* What an address is to the running thread. Accesses from OWN_PUBLISHED up are logged. */
 enum Standing { HIDDEN, OWN, OWN_PUBLISHED, SHARED };
 
 extern u8 *page_flags;
@@ -220,11 +233,11 @@ static inline u8 flags_at(u64 address) {
 }
 bool start_memory(void);
 struct Granule *span_at(u64 address); /* null outside the slots */
-void paint(u64 start, u64 size, u8 set, u8 clear);
-bool is_of_this_phase(u64 address); /* or on a stack */
+void paint(u64 start, u64 size, u8 set, u8 clear); /* sets and clears PageFlags */
+bool is_of_this_phase(u64 address); /* true if allocated in this phase, or on a stack */
 enum Standing standing_of(u64 address, u64 size, bool is_write);
 void note_reached(u64 address, u64 size);
-void pass_for_now(u64 address);
+void pass_for_now(u64 address); /* opens the granule's passes until close_passes */
 void pass_reads_for_now(u64 address);
 void close_passes(void);
 void begin_memory_phase(const struct Published *list, u64 count);
@@ -234,7 +247,7 @@ i64 map_memory(u64 address, u64 size, u64 protection, u64 flags, u64 file, u64 o
 void note_protection(u64 address, u64 size, u64 protection);
 void note_opened(const char *path);
 void add_library(const char *path, u64 base, u64 start, u64 size);
-void leave_unwatched(const char *path); /* a library, once it is loaded */
+void leave_unwatched(const char *path); /* takes effect when that library is loaded */
 bool is_left_unwatched(const char *path);
 void claim_stack(u64 address, u16 owner);
 
@@ -243,7 +256,7 @@ void claim_stack(u64 address, u16 owner);
 struct Block {
     u64 address, size, ordinal;
 };
-struct Block block_at(u64 address); /* all zero unless it lies in a live block */
+struct Block block_at(u64 address); /* all zero unless the address is in a live block */
 void retire_heaps(void);
 void note_escape(void);
 bool may_have_escaped(u64 address);
@@ -258,11 +271,11 @@ extern u64 (*original_usable_size)(void *);
 enum State { UNUSED, READY, ON_FUTEX, POLLING, ON_FILE, AT_GATE, FOR_EVER };
 
 #define MOST_HELD 32
-#define IS_A_SET_UP (1ull << 63) /* in `held`: it is the flag of a set-up that runs once */
+#define IS_A_SET_UP (1ull << 63) /* marks an entry of `held` as a set-up's flag, not a lock */
 #define MOST_POLLED 8
-#define APART (1ll << 20) /* between the priorities of two compiles, with room for their helpers */
+#define APART (1ll << 20) /* the gap between two compiles' priorities; helper threads fit in it */
 
-/* Where a thread uses a file. */
+/* A place in the code that uses a file. `id` identifies it to a schedule's steps. */
 struct FilePoint {
     u64 pc, caller, id;
     u32 hit, operation;
@@ -272,36 +285,36 @@ struct Thread {
     struct Registers registers;
     u64 fs, signal_mask, work;
     u32 caller, id;
-    u32 *id_word; /* cleared when it ends */
+    u32 *id_word; /* zeroed when the thread ends (CLONE_CHILD_CLEARTID) */
     u8 state;
     i64 priority;
-    u16 team; /* the thread whose heap it shares: itself, or the one for which it was started */
-    u16 job; /* the compile that it works for, counting from 1 in each phase */
-    int gate; /* where the harness starts its compiles, or 0 */
-    u32 quiet; /* inside a lock function, whose own accesses are not logged */
+    u16 team; /* the thread whose heap it uses: itself, or the compile's thread that it helps */
+    u16 job; /* the compile that it works for, or 0 */
+    int gate; /* the gate at which it waits for jobs, or 0 */
+    u32 quiet; /* non-zero inside a real lock or thread function, whose accesses are not logged */
     u64 futex, bits, deadline;
-    u64 wanted_at; /* the call that waits for `wanted` */
+    u64 wanted_at; /* the address of the call that waits for the lock `wanted` */
     u64 wanted, held[MOST_HELD], held_count, held_hash;
     u32 wanted_hit;
     struct {
         u64 address, value, registers;
     } polled[MOST_POLLED];
     u64 polled_count, impatience, sleeps;
-    u64 naps, slept, slept_in; /* its sleeps and their length, in the phase `slept_in` */
+    u64 naps, slept, slept_in; /* number and total length of its sleeps in phase `slept_in` */
     u64 file_wait_began, keeps_turn_until, last_asked, bytes_written;
-    struct FilePoint file, resumes_at, waits_at; /* the first is set only during a call */
-    u8 duty; /* these four are for program.c */
-    u16 family; /* which child of the first thread it is, or descends from */
+    struct FilePoint file, resumes_at, waits_at; /* `file` is set only during a file call */
+    u8 duty; /* an enum Duty. This and the next three fields are for program.c */
+    u16 family; /* n for the first thread's nth child, and for that child's descendants */
     u32 tally_count, born_at;
-    u32 preempted_hit, born_in, ended_in; /* the last two are phases */
+    u32 preempted_hit, born_in, ended_in; /* `born_in` and `ended_in` are phase numbers */
     bool has_run, was_preempted, owes_a_switch, has_stale_value;
     u64 stale_value;
     void (*initialiser)(void);
     void *once;
     struct {
-        u64 pc, caller; /* the instruction of Python's that it runs, or 0 */
+        u64 pc, caller; /* the bytecode instruction that it is running, or 0 */
         u64 point; /* the last place at which the interpreter could have switched threads */
-        u64 echo; /* a setting that it has changed, and that its next instructions depend on */
+        u64 echo; /* a setting that it just changed, logged as read at the next switch point */
         u32 hit, depth;
         bool is_spinning;
     } python;
@@ -310,7 +323,7 @@ struct Thread {
 extern struct Thread threads[MOST_THREADS], *current;
 extern u32 thread_count;
 extern u64 work_of_the_phase;
-extern bool has_children, is_only_thread; /* no other can run before this phase ends */
+extern bool has_children, is_only_thread; /* the second: only one thread can run in this phase */
 extern bool is_gil_wanted, has_polled;
 static inline u16 number_of(const struct Thread *thread) { return (u16)(thread - threads); }
 
@@ -335,7 +348,7 @@ void open_gates(const int *gates, u64 count, bool has_jobs);
 void open_all_gates(void);
 bool reach_gate(int gate);
 void keep_private(const struct Published *list, u64 count);
-#define A_PAUSE 2000
+#define A_PAUSE 2000 /* weights for note_waiting: a pause instruction, and a sleep or a yield */
 #define A_SLEEP 16000
 
 /* ---- log.c ---- */
@@ -368,17 +381,17 @@ enum EventFlag {
 /* One access to at most one aligned word, or one operation on a lock. */
 struct Event {
     u64 pc, caller, address, before, after;
-    u64 root; /* for the heap, the global through which it was reached; for Python, its state */
-    u64 point; /* for Python, where to preempt it. `hit` then counts the passes of that point */
-    u32 hit, repeats;
+    u64 root; /* for the heap, the global through which it was reached; for a cell, its state */
+    u64 point; /* for Python or a file, where to preempt. `hit` then counts visits to that point */
+    u32 hit, repeats; /* it is the instruction's nth access; how many like it were only counted */
     u16 thread, team, job;
     u8 kind, flags, size, boundaries;
-    u16 locks; /* a hash of those held */
-    u32 offset; /* from the start of the instruction's access; for a file, the operation. For the
-                   first taking of a lock in a recording, how long it was held in all */
+    u16 locks; /* a hash of the locks held */
+    u32 offset; /* from the start of the instruction's access. For a file, the operation. For a
+                   lock's first ACQUIRE in a lone compile, the total time for which it was held */
 };
 
-enum Moment { BEFORE, WITHIN, AFTER };
+enum Moment { BEFORE, WITHIN, AFTER }; /* WITHIN is between an UPDATE's read and its write */
 
 /* Where a schedule preempts the running thread. */
 struct Step {
@@ -387,15 +400,15 @@ struct Step {
 
 struct Plan {
     struct Step *steps;
-    u64 step_count, is_repeating;
+    u64 step_count, is_repeating; /* if repeating, every hit of any step preempts */
     struct Published *published;
     u64 published_count;
     struct Published *private;
     u64 private_count;
     u64 *written; /* the locations that other compiles are known to write */
     u64 written_count;
-    u64 is_recorded, is_alone, milliseconds;
-    u64 halts; /* the process ends at the last step, and leaves its stacks */
+    u64 is_recorded, is_alone, milliseconds; /* `is_alone`: the phase has only one compile */
+    u64 halts; /* end the process at the last step, and save its stacks in the report */
     u64 is_paired; /* the other compile is in another process, so only files are logged */
 };
 
@@ -406,7 +419,7 @@ bool settle(void); /* true if a thread was woken */
 bool pays_a_switch(void);
 bool is_one_more_read(u32 site, u64 address, u64 size);
 bool on_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags); /* false if preempted */
-bool before_operation(u64 pc, u64 object, enum Kind kind); /* the same */
+bool before_operation(u64 pc, u64 object, enum Kind kind); /* false if preempted */
 bool is_under_a_lock(void);
 void leave_set_ups(void);
 void on_operation(u64 pc, u64 object, enum Kind kind, u8 flags);
@@ -425,13 +438,13 @@ bool yields_to_other_process(bool is_for_a_lock);
 bool is_alone(void);
 void stop_logging(void);
 u64 busiest_code(void);
-u64 object_at(u64 address); /* the block or mapping, or 0 */
-u64 bytes_at(u64 address, u64 size); /* within one word */
+u64 object_at(u64 address); /* identifies the heap block or mapping at `address`; 0 if none */
+u64 bytes_at(u64 address, u64 size); /* the bytes must lie within one aligned word */
 u64 root_of(u64 address);
 
 /* ---- python_cells.c, python_frames.c and python_objects.c ---- */
 
-#define IN_PYTHON (1ull << 62) /* marks the number of an instruction of Python's */
+#define IN_PYTHON (1ull << 62) /* marks a `pc` as the id of a bytecode instruction */
 
 u64 python_location(u64 hash, bool is_lasting);
 bool is_a_cell(u64 address);
@@ -449,9 +462,9 @@ u64 python_stack_hash(u64 frames);
 
 enum FileCallKind { TAKES_A_PATH = 1, TAKES_A_DESCRIPTOR };
 
-/* What the keeper says of one system call. */
+/* The keeper's description of one system call on files. */
 struct FileCall {
-    u64 spawning_job; /* this one is for the keeper: whose child the next new process is */
+    u64 spawning_job; /* written by the agent: the job to which the next new process belongs */
     u64 operation, lock, lock_state, count;
     struct FileAccess {
         u64 location, state, use, before, after, only_counts;
@@ -478,7 +491,8 @@ void on_file(const struct FileAccess *access);
 enum Command { COPY = 1, LEAVE, PROBE, SETTLE, WORK, FINISH };
 enum Duty { FREE, WANTS_A_JOB, MAY_TAKE, TAKES, HAS_TAKEN, HOLDS_A_JOB, WORKS };
 
-/* Where a program's threads take their jobs. With no `entry`, some threads start with one each. */
+/* Where a program's threads take their jobs: `entry` and `exit` are the places at which taking one
+ * begins and ends. If `entry` is 0, each family in `has_a_job` starts with a job. */
 struct Queue {
     u64 entry, exit, child_count;
     u8 has_a_job[MOST_THREADS]; /* by family */
@@ -493,9 +507,9 @@ struct Orders {
     u64 words[1 << 18];
     /* To the parent. */
     u64 report_file, status, child_count, first_threads_work, work[MOST_THREADS], tally_count;
-    u8 duties[MOST_THREADS]; /* of the threads that wait at their gates */
+    u8 duties[MOST_THREADS]; /* by thread; 0 unless it waits at its gate */
     struct Tally {
-        u64 place, family, count, is_bare; /* a plain write with no lock */
+        u64 place, family, count, is_bare; /* `is_bare`: a plain write with no lock held */
     } tallies[MOST_TALLIES];
 };
 
@@ -538,6 +552,7 @@ enum Ending {
 
 enum Pause { AT_A_STEP = 1, STUCK, LOCKED_OUT, FOR_ORDERS, COPY_ENDED };
 
+/* Things that a compile did which the search may not be able to follow. */
 enum Outside {
     WRITES_FILES = 1,
     STARTS_PROCESSES = 2,
@@ -555,12 +570,12 @@ enum Outside {
 
 /* The memory that the parent reads after each phase. It outlives a crash. */
 struct Report {
-    u64 ending, signal, waited_for_python, steps_taken, outside; /* `outside` is of enum Outside */
-    u64 outcome; /* the same for two schedules that leave the process alike; 0 if not known */
+    u64 ending, signal, waited_for_python, steps_taken, outside; /* `outside`: enum Outside bits */
+    u64 outcome; /* equal for two schedules that leave shared memory the same; 0 if unknown */
     u64 busiest; /* with TOO_BUSY: an instruction of the library that made the most accesses */
-    u64 work, length; /* the second is by the clock that times how long a lock is held */
+    u64 work, length; /* `length` is the phase's duration, in the units of lock hold times */
     u64 event_count, reached_count, library_count, stack_count;
-    u64 pause, bell[2]; /* why it waits for the parent, and the pipes from and to the parent */
+    u64 pause, bell[2]; /* why the process is paused; the pipes from and to the parent */
     u64 has_keeper, core;
     u8 file_calls[512]; /* of enum FileCallKind, by number */
     struct FileCall file_call;

@@ -22,7 +22,7 @@ void *memcpy(void *to, const void *from, size_t size) {
     return start;
 }
 
-/* The compiler calls this to copy one structure to another, which never overlap in part. */
+/* The C compiler calls this to copy structures. They never partly overlap, so memcpy is enough. */
 void *memmove(void *to, const void *from, size_t size) { return memcpy(to, from, size); }
 
 void *memset(void *to, int byte, size_t size) {

@@ -1,4 +1,4 @@
-/* The crossings between the program and the agent. */
+/* Switches between translated code and the agent's C code, saving and restoring the registers. */
         .intel_syntax noprefix
 
 /* As in struct Scratch. */
@@ -33,14 +33,15 @@
 cpu:    .zero RSP + 8
 
         .text
-/* void ptxstress_enter(void): returns to a translation of its caller. */
+/* void ptxstress_enter(void): starts tracing, by returning to a translation of its caller. */
         function ptxstress_enter
         mov gs:[SAVED_RCX], rcx
         mov gs:[SAVED_RAX], rax
         pop rax
         mov dword ptr gs:[SITE], 0
 
-/* Translated code jumps here. It never pushes anything, since the red zone may be in use. */
+/* Translated code jumps here. This saves the registers in `cpu`, calls on_call_out and continues at
+ * the address returned. It never pushes on the program's stack, whose red zone may be in use. */
         function call_out
         .hidden call_out
         mov [rip + cpu + RSP], rsp
@@ -57,8 +58,8 @@ cpu:    .zero RSP + 8
         pop rsp
         jmp gs:[RESUME]
 
-/* i64 spawn(flags, stack, parents_word, childs_word, child): a clone that shares our memory until
- * it executes another program. It leaves the agent at once, with the registers at `child`. */
+/* i64 spawn(flags, stack, parents_word, childs_word, child): clones a child that shares our memory
+ * until it calls exec. The child loads the registers at `child`, and runs on untranslated. */
         function spawn
         .hidden spawn
         mov r10, rcx

@@ -1,5 +1,5 @@
-/* What the translator must know of an x86-64 instruction: its length, where it goes next, and what
- * it does to memory. The tests compare all of this with Capstone on real libraries.
+/* Decodes what the translator needs of an x86-64 instruction: its length, its control flow and its
+ * memory access. The tests compare all of this with Capstone on real libraries.
  *
  * A general disassembler would take a second for the 500,000 instructions of one compile by LLVM.
  */
@@ -12,7 +12,7 @@ enum Prefix { PLAIN, P66, PF3, PF2 }; /* numbered as in VEX */
 /* The parts of an instruction on which the size of its operand depends. */
 struct Form {
     u8 prefix, operation; /* `operation` is the middle field of ModRM */
-    u8 word, vector; /* the bytes of a general and of a vector operand */
+    u8 word, vector; /* the sizes in bytes of a general and of a vector operand */
     bool is_wide, is_locked, is_evex, is_broadcast;
 };
 
@@ -243,7 +243,7 @@ static void use_after_0f3a(struct Instruction *in, const struct Form *form) {
     USES(READ, form->vector);
 }
 
-/* Reads up to the opcode, and returns the offset after it. */
+/* Reads the prefixes and the opcode, and returns the offset of the next byte. */
 static u8 read_opcode(const u8 *code, struct Instruction *in, struct Form *form) {
     u8 at = 0;
     for (;; at++) {
@@ -332,7 +332,8 @@ static u8 operation_at(u64 pc, const struct Instruction *in) {
     return in->opcode < 0x40 ? in->opcode >> 3 : *(const u8 *)(pc + in->modrm_at) >> 3 & 7;
 }
 
-/* Whether an instruction adds to memory, and nothing looks at the result through the flags. */
+/* Whether an instruction only bumps a counter: it adds to or subtracts from memory, as in `add [n],
+ * 1`, and the following code does not read the flags that it sets. */
 bool only_counts(u64 pc, const struct Instruction *first) {
     enum { ADD = 0, ADC = 2, SBB = 3, SUB = 5 };
     if (first->map || first->use < UPDATE) return false;

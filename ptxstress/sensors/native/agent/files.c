@@ -1,8 +1,9 @@
 /* Logs what compiles and their child processes do to files, and preempts them there.
  *
- * The keeper of the view (../../files/) knows the paths and the contents. A system call that the
- * agent marks is described by the keeper in the report. A child process is held by the keeper at
- * each such call, until the thread that waits for it lets the call go ahead as if it were its own.
+ * Only the keeper (../../files/) knows the paths and the contents. So the agent marks a system
+ * call, and the keeper writes a description of it into the report. The agent does not trace
+ * children. The keeper stops a child at each file call, until the thread that waits for that child
+ * lets the call go ahead and logs it as its own.
  */
 #define _GNU_SOURCE
 #include "agent.h"
@@ -28,17 +29,18 @@ static u64 lock_on[MOST_DESCRIPTORS];
 
 static bool are_watched(void) { return report->has_keeper && are_files_watched(); }
 
-/* Compilers reach files through helpers, so a point in Python is told apart by its callers. */
+/* Identifies the place of a file call. Many uses of files go through one helper function, so the id
+ * includes the innermost Python frames. */
 static struct FilePoint point_here(u64 pc) {
     struct FilePoint point = {.pc = pc, .caller = caller_pc()};
     if (scratch->caller & FOR_PYTHON && current->python.pc)
         point.pc = current->python.pc, point.caller = current->python.caller;
-    else point.id = point.caller % PAGE; /* which is the same wherever its library is loaded */
+    else point.id = point.caller % PAGE; /* the same wherever the library is loaded */
     point.id = mix(point.id, python_stack_hash(FRAMES_TOLD_APART));
     return point;
 }
 
-/* Returns false if the thread is preempted here, and will come again. */
+/* Begins a file call at `point`. Returns false if the thread is preempted, and must retry later. */
 static bool reach(struct FilePoint point, u64 call) {
     point.id = IN_PYTHON | mix(point.id, call) % IN_PYTHON;
     if (current->resumes_at.id == point.id) point = current->resumes_at;
@@ -59,7 +61,9 @@ static u8 kind_of_call(u64 number) {
                                                                     : 0;
 }
 
-/* With either mark, the keeper need not stop the call once more to put its arguments back. */
+/* Makes a system call with a mark as its sixth argument. MARK asks the keeper to describe the call.
+ * Either mark says that the keeper need not restore arguments that it rewrites, which saves a
+ * stop. */
 i64 marked_call(u64 number, u64 a, u64 b, u64 c, u64 d, u64 e, u64 f) {
     if (current->file.id) report->file_call.count = 0, f = MARK;
     else if (kind_of_call(number) == TAKES_A_PATH) f = QUIET_MARK;
@@ -96,13 +100,14 @@ bool before_file_call(u64 pc) {
     current->waits_at = current->file;
     if (cpu.rax != SYS_mmap) return true;
     struct stat status;
-    marked_call(SYS_fstat, cpu.r8, (u64)&status, 0, 0, 0, 0); /* mmap has no argument to spare */
+    marked_call(SYS_fstat, cpu.r8, (u64)&status, 0, 0, 0, 0); /* mmap has no room for a mark */
     if (cpu.r10 & MAP_SHARED && cpu.rdx & PROT_WRITE) note_outside(SHARES_DESCRIPTORS);
     return true;
 }
 
-/* The process and its keeper take turns, which is three times as quick on one core as on two. The
- * compiler is still told of all cores, since it may size a pool by them. */
+/* The process and its keeper take turns, which is three times as fast on one core as on two. So
+ * both are pinned to one core. The compiler is still told of all cores, since it may size a pool by
+ * them. */
 static u64 cores[16], cores_size;
 
 void share_a_core(void) {
@@ -119,8 +124,9 @@ i64 tell_cores(u64 size, void *mask) {
     return result;
 }
 
-/* ---- Locks. Only `flock` on a descriptor of the compile's own is sure to keep others out. With
- * any other lock, every conflict is tried as if there were none, and a schedule may just block. */
+/* ---- File locks. Only `flock` on a descriptor that the compile opened is sure to exclude others,
+ * so only that is logged as a lock. Under any other, every conflict is tried, and a schedule may
+ * block. */
 
 void note_unlocked(u64 descriptor) {
     if (!holds_a_lock(descriptor)) return;
@@ -128,7 +134,8 @@ void note_unlocked(u64 descriptor) {
     lock_on[(u32)descriptor] = 0;
 }
 
-/* Never blocks. While it fails, the thread `wants` the lock. */
+/* A `flock` that never blocks. If the caller has to wait, this sets `current->wanted` to the
+ * lock. */
 i64 try_flock(u64 descriptor, u64 operation) {
     i64 result = marked_call(SYS_flock, descriptor, operation | LOCK_NB, 0, 0, 0, 0);
     u64 lock = current->file.id && report->file_call.lock
@@ -160,7 +167,8 @@ void before_spawning(u64 pc) {
 
 void after_spawning(void) { report->file_call.spawning_job = 0; }
 
-/* For a thread that waits. Returns false if it is preempted at a call of its child's. */
+/* Called while a thread waits: runs and logs the file calls at which its job's children are
+ * stopped. Returns false if the schedule preempts the thread at one of them. */
 bool serve_children(void) {
     if (!has_children || !are_watched() || !current->job) return true;
     i64 answer;
@@ -177,8 +185,8 @@ bool serve_children(void) {
     return true;
 }
 
-/* Lets children go on unwatched, but for those of the jobs with these bits. With `is_for_good` that
- * holds for all that are alive, and else for those that are held. */
+/* Lets stopped children make their calls unlogged, except for the jobs whose bits are set in
+ * `served_jobs`. With `is_for_good`, the keeper also stops watching every child that is alive. */
 void free_children(u64 served_jobs, bool is_for_good) {
     if (has_children && report->has_keeper &&
         KERNEL(KEEPER, FREE_CHILDREN, served_jobs, is_for_good) > 0)

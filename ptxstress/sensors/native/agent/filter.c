@@ -1,15 +1,17 @@
 /* Chooses which of a phase's events go into the report.
  *
  * A compile reads far more shared memory than any compile writes, and reads most of it many times.
- * Of a schedule, the report has what can be part of a conflict. Of one compile on its own, it has
- * the accesses to whatever that compile or an earlier one has written.
+ * So for a schedule, only accesses that can be part of a conflict are kept. For a lone compile,
+ * they are the accesses to words that it or an earlier compile has written.
+ *
+ * A *party* is one compile with all its threads, or one thread that works for no compile.
  */
 #include "agent.h"
 
 #define DROPPED 0xff
 #define WORDS_KEPT 16
 #define GLOBALS_KEPT 512 /* an instruction that writes more than these is filling a table */
-#define PARTIES 2 /* whose last write to a word is remembered */
+#define PARTIES 2 /* the last write to a word is remembered for this many parties */
 
 /* What is known of one word in this phase. */
 struct Word {
@@ -17,7 +19,7 @@ struct Word {
         u32 party, last_write;
     } writers[PARTIES];
     u32 party, sites; /* `sites` is a Bloom filter of the instructions that write it */
-    u16 locks; /* those of every write, or 0 */
+    u16 locks; /* the hash of the locks held, if it is the same at every write; otherwise 0 */
     u8 boundaries;
     bool is_contested, is_kept;
 };
@@ -25,7 +27,7 @@ struct Word {
 static struct Map written, passed_on; /* these last from phase to phase */
 static struct Map numbers, seen;
 static struct Word *words;
-static u32 sections[MOST_THREADS]; /* the event at which each took the lock that it has to itself */
+static u32 sections[MOST_THREADS]; /* the ACQUIRE of each thread's critical section, or 0 */
 
 static bool is_access(const struct Event *event) { return event->kind <= ATOMIC; }
 static u32 party_of(const struct Event *event) { return event->job ?: 3u + event->thread; }
@@ -40,8 +42,8 @@ static struct Word *new_word(const struct Event *event) {
     return &words[*number = *number ?: numbers.used];
 }
 
-/* Whether the thread allocated the object in an earlier compile, and no other has ever touched it.
- * That is its thread-local storage, or what hangs from that. */
+/* Whether the thread allocated the object in an earlier compile, and no other thread has touched it
+ * since. Such an object is taken for thread-local storage, or for something that it points to. */
 static bool is_thread_local(const struct Event *event) {
     const struct Granule *span = span_at(event->address);
     u64 object = span ? object_at(event->address) : 0;
@@ -67,7 +69,7 @@ static u32 last_write_by_another(const struct Word *word, const struct Event *ev
 
 static bool is_first(u64 key) { return !(*map_entry(&seen, key | 1))++; }
 
-/* Whether the word is among the first few that this `kind` of access touches. */
+/* Whether the event's address is among the first `most` that accesses of this `kind` touch. */
 static bool is_among_the_first(u64 most, u64 kind, const struct Event *event) {
     u64 key = mix(kind, event->address) | 1;
     if (map_value(&seen, key)) return true;
@@ -81,20 +83,23 @@ static u64 kind_of(const struct Event *event) {
     return mix(mix(code, event->locks), party_of(event));
 }
 
-/* Whether it is an instruction's first read of an object that an earlier compile has allocated.
- * That compile's writes to its own object were not logged, so they may be a race all the same. */
+/* Whether this is an instruction's first read of an object that an earlier compile allocated. That
+ * compile's writes to its own object were not logged, so the read may race with them. */
 static bool is_newly_inherited(const struct Event *event) {
     const struct Granule *span = span_at(event->address);
     return span && span->size_class && span->owner != 1 && !(event->flags & IS_FILE) &&
            is_first(mix(mix(event->pc, event->root), 5));
 }
 
-/* A read with another party's write still to come is a place to preempt. One with none is only the
- * second of a conflict, so it is needed once, and for a few words of those that are written alike.
- * So is a read before the party's own write, since the other could be made to read the same.
+/* Whether a schedule's report needs this access. Take a word that A reads and B then writes.
  *
- * Reads under the lock of all the writes are preempted where that lock is taken. So they too are
- * needed for a few words, but in each critical section anew.
+ * A's read is a place to preempt, so it is always kept. A read after B's last write can only be the
+ * second access of a conflict. So it is kept once for each value, and only for a few of the words
+ * that the same instructions write. The same goes for a read before the party's own write, since
+ * the other party could be made to read the same value.
+ *
+ * If A's read holds the same lock as all the writes, the preemption goes where that lock is taken.
+ * Such reads are also kept for only a few words, but afresh in each critical section.
  */
 static bool is_needed(const struct Event *event, const struct Word *word, u32 number) {
     if (!word->is_contested) return false;
@@ -109,7 +114,8 @@ static bool is_needed(const struct Event *event, const struct Word *word, u32 nu
            is_first(mix(mix(kind, event->address), event->before + 1));
 }
 
-/* Of a table, the first entries are kept and those whose reads are. */
+/* Whether a lone compile's report needs this access. Where one instruction goes through a table,
+ * only the first entries are kept, and the writes to globals whose reads are kept. */
 static bool is_needed_alone(const struct Event *event, const struct Word *word) {
     bool is_global = !span_at(event->address);
     if (is_global && event->kind != READ)
@@ -127,8 +133,8 @@ static void drop_empty_section(const struct Event *release) {
     if (is_lock && !is_first(mix(kind_of(acquire), acquire->address + 2))) report->event_count -= 2;
 }
 
-/* A hash of how the phase leaves the memory that is older than it, or 0 if that leads to newer
- * or a lock is left held. */
+/* A hash of the phase's changes to memory older than itself. Returns 0, for unknown, if that memory
+ * was freed or points to new memory, if a cell was written, or if a lock is still held. */
 static u64 outcome_of(const struct Event *events, const struct Event *end) {
     u64 hash = 1;
     if (last_unmapped_in == phase) return 0; /* not all that was written can still be read */
@@ -160,12 +166,12 @@ void report_conflicts(struct Event *events, u64 count, const struct Plan *plan) 
         *map_entry(&written, address_of(plan->written[n]) / 8) = true;
     for (event = events; event < end; event++) {
         if (event->kind == ONCE_BEGIN) is_first(event->address << 1);
-        /* A set-up that is older than the schedule orders nothing in it. */
+        /* A set-up that finished before the schedule began puts no order on its threads. */
         if (event->kind == ONCE_PASSED && !plan->is_alone &&
             !map_value(&seen, event->address << 1 | 1))
             event->kind = DROPPED;
         if (plan->is_alone && is_access(event) && is_thread_local(event)) event->kind = DROPPED;
-        /* Code checks the guard of a C++ static inline, so those reads are kept too. */
+        /* A C++ static's guard is checked inline. Count it as written, to keep those reads. */
         if ((is_access(event) && event->kind != READ) ||
             (event->kind != DROPPED && event->flags & IS_GUARD))
             note_write(event, (u32)(event - events + 1));

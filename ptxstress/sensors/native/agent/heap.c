@@ -1,8 +1,7 @@
-/* The stand-in for malloc. Each thread allocates from granules of its own, so that the inline
- * check can tell its private memory from shared memory, at addresses that are the same in every
- * run.
+/* The stand-in for malloc. Each thread allocates from granules of its own, so the inline check can
+ * tell private memory from shared memory, and addresses are the same in every run.
  *
- * A freed block is scribbled on, so that a use after free does harm every time and not by chance.
+ * A freed block is overwritten, so that a use after free does harm every time and not by chance.
  */
 #include "agent.h"
 
@@ -29,7 +28,7 @@ static struct Heap {
     struct Header *freed[CLASSES];
     u32 filling[CLASSES], empty[CLASSES], spans;
     u64 granule_count, ordinal;
-    u64 last_escaped; /* no other thread can know of a block that is newer than this one */
+    u64 last_escaped; /* no other thread can have a pointer to a block with a higher ordinal */
 } heaps[MOST_THREADS];
 
 u64 (*original_usable_size)(void *);
@@ -61,7 +60,7 @@ struct Block block_at(u64 address) {
     return (struct Block){(u64)(header + 1), header->size, header->ordinal};
 }
 
-/* The running thread does something by which another could learn of the blocks that it has. */
+/* Called at a shared write or a system call, which may reveal the thread's blocks to others. */
 void note_escape(void) { heaps[current->team].last_escaped = heaps[current->team].ordinal; }
 
 bool may_have_escaped(u64 address) {
@@ -86,8 +85,7 @@ static struct Granule *new_span(u16 slot, u8 size_class, bool *is_untouched) {
     return &granules[first];
 }
 
-/* At the start of a phase. A span with a live block is shared from then on, and an empty one is
- * used again. */
+/* Called at the start of a phase. Spans with a live block become shared; empty ones are reused. */
 void retire_heaps(void) {
     for (u32 slot = 0; slot < thread_count; slot++) {
         struct Heap *heap = &heaps[slot];
@@ -127,7 +125,7 @@ void *allocate(u64 size, u64 alignment, bool is_zeroed) {
     return is_zeroed && !is_untouched ? memset(pointer, 0, size) : pointer;
 }
 
-/* As the C library does, a damaged heap ends the process. */
+/* The header of a live block. Like glibc, this aborts on a double free or an invalid pointer. */
 static struct Header *live_header(void *pointer) {
     static const char message[] = "free(): double free or invalid pointer\n";
     struct Header *header = header_at((u64)pointer);
@@ -147,7 +145,7 @@ static bool is_own(const struct Granule *span) {
 
 void release(void *pointer, u64 from) {
     struct Granule *span = span_at((u64)pointer);
-    if (!span || !span->size_class) return; /* older than the agent, and never used again */
+    if (!span || !span->size_class) return; /* allocated before tracing began, so leak it */
     struct Header *header = live_header(pointer);
     u64 size = MIN((u64)header->size, SHARED_BYTES_SCRIBBLED);
     if (!is_own(span) || is_published((u64)(header + 1), size)) {
@@ -161,8 +159,7 @@ void release(void *pointer, u64 from) {
             words[n] = SCRIBBLE * (-1ull / 255);
     }
     header->liveness = FREED;
-    if (!is_own(span))
-        return; /* its address is not used again, so a location stands for one object */
+    if (!is_own(span)) return; /* never reuse a shared block, so one address means one object */
     struct Heap *heap = &heaps[span->owner - 1];
     span->live--;
     header->next = heap->freed[span->size_class], heap->freed[span->size_class] = header;
@@ -175,8 +172,8 @@ u64 usable_size(void *pointer) {
     return (u64)(header + 1) + header->size - (u64)pointer;
 }
 
-/* A block always moves, so that a stale pointer to it shows. Only one of the thread's own that
- * stays in its class does not, since growing a byte at a time would take quadratic time. */
+/* Moves the block even if it would fit, so that stale pointers to it do harm. The exception is a
+ * private block that stays in its size class, or growing a byte at a time would be quadratic. */
 void *reallocate(void *old, u64 size, u64 from) {
     if (old && !size) return release(old, from), NULL;
     const struct Granule *span = span_at((u64)old);

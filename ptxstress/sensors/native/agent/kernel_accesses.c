@@ -1,5 +1,5 @@
-/* What a system call does to state that compiles may share: their memory, and the process's files.
- */
+/* Logs what system calls do to state that compiles may share: buffers, open files and the working
+ * directory. No inline check sees the kernel's own accesses, as when `read` fills a buffer. */
 #include "agent.h"
 
 #include <errno.h>
@@ -66,14 +66,14 @@ static u64 string_size(u64 address) {
     return size;
 }
 
-/* Whichever of a call's accesses it was preempted at, none of them is preempted at again. */
+/* A call may have several buffers. Once it has been preempted at one, none may preempt it again. */
 static bool on_buffer(u64 pc, u64 address, u64 size, enum Use use, bool was_preempted) {
     current->was_preempted = was_preempted;
     return !address || on_access(pc, address, size ?: string_size(address), use, 0);
 }
 
-/* To whoever still uses the memory, unmapping is a write. The log can hold only what is readable.
- */
+/* Logs munmap as a write, since it conflicts with any other use of the memory. Logging reads the
+ * old values, so this covers only the leading readable pages, up to one granule. */
 static bool on_unmapping(u64 pc) {
     u64 size = 0;
     while (size < MIN(cpu.rsi, GRANULE) && KERNEL(SYS_access, cpu.rdi + size, 0) != -EFAULT)
@@ -111,8 +111,8 @@ bool is_own_descriptor(u32 file) {
     return file < MOST_DESCRIPTORS && opened_in[file] == phase && opened_by[file] == current->job;
 }
 
-/* An open file has one position for all threads. The standard streams take messages, in any order.
- */
+/* Whether this is a regular file opened before the phase, whose offset all threads share. The
+ * standard streams are exempt, since the order of messages does not matter. */
 static bool is_an_older_file(u32 file) {
     struct stat status;
     return file > 2 && (file >= MOST_DESCRIPTORS || opened_in[file] != phase) &&

@@ -1,7 +1,7 @@
-/* Finds the registers and flags whose values the program no longer needs at an instruction.
+/* Liveness analysis: finds the registers and flags whose values are dead at an instruction.
  *
- * The check in front of an access may use those without saving them, which halves its size. Only
- * the commonest instructions are understood. Any other is taken to read everything.
+ * The inline check before an access may use those without saving them, which halves its size. Only
+ * the commonest instructions are understood. Any other is assumed to read everything.
  */
 #include "agent.h"
 
@@ -27,7 +27,7 @@ static u16 registers_of_operand(const u8 *modrm, const struct Instruction *in) {
     return 1 << (high_base | (modrm[1] & 7)) | 1 << (high_index | (modrm[1] >> 3 & 7));
 }
 
-/* A move. One of 16 bits keeps the rest of its destination, and so depends on that. */
+/* The effect of a move. A 16-bit move keeps the rest of its destination, so it reads that too. */
 static struct Effect move(const struct Instruction *in, u16 to, u16 from) {
     return in->is_narrow ? (struct Effect){from | to} : (struct Effect){from, to};
 }
@@ -99,7 +99,7 @@ struct Unneeded unneeded_at(u64 pc) {
             pc = in.target;
             continue;
         }
-        /* No function takes flags. But an optimiser may know that one keeps a register. */
+        /* Flags are dead at a call. Registers are not: the caller may know that one survives it. */
         if (in.flow == CALL || in.flow == CALL_TO) flags = flags ?: SETS_FLAGS;
         if (in.flow != NEXT) break;
         struct Effect effect = effect_of(pc, &in);

@@ -1,10 +1,16 @@
-/* Logs accesses to shared memory and operations on locks, and preempts where the schedule says. */
+/* Logs accesses to shared memory and operations on locks, and preempts where the schedule says.
+ *
+ * The handlers run before the instruction does, so `settle` fills in a write's new value at the
+ * next call-out. A preempted thread runs the same instruction again when it resumes, and
+ * `was_preempted` keeps that from being counted twice. filter.c reduces the log when the phase
+ * ends.
+ */
 #include "python.h"
 
 #define MOST_LOGGED (6u << 20)
 #define CONTENT_BYTES 128
 #define SHORT_WAYS 16
-#define HITS_KEPT 12 /* of an access that changes nothing; later ones are only counted */
+#define HITS_KEPT 12 /* identical accesses logged, if they change nothing; the rest are counted */
 
 static struct Plan plan;
 static struct Event *events;
@@ -85,14 +91,15 @@ static struct Event *append(u64 pc, u64 address, u8 kind, u8 flags, u32 hit) {
     return event;
 }
 
-/* Tells apart what may behave differently: the instruction, its caller and the locks held. */
+/* A hash of an access's context: instruction, caller, address, thread, turn and locks held. */
 static u64 context_of(u64 pc, u64 address) {
     u64 hash = mix(mix(mix(pc ^ current->file.id, caller_of(pc)), address),
                    turn << 32 | current->job << 16 | number_of(current));
     return mix(hash, current->held_hash);
 }
 
-/* Counts one more of the same on the last event that was kept, once there are enough. */
+/* Returns false for the first few events with this key, which are to be logged at index `number`.
+ * For any later one it adds to the `repeats` of the last one logged, and returns true. */
 static bool is_a_repeat(u64 key, u64 number) {
     u64 *entry = map_entry(&repeats, key | 1), count = *entry >> 32;
     if (count < (plan.is_alone ? 1 : HITS_KEPT)) {
@@ -122,8 +129,8 @@ static bool is_in_a_set_up(void) {
     return false;
 }
 
-/* What a block holds as it is published, such as the key of a new entry in a table. Two modules
- * that publish the same key would find each other's entry. */
+/* Logs the first words of a new block whose address `store` has put in shared memory. The block may
+ * be a cache entry, and two modules that store the same key would find each other's entry. */
 static void log_contents(const struct Event *store) {
     struct Block block = block_at(store->after);
     if (!block.size || !is_of_this_phase(block.address) || root_of(block.address)) return;
@@ -141,7 +148,8 @@ static void log_contents(const struct Event *store) {
     }
 }
 
-/* Called first in each call-out. By then the last logged instruction has run. */
+/* Fills in the `after` values of logged writes, which have run by the next call-out. Wakes any
+ * thread that spins on the word last written. */
 bool settle(void) {
     bool is_one_word = settled_count + 1 == event_count;
     for (; settled_count < event_count; settled_count++) {
@@ -182,7 +190,8 @@ static void take_step(u64 pc, u64 address, u8 use, u64 size, u32 hit) {
     preempt();
 }
 
-/* A step with no instruction counts the accesses to a variable, and preempts after one of them. */
+/* An AFTER step names a variable and no instruction. This counts the accesses to that variable.
+ * After the chosen one, pays_a_switch preempts the thread at its next call-out. */
 static void count_by_address(u64 address, u64 size) {
     const struct Step *step = plan.steps;
     bool overlaps = plan.step_count && step->moment == AFTER &&
@@ -197,8 +206,9 @@ bool pays_a_switch(void) {
     return true;
 }
 
-/* Which of the phase's accesses by this instruction it is. An access to the thread's own memory is
- * counted apart, so that the numbers do not depend on what is published. */
+/* The counter of this instruction's accesses in the phase, by which a step says "the third hit".
+ * Accesses to the thread's own memory are counted separately, by address, so that publishing more
+ * memory does not renumber the others. */
 static u32 *hit_counter(u64 pc, u64 own_address) {
     u64 caller = current->file.id ? 0 : caller_of(pc);
     u64 *number = map_entry(&hits, mix(mix(pc, caller), own_address) | 1);
@@ -207,8 +217,8 @@ static u32 *hit_counter(u64 pc, u64 own_address) {
     return &hit_counters[*number];
 }
 
-/* Most accesses to shared memory read an option once more. This is the short way for those: the
- * last read by each site is remembered, once it is only being counted. */
+/* A fast path for the commonest shared access: reading an unchanged option yet again. Once a site's
+ * reads are only being counted, its last read is cached here. */
 static struct Rereading {
     u64 key, value, count;
     u32 *hits;
@@ -225,7 +235,7 @@ bool is_one_more_read(u32 site, u64 address, u64 size) {
     struct Rereading *last = &rereadings[site % COUNT(rereadings)];
     if (last->key != rereading_key(site, address) || pending.address || current->owes_a_switch)
         return false;
-    /* Every so often it takes the long way, which notices a thread that only spins. */
+    /* Now and then take the slow path, which detects a spinning thread. */
     if (last->value != bytes_at(address, size) || ++last->count % SHORT_WAYS == 0) return false;
     ++*last->hits, last->event->repeats++;
     return true;
@@ -271,7 +281,7 @@ bool on_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags) {
         if (!own_address) note_reached(address, size);
         const struct Step *step = is_resumed ? NULL : step_at(pc, own_address, hit);
         if (step) {
-            /* The processor reads and then writes, so the write may be of a value that is stale. */
+            /* Split `add [n], 1`: save n now and restore it on resuming, which loses an update. */
             if ((current->has_stale_value = step->moment == WITHIN && use == UPDATE && size <= 8)) {
                 memcpy(&current->stale_value, (void *)address, size);
                 log_access(pc, address, size, READ, flags, hit);
@@ -313,14 +323,14 @@ bool before_operation(u64 pc, u64 object, enum Kind kind) {
     return false;
 }
 
-/* Its last place among the thread's locks, counting from 1; 0 if it is not held. */
+/* The last position of `object` among the thread's held locks, from 1; 0 if it is not held. */
 static u64 place_among_held(const struct Thread *thread, u64 object) {
     u64 n = thread->held_count;
     while (n && (thread->held[n - 1] & ~IS_A_SET_UP) != object) n--;
     return n;
 }
 
-/* One thread may release what another has taken, as with Python's locks and those of files. */
+/* The thread that holds the lock. Python's locks and file locks may be released by another. */
 static struct Thread *holder_of(u64 object) {
     if (place_among_held(current, object)) return current;
     for (struct Thread *thread = threads; thread < threads + thread_count; thread++)
@@ -350,13 +360,14 @@ void leave_set_ups(void) {
             update_held(current, current->held[n] & ~IS_A_SET_UP, RELEASE);
 }
 
-/* Python's sensor takes far longer than the code that it watches, so there calls are counted. */
+/* The clock for lock hold times. Tracing Python distorts real time, so there it counts calls. */
 static u32 now(void) {
     if (python.sensor) return account_work(), (u32)work_of_the_phase;
     return (u32)(__builtin_ia32_rdtsc() >> 8);
 }
 
-/* The event has just been logged, and its thread's locks are still those from before it. */
+/* Adds up the time for which a lock is held, in the `offset` of its first ACQUIRE. Call this after
+ * logging `event` and before update_held. */
 static void time_the_hold(struct Event *event) {
     u64 depth = 0;
     for (u64 n = 0; n < current->held_count; n++) depth += current->held[n] == event->address;
@@ -369,8 +380,7 @@ static void time_the_hold(struct Event *event) {
 
 void on_operation(u64 pc, u64 object, enum Kind kind, u8 flags) {
     enum Standing standing = standing_of(object, 1, true);
-    /* A lock that the compile has made, and hung from a global, guards before another reaches it.
-     */
+    /* The compile's own lock is logged too if a global leads to it, since others could take it. */
     bool is_reachable = standing >= OWN_PUBLISHED || (standing == OWN && root_of(object));
     if (is_reachable && (is_watched() || current->file.id)) {
         if (kind == ONCE_PASSED) *map_entry(&finished_once, object) = true;
@@ -391,7 +401,7 @@ void on_python_access(u64 cell, enum Use use, u8 flags) {
     if (is_watched()) log_access(current->python.pc, cell, sizeof(u64), use, flags, 0);
 }
 
-/* The running thread has come to a place at which the interpreter could switch threads. */
+/* Counts a visit to a Python switch point, and returns whether the schedule preempts there. */
 bool is_python_step_due(void) {
     if (!is_watched()) return false;
     u64 point = IN_PYTHON | mix(current->python.pc, current->python.caller) % IN_PYTHON;
@@ -415,7 +425,8 @@ void on_file_access(u64 cell, enum Use use, u8 flags) {
     log_access(current->file.pc, cell, sizeof(u64), use, flags, 0);
 }
 
-/* The parent lets the other process run, and then says how that one stands. */
+/* Pauses while the parent runs the other process of a pair. The answer is 'w' if that process is
+ * waiting for its next turn, 'a' if its compile has ended, and 'd' if the two are deadlocked. */
 static void pause_for_other_process(enum Pause pause) {
     report_everything(events, event_count), report->steps_taken = steps_taken, report_libraries();
     char answer = ask_parent(pause);
@@ -429,7 +440,7 @@ void take_file_step(void) {
     if (plan.is_paired) pause_for_other_process(AT_A_STEP);
 }
 
-/* No thread can run, so the other process does, as a thread that was set aside would. */
+/* Called when no thread can run. Returns whether the other process of a pair was given a turn. */
 bool yields_to_other_process(bool is_for_a_lock) {
     if (!is_logging || !is_other_process_waiting) return false;
     check_time();
@@ -437,7 +448,7 @@ bool yields_to_other_process(bool is_for_a_lock) {
     return true;
 }
 
-/* Boyer and Moore's vote, among the libraries that have made the accesses so far. */
+/* An instruction of the library that made most of the accesses, by Boyer-Moore majority vote. */
 u64 busiest_code(void) {
     u64 leader = 0, lead = 0;
     for (const struct Event *event = events; event < events + event_count; event++) {

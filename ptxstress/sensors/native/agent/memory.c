@@ -1,12 +1,13 @@
 /* Decides whose memory an address is, and places new mappings.
  *
- * A phase is one compile or one schedule. What a thread allocates or maps in a phase is its own,
- * and so is its stack. Everything older is shared. A thread's accesses to its own memory are not
- * logged, so when another thread reaches that memory it is reported as reached, and the schedule is
- * run again with it published.
+ * A thread owns its stack and what it allocates or maps in the current phase. Everything older is
+ * shared. For speed, a thread's accesses to its own memory are not logged. But suppose that thread
+ * A puts a new block in a global cache, and B reads it. The block is then reported as *reached*,
+ * and the parent reruns the schedule with the block *published*, so that A's accesses are logged
+ * too.
  *
- * Heaps, mappings and libraries lie at addresses that depend only on who asks for them, so they are
- * the same in every run.
+ * That needs the same addresses in every run. So the address of a heap or a mapping depends only on
+ * the thread that asks for it, and that of a library on its name.
  */
 #include "agent.h"
 
@@ -73,6 +74,7 @@ void pass_reads_for_now(u64 address) {
     passes[2 * (address / GRANULE) + 1] = false;
 }
 
+/* Opens a pass that outlasts thread switches, if no page of the granule needs watching. */
 static void pass_for_good(u64 address, bool is_write) {
     const u8 *flags = &page_flags[address / GRANULE * (GRANULE / PAGE)];
     for (u64 n = 0; n < GRANULE / PAGE; n++)
@@ -95,7 +97,7 @@ static u64 published_below(u64 limit) {
 
 bool is_published(u64 address, u64 size) {
     if (!map_value(&live_in_granule, address / GRANULE)) return false;
-    /* The list may be from other schedules too, whose blocks lay across this one. */
+    /* Search from this block's start: entries from other schedules may overlap the block. */
     u64 block = block_at(address).address, n = published_below(block ? block + 1 : address + size);
     /* Several blocks may have one address in turn, and only one of them is live. */
     for (u64 nearest = n ? published[n - 1].address : 0; n-- && published[n].address == nearest;)
@@ -158,12 +160,12 @@ enum Standing standing_of(u64 address, u64 size, bool is_write) {
     return is_published(address, size) && may_have_escaped(address) ? OWN_PUBLISHED : OWN;
 }
 
-/* For an access to shared memory: notes it if that is another thread's own. */
+/* Called for a SHARED access. If another thread owns the memory, reports it as reached. */
 void note_reached(u64 address, u64 size) {
     const struct Granule *span = span_at(address);
     if (!is_owned(span) || is_published(address, size)) return;
     const struct Thread *owner = &threads[span->owner - 1];
-    if (owner->gate && owner->job && owner->job == current->job) return; /* a task for a pool */
+    if (owner->gate && owner->job && owner->job == current->job) return; /* the same compile */
     struct Published found = {address & -8ull, ROUND_UP(address + size, 8) - (address & -8ull), 0};
     if (span->size_class) {
         struct Block block = block_at(address);
@@ -182,7 +184,8 @@ void note_protection(u64 address, u64 size, u64 protection) {
     if (size > LARGEST_PAINTED) return;
     u8 before = 0;
     for (u64 at = address; at < address + size; at += PAGE) before |= flags_at(at);
-    /* Translations leave reads of constants unchecked, and outlive the code that they copy. */
+    /* Translations go stale if their code changes, or if a constant that they read unchecked
+     * becomes writable. */
     bool is_in_library = address >= LIBRARIES_AT && before & CONSTANT && protection & PROT_WRITE;
     if (before & TRANSLATED || (is_in_library && !(flags_at(cpu.rip) & LOADER)))
         forget_translations();
@@ -208,7 +211,7 @@ void leave_unwatched(const char *path) { *map_entry(&unwatched, hash_of_name(pat
 
 bool is_left_unwatched(const char *path) { return map_value(&unwatched, hash_of_name(path) | 1); }
 
-/* Each library has a place that follows from its file's name. */
+/* Chooses a library's address from a hash of its file name. Returns 0 if there is no room. */
 static u64 place_library(u64 size) {
     u64 hash = hash_of_name(last_opened);
     for (u64 tries = 0; tries < 64 && size <= LIBRARY_BYTES; tries++) {
@@ -243,7 +246,8 @@ void report_libraries(void) {
 /* Mappings fill the upper half of a slot, and their addresses are never used again. */
 static u64 place_mapping(u64 size, u64 flags) {
     bool is_own = flags & MAP_ANONYMOUS && !(flags & MAP_SHARED);
-    bool is_pythons = scratch->caller & FOR_PYTHON && !(flags & MAP_STACK); /* its others vary */
+    /* Python's mappings vary between runs, so all but thread stacks go in a slot of their own. */
+    bool is_pythons = scratch->caller & FOR_PYTHON && !(flags & MAP_STACK);
     u16 slot = is_pythons ? PYTHONS_HEAP : current->team;
     u64 length = ROUND_UP(size, GRANULE);
     if (!size || length > SLOT_BYTES / 2 - mapped[slot]) return 0;
@@ -257,8 +261,7 @@ static u64 place_mapping(u64 size, u64 flags) {
 
 i64 map_memory(u64 address, u64 size, u64 protection, u64 flags, u64 file, u64 offset) {
     if (!address && flags_at(cpu.rip) & LOADER) {
-        address =
-            place_library(size); /* only a wish: a library that is loaded twice goes elsewhere */
+        address = place_library(size); /* only a hint: a second copy of a library goes elsewhere */
     } else if (!address && !(flags & MAP_32BIT)) {
         address = place_mapping(size, flags);
         flags |= address ? MAP_FIXED : 0;

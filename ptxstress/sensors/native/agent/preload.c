@@ -1,7 +1,7 @@
-/* Enters the agent at the start of one process of an unchanged program, before any constructor.
+/* Starts the agent in one process of an unchanged program, before any other constructor runs.
  *
- * All of the program's processes load the agent, and in all others it does nothing. Only this file
- * calls the C library, which has not been initialised yet.
+ * LD_PRELOAD loads the agent into all of the program's processes, but it only traces the one that
+ * the parent names. Only this file calls the C library, which is not yet initialised here.
  */
 #define _GNU_SOURCE
 #include "agent.h"
@@ -15,7 +15,7 @@
 
 #define FIRST_DESCRIPTOR 900 /* out of the program's way */
 
-/* Their accesses are put down to their callers, which changes names and no verdict. */
+/* These libraries' accesses are attributed to their callers, which affects names but no verdict. */
 static const char *const runtimes[] = {
     "libc.so",   "libm.so",    "libpthread.", "libdl.so",   "librt.so",  "libstdc++.",
     "libc++.so", "libc++abi.", "libgcc_s.",   "libgomp.so", "libomp.so", "libiomp5.",
@@ -83,7 +83,7 @@ __attribute__((constructor)) static void enter_program(int count, char **words, 
     for (int n = 0; n < 4; n++) leave_unwatched(report->orders.unwatched[n]);
     run_python = dlsym(RTLD_DEFAULT, "PyRun_SimpleString");
     dl_iterate_phdr(adopt, report->orders.program);
-    /* The program may have its own malloc. The last is the one which a stand-in calls. */
+    /* Redirect the program's own malloc, if any, and then libc's. A stand-in calls the last one. */
     for (u64 number = 0; ptxstress_stand_in(number); number++)
         for (int n = 0; n < 2; n++) {
             void *function = dlsym(n ? RTLD_NEXT : RTLD_DEFAULT, ptxstress_stand_in(number));

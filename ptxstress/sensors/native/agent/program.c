@@ -1,8 +1,9 @@
-/* Directs the threads of an unchanged program, as the harness does its own.
+/* Directs the threads of an unchanged program, as the harness directs its own.
  *
- * The parent finds out where the program's threads take their jobs (../queues.py). A thread that
- * comes there waits at a gate. It is told to take a job, after which it waits again, and later to
- * work on it. Whenever all stands still, the parent gives the next order.
+ * The parent finds where the program's threads take their jobs (../queues.py), and a thread that
+ * gets there waits at a gate. The order SETTLE lets it take a job and then wait again, and WORK
+ * lets it do that job. So any two jobs can be paired. Once an order is carried out, the parent
+ * gives the next.
  */
 #include "python.h"
 
@@ -20,7 +21,7 @@ static u64 open_count, child_count, rounds_done;
 
 #define ORDERS (&report->orders)
 
-/* ---- The probe, in which the threads run as they like ---- */
+/* ---- The probe: a run with no preemption, which counts shared writes to find the queue ---- */
 
 static void tally(u64 place, bool is_bare) {
     u64 key = mix(place, current->family) | 1, number = map_value(&tallied, key);
@@ -47,12 +48,12 @@ static void end_job(void) {
 void wait_at_gate(void) {
     enum Duty duty = current->duty == HAS_TAKEN ? HOLDS_A_JOB : WANTS_A_JOB;
     end_job();
-    leave_set_ups(); /* all of a thread's life may lie in one, as with std::async */
+    leave_set_ups(); /* std::async runs a thread's whole task inside call_once */
     current->duty = duty, current->gate = number_of(current) + 1;
     wait_as(AT_GATE);
 }
 
-/* The second thread of a schedule may go on to further jobs, as in the harness. */
+/* Whether the schedule's second thread goes straight on to another job, and skips its gate. */
 static bool goes_round(void) {
     if (command != WORK || current->job != 2) return false;
     bool is_waited_for = ++rounds_done < ORDERS->rounds && open_count > 1;
@@ -71,8 +72,8 @@ bool is_held_at(u64 place, bool is_bare) {
     return false;
 }
 
-/* Whether a thread that has taken its job can be set aside here. With no queue, that is not before
- * it comes to the program's own code, since it may first have to meet the rest of its pool. */
+/* Whether a thread that has just taken its job can wait at its gate here. With no queue, it must
+ * first reach the program's own code, since its pool may begin with a barrier in the runtime. */
 bool can_wait_at(u64 pc) {
     if (current->duty != HAS_TAKEN || is_under_a_lock() || current->quiet) return false;
     if (current->python.depth || scratch->caller & FOR_PYTHON) return pc & IN_PYTHON;
@@ -92,8 +93,8 @@ void on_new_thread(struct Thread *thread) {
     if (current != threads || current->job) return;
     child_count++;
     thread->family = (u16)MIN(child_count, MOST_THREADS - 1);
-    thread->priority =
-        2 * APART - 64 * thread->family; /* so that a pool is whole before it works */
+    /* Lower than the first thread's, so that the whole pool is created before any of it runs. */
+    thread->priority = 2 * APART - 64 * thread->family;
     if (command == PROBE) ORDERS->child_count = child_count, ORDERS->work[0] = 0;
     if (command == PROBE || command == FINISH || queue.entry) return;
     if (queue.has_a_job[thread->family]) thread->duty = HAS_TAKEN;
@@ -127,7 +128,7 @@ static void begin(void) {
 static void take_orders(void) {
     enum Pause pause = FOR_ORDERS;
     account_work(), limit_time(0), end_phase(), report_libraries();
-    ORDERS->thread_count = open_count; /* after WORK: those that stand still in their jobs */
+    ORDERS->thread_count = open_count; /* after WORK: how many threads are stuck in their jobs */
     for (;;) {
         for (u32 n = 0; n < MOST_THREADS; n++)
             ORDERS->duties[n] =
@@ -140,8 +141,8 @@ static void take_orders(void) {
     }
 }
 
-/* The program's start-up is over when it makes its first thread. Returns whether it was just now.
- */
+/* Start-up ends when the program creates its first thread. At that moment this takes the first
+ * order, and returns true so that the `clone` is retried. */
 bool before_first_thread(void) {
     if (!is_program || command) return false;
     first_stack_mark = cpu.rsp;
@@ -149,7 +150,7 @@ bool before_first_thread(void) {
     return true;
 }
 
-/* Returns whether the order is carried out, and the next one has been taken. */
+/* If the current order has been carried out, takes the next one and returns true. */
 bool takes_next_order(bool is_idle) {
     if (!is_program || (command != SETTLE && command != WORK)) return false;
     bool is_done = command == WORK && !open_count, is_awaited = false, has_a_gate = false;

@@ -1,8 +1,10 @@
 /* The part of the agent that watches Python's objects. ../../python/__init__.py has the overview.
  *
- * python_frames.c and python_objects.c run as translated code, called by the interpreter. They use
- * no header of Python's: the functions and the three offsets that they need are given at run time.
- * python_cells.c answers their requests. ../../python/wire.py repeats the numbers and structures.
+ * python_frames.c and python_objects.c run as translated code, called by the interpreter. So that
+ * one build serves every Python, they include none of its headers: the functions and the three
+ * offsets that they need are given at run time. python_cells.c answers their requests.
+ * ../../python/wire.py repeats the numbers and structures. "The sensor" is the Python object in
+ * ../../python/sensor.py.
  */
 #pragma once
 
@@ -58,15 +60,16 @@ enum Category {
 };
 
 #define WHOLE (1ull << 32) /* in place of the hash of a key: all of an object's contents */
-#define LIFE (WHOLE + 1) /* the same: whether a weak reference still leads to it */
-#define TYPE_BASE 48 /* the numbers of a type's slots */
+#define LIFE (WHOLE + 1) /* likewise: whether a weakly referenced object is still alive */
+#define TYPE_BASE 48 /* slot numbers for PyType_GetSlot */
 #define TYPE_DEALLOCATOR 52
 #define TYPE_TRAVERSE 71
 
 static inline Object type_of(Object object) { return *(Object *)((u8 *)object + python.type_at); }
 static inline u64 hash_of(Object key) { return (u32)python.hash(key); }
 
-/* Takes what a call of the sensor returned. Its errors are ours, and no fault of the compiler's. */
+/* These check the result of a call to the sensor. An exception is our failure, not the
+ * compiler's. */
 Object answer_of(Object result);
 u64 number_from(Object result);
 

@@ -1,6 +1,5 @@
-/* Each of Python's locations, and each file, has a cell here that stands for it in the log. It
- * holds a fingerprint of the location's value, so the rest of the agent treats it as any word of
- * memory. */
+/* Gives each Python location (an attribute or a dict key, say) and each file a *cell*: a word that
+ * holds a fingerprint of its value. The rest of the agent can then treat it as ordinary memory. */
 #include "agent.h"
 
 #define MOST_CELLS (1u << 24)
@@ -10,7 +9,7 @@
 #define OF_THE_PROCESS 1 /* in place of an object's number: the environment and the directory */
 
 static struct Cell {
-    u64 value, first_value; /* reads do not look, so these are unknown until it is written */
+    u64 value, first_value; /* unknown until the first write, since reads take no fingerprint */
     u64 location, state;
 } *cells;
 
@@ -21,7 +20,7 @@ u64 python_location(u64 hash, bool is_lasting) {
     return base | (hash << 3 & (base - 1));
 }
 
-/* That of a variable of the environment. With "" it is all of them, and with "=" the directory. */
+/* The location of an environment variable. "" means all of them, and "=" the working directory. */
 EXPORT u64 ptxstress_process_location(const char *name) {
     u64 hash = OF_THE_PROCESS;
     while (*name) hash = mix(hash, *name++);
@@ -45,7 +44,7 @@ u64 location_of(u64 address) {
     return is_a_cell(address) ? ((const struct Cell *)address)->location : address;
 }
 
-/* Puts an event into the terms that the parent knows. */
+/* Replaces a cell's address in an event with the location and the state that the parent knows. */
 void resolve_cell(struct Event *event) {
     if (!is_a_cell(event->address)) return;
     const struct Cell *cell = (const struct Cell *)event->address;
@@ -77,7 +76,7 @@ void on_file(const struct FileAccess *access) {
     if (access->before != access->after) wake_spinning_python();
 }
 
-/* Native code, or the kernel, reads a part of the process for the call that Python is making. */
+/* Logs that native code or the kernel, called from Python, read the environment or directory. */
 void note_process_read(const char *name) {
     if (current->python.pc)
         on_python_access((u64)cell_at(ptxstress_process_location(name)), READ, 0);

@@ -1,14 +1,15 @@
-/* The trace function. It sees each instruction of Python's, finds its operands in the frame, logs
- * the reads of shared objects, and preempts where the schedule says. Whatever may write is rare, so
- * it is left to the sensor's Python code. */
+/* The trace function. At each bytecode instruction it finds the operands in the frame, logs reads
+ * of shared objects, and preempts where the schedule says. It is in C for speed. Instructions that
+ * may write are rare, so they go to the sensor, whose *watch* compares the object before and
+ * after. */
 #include "python.h"
 
 #define MOST_FRAMES (1u << 15)
 #define MOST_OPERANDS 16
-#define LAYERS 4 /* of iterators and views in front of a container */
+#define LAYERS 4 /* how many nested iterators and views are followed to reach a container */
 #define QUEUE_FRAMES 4
 #define SPINS 2000
-#define TAGS 3 /* the low bits of a slot of a frame; with both set, it holds a number */
+#define TAGS 3 /* the tag bits of a frame slot; with both set, the slot holds an integer */
 
 enum TraceEvent { CALLED, RAISED, RETURNED = 3, INSTRUCTION = 7 };
 enum Role { COMPILER, LIBRARY, UNSEEN_CODE, SEALED };
@@ -59,8 +60,8 @@ struct Code {
 
 static struct Frame {
     Object frame, globals;
-    Object watch; /* the sensor's object for the running instruction, if that may write */
-    Object import; /* the same for the body of a module */
+    Object watch; /* the watch on the running instruction, if that may write */
+    Object import; /* the watch on the import, if this frame is a module's body */
     const struct Code *code;
     const u64 *slots;
     u64 caller, locals;
@@ -136,7 +137,7 @@ static void read_item(Object container, Object key) {
     if (category != MAPPING && category != FILLING_MAPPING) return (void)read_whole(container, 0);
     if (!is_shared(container)) return;
     read_key(container, hash_of(key));
-    python.clear_error(); /* the instruction will raise that itself */
+    python.clear_error(); /* if the key is unhashable, the instruction raises that itself */
 }
 
 /* ---- What may write ---- */
@@ -167,14 +168,16 @@ static int find_buffer(Object object, void *found) {
     return 0;
 }
 
-/* A view of a buffer stands for that buffer. */
+/* Whether the object is shared and of category `least` or later, or is a view of a shared
+ * buffer. */
 static bool is_shared_as(Object object, enum Category least) {
     bool is_a_buffer = false;
     if (category_of(object) == VIEW && least <= BUFFER) find_buffer(object, &is_a_buffer);
     return is_a_buffer || (category_of(object) >= least && is_shared(object));
 }
 
-/* Returns whether one of them is a shared iterator, or worse, which changes as it is read. */
+/* Logs a read of each operand's contents. Returns whether one is shared and of category `changing`
+ * or later, and so may be changed by this use, as an iterator is. */
 static bool read_all(Object *operands, u64 count, enum Category changing) {
     bool may_change = false;
     for (u64 n = 0; n < count; n++)
@@ -255,7 +258,7 @@ static void without_the_gil(enum Request request) {
     python.take_gil(state);
 }
 
-/* As the harness does between compiles, it first shares what the last job has left behind. */
+/* Waits at the gate. As in the harness, the objects that outlive a lone job first become shared. */
 static void wait_for_orders(void) {
     u64 work = scratch->work;
     if (is_alone())
@@ -320,7 +323,7 @@ static const struct Code *code_in(Object frame) {
     u64 table = map_value(&codes, (u64)code);
     if (table) return python.drop(code), (const struct Code *)table;
     table = number_from(python.call_method(python.sensor, "table", "(O)", code));
-    return (const struct Code *)(*map_entry(&codes, (u64)code) = table); /* and the code is kept */
+    return (const struct Code *)(*map_entry(&codes, (u64)code) = table); /* `code` is never freed */
 }
 
 static void enter(Object object) {
@@ -357,7 +360,7 @@ static void leave(struct Frame *frame) {
 
 static int trace(Object attach, Object object, int event, Object argument) {
     struct Frame *frame = top_frame();
-    u64 work = scratch->work; /* ours is not the compile's */
+    u64 work = scratch->work; /* tracing does not count as the compile's work */
     if (python.is_over) python.set_trace(NULL, NULL), current->python.depth = 0;
     else if (event == CALLED) enter(object);
     else if (!frame || frame->frame != object) {
@@ -369,7 +372,7 @@ static int trace(Object attach, Object object, int event, Object argument) {
     return 0;
 }
 
-/* Traces the calling thread from the call of this frame on. */
+/* Starts tracing the calling thread, with `frame` as its outermost frame. */
 EXPORT void ptxstress_python_attach(Object frame) {
     u64 bytes = (u64)MOST_THREADS * MOST_FRAMES * sizeof *frames;
     if (!frames && !(frames = reserve(0, bytes))) give_up(NO_RESOURCES);

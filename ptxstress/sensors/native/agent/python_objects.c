@@ -1,8 +1,8 @@
-/* Knows which of Python's objects are shared.
+/* Tracks which of Python's objects are shared.
  *
- * All objects are shared that exist when the compiler has loaded. A later one becomes shared, with
- * all that it leads to, when it is stored in a shared object. An object is forgotten as it dies,
- * since the next at its address is another.
+ * Every object that exists once the compiler has loaded is shared. A later object becomes shared,
+ * with everything reachable from it, when it is stored in a shared object. An object is forgotten
+ * when it is deallocated, since its address may be reused.
  */
 #include "python.h"
 
@@ -65,7 +65,7 @@ u64 ptxstress_python_location(Object object, u64 key) {
     return entry ? python_location(mix(entry->number, key), entry->is_lasting) : 0;
 }
 
-/* Null if it has none, or that one has died. */
+/* The object through which `object` became shared. Null if there is none, or if it has died. */
 EXPORT Object ptxstress_python_holder(Object object) {
     const struct Shared *entry = entry_of(object);
     return entry ? shared[entry->holder].object : NULL;
@@ -73,7 +73,7 @@ EXPORT Object ptxstress_python_holder(Object object) {
 
 /* ---- Sharing ---- */
 
-/* From now on the two have the same locations, as an object has with its `__dict__`. */
+/* Gives `alias` the same locations as `object`, as an object's `__dict__` needs. */
 EXPORT void ptxstress_python_alias(Object alias, Object object) {
     struct Shared *entry = entry_of(alias), *other = entry_of(object);
     if (entry && other) entry->number = other->number, entry->is_lasting = other->is_lasting;
@@ -89,7 +89,8 @@ static int add(Object object, void *argument) {
     walk->position++;
     if (!object || entry_of(object) || category_of(object) == ATOM) return 0;
     if (shared_count == MOST_OBJECTS) give_up(TOO_BUSY);
-    /* A new kind of death cannot be watched for once its code may have been translated. */
+    /* A deallocator can only be hooked during loading, as later it may already be translated. If it
+     * has no hook, keep the object alive so that its address is not reused. */
     u64 deallocator = (u64)python.slot_of(type_of(object), TYPE_DEALLOCATOR);
     if (walk->is_loading) watch_deaths_at(deallocator);
     else if (!are_deaths_watched_at(deallocator)) python.keep(object);
@@ -105,8 +106,8 @@ static int add(Object object, void *argument) {
     return 0;
 }
 
-/* Shares what the object `values` refers to, and all that those lead to. The nearest come first, so
- * that each object is named by its shortest path. */
+/* Shares everything reachable from `values`. The walk is breadth-first, so that each object is
+ * named by its shortest path. */
 EXPORT void ptxstress_python_share(Object values, Object holder, bool is_loading, bool is_lasting) {
     if (!shared && !(shared = reserve(0, MOST_OBJECTS * sizeof *shared))) give_up(NO_RESOURCES);
     const struct Shared *entry = entry_of(holder);

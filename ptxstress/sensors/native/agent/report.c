@@ -1,4 +1,5 @@
-/* Ends a process that crashes, hangs or cannot be watched, and leaves its stacks in the report. */
+/* Sets up the report, which is memory shared with the parent. Ends a process that crashes, hangs or
+ * cannot be traced, after saving its threads' stacks in the report. */
 #define _GNU_SOURCE
 #include "agent.h"
 
@@ -39,13 +40,13 @@ static void handle_with(void *handler) {
         KERNEL(SYS_rt_sigaction, our_signals[n], &action, 0, 8);
 }
 
-/* For a process that the compiler has forked. */
+/* For a child that the compiler has forked, whose crashes and hangs are not ours to report. */
 void stop_reporting(void) {
     is_reporting = is_program = false, deadline = 0;
     handle_with(SIG_DFL);
 }
 
-/* The whole process waits for the parent's answer. */
+/* Blocks the whole process until the parent answers, and returns the answer. */
 char ask_parent(enum Pause pause) {
     char answer = 0;
     report->pause = pause;
@@ -57,7 +58,9 @@ char ask_parent(enum Pause pause) {
     return answer;
 }
 
-/* Processor time is limited by a timer, so a busy machine is no hang. Waiting is limited here. */
+/* Sets the time after which a phase has hung; 0 for no limit. Running is limited in processor time,
+ * so that a busy machine does not look like a hang. Waiting is limited in real time, by
+ * check_time. */
 void limit_time(u64 milliseconds) {
     struct itimerval timer = {.it_value = {milliseconds / 1000, milliseconds % 1000 * 1000}};
     KERNEL(SYS_setitimer, ITIMER_PROF, &timer);
@@ -112,7 +115,7 @@ _Noreturn void give_up(enum Ending ending) {
 static void on_signal(int signal, siginfo_t *info, ucontext_t *context) {
     const greg_t *saved = context->uc_mcontext.gregs;
     u64 pc = pc_of(saved[REG_RIP]);
-    if (pc) /* or else it came during a call-out, and `cpu` holds the registers */
+    if (pc) /* otherwise the signal came during a call-out, and `cpu` is already set */
         cpu = (struct Registers){.r15 = saved[REG_R15],
                                  .r14 = saved[REG_R14],
                                  .r13 = saved[REG_R13],
@@ -123,7 +126,7 @@ static void on_signal(int signal, siginfo_t *info, ucontext_t *context) {
                                  .rip = pc};
     report->signal = signal;
     if (signal != SIGPROF) give_up(CRASH);
-    /* It may be spinning where we cannot see it, and waiting for a thread that we hold back. */
+    /* Time is up. If another thread is ready, this one may be in a spin-wait that we cannot see. */
     for (struct Thread *thread = threads; thread < threads + thread_count; thread++)
         if (thread != current && thread->state == READY && thread->has_run) give_up(STALL);
     give_up(HANG);

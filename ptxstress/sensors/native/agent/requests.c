@@ -1,4 +1,5 @@
-/* Where the agent takes over: from translated code, from the stand-ins and from the harness. */
+/* The agent's entry points. Every call-out from translated code arrives at on_call_out. The
+ * stand-ins and the harness make requests, which are system calls with the number REQUEST. */
 #include "agent.h"
 
 #include <errno.h>
@@ -9,7 +10,7 @@
 #define DIRECTION_FLAG 0x400
 #define POSITIONS_KEPT 64
 
-/* Runs natively, before ptxstress_enter. Returns 0, or which part the system has refused. */
+/* Runs natively, before ptxstress_enter. Returns 0, or a key of _REFUSALS in ../agent.py. */
 EXPORT int ptxstress_start(int report_file) {
     if (!start_memory() || !start_log() || !start_threads()) return 1;
     if (!start_translating()) return 2;
@@ -30,9 +31,10 @@ EXPORT void ptxstress_paint(u64 start, u64 size, u8 set, u8 clear) {
 }
 EXPORT void ptxstress_redirect(u64 number, u64 pc) { redirect_to_stand_in(number, pc); }
 
-/* A copy of the process with all its threads. The original waits for it, and gets its status. */
+/* Forks the process with all its threads. Returns IS_THE_COPY in the copy. The original waits for
+ * the copy to end, and returns its wait status. */
 i64 snapshot(void) {
-    i64 positions[POSITIONS_KEPT]; /* of open files, which the two processes share */
+    i64 positions[POSITIONS_KEPT]; /* the copy shares our file offsets, so we restore them */
     for (int file = 3; file < POSITIONS_KEPT; file++)
         positions[file] = KERNEL(SYS_lseek, file, 0, SEEK_CUR);
     share_cache();
@@ -99,7 +101,7 @@ static bool on_string(const struct Site *site) {
     u64 size = site->width * (site->is_repeated && !compares ? cpu.rcx : 1);
     u64 back = cpu.flags & DIRECTION_FLAG ? size - site->width : 0;
     if (compares && site->is_repeated && !cpu.rcx) return true;
-    /* Only the first of its two accesses may be the one that it was preempted at. */
+    /* `movs` and `cmps` make two accesses. After a preemption, neither may preempt again. */
     bool was_preempted = current->was_preempted;
     if (reads && !on_access(site->pc, cpu.rsi - back, size, READ, 0)) return false;
     current->was_preempted = was_preempted;
@@ -128,8 +130,7 @@ u64 on_call_out(void) {
     bool is_unseen = site->is_runtime && (scratch->caller & FOR_PYTHON || current->quiet);
     switch (site->kind) {
     case AT_ACCESS:
-        if (is_unseen)
-            standing_of(address, site->width, site->use != READ); /* only to get a pass */
+        if (is_unseen) standing_of(address, site->width, site->use != READ); /* may open a pass */
         if (is_unseen || on_access(site->pc, address, site->width, site->use,
                                    site->only_counts ? ONLY_COUNTS : 0))
             return code_after(site);

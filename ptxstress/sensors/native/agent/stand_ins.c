@@ -1,8 +1,8 @@
-/* What runs in place of the C library's functions for memory, locks and threads.
+/* Stand-ins for the C library's functions for memory, locks and threads.
  *
- * A stand-in for a lock tells the agent, and calls the real function, whose own accesses are not
- * logged. Any other lock, such as a home-made one or a semaphore, is seen through its atomic
- * accesses.
+ * A lock's stand-in tells the agent of the operation and calls the real function, whose own
+ * accesses are not logged. Other locks, such as home-made ones and semaphores, are seen through
+ * their atomic accesses.
  */
 #include "agent.h"
 
@@ -100,10 +100,10 @@ static bool is_unseen(u64 from) {
     return scratch->caller & FOR_PYTHON || current->quiet || flags_at(from) & LOADER;
 }
 
-/* After a wait, another thread may get the mutex first. To let a schedule choose that, the woken
- * thread gives it up once more. */
+/* pthread_cond_wait returns with the mutex held, but another thread could have got it first. So the
+ * woken thread unlocks and locks it again, and a schedule can preempt in between. */
 static void take_again(u64 from, void *mutex) {
-    scratch->caller = 0; /* the wait may have outlasted the cache, which numbers the callers */
+    scratch->caller = 0; /* the site number is stale if the cache was emptied during the wait */
     quietly(ORIGINAL_OF(pthread_mutex_unlock), mutex, 0, 0, 0);
     before(from, mutex, ACQUIRE);
     quietly(ORIGINAL_OF(pthread_mutex_lock), mutex, 0, 0, 0);
@@ -130,7 +130,8 @@ static int operate(Function original, enum Kind kind, u8 flags, u64 from, void *
 LOCKS(DEFINE)
 WAITS(DEFINE)
 
-/* A thread sleeps where it would spin, so that it goes on as soon as the lock is free. */
+/* Waits on a futex in place of spinning, so the scheduler wakes the thread once the lock is
+ * free. */
 static int take_spin_lock(void *lock, void *b, void *c, void *d) {
     while (ORIGINAL_OF(pthread_spin_trylock)(lock, b, c, d))
         KERNEL(SYS_futex, lock, FUTEX_WAIT, *(volatile u32 *)lock);
@@ -173,7 +174,7 @@ static int once(void *flag, void (*initialiser)(void)) {
     return result;
 }
 
-/* The guard of a C++ static. The language's ABI fixes its first byte, and leaves us the second. */
+/* The bytes of a C++ static's guard. The ABI defines the first, and leaves the second to us. */
 enum { IS_DONE, IS_BUSY };
 
 static int guard_acquire(volatile u8 *guard) {
@@ -213,16 +214,16 @@ static void *run_thread(struct Start *start) {
 }
 
 static int create(void **thread, void *attributes, void *(*function)(void *), void *argument) {
-    /* A program's interpreter gets its sensor here, where it holds the GIL and has started up. */
+    /* Install the sensor in a Python program here, where it has started up and holds the GIL. */
     bool is_pythons = is_program && run_python && scratch->caller & FOR_PYTHON;
-    u64 work = scratch->work; /* ours is not the program's */
+    u64 work = scratch->work; /* installing the sensor does not count as the program's work */
     if (is_pythons && !current->python.depth && run_python(report->orders.python_source))
         ptxstress_request(PYTHON_UNFIT, 0, 0, 0, 0);
     scratch->work = work;
     struct Start *start = allocate(sizeof *start, 0, false);
     if (!start) return EAGAIN;
     *start = (struct Start){function, argument};
-    store(FROM, thread, start); /* in place of the id, which the C library stores unseen */
+    store(FROM, thread, start); /* logged in place of the C library's unseen store of the id */
     return quietly(ORIGINAL_OF(pthread_create), thread, attributes, run_thread, start);
 }
 

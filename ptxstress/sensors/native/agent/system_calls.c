@@ -1,5 +1,6 @@
-/* The system calls that the agent answers itself, since they start, block or wake threads, or
- * change what is mapped. All others go to the kernel as they are. */
+/* Emulates the system calls that start, block or wake threads, or change what is mapped. All
+ * threads share one kernel thread, so a blocking call becomes a poll that is retried while the
+ * others run. Every other call goes to the kernel unchanged. */
 #define _GNU_SOURCE
 #include "agent.h"
 
@@ -37,7 +38,8 @@ static u64 nanoseconds_in(u64 timespec) {
 
 /* ---- Waiting ---- */
 
-/* Waits for a file or a child process, without keeping the other threads from running. */
+/* Lets other threads run while this one waits for a file or a child. Returns AGAIN, or 0 on
+ * timeout. */
 static i64 wait_outside(u64 timeout) {
     u64 now = nanoseconds(CLOCK_MONOTONIC);
     if (!current->file_wait_began)
@@ -60,7 +62,8 @@ static i64 when_ready(short events) {
     return result;
 }
 
-/* A long write to a pipe would block the process, while the child that reads it may be held. */
+/* Splits a long write to a pipe, which could block for ever if the keeper has stopped the
+ * reader. */
 static i64 write_in_parts(void) {
     struct stat status;
     if (!has_children || is_serving || cpu.rdx <= PIPE_BYTES ||
@@ -86,7 +89,7 @@ static i64 wait_for_child(void) {
 }
 
 static i64 select_files(u64 timeout) {
-    /* The call empties its sets, so it is first tried on copies. */
+    /* `select` overwrites its sets, so it is first tried on copies. */
     u8 copies[3][128];
     u64 sets[] = {cpu.rsi, cpu.rdx, cpu.r10}, zero[2] = {0},
         size = ROUND_UP(MIN(cpu.rdi, 1024), 64) / 8;
@@ -118,7 +121,7 @@ static i64 futex(void) {
                                                       : now;
         if (time <= origin) return note_waiting(A_SLEEP), -ETIMEDOUT;
         current->deadline = now + time - origin;
-        if (!(flags_at(address) & PYTHON)) note_timed_wait(); /* as a wait for the GIL has */
+        if (!(flags_at(address) & PYTHON)) note_timed_wait(); /* GIL waits are always timed */
     }
     if (current->wanted) on_operation(current->wanted_at, current->wanted, BLOCKED, 0);
     if (flags_at(address) & PYTHON) is_gil_wanted = true;
@@ -163,7 +166,7 @@ static i64 clone_(u64 flags, u64 stack) {
         static struct {
             u8 stack[65536];
             struct Registers registers;
-        } child; /* room for a signal */
+        } child; /* `spawn` points rsp at `registers`, so a signal frame needs room below */
         child.registers = cpu, child.registers.rax = 0, child.registers.rsp = stack ?: cpu.rsp;
         i64 result = spawn(flags | CLONE_VFORK, 0, cpu.rdx, cpu.r10, &child.registers);
         return after_spawning(), result;
@@ -175,7 +178,7 @@ static i64 clone_(u64 flags, u64 stack) {
     return 0;
 }
 
-/* Masks are only remembered, since the agent's own signals must always arrive. */
+/* The mask is recorded but never applied, since the agent's own signals must always arrive. */
 static i64 set_signal_mask(void) {
     u64 before = current->signal_mask;
     if (cpu.rsi) {

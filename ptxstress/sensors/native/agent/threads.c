@@ -1,10 +1,9 @@
-/* Runs the process's threads in turn, on one thread of the kernel.
+/* The scheduler: runs all the process's threads in turn, on one kernel thread.
  *
- * The ready thread of the highest priority runs, and a preemption gives a thread the lowest. So
- * when the second compile needs a lock that the preempted one holds, that one runs just until it
- * lets go.
+ * The ready thread with the highest priority runs, and a preemption gives a thread the lowest. So
+ * if A is preempted while it holds a lock that B needs, A runs again only until it unlocks.
  *
- * Time does not pass: a sleep returns at once, and a timed wait expires when nothing else can run.
+ * Sleeps return at once, and a timed wait expires early if nothing else can run.
  */
 #include "agent.h"
 
@@ -64,8 +63,7 @@ static void load_vectors(const struct Thread *thread) {
     else __asm__ volatile("fxrstor64 (%0)" : : "r"(area) : "memory");
 }
 
-/* Gives each compile its own copy of these variables, which takes a known race out of the search.
- */
+/* Gives each compile its own copy of these variables, so that a known race cannot hide others. */
 void keep_private(const struct Published *list, u64 count) {
     private_count = MIN(count, COUNT(private));
     for (u64 n = 0; n < private_count; n++) {
@@ -75,7 +73,8 @@ void keep_private(const struct Published *list, u64 count) {
     }
 }
 
-/* Python's trace function takes its own work back, which may come after a switch. */
+/* Adds the running thread's new work to the totals. The counter can go down, because Python's trace
+ * function subtracts its own work, perhaps after a switch has counted it. */
 void account_work(void) {
     if (scratch->work <= current->work) return;
     work_of_the_phase += scratch->work - current->work, note_work(scratch->work - current->work);
@@ -103,7 +102,7 @@ static void make_ready(struct Thread *thread) {
     thread->state = READY, thread->deadline = 0, thread->python.is_spinning = false;
 }
 
-/* A thread of a pool works for the compile that woke it. Getting a lock is no such call. */
+/* A woken pool thread joins the job of its waker, unless it was only waiting for a lock. */
 static void wake_for_work(struct Thread *thread) {
     if (!thread->gate && thread != threads && !thread->wanted) thread->job = current->job;
     make_ready(thread);
@@ -111,8 +110,7 @@ static void wake_for_work(struct Thread *thread) {
 
 void wait_as(enum State state) {
     current->state = state, poller_count += state == POLLING, has_polled |= state == POLLING;
-    /* A thread that waits may outlive its compile and serve others, so it gets a heap of its own.
-     */
+    /* A helper that waits for work may go on to serve other compiles, so give it its own heap. */
     if (current->team != number_of(current) && !current->wanted) {
         current->team = number_of(current);
         claim_stack(cpu.rsp, current->team);
@@ -128,6 +126,7 @@ static bool holds(const struct Thread *thread, u64 lock) {
     return false;
 }
 
+/* Whether `thread` waits for a lock that `start` holds, directly or through other waiters. */
 static bool waits_for_itself(const struct Thread *start, const struct Thread *thread, u32 depth) {
     bool is_waiting = thread->state == ON_FUTEX || thread->state == ON_FILE;
     if (!is_waiting || thread->deadline || !thread->wanted || depth > 4) return false;
@@ -155,7 +154,8 @@ static bool keeps_its_turn(const struct Thread *thread) {
            nanoseconds(CLOCK_MONOTONIC) < thread->keeps_turn_until;
 }
 
-/* No thread is ready. Lets those try again that wait for something which we cannot see coming. */
+/* Called when no thread is ready. Expires a timed wait, reports a deadlock, or retries the waits
+ * whose end the agent cannot see, such as a read from a pipe. */
 static void idle(void) {
     bool waits_outside = false, polls_blindly = false, is_locked_out = false, is_kept = false;
     u64 served_jobs = 0;
@@ -176,7 +176,7 @@ static void idle(void) {
     bool is_quiet = !waits_outside && !poller_count;
     if (soonest && (is_quiet || soonest->deadline <= now)) return expire(soonest);
     if (is_quiet) give_up(DEADLOCK);
-    /* Threads that only spin on words which nobody changes, as on two spin locks. */
+    /* It is also a deadlock if threads only spin on words that nobody changes. */
     u64 spent = nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
     if (waits_outside || polls_blindly || soonest || !stuck_since) stuck_since = spent;
     if (spent - stuck_since > SECOND / 2) give_up(DEADLOCK);
@@ -235,6 +235,7 @@ void retry_files(void) {
 
 static u64 word_at(u64 address) { return *(const u64 *)(address & -8ull); }
 
+/* Adds to the evidence that the thread is spin-waiting. With enough, it is parked as POLLING. */
 void note_waiting(u64 weight) {
     current->impatience += weight, current->sleeps += weight == A_SLEEP;
     if (current->impatience < PATIENCE && current->sleeps < 2000) return;
@@ -242,8 +243,9 @@ void note_waiting(u64 weight) {
     wait_as(POLLING);
 }
 
-/* A loop of retries may count the time that it has slept, and give up. No real thread is set aside
- * for that long, so the others get their turn first. */
+/* A retry loop may add up its sleeps and give up. Sleeps take no time here, so it would give up on
+ * a preempted thread that in reality would have run. So it yields after about half a second of
+ * sleep. */
 void note_sleep(u64 length) {
     if (current->slept_in != phase) current->slept_in = phase, current->naps = current->slept = 0;
     if (++current->naps < FEWEST_RETRIES || (current->slept += length) < SECOND / 2)
@@ -252,8 +254,8 @@ void note_sleep(u64 length) {
     note_waiting(PATIENCE);
 }
 
-/* A loop that finds the same few words unchanged is waiting, all the more surely if it also has the
- * same registers each time round. */
+/* Detects spin-waits. Rereading an unchanged word is evidence of one, and stronger evidence if the
+ * registers have not changed either. */
 void note_polling(u64 address) {
     u64 value = word_at(address), known = MIN(current->polled_count, MOST_POLLED), n = 0;
     while (n < known && current->polled[n].address != address) n++;
@@ -267,11 +269,10 @@ void note_polling(u64 address) {
     for (const u64 *each = &cpu.r15; each <= &cpu.rdi; each++) registers = 31 * registers + *each;
     bool is_the_same = registers == current->polled[n].registers;
     current->polled[n].registers = registers;
-    note_waiting(is_the_same ? 400 : 4); /* most rereadings do not get here */
+    note_waiting(is_the_same ? 400 : 4); /* is_one_more_read filters out most rereads */
 }
 
-/* The running thread has changed the shared word at `address`. Returns whether that woke a thread.
- */
+/* Wakes the threads that spin on the word just changed at `address`. Returns whether any did. */
 bool note_change(u64 address) {
     bool has_woken = false;
     current->impatience = stuck_since = 0;
@@ -284,7 +285,7 @@ bool note_change(u64 address) {
     return has_woken;
 }
 
-/* A loop of Python's seems to wait. If a thread that is under way could run, that one does. */
+/* Called when a Python loop seems to spin. Yields if another thread has started and could run. */
 void let_others_run(void) {
     EACH(thread)
         if (thread != current && thread->has_run &&
@@ -304,8 +305,7 @@ void wake_spinning_python(void) {
 
 i64 new_thread(u64 flags, u64 stack, u32 *parents_word, u32 *childs_word, u64 fs) {
     struct Thread *thread = threads + 1;
-    /* The place of a thread that has ended is not used again in the same phase, since its heap is.
-     */
+    /* Avoid the slot of a thread that ended in this phase: the new one would own its heap. */
     while (thread < threads + thread_count &&
            (thread->state != UNUSED || thread->ended_in == phase))
         thread++;
@@ -351,7 +351,7 @@ void keep_only_this_thread(void) {
 
 static u64 open_gate_count;
 
-/* Starts the threads at these gates, each after the one before it, and below all other threads. */
+/* Releases the threads at these gates. Their priorities descend in order, below all others. */
 void open_gates(const int *gates, u64 count, bool has_jobs) {
     lowest = 0, stuck_since = 0, open_gate_count = count, is_only_thread = count == 1;
     EACH(thread) {
@@ -375,7 +375,8 @@ void open_all_gates(void) {
     }
 }
 
-/* Returns whether the phase is over. A thread that passes 0 goes on, and is about to end. */
+/* Parks the thread at its gate, and returns whether that ends the phase. With gate 0 the thread is
+ * about to exit, and is not parked. */
 bool reach_gate(int gate) {
     bool is_last = current->gate && current->job && !--open_gate_count;
     current->gate = gate, current->job = 0;

@@ -1,11 +1,11 @@
-/* The code cache: copies of the program's blocks, with a check in front of each access to memory.
+/* The translator, and its cache: copies of the program's blocks, with a check before each access.
  *
- * A translation changes no register, flag or stack slot that the program still needs, and return
- * addresses on the stack are the program's own, so exceptions and backtraces work as they did.
+ * A translation changes no register, flag or stack slot that the program still needs. Return
+ * addresses on the stack are the program's own, so exceptions and backtraces still work.
  *
- * A compiler runs far more code than the processor's caches and predictors hold. So what counts
- * is that a translation is short, that its usual path takes no jump, and that calls and returns
- * stay real ones, which the processor predicts without having met them.
+ * A compiler runs far more code than the processor's caches and branch predictors hold. So
+ * translations are short and their usual path takes no jump; call-outs go in a separate, cold area.
+ * Calls and returns stay real `call` and `ret`, which are predicted even on first use.
  *
  * The cache is shared with the process's snapshots, of which only one runs at a time. So each block
  * is translated once for all the schedules of a search.
@@ -24,13 +24,13 @@
 #define MOST_LITERALS (2u << 20)
 #define LONGEST_BLOCK 128
 #define LONGEST_INSTRUCTION 15
-#define ANY_RETURN 32 /* where in the cold part a return goes that no call has prepared for */
+#define ANY_RETURN 32 /* offset in `cold` of the lookup for returns that miss in `returns` */
 
 struct Cache {
     u32 hot_used, cold_used, site_count, exit_count, block_count, literal_count;
-    bool checks_stacks; /* most compilers never publish a part of their stack */
-    u64 lookup[65536]; /* by the low bits of an address: a chain of code that compares the rest */
-    u64 returns[65536]; /* the same for a return: the code after the latest call with those bits */
+    bool checks_stacks; /* check rsp-relative accesses; off until part of a stack is published */
+    u64 lookup[65536]; /* by a target's low 16 bits: a chain of code that compares all of it */
+    u64 returns[65536]; /* by a return address's low 16 bits: the code after the latest such call */
     u32 block_buckets[BLOCK_BUCKETS];
     struct {
         u64 pc;
@@ -41,7 +41,7 @@ struct Cache {
     u8 hot[HOT_BYTES], cold[COLD_BYTES];
 };
 
-/* From the start of the segment gs. */
+/* Offsets from the base of the segment gs. */
 #define CACHE_AT GRANULE
 #define PASSES_AT (1ull << 30)
 #define LOOKUP_AT (CACHE_AT + offsetof(struct Cache, lookup))
@@ -79,7 +79,7 @@ static void emit_scratch(enum Opcode opcode, enum Register which, u32 field) {
     EMIT(0x48, opcode, which << 3 | 5), emit_distance((const u8 *)scratch + field);
 }
 
-/* Stores four bytes, at an offset from the start of the segment. */
+/* Emits a store of the 32-bit `value`, at the offset `field` from the base of gs. */
 static void emit_set(u32 field, u32 value) {
     EMIT(0xc7, 0x05), emit_distance((const u8 *)scratch + field - sizeof value), emit32(value);
 }
@@ -88,8 +88,9 @@ static void emit_constant(enum Register which, u64 value) {
     EMIT(0x48 | which >> 3, 0xb8 + (which & 7)), emit64(value);
 }
 
-/* These two branch on rcx and leave the flags alone, but reach only a few bytes. So they lead into
- * a long no-op that holds a jump, whose distance the caller adds. */
+/* `loop` and `jrcxz` branch on rcx without changing the flags, but have only a short range. So they
+ * branch into the middle of an 8-byte no-op, whose last five bytes are a `jmp`. The caller emits
+ * that jump's distance. If the branch is not taken, the no-op runs. */
 enum ShortBranch { UNLESS_RCX_IS_ONE = 0xe2, IF_RCX_IS_ZERO = 0xe3 };
 static void emit_branch(enum ShortBranch opcode) { EMIT(opcode, 0x03, 0x0f, 0x1f, 0x84, 0xe9); }
 
@@ -98,7 +99,7 @@ static void emit_call_out(const struct Site *site) {
     EMIT(0x65, 0xff, 0x24, 0x25), emit32(FIELD(call_out));
 }
 
-/* `opcode` with the register `which`, and the operand of the instruction at `pc`. */
+/* Emits `opcode` with the register `which` and the ModRM operand of the instruction at `pc`. */
 static void emit_with_operand(enum Opcode opcode, enum Register which, u64 pc,
                               const struct Instruction *in) {
     const u8 *modrm = (const u8 *)pc + in->modrm_at;
@@ -126,8 +127,8 @@ static void emit_address(const struct Site *site, const struct Instruction *in) 
     emit_scratch(STORE, RCX, FIELD(address));
 }
 
-/* A call-out in the cold part of the cache, and the distance to it here. With an `access`, that
- * first works out its address. */
+/* Emits a call-out in the cold area, and here the distance to it, which completes a jump. If
+ * `access` is given, the cold code first computes the address of that access. */
 static void emit_distance_to_call_out(const struct Site *site, const struct Instruction *access) {
     emit_distance(cache->cold + cache->cold_used);
     u8 *hot = out;
@@ -138,7 +139,7 @@ static void emit_distance_to_call_out(const struct Site *site, const struct Inst
     out = hot;
 }
 
-/* For where the program still needs its flags. No instruction here changes one. */
+/* The check for where the flags are live. None of its instructions changes them. */
 static void emit_careful_check(const struct Site *site, const struct Instruction *in) {
     emit_address(site, in);
     EMIT(LOAD, 0x0d), emit_distance((const u8 *)&scratch->address + 2); /* ecx = address >> 16 */
@@ -158,7 +159,7 @@ static void emit_quick_check(const struct Site *site, const struct Instruction *
     EMIT(0x0f, 0x84), emit_distance_to_call_out(site, in); /* je */
 }
 
-/* Calls out unless the granule of the operand has a pass. */
+/* Emits the inline check, which calls out unless the operand's granule has a pass. */
 static void emit_check(struct Site *site, const struct Instruction *in) {
     struct Unneeded unneeded = unneeded_at(site->pc);
     if (unneeded.flags) emit_quick_check(site, in, unneeded.registers);
@@ -166,7 +167,7 @@ static void emit_check(struct Site *site, const struct Instruction *in) {
     site->resume = offset_of(out);
 }
 
-/* The instruction itself. One that is relative to its own address gets that in a spare register. */
+/* Copies the instruction. A RIP-relative operand is rewritten to go through a spare register. */
 static void emit_copy(u64 pc, const struct Instruction *in) {
     const u8 *code = (const u8 *)pc;
     if (!in->is_relative) return emit(code, in->length);
@@ -195,7 +196,8 @@ static u8 *block_for(u64 pc) {
     return number ? cache->hot + cache->blocks[number].code : NULL;
 }
 
-/* The distance to the translation of `pc`, or to a call-out that makes one and patches this. */
+/* Emits the distance to the translation of `pc`. If there is none yet, the jump goes to a call-out,
+ * which translates `pc` and patches the jump. */
 static void emit_exit(u64 pc) {
     u8 *block = block_for(pc);
     if (block) return emit_distance(block);
@@ -211,17 +213,18 @@ static void emit_save_for_lookup(void) {
     emit_scratch(STORE, RAX, FIELD(rax));
 }
 
-/* Goes to the translation of the address in rax. */
+/* Emits a jump to the translation of the address in rax. */
 static void emit_lookup(void) { EMIT(0x0f, 0xb7, 0xc8, 0x65, 0xff, 0x24, 0xcd), emit32(LOOKUP_AT); }
 
-/* Pushes a return address in one store, from a literal. */
+/* Emits a push of a 64-bit return address. It is read from a literal, so that it takes one
+ * store. */
 static void emit_push(u64 value) {
     u64 *literal = &cache->literals[cache->literal_count++];
     *literal = value;
     EMIT(0xff, 0x35), emit_distance((const u8 *)literal);
 }
 
-/* Goes on if the address in rax is `pc`, and otherwise to `other`. It ends a lookup. */
+/* Emits one link of a lookup chain: fall through if rax is `pc`, and otherwise jump to `other`. */
 static void emit_arrival(u64 pc, const u8 *other) {
     emit_constant(RCX, 1 - pc);
     EMIT(0x48, LEA, 0x0c, 0x01), emit_branch(UNLESS_RCX_IS_ONE), emit_distance(other);
@@ -229,8 +232,9 @@ static void emit_arrival(u64 pc, const u8 *other) {
     emit_scratch(LOAD, RCX, FIELD(rcx));
 }
 
-/* A call pushes the program's return address, and then makes a real call, whose own return address
- * the callee drops. That one is noted in `returns`, so that a real return can go back to it. */
+/* A translated call pushes the program's return address, and then makes a real `call` for the sake
+ * of the return predictor. The callee's entry drops the address that `call` pushed. That address is
+ * also saved in `returns`, from where emit_return pushes it again for a real `ret`. */
 static void emit_call(u64 next) {
     const u32 set_bytes = 10, call_bytes = 5;
     emit_push(next);
@@ -248,7 +252,7 @@ static void emit_return(void) {
 
 /* ---- Translating ---- */
 
-/* A jump through the table by which a library calls another. Only the loader writes that. */
+/* Whether this is a PLT stub's jump. Only the loader writes the GOT entry that it reads. */
 static bool is_linkage(u64 pc, const struct Instruction *in) {
     return in->flow == JUMP_TO && in->is_relative && *(const u8 *)(pc + in->length) == 0x68;
 }
@@ -260,7 +264,8 @@ static bool is_checked(u64 pc, const struct Instruction *in) {
            !is_linkage(pc, in);
 }
 
-/* The runtime's accesses are put down to the code that called it, and Python's are left out. */
+/* Emits code that notes this call in `scratch->caller`. The runtime's accesses are attributed to
+ * that caller, or left out if the caller is Python. */
 static void emit_caller(const struct Site *site, const struct Instruction *in) {
     u8 flags = flags_at(site->pc);
     u32 number = (u32)(site - cache->sites);
@@ -268,7 +273,7 @@ static void emit_caller(const struct Site *site, const struct Instruction *in) {
     if (in->flow != JUMP_TO)
         emit_set(FIELD(caller), number << 8 | (flags & PYTHON ? FOR_PYTHON : 0));
     else if (!(flags & PYTHON))
-        EMIT(0x65, 0xc6, 0x04, 0x25, FIELD(caller), 0, 0, 0, 0); /* a tail call */
+        EMIT(0x65, 0xc6, 0x04, 0x25, FIELD(caller), 0, 0, 0, 0); /* tail call: clear FOR_PYTHON */
 }
 
 /* Returns whether the block goes on. */
@@ -346,7 +351,8 @@ static bool is_nearly_full(void) {
            cache->literal_count > MOST_LITERALS - margin;
 }
 
-/* The entry for a call, or the end of a lookup, is followed by the block itself if that is new. */
+/* Ends a call's entry or a lookup's link by jumping to the block for `pc`. If that block is new, it
+ * is translated right here, so no jump is needed. */
 static void emit_way_to(u64 pc) {
     u8 *block = block_for(pc);
     if (block) EMIT(0xe9), emit_distance(block);
@@ -384,7 +390,7 @@ u64 link_exit(const struct Site *site) {
     return code;
 }
 
-/* Puts `pc` at the head of its chain. */
+/* Adds `pc` at the head of its lookup chain, and returns its translation. */
 u64 link_lookup(u64 pc) {
     u64 *chain = &cache->lookup[pc & 0xffff];
     u8 *start = out = cache->hot + cache->hot_used;
@@ -442,8 +448,9 @@ static void empty_cache(bool checks_stacks) {
     for (u32 n = 0; n < thread_count; n++) threads[n].caller &= FOR_PYTHON;
 }
 
-/* These two are only called from a system call, after which the thread goes on by its address in
- * the program. So do the snapshots below this one, which all wait in a system call. */
+/* This and check_stacks_too discard all translations. That is only safe in a system call, after
+ * which a thread resumes from its address in the program and not in the cache. The waiting
+ * snapshots that share the cache are all in a system call too. */
 void forget_translations(void) {
     bool checks_stacks = cache->checks_stacks;
     if (shared_file >= 0) close_shared_file();
@@ -473,7 +480,7 @@ void share_cache(void) {
     if (!is_saved || !map_cache(MAP_SHARED, shared_file)) give_up(NO_RESOURCES);
 }
 
-/* For a snapshot that gets code of its own, which the next one may lack. */
+/* Makes the cache private. A snapshot that maps new code needs this, since the next may lack it. */
 void stop_sharing_cache(void) {
     if (shared_file < 0) return;
     if (!map_cache(MAP_PRIVATE, shared_file)) give_up(NO_RESOURCES);
@@ -481,9 +488,10 @@ void stop_sharing_cache(void) {
 }
 
 bool start_translating(void) {
-    /* A wild pointer indexes the passes with all 32 bits, and must find that it has none. */
+    /* A wild pointer can give any 32-bit index into `passes`, and must read a zero there. */
     u8 *room = reserve(0, 2 * PASSES_AT + (2ull << 32));
-    /* All addresses in the cache then have the same upper half, so a call notes only the lower. */
+    /* With this alignment, the upper 32 bits of cache addresses are fixed, so emit_call omits
+     * them. */
     u8 *segment = (u8 *)ROUND_UP((u64)room, PASSES_AT);
     if (!room || failed(KERNEL(SYS_arch_prctl, ARCH_SET_GS, segment))) return false;
     scratch = (struct Scratch *)segment, scratch->call_out = (u64)call_out;
