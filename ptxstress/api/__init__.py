@@ -1,1 +1,1 @@
-"""One function for each job. Each joins the steps below it, and prints nothing."""
+"""One function for each command. Each joins steps from the packages below, and prints nothing."""

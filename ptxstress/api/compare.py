@@ -54,7 +54,7 @@ def _in_order(rows: dict[int, Result], interrupted: bool) -> Comparison:
 def _run(
     jobs: list[Job], scheduler: str | None, progress: Progress
 ) -> Iterator[tuple[int, Result]]:
-    """Yield each job's place in the list and its result."""
+    """Yield each job's index and its result."""
     if scheduler is not None:
         from ptxstress.cluster.dispatch import run_on_cluster
 

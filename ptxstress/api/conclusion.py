@@ -18,7 +18,7 @@ from ptxstress.stress.record import Record
 def describe(
     start: Result, record: Record | None, conclusion: Conclusion, store: BundleStore
 ) -> Result:
-    """``start`` says what ran. There is no ``record`` if it ended before the baselines did."""
+    """Complete ``start``, which says what ran. ``record`` is None if the baselines never ended."""
     reasons = tuple(doubts.sentence(doubt, start, record) for doubt in conclusion.doubts)
     if record is None:
         return replace(start, verdict=conclusion.verdict, advice=reasons, caveats=reasons)
@@ -72,7 +72,7 @@ def describe(
 
 
 def _cases(record: Record, conclusion: Conclusion) -> tuple[list[Case], str | None]:
-    """The errors first, and the graph that links them with the shared state."""
+    """Each finding's case, errors first, and the DOT graph that links them to the shared state."""
     subjects, located = record.runner.subjects, record.located
     cases = [findings.of_diagnosis(record, diagnosis) for diagnosis in conclusion.diagnoses]
     graph = None

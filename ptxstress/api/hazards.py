@@ -1,4 +1,4 @@
-"""Measure what a build may share or reuse."""
+"""Measure the hazards: risky ways in which a build may share or reuse the compiler's objects."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -58,7 +58,7 @@ def measure_hazards(
 def _try_toolchain(
     job: Job, hazards: list[Hazard], progress: Progress
 ) -> Iterator[ToolchainHazards]:
-    """Yield the result each time that it has grown."""
+    """Yield the result so far after each step, so that Ctrl-C keeps what has been measured."""
     settings = replace(job.settings, threads=job.settings.levels[-1:])
     assert settings.seed is not None
     result = ToolchainHazards(

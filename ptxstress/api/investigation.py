@@ -53,7 +53,7 @@ class Investigation:
         )
 
     def conduct(self, measure: Callable[[], None]) -> Result:
-        """The result; one that could not run has an ``error``. Ctrl-C raises Interrupted."""
+        """Call ``measure`` and return the result or its ``error``. Ctrl-C raises Interrupted."""
         try:
             try:
                 measure()
@@ -70,12 +70,12 @@ class Investigation:
         self._result = replace(self._result, toolchain=toolchain, settings=settings)
 
     def begin(self, record: Record, statuses: tuple[ModuleStatus, ...]) -> None:
-        """From here on, the result is made from ``record``."""
+        """Make the result from ``record``, and start saving a bundle for each kind of fault."""
         self._record, self._result = record, replace(self._result, modules=statuses)
         self.note_toolchain(record.runner.toolchain)
 
         def save_first_occurrence(example: Example) -> None:
-            """Leave a bundle at once, in case the run never gets to its end."""
+            """Save a bundle at once, in case the run never finishes."""
             if (seen := example.observation).failed and seen.kind not in self._store:
                 self._store.save(seen.kind, pack(record.runner, findings.of_sighting(example)))
 
@@ -101,7 +101,8 @@ class Investigation:
 
 
 def investigate(job: Job, progress: Progress = silent, *, stress: bool = True) -> Result:
-    """The job's result, as ``Investigation.conduct`` gives it. Without ``stress``, only trace."""
+    """Run the job, and again with names ignored or locks lifted if its result calls for that.
+    Errors are handled as in ``Investigation.conduct``. Without ``stress``, only the search runs."""
     once = partial(_investigate, progress=progress, stress=stress)
     return without_each_lock(job, despite_names(job, once(job), once), once)
 
@@ -134,7 +135,7 @@ def _investigate(job: Job, progress: Progress, stress: bool) -> Result:
 
 
 def despite_names(job: Job, result: Result, again: Callable[[Job], Result]) -> Result:
-    """Where generated names are all that differs, also ask about threads with those ignored."""
+    """If only generated names differ, run the job again with them ignored, and add that verdict."""
     settings = job.settings
     if result.suggested_names is None or settings.ignore_names or settings.time or result.error:
         return result

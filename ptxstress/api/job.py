@@ -1,4 +1,4 @@
-"""From paths and settings to a job, and from a job to its modules with their baselines."""
+"""Makes a job from paths and settings, and a runner with the baselines from a job."""
 
 import os
 import random
@@ -52,7 +52,7 @@ def input_kind(spec: str, settings: Settings) -> inputs.Takes:
 
 
 def default_compiler(paths: Paths) -> str:
-    """The whole pipeline for a folder in which ``capture`` has noted a script's compiles."""
+    """The default compiler. For a folder from ``capture`` that is the script's whole pipeline."""
     if (manifest := pipelines.find(as_list(paths))) is None:
         return DEFAULT_COMPILER
     pipeline, is_own = pipelines.read(manifest)
@@ -97,7 +97,7 @@ def make_job(paths: Paths, spec: str | None, settings: Settings) -> Job:
 
 
 class NothingUsable(InputError):
-    """Every module that counts was excluded; ``statuses`` say why."""
+    """All of the user's modules were excluded, or all probes if none. ``statuses`` say why."""
 
     def __init__(self, statuses: tuple[ModuleStatus, ...]) -> None:
         own = own_or_probes(statuses)
@@ -107,12 +107,12 @@ class NothingUsable(InputError):
 
 
 def make_jobs(paths: Paths, llvm: Spec | Sequence[Spec], settings: Settings) -> list[Job]:
-    """One for each toolchain in the lists and ranges of ``llvm``, with one seed."""
+    """A job for each toolchain in the lists and ranges of ``llvm``, all with one seed."""
     lists = [llvm] if isinstance(llvm, str | int | os.PathLike) else llvm
     specs = dict.fromkeys(spec for item in lists for spec in expand(str(item)))
     if not specs:
         raise UsageError("--llvm names no toolchain")
-    # The files are read once for each kind of input: a pipe can be read no more often.
+    # The files are read only once for each kind of input, since a pipe cannot be read twice.
     settings = with_seed(settings)
     kinds = {
         spec: spec if (its := input_kind(spec, settings)) == "calls" else its for spec in specs
@@ -123,7 +123,7 @@ def make_jobs(paths: Paths, llvm: Spec | Sequence[Spec], settings: Settings) -> 
 
 
 def optimised(job: Job, toolchain: Toolchain) -> tuple[Module, ...]:
-    """Each module once more, to be optimised first, unless the user chose a pipeline."""
+    """A copy of each module that is optimised first, unless the user chose the passes."""
     if job.settings.passes or not abilities(toolchain).has_stages:
         return ()
     return tuple(replace(module, passes=DEFAULT_PIPELINE) for module in job.modules)
@@ -133,10 +133,10 @@ def optimised(job: Job, toolchain: Toolchain) -> tuple[Module, ...]:
 def open_runner(
     job: Job, toolchain: Toolchain, progress: Progress, variants: Sequence[Module] = ()
 ) -> Iterator[tuple[Runner, tuple[ModuleStatus, ...]]]:
-    """The job's usable modules on a toolchain that passed preflight, and every file's status.
+    """Make the baselines, and yield a runner of the usable modules and every file's status.
 
-    Those of ``variants`` that have a baseline join them. Raises NothingUsable if the user gave
-    modules and none of them has one.
+    The toolchain must have passed preflight. The ``variants`` that get a baseline are added. Raises
+    NothingUsable if the user gave modules and none of them gets one.
     """
     settings, options = job.settings, job.settings.compile_options
     gave_modules = bool(job.unreadable) or any(not module.probe for module in job.modules)
@@ -151,7 +151,7 @@ def open_runner(
             return *establish(toolchain, options, modules, *how), footprint
 
         def attempt(options: CompileOptions) -> tuple[Outputs, Footprint]:
-            with suppress(ToolchainError):  # it may need a hidden file even to load
+            with suppress(ToolchainError):  # the compiler may not even load with a file hidden
                 subjects, _, footprint = baselines(options)
                 return {each.module.key: each.baseline for each in subjects}, footprint
             return {}, Footprint()

@@ -15,17 +15,17 @@ _MOST_TRIED = 3
 
 
 def without_each_lock(job: Job, result: Result, again: Callable[[Job], Result]) -> Result:
-    """``result``, whose verdict stays that of the compiler as shipped, with its locks' answers.
+    """Test without each lock in turn, and add to ``result`` whether the lock is needed.
 
-    A lock that can go stays lifted while the next is tried, since each may have stood in for the
-    other.
+    The verdict stays that of the compiler as shipped. A lock that can go stays lifted while the
+    next is tried, since either of two locks may be enough and then only one can go.
     """
     locks, lifted = list(result.locks), job.settings.lift
     if still_on := [lock.name for lock in locks if set(lock.parts) & set(parts(lifted))]:
         error = f"--lift {still_on[0]}: the compiles still take that lock"
         return replace(result, verdict=None, safe_threads=None, basis=None, advice=(), error=error)
     try:
-        if abilities(result.toolchain).own_lock and result.verdict:  # it ran lifted
+        if abilities(result.toolchain).own_lock and result.verdict:  # llvmlite ran without its lock
             lock = own_lock(result.toolchain, job.settings.compile_options)
             locks = [_answered(lock, result)] if lock else []
         for number, lock in enumerate(result.locks):
@@ -55,7 +55,7 @@ def _obstacle(job: Job, result: Result, earlier: list[OwnLock], lock: OwnLock) -
 
 
 def _with_guarded_state(result: Result, lock: OwnLock, without: Result) -> Result:
-    """Some state is only seen to be shared once the lock is off."""
+    """Add the state that ``lock`` guards and that was only seen in the run ``without`` it."""
     known = {state.symbol for state in result.shared_state}
     new = (s for s in without.shared_state if s.symbol in lock.guards and s.symbol not in known)
     guarded = (replace(state, class_="guarded", guard=lock.name) for state in new)

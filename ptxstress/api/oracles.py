@@ -16,7 +16,7 @@ from ptxstress.trials.runner import ENDLESS, Runner, Subject
 
 _CALIBRATION = 5
 _EXPECTED = 5
-"""A candidate is given up when the original would have failed so many times."""
+"""A smaller module passes if it survives a run in which the original would fail this many times."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Oracle:
 
 
 def choose(runner: Runner, bundle: Bundle, same_build: bool, deadline: float) -> Oracle | None:
-    """The surest test that the bundle's module fails: forced before stress, alone if it can be."""
+    """Choose how to test for the failure: a schedule before stress, with no partner if possible."""
     candidates = (_forced(runner, bundle, same_build), _stressed(runner, bundle, deadline))
     return next((oracle for oracles in candidates for oracle in oracles), None)
 
@@ -70,7 +70,7 @@ def _stressed(runner: Runner, bundle: Bundle, deadline: float) -> Iterator[Oracl
 
 
 def _calibrated(runner: Runner, bundle: Bundle, deadline: float) -> Iterator[Oracle]:
-    """A test by stress, as long as the original's rate calls for; none if that does not fail."""
+    """Yield a stress test whose length suits the original's failure rate, if the original fails."""
     others = range(1, len(bundle.modules))
     original = Recurrence(_runner_of(runner, runner.subjects[0], others), bundle, only=0)
     start = time.monotonic()

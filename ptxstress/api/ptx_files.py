@@ -89,7 +89,7 @@ def _check(path: Path, checker: StaticChecker) -> tuple[CheckedFile, str]:
 
 
 def _encoding_warning(path: Path) -> Iterator[Diagnostic]:
-    """The text is what gets checked, so say if a JIT would not get as far from these bytes."""
+    """Warn of an encoding that NVIDIA's tools refuse. The validators only see the decoded text."""
     if path.is_file():  # a pipe cannot be read again
         with path.open("rb") as file:
             encoding = json.detect_encoding(file.read(4))
@@ -102,7 +102,7 @@ def _encoding_warning(path: Path) -> Iterator[Diagnostic]:
 def _link(
     files: list[CheckedFile], texts: list[str], checker: StaticChecker
 ) -> tuple[list[CheckedFile], bool]:
-    """The files with what linking them shows, and whether a JIT could tell."""
+    """Link the files. Return them with the linker's diagnostics, and whether a JIT checked them."""
     units = [Unit(file.path, text, file.valid) for file, text in zip(files, texts, strict=True)]
     placed = checker.link(units)
     linked = is_checked(diagnostic for _, diagnostic in placed)
@@ -116,7 +116,7 @@ def _link(
 
 
 def _judge(text: str, checker: StaticChecker) -> list[Diagnostic]:
-    """Where no validator asked for can check ``text``, the static ones do: silence is no pass."""
+    """Check ``text``. If only JITs were chosen and none can read it, use the static validators."""
     diagnostics = checker.check(text)
     if checker.has_only_jits and not checker.is_jit_checked(diagnostics):
         checker.used.update(dict.fromkeys(_ALWAYS_THERE))

@@ -29,12 +29,12 @@ def reduce(
     trust: bool = False,
     progress: Progress = silent,
 ) -> Reduction:
-    """Cut the bundle's module while it has a valid baseline and fails in the same way.
+    """Shrink the bundle's module for as long as it has a valid baseline and fails in the same way.
 
-    After about ``time`` seconds it returns the best so far. It loads what ``replay`` loads, and
-    raises as that does.
+    After about ``time`` seconds it returns the best so far. ``llvm``, ``trust`` and the exceptions
+    are as for ``replay``.
     """
-    Settings(time=time)  # raises if it is no number of seconds
+    Settings(time=time)  # only to validate the value
     opened = reader.read(bundle)
     if not opened.modules[0].is_ir:
         raise InputError(f"{bundle} holds no LLVM IR, which is all that reduce can cut")
@@ -67,7 +67,7 @@ def _reduce(
 
 
 class _Reducer:
-    """``result`` always holds the best so far."""
+    """Runs the reduction. ``result`` always holds the smallest failing module so far."""
 
     def __init__(self, result: Reduction, deadline: float, progress: Progress) -> None:
         self.result, self._deadline, self._progress = result, deadline, progress

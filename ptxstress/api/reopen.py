@@ -1,4 +1,4 @@
-"""Puts a bundle back on a runner: what ``replay`` and ``reduce`` both start with."""
+"""Loads a bundle's toolchain and modules into a runner, for both ``replay`` and ``reduce``."""
 
 import os
 import shlex
@@ -58,7 +58,7 @@ def _command(bundle: Bundle, other: str | None) -> tuple[list[str], str]:
 
 
 def heading(path: str | os.PathLike[str], bundle: Bundle, toolchain: Toolchain) -> dict[str, Any]:
-    """The fields of a BundleJob."""
+    """The fields of BundleJob, with which the results of ``replay`` and ``reduce`` both start."""
     recorded = bundle.toolchain
     return {
         "bundle": os.fspath(path),
@@ -74,9 +74,10 @@ def heading(path: str | os.PathLike[str], bundle: Bundle, toolchain: Toolchain) 
 def open_runner(
     bundle: Bundle, toolchain: Toolchain, progress: Progress
 ) -> Iterator[tuple[Runner, Bundle, tuple[str, ...]]]:
-    """A runner with new baselines, the bundle cut down to its modules, and a note on each other.
+    """Yield a runner with new baselines, the bundle with only the usable modules, and notes.
 
-    Raises InputError if this toolchain cannot compile a module that the failure needs.
+    There is a note for each module that was left out. Raises InputError if this toolchain cannot
+    compile a module that the failure needs.
     """
     if abilities(toolchain).is_program:
         arguments, folder = _command(replace(bundle, toolchain=toolchain), None)
@@ -132,7 +133,7 @@ def search(runner: Runner, kind: str) -> tuple[Located, Race | None]:
     for race in located.races:
         if race.observation.kind == kind:
             return located, race
-    for race in located.races:  # the search stopped at its first proof, of whatever kind
+    for race in located.races:  # only one proof of each race is kept, of whatever kind
         if same := first_race(runner, race.schedule, kind):
             return located, same
     return located, None

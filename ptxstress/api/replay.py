@@ -75,7 +75,7 @@ def _replay(
 
 
 class _Replayer:
-    """Goes from the recorded schedule to a search to stress, until the failure is back."""
+    """Tries the recorded schedule, then a search, then stress, until the failure comes back."""
 
     def __init__(self, runner: Runner, bundle: Bundle, times: int | None, result: Replay) -> None:
         self._runner, self._bundle, self._times, self._result = runner, bundle, times, result
@@ -106,7 +106,7 @@ class _Replayer:
         try:
             runs = force(self._runner, schedule, self._times or 1)
         except PtxstressError:
-            return  # the search that follows says why tracing does not work, or finds it does
+            return  # the search comes next, and reports it if tracing is unavailable
         failures = [seen for seen in runs if seen and seen.kind not in MACHINE_KINDS]
         self._attempts.append(Attempt("schedule", "run", len(runs), len(failures)))
         if failures and not self._example:

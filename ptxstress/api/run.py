@@ -31,5 +31,5 @@ def find_shared_state(
     settings: Settings | None = None,
     progress: Progress = silent,
 ) -> Result:
-    """As ``run``, by tracing and forced schedules alone: the ``locate`` command."""
+    """Like ``run``, but with only the search and no stress. This is the ``locate`` command."""
     return investigate(make_job(paths, llvm, settings or Settings()), progress, stress=False)

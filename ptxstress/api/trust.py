@@ -1,4 +1,4 @@
-"""What someone else's bundle may do: run a stock compiler, or one that the user names."""
+"""Limits someone else's bundle to running a stock compiler, or one that the user names."""
 
 import os
 import re
@@ -27,10 +27,10 @@ _NVRTC_READS = re.compile(r"-[IDU].+|--?(use_fast_math|std=c\+\+[0-9]+)")
 def admitted(
     bundle: Bundle, path: str | os.PathLike[str], llvm: str | None, trust: bool
 ) -> Iterator[tuple[Bundle, str | None]]:
-    """Raises a UsageError that lists what ``--trust`` would run, or gives what may be run.
+    """Yield the bundle and the compiler to run, or raise a UsageError if that needs ``--trust``.
 
-    Where the current folder is the bundle's, the work moves to a temporary one, since Python and
-    the compilers look for files in it, and anyone may have added some.
+    If the current folder is inside the bundle, the work moves to a temporary one. Python and the
+    compilers look for files in the current folder, and anyone may have added some to a bundle.
     """
     words = (bundle.toolchain.spec, *bundle.options.llvm_options)
     if any(HIDDEN in word for word in words) and (trust or bundle.is_own):

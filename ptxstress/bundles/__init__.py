@@ -1,1 +1,1 @@
-"""What a finding leaves on disk, and whether it comes back."""
+"""Writes and reads bundles, the folders that record a finding, and repeats their trials."""

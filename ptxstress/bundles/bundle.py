@@ -1,4 +1,4 @@
-"""A bundle: all that it takes to study and repeat one finding, on another day and machine."""
+"""A bundle holds everything needed to study and repeat one finding, even on another machine."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
@@ -28,18 +28,18 @@ class Case:
     job: int = 0
     failures: int = 0
     times: int = 0
-    """The trial showed this fault ``failures`` times in ``times``: batches, or else compiles."""
+    """The fault came in ``failures`` of ``times`` batches, or compiles if there are none."""
     schedule: Schedule | None = None
     kinds: frozenset[str] = frozenset()
-    """Every kind of failure that it accounts for."""
+    """Every kind of failure that the finding accounts for."""
     needs_overlap: bool = False
-    """It was seen only where compiles overlapped."""
+    """The failure was seen only when compiles overlapped."""
     circumstance: str | None = None
-    """A last note, on why its cause is open."""
+    """A closing note on why the cause is not proved."""
     names: str | None = None
-    """Where only generated names differ, the pattern that covers them."""
+    """If only generated names differ: the ``--ignore-names`` pattern that covers them."""
     others: tuple[Observation, ...] = ()
-    """An example of each further kind of failure that it accounts for."""
+    """An example of each further kind of failure that the finding accounts for."""
 
 
 class Other(NamedTuple):
@@ -67,8 +67,8 @@ class Bundle:
     trial: Trial | None
     failures: int
     compiles: int
-    """The trial showed the fault ``failures`` times in so many batches or, without batches,
-    compiles; 0 of 0 if not yet known."""
+    """The fault came in ``failures`` of ``compiles`` batches, or compiles if the trial has no
+    batch. Both are 0 if the rate is not yet known."""
     schedule: Schedule | None
     ignore_names: tuple[str, ...] = ()
     folder: str | None = None
@@ -160,7 +160,7 @@ def _renumbered_schedule(schedule: Schedule, index: dict[int, int]) -> Schedule:
     def renumbered(one: Compile) -> Compile:
         return one._replace(module=index[one.module])
 
-    if schedule.threads:  # it gives a program's jobs
+    if schedule.threads:  # a program's schedule numbers jobs, not modules
         return schedule
     return replace(
         schedule,
@@ -172,7 +172,7 @@ def _renumbered_schedule(schedule: Schedule, index: dict[int, int]) -> Schedule:
 
 
 def _companions(runner: Runner, trial: Trial, job: int) -> list[int]:
-    """All of the trial's modules or, of a large corpus, those that ran near ``job``."""
+    """The trial's modules to keep: all, or for a large corpus those that ran near ``job``."""
     modules = sorted({step.module for tier in trial.deck for step in tier})
     size = sum(len(runner.subjects[module].module.data) for module in modules)
     is_small = len(modules) <= _WHOLE_DECK_MODULES and size <= _WHOLE_DECK_BYTES

@@ -36,8 +36,8 @@ _CONSTANT = re.compile(r'(\bc"[^"]*")')
 
 
 def to_files(bundle: Bundle) -> tuple[dict[str, bytes], dict[str, bytes]]:
-    """The content of each file of the bundle, by its path inside the folder; and the originals of
-    those that a replay reads and that had to be veiled."""
+    """The bundle's files by relative path, with secrets hidden. Also returns the originals of the
+    modules and the manifest, if hiding changed them, since a replay needs those."""
     # The defaults are spelt out, since a later release may have others.
     bundle = replace(bundle, options=with_defaults(bundle.options, bundle.toolchain))
     bundle, included = headers.packed(bundle)
@@ -60,7 +60,7 @@ def veil_of(*toolchains: Toolchain) -> Veil:
 
 
 def _veiled(module: bytes, veil: Veil) -> bytes:
-    """Bitcode and IR's string constants stay as they are, since their lengths are written down."""
+    """Hide secrets in a module, except in bitcode and IR strings, whose lengths are recorded."""
     if is_bitcode(module):
         return module
     pieces = _CONSTANT.split(module.decode(errors="surrogateescape"))
@@ -123,7 +123,7 @@ def _of_failure(baseline: str, seen: Observation, ignore_names: tuple[str, ...])
 
 
 def _about_a_program(bundle: Bundle) -> str:
-    """The program is its own reproducer."""
+    """The README of a program's bundle. It needs no reproducer, since the program is one."""
     lines = (
         bundle.summary,
         "",

@@ -1,4 +1,4 @@
-"""The user's headers that a bundle's CUDA modules include, which travel in its folder."""
+"""Copies into a bundle the user's headers that its CUDA modules include."""
 
 import os
 import re
@@ -15,12 +15,12 @@ FOLDER = "headers"
 _SEARCH_PATH = re.compile(r"(-I=?|--include-path=)(.+)", re.DOTALL)
 _FIRST_HEADER = re.compile(r"(--pre-include=|-include=)(.+)", re.DOTALL)
 _NAMED = re.compile(rb'^[ \t]*#[^\n]*?["<]([^">\n]+)[">]', re.MULTILINE)
-"""A name in any directive, since a macro may hold the name of a header."""
+"""A file name in any directive, not just ``#include``, since a macro may name a header."""
 
 
 def packed(bundle: Bundle) -> tuple[Bundle, dict[str, bytes]]:
-    """The bundle as it is inside its folder, and the files to put there. They keep their places
-    relative to one another."""
+    """The bundle with its include paths rewritten to lie in its folder, and the headers to copy
+    there. The headers keep their places relative to one another."""
     origins = [Path(os.fsdecode(o[1])) for m in bundle.modules if (o := ORIGIN.match(m.data))]
     if abilities(bundle.toolchain).takes != "cuda" or not origins:
         return bundle, {}
@@ -33,7 +33,7 @@ def packed(bundle: Bundle) -> tuple[Bundle, dict[str, bytes]]:
 
     def inside(path: str | Path) -> str:
         whole = _absolute(path)
-        if whole.is_relative_to(home) and home.is_relative_to(top):  # whose name stays private
+        if whole.is_relative_to(home) and home.is_relative_to(top):  # hide the home folder's name
             return str(Path(FOLDER, "home", whole.relative_to(home)))
         return str(Path(FOLDER, whole.relative_to(top)))
 
@@ -42,7 +42,7 @@ def packed(bundle: Bundle) -> tuple[Bundle, dict[str, bytes]]:
 
 
 def unpacked(bundle: Bundle, folder: Path) -> Bundle:
-    """The bundle as it can be compiled from anywhere."""
+    """The bundle with its include paths made absolute, so that it compiles from any folder."""
     if abilities(bundle.toolchain).takes != "cuda":
         return bundle
     return _moved(bundle, lambda p: str(folder / p) if Path(p).parts[:1] == (FOLDER,) else p)
@@ -64,7 +64,7 @@ def _moved(bundle: Bundle, move: Callable[[str], str]) -> Bundle:
 
 
 def _included(files: list[Path], folders: Sequence[Path]) -> Iterator[tuple[Path, bytes]]:
-    """These files, and every file that they may lead to."""
+    """Yield these files and all that they may include, directly or not, with their contents."""
     for path in files:
         with suppress(OSError):
             yield path, (content := path.read_bytes())

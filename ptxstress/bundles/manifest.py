@@ -33,7 +33,7 @@ class Damaged(Exception):
 class ModuleEntry:
     file: str
     path: str
-    """Its name in the run that left the bundle."""
+    """The module's path in the run that wrote the bundle."""
     probe: bool = False
     passes: str | None = None
     salted: bool = False
@@ -78,7 +78,7 @@ class Manifest:
 
 
 def encode(manifest: Manifest) -> bytes:
-    """JSON in which a step that only compiles is just its module's number."""
+    """The manifest as JSON. A step that only compiles is written as just its module's number."""
     document = {"schema_version": SCHEMA_VERSION, **asdict(manifest)}
     if manifest.trial:
         document["trial"]["deck"] = [
@@ -90,7 +90,7 @@ def encode(manifest: Manifest) -> bytes:
 
 
 def decode(text: str, folder: str) -> Manifest:
-    """Raises Damaged, or InputError if a newer release wrote the bundle in ``folder``."""
+    """Parse and check a manifest. Raises Damaged, or InputError if a newer release wrote it."""
     import msgspec
 
     from ptxstress.bundles.bounds import Bounds
@@ -127,7 +127,7 @@ def _expand_steps(trial: Any) -> None:
 
 
 def _problems(manifest: Manifest) -> Iterator[str]:
-    """What is well typed but cannot be."""
+    """Yield each way in which a manifest with the right types is still invalid."""
     if not manifest.modules:
         yield "it lists no module"
     if len({(entry.path, entry.passes) for entry in manifest.modules}) < len(manifest.modules):

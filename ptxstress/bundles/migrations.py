@@ -1,4 +1,4 @@
-"""Brings what earlier releases wrote in ``bundle.json`` to today's form."""
+"""Converts older forms of ``bundle.json`` to the current one."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -8,7 +8,7 @@ from ptxstress.model.schedule import USED_THREADS, Compile, Place, Preemption, S
 
 @dataclass(frozen=True)
 class _ByVariable:
-    """A schedule that sets the first thread aside after so many accesses to one variable."""
+    """An older form of schedule: preempt the first thread after ``access`` uses of a variable."""
 
     library: str
     offset: int
@@ -18,15 +18,15 @@ class _ByVariable:
     second: int
     warm_up: tuple[int, ...] = ()
     place: int = 0
-    """Not 0 for a variable on the heap, and ``offset`` is then that of code which writes it."""
+    """Non-zero for a variable on the heap. ``offset`` then locates code that writes it."""
     onward: Any = None
-    """Not None if the thread goes on from there, to an object that it has published."""
+    """Not None if the preemption comes later, at an object that the thread has published."""
 
 
 def migrate_schedule(document: dict[str, Any]) -> None:
-    """One on the heap keeps its compiles, and ``replay`` finds its preemption by a search.
+    """Convert a ``_ByVariable`` schedule in place. Raises msgspec's ValidationError if damaged.
 
-    Raises msgspec's ValidationError if it is damaged.
+    A schedule on the heap keeps only its compiles, and ``replay`` searches for its preemption.
     """
     import msgspec
 

@@ -1,4 +1,4 @@
-"""Reads a bundle back, whole and unaltered or not at all."""
+"""Reads a bundle, and refuses one with a missing or altered file."""
 
 import os
 from dataclasses import replace
@@ -28,7 +28,7 @@ _SUGGESTIONS = 3
 
 
 def read(path: str | os.PathLike[str]) -> Bundle:
-    """The bundle in a folder, which may be named by its manifest. Raises InputError."""
+    """Read the bundle at ``path``, which is its folder or its manifest. Raises InputError."""
     folder, manifest, content = _open(path)
     if (originals := ledger.look_up(text.decode(content[MANIFEST]))) is None:
         manifest = with_home(manifest)
@@ -123,7 +123,7 @@ def _read(folder: Path, name: str) -> bytes:
 
 
 def _checked(folder: Path, name: str, sha256: str) -> bytes:
-    """The file as it was written, even if a checkout has since given it CRLF line ends."""
+    """Read a file and verify its checksum, allowing for a checkout that added CRLF line ends."""
     found = _read(folder, name)
     for content in (found, found.replace(b"\r\n", b"\n")):
         if checksum(content) == sha256.lower():
@@ -132,6 +132,6 @@ def _checked(folder: Path, name: str, sha256: str) -> bytes:
 
 
 def _open_options(options: CompileOptions) -> CompileOptions:
-    """Leave open what is the default anyway, since other kinds of toolchain refuse a value."""
+    """Unset a CPU or level that equals the default, since some toolchains refuse any value."""
     cpu = None if options.cpu == DEFAULT_CPU else options.cpu
     return replace(options, cpu=cpu, opt=None if options.opt == DEFAULT_OPT else options.opt)

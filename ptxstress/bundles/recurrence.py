@@ -14,7 +14,7 @@ from ptxstress.trials.tally import Example, Tally
 from ptxstress.worker.stress import Compiled
 
 _MARGIN = 3
-"""How many times the convincing number to try, while it is cheap: rates vary between machines."""
+"""While it is cheap, try this multiple of the times needed, since rates vary between machines."""
 _CHEAP_SECONDS = 5.0
 _UNKNOWN_RATE_SECONDS = 30.0
 _UNKNOWN_RATE_TIMES = 10_000
@@ -22,22 +22,22 @@ _MOST_SECONDS = 300.0
 
 
 class Recurrence(Tally):
-    """One run of a bundle's trial. A time is one batch or, without batches, one compile."""
+    """One run of a bundle's trial. A *time* is a batch, or a compile if there are no batches."""
 
     def __init__(self, runner: Runner, bundle: Bundle, only: int | None = None) -> None:
-        """With ``only``, the fault counts in that module alone."""
+        """With ``only``, count the fault only in the module with that index."""
         super().__init__()
         self._runner, self._bundle, self._only = runner, bundle, only
         self.trial = trial = bundle.stress
         if trial.batch == 1 and trial.respawn is None:
-            # Forks of one worker share its addresses, and would all give one answer.
+            # Forks of one worker have the same addresses, and would all give the same output.
             self.trial = replace(trial, respawn=trial.round_length)
         self._batches: dict[int, bool] = {}
         self.needed = times_needed(
             bundle.failures, bundle.compiles, trial, bundle.observation.failed
         )
         self.varies = False
-        """The failing module's output varies by itself, so that other code says nothing."""
+        """The failing module's output varies even alone, so different PTX is no evidence."""
         self.reproduced = 0
         self.example: Observation | None = None
         self.others: dict[str, Observation] = {}
@@ -49,7 +49,7 @@ class Recurrence(Tally):
 
     @property
     def chances(self) -> int:
-        """The times at which the fault could have come."""
+        """How many of the times could have shown the fault. A race needs overlapped compiles."""
         trial = self.trial
         if trial.threads == 1 or trial.lock != "none" or trial.cold:
             return self.times
@@ -59,7 +59,8 @@ class Recurrence(Tally):
         super().add(example, report)
         seen = example.observation
         bundle, trial = self._bundle, self.trial
-        # Where each compile has its own process, varying alone is the very fault.
+        # Output that varies alone is ignored, unless each compile has its own process, where that
+        # is the recorded fault, or outputs are compared within a process.
         is_direct = trial.batch == 1 or trial.in_process or seen.kind != "different"
         counts = is_direct or not self._runner.varies_alone(seen.module)
         self.varies |= not counts and seen.module == 0
@@ -84,13 +85,13 @@ class Recurrence(Tally):
         self._runner.run(replace(trial, count=min(jobs, ENDLESS)), "stress", limit, self)
 
     def run_until(self, enough: Callable[[], bool], times: int, deadline: float = math.inf) -> None:
-        """As ``run``, but it also gives up on a compiler that keeps dying."""
+        """Like ``run``, but stop at ``enough()``, the deadline, or repeated crashes and hangs."""
         self.run(times, Limit(deadline=deadline, deaths=DEATHS, hangs=HANGS, until=enough))
 
     def seek(self, wanted: int = 1, deadline: float = math.inf, briefly: bool = False) -> None:
-        """Run until the fault is back ``wanted`` times, or should have been by its rate.
+        """Run until the fault has come ``wanted`` times, or its recorded rate says it should have.
 
-        ``briefly`` is for when other evidence decides, and stress only adds to it.
+        ``briefly`` stops after a few seconds, for when the search decides and stress is a check.
         """
         needed, start = self.needed, time.monotonic()
         if needed is None:

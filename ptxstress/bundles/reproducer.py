@@ -1,6 +1,6 @@
 """Writes a bundle's README, and a program that repeats its trial without ptxstress.
 
-Users' text reaches a program only through the filters that make a literal of it.
+The templates must pass all of the user's text through a filter that escapes it as a literal.
 """
 
 import math
@@ -32,7 +32,7 @@ _SHARING = {"context": "one LLVM context", "target-machine": "one target machine
 
 
 def write(bundle: Bundle, module_files: list[str], other_files: list[str]) -> dict[str, str]:
-    """The README and the reproducer, by file name. The bundle's options must be exact."""
+    """The README and the reproducer, by file name. The options' defaults must be filled in."""
     template = back_end(bundle.toolchain).reproducer
     assert template is not None
     program = f"reproduce{Path(template).suffix}"
@@ -86,7 +86,7 @@ def _values(bundle: Bundle) -> dict[str, Any]:
 
 
 def _is_more_than_names(bundle: Bundle) -> bool:
-    """Whether a program that overlooks how names are spelt can still see the fault."""
+    """Whether the fault still shows if the reproducer ignores how names are spelt."""
 
     def unnamed(ptx: str) -> list[str]:
         names: dict[str, str] = {}

@@ -13,7 +13,7 @@ from ptxstress.inputs.files import OUTPUT_MARKER
 
 
 class BundleStore:
-    """Writes each bundle whole or not at all. A disk that fails costs bundles, never the run."""
+    """Writes each bundle atomically. A disk error loses the bundle, but never ends the run."""
 
     def __init__(self, out: str) -> None:
         self._out = Path(out)
@@ -44,7 +44,7 @@ class BundleStore:
         return str(self._saved[name]) if name in self._saved else None
 
     def keep_only(self, names: set[str]) -> None:
-        """Remove early bundles that later ones have replaced."""
+        """Remove the bundles not in ``names``: early ones that the final ones replace."""
         if self.problem is None:
             for name in set(self._saved) - names:
                 shutil.rmtree(self._saved.pop(name), ignore_errors=True)
@@ -69,7 +69,7 @@ class BundleStore:
         shutil.rmtree(old, ignore_errors=True)
 
     def _claim_folder(self) -> Path:
-        """Take the next number. Creating the folder is the lock against other runs."""
+        """Create the next numbered folder. ``mkdir`` is atomic, so two runs never get the same."""
         self._out.mkdir(parents=True, exist_ok=True)
         taken = [int(path.name) for path in self._out.iterdir() if path.name.isdecimal()]
         for number in itertools.count(max(taken, default=0) + 1):

@@ -8,11 +8,13 @@ from ptxstress.explore.frontier import Candidate
 
 
 class Agenda:
-    """Schedules at a write with no lock come first, and then those with fewer preemptions.
+    """A priority queue of the schedules that are still to run.
 
-    Where each schedule ``is_slow``, those with one preemption could use up all the time. So those
-    with one and with two then take turns, on the compiler's own state before the library's.
-    Those that preempt at every hit take the longest and say the least of the cause, and come last.
+    Those at a write with no lock come first, then those with fewer preemptions. For a compiler that
+    ``is_slow``, single preemptions could use up all the time, so schedules with one and with two
+    take turns. Conflicts with no common lock then come first, and the compiler's own state before
+    that of the language's library. Within each such group, schedules that preempt at every hit come
+    last, since they take the longest and say the least about the cause.
     """
 
     def __init__(self, is_slow: bool = False) -> None:

@@ -23,14 +23,14 @@ from ptxstress.trials.classifier import Observation
 _PREFERENCE = ("invalid", "different", "rejected", "crashed", "hung")
 _CURE_RUNS = 2
 _MORE_TRIES = 8
-"""The schedules to spend on an invalid output, once a lesser failure has shown the race."""
+"""How many nearby cuts ``better_evidence`` tries in search of an invalid output."""
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Breakage:
-    """A schedule, and the most telling of its failures."""
+    """A schedule whose run failed, with the failure that makes the best evidence."""
 
     candidate: Candidate
     run: Run
@@ -50,7 +50,7 @@ class Breakage:
 
     @property
     def is_slow(self) -> bool:
-        """Each run of it waits out a timeout."""
+        """Whether each run of the schedule has to wait for a timeout."""
         return self.observation.outcome == "hung" and not self.run.deadlock
 
 
@@ -61,25 +61,25 @@ def rank(failure: Observation) -> int:
 
 class Blame:
     def __init__(self, session: Session, varying: Collection[int]) -> None:
-        """The outputs of the ``varying`` modules differ from their baselines by themselves."""
+        """``varying`` lists the modules whose valid output changes even when compiled alone."""
         self._session, self._runner, self._varying = session, session.runner, varying
         self._controls: dict[Schedule, list[list[Fault]]] = {}
         self.unswitched: list[Observation] = []
-        """The failures that came with no preemption at all."""
+        """The failures seen in controls, which have no preemption."""
 
     def significant(self, failures: Iterable[Observation]) -> list[Observation]:
-        """The failures, less the ``different`` outputs of modules that vary by themselves."""
+        """The failures, less the ``different`` outputs of modules whose output always varies."""
         return [f for f in failures if f.outcome != "different" or f.module not in self._varying]
 
     def unexcused(self, schedule: Schedule, run: Run) -> list[Observation]:
-        """The run's failures that the same compiles do not also have in sequence."""
+        """The run's failures that its control, which has no preemption, does not also show."""
         if not (failures := self.significant(run.failures)):
             return []
         excused = {fault for faults in self._control(schedule, 2) for fault in faults}
         return [seen for seen in failures if seen.fault not in excused]
 
     def _control(self, schedule: Schedule, runs: int) -> list[list[Fault]]:
-        """The faults of at least so many runs with no preemption, in each order by turns."""
+        """The faults of each of at least ``runs`` controls, which alternate the compiles' order."""
         plain = replace(schedule, preemptions=(), rounds=0, published=(), variable=None)
         orders = plain, replace(plain, first=plain.second, second=plain.first)
         known = self._controls.setdefault(plain, [])
@@ -109,7 +109,7 @@ class Blame:
         return all(self._has_passed(schedule, run) for run in runs)
 
     def passing_run(self, schedule: Schedule) -> Run | None:
-        """Its run in the compiler as it is, unless that fails."""
+        """Run the schedule with no private copies of state. Return the run, or None if it fails."""
         [run] = self._session.force([schedule], Conditions(is_thorough=not schedule.rounds))
         return run if self._has_passed(schedule, run) else None
 
@@ -117,8 +117,8 @@ class Blame:
         return not (run.stalled or self.unexcused(schedule, run))
 
     def cures(self, broken: Breakage) -> dict[LockScope, bool]:
-        """Whether the schedule passes under each lock, up to the narrowest under which it does."""
-        if self._session.is_paired:  # its control has passed, with one process after the other
+        """Whether the schedule passes under each lock, narrowest first, until one cures it."""
+        if self._session.is_paired:  # the control, with one process after the other, has passed
             return {"machine": True}
         found: dict[LockScope, bool] = {}
         locks: tuple[Literal["emit", "compile"], ...] = ("emit", "compile")
@@ -130,11 +130,12 @@ class Blame:
         return found
 
     def culprits(self, broken: Breakage) -> list[Hashable]:
-        """The state at fault.
+        """Find the state at fault.
 
-        A preemption at harmless state also breaks an output if it falls inside another's race. So
-        the preemption is moved back, and then on, until the schedule passes. Two schedules of which
-        one passes then differ only in the order of one access, and that access is to blame.
+        A preemption at a harmless variable also breaks the output if it falls between two racy
+        accesses to another. So the preemption is moved earlier, and then later, until the schedule
+        passes. At each edge of that window, a passing and a failing schedule differ only in the
+        order of one access, and that access is to blame.
         """
         candidate, deadlock = broken.candidate, broken.run.deadlock
         assert candidate.cut
@@ -145,13 +146,14 @@ class Blame:
         cuts, at = candidate.siblings, candidate.siblings.index(candidate.cut)
         first, last = self._edge(broken, cuts, at, -1), self._edge(broken, cuts, at, 1)
         edges = [(cuts[first - 1], True)] if first and cuts[first].moment == "before" else []
-        # One stretch of Python may write many things at once, and nothing tells which one matters.
+        # Python may write several things between two switch points, and any could be at fault.
         edges = [edge for edge in edges if not (edge[0].access.point and edge[0].states[1:])]
         found = [_state_of(cut, opens) for cut, opens in [*edges, (cuts[last], False)]]
         return list(dict.fromkeys(found))
 
     def _edge(self, broken: Breakage, cuts: Sequence[Cut], failing: int, step: int) -> int:
-        """A cut in this direction at which the schedule fails, next to one at which it passes."""
+        """The index of a failing cut whose neighbour in the direction ``step`` passes or is absent.
+        The search gallops from the cut ``failing``, and then bisects."""
 
         def fails(number: int) -> bool:
             return not self.passes(broken.moved_to(cuts[number]).schedule, broken.conditions)
@@ -168,7 +170,7 @@ class Blame:
     def better_evidence(
         self, broken: Breakage, states: Collection[Hashable]
     ) -> tuple[Breakage, Suspect] | None:
-        """An invalid output tells more than a different one. It is sought at the nearby cuts."""
+        """Try nearby cuts for invalid PTX, which is better evidence than merely different PTX."""
         if broken.observation.outcome not in ("different", "rejected"):
             return None
         nearby = [
@@ -185,7 +187,7 @@ class Blame:
         return None
 
     def without(self, broken: Breakage, states: Iterable[Hashable]) -> Conditions:
-        """Conditions under which the search can go on as if this race were mended.
+        """Conditions under which the search can go on as if this race were fixed.
 
         Each compile gets its own copy of the variables, if that makes the schedule pass.
         """
@@ -200,7 +202,7 @@ class Blame:
         )
 
     def stack(self, broken: Breakage) -> Backtrace:
-        """At its last preemption, if the access there has no line of the user's."""
+        """The stack at the last preemption; empty if the access is already in the user's source."""
         assert broken.candidate.cut
         if is_users_line(self._session.names.line(broken.candidate.cut.access.site)):
             return ()
@@ -208,7 +210,7 @@ class Blame:
         return run.halted_at
 
     def explained(self, broken: Breakage) -> Breakage:
-        """With backtraces, and for a deadlock each thread's locks."""
+        """Rerun a crash or a hang to add its backtraces, and for a deadlock each thread's locks."""
         if broken.observation.outcome not in ("crashed", "hung"):
             return broken
         [run] = self._session.force([broken.schedule], replace(broken.conditions, unwinds=True))
@@ -219,7 +221,8 @@ class Blame:
 
 
 def _state_of(cut: Cut, opens: bool) -> Hashable:
-    """Of a critical section's conflicts: a race opens with a change and closes with a read."""
+    """Pick the state to blame among a cut's conflicts, of which a critical section has many. Prefer
+    a write at the cut that ``opens`` the failing window, and a read at the one that closes it."""
     conflicts = sorted(cut.conflicts, key=lambda conflict: conflict.manner in ("probe", "waiting"))
     conflicts.sort(key=lambda each: bool(each.first.site.operation) and each.first.only_counts)
     likely = (

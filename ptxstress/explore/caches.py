@@ -13,18 +13,18 @@ from ptxstress.model.schedule import USED_THREADS, Compile
 from ptxstress.sensors.native.session import Session
 
 _LESS_WORK = 10
-"""Warm data saves a compile up to half of its calls, and a cache nearly all."""
+"""A repeat with so many times fewer calls is a cache hit. Warm data saves at most half of them."""
 _LOOKUP_CALLS, _CALLS_A_BYTE = 50_000, 10
-"""The most that a lookup takes. LLVM makes hundreds of calls for each byte of PTX."""
+"""The most calls that a cache lookup takes. LLVM makes hundreds for each byte of PTX."""
 
 
 def find(session: Session, samples: Sequence[Sample]) -> Cache:
-    """The cache, if any, that answers most modules' repeats even when their input is varied."""
+    """The kind of cache, if any, that answers most modules' repeats even when they are salted."""
     by_module: defaultdict[int, list[Sample]] = defaultdict(list)
     for sample in samples:
         by_module[sample.compile.module].append(sample)
     subjects = session.runner.subjects
-    # A process's first compile also pays for the set-up, so it is compared only if no other can be.
+    # A process's first compile includes one-time set-up, so it is used only if there is no other.
     warm = {m: its for m, its in by_module.items() if any(each.age == "first" for each in its)}
     hits = {}
     for module, its in (warm or by_module).items():

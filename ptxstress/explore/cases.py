@@ -14,7 +14,7 @@ from ptxstress.sensors.accesses import SMALLEST_ADDRESS, Site
 
 _FEW_VALUES = 8
 _FEW_PATHS = 8
-"""Code that meets more than these names its files by key, and treats them alike."""
+"""Code that touches more files than this is assumed to name them by key and treat them alike."""
 _FAMILY = 8
 
 
@@ -28,7 +28,7 @@ class Cases:
             {touch.site for touch in its} for its in {s.touches for s in samples if s.position}
         )
         self.usual_sites = {touch.site for touch in touches}.intersection(*sites)
-        """Those that every compile in a warm process runs."""
+        """The sites that every compile in a warm process runs."""
         values: defaultdict[Site, set[int]] = defaultdict(set)
         written: defaultdict[Hashable, set[int]] = defaultdict(set)
         for touch in touches:
@@ -59,10 +59,10 @@ class Cases:
         }
 
     def of(self, site: Site, state: Hashable, value: int, is_coarse: bool) -> Hashable:
-        """The case of an access.
+        """The case of an access, as a key that is equal for accesses that behave alike.
 
-        If an instruction only ever meets a few small values, it handles a setting, and each value
-        may lead to other code. So each value is a case. Any other instruction handles a name, an
+        An instruction that only ever sees a few small values handles a setting, and each value may
+        lead to other code, so each value is a case. Any other instruction handles a name, an
         address or a count, and the code can only care whether that has changed.
 
         An access ``is_coarse`` if its caller does not matter either. That is so in a set-up, which
@@ -76,13 +76,13 @@ class Cases:
         return (code, value) if site in self._settings and value < SMALLEST_ADDRESS else code
 
     def instruction(self, site: Site, state: Hashable) -> Hashable:
-        """A case that takes no account of values or, but for files, of callers."""
+        """A coarser case than ``of``: it ignores values and, except for files, callers."""
         if site.operation:
             return (site, state) if site in self._with_few_paths else site
         return self._families.get(state, site.instruction)
 
     def path(self, state: Hashable, path: Path | None) -> Path:
-        """Paths are told apart on state that is set to more than one value."""
+        """The path, or a blank one unless the state is ever set to more than one value."""
         return path if path and state in self._varying else Path()
 
     def stage(self, state: Hashable, path: Path | None) -> Hashable:
@@ -103,16 +103,17 @@ class Cases:
 
 
 def _creates(touch: Touch) -> bool:
-    """Whether it fills an empty pointer under a lock. Where the object lies is not a value of its
-    own, though it differs from one process to the next."""
+    """Whether the access stores an address in a null pointer under a lock. Such addresses differ
+    between processes, but all count as one value."""
     return touch.is_from_zero and touch.value >= SMALLEST_ADDRESS and not touch.is_bare
 
 
 def _families(touches: set[Touch]) -> dict[Hashable, Place]:
-    """The variables that one instruction sets up, many of them alike, and that instruction.
+    """Map each variable that belongs to a *family* to the instruction that sets it.
 
-    Each is changed only by that instruction, under a lock and from zero, as are the flags of LLVM's
-    statistics. They are one variable to the search, however many places test them.
+    LLVM has a flag for each of its statistics, and one instruction sets them all, from zero and
+    under a lock. Many variables that are only changed in that way form a family. The search treats
+    them as one variable, however many places read them.
     """
     writers: defaultdict[Hashable, set[Place | None]] = defaultdict(set)
     for touch in touches:

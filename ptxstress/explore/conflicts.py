@@ -51,22 +51,23 @@ class Conflict(NamedTuple):
     position: int
     """The index of the first access in the run."""
     is_bare: bool = False
-    """The first holds no lock at all."""
+    """The first access holds no lock at all."""
     lasts: bool = False
-    """The first changes the location, or reads a value that the other compile leaves changed."""
+    """The first access changes the location, or reads a value that the other compile changes for
+    good, without restoring it."""
     in_set_ups: tuple[bool, bool] = (False, False)
-    """For each of the two, whether it is made in a set-up that runs once."""
+    """For each of the two accesses, whether it is made in a set-up that runs once."""
     is_the_librarys: bool = False
-    """Both are inside the language's library, which writes the state atomically or under a lock.
-    Each write of Python's is atomic."""
+    """Both accesses are inside the C, C++ or Python library, and are atomic or under a lock. Every
+    write in Python counts as atomic."""
     has_bare_write: bool = False
-    """One of the two is a plain write with no lock."""
+    """One of the two accesses is a plain write with no lock."""
     locks: frozenset[Hashable] = frozenset()
-    """The state of the innermost lock that each holds."""
+    """The innermost lock that each access holds, identified by its state."""
     covers: Hashable = None
-    """Where the first is a flag: the state that is published behind it."""
+    """If the first access writes a "ready" flag: the state that the flag announces as ready."""
     path: Path | None = None
-    """The first's."""
+    """What led up to the first access."""
 
 
 @dataclass(eq=False)
@@ -80,9 +81,9 @@ class Cut:
     is_serial: bool = False
     """Preempting here only runs the two compiles in the other order, which is tried anyway.
 
-    That is so for the first cut of a thread's turn, unless it would expose a data race, follows a
-    check that the compile then acts on, or lies past the other compile's lock. It is also so for
-    a cut at which a thread resumes.
+    That is so for a cut at which a thread resumes, and usually for a compile's first cut after it
+    starts or resumes. Such a first cut is still needed if it concerns waiting, would expose a data
+    race, follows a check that the compile acts on, or lies past the other compile's lock.
     """
     is_a_late_wake: bool = False
     """The thread was waiting for a lock here, and the cut only delays its waking. A real scheduler
@@ -98,7 +99,7 @@ class Cut:
 
 
 def cuts(accesses: Sequence[Access], locksets: Sequence[Lockset]) -> list[Cut]:
-    """In the order of the run."""
+    """The places at which a preemption would reverse a conflict, in the order of the run."""
     return _Predictor(accesses, locksets).cuts()
 
 
@@ -116,8 +117,8 @@ def order_matters(first: Access, second: Access) -> bool:
 
 
 def exposed(accesses: Sequence[Access]) -> Iterator[tuple[Access, Access]]:
-    """The data races that a run has exposed: one thread was stopped at an access while another
-    accessed the same location. The first of each pair only marks where the thread was stopped."""
+    """Yield each data race in the run: one thread was preempted at an access while another accessed
+    the same location. The first of each pair is the marker of that preemption."""
     standing: dict[int, Access] = {}
     places = {access.location for access in accesses if access.kind is _PREEMPTED}
     for access in accesses if places else ():
@@ -139,7 +140,7 @@ class _Predictor:
         self._cuts: dict[tuple[int, str], Cut] = {}
         self._depths: list[int] = []
         self._is_aside: list[bool] = []
-        """For each access, whether its thread has just been preempted, and so is already last."""
+        """For each access, whether its thread was the last preempted. A cut there does nothing."""
         self._by_location: defaultdict[int, list[int]] = defaultdict(list)
         self._operations: list[int] = []
         self._wakes = _wakes(accesses)
@@ -163,7 +164,7 @@ class _Predictor:
                 self._visits[location, access.party].append(index)
             if kind is WRITE and held and access.after and not access.before:
                 self._last_writes[held[-1]].appendleft(index)
-            elif kind is _PASSED:  # and so are the set-ups that this one waits for
+            elif kind is _PASSED:  # this also passes the set-ups nested in that one
                 for flag in needs[location]:
                     self._visits[flag, access.party].append(index)
                 for section in held:
@@ -193,10 +194,11 @@ class _Predictor:
         return found
 
     def _is_past_the_others_lock(self, cut: Cut) -> bool:
-        """Whether its compile has already been through a lock under which the other one conflicts.
+        """Whether the cut's compile has already taken and released a lock that the other needs.
 
-        If the other compile went first and were preempted in that lock, this one would wait at the
-        lock and never come to the cut. So this cut shows more than the other order does.
+        Say A unlocks L and then reads x, which B writes under L. If B went first and were preempted
+        inside L, A would block on L and never reach the read. So the other order cannot replace a
+        cut at that read.
         """
         locks = {lock for each in cut.conflicts if each.manner == "plain" for lock in each.locks}
         locks -= {section.state for section in self._locksets[cut.index]}
@@ -215,10 +217,10 @@ class _Predictor:
             self._cuts[at, moment].conflicts.append(conflict)
 
     def _only_repeats_a_set_ups_cut(self, index: int, nearest: dict[int, int]) -> bool:
-        """A set-up may fill a whole table. If the other compiles wait for it, all its conflicts
-        have the same cut, and one for each piece of state is enough.
+        """Whether this access would only add a conflict to the cut that its set-up already has.
 
-        ``nearest`` has each party's next access to this location.
+        A set-up may fill a whole table. If the other compiles wait for it, one conflict for each
+        piece of state is enough. ``nearest`` has each party's next access to this location.
         """
         first, outermost = self._accesses[index], self._locksets[index][0]
         return (outermost, first.state) in self._set_ups_cut and all(
@@ -257,7 +259,8 @@ class _Predictor:
                 left.setdefault(first.party, first.after)
 
     def _cut_against(self, index: int, alike: Reversible[int], left: dict[int, int]) -> None:
-        """``left`` has the value that each party leaves in the location at the end."""
+        """Cut between an access and those of a group of similar later accesses that conflict.
+        ``left`` has the value that each party leaves in the location at the end."""
         first = self._accesses[index]
         for later in reversed(alike):
             second = self._accesses[later]
@@ -267,7 +270,7 @@ class _Predictor:
                 is_left = left.get(second.party, first.before) != first.before
                 self._cut_apart(index, later, first.changes or is_left)
                 if is_in_a_set_up(self._locksets[later]):
-                    return  # its values are not told apart
+                    return  # in a set-up, all values are one case
 
     def _cut_apart(self, index: int, later: int, lasts: bool) -> None:
         first, second, held = self._accesses[index], self._accesses[later], self._locksets[index]
@@ -301,12 +304,11 @@ class _Predictor:
             self._add(index, conflict._replace(manner="lost-update"), "within")
 
     def _flag_for(self, index: int, later: int) -> int | None:
-        """The write of a flag that tells the other compile that this location is ready, if there is
-        one.
+        """The index of a flag's write that announces this location as ready, if there is one.
 
         In double-checked locking, a compile fills an object under a lock and then sets a flag. The
-        other reads the flag with no lock, and only then reads the object. So the two look like a
-        race on the object, and a cut at the flag's write finds out whether they are one.
+        other reads the flag with no lock, and only then reads the object. That looks like a race on
+        the object, and a cut at the flag's write finds out whether it is one.
         """
         held, party = self._locksets[index], self._accesses[later].party
         for flag in self._last_writes.get(held[-1], ()) if held else ():
@@ -331,7 +333,7 @@ class _Predictor:
         return after_it < len(visits) and visits[after_it] < later
 
     def _of_waiting(self) -> None:
-        """Cuts at which another compile's use of a lock would block, fail or come too soon."""
+        """Add the cuts at which another compile's use of a lock would block, fail or come early."""
         takers: defaultdict[int, dict[Hashable, int]] = defaultdict(dict)
         others: defaultdict[int, dict[Hashable, int]] = defaultdict(dict)
         nested: defaultdict[tuple[int, int], dict[Hashable, int]] = defaultdict(dict)
@@ -343,7 +345,7 @@ class _Predictor:
             for section in held:
                 if kind == Kind.WAIT or (kind == Kind.SHARE and section.lock == lock):
                     later += takers[section.lock].values()
-                elif kind in _TAKING and section.lock != lock:  # the other order of two locks
+                elif kind in _TAKING and section.lock != lock:  # two locks in opposite orders
                     later += nested.get((section.lock, lock), {}).values()
             for number in later if not self._is_aside[index] else ():
                 if self._accesses[number].party != first.party:
@@ -387,7 +389,7 @@ def _first_checks(accesses: Sequence[Access]) -> dict[int, int]:
 
 
 def _are_inseparable(earlier: Access, later: Access) -> bool:
-    """Whether Python's interpreter could not switch threads between these two neighbours."""
+    """Whether Python's interpreter cannot switch threads between these consecutive accesses."""
     is_one_stretch = earlier.point == later.point and earlier.hit == later.hit
     return bool(later.point) and is_one_stretch and earlier.kind not in _PAUSES
 
@@ -406,8 +408,8 @@ def _wakes(accesses: Sequence[Access]) -> set[int]:
 
 
 def _resumptions(accesses: Sequence[Access]) -> set[int]:
-    """The indices of the accesses at which a thread was preempted. To cut there once more would
-    only undo the preemption that let it go on."""
+    """The indices of the accesses at which a preempted thread resumes. A cut there would only undo
+    the preemption that let it resume."""
     found, standing = set(), set[tuple[int, object, int]]()
     for index, access in enumerate(accesses):
         if access.kind is _PREEMPTED:

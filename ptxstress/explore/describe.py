@@ -1,4 +1,4 @@
-"""Turns what the search measured into named results."""
+"""Turns the search's raw locations and accesses into the named shared state of a result."""
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
@@ -46,8 +46,11 @@ def shared_state(
     deadline: float,
     paths: Mapping[Hashable, str],
 ) -> Described:
-    """Each ``racy`` state comes with the stack of a thread that stood at it. Only such state gets
-    its lines after the ``deadline``. A family of files is named by its entry in ``paths``."""
+    """Name and classify the shared state, and group it by symbol.
+
+    ``racy`` maps each racy state to the stack of a thread preempted there. After the ``deadline``,
+    source lines are only looked up for racy state. ``paths`` gives the names of groups of files.
+    """
     thorough, hurried = names, names.until(deadline)
     known = {
         state: its
@@ -96,8 +99,8 @@ def shared_state(
 
 
 def _is_shared(names: Names, state: State, known: Known) -> bool:
-    """An object that only one thread ever reaches is that thread's own. The thousands of globals
-    that Python's imports define are only listed if something is left to say of them."""
+    """Whether to report the state. An object that only one thread reaches is left out. So are the
+    thousands of globals that Python's imports merely define, unless unlocked conflicts are open."""
     if in_python := names.in_python(state.place):
         if in_python.memory == "file" and not (known.readers and len(known.threads) > 1):
             return bool(known.readers and known.writers and known.untried)
@@ -109,7 +112,7 @@ def _is_shared(names: Names, state: State, known: Known) -> bool:
 
 
 def _symbols(names: Names, classes: Mapping[State, StateClass]) -> dict[State, str]:
-    """Neighbours of one class that have no symbol share a name."""
+    """A name for each state. Adjacent globals with no symbol and the same class share one."""
     symbols = {state: names.state(state) for state in classes}
     nameless = sorted(
         (state.place, state)
@@ -124,7 +127,7 @@ def _symbols(names: Names, classes: Mapping[State, StateClass]) -> dict[State, s
 
 
 def _ordered(names: Names, library: str, sites: Iterable[Site]) -> list[Site]:
-    """Reports show only the first few, so those in the state's own ``library`` lead."""
+    """Sort the sites, those in the state's own ``library`` first, as reports show only a few."""
 
     def order(site: Site) -> tuple[bool, str, str]:
         frame = names.frame(site)
@@ -138,7 +141,7 @@ def _sites(known: Iterable[Known]) -> list[Site]:
 
 
 def _lines(names: Names, library: str, sites: Iterable[Site]) -> tuple[str, ...]:
-    """Each file's lines are in order."""
+    """The sites' source lines as ``file:line``, grouped by file and ascending within each."""
     by_file: defaultdict[str, set[int]] = defaultdict(set)
     for location in filter(None, map(names.line, _ordered(names, library, sites))):
         file, _, line = location.rpartition(":")
@@ -147,7 +150,7 @@ def _lines(names: Names, library: str, sites: Iterable[Site]) -> tuple[str, ...]
 
 
 def _with_own_line(lines: tuple[str, ...], stack: Sequence[Frame]) -> tuple[str, ...]:
-    """Where all accesses are deep in a library, the user's line is the one that called it."""
+    """If none of ``lines`` is in the user's source, prepend the stack's first line that is."""
     line = next((each.location for each in stack if is_users_line(each.location)), None)
     return (line, *lines) if line and not any(map(is_users_line, lines)) else lines
 
@@ -157,7 +160,7 @@ def _frames(names: Names, library: str, sites: Iterable[Site]) -> tuple[str, ...
 
 
 def _holders(states: Sequence[State], known: Mapping[State, Known]) -> list[Known]:
-    """An object is written whenever the global that leads to it gets a new one."""
+    """The globals that point to these heap objects. Replacing an object counts as writing it."""
     holders = (state._replace(is_heap=False) for state in states if state.is_heap)
     return [known[holder] for holder in holders if holder in known]
 
@@ -172,7 +175,7 @@ def _when(
 
 
 def path_at_fault(names: Names, run: Sequence[accesses.Access], state: Hashable) -> str | None:
-    """For a family of files: the first of them that one compile changed and the other used."""
+    """The first file of the group ``state`` that one compile changed and the other used."""
     ours = [each for each in run if each.state == state and each.site.operation]
     changed = {(each.location, each.party) for each in ours if each.changes}
     shared = (a for a in ours if any((a.location, p) in changed for p in (1, 2) if p != a.party))
@@ -182,15 +185,16 @@ def path_at_fault(names: Names, run: Sequence[accesses.Access], state: Hashable)
 def interleaving(
     names: Names, run: Sequence[accesses.Access], states: Collection[Hashable]
 ) -> tuple[Access, ...]:
-    """The accesses to these states around the preemptions, as a few rows for each turn."""
+    """The rows of the report's "forced" table: a few accesses to ``states`` for each turn."""
     ours = [a for a in run if a.state in states and a.job and a.kind not in _NOT_SHOWN]
-    ours = [a for a in ours if not (a.point and a.only_counts)]  # such a sum repeats a write
+    # In Python, an access that only counts duplicates a write that is already listed.
+    ours = [a for a in ours if not (a.point and a.only_counts)]
     ours = [a for a in ours if a.site.operation not in ("looks at", "opens") or _is_telling(a)]
     turns = [list(turn) for _, turn in groupby(ours, lambda access: access.job)][:_TURNS]
     is_one_word = len({access.location for access in ours}) == 1
     rows: list[Access] = []
     for number, turn in enumerate(turns):
-        if number == len(turns) - 1 and number > 1:  # what it finds when it comes back
+        if number == len(turns) - 1 and number > 1:  # show only the access on resuming
             turn = turn[:1]
         elif number and any(access.changes for access in turn) and not turn[0].site.operation:
             turn = [access for access in turn if access.kind != Kind.READ]

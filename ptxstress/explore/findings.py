@@ -18,7 +18,7 @@ class Proof:
     states: Sequence[Hashable]
     """The state at fault."""
     stack: Backtrace = ()
-    """Of the thread at its last preemption."""
+    """The stack of the thread at the schedule's last preemption."""
     in_processes: bool = False
 
 
@@ -28,12 +28,12 @@ class Findings:
     proofs: list[Proof] = field(default_factory=list)
     planned: int = 0
     tried: int = 0
-    """The schedules that the criterion calls for, and those of them that have run."""
+    """How many schedules the search needs, and how many of those have run."""
     doubts: list[Untraceable] = field(default_factory=list)
-    """What keeps the search from speaking for any module."""
+    """Problems that keep the search from clearing any module."""
     failures: dict[tuple[int, str], Observation] = field(default_factory=dict)
     varying: set[int] = field(default_factory=set)
-    """The modules whose valid output changes by itself."""
+    """The modules whose valid output changes even when they are compiled alone."""
     is_interrupted: bool = False
     held_gil: bool = False
     cache: Cache | None = None
@@ -42,15 +42,15 @@ class Findings:
     follows_order: bool = False
     """For a program: an output changes when its jobs run one at a time in another order."""
     is_planned: bool = False
-    """The pairs have been chosen, so ``states`` knows what is owed."""
+    """The pairs have been chosen, so ``states`` knows how many schedules are left on each state."""
 
     def plan(self, states: Iterable[Hashable], bare: Iterable[Hashable], number: int = 1) -> None:
-        """So many more schedules, or fewer, are called for on these states."""
+        """Add ``number``, which may be negative, to the schedules needed on these states."""
         self.planned += number
         self.states.owe(states, bare, number)
 
     def tick(self, states: Iterable[Hashable], bare: Iterable[Hashable]) -> None:
-        """One of them has run, and shown what it was to show."""
+        """Count one planned schedule on these states as done."""
         self.tried += 1
         self.states.owe(states, bare, -1)
 

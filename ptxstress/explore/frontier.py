@@ -15,7 +15,7 @@ from ptxstress.model.schedule import Schedule
 from ptxstress.sensors.accesses import Access, Kind, Site
 
 _PREEMPTIONS, _MOST_PREEMPTIONS = 2, 4
-"""Beyond two, one is only added at code that fewer never reach, such as a retry."""
+"""A third or fourth preemption is only added to reach code that fewer cannot, such as a retry."""
 _NEIGHBOURS = 2
 _LONGEST_RING = 16
 _MOST_HITS = 16
@@ -28,24 +28,24 @@ class Earlier(NamedTuple):
 
     case: Hashable
     near: frozenset[Hashable]
-    """The state of its own cut, and of the few before and after it."""
+    """The states accessed at its cut, and at the few cuts before and after it."""
     own: frozenset[Hashable]
-    """The state of its own conflicts, and their locks."""
+    """The states of its own conflicts, and of the locks that those hold."""
     is_unlocked: bool
     has_bare_write: bool
     is_the_librarys: bool
     is_a_late_wake: bool
 
     def is_combined_with(self, conflict: Conflict) -> bool:
-        """Whether a second preemption at this conflict could show more than it does on its own.
+        """Whether a second preemption at ``conflict`` could show more after this one than alone.
 
-        It can only if the first preemption leaves something half done on which it depends. So the
-        two must be on the same state or under the same lock, or one must be on data that has no
-        lock. The language's library is trusted to keep its own calls apart.
+        It can only if this preemption leaves something half done on which the conflict depends. So
+        the two must be on the same state or under the same lock, or one must be on data that has no
+        lock. The language's library is trusted to synchronise its own calls.
         """
         if conflict.is_the_librarys and self.is_the_librarys:
             return False
-        if conflict.first.kind == Kind.WAIT:  # for what the first has left half done, perhaps
+        if conflict.first.kind == Kind.WAIT:  # it may be waiting for the half-done work
             return True
         is_near = conflict.first.state in self.near
         if self.has_bare_write or conflict.has_bare_write:
@@ -57,25 +57,25 @@ class Earlier(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A schedule, and what it is run for."""
+    """A schedule to run, with the conflicts that it tests."""
 
     schedule: Schedule
     states: frozenset[Hashable] = frozenset()
     bare_states: frozenset[Hashable] = frozenset()
-    """Of those, the ones on which the compiles conflict with no lock in common."""
+    """Those of ``states`` on which the compiles conflict with no lock in common."""
     siblings: Sequence[Cut] = field(default=(), repr=False)
-    """The cuts of its turn in the run that called for it. Its last preemption is at ``cut``."""
+    """The cuts of the same thread's turn in the parent run. The last preemption is at ``cut``."""
     cut: Cut | None = field(default=None, repr=False)
     lineage: tuple[Earlier, ...] = ()
     is_called_for: bool = True
     are_alike: bool = False
-    """Its two modules leave one value somewhere, which makes them a case of their own."""
+    """The two modules write the same value somewhere, such as a cache key, so are a case apart."""
     expected: frozenset[Site] = frozenset()
-    """For a run in sequence: the instructions that the survey expects to be in a conflict."""
+    """For a run with no preemption: the instructions that the survey expects to conflict."""
     is_for_locks: bool = True
-    """For a run in sequence: it may show more than conflicts on its ``states``."""
+    """For a run with no preemption: it may also show conflicts on locks, not just on ``states``."""
     misses: int = 0
-    """How many of its runs have ended without coming to all of its preemptions."""
+    """How many of its runs have ended without reaching all of its preemptions."""
 
 
 class Frontier:
@@ -91,7 +91,7 @@ class Frontier:
         """State on which a race is proved, and which therefore needs no more schedules."""
 
     def extend(self, parent: Candidate, cuts: Sequence[Cut]) -> Iterator[Candidate]:
-        """The candidates that follow from a run of ``parent``."""
+        """Yield the candidates that follow from the cuts in a run of ``parent``."""
         turns: defaultdict[tuple[int, int], list[Cut]] = defaultdict(list)
         for cut in cuts:
             if cut.depth < (_MOST_PREEMPTIONS if parent.schedule.times == 1 else 1):
@@ -106,12 +106,11 @@ class Frontier:
                 yield from self._at_set_ups(parent, siblings)
 
     def going_round(self, parent: Candidate, cuts: Sequence[Cut]) -> Iterator[Candidate]:
-        """A further schedule for a conflict that the survey predicted, but that this run did not
-        show.
+        """Yield a longer schedule if a conflict that the survey predicted is missing from this run.
 
-        That happens if compiles take the slots of a ring buffer in turn, so that neighbours never
-        use the same slot. The second thread then compiles often enough to come round to the first
-        one's.
+        That happens if compiles take the slots of a ring buffer in turn, so that consecutive ones
+        never share a slot. In the new schedule the second thread compiles often enough to wrap
+        round to the first thread's slot.
         """
         met = {access.site for cut in cuts for each in cut.conflicts for access in each[:2]}
         is_same = parent.schedule.first.module == parent.schedule.second.module
@@ -133,7 +132,7 @@ class Frontier:
         code = {self._cases.instruction(each.first.site, each.first.state) for each in conflicts}
         is_unreached = not code <= self._reached
         self._reached |= code
-        if cut.depth == _PREEMPTIONS and lineage[-1].is_a_late_wake:  # which does not count
+        if cut.depth == _PREEMPTIONS and lineage[-1].is_a_late_wake:  # a late wake is no preemption
             combined = (c for c in conflicts if all(e.is_combined_with(c) for e in lineage))
             earlier = tuple(each.case for each in lineage)
             goals = {(earlier, case, self._against(each), is_same) for each in combined}
@@ -198,7 +197,8 @@ class Frontier:
         modules = None, schedule.first.module, schedule.second.module
         kind = *map(self._of, (first, second), conflict.in_set_ups), manner
         yield kind, self._cases.path(first.state, conflict.path), modules[1] == modules[2]
-        # In a program, the schedule that preempts at every hit has the next jobs for partners.
+        # A program cannot repeat a job, so its every-hit schedule meets the next jobs instead. If
+        # only some jobs conflict, each early hit needs a schedule of its own against this one.
         needs_this_partner = not (self._can_repeat or second.site in self._cases.usual_sites)
         if needs_this_partner and not conflict.is_the_librarys and first.hit <= _MOST_HITS:
             yield kind, first.hit
@@ -209,8 +209,8 @@ class Frontier:
                 yield kind, access is first, modules[access.job]
 
     def _at_every_hit(self, parent: Candidate, cuts: list[Cut]) -> Iterator[Candidate]:
-        """One cut stands for all hits of an instruction only if the code treats them alike. So
-        where there are several, one more schedule preempts at every one of them."""
+        """Yield a schedule that preempts at every hit of an instruction that has several, as in a
+        loop. One cut stands for all the hits only if the code treats them alike, and it may not."""
         schedule = parent.schedule
         hits: defaultdict[Hashable, dict[Cut, list[Conflict]]] = defaultdict(dict)
         for cut in cuts:
@@ -233,7 +233,7 @@ class Frontier:
             }
             if any(count > self._most_hits.get(kind, 1) for kind in kinds):
                 self._most_hits |= {k: max(count, self._most_hits.get(k, 1)) for k in kinds}
-                # A set-up is not run again, so a second compile would have nothing to add.
+                # A set-up runs only once, so further compiles would add nothing.
                 rounds = 1 if all(each.in_set_ups[0] for each in conflicts) else count
                 key = frozenset((cut.access.site, cut.moment) for cut in found)
                 most, _, known = planned.get(key, (0, [], []))
@@ -242,8 +242,8 @@ class Frontier:
             yield _repeating(schedule, found_cuts, conflicts, rounds)
 
     def _at_set_ups(self, parent: Candidate, cuts: list[Cut]) -> Iterator[Candidate]:
-        """Other threads wait for a set-up to end, so they cannot see it half done. One schedule is
-        therefore enough: it brings both compiles to the start of every set-up together."""
+        """Yield one schedule that brings both compiles to the start of every set-up together. One
+        is enough, since other threads wait for a set-up to end and cannot see it half done."""
         found = {cut: [each for each in cut.conflicts if each.manner == "once"] for cut in cuts}
         found = {cut: conflicts for cut, conflicts in found.items() if conflicts}
         if not (goals := {("set-up", cut.access.site.instruction) for cut in found}) <= self._taken:
@@ -253,8 +253,11 @@ class Frontier:
 
 
 def _leaves_a_file_half_done(conflict: Conflict, lineage: Sequence[Earlier]) -> bool:
-    """A file takes several calls to write, so a compile may repair what it finds half done. To see
-    another's half-done file after its own repair then takes one more preemption."""
+    """Whether a third preemption here would let the other compile read a half-written file.
+
+    Writing a file takes several calls, and a compile may repair a file that it finds half written.
+    It takes one more preemption for it to see the other's partial write after its own repair.
+    """
     first, second = conflict[:2]
     is_a_second_write = first.changes and bool(conflict.path and conflict.path.own_write != "none")
     is_on_one_file = bool(first.site.operation) and all(first.state in e.own for e in lineage)

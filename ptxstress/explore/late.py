@@ -16,11 +16,12 @@ from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Compile
 from ptxstress.sensors.accesses import Site
 
 Partners = dict[int, list[tuple[Touch, Touch]]]
-"""For each module, its conflicts with one sample. The sample's touch comes first."""
+"""For each module, its conflicts with one sample, as (the sample's touch, the module's touch)."""
 
 
 def pairs(survey: Survey) -> Iterator[Pair]:
-    """If the late access needs the partners' own compiles, just one of them is held back."""
+    """Yield the pairs that need modules held back. If the late access never happens with all of its
+    partners held back, only the first partner is."""
     for sample, partners in list(out_of_reach(survey.samples)):
         sites = {touch.site for conflicts in partners.values() for touch, _ in conflicts}
         for held_back in dict.fromkeys([tuple(partners), tuple(partners)[:1]]):
@@ -30,8 +31,8 @@ def pairs(survey: Survey) -> Iterator[Pair]:
 
 
 def out_of_reach(samples: Sequence[Sample]) -> Iterator[tuple[Sample, Partners]]:
-    """Each compile that makes a rare access, with the modules whose first compile conflicts with
-    that and is already over. One partner stands for all, unless it reads with no lock."""
+    """Yield each sample with a rare access, and the already compiled modules whose first compile
+    conflicts with it. One such module stands for all, except that each unlocked reader is kept."""
     sites: defaultdict[tuple[int, str], set[Site]] = defaultdict(set)
     for each in distinct(samples):
         sites[each.compile.module, each.age].update(touch.site for touch in each.touches)
@@ -66,7 +67,7 @@ def out_of_reach(samples: Sequence[Sample]) -> Iterator[tuple[Sample, Partners]]
 
 
 def _in_most_repeats(samples: Sequence[Sample]) -> set[Site]:
-    """Any repeat can be relied on for these, such as the hit in a cache."""
+    """The sites that most repeated compiles run, such as a cache hit. They are not rare."""
     repeats = Counter(sample.touches for sample in samples if sample.age == "repeat")
     times = Counter[Site]()
     for touches, count in repeats.items():

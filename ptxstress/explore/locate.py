@@ -1,4 +1,4 @@
-"""The search as a whole, from a runner to named state and proved races."""
+"""The search's entry points: run it on a runner's modules, and return shared state and races."""
 
 import logging
 import math
@@ -41,18 +41,18 @@ from ptxstress.worker import machine
 from ptxstress.worker.time_limit import TimeIsUp, time_limit
 
 _LEAST_SECONDS = 1800.0
-"""Several times what LLVM takes on the corpus, so that a busy machine gives the same answer."""
+"""The least default time limit: several times what LLVM needs, in case the machine is busy."""
 _SLOW_SECONDS = 0.25
-"""A compiler is slow if no module's baseline takes less. A schedule then takes seconds."""
+"""A compiler is slow if every module's baseline takes this long. A schedule then takes seconds."""
 _ENOUGH_SECONDS = 90.0
-"""What a slow compiler's search takes by default, unless conflicts with no lock are left."""
+"""The default time for a slow compiler's search. Only conflicts with no lock are tried after it."""
 _SECONDS_WITH_A_RACE = 600.0
-"""What any other search takes by default, once its verdict is settled."""
+"""The default time limit for any other search, once it has proved a race."""
 _SECONDS_WITHOUT_A_LOCK = 300.0
 _SLOWDOWN = 8
 _RECORDINGS = 4
 _SCHEDULES, _COMPILES_A_SCHEDULE = 400, 5
-"""About what a healthy LLVM calls for."""
+"""About how many schedules a healthy LLVM needs, and how many compiles each takes."""
 _PROCESS_SECONDS = 0.05
 _NEARBY_MODULES = 8
 _OUTSIDE = {
@@ -108,25 +108,25 @@ class Race:
 class Located:
     audit: Audit
     shared_state: tuple[SharedState, ...] = ()
-    """The worst class first."""
+    """Sorted with the worst class first."""
     races: tuple[Race, ...] = ()
     states: tuple[StateEvidence, ...] = ()
     touched: dict[str, tuple[int, ...]] = field(default_factory=dict)
     """For each symbol, the traced modules whose compiles wrote it."""
     unexplained: tuple[Observation, ...] = ()
-    """Where no race was proved: the failures that tracing met all the same."""
+    """The failures seen under tracing, if no race was proved."""
     traced: frozenset[int] = frozenset()
     """The modules of which every access was seen and every schedule tried."""
     unwatched: tuple[Unwatched, ...] = ()
     gap: Gap | None = None
     """Why the audit is not complete: the time ran out, this machine cannot trace, this compiler
-    cannot be traced, or ptxstress failed. ``audit.reason`` has the words."""
+    cannot be traced, or ptxstress failed. ``audit.reason`` says it in words."""
     seconds_needed: float | None = None
-    """Where the time ran out: about how long the whole search would take."""
+    """If the time ran out: about how long the whole search would take."""
     holds_gil: bool = False
-    """A thread was preempted while it held Python's own lock."""
+    """A thread was preempted while it held the GIL."""
     cache: Cache | None = None
-    """None unless the recording shows whether there is one."""
+    """The kind of cache that answers repeated compiles, or None if that was not checked."""
     has_tried_processes: bool = False
     writes_real_files: bool = False
     """The user's own code writes files, and the system denied it a private view of them."""
@@ -155,7 +155,7 @@ def locate(runner: Runner, seconds: float | None = None, enough: float | None = 
     if seconds is None:
         seconds = max(_LEAST_SECONDS, _expected_seconds(runner, _SCHEDULES))
         enough = _ENOUGH_SECONDS * runner.crowding if pace.is_slow else _SECONDS_WITH_A_RACE
-        if runner.is_only_for_threads:  # the report is the list of all that the lock guards
+        if runner.is_only_for_threads:  # a lock is lifted, and all that it guards should be listed
             enough = max(enough, _SECONDS_WITHOUT_A_LOCK)
     if enough is not None:
         pace = replace(pace, enough_at=time.monotonic() + enough)
@@ -163,9 +163,9 @@ def locate(runner: Runner, seconds: float | None = None, enough: float | None = 
 
 
 def is_slow(runner: Runner) -> bool:
-    """Whether even the cheapest schedule takes long. One of a program runs all of its jobs.
+    """Whether even the cheapest schedule takes long. A program's schedule runs all of its jobs.
 
-    A slow compiler's search may be cut short, so a busy machine must not make a compiler slow.
+    A slow compiler's search may be cut short, so the threshold rises with the machine's load.
     """
     seconds = [subject.seconds for subject in runner.subjects]
     least = sum(seconds) if runner.launch else min(seconds)
@@ -180,10 +180,10 @@ def usual_seconds(runner: Runner) -> float:
 
 
 def first_race(runner: Runner, near: Schedule, kind: str, module: int | None = None) -> Race | None:
-    """The first schedule on the variable of ``near`` that gives a failure of that ``kind``.
+    """Search only the variable of the schedule ``near``, for the first failure of this ``kind``.
 
     The runner may hold other modules than ``near`` was found with. With ``module``, the failure
-    must be that module's.
+    must be in that module.
     """
     goal = Goal(frozenset([near.variable.place] if near.variable else []), kind, module)
     modules = _by_size(runner.subjects)[:_NEARBY_MODULES]
@@ -205,7 +205,7 @@ def force(runner: Runner, schedule: Schedule, times: int) -> list[Observation | 
         session.start()
         if schedule.in_processes:
             session = cleanup.enter_context(session.paired())
-        # A run in sequence shows where the libraries lie that a compile loads.
+        # First run with no preemption, to learn the addresses of libraries that a compile loads.
         session.force([replace(schedule, preemptions=(), rounds=0, afterwards=())])
         runs = session.force([schedule], Conditions(unwinds=True))
         while len(runs) < times:
@@ -215,7 +215,7 @@ def force(runner: Runner, schedule: Schedule, times: int) -> list[Observation | 
 
 
 def _by_size(subjects: Sequence[Subject]) -> list[int]:
-    """The quickest first, by a measure that is the same in every run."""
+    """The modules' indices, quickest first. Size stands in for time, as it is the same each run."""
     sizes = [
         (len(s.baseline) * (2 if s.module.passes else 1), len(s.module.data)) for s in subjects
     ]
@@ -237,7 +237,7 @@ def _search(
     unwatched: tuple[str, ...] = (),
     python: Known | None = None,
 ) -> Located:
-    """One whole search. If a library turns out too busy to watch, it starts again without that."""
+    """Run one whole search. If a library proves too busy to watch, start again without it."""
     start, findings = time.monotonic(), Findings()
     runner.progress("starting the tracer", 0, None)
     try:
@@ -258,7 +258,7 @@ def _search(
             findings.cache = caches.find(session, survey.samples)
         _force_everything(session, survey, late_pairs, findings, goal, pace)
     if findings.is_interrupted:
-        session.deadline = time.monotonic()  # no long look for source lines
+        session.deadline = time.monotonic()  # skip the slow look-up of source lines
         located = _located(session, survey, findings, unsound, time.monotonic() - start)
         raise InterruptedWithRaces(located)
     if (library := _to_leave_out(runner, findings)) and len(unwatched) < _MOST_UNWATCHED:
@@ -270,7 +270,7 @@ def _search(
 
 
 def _refuse_a_dependence_on_order(session: Session, findings: Findings) -> None:
-    """Every schedule would then change the output, and none of them through a race."""
+    """Raise Untraceable if the PTX depends on the order of the jobs, as any schedule would fail."""
     [outputs] = session.perform([methodcaller("in_reverse")])
     if any(session.runner.observe(module, ptx).failed for module, ptx in outputs.items()):
         findings.follows_order = True
@@ -285,7 +285,7 @@ def _force_everything(
     goal: Goal | None,
     pace: Pace,
 ) -> None:
-    """Processes come first, since a race between them needs more than a mutex."""
+    """Force schedules on processes, then on threads. No mutex cures a race between processes."""
     on_threads = Search(session, survey, findings, goal, pace)
     on_threads.plan(late_pairs)
     if survey.writes_files and not (session.is_program or session.runner.is_only_for_threads):
@@ -305,8 +305,8 @@ def _are_files_unwatched(session: Session, survey: Survey) -> bool:
 
 
 def _to_leave_out(runner: Runner, findings: Findings) -> str | None:
-    """The library to stop watching, if one was too busy. It is never the compiler's own, nor one
-    whose conflicts have been planned for, since those must be reported as open."""
+    """The library to stop watching, if one was too busy. It is never the compiler's own. None is
+    dropped once the pairs are planned, since their conflicts must then be reported as open."""
     own = {PurePath(path).name for path in (runner.toolchain.library, runner.toolchain.ran) if path}
     busy = (doubt.library for doubt in findings.doubts if isinstance(doubt, TooBusy))
     return None if findings.is_planned else next((each for each in busy if each not in own), None)
@@ -325,7 +325,7 @@ def _unavailable(error: PtxstressError) -> Located:
 
 @contextmanager
 def _noting_doubts(findings: Findings) -> Iterator[None]:
-    """Whatever ends the search early is a doubt, and what it had found is kept."""
+    """Record whatever ends the search early as a doubt, and keep what has been found so far."""
     try:
         yield
     except Untraceable as error:
@@ -343,7 +343,7 @@ def _noting_doubts(findings: Findings) -> Iterator[None]:
 
 
 def _unsound(session: Session, survey: Survey, findings: Findings) -> dict[int, str]:
-    """The modules for which the search does not speak, and why."""
+    """The modules that failed in the survey and so cannot be cleared, each with the reason."""
     found: dict[int, str] = {}
     if session.is_program:
         for seen in (run.failures[0] for run in survey.failed.values()):
@@ -360,7 +360,7 @@ def _unsound(session: Session, survey: Survey, findings: Findings) -> dict[int, 
         alone = session.record((), Compile(module))
         how = "under the tracer" if alone.failures else "even with no thread switch"
         found[module] = f"{path} fails ({failures[0].kind}) {how}"
-        if run.has_died:  # so the modules after it in its process were not recorded
+        if run.has_died:  # the crash or hang kept later modules from being recorded
             findings.doubt(found[module])
     return found
 
@@ -372,7 +372,7 @@ def _located(
     if findings.doubts and not recorded and findings.doubts[0].gap != "time":
         return replace(_unavailable(findings.doubts[0]), follows_order=findings.follows_order)
     if findings.held_gil and not (abilities(runner.toolchain).is_python or session.is_program):
-        # To a user's function the GIL is a real lock. A C program that calls LLVM has none.
+        # The GIL really does guard a Python function, but a C program that calls LLVM has no GIL.
         findings.doubt("shared state is touched in a call that holds Python's own lock")
     doubts = [*findings.doubts, *map(Untraceable, unsound.values())]
     if not findings.is_planned:
@@ -384,7 +384,7 @@ def _located(
         for state in proof.states
         if (path := describe.path_at_fault(session.names, proof.broken.run.accesses, state))
     }
-    repeated = len(recorded) - session.is_program  # whose first job is never a later one
+    repeated = len(recorded) - session.is_program  # a program's first job is never a repeat
     described = describe.shared_state(
         session.names, findings.states.known, racy, repeated, session.deadline + 2, at_fault
     )
@@ -395,7 +395,7 @@ def _located(
         unwatched.append(
             Unwatched("the folders of --real-dir", "their files are no part of the view")
         )
-    if session.is_program:  # its jobs were recorded, and which of them writes a file is not known
+    if session.is_program:  # jobs were recorded, and it is not known which file each one writes
         recorded, described = list(range(len(runner.subjects))), replace(described, touched={})
     unwatched += [Unwatched(name, _TOO_BUSY) for name in session.unwatched]
     paths = tuple(dict.fromkeys(runner.subjects[module].module.path for module in sorted(recorded)))
@@ -408,7 +408,7 @@ def _located(
         first, *more = dict.fromkeys(map(str, doubts))
         reason, gap = f"{first} (and {len(more)} more)" if more else first, doubts[0].gap
         audit = replace(audit, status="partial", reason=reason)
-    if gap == "time":  # doubled, since each schedule may call for more
+    if gap == "time":  # the time spent is doubled, since each schedule may call for more
         rest = _expected_seconds(runner, max(findings.planned, _SCHEDULES) - findings.tried)
         needed = 2 * spent + (usual_seconds(runner) if is_slow(runner) else rest)
     is_users_code = abilities(runner.toolchain).is_users_code
@@ -443,7 +443,7 @@ def _most_telling_first(proofs: Sequence[Proof]) -> list[Proof]:
 def _races(
     session: Session, proofs: Sequence[Proof], described: describe.Described
 ) -> tuple[Race, ...]:
-    """One for each symbol, or set of symbols, with the proof that tells the most."""
+    """One race for each symbol or set of symbols, made from the best proof of it."""
     races: list[Race] = []
     for proof in _most_telling_first(proofs):
         first, *others = dict.fromkeys(described.states[state] for state in proof.states)

@@ -12,15 +12,15 @@ from ptxstress.sensors.native.layout import State
 from ptxstress.sensors.native.names import Names
 
 LEAST_SHARE = 0.2
-"""A lock that is held for less still lets five threads work at once."""
+"""A lock held for a smaller share of a compile still lets five threads work at once."""
 _MUCH_STATE, _LEAST_SHARE_WITH_MUCH_STATE = 10, 0.01
-"""A front end's lock may cover little of the time, since the back end takes most, and yet be what
-its users mean by the compile lock."""
+"""A lock that guards ten variables is listed from a 1% share. A front end's lock may be brief
+beside a slow back end, and yet be what its users mean by the compile lock."""
 _SAME_SHARE = 0.1
 
 
 def serialising(names: Names, samples: Sequence[Sample], has_a_cache: bool) -> tuple[OwnLock, ...]:
-    """The greatest share first. ``samples`` are those of one process, in order."""
+    """The locks that serialise compiles, longest held first. ``samples`` are one process's."""
     compiled = [each for each in samples if not (has_a_cache and each.age == "repeat")]
     warm = compiled[1:] or compiled
     holds: defaultdict[int, list[tuple[int, Hold]]] = defaultdict(list)
@@ -37,7 +37,7 @@ def serialising(names: Names, samples: Sequence[Sample], has_a_cache: bool) -> t
 
 
 def _are_taken_together(first: OwnLock, second: OwnLock) -> bool:
-    """Lifting just one of them would then change nothing."""
+    """Whether both locks cover most of a compile, so that lifting just one would change nothing."""
     return second.queues_compiles and first.share - second.share < _SAME_SHARE
 
 
@@ -51,7 +51,9 @@ def _described(
         share = statistics.median(shares) * len(shares) / len(samples)
         is_common = len({module for module, _ in its}) >= min(2, len(modules))
         taking = its[0][1].taking
-        is_its_own = is_common and (share > 0.5 or not taking.site.is_runtime)  # and not a pool's
+        # A lock taken by runtime code is probably a memory pool's, unless it covers most of a
+        # compile.
+        is_its_own = is_common and (share > 0.5 or not taking.site.is_runtime)
         held = {taking.location, taking.state}
         guarded = {t.state for each in kinds for t in each if t.changes and held & t.locks}
         least = _LEAST_SHARE_WITH_MUCH_STATE if len(guarded) >= _MUCH_STATE else LEAST_SHARE

@@ -25,18 +25,18 @@ class Pair:
     sample: Sample
     partner: Compile
     states: frozenset[Hashable]
-    """Those on which the two are expected to conflict."""
+    """The states on which the two compiles are expected to conflict."""
     bare_states: frozenset[Hashable]
-    """Of those, the ones that the two access with no lock in common."""
+    """Those of ``states`` that the two access with no lock in common."""
     expected: frozenset[Site] = frozenset()
-    """The sample's instructions that should meet a changing value with no lock."""
+    """The sample's instructions that are expected to read a changing value with no lock."""
     is_periodic: bool = False
     """The compile does something that its module had not done before, such as emptying a full
     cache. The pair is then also run one compile earlier, so that the partner gets to do that."""
     is_for_locks: bool = False
-    """They are also expected to conflict in their use of locks."""
+    """The two are also expected to conflict in their use of locks."""
     are_alike: bool = False
-    """They are different modules that leave the same value, where others leave another."""
+    """The two are different modules that write the same value where other modules write another."""
 
 
 class _Habit(NamedTuple):
@@ -52,23 +52,24 @@ class _Habit(NamedTuple):
 
 
 _Modules = dict[tuple[Age, bool], dict[int, int]]
-"""By the age of a compile and whether its thread was used: each module, with its value."""
+"""For each age of compile and whether its thread was used: the value that each module sees."""
 
 
 def pairs(samples: Sequence[Sample], cases: Cases, can_repeat: bool = True) -> list[Pair]:
-    """In the order of the samples, whose modules come the quickest first, but the cold last.
+    """Choose the pairs. Those in warm processes come before cold ones, quickest modules first.
 
-    Unless one ``can_repeat`` a module, none is its own partner.
+    If ``can_repeat`` is false, as for a program's jobs, no module is paired with itself.
     """
     found = [*_Pairing(samples, cases, can_repeat).pairs(), *_alike(samples)]
     return [*found, *(_heirs(samples, found) if can_repeat else ())]
 
 
 def _heirs(samples: Sequence[Sample], found: Sequence[Pair]) -> Iterator[Pair]:
-    """A process's first compile may build a table, share it, and still go on writing to it.
+    """Yield cold pairs for the modules that read an object built by an earlier compile.
 
-    A recording of one compile has no writes to its own objects, so only a run of two can show that.
-    Each instruction that reads such a table therefore needs a module in some cold pair.
+    A process's first compile may build a table, share it, and go on writing to it. A recording of
+    one compile omits writes to its own objects, so only a run of two can show that. Each
+    instruction that reads such a table therefore needs a module in some cold pair.
     """
     cold = {each.compile.module: each for each in samples if each.age == "cold"}
     in_cold = (pair for pair in found if pair.sample.age == "cold")
@@ -164,8 +165,8 @@ class _Pairing:
                 )
 
     def _reopen(self, sites: set[Site]) -> None:
-        """Some accesses turn out to be made by only some compiles of a module. An earlier pair may
-        have relied on its partner making them, so its goals are opened again."""
+        """Reopen the goals that relied on a partner running these sites, since it has turned out
+        that only some compiles of a module run them."""
         for site in sites - self._reopened:
             self._taken -= self._counted_on.pop(site, set())
         self._reopened |= sites
@@ -215,7 +216,7 @@ class _Pairing:
         path = self._cases.path(touch.state, touch.path)
         for is_same in (False, True)[: 1 + self._can_repeat]:
             goals: set[Hashable] = {
-                (kind, is_same, path == Path()),  # a cache's miss does not stand for its hit
+                (kind, is_same, path == Path()),  # a cache miss and a hit are different goals
                 *([(own.case, path, habit.case, is_same)] if path != Path() else []),
                 *([(own.case, habit.case)] if has_most else []),
             }
@@ -259,7 +260,7 @@ def may_conflict(touch: Touch, habit: _Habit | Touch) -> bool:
 def _available(
     sample: Sample, compiled: set[int], modules: _Modules
 ) -> Iterator[tuple[Compile, int]]:
-    """The compiles that can be as they were recorded, beside the sample in its process."""
+    """Yield each partner that would run as recorded in the sample's process, with its value."""
     own = sample.compile
     other = next(thread for thread in USED_THREADS if thread != own.thread)
     for (age, is_used), values in modules.items():

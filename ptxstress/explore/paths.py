@@ -14,19 +14,19 @@ OwnWrite = Literal["none", "in-this-section", "earlier"]
 
 class Path(NamedTuple):
     own_write: OwnWrite = "none"
-    """Whether the compile has written this location. It tells a cache's hit from its miss."""
+    """Whether the compile has already written this location. It tells a cache hit from a miss."""
     previous: Place | None = None
-    """For an access with no lock: the instruction of the compile's access before it. With
-    one: where the lock was taken, since an optimiser may merge the ends of two sections."""
+    """With no lock held: the instruction of the compile's previous access. With a lock held: where
+    the lock was taken, since an optimiser may merge the ends of two critical sections."""
     is_last: bool = False
-    """It is the last of several with no lock, so no later hit repairs what it breaks."""
+    """This is the instruction's last unlocked hit of several, so no later one can repair damage."""
 
 
 _path = lru_cache(maxsize=1 << 16)(Path)
 
 
 def paths(accesses: Sequence[Access], locksets: Sequence[Lockset]) -> dict[int, Path]:
-    """By index, for the accesses to data outside set-ups and the language's library."""
+    """The path of each data access by index, except in set-ups and the language's library."""
     found: dict[int, Path] = {}
     previous: dict[int, Place] = {}
     written: dict[tuple[int, int], Section | None] = {}

@@ -12,14 +12,15 @@ from ptxstress.sensors.accesses import ATOMIC, READ, SMALLEST_ADDRESS, Hold, Kin
 from ptxstress.sensors.native.layout import is_lasting
 
 _LOCATIONS_KEPT = 16
-"""For each instruction and piece of state. That is enough to find two compiles that meet."""
+"""The locations kept for each instruction and state, which are enough to find a conflict."""
 
 Age = Literal["cold", "first", "repeat"]
-"""The compile is its process's first, or its module's first in a warm process, or neither."""
+"""``cold`` is a process's first compile, ``first`` is a module's first in a warm process, and
+``repeat`` is any other."""
 
 Mark = tuple[Site, Hashable, int]
-"""A place where a compile may leave a key: an instruction, the state that it writes, and which word
-of a newly shared object it is, or -1."""
+"""A place where a compile may store a key, such as a cache key: the instruction, the state that it
+writes, and the index of the word in a newly shared object, or else -1."""
 
 
 class Touch(NamedTuple):
@@ -29,20 +30,20 @@ class Touch(NamedTuple):
     state: Hashable
     site: Site
     writes: bool
-    """For an operation on a lock: it could block or fail in a way that depends on the order."""
+    """For an operation on a lock, this means that it could block or fail in another order."""
     value: int
     changes: bool
     is_bare: bool
     """It is a plain access with no lock."""
     only_counts: bool
     is_coarse: bool = False
-    """As for ``Cases.of``."""
+    """Its caller does not matter; see ``Cases.of``."""
     is_a_step: bool = False
     """It raises the value by one."""
     is_from_zero: bool = False
     path: Path | None = None
     locks: frozenset[Hashable] = frozenset()
-    """Those that are held."""
+    """The locks held during the access."""
 
 
 @dataclass(frozen=True)
@@ -50,21 +51,21 @@ class Sample:
     """One recorded compile."""
 
     history: list[Compile]
-    """All that its process compiled. It came after the first ``position`` of them."""
+    """Every compile of its process, in order. This one is ``history[position]``."""
     position: int
     age: Age
     is_on_used_thread: bool
     touches: frozenset[Touch]
     hits: dict[Site, int]
-    """For each instruction that made several accesses, their number."""
+    """The number of accesses of each instruction that made more than one."""
     marks: dict[Mark, int]
-    """For a cold compile or a program's job, the one value that it leaves in each such place."""
+    """For a cold compile or a program's job: the value at each mark where it stores only one."""
     seconds: float
     work: int = 0
     holds: tuple[Hold, ...] = ()
     """``work`` and ``holds`` are as in ``Run``."""
     inherits: frozenset[tuple[Place, Hashable]] = frozenset()
-    """The instructions that read an earlier compile's objects, each with that state."""
+    """The (instruction, state) pairs with which it reads objects that an earlier compile made."""
 
     @property
     def compile(self) -> Compile:
@@ -78,15 +79,16 @@ class Summariser:
         self.written: set[int] = set()
         """The locations that some recording has written."""
         self._set_ups: defaultdict[int, set[int]] = defaultdict(set)
-        """For each location, the flags of the set-ups that write it; 0 if other code does."""
+        """For each location, the flags of the set-ups that write it, with 0 for other code."""
 
     def touches(
         self, run: Run, sections: Sequence[Lockset], process: int
     ) -> tuple[frozenset[Touch], dict[Site, int], dict[Mark, int]]:
-        """Leaves out what is written only in set-ups that the compile has waited for."""
+        """Summarise a run as its touches, hits and marks; see ``Sample``. A read is left out if its
+        location is only written by set-ups that the compile has already found done."""
         touches: set[Touch] = set()
         hits: defaultdict[tuple[Site, int], int] = defaultdict(int)
-        seen: defaultdict[tuple[Site, int], int] = defaultdict(int)  # less the repeats
+        seen: defaultdict[tuple[Site, int], int] = defaultdict(int)  # as hits, without repeats
         places: defaultdict[tuple[Site, Hashable], set[int]] = defaultdict(set)
         passed: set[int] = set()
         values: defaultdict[Mark, set[int]] = defaultdict(set)
@@ -166,7 +168,7 @@ def inherited(run: Run) -> frozenset[tuple[Place, Hashable]]:
 
 
 def distinct(samples: Sequence[Sample]) -> Iterator[Sample]:
-    """Leaves out each sample that only repeats an earlier one of its module."""
+    """Yield the samples, leaving out each that behaves just like an earlier one of its module."""
     seen: set[Hashable] = set()
     for each in samples:
         key = each.compile.module, each.age, each.is_on_used_thread, each.touches
@@ -192,5 +194,5 @@ def on_files(samples: Sequence[Sample]) -> list[Sample]:
 
 
 def _identity(section: Section) -> Hashable:
-    """Of its lock, in a way that holds in every process."""
+    """A key for the section's lock that is the same in every process."""
     return section.lock if is_lasting(section.lock) else section.state

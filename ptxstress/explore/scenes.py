@@ -42,7 +42,7 @@ class Scenes:
         self._outcomes: defaultdict[Hashable, set[int]] = defaultdict(set)
 
     def kept(self, warm_up: WarmUp) -> WarmUp:
-        """The one stored copy of this warm-up, so that its ``id`` can serve as a cheap key."""
+        """Intern the warm-up, so that its ``id`` can serve as a cheap key."""
         return self._warm_ups.setdefault(warm_up, warm_up)
 
     def is_quick(self, compiles: Sequence[Compile]) -> bool:
@@ -55,13 +55,13 @@ class Scenes:
         return list(itertools.permutations(some, 2))
 
     def another_than(self, *compiles: Compile) -> Compile:
-        """The quickest module that none of these compiles, or else the first one's."""
+        """A compile of the quickest module that is not among these, or else of the first one's."""
         modules = [each.module for each in compiles]
         other = next((module for module in self._seconds if module not in modules), modules[0])
         return Compile(other, USED_THREADS[0])
 
     def group(self, pairs: Sequence[Pair]) -> Iterator[tuple[WarmUp, list[Pair]]]:
-        """Each warm-up, with the pairs to run after it. Cold ones are the slowest, and last."""
+        """Yield each warm-up with the pairs to run after it. The slow cold pairs go last."""
         by_sample: defaultdict[int, list[Pair]] = defaultdict(list)
         for pair in pairs:
             by_sample[id(pair.sample) if pair.sample.position else 0].append(pair)
@@ -76,8 +76,8 @@ class Scenes:
         yield (), cold
 
     def _warm_up(self, pairs: Sequence[Pair]) -> WarmUp:
-        """The compiles that came before the sample. If they are slow, a few of them are tried
-        instead, and are used if the sample then still makes the same writes."""
+        """The compiles that came before the pairs' sample. If they are slow, a subset is tried, and
+        is used if the sample still makes the same writes after it."""
         sample = pairs[0].sample
         whole = tuple(sample.history[: sample.position])
         if self.is_quick(whole):
@@ -85,7 +85,8 @@ class Scenes:
         modules = {sample.compile.module, *(pair.partner.module for pair in pairs)}
         firsts = {each.module: n for n, each in reversed(list(enumerate(whole)))}
         needed = {0, 1, *self._milestones[id(sample.history)], *(firsts.get(m, 0) for m in modules)}
-        needed |= {len(whole) - 1} if self._session.is_program else set()  # perhaps its twin
+        # The job just before may be the sample's twin; see ``twins``.
+        needed |= {len(whole) - 1} if self._session.is_program else set()
         short = tuple(each for n, each in enumerate(whole) if n in needed)
         if short == whole:
             return whole
@@ -95,8 +96,8 @@ class Scenes:
         return short if wanted <= made and not pairs[0].is_periodic else whole
 
     def complete(self, candidate: Candidate) -> tuple[Schedule, frozenset[int]]:
-        """Its schedule with all that earlier runs have shown it to need, and the outcomes after
-        which its follow-ups are known to pass."""
+        """The candidate's schedule, with its follow-ups and the published memory seen so far. Also
+        returns the outcomes (hashes of shared state) after which those follow-ups have passed."""
         one = self._with_follow_ups(candidate)
         published = self._published.get(_start_of(one), ())
         passed = self._outcomes[id(one.warm_up), one.afterwards]
@@ -109,10 +110,10 @@ class Scenes:
             self._outcomes[id(one.warm_up), one.afterwards].add(run.outcome)
 
     def _with_follow_ups(self, candidate: Candidate) -> Schedule:
-        """Damage may show late. So after the two compiles come the modules that read the state in
-        other ways, one that the process has not met, and the two once more."""
+        """Add compiles after the pair, since damage may show late: modules that read the state in
+        other ways, one module that is new to the process, and the pair's two modules again."""
         schedule = candidate.schedule
-        if not schedule.preemptions or self._session.is_program:  # which does all its other jobs
+        if not schedule.preemptions or self._session.is_program:  # a program runs its other jobs
             return schedule
         own = schedule.first.module, schedule.second.module
         covered, others = self._sites[own[0]] | self._sites[own[1]], list[int]()
@@ -131,17 +132,17 @@ class Scenes:
 
 
 def _start_of(one: Schedule) -> Hashable:
-    """Schedules that start alike publish much the same memory. To list too much does no harm."""
+    """A key for schedules that start alike and so publish similar memory. Extra does no harm."""
     return id(one.warm_up), one.first, one.times
 
 
 def warm_ups_of(pair: Pair) -> int:
-    """A periodic pair also runs one compile earlier in its history."""
+    """How many warm-ups the pair runs after. A periodic pair also runs one compile earlier."""
     return 2 if pair.is_periodic and pair.sample.position else 1
 
 
 def _milestones(samples: Sequence[Sample]) -> defaultdict[int, list[int]]:
-    """For each history, the positions of the compiles that change something in a new way."""
+    """For each history, the positions of the compiles that write from a new site."""
     found: defaultdict[int, list[int]] = defaultdict(list)
     sites: defaultdict[int, set[Site]] = defaultdict(set)
     for sample in samples:

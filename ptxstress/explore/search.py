@@ -35,11 +35,11 @@ from ptxstress.sensors.native.session import Session, Task
 from ptxstress.trials.classifier import Observation
 
 SPARE_SECONDS = 2.0
-"""What a search that has found nothing spends on schedules that the criterion does not call for."""
+"""How long a search that has found nothing spends on a random sample of the spare schedules."""
 _MOST_SPARE = 5_000
 _SPARE_BATCH = 16
 _MOST_MISSES = 2
-"""A run that waits for a child process is not exact, and may pass a preemption by."""
+"""A run that waits for a child process is not exactly repeatable, and may miss a preemption."""
 _MOST_IN_A_KNOWN_RACE = 10
 """After so many schedules have failed only because they preempt inside a proved race, the search
 ends, since the rest would fail too."""
@@ -49,7 +49,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Goal:
-    """Narrows a search to some variables, or what they lead to, and ends it at its first race."""
+    """Limits a search to some variables and the objects behind them, and ends it at one race."""
 
     variables: frozenset[Place | None] = frozenset()
     kind: str | None = None
@@ -66,12 +66,12 @@ class Pace:
     is_hurried: bool = False
     """The user has set a budget, from which stress needs a share too."""
     enough_at: float = math.inf
-    """The time of the monotonic clock after which a search that has proved a race ends. One that
-    ``may_be_cut_short`` goes on only with the conflicts that have no lock in common."""
+    """The ``time.monotonic`` after which a search that has proved a race ends. A search that
+    ``may_be_cut_short`` then goes on only with the conflicts that have no lock in common."""
 
     @property
     def may_be_cut_short(self) -> bool:
-        """If so, all conflicts with no lock in common are tried before any other."""
+        """Whether time may run out, so that conflicts with no common lock must go first."""
         return self.is_slow or self.is_hurried
 
 
@@ -79,7 +79,7 @@ class Search:
     def __init__(
         self, session: Session, survey: Survey, findings: Findings, goal: Goal | None, pace: Pace
     ) -> None:
-        """In a paired session, only the survey's accesses to files count."""
+        """A paired session has two processes, so it uses only the survey's accesses to files."""
         self._pace, self._may_be_cut_short = pace, pace.may_be_cut_short and not session.is_paired
         self._samples = on_files(survey.samples) if session.is_paired else survey.samples
         self._session, self._survey, self._found, self._goal = session, survey, findings, goal
@@ -90,14 +90,14 @@ class Search:
         self._conditions = Conditions()
         self._queue = Agenda(pace.is_slow)
         self._later: defaultdict[WarmUp, list[Candidate]] | None = None
-        """While only conflicts with no lock are tried: the other schedules, by their warm-up."""
+        """The schedules put off while conflicts with no common lock are tried, by their warm-up."""
         self._spare: defaultdict[WarmUp, list[Candidate]] = defaultdict(list)
         self._seen: set[Hashable] = set()
         self._in_a_known_race = 0
         self._chosen: list[Pair] = []
 
     def plan(self, further: Sequence[Pair] = ()) -> None:
-        """Choose the pairs, and note what they and the ``further`` ones owe."""
+        """Choose the pairs, add the ``further`` ones, and count the schedules that they need."""
         everything = pairs(self._samples, self._cases, can_repeat=not self._session.is_program)
         everything += further
         self._chosen = [pair for pair in everything if self._is_wanted(pair.states)]
@@ -145,7 +145,7 @@ class Search:
             history = pair.sample.history
             if (
                 pair.sample.position == 1
-                and self._found.cache in (None, "none")  # or the warm-up would have answered them
+                and self._found.cache in (None, "none")  # else the warm-up would cache them
                 and tuple(one.thread for one in history[:2]) == USED_THREADS
             ):
                 modules = pair.sample.compile.module, pair.partner.module
@@ -205,7 +205,7 @@ class Search:
             spare += [candidate] if self._scenes.is_quick([one.first, one.second]) else []
 
     def _explore(self, candidates: Iterable[Candidate]) -> None:
-        """Run these, and all that their runs call for. A failure waits until the lanes are idle."""
+        """Run these candidates and all that follow from them. Failures wait for idle lanes."""
         for candidate in candidates:
             self._add(candidate)
         while self._queue and not self._is_over():
@@ -234,7 +234,7 @@ class Search:
                 yield partial(self._force, candidate)
 
     def _step(self) -> str:
-        """A race that needs a lifted lock is not the user's race, so it is not announced."""
+        """The progress label. A race that only exists with a lock lifted is not announced."""
         if self._found.proofs and not self._session.runner.is_only_for_threads:
             return "found a race, and looking for others"
         return "forcing schedules"
@@ -294,12 +294,12 @@ class Search:
                 *self._frontier.extend(candidate, cuts),
                 *self._frontier.going_round(candidate, cuts),
             ]
-            if self._pace.is_slow:  # neighbours tend to do alike, and few may get their turn
+            if self._pace.is_slow:  # neighbouring cuts behave alike, and time may allow only a few
                 random.Random(0).shuffle(children)
             for child in children:
                 if self._is_wanted(child.states):
                     self._add(child)
-            self._tick(candidate)  # only now, since the time may run out at any moment
+            self._tick(candidate)  # counted last, since the time may run out at any moment
 
     def _take_failure(self, candidate: Candidate, run: Run) -> None:
         if any(seen.outcome == "hung" for seen in run.failures) and not run.deadlock:
@@ -312,9 +312,9 @@ class Search:
         elif self._is_settled(candidate):
             self._tick(candidate)
         elif self._conditions.private and self._blame.passes(candidate.schedule, self._conditions):
-            self._queue.add(candidate)  # it ran before a known race was taken out
+            self._queue.add(candidate)  # it ran before a known race's state was made private
         elif self._conditions.private and (real := self._blame.passing_run(candidate.schedule)):
-            self._take(candidate, real)  # the private copy of a part broke the whole
+            self._take(candidate, real)  # only the private copies made it fail
         elif self._is_in_a_known_race(run):
             self._in_a_known_race += 1
             self._found.doubt("the race that was found breaks other schedules too")
@@ -340,7 +340,7 @@ class Search:
             self._tick(broken.candidate)
             return
         assert broken.candidate.cut
-        # Each step adds to the proof, which is kept as it stands if the time runs out.
+        # The proof is stored after each step, so that it survives if the time runs out.
         is_paired = self._session.is_paired
         suspect = replace(suspect, cures={"machine": True}) if is_paired else suspect
         found.proofs.append(Proof(broken, suspect, broken.candidate.cut.states[:1], (), is_paired))
@@ -362,9 +362,10 @@ class Search:
         self._conditions = self._blame.without(broken, states)
 
     def _is_cured_by_a_warm_up(self, proofs: Sequence[Proof]) -> bool:
-        """Whether the last proof's race is only in first use.
+        """Whether the last proof's race only happens in first use.
 
-        The warm processes have been searched by now. Its own two modules are searched again in one.
+        Warm processes have already been searched, so no earlier proof may share its state. Its own
+        two modules are then searched again after a warm-up compile.
         """
         *earlier, proof = proofs
         one, states = proof.broken.schedule, frozenset(proof.states)

@@ -29,11 +29,11 @@ class Section:
     start: int
     end: int
     is_in_a_set_up: bool
-    """It is a set-up, or lies inside one."""
+    """The section is a one-time set-up, or lies inside one."""
 
 
 Lockset = tuple[Section, ...]
-"""The outermost first."""
+"""The critical sections that a thread is in, outermost first."""
 
 
 def locksets(accesses: Sequence[Access]) -> list[Lockset]:
@@ -72,14 +72,15 @@ def _ended_by(access: Access, index: int, sections: Lockset) -> Section | None:
 
 
 def _broken_file_locks(accesses: Sequence[Access]) -> set[int]:
-    """Once a lock file is removed or replaced, the next compile locks another file of that name."""
+    """The file locks that guard nothing, because their file is removed or replaced in the run. The
+    next compile then locks a different file of the same name."""
     on_files = [access for access in accesses if access.site.operation]
     gone = {each.state for each in on_files if each.site.operation in ("removes", "renames")}
     return {each.location for each in on_files if each.kind in _OPENERS and each.state in gone}
 
 
 def _claims(accesses: Sequence[Access]) -> dict[int, int]:
-    """From the index at which each claim starts to that at which it ends."""
+    """Map the index at which each claim starts to the index at which it ends; see ``Section``."""
     taken: dict[tuple[int, int], int] = {}
     found = {}
     atomics = {access.location for access in accesses if access.kind is ATOMIC}

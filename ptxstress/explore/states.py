@@ -15,33 +15,33 @@ _NO_ACCESSES = (Kind.PREEMPTED, Kind.ONCE_PASSED, Kind.CONTENTS, Kind.INHERITED)
 @dataclass
 class Known:
     readers: dict[Site, int] = field(default_factory=dict)
-    """For each instruction that reads it, the first module that was seen to."""
+    """For each instruction that reads the state, the first module seen to run it."""
     writers: set[Site] = field(default_factory=set)
     modules: set[int] = field(default_factory=set)
-    """Those that write it."""
+    """The modules that write the state."""
     repeat_modules: set[int] = field(default_factory=set)
-    """Those that write it even when they have been compiled before."""
+    """The modules that write it even when they have been compiled before."""
     guards: set[Hashable] | None = None
-    """The locks that are held at every write; None before the first."""
+    """The locks that every plain write holds; None until there is such a write."""
     is_written_later: bool = False
-    """Not only a set-up writes it. The set-up's own writes then have no say in ``guards``."""
+    """It is also written outside set-ups, whose own writes then do not count for ``guards``."""
     read_under: set[frozenset[Hashable]] = field(default_factory=set)
-    """The locks that are held at each read."""
+    """Each set of locks under which it has been read."""
     is_overwritten: bool = False
-    """Some write changes a value other than zero."""
+    """Some write replaces a non-zero value."""
     is_lock: bool = False
     has_plain_writes: bool = False
     bare_writers: set[Site] = field(default_factory=set)
     """The plain writes that change it with no lock."""
     met: set[Site] = field(default_factory=set)
-    """The instructions of accesses that two threads were brought to at the same time."""
+    """The sites at which one thread was preempted while another accessed the same location."""
     threads: set[int] = field(default_factory=set)
     untried: int = 0
     bare_untried: int = 0
-    """The schedules still to run, and those of them for conflicts with no lock in common."""
+    """How many schedules are still to run, and how many of those have no lock in common."""
 
     def note_guards(self, held: Lockset) -> None:
-        """For a plain write under these locks."""
+        """Update ``guards`` for a plain write that holds these locks."""
         is_later = not is_in_a_set_up(held)
         guards = {section.state for section in held if section.kind != "shared"}
         if self.guards is None or is_later > self.is_written_later:
@@ -50,7 +50,7 @@ class Known:
             self.guards &= guards
 
     def evidence(self, is_racy: bool, is_runtimes: bool) -> StateEvidence:
-        # The libraries' own caches are filled with no lock, but always with the same values.
+        # The runtime libraries fill their own caches with no lock, but always with the same values.
         is_a_cache = is_runtimes and not self.is_overwritten
         return StateEvidence(
             is_racy=is_racy,
@@ -74,7 +74,7 @@ class States:
         modules: tuple[int, int],
         is_repeat: bool = False,
     ) -> None:
-        """``modules`` are those of the run's two compiles."""
+        """Add a run's accesses. ``modules`` are the modules of its two compiles."""
         seen = self._seen
         for access, held in zip(accesses, locksets, strict=True):
             kind, module = access.kind, modules[access.job == 2]
@@ -125,7 +125,7 @@ class States:
                 known.bare_writers.add(access.site)
 
     def owe_everything(self) -> None:
-        """For a search that ended before it had a plan: all that it saw written is open."""
+        """Mark all state as open, for a search that ended before it had chosen its pairs."""
         for known in self.known.values():
             known.untried += 1
             if known.guards is not None:
@@ -133,7 +133,7 @@ class States:
                 known.bare_untried += not known.guards
 
     def owe(self, states: Iterable[Hashable], bare: Iterable[Hashable], number: int) -> None:
-        """Change the number of schedules that are still to run on these."""
+        """Add ``number`` to the count of schedules still to run on each of these states."""
         for state in states:
             self.known[state].untried += number
         for state in bare:

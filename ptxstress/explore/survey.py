@@ -32,16 +32,16 @@ from ptxstress.sensors.native.layout import is_lasting
 from ptxstress.sensors.native.session import Session, Task
 
 LONGEST_HISTORY = 1100
-"""A cache that is emptied, or a table that grows, at a round number up to 1,024 is met."""
+"""Long enough to see a cache flush or a table grow at any round number up to 1,024 compiles."""
 _HISTORY_SECONDS = 3.0
-"""What the long history may take. A quarter of it, once the compiles meet no new values."""
+"""The time limit of the long history. It falls to a quarter once compiles touch nothing new."""
 _CALM = 20
 _IN_A_SET_UP = 10
-"""A process's first compile may make so many times as many accesses as a later one."""
+"""A process's first compile may make this many times more accesses than a later one."""
 _WRITERS = 16
-"""Up to so many instructions that write one word cost the search about what a single one does."""
+"""Up to this many instructions that write one word cost the search about as much as one does."""
 _QUICK = 2
-"""A quick module takes at most so many times what the quickest does that changes something."""
+"""A module is quick if it takes at most this many times as long as the quickest that writes."""
 
 
 @dataclass
@@ -52,8 +52,11 @@ class _Cold:
     in_set_ups: set[Hashable] = field(default_factory=set)
 
     def without_known_set_ups(self, touches: frozenset[Touch]) -> frozenset[Touch]:
-        """Every cold compile fills the same tables, on a heap that no other sample shares. Such a
-        location can only pair a module with itself, which the first module to fill it has done."""
+        """Drop the heap locations that only repeat an earlier cold compile's set-up.
+
+        Every cold compile fills the same tables, on a heap of its own. Such a location can only
+        pair a module with itself, and the first module to fill it already has that pair.
+        """
         kinds = {
             touch: (touch.site, touch.state, touch.writes, touch.changes, touch.locks)
             for touch in touches
@@ -72,21 +75,21 @@ class Survey:
         is_brief: bool = False,
         most_accesses: float = math.inf,
     ) -> None:
-        """The session's modules come the quickest first. If it ``is_brief``, no history is long.
-        It raises TooBusy for a library that makes over ``most_accesses`` in a compile."""
+        """The session's modules come quickest first. ``is_brief`` leaves out the long history.
+        ``run`` raises TooBusy for a library that makes over ``most_accesses`` in a compile."""
         self._is_brief, self._most_accesses = is_brief, most_accesses
         self._session, self._states = session, states
         self.samples: list[Sample] = []
         self.failed: dict[int, Run] = {}
-        """For each module that failed while it was recorded, such a run."""
+        """For each module that failed while it was recorded, its first failing run."""
         self.outside: set[Outside] = set()
         self._histories: list[list[Sample]] = [[], []]
         self._ended = 0
         self._summariser = Summariser()
         self._lasting: set[int] = set()
-        """What was written by the time that a history ended, and is in every process."""
+        """The locations that finished histories wrote, and that are the same in every process."""
         self._cold: defaultdict[int, _Cold] = defaultdict(_Cold)
-        """By how much of that was known when they were made."""
+        """The cold recordings, keyed by the size of ``_lasting`` when they were made."""
         self._known: dict[frozenset[Touch], frozenset[Touch]] = {}
 
     @property
@@ -111,8 +114,11 @@ class Survey:
         self.samples = [*itertools.chain(*self._histories), *self.samples]
 
     def _tasks(self) -> Iterator[Task[None] | None]:
-        """A cold compile reports its reads of what the histories write. It starts once the shorter
-        history has ended, and is recorded again if the longer one writes anything more."""
+        """Yield the two histories, and then the cold compiles.
+
+        A cold compile reports its reads of locations that the histories write. So it starts once
+        the shorter history has ended, and is recorded again if the longer one writes more.
+        """
         plans = self._on_used, self._on_new
         for samples, plan in zip(self._histories, plans, strict=True):
             yield partial(self._record_history, plan(samples), samples)
@@ -133,7 +139,7 @@ class Survey:
 
     @property
     def _on_new_threads(self) -> Sequence[int]:
-        """The modules that can be: a program's later jobs wait for a thread to be free."""
+        """The modules that can start on a new thread. A program's later jobs reuse a thread."""
         launch = self._session.runner.launch
         return self._modules[: launch.threads if launch else None]
 
@@ -153,8 +159,8 @@ class Survey:
     def record_without(
         self, held_back: Collection[int], sample: Sample, sites: Set[Site]
     ) -> Sample | None:
-        """Record the sample's history again without some modules, up to the first compile that has
-        one of the ``sites``. Other modules take their places, so that the count stays the same."""
+        """Record the sample's history again without ``held_back``, and return the first compile to
+        run one of the ``sites``. Other modules fill the gaps, so that the count stays the same."""
         earlier = [each.module for each in sample.history[: sample.position + 1]]
         others = itertools.cycle([module for module in earlier if module not in held_back])
         compiles = map(Compile, others, itertools.cycle(USED_THREADS))
@@ -169,7 +175,7 @@ class Survey:
 
     @property
     def on_used_threads(self) -> list[Sample]:
-        """The samples of one process, in order."""
+        """The samples of the process with long-lived threads, in order."""
         return self._histories[0]
 
     def _record_cold(self, module: int, cold: _Cold, lane: Lane) -> Talk[None]:
@@ -179,21 +185,21 @@ class Survey:
         self._taker(cold.samples[module], cold)(Compile(module), run)
 
     def _on_used(self, samples: list[Sample]) -> Iterator[Compile]:
-        """The second time round, each module is on the other thread."""
+        """The history on two long-lived threads. In the second pass the modules swap threads."""
         for threads in (USED_THREADS, USED_THREADS[::-1])[: 2 - self._session.is_program]:
             yield from map(Compile, self._modules, itertools.cycle(threads))
         yield from map(Compile, self._quick(samples, is_long=True), itertools.cycle(USED_THREADS))
 
     def _on_new(self, samples: list[Sample]) -> Iterator[Compile]:
-        """The module that was the other process's first comes last, to be seen in a warm one."""
+        """The history on new threads. The first module moves last, so that it is also seen warm."""
         order = [*self._on_new_threads]
         order = order if self._session.is_program else [*order[1:], *order[:1]]
         modules = itertools.chain(order, self._quick(samples, is_long=False))
         return map(Compile, modules, itertools.repeat(NEW_THREAD))
 
     def _quick(self, samples: list[Sample], is_long: bool) -> Iterator[int]:
-        """Each quick module twice in a row, and then as many more as there is time for."""
-        if self._session.is_program:  # whose jobs cannot be repeated
+        """Yield each quick module twice in a row and then, if ``is_long``, while time lasts."""
+        if self._session.is_program:  # a program's jobs cannot be repeated
             return
         subjects, last = self._session.runner.subjects, samples[-len(self._modules) :]
         changing = [s.compile.module for s in last if any(t.changes for t in s.touches)]

@@ -1,7 +1,7 @@
-"""Finds a program's jobs that have one key, and an order in which each follows its twin.
+"""Finds a program's *twins*, which are jobs that store the same key, and puts them back to back.
 
-A function's module can be compiled twice in a row, so that it finds what it has just left, as in a
-cache of the last result. A program's job cannot, but another job may be the same work.
+A cache of the last result only hits if the same work comes twice in a row. A function's module can
+simply be compiled again. A program's job cannot, but its twin may be the same work.
 """
 
 from collections import defaultdict
@@ -12,8 +12,8 @@ Mark = TypeVar("Mark", bound=Hashable)
 
 
 def one_after_the_other(marks: Sequence[Mapping[Mark, int]], most: int) -> list[int]:
-    """``marks`` has, for each job, the value that it leaves in each place. A job that has a twin is
-    put off until just before that, for at ``most`` so many pairs."""
+    """An order of the jobs in which the earlier of two twins is delayed to just before the later.
+    ``marks`` has the values that each job stores. No more than ``most`` jobs are delayed."""
     groups = defaultdict[Hashable, defaultdict[int, list[int]]](lambda: defaultdict(list))
     for job, its in enumerate(marks):
         for mark, value in its.items():

@@ -1,1 +1,1 @@
-"""The findings and sentences of a result, made last, from what the judgement concluded."""
+"""Puts the judgement's conclusion into words: a result's findings, advice and evidence."""

@@ -57,7 +57,7 @@ def _ignoring(result: Result) -> str:
 
 
 def cure(result: Result, conclusion: Conclusion, erring: Collection[Mode]) -> Iterator[str]:
-    """What to do. Only a cure that was tried is advised."""
+    """Yield the advice for the verdict. Only a cure that was tried is advised."""
     if result.verdict == "state-leak" and not result.suggested_names:
         if any(diagnosis.blames_baseline for diagnosis in conclusion.diagnoses):
             yield (
@@ -202,7 +202,7 @@ def _held_back(result: Result, conclusion: Conclusion) -> str:
 
 
 def with_second_opinion(result: Result, second: Result) -> Result:
-    """``result``, with what a run with its suggested names ignored said about threads."""
+    """Add to ``result`` the verdict of ``second``, a rerun that ignored the suggested names."""
     if second.verdict is None:
         return result
     errors = tuple(finding for finding in second.findings if finding.severity == "error")

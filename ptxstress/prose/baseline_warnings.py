@@ -1,4 +1,4 @@
-"""Warnings about the baselines themselves, which no comparison with them could raise."""
+"""Warns of faults in the baselines themselves, which comparing outputs with them cannot find."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ _NOTES = 3
 
 
 def baseline_warnings(subjects: tuple[Subject, ...], may_rename: bool) -> Iterator[Finding]:
-    """``may_rename``: the compiler has passes of the user's, which may give a kernel a new name."""
+    """Yield the warnings. If the user's own passes ``may_rename`` kernels, none counts as lost."""
     wrong = {
         s.module.path: notes for s in subjects if (notes := list(_wrong_kernels(s, may_rename)))
     }

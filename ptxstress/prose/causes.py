@@ -1,4 +1,4 @@
-"""Joins what stress saw with what tracing proved, and keeps measured apart from inferred."""
+"""Matches failures under stress with the races that the search proved, and marks inferences."""
 
 from dataclasses import replace
 
@@ -17,10 +17,11 @@ _NAMED = 4
 
 
 def explain(runner: Runner, cases: list[Case], located: Located) -> tuple[list[Case], str]:
-    """Return the cases, with one for each racy state, and the graph as DOT.
+    """Return the cases, with one for each race, and the graph of causes as DOT.
 
-    A failure under stress joins the race whose schedule fails in the same way, or else the first:
-    one race can corrupt, crash or hang. With no race, it gets a ranked list of suspects.
+    A failure under stress is assigned to the race whose schedule fails in the same way, or else to
+    the first race, since one race can corrupt, crash or hang. With no race, it gets ranked
+    suspects.
     """
     subjects, races = runner.subjects, located.races
     stressed = [case for case in cases if case.needs_overlap]
@@ -45,7 +46,7 @@ def _likeliest(case: Case, races: tuple[Race, ...]) -> Race:
 
 
 def cause_of(race: Race) -> str:
-    """The state at fault, and who touches it."""
+    """The state at fault and the functions that access it, in words."""
     return "; and ".join(map(_with_accessors, (race.state, *race.others)))
 
 

@@ -93,7 +93,7 @@ def sentence(doubt: Doubt, result: Result, record: Record | None) -> str:
 
 
 def _beyond(doubt: Doubt, failed: Settings) -> Doubt:
-    """An estimate may be too low, so the budget advised is well above the one that fell short."""
+    """Raise the advised budget well above the one that fell short, since estimates can be low."""
     seconds, compiles = doubt.seconds, doubt.compiles
     if seconds and failed.time:
         seconds = max(seconds, _MORE * failed.time)
@@ -134,6 +134,6 @@ def _time(seconds: float) -> str:
 
 
 def _round_up(amount: float) -> int:
-    """To two digits."""
+    """Round up to two significant digits."""
     unit: int = 10 ** max(0, len(str(math.ceil(amount))) - 2)
     return math.ceil(amount / unit) * unit

@@ -25,11 +25,12 @@ def sentences(result: Result, record: Record, conclusion: Conclusion) -> Iterato
     if hidden := record.runner.files.hidden:
         yield f"The cache in {join(hidden)} was full, so it was hidden; its files are as they were."
     yield from _tracing(result, record, conclusion)
-    if able.takes_target and not able.has_stages:  # a machine often has several copies of these
+    if able.takes_target and not able.has_stages:  # a machine may have several such libraries
         yield f"The library is {result.toolchain.library}."
     if result.optimiser:
         yield f"Modules were compiled as they are, and after {result.optimiser}."
-    serial = record.tallies.get(Condition("serial", 1))  # a control's time includes its forks
+    # Controls are left out, since their time includes forks.
+    serial = record.tallies.get(Condition("serial", 1))
     share = serial.cpu_seconds / serial.seconds if serial and serial.seconds else 1.0
     if share < _QUIET_MACHINE and record.slices and not able.is_users_code:
         yield f"The speeds are rough: on a busy machine, serial got {share:.0%} of a core."

@@ -75,13 +75,13 @@ def of_observation(runner: Runner, seen: Observation, summary: str) -> Finding:
 
 
 def of_sighting(example: Example) -> Case:
-    """A failure of which nothing more is known yet."""
+    """A case for a failure that has just been seen, before any follow-up."""
     seen = example.observation
     return Case(Finding(seen.kind, "error", words(seen.kind), 1), seen, example.trial, example.job)
 
 
 def while_tracing(runner: Runner, seen: Observation) -> Finding:
-    """A failure that only tracing saw, and that proved no race."""
+    """A finding for a failure that only tracing saw, and that proved no race."""
     summary = f"{words(seen.kind)} while tracing"
     if seen.kind in MACHINE_KINDS:  # no module is to blame
         return Finding(seen.kind, "error", summary, 1, notes=tuple(filter(None, [seen.message])))
@@ -110,7 +110,7 @@ def of_diagnosis(record: Record, diagnosis: Diagnosis) -> Case:
     counts = _counts(record.of(*MODES, in_process=diagnosis.in_process), diagnosis)
     counts = counts or _counts(record.of(in_process=diagnosis.in_process), diagnosis)
     kind, *others = sorted(counts, key=lambda kind: (kind == "hung", -counts[kind].total(), kind))
-    # A repeat is the best trial to leave in the bundle: it was made to bring the failure back.
+    # Prefer a repeat as the bundle's trial, since it was designed to bring the failure back.
     sources = [
         tally
         for setups in (("sequence", "repeat"), ("alone", "sequence-alone"), MODES, ())
@@ -173,7 +173,7 @@ def _also(runner: Runner, seen: Observation, counts: Counter[int]) -> str:
 
 
 def _pattern(runner: Runner, example: Example) -> str | None:
-    """For ``--ignore-names``, if names are all that sets the example apart from its baseline."""
+    """A pattern for ``--ignore-names``, if the example differs from its baseline only in names."""
     seen = example.observation
     if seen.output is None:
         return None
@@ -205,7 +205,7 @@ def of_drift(record: Record) -> Iterator[Case]:
 
 def _case(runner: Runner, example: Example, what: str, counts: Counter[int], source: Tally) -> Case:
     seen, subjects = example.observation, runner.subjects
-    # A crash is put down to the oldest compile in flight, which need not be the culprit.
+    # A crash is attributed to the oldest compile in flight, which need not be the culprit.
     features = common_features(subjects, counts) if len(seen.in_flight) < 2 else ()
     paths, summary = _paths(subjects, sorted(counts)), _summary(subjects, what, counts)
     if features and len(paths) > 1:
@@ -218,7 +218,7 @@ def _case(runner: Runner, example: Example, what: str, counts: Counter[int], sou
 
 
 def rate(source: Tally, example: Example) -> tuple[int, int]:
-    """How often the example's kind came in how many times: batches, or else compiles."""
+    """The (failures, total) of the example's kind, in batches, or compiles if there are none."""
     kind = example.observation.kind
     if example.trial.batch is None:
         return source.failing(kind).total(), source.total
@@ -232,7 +232,7 @@ def _summary(subjects: tuple[Subject, ...], what: str, counts: Counter[int]) -> 
 
 
 def common_features(subjects: tuple[Subject, ...], affected: Collection[int]) -> tuple[str, ...]:
-    """The features of all affected modules that are rarest among the others: at most two."""
+    """Up to two features that all affected modules have and the fewest other modules do."""
     shared = frozenset.intersection(*(subjects[module].features for module in affected))
     paths = _paths(subjects, affected)
     others = [subject for subject in subjects if subject.module.path not in paths]

@@ -8,7 +8,7 @@ from ptxstress.model.shared_state import SharedState
 from ptxstress.trials.runner import Subject
 
 Node = tuple[str, str]
-"""What sort of thing it is, and its name."""
+"""The node's type, which is a key of ``_SHAPES``, and its name."""
 
 _SHAPES = {
     "finding": "octagon",
@@ -59,7 +59,7 @@ def build(
     states: Sequence[SharedState],
     touched: Mapping[str, tuple[int, ...]],
 ) -> Graph:
-    """Link what was measured. ``findings`` are by a name of their own."""
+    """Build the graph's measured links. The keys of ``findings`` are the names of their nodes."""
     graph = Graph()
     for name, finding in findings.items():
         for path in finding.modules:

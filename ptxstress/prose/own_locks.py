@@ -1,4 +1,4 @@
-"""The closing lines on the compiler's own locks."""
+"""The report's advice on whether each of the compiler's own locks is needed."""
 
 import shlex
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ def lifting(lock: OwnLock) -> str:
 
 
 def without_waiting(result: Result) -> Result:
-    """Where one lock covers most of a compile, the calls that were in flight together queued."""
+    """Zero the overlap counts if one lock covers most of a compile, since the calls only queued."""
     if not any(lock.queues_compiles for lock in result.locks):
         return result
     modes = (
@@ -39,7 +39,7 @@ def _sentences(result: Result, lock: OwnLock) -> Iterator[str]:
     if lock.needed is None:
         reason = lock.reason or "the run was interrupted"
         yield f"Keep {it} for now. Nothing shows that it can go: {reason}."
-    elif lock.needed and able.own_lock:  # the findings above are those without it
+    elif lock.needed and able.own_lock:  # the report already shows the failures without it
         yield f"Keep {it}." + (f" It guards {join(lock.guards, _NAMED)}." if lock.guards else "")
     elif lock.needed:
         yield f"Keep {it}."
@@ -82,7 +82,7 @@ def failures(without: Result) -> Iterator[str]:
 
 
 def suspects(without: Result) -> list[str]:
-    """The open state with no other lock. What has a name and is written often comes first."""
+    """The open state with no other lock. Named state that every compile writes comes first."""
     states = [s for s in without.shared_state if s.class_ == "open" and s.writers and not s.guard]
     states.sort(key=lambda state: ("+0x" in state.symbol, state.when))
     return [state.symbol for state in states]

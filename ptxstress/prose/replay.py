@@ -1,4 +1,4 @@
-"""Why it shows little that a failure did not come back, a sentence for each doubt."""
+"""Why a replay in which the failure did not come back is inconclusive, one sentence per doubt."""
 
 from collections.abc import Collection
 

@@ -13,7 +13,7 @@ _WHEN = {
 
 
 def name(state: SharedState) -> str:
-    """The global's symbol, or how a person finds the object."""
+    """The global's symbol or, for an object on the heap, the global that leads to it."""
     if state.memory != "heap":
         return _plain(state.symbol)
     if state.reached_from:

@@ -1,4 +1,4 @@
-"""The pytest plug-in's entry module. Every pytest run loads it, so it only declares."""
+"""The pytest plug-in's entry module. Every pytest run loads it, so heavy imports are deferred."""
 
 from __future__ import annotations
 

@@ -20,7 +20,7 @@ from ptxstress.pytest_plugin import functions, messages, options, sharing
 from ptxstress.reports.terminal import safe
 
 _TOOLCHAIN_KEYS = ("llvm", "cpu", "features", "opt", "passes", "llvm-option", "mode")
-"""These are chosen for the corpus's toolchain, and a function could not honour them."""
+"""Settings for the corpus's toolchain. They do not apply to a function, so are ignored."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,6 @@ class ThreadSafety:
             return run(modules, llvm=spec, settings=settings)
 
     def _from_start(self, path: str | os.PathLike[str]) -> str:
-        """A path of the test's, which may have changed folder, as it holds where pytest started."""
+        """Make a test's path valid from pytest's starting folder, even after a ``chdir``."""
         has_moved = Path.cwd() != self.config.invocation_params.dir
         return os.fspath(Path(path).absolute() if has_moved else path)

@@ -52,7 +52,7 @@ class Corpus:
         self.verdict_is_tested = False
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        """The modules inside bundles are no part of the corpus."""
+        """Skip ptxstress's output folders, since the modules in bundles are not the corpus."""
         return os.path.lexists(collection_path / OUTPUT_MARKER) or None
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> ModuleFile | None:
@@ -93,7 +93,7 @@ class Corpus:
         return self._result
 
     def status(self, path: Path) -> ModuleStatus | None:
-        """A module's part in the result. A file with several names was used under one of them."""
+        """A module's status in the result. A file with several names is listed under only one."""
         if status := self._statuses.get(printable(self._name(path))):
             return status
         for other in self._collected:
@@ -133,7 +133,7 @@ class Corpus:
         self._summary = getattr(node, "workeroutput", {}).get(_SUMMARY, self._summary)
 
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
-        """The verdict, or the whole report if no failure has shown it already."""
+        """Print the whole report, or only the verdict if a failed test has shown the report."""
         if self._summary:
             shown = any(
                 self._summary in report.longreprtext

@@ -30,7 +30,7 @@ def declare(group: pytest.OptionGroup) -> None:
 
 
 def given(config: pytest.Config) -> dict[str, Any]:
-    """The values of those that were given, by key."""
+    """The value of each flag that was given, by its option's key."""
     values = {}
     for option in _OPTIONS:
         if (value := config.getoption(_PREFIX + option.key, None)) is None:

@@ -14,9 +14,9 @@ from ptxstress.model.errors import UsageError
 
 @contextmanager
 def importable(function: object, test_module: ModuleType | None) -> Iterator[str]:
-    """Yield the function's spec, while workers started from this folder can import it.
+    """Yield the function's ``module:name``, and meanwhile let workers import it from this folder.
 
-    Raises UsageError for one that exists only in this process, such as a lambda or a closure.
+    Raises UsageError for a function that exists only in this process, such as a lambda or closure.
     """
     if not callable(function):
         raise UsageError(
@@ -24,7 +24,7 @@ def importable(function: object, test_module: ModuleType | None) -> Iterator[str
         )
     module, name = _find(function, test_module)
     module_name, extra = _import_route(module)
-    sys.path[:0] = extra  # workers copy it
+    sys.path[:0] = extra  # workers copy sys.path
     try:
         yield f"{module_name}:{name}"
     finally:
@@ -33,7 +33,7 @@ def importable(function: object, test_module: ModuleType | None) -> Iterator[str
 
 
 def _find(function: object, test_module: ModuleType | None) -> tuple[ModuleType, str]:
-    """A module and a dotted name in it that give this very object, and not what it wraps."""
+    """Find a module and a dotted name that give this very object, not a function that it wraps."""
     own = sys.modules.get(getattr(function, "__module__", None) or "")
     qualified = getattr(function, "__qualname__", "")
     owner, method = (
@@ -52,13 +52,13 @@ def _find(function: object, test_module: ModuleType | None) -> tuple[ModuleType,
 
 
 def _import_route(module: ModuleType) -> tuple[str, list[str]]:
-    """A name that leads a worker to the module's own file, and the folders that it takes."""
+    """A name under which a worker imports this module, and the folders to add to ``sys.path``."""
     source = getattr(module, "__file__", None)
     if source is None:
         return module.__name__, []
     file = Path(source).absolute()
     place = file.parent if file.stem == "__init__" else file.with_name(file.name.partition(".")[0])
-    # The name that it has here comes first. pytest's importlib mode may have made that one up.
+    # Try the module's current name first, though pytest's importlib mode may have invented it.
     roots = [*place.parents[module.__name__.count(".") :][:1]]
     roots += [folder for folder in place.parents if not (folder / "__init__.py").is_file()]
     for root in roots:
@@ -73,13 +73,13 @@ def _import_route(module: ModuleType) -> tuple[str, list[str]]:
 
 
 def _leads_to(name: str, extra: list[str], file: Path) -> bool:
-    """Search as a worker does, the current folder first, whatever this process has imported."""
+    """Whether importing ``name`` in a worker gives ``file``. The current folder comes first."""
     folders, origin = [str(Path.cwd()), *extra, *sys.path], None
     for part in name.split("."):
         if (spec := PathFinder.find_spec(part, folders)) is None:
             return False
         origin = spec.origin
-        if origin is None:  # a namespace package, whose own list would be searched afresh
+        if origin is None:  # a namespace package, whose own path list would be recomputed
             folders = [str(Path(folder, part)) for folder in folders]
         else:
             folders = list(spec.submodule_search_locations or ())

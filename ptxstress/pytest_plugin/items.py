@@ -13,7 +13,7 @@ from ptxstress.reports.terminal import safe
 
 
 class StressRun(Protocol):
-    """The one run that all these tests ask."""
+    """The single stress run whose result all these tests share."""
 
     verdict_is_tested: bool
 
@@ -71,7 +71,7 @@ class ModuleItem(_StressItem):
             _fail(f"{safe(str(self.path))} was not part of the stress run")
 
     def _skip(self, reason: str) -> NoReturn:
-        # pytest places a skip where it was raised, unless told that the item is its source.
+        # pytest reports a skip at the line that raised it, unless told to use the item's location.
         skipped = pytest.skip.Exception(reason)
         skipped._use_item_location = True
         raise skipped

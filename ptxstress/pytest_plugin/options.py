@@ -1,4 +1,4 @@
-"""The settings of a pytest run: its ``--ptxstress-…`` options over ``[tool.ptxstress]``."""
+"""The settings of a pytest run: ``[tool.ptxstress]``, overridden by ``--ptxstress-…`` flags."""
 
 from collections.abc import Collection
 from contextlib import chdir
@@ -11,7 +11,7 @@ from ptxstress.pytest_plugin import flags
 
 
 def read(config: pytest.Config, ignored: Collection[str] = ()) -> Chosen:
-    """All keys but those ``ignored``. Paths hold from the folder in which pytest was started."""
+    """Read all but the ``ignored`` keys. Paths are relative to the folder where pytest started."""
     given = {key: value for key, value in flags.given(config).items() if key not in ignored}
     with chdir(config.invocation_params.dir):
         found = settings_file.load(".", overridden=[*given, *ignored])

@@ -12,13 +12,13 @@ from ptxstress.model.results import Result
 
 
 def turn(config: pytest.Config) -> AbstractContextManager[object]:
-    """Held around a stress run. The system frees it if its holder dies."""
+    """The lock that lets one xdist worker stress at a time. It is released if its holder dies."""
     file = _shared_file(config, "lock")
     return FileLock(file) if file else nullcontext()
 
 
 def once(config: pytest.Config, measure: Callable[[], Result]) -> Result:
-    """The result of the first worker to ask. The others wait for it."""
+    """Call ``measure`` in the first worker that asks. The others wait, and get the same result."""
     file = _shared_file(config, "result")
     if file is None:
         return measure()
@@ -33,7 +33,7 @@ def once(config: pytest.Config, measure: Callable[[], Result]) -> Result:
 
 
 def _shared_file(config: pytest.Config, suffix: str) -> Path | None:
-    """None without xdist, and on a worker that xdist reaches over a network."""
+    """A file that all local xdist workers share. None without xdist, or on a remote worker."""
     worker = getattr(config, "workerinput", None)
     # xdist gives each local worker a folder inside the run's own private temporary one.
     own = Path(config.getoption("basetemp") or "")

@@ -1,4 +1,4 @@
-"""Writes a report whole or not at all, so that a failure never costs the earlier one."""
+"""Writes a report atomically, so that a failed write leaves the earlier report intact."""
 
 import errno
 import os
@@ -13,7 +13,7 @@ _DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(dev|proc/\w+)/fd/[0-9]+")
 
 
 def check(file: str) -> None:
-    """Raise a UsageError if it is already plain that ``file`` cannot be written."""
+    """Raise a UsageError if ``file`` cannot be written, so that a run fails before it starts."""
     path = Path(file)
     try:
         if path.is_dir() or file.endswith("/"):
@@ -49,12 +49,12 @@ def _replace(path: Path, data: bytes) -> None:
 
 
 def is_special(path: Path) -> bool:
-    """A device, a pipe or an open descriptor must be written to, not replaced."""
+    """Whether it is a device, a pipe or an open descriptor, which must be written in place."""
     return path.exists() and (not path.is_file() or bool(_DESCRIPTOR.fullmatch(str(path))))
 
 
 def _staging(path: Path) -> Path:
-    with suppress(FileExistsError):  # opening the file then names the real cause
+    with suppress(FileExistsError):  # if the parent is a file, open gives the better error
         path.parent.mkdir(parents=True)
     return path.with_name(f".ptxstress-{os.getpid()}.tmp")
 

@@ -8,16 +8,16 @@ from ptxstress.model.results import Comparison, Result
 
 
 def check(format_: str, file: str) -> None:
-    """Raise a UsageError if ``file`` is no name for a report of this format."""
+    """Raise a UsageError if ``file`` is not a valid name for a report of this format."""
     if format_ == "policy":
         import_module("ptxstress.reports.policy").language_of(file)
 
 
 def render(format_: str, result: Any, file: str) -> str | None:
-    """The content of the report ``file``, if any. Only JSON takes the result of every command."""
+    """The text to write to ``file``, if any. Only JSON supports the result of every command."""
     if format_ == "ir":
         return result.ir and str(result.ir)
-    # Standard output goes to the user's own programs, which may want to open the paths.
+    # Hide secrets, but keep the home folder on standard output, whose reader may open the paths.
     rows = [row for row in getattr(result, "results", [result]) if hasattr(row, "settings")]
     options = [option for row in rows for option in row.settings.llvm_options]
     result = Veil.of_commands().with_options(options).over(result, shows_home=file == "-")

@@ -1,7 +1,7 @@
 """JUnit XML: a suite for each row, and a case for each module.
 
-The file is all green only if the exit code is 0. What no module's case can show goes into one
-more case, named ``verdict``.
+The file is all green only if the exit code is 0. A failure or a doubt that belongs to no module
+goes into an extra case, named ``verdict``.
 """
 
 from collections import defaultdict
@@ -117,7 +117,7 @@ def _details(findings: Sequence[Finding], result: Result) -> list[str]:
 
 
 def _case(suite: Element, name: str) -> Element:
-    # Jenkins takes all before the last dot for a package.
+    # Jenkins treats everything before the last dot as a package name.
     classname = f"ptxstress.{suite.attrib['name'].replace('.', '_')}"
     return SubElement(suite, "testcase", classname=classname, name=safe(name))
 

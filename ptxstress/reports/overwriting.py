@@ -1,4 +1,4 @@
-"""Keeps a report from replacing a file that is not one, as ``--json jobs/*`` would."""
+"""Keeps a report from overwriting a file that is not a report, as ``--json jobs/*`` would."""
 
 import re
 from collections.abc import Iterable
@@ -17,8 +17,8 @@ _OPENINGS = {
     "dot": rb"\A\W*graph ptxstress ",
     "policy": rb"Compile-lock policy, written by ptxstress",
 }
-"""What stands near the start of each format, in every release. Reduced IR has no mark,
-so it is known by the user's ledger."""
+"""A pattern that identifies each format near its start, in every release. Reduced IR has none, so
+it is recognised from the user's ledger."""
 
 
 def refuse(format_: str, file: str, inputs: Iterable[str]) -> None:

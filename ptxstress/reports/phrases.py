@@ -118,7 +118,7 @@ def access(step: Access) -> str:
 
 
 def comparison_headline(results: Sequence[Result]) -> str:
-    """What the rows have in common, in the manner of ``headline``."""
+    """A line like ``headline``, with what all rows of a comparison have in common."""
     fullest = max(results, key=lambda result: len(result.modules))
     settings = {compile_settings(result) for result in results if not result.error}
     parts = (
@@ -132,7 +132,7 @@ def comparison_headline(results: Sequence[Result]) -> str:
 
 
 def caveats(comparison: Comparison) -> Iterator[str]:
-    """What limits a whole comparison, a sentence each."""
+    """Yield a sentence for each limit that applies to the whole comparison."""
     results = [result for result in comparison.results if result.modes]
     cores = min((result.cores for result in results), default=0)
     if results and cores < results[0].settings.levels[-1]:

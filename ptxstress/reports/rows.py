@@ -34,7 +34,7 @@ class Row:
     cells: tuple[str, ...]
     """One for each column of ``HEADER``."""
     other_modules: str | None
-    """How its modules differ from the fullest row's, if they do."""
+    """A note on the modules that another row used and this one left out, if any."""
 
 
 def rows(results: Sequence[Result]) -> list[Row]:

@@ -46,7 +46,7 @@ def width() -> int:
 def wrap(
     text: str, lead: str = "", colour: str | None = None, hang: int | None = None
 ) -> list[str]:
-    """``text``, made safe, as lines that fit. ``lead`` opens the first and takes the colour."""
+    """Escape and wrap ``text``. ``lead`` starts the first line, and is the part in ``colour``."""
     indent = " " * (len(lead) if hang is None else hang)
     lines = textwrap.wrap(
         safe(text),
@@ -64,9 +64,10 @@ def clip(text: str, room: int) -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> list[str]:
-    """Aligned columns, the first ``left`` to the left. Cells must be safe, and may be painted.
+    """Lay out a table, with the first ``left`` columns aligned left and the others right.
 
-    Columns that a terminal has no room for go on in a block below, after the first one again.
+    Cells must be ``safe``, and may be painted. Columns that do not fit the terminal continue in a
+    block below, which repeats the first column.
     """
     from rich.console import Console
     from rich.table import Column, Table

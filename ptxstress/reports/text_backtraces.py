@@ -1,4 +1,4 @@
-"""The top of one backtrace. The bundle, the JSON and the HTML have them all."""
+"""Shows the top frames of one backtrace. The bundle, the JSON and the HTML have them all."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,17 +14,17 @@ _LEAD = "  stack:  "
 
 
 def backtrace_lines(backtraces: Sequence[Backtrace]) -> list[str]:
-    """Of the first thread, which after a crash is the one that faulted."""
+    """The top frames of the first thread, which after a crash is the one that faulted."""
     if not backtraces:
         return []
     frames = runs(backtraces[0])
-    # How the C library gets from free() to a signal says less than who called it.
+    # Skip the C library's inner frames, as from free() to a signal. Its caller matters more.
     while len(frames) > 2 and _is_libc(frames[0][0]) and _is_libc(frames[1][0]):
         del frames[0]
     shown = frames[:_SHOWN]
     lines = [_line(*run) for run in shown]
     own = next((run for run in frames if _has_own_line(run[0])), None)
-    if own and own not in shown:  # deep in LLVM, the caller's line is what a reader can open
+    if own and own not in shown:  # the top is deep in LLVM, so add a caller with a source line
         shown.append(own)
         lines.append(f"… called from {_line(*own)}")
     left = ((len(frames) - len(shown), "more frame"), (len(backtraces) - 1, "other thread"))
@@ -47,7 +47,7 @@ def _line(frame: Frame, times: int) -> str:
 
 
 def short_location(location: str) -> str:
-    """``file:line``, from the current folder if the file is under it."""
+    """``file:line``, relative to the current folder if the file is under it."""
     with suppress(ValueError, OSError):
         return str(Path(location).relative_to(Path.cwd()))
     return location

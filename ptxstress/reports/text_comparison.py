@@ -74,7 +74,7 @@ def _findings(lines: list[Row]) -> list[str]:
 
 
 def _warnings(row: Row) -> Iterable[str]:
-    """Drift has its own column, and exclusions that set a row apart have their mark."""
+    """Yield the row's warnings and exclusions. Drift is left out, since it has its own column."""
     for finding in row.result.findings:
         if finding.severity == "warning" and finding.kind != "drift":
             yield finding.summary

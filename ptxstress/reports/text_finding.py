@@ -77,7 +77,7 @@ def hunk_lines(hunk: Hunk, indent: str = "") -> Iterator[str]:
 
 
 def _interleaving_lines(interleaving: Interleaving) -> Iterable[str]:
-    """A row holds one thread's access, so a long name may run on under the other's heading."""
+    """The "forced" table. A row has one access, so a long one may run into the other column."""
     cells = [(access.thread, safe(phrases.access(access))) for access in interleaving.accesses]
     who = "process" if interleaving.in_processes else "thread"
     widest = max([len(f"{who} A"), *(len(text) for thread, text in cells if thread == "A")])

@@ -12,7 +12,7 @@ _COLOURS = {"found": "red", "found (drift)": "yellow", "not-found": "green", "un
 
 
 def render(report: HazardReport) -> str:
-    """The report. The CLI prints why a toolchain could not run."""
+    """The report. It leaves out why a toolchain could not run, which the CLI prints."""
     results = [result for result in report.results if result.hazards or result.excluded]
     return paragraphs(
         *(block for result in results for block in _toolchain(result)),

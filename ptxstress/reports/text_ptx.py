@@ -31,7 +31,7 @@ def render_validation(validation: Validation) -> str:
 
 
 def _summary(validation: Validation) -> Iterator[str]:
-    """A file that a JIT was asked about, and could not read, is never counted as valid."""
+    """Yield the summary's clauses. A file that no chosen JIT could read never counts as valid."""
     files = validation.files
     invalid = sum(not file.valid for file in files)
     passed = [file for file in files if file.valid]
@@ -62,12 +62,12 @@ def _summary(validation: Validation) -> Iterator[str]:
 
 
 def _own(file: CheckedFile) -> Iterator[Diagnostic]:
-    """The remarks on this file alone."""
+    """The file's own diagnostics, without those from linking."""
     return (found for found in file.diagnostics if found.validator != "link")
 
 
 def _diagnostic_lines(path: str, diagnostics: Sequence[Diagnostic]) -> Iterator[str]:
-    """In the form that editors jump to, with the validators that agree on one line."""
+    """Yield ``file:line: severity: message`` lines, merging validators that say the same."""
     said: dict[tuple[int | None, str, str], list[str]] = {}
     for found in diagnostics:
         said.setdefault((found.line, found.severity, found.message), []).append(found.validator)
@@ -99,7 +99,7 @@ def render_difference(difference: Difference) -> str:
 
 
 def _name_lines(difference: Difference) -> Iterator[str]:
-    """The lines with options are not wrapped, so that they can be copied."""
+    """Yield the lines on renamed symbols. They are not wrapped, so that options can be copied."""
     for old, new in difference.renamed[:_DIAGNOSTICS]:
         yield f"  {clip(safe(old), 200)} is now {clip(safe(new), 200)}"
     if (hidden := len(difference.renamed) - _DIAGNOSTICS) > 0:

@@ -19,7 +19,7 @@ _EXCLUSIONS = 5
 
 
 def render(result: Result, verbose: bool = False) -> str:
-    """The report. Of a result with an error, only what was measured: the CLI prints the error."""
+    """The report. After an error it shows what was measured, and the CLI prints the error."""
     if result.error and not result.modes:
         return paragraphs(exclusion_lines(result) if len(result.excluded) > 1 else [])
     return paragraphs(

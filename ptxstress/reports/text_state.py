@@ -1,4 +1,4 @@
-"""What compiles share: in full where it can do harm, and otherwise as one counted line."""
+"""Lists the shared state: in full if it may be harmful, and otherwise as one line of counts."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from ptxstress.reports.text_backtraces import short_location
 
 NOTHING_SHARED = "The traced compiles write no shared memory."
 _LISTED = 6
-"""Of functions and of lines. Dozens store to a target machine, and the first few say what it is."""
+"""How many functions and source lines to list. There may be dozens, and a few are enough."""
 _NAMED = 3
 _COLOURS = {"racy": "red", "open": "yellow", "unsynchronised": "yellow"}
 

@@ -1,6 +1,6 @@
 """Shared state as a drawing in three columns: who writes, what is written, under which lock.
 
-Positions are pixels. The font has one width, so names are broken into lines here, and never cut.
+Positions are pixels. The font is monospaced, so long names are wrapped here and never cut.
 """
 
 import re
@@ -16,7 +16,7 @@ from ptxstress.reports.terminal import safe
 
 LINE, PADDING = 15, 6
 COLUMNS = {"written by": (0, 330), "what is written": (390, 320), "under": (770, 220)}
-"""The left edge and the width of each."""
+"""The left edge and the width of each column."""
 _LETTER = 7.3  # 0.6 of the font's 12 pixels, and a little for wider fonts
 _TOP, _GAP, _BAND_GAP = 24, 4, 14
 _MOST_STATES, _MOST_WRITERS = 10, 3  # about one screen; the table below has the rest
@@ -38,7 +38,7 @@ class Box:
     note: str = ""
     tone: str = ""
     is_open: bool = False
-    """It stands for no one thing, and is drawn dashed."""
+    """The box is drawn dashed, since it names no single function or lock."""
     y: int = 0
 
     @property
@@ -59,7 +59,7 @@ class StateMap:
 
 
 def lay_out(states: Sequence[SharedState]) -> StateMap:
-    """The worst first. What one lock guards stays together, and shares that lock's box."""
+    """Place the boxes, worst state first. States under one lock stay together and share its box."""
     guards = {state.guard for state in states}
     drawn = [state for state in states if state.class_ != "lock" or state.symbol not in guards]
     drawn.sort(key=_rank)

@@ -1,4 +1,4 @@
-"""Emit calls as bars, in a lane for each thread. Positions are percentages of the width."""
+"""Draws emit calls as bars, in a lane for each thread. Positions are percentages of the width."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class Timeline:
 
 
 def lay_out(spans: Sequence[Span]) -> Timeline:
-    """The timeline of one or more spans. Of too many threads, those that failed are kept."""
+    """Lay out one or more spans. If there are too many threads, those that failed are kept."""
     failed = {span.thread for span in spans if span.outcome in FAILURES}
     everyone = sorted({span.thread for span in spans}, key=lambda n: (n not in failed, n))
     threads = sorted(everyone[:_MOST_LANES])

@@ -24,7 +24,7 @@ _CURES = {
 
 
 def language_of(file: str) -> str:
-    """The language that the name ``file`` asks for. Raises UsageError if it asks for none."""
+    """The language for the suffix of ``file``. Raises UsageError for an unknown suffix."""
     if language := _LANGUAGES.get(PurePath(file).suffix.lower()):
         return language
     raise UsageError(f"--policy needs a name that ends in .h, .hpp, .cmake or .py, not {file}")
