@@ -1,1 +1,1 @@
-"""What a build may share or reuse: each hazard as a trial and its control."""
+"""Hazards: risky ways to use a compiler, such as a shared context, and their trials."""

@@ -25,7 +25,7 @@ def _design(inputs: HazardInputs) -> Experiment:
 def _trial(
     batches: Sequence[Sequence[Sequence[int]]], first: Literal["abandon", "prepare"]
 ) -> Trial:
-    """Of each pair, optimise the first module and drop or emit it, then compile the second."""
+    """For each pair: optimise the first module and drop or emit it, then compile the second."""
     return in_processes(
         [
             [step for a, b in pairs for step in (Step(a, first, _PASSES), Step(b))]

@@ -1,4 +1,4 @@
-"""What every hazard offers, and what it is given to work with."""
+"""The definition of a hazard, its inputs, and helpers that build its trials."""
 
 import random
 from collections.abc import Callable, Sequence
@@ -13,25 +13,25 @@ from ptxstress.model.trial import Step, Trial
 from ptxstress.trials.runner import Runner
 
 _BUDGET = 1 << 20
-"""The bytes of PTX that are about a second's work. Size, unlike time, repeats with the seed."""
+"""About a second's work, in bytes of PTX. Sizes, unlike times, give the same plan for one seed."""
 _HANDS_BUDGET = 8 * _BUDGET
 
 
 class CannotTry(Exception):
-    """The hazard cannot be expressed here. The message is the reason."""
+    """The hazard cannot be tried with this toolchain or these settings. The message says why."""
 
 
 @dataclass(frozen=True)
 class Experiment:
-    """Two trials whose batches pair up, each batch in a process of its own."""
+    """Trials with and without the hazard. Their batches pair up, each in its own process."""
 
     risky: Trial
     control: Trial | None
-    """The same work without the hazard; None where the baselines are that."""
+    """The same work without the hazard; None if the baselines serve as the control."""
     if_clean: str | None = None
-    """Why a run with no fault shows nothing, where it does not."""
+    """If a run with no fault would prove nothing, the reason why."""
     forced: bool = False
-    """Each batch fixes its schedule, so one that seldom fails again is passed over for another."""
+    """Each batch forces a thread order, so a batch that seldom fails again is skipped."""
 
 
 @dataclass(frozen=True)
@@ -60,10 +60,11 @@ class HazardInputs:
         return self.modules[: sum(size * rounds <= _BUDGET for size in sizes)]
 
     def hands(self, size: int, processes: int) -> list[list[int]]:
-        """For each of about ``processes`` processes, ``size`` modules in a seeded order.
+        """Return about ``processes`` hands: lists of ``size`` modules, each for one process.
 
-        Each module is in some hand twice, however many hands that takes. The light ones come
-        first, so that a fault is met where it is quickest to repeat, and only they come again.
+        Each module occurs twice in some hand, even if that takes more hands. Light modules come
+        first, so that a fault is met where it is quickest to repeat, and only they fill the spare
+        hands. The order within a hand depends on the seed.
         """
         width = size // 2
         groups = [self.modules[n : n + width] for n in range(0, len(self.modules), width)]
@@ -106,7 +107,7 @@ def compiling(hands: Sequence[Sequence[int]], threads: int = 1) -> Trial:
 def threads_sharing(inputs: HazardInputs, processes: int, first: Sequence[int] = ()) -> Trial:
     """The control of the hazards that share an object between threads.
 
-    Each module in ``first`` gets ``processes`` processes of its own, before the inputs's modules.
+    Each module in ``first`` gets ``processes`` processes of its own, before ``inputs.modules``.
     """
     inputs.need_threads()
     size = inputs.threads * max(2, 16 // inputs.threads)
@@ -115,7 +116,7 @@ def threads_sharing(inputs: HazardInputs, processes: int, first: Sequence[int] =
 
 
 def fitting_one_machine(inputs: HazardInputs) -> HazardInputs:
-    """The inputs without the modules that need another target machine than the 64-bit CUDA one."""
+    """The inputs, keeping only the modules that suit the shared 64-bit CUDA target machine."""
     subjects = inputs.runner.subjects
     modules = tuple(
         module

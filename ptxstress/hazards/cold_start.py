@@ -25,7 +25,8 @@ _STALLS = (
     *(n for first in range(1, _STRIDE + 1) for n in range(first, _DENSE + 1, _STRIDE)),
     *(int(_DENSE * 1.25**n) for n in range(1, 21)),
 )
-"""Each of the first instructions, in strides since a window is a few wide; then ever fewer."""
+"""After how many instructions a thread is paused: each of the first 200, then ever sparser ones.
+The 200 are taken in strides of 5, which soon hits a race window that is a few instructions wide."""
 
 
 def _design(inputs: HazardInputs) -> Experiment:
@@ -44,7 +45,7 @@ def _design(inputs: HazardInputs) -> Experiment:
 
 
 def _first_calls(inputs: HazardInputs) -> Experiment:
-    """A compiler that sets itself up: its threads make their first call together."""
+    """For a compiler that initialises itself: all threads make their first call together."""
     size = 2 * inputs.threads
     risky = replace(compiling(inputs.hands(size, _PROCESSES), inputs.threads), provoke=True)
     return Experiment(replace(risky, cold=True), replace(risky, warm_up=inputs.modules[:1]))

@@ -5,11 +5,11 @@ from dataclasses import replace
 from ptxstress.hazards.base import Experiment, Hazard, HazardInputs, compiling
 
 _PROCESSES, _COMPILES = 2, 4
-"""Few will do, since a child lacks the same threads every time."""
+"""A few are enough, since a forked child lacks the same threads every time."""
 
 
 def _design(inputs: HazardInputs) -> Experiment:
-    first, *others = inputs.modules  # a cache would answer for the first
+    first, *others = inputs.modules  # a cache could answer a repeat of the warm-up module
     hands = [(others or [first])[:_COMPILES]] * _PROCESSES
     control = replace(compiling(hands), warm_up=(first,))
     return Experiment(replace(control, forks=True), control)

@@ -1,4 +1,4 @@
-"""The hazard that a default run tries too, since its advice may be to use processes."""
+"""Tries ``fork-after-use`` in an ordinary run, since that run may advise using processes."""
 
 from dataclasses import replace
 
@@ -12,7 +12,7 @@ from ptxstress.trials.runner import Runner
 
 
 def warnings_of_forks(runner: Runner, settings: Settings) -> list[Finding]:
-    """A compiler that keeps threads is tried in a fork that lacks them."""
+    """If the compiler keeps threads, test it in a fork, which lacks them, and warn if it fails."""
     if not runner.toolchain.keeps_threads:
         return []
     hazard, summary = fork_after_use.HAZARD, "the compiler keeps threads, which a fork would lack"

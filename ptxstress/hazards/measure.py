@@ -19,14 +19,14 @@ from ptxstress.trials.runner import Runner
 from ptxstress.trials.tally import Tally
 
 LEAST_PATIENCE = 1.0
-"""Hangs are expected here, and only those that repeat beside a clean control count."""
+"""The least timeout. It is short, as a hang only counts if it repeats and the control passes."""
 _NAMED = 3
 _REPLAY_PATIENCE = 3
-"""A replay has no control to tell a slow machine from a hang, so it waits this much longer."""
+"""A bundle's timeout is this many times longer, as a replay has no control to rule out slowness."""
 
 
 def measure(hazard: Hazard, inputs: HazardInputs, store: BundleStore) -> HazardResult:
-    """The hazard's row. If it is found, its bundle goes into the store."""
+    """Try a hazard and return its row. If the hazard is found, save a bundle in ``store``."""
     try:
         experiment = hazard.design(inputs)
         search = HazardSearch(inputs.runner, experiment, hazard.name)
@@ -66,7 +66,7 @@ def measure(hazard: Hazard, inputs: HazardInputs, store: BundleStore) -> HazardR
 
 
 def _reason(runner: Runner, found: HazardAnswer, evidence: HazardEvidence) -> str | None:
-    """Why the trials do not show that the hazard causes no failure."""
+    """Explain why the trials could neither find the hazard nor rule it out."""
     risky, control = evidence.risky, evidence.control
     match found:
         case "machine":
@@ -88,7 +88,7 @@ def _reason(runner: Runner, found: HazardAnswer, evidence: HazardEvidence) -> st
 
 
 def _told(runner: Runner, runs: Runs) -> str:
-    """The failures of these runs, with their modules."""
+    """Describe the failures of these runs, and name their modules."""
     modules = sorted({fault.module for fault in failures(runs) if fault.module is not None})
     paths = [runner.subjects[module].module.path for module in modules]
     return _counted(runs, failures(runs)) + (f", with {join(paths, _NAMED)}" if paths else "")

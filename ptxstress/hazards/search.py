@@ -21,7 +21,7 @@ _MOST_CLEAN_REPEATS = 30
 _MOST_DEATHS = 20
 _MOST_HANGS = 6
 _REPEATS_UNCONTROLLED = 6
-"""Budgets. Running out of one leaves a hazard undecided, and never clears it."""
+"""Limits on the work. Reaching one leaves a hazard undecided, and never clears it."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class HazardSearch:
         )
 
     def run(self) -> None:
-        """Prove a failure if possible, and else drift."""
+        """Try to prove that the hazard causes a failure or, failing that, drift."""
         risky = self._experiment.risky
         batches, start = risky.count // _batch(risky), 0
         while start < batches and self._may_go_on():
@@ -86,7 +86,7 @@ class HazardSearch:
         trial = _part(experiment.risky, start, stop)
         tally = self._run(self._risky, trial, lambda runs: bool(failures(runs) - known))
         for key, example in tally.examples.items():
-            # Any change to the heap can reorder declarations, so no control can clear that.
+            # Any change to the heap can reorder declarations, so a control proves nothing there.
             if example.observation.outcome != "reordered" or experiment.control is None:
                 self._suspects.setdefault(
                     example.observation.fault, start + min(tally.runs_with[key])
@@ -133,7 +133,7 @@ class HazardSearch:
             return weigh([suspect], repeats, controls, can_repeat=can_repeat, excused=excused)
 
         def is_fluke(repeats: Runs) -> bool:
-            """A forced schedule that seldom fails again is passed over for another."""
+            """Whether the suspect recurs so seldom that another one should be tried instead."""
             failed = repeats.showing(weighed(repeats, Runs()).faults)
             if self._experiment.forced:
                 return 2 * failed + 2 < repeats.total

@@ -1,8 +1,8 @@
-"""Puts every failure down to one cause, and asks for the trials that it takes to tell them apart.
+"""Assigns a cause to every failure, and asks for the trials that distinguish the causes.
 
-Failures with no concurrency come first, since they can pass for a race: does the module fail even
-alone, and if not, do earlier compiles cause it? What remains is a race if it needs threads and
-some cure removes it. Each of these questions is answered by ``weigh``.
+Failures without concurrency are examined first, since they can look like a race. Does the module
+fail even alone, and if not, do earlier compiles cause the failure? A remaining failure is a race if
+it needs threads and some cure removes it. ``weigh`` answers each of these questions.
 """
 
 from collections.abc import Collection, Iterator
@@ -20,7 +20,7 @@ _LOCKED: tuple[Setup, ...] = ("locked", "stock", "emit", "compile")
 
 
 def varying(evidence: Evidence, in_process: bool = False) -> set[int]:
-    """The modules that vary by themselves between processes or, ``in_process``, within one."""
+    """The modules that vary without threads: between processes, or within one if ``in_process``."""
     setups = _ONE_THREAD if in_process else _ALONE
     runs = Runs.of([_faults(evidence, setups, in_process)])
     return {module for module in range(len(evidence.modules)) if varies_alone(runs, module)}
@@ -32,7 +32,10 @@ def _faults(evidence: Evidence, setups: Collection[Setup], in_process: bool) -> 
 
 
 class Causes:
-    """The failures of the outputs that were compared in one way: with baselines, or in process."""
+    """Diagnoses the failures from one kind of comparison: with baselines, or within a process.
+
+    ``_left`` holds the faults that have no cause yet, and ``_calm`` those seen without concurrency.
+    """
 
     def __init__(self, evidence: Evidence, in_process: bool) -> None:
         self._evidence, self._in_process = evidence, in_process
@@ -46,7 +49,7 @@ class Causes:
         self._take_each("machine", {f for f in self._left if f.kind in MACHINE_KINDS})
         noise = {Fault("different", m) for m in varying(self._evidence, self._in_process)}
         if self._in_process:
-            self._left -= noise  # the first comparison has reported these modules
+            self._left -= noise  # already reported by the comparison with the baselines
         else:
             self._take(Diagnosis("nondeterministic", frozenset(noise)))
             self._ask_alone()
@@ -54,7 +57,7 @@ class Causes:
             kind for kind in _kinds(self._seen(*_ONE_THREAD) & self._left) if self._leaks(kind)
         }
         unexplained = _kinds(self._calm & self._left) - leaks
-        if self._evidence.abilities.is_program:  # one thread is no control for the order of jobs
+        if self._evidence.abilities.is_program:  # a serial run cannot test the order of jobs
             unexplained |= leaks
         suspects = self._seen(*_THREADED, *_LOCKED) & self._left - self._calm
         if suspects := {fault for fault in suspects if fault.kind not in unexplained}:
@@ -71,7 +74,7 @@ class Causes:
             self._take(Diagnosis(cause, faults, self._in_process))
 
     def _ask_alone(self) -> None:
-        """Each module with a kind of failure that needs no threads must be tried alone."""
+        """Ask to compile a module alone if its kind of failure was also seen without threads."""
         kinds = _kinds(self._seen(*_ONE_THREAD, "processes")) - set(MACHINE_KINDS)
         tried = {module for module, _ in self._evidence.samples("alone")}
         faults = {fault for fault in self._seen() if fault.kind in kinds}
@@ -89,7 +92,7 @@ class Causes:
 
     def _take_leak(self, kind: str) -> None:
         history = self._evidence.histories.get(kind)
-        # Later outputs that are invalid, or never come, cannot be the right ones.
+        # The baseline can only be the wrong one if the later outputs are valid.
         blames_baseline = bool(history and history.any_will_do and kind == "different")
         self._take(Diagnosis("leak", self._left_of(kind), blames_baseline=blames_baseline))
 
@@ -104,12 +107,12 @@ class Causes:
             cause, scope = self._cure(weighing.faults)
         if cause == "race" and scope and self._seen("processes") & self._left - self._calm:
             self._weigh_processes(self._seen("processes", "in-processes") & self._left - self._calm)
-        # Failures of the same kinds in other processes may come of the same shared file.
+        # Failures of the same kinds between processes may have the same cause: a shared file.
         ours |= {fault for fault in self._left if fault.kind in _kinds(ours) - leaks}
         self._take(Diagnosis(cause, frozenset(ours), self._in_process, scope))
 
     def _weigh_processes(self, suspects: set[Fault]) -> None:
-        """A forced schedule between processes leaves nothing for these trials to show."""
+        """Test for a race between processes, unless a forced schedule has already proved one."""
         is_proved = any(each.cures.get("machine") for each in self._evidence.trace.suspects)
         suspects = {f for f in suspects if f.kind not in _kinds(self._calm & self._left)}
         if not suspects or is_proved or not self._seen("processes") & suspects:
@@ -136,7 +139,10 @@ class Causes:
         return "too-rare" if answers[scope] is None else "despite-lock", None
 
     def _is_cured(self, faults: frozenset[Fault], scope: LockScope, by_mode: bool) -> bool | None:
-        """None while that is open. ``by_mode``: ``locked`` mode holds this very lock."""
+        """Whether ``scope`` prevents the faults; None while that is undecided.
+
+        ``by_mode`` says that ``locked`` mode holds this same lock, so its failures count too.
+        """
         seen = self._seen(scope, "locked") if by_mode else self._seen(scope)
         if _kinds(seen - self._calm) & _kinds(faults):
             return False

@@ -22,10 +22,10 @@ from ptxstress.model.module import Threaded, own_or_probes
 
 TIME_FOR_TRACING = 0.45
 TIME_FOR_THREADS = 0.7
-"""The shares of ``--time`` by which tracing, and then ``threads``, must be done. The rest is kept
-for controls."""
+"""The fractions of ``--time`` by which tracing, and then ``threads``, must have ended. The rest is
+kept for controls."""
 _MARGIN = 1.15
-"""On top of an estimate, so that the budget advised does not fall just short."""
+"""A factor on each estimate, so that the advised budget does not fall just short."""
 
 
 class Coverage:
@@ -34,7 +34,7 @@ class Coverage:
         modules = evidence.modules
         self._varying = varying(evidence)
         self._incomparable = varying(evidence, in_process=True)
-        if "serial" in evidence.impossible:  # there is no process to compare within
+        if "serial" in evidence.impossible:  # a program compiles each file only once in a process
             self._incomparable = self._varying
         self._blind = self._incomparable | {n for n, each in enumerate(modules) if each.is_cached}
         self._by_path: defaultdict[str, list[int]] = defaultdict(list)
@@ -53,7 +53,7 @@ class Coverage:
         self.peak = max((total.peak for _, total in totals), default=0)
         ways = {m in self._varying for path in self._own for m in self._by_path[path]} or {False}
         self._runs = {way: sum(t.runs for c, t in totals if c.in_process == way) for way in ways}
-        """The processes, for each way in which the user's modules are compared."""
+        """The number of processes, by whether outputs were compared within their process."""
         self._processes = min(self._runs.values())
         self._seconds = sum(total.seconds for _, total in totals)
         self.busy_cores = sum(total.cpu_seconds for _, total in totals) / (self._seconds or 1)
@@ -76,7 +76,7 @@ class Coverage:
         )
 
     def _sum(self, modules: list[int]) -> Threaded:
-        """A file's two variants may have shared a process, so the larger count of those stands."""
+        """Add up a file's variants. They may share processes, so the larger such count is used."""
         samples = [self._samples[module] for module in modules]
         return Threaded(
             sum(sample.compiles for sample in samples),
@@ -85,7 +85,7 @@ class Coverage:
         )
 
     def bound(self) -> Bound | None:
-        """The weakest module's. Where some rest on stress alone, the weakest of those."""
+        """The failure-rate bound of the least overlapped module, preferring an untraced one."""
         if not self.peak:
             return None
         path = min(self._untraced or self._own, key=lambda path: self.threaded[path].overlapped)
@@ -93,7 +93,7 @@ class Coverage:
         return Bound(path, overlapped, upper_bound(overlapped))
 
     def optimiser(self) -> tuple[str | None, tuple[str, ...]]:
-        """The default pipeline if it was covered, and the user's modules that it did not run on."""
+        """The default pipeline, if it was tested, and the user's modules it was not tested on."""
         modules = self._evidence.modules
         ran = {
             path: module
@@ -106,7 +106,10 @@ class Coverage:
         return passes, tuple(path for path in self._own if path not in ran) if passes else ()
 
     def _lacking(self) -> dict[int, int]:
-        """The overlapped compiles that each module lacks. The lightest make up the total."""
+        """How many overlapped compiles each module still needs.
+
+        If the total would still be under ENOUGH_OVERLAP, the fastest module makes up the rest.
+        """
         paths = [path for path in self._untraced if self._blind.isdisjoint(self._by_path[path])]
         lacks = {p: max(0, ENOUGH_OVERLAP_EACH - self.threaded[p].overlapped) for p in paths}
         rest = ENOUGH_OVERLAP - self._total() - sum(lacks.values())
@@ -124,7 +127,7 @@ class Coverage:
         return sum(self.threaded[path].overlapped for path in self._own)
 
     def _cost(self, lacking: dict[int, int]) -> tuple[float, float]:
-        """The seconds and compiles that ``threads`` would take for those, at its pace so far."""
+        """Estimate the seconds and compiles that ``threads`` needs to supply ``lacking``."""
         modules = self._evidence.modules
         samples = list(self._evidence.samples("threads"))
         work = sum(modules[module].seconds * sample.compiles for module, sample in samples)
@@ -205,7 +208,7 @@ class Coverage:
         paths = sorted(self._own_among(set(lacking)), key=lambda p: self.threaded[p].overlapped)
         weak = tuple(p for p in paths if self.threaded[p].overlapped < ENOUGH_OVERLAP_EACH)
         if evidence.abilities.is_program and not self._untraced:
-            return  # the search has put its jobs side by side, whether or not stress did
+            return  # the search has overlapped the program's jobs, even if stress did not
         if not compiles:
             yield Doubt("no-time", seconds=seconds)
         elif self.peak < 2:

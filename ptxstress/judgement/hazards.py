@@ -6,8 +6,8 @@ from typing import Literal
 from ptxstress.model.faults import DRIFT_KIND, MACHINE_KINDS, Fault, Runs
 
 _ENOUGH_OVERLAP = 50
-"""Threads that share a context or a target machine break most of the compiles that overlap, so
-0.9 ** 50 < 0.01 misses even a tenth of that seldom."""
+"""The overlapped compiles needed to clear a hazard. A shared context or target machine breaks most
+of them, and even a rate of 10% is missed under 1 time in 100, as 0.9 ** 50 < 0.01."""
 
 HazardAnswer = Literal[
     "found",
@@ -32,7 +32,7 @@ class HazardEvidence:
     overlapped: int | None = None
     """None unless the hazard needs compiles to overlap."""
     can_show: bool = True
-    """False where the trials could be clean though the hazard is there."""
+    """False if the trials could pass even though the compiler has the hazard."""
 
 
 def failures(runs: Runs) -> set[Fault]:
@@ -40,7 +40,10 @@ def failures(runs: Runs) -> set[Fault]:
 
 
 def needs_to_come_back(suspect: Fault) -> bool:
-    """With no control: two outputs for one input prove themselves, but a death may be a stray."""
+    """Whether a fault must recur before it counts, for a hazard that has no control.
+
+    A second output for one input is proof in itself, but a crash or a rejection may be a one-off.
+    """
     return suspect.module is None or suspect.kind == "rejected"
 
 
@@ -48,7 +51,7 @@ def answer(evidence: HazardEvidence) -> HazardAnswer:
     risky, control = failures(evidence.risky), failures(evidence.control)
     if any(fault.kind != DRIFT_KIND for fault in evidence.proven):
         return "found"
-    # "Only drift" is a claim that nothing worse happens, so it bears the same doubts.
+    # "Only drift" claims that nothing worse happens, so it must pass the checks of "not-found".
     if any(fault.kind in MACHINE_KINDS for fault in risky | control):
         return "machine"
     if control or risky:

@@ -1,4 +1,4 @@
-"""Which major versions of LLVM a comparison clears of the need for a compile lock."""
+"""Decides from a comparison which major versions of LLVM need no compile lock."""
 
 import re
 from collections import defaultdict
@@ -19,13 +19,13 @@ class Policy:
     majors: tuple[int | None, ...]
     """For each row, the version that it counts for; None where that is unknown."""
     lock_scope: Literal["emit", "compile"]
-    """What the lock must cover: everything, unless less was shown to cure each unclean row."""
+    """What the lock must cover: ``emit`` if that cured every row not cleared, else ``compile``."""
 
 
 def decide(comparison: Comparison) -> Policy:
-    """The worst row of each major version decides it.
+    """Make the policy, in which each major version is judged by its worst row.
 
-    An interrupted comparison clears nothing, since that row may be one that never ran.
+    An interrupted comparison clears nothing, since the worst row may be one that never ran.
     """
     results = comparison.results
     majors = tuple(_major(result, results) for result in results)
@@ -54,7 +54,11 @@ def _is_clean(result: Result) -> bool:
 
 
 def _major(result: Result, results: Sequence[Result]) -> int | None:
-    """Only the library's own word clears a version; a hint is enough to count against one."""
+    """The major version of LLVM that a row counts for.
+
+    A clean row needs a version that the library itself reported. For any other row, the version of
+    another row with the same spec is enough, and so is a spec such as ``14``.
+    """
     spec, version = result.toolchain.spec, result.toolchain.llvm_version
     if version is None and not _is_clean(result):
         siblings = (other.toolchain for other in results if other.toolchain.spec == spec)

@@ -22,30 +22,33 @@ ReplayDoubt = Literal[
 
 @dataclass(frozen=True, kw_only=True)
 class ReplayEvidence:
-    """What was measured of a failure that did not come back."""
+    """What a replay measured when the failure did not come back."""
 
     build: Literal["same", "different", "unknown"]
     has_other_failures: bool = False
     source: Literal["compile", "cache", "constant"] = "compile"
     """Where the failing module's outputs come from."""
     varies: bool = False
-    """The failure was other code, and the module's output now varies by itself."""
+    """The recorded failure was ``different`` code, but the module's output varies by itself."""
     search: Literal["complete", "partial", "unavailable", "off"] = "off"
     is_search_enough: bool = True
     """False where the compiler has state that no trace sees."""
     chances: int = 0
-    """The times under stress at which it could have come."""
+    """How many times the failure could have occurred under stress."""
     needed: int | None = None
 
 
 def is_same_kind(recorded: str, seen: str, is_hazard: bool) -> bool:
-    """A hazard corrupts memory or state, so any failure under it is the same one."""
+    """Whether ``seen`` matches the recorded kind of failure.
+
+    A hazard corrupts memory or state, so under a hazard any failure matches.
+    """
     is_failure = recorded != DRIFT_KIND and seen not in ("identical", DRIFT_KIND, *MACHINE_KINDS)
     return seen == recorded or (is_hazard and is_failure)
 
 
 def times_needed(failures: int, times: int, trial: Trial, is_failure: bool) -> int | None:
-    """The times in which a recorded rate predicts CONVINCING failures; None without a rate."""
+    """How many tries should give CONVINCING failures at the recorded rate; None with no rate."""
     if not failures:
         return None
     needed = -(-CONVINCING * times // failures)
@@ -56,7 +59,7 @@ def times_needed(failures: int, times: int, trial: Trial, is_failure: bool) -> i
 
 
 def doubts(evidence: ReplayEvidence) -> list[ReplayDoubt]:
-    """Why the failure cannot be called gone. Nothing that was not changed has been mended."""
+    """Why the failure cannot be called fixed. One reason is that the build has not changed."""
     is_searched = evidence.search == "complete" and evidence.is_search_enough
     found: dict[ReplayDoubt, bool] = {
         "same-build": evidence.build == "same",

@@ -7,8 +7,8 @@ from ptxstress.model.settings import LOCK_SCOPES, LockScope
 from ptxstress.model.shared_state import StateClass
 
 _MOST_REPEATS = 4 * FAILING_REPEATS
-"""A schedule is exact, so it fails every time unless it corrupts memory. This still finds one that
-fails in half of its runs, 99 times in 100."""
+"""A schedule is deterministic, so it fails every time unless it corrupts memory. If it fails in
+only half of its runs, this many repeats still give FAILING_REPEATS failures 99 times in 100."""
 
 
 def weigh_suspect(suspect: Suspect) -> Weighing:
@@ -23,7 +23,7 @@ def least_cure(suspect: Suspect) -> LockScope | None:
 
 
 def class_of(state: StateEvidence) -> StateClass:
-    """State is called harmless only once all of its schedules have run."""
+    """Classify shared state. It gets a harmless class only once all of its schedules have run."""
     if state.is_racy:
         return "racy"
     if state.untried:

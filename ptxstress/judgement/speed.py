@@ -15,15 +15,16 @@ _SAFE: dict[Verdict | None, tuple[Mode, ...]] = {
 
 
 def ceiling(mode: Mode, workers: int, cores: int) -> int:
-    """The most that a mode can gain: a figure above it is noise, or time spent waiting."""
+    """The highest possible speed-up of a mode. A higher figure is noise, or time spent waiting."""
     return min(workers, cores) if mode in ("threads", "processes") else 1
 
 
 def speedup(ratios: Sequence[float], most: float) -> tuple[float, tuple[float, float]] | None:
-    """The median of each slice's serial time over the mode's, and its interval at CONFIDENCE.
+    """The median speed-up and its interval at CONFIDENCE; None with fewer than six slices.
 
-    The interval is the sign test's, which assumes nothing about the noise: it leaves out as many
-    ratios at each end as a fair coin allows. Under six slices even their whole range is not enough.
+    Each ratio is a slice's serial time over its time in this mode, and is capped at ``most``. The
+    interval is the sign test's, which assumes nothing about the noise. Of nine ratios, for example,
+    it leaves out the lowest and the highest.
     """
     count, tail, outside = len(ratios), 0.0, -1
     while (tail := tail + math.comb(count, outside + 1) / 2**count) <= (1 - CONFIDENCE) / 2:
@@ -35,7 +36,7 @@ def speedup(ratios: Sequence[float], most: float) -> tuple[float, tuple[float, f
 
 
 def recommend(verdict: Verdict | None, clean: Sequence[ModeResult]) -> Recommendation | None:
-    """The simplest safe set-up that no other is shown to beat, if it is shown to beat one.
+    """The simplest safe set-up that is measurably faster than some other, and slower than none.
 
     ``clean`` are the modes with no error, the simplest first.
     """

@@ -4,39 +4,39 @@ import math
 from bisect import bisect_left
 
 SIGNIFICANT = 1e-3
-"""How often one test may take chance for a cause. A false alarm has to pass two, against one
-thread and against a lock; and a build that runs the check a hundred times should see none."""
+"""The significance level of one test. A false alarm must pass two tests, against one thread and
+against a lock, so a build that runs the check a hundred times should see none."""
 
 CONFIDENCE = 0.95
 
 ENOUGH_OVERLAP = 300
-"""The clean overlapped compiles of the user's modules that a verdict from stress takes. They
-bound the failure rate at 1%, as 0.99 ** 300 < 0.05, and LLVM 9's race strikes 1% to 10%."""
+"""A verdict from stress needs this many clean overlapped compiles of the user's modules. They bound
+the failure rate at 1%, as 0.99 ** 300 < 0.05, and LLVM 9's race strikes 1% to 10%."""
 
 ENOUGH_OVERLAP_EACH = 60
 """The same for each module that no trace covers: 0.95 ** 60 < 0.05 bounds its rate at 5%."""
 
 FIRST_USES = 20
-"""The fewest fresh processes, since each has one first use. A race that strikes 14% of them is
-missed less than 1 time in 20, as 0.86 ** 20 < 0.05, and one that strikes half 1 time in 10 ** 6."""
+"""A verdict from stress needs this many new processes, as each tests first use only once. A race
+that strikes 14% of processes is missed less than 1 time in 20, as 0.86 ** 20 < 0.05."""
 
 ALONE_PROCESSES = 10
-"""The new workers in which a module is compiled first, to see whether it varies by itself. A choice
-between two outputs, as by a hash seed, is then missed 1 time in 1,000. A rarer one shows in the
-control of whichever test it comes up in."""
+"""In how many new workers a module is compiled alone, to see whether it varies by itself. An even
+choice between two outputs, as by a hash seed, is then missed 1 time in 1,000. Rarer variation shows
+up in the control of whichever test it affects."""
 
 FAILING_REPEATS = 5
-"""How often a suspect is brought back before its control runs. With k failures the control must be
-SIGNIFICANT ** (-1 / k) - 1 times as long as the repeats: 31 times for 2, 3 for 5, and 1 for 10.
-Repeats and control together are then shortest from 5 down, for any rate."""
+"""How many repeats must fail before the control starts. With k failures, the control must be
+SIGNIFICANT ** (-1 / k) - 1 times as long as the repeats: 31 times for 2, 3 for 5, and 1 for 10. At
+5, repeats and control together are within about 6% of their shortest, for any failure rate."""
 
 MOST_CONTROL_RUNS = 900
-"""A control that would take more is not started. One failure in one repeat takes 1,000, so no
-single failure can ever pass for a cause."""
+"""A control that needs more runs than this is not started. One failure in one repeat needs 1,000,
+so a single failure can never prove a cause."""
 
 CONVINCING = 10
-"""A failure counts as gone after as many trials as its rate predicts so many failures in: at the
-same rate, e ** -10 of such runs are clean, and at a third of it still under 4%."""
+"""A failure counts as gone after enough clean trials to expect this many failures at its recorded
+rate. Chance gives that result e ** -10 of the time, and under 4% even at a third of the rate."""
 
 
 def upper_bound(clean: int) -> float:
@@ -48,10 +48,10 @@ def upper_bound(clean: int) -> float:
 
 
 def chance(failures: int, trials: int, clean: int) -> float:
-    """How likely equal rates are to put all failures among ``trials`` and none among ``clean``.
+    """The p-value of ``failures`` in ``trials`` runs, against none in ``clean`` control runs.
 
-    This is Fisher's exact test, one-sided, for a control with no failure. It also holds where
-    the trials stop at a set number of failures, as repeats do.
+    This is Fisher's exact test, one-sided, for a control with no failure. It also holds where the
+    trials stop at a set number of failures, as repeats do.
     """
     pooled = trials + clean
     return math.exp(

@@ -36,7 +36,7 @@ def judge(evidence: Evidence) -> Conclusion:
     else:
         doubts = tuple(_doubts(evidence, diagnoses, coverage))
         verdict = "inconclusive" if doubts else "no-race-found"
-        if causes <= {"nondeterministic"}:  # else no amount of clean stress would clear it
+        if causes <= {"nondeterministic"}:  # after any other failure, more stress cannot help
             needs += [need for need in coverage.needs() if evidence.can_run(need.condition)]
     # A forced schedule has two threads in flight.
     tested = min(coverage.peak, evidence.threads) if evidence.is_stressed else 2
@@ -69,7 +69,7 @@ def judge(evidence: Evidence) -> Conclusion:
 def _doubts(
     evidence: Evidence, diagnoses: Collection[Diagnosis], coverage: Coverage
 ) -> Iterator[Doubt]:
-    """A failure without a cause is reason enough: more stress or more time is then beside it."""
+    """Yield the reasons for ``inconclusive``. An unexplained failure hides those of coverage."""
     if evidence.has_overrun and not (evidence.modules or evidence.is_interrupted):
         yield Doubt("overrun")
         return
@@ -93,8 +93,11 @@ def _basis(evidence: Evidence, coverage: Coverage) -> Basis:
 
 
 def _covering(cures: Collection[LockScope | None]) -> LockScope | None:
-    """The least cure for all races. Two different ones need the lock that keeps everything apart:
-    a race in first use, for one, may lie outside optimising and emitting."""
+    """The least restrictive cure that covers all races.
+
+    Two different cures need the lock around the whole compile. A race in first use, for example,
+    may lie outside optimising and emitting.
+    """
     if "machine" in cures or None in cures:
         return "machine" if "machine" in cures else None
     return next(iter(cures)) if len(set(cures)) == 1 else "compile"

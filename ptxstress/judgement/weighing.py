@@ -27,8 +27,8 @@ _HANGING_REPEATS = 2
 @dataclass(frozen=True)
 class Weighing:
     answer: Literal["real", "in-control", "too-rare", "needs-repeats", "needs-controls"]
-    """``in-control``: the control has every suspect too. ``too-rare``: the repeats are over, and
-    hold too few failures for any control to tell them from chance."""
+    """``in-control``: every suspect also occurs without the supposed cause. ``too-rare``: the
+    repeats have ended with too few failures for any control to rule out chance."""
     faults: frozenset[Fault] = frozenset()
     """The faults that the answer is about."""
     more: int = 0
@@ -43,9 +43,10 @@ def weigh(
     can_repeat: bool = True,
     excused: Collection[Fault] = (),
 ) -> Weighing:
-    """What the runs so far show. Once ``can_repeat`` is false, no more repeats are asked for.
+    """Decide whether the cause is real, or which further runs are needed to tell.
 
-    ``excused`` are faults that were seen elsewhere without the supposed cause.
+    ``excused`` are faults that were seen elsewhere without the supposed cause. Once ``can_repeat``
+    is false, no more repeats are asked for.
     """
     innocent = {*control.faults, *excused}
     groups = _groups(suspects, repeats, innocent)
@@ -71,9 +72,9 @@ def _groups(
 ) -> dict[frozenset[Fault], float]:
     """The sets of faults to test, each with its level of significance.
 
-    One race can crash, hang or corrupt any module, so the kinds that the control lacks altogether
-    are pooled. Where the control has a kind in some module, it may have missed it in another by
-    luck, so each module stands alone and they share the level (Bonferroni).
+    One race can crash, hang or corrupt any module, so the kinds of fault that the control never
+    showed are tested together. But if the control showed a kind in module A, it may have missed it
+    in module B by luck. Each module is then tested alone, at a share of the level (Bonferroni).
     """
     known = {fault.kind for fault in innocent} | set(MACHINE_KINDS)
     open_ = {fault for fault in suspects if fault.kind not in MACHINE_KINDS} - innocent

@@ -18,7 +18,7 @@ class Frame:
 
     @property
     def is_from_a_foreign_header(self) -> bool:
-        """Whether its line is the system's or LLVM's, compiled into someone else's code."""
+        """Whether the line is in a system or LLVM header that was compiled into other code."""
         return bool(_FOREIGN_HEADER.search(self.location or ""))
 
 
@@ -27,7 +27,7 @@ Backtrace = tuple[Frame, ...]
 
 
 class Traceback(NamedTuple):
-    """Of the exception with which a Python function failed."""
+    """The traceback of the exception that a Python function raised."""
 
     frames: Backtrace
     text: str
@@ -50,7 +50,7 @@ def frame_text(frame: Frame, times: int = 1) -> str:
 
 
 def as_text(backtraces: Sequence[Backtrace]) -> str:
-    """Every frame of every thread, for a file."""
+    """Every frame of every thread, as text to be saved in a file."""
     return "\n".join(
         f"thread {number}\n" + "".join(f"  {frame_text(*run)}\n" for run in runs(backtrace))
         for number, backtrace in enumerate(backtraces, 1)

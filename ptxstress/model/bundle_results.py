@@ -1,4 +1,4 @@
-"""What ``replay`` and ``reduce`` made of a bundle."""
+"""The results of the commands ``replay`` and ``reduce``."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -9,24 +9,24 @@ from ptxstress.model.toolchain import Toolchain
 
 @dataclass(frozen=True)
 class Attempt:
-    """One way of bringing a failure back, and how often it did."""
+    """One method of reproducing a failure, and how often it succeeded."""
 
     method: Literal["schedule", "search", "stress"]
     unit: str
-    """What one time is: a ``run`` of one schedule, a ``schedule``, a ``compile`` or a ``batch``."""
+    """What ``times`` counts: ``run`` (of one schedule), ``schedule``, ``compile`` or ``batch``."""
     times: int
     reproduced: int
 
 
 @dataclass(frozen=True, kw_only=True)
 class BundleJob:
-    """Which bundle was taken up, and on which toolchain."""
+    """The bundle that was replayed or reduced, and the toolchain that was used."""
 
     bundle: str
     kind: str
     summary: str
     recorded: Toolchain
-    """The toolchain that left the bundle."""
+    """The toolchain with which the bundle was recorded."""
     toolchain: Toolchain
     """The toolchain that was loaded."""
     same_build: bool
@@ -38,12 +38,12 @@ class BundleJob:
 class Replay(BundleJob):
     times: int = 0
     reproduced: int = 0
-    """The failure came back ``reproduced`` of ``times`` times, in the attempt that decided."""
+    """The counts of the last attempt that reproduced the failure, or else of the last attempt."""
     attempts: tuple[Attempt, ...] = ()
     findings: tuple[Finding, ...] = ()
     """An example of the failure if it came back, then one of each other failure that occurred."""
     doubts: tuple[str, ...] = ()
-    """Why it shows little that the failure did not come back, a sentence each."""
+    """If the failure did not come back: why it may still be there, one sentence per reason."""
 
     @property
     def exit_code(self) -> int:
@@ -67,7 +67,7 @@ class Reduction(BundleJob):
     tests: int = 0
     """The candidates that compiled to valid PTX, and were then tried for the failure."""
     complete: bool = False
-    """Whether it went on until no further cut kept the failure."""
+    """Whether the reduction ran until nothing more could be removed without losing the failure."""
 
     @property
     def exit_code(self) -> int:

@@ -1,4 +1,4 @@
-"""What the judgement makes of the evidence, as typed reasons. The sentences are made from these."""
+"""The judgement's output as typed data, which ``prose`` turns into sentences."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -26,20 +26,20 @@ Cause = Literal[
 
 @dataclass(frozen=True)
 class Need:
-    """A trial that the judgement still wants."""
+    """A trial that the judgement asks for, because its result could change the conclusion."""
 
     condition: Condition
     modules: frozenset[int]
     faults: frozenset[Fault] = frozenset()
-    """The faults that it is about."""
+    """The faults that the trial investigates."""
     runs: int = 0
-    """For a control, the runs wanted."""
+    """For a control: how many more runs are needed."""
     age: int = 0
-    """For a repeat, how many compiles into a process the fault first came."""
+    """For a repeat: the fewest compiles that a process had finished when one of the faults came."""
     overlapped: Mapping[int, int] = field(default_factory=dict)
     """For ``threads``, the overlapped compiles that each module lacks."""
     seconds: float = 0.0
-    """For ``threads``, about what those will take."""
+    """For ``threads``: roughly how long the missing compiles will take."""
 
 
 @dataclass(frozen=True)
@@ -78,16 +78,16 @@ Reason = Literal[
 
 @dataclass(frozen=True)
 class Doubt:
-    """Why the verdict is not ``no-race-found``, and where more work would do, how much."""
+    """A reason why the verdict is not ``no-race-found``, with the budget that may remove it."""
 
     reason: Reason | Cause
     paths: tuple[str, ...] = ()
     have: int = 0
     want: int = 0
     seconds: float | None = None
-    """A ``--time`` that should do."""
+    """A value of ``--time`` that should be enough."""
     compiles: int | None = None
-    """A ``--compiles`` that should do."""
+    """A value of ``--compiles`` that should be enough."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Bound:
 
 @dataclass(frozen=True, kw_only=True)
 class Conclusion:
-    """It holds for the evidence so far; ``needs`` could still change it."""
+    """The verdict on the evidence so far. The trials in ``needs`` could still change it."""
 
     verdict: Verdict
     needs: tuple[Need, ...] = ()
@@ -114,10 +114,10 @@ class Conclusion:
     lock_helps: bool | None = None
     threaded: Mapping[str, Threaded] = field(default_factory=dict)
     traced: frozenset[str] = frozenset()
-    """Both by path."""
+    """The paths of the fully searched modules. The keys of ``threaded`` are paths too."""
     optimiser: str | None = None
     unoptimised: tuple[str, ...] = ()
-    """The user's modules for which the default pipeline is not covered."""
+    """The user's modules that were not tested with the default optimiser pipeline."""
     are_processes_tried: bool = True
     """False if the compiles write files, and not every schedule between processes has run."""
     python_callers_only: bool = False

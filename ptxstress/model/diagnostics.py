@@ -26,7 +26,7 @@ class Diagnostic:
 
     @property
     def as_invalid(self) -> str:
-        """An error, in words that follow "the file is"."""
+        """The error as text that completes the sentence "the file is ..."."""
         where = f", line {self.line}" if self.line else ""
         return f"invalid ({self.validator}{where}): {self.message}"
 

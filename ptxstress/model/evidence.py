@@ -1,6 +1,6 @@
-"""Everything that was measured of one toolchain: the judgement's only input.
+"""Everything that was measured about one toolchain. It is the judgement's only input.
 
-Modules are given by their place in ``Evidence.modules``.
+Modules are identified by their index in ``Evidence.modules``.
 """
 
 from collections.abc import Iterator, Mapping
@@ -21,10 +21,10 @@ Control = Literal[
     "one-process",  # the same work in one process
 ]
 Setup = Mode | Control | LockScope
-"""A lock scope stands for the work of ``repeat`` with that cure applied."""
+"""As a set-up, a lock scope means the work of ``repeat`` with that lock or warm-up applied."""
 Cache = Literal["none", "memory", "disk"]
-"""What answers a compile that its process has made before. One on disk starts empty and is
-watched, so it hides nothing, though its hits are no evidence under stress."""
+"""The kind of cache that answers a repeated compile. A disk cache starts empty and is traced, so it
+hides nothing from the search, but its hits do not count as evidence under stress."""
 
 
 class Condition(NamedTuple):
@@ -34,7 +34,7 @@ class Condition(NamedTuple):
     workers: int = 0
     """For a mode: its threads or processes."""
     kind: str = ""
-    """For a sequence: the kind of failure that it is about."""
+    """For ``sequence`` and ``sequence-alone``: the kind of failure being investigated."""
     in_process: bool = False
     """Outputs were compared within their process, since the module varies between processes."""
 
@@ -46,7 +46,7 @@ class Failures:
     fault: Fault
     runs: frozenset[int]
     earliest: int
-    """The fewest compiles that a process had finished when one came."""
+    """The fewest compiles that a process had finished when one of these failures occurred."""
 
 
 @dataclass(frozen=True)
@@ -61,16 +61,16 @@ class Sample:
 
 @dataclass(frozen=True, kw_only=True)
 class ModuleEvidence:
-    """The record of one module. A file that is also optimised first has two, of the same path."""
+    """The evidence on one module. A file tested with and without ``passes`` has two entries."""
 
     path: str
     probe: bool = False
     passes: str | None = None
     seconds: float = 0.0
-    """What its baseline took."""
+    """How long its baseline took to compile."""
     has_indirect_call: bool = False
     is_cached: bool = False
-    """Its repeats come from a cache that could not be defeated."""
+    """Repeated compiles of it are answered by a cache that could not be bypassed."""
     is_traced: bool = False
     """Every access to native memory was seen, and every schedule tried."""
     samples: Mapping[Condition, Sample] = field(default_factory=dict)
@@ -78,7 +78,7 @@ class ModuleEvidence:
 
 @dataclass(frozen=True)
 class Totals:
-    """What one condition came to, over all modules."""
+    """The totals of one condition, over all modules."""
 
     runs: int = 0
     peak: int = 0
@@ -93,9 +93,9 @@ class History:
     earlier: tuple[int, ...]
     module: int
     is_minimal: bool = True
-    """The search ended, so that no single compile can be left out."""
+    """Shrinking ran to its end, so no single compile can be left out of ``earlier``."""
     any_will_do: bool = False
-    """It broke after each single module that was tried, itself included."""
+    """Any one earlier compile that was tried broke the module, even a compile of itself."""
 
 
 @dataclass(frozen=True)
@@ -105,9 +105,9 @@ class Suspect:
     fault: Fault
     repeats: Runs
     control: Runs
-    """The same two compiles, one after the other."""
+    """Runs of the same two compiles with no preemption."""
     cures: Mapping[LockScope, bool] = field(default_factory=dict)
-    """For each cure that was tried, whether the failure went."""
+    """For each cure that was tried, whether it prevented the failure."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,15 +116,15 @@ class StateEvidence:
 
     symbol: str = ""
     is_racy: bool = False
-    """A schedule fails or passes by the order of an access to it."""
+    """The order of the accesses to this state decides whether some schedule fails."""
     is_lock: bool = False
     has_plain_writes: bool = False
     has_data_race: bool = False
-    """Two threads were brought to it at the same time, and one writes it with no lock."""
+    """Two threads were made to access it at the same time, and one wrote it with no lock."""
     untried: int = 0
     untried_with_no_lock: int = 0
-    """The schedules that it calls for and that have not run, and those of them in which the two
-    compiles have no lock in common."""
+    """How many of this state's schedules have not run (``untried``), and in how many of those the
+    two compiles hold no common lock."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,7 +135,7 @@ class TraceEvidence:
     states: tuple[StateEvidence, ...] = ()
     has_unwatched_parts: bool = False
     failures: frozenset[Fault] = frozenset()
-    """What went wrong under the tracer and proved no race."""
+    """Failures that occurred under tracing, but were not shown to come from a race."""
     holds_gil: bool = False
     has_tried_processes: bool = False
     """Every schedule between two processes has run, or the compiles write no file."""
@@ -156,7 +156,7 @@ class Evidence:
     spent: frozenset[Condition] = frozenset()
     """The conditions whose budget is used up."""
     impossible: frozenset[Setup] = frozenset()
-    """What cannot be tried at all, such as a lock inside another program."""
+    """The set-ups that cannot be tried at all, such as a lock inside the user's program."""
     threads: int = 0
     """The most threads that were to be stressed; 0 if ``threads`` mode was left out."""
     is_stressed: bool = True
@@ -167,9 +167,9 @@ class Evidence:
     """The folder of a cache that answered the baselines, and could not be hidden."""
     writes_files: bool = False
     writes_real_files: bool = False
-    """It had no private view, so each trial saw what the earlier ones had written."""
+    """The compiler had no private view of the files, so each trial saw what earlier ones wrote."""
     works_in_processes: bool = False
-    """For a program: what it calls its threads are processes."""
+    """For a program: when asked for more threads, it uses processes instead."""
     baseline_seconds: float = 0.0
     is_interrupted: bool = False
     has_overrun: bool = False
@@ -178,7 +178,7 @@ class Evidence:
     def samples(
         self, *setups: Setup, in_process: bool | None = None
     ) -> Iterator[tuple[int, Sample]]:
-        """Each module's samples under these set-ups, or under all."""
+        """Yield (module, sample) for the given set-ups, or for all set-ups if none is given."""
         for number, module in enumerate(self.modules):
             for condition, sample in module.samples.items():
                 is_wanted = not setups or condition.setup in setups

@@ -1,4 +1,4 @@
-"""What went wrong in which runs: the unit in which every experiment is weighed."""
+"""Faults, and the runs that showed them. ``judgement.weighing`` works on these."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 DRIFT_KIND = "drift"
 MACHINE_KINDS = ("out-of-memory", "killed")
-"""Failures that say something of the machine, and nothing of the compiler."""
+"""Failures that are blamed on the machine, and so say nothing about the compiler."""
 
 
 class Fault(NamedTuple):
@@ -21,7 +21,7 @@ class Fault(NamedTuple):
 class Runs:
     """Repeats of the same work, each in new processes.
 
-    Compiles in one process are correlated and runs are not, so tests count runs.
+    Compiles in one process are correlated and runs are not, so statistical tests count runs.
     """
 
     total: int = 0
@@ -30,7 +30,7 @@ class Runs:
 
     @classmethod
     def of(cls, runs: Iterable[Iterable[Fault]]) -> "Runs":
-        """From the faults of each run."""
+        """Build it from one collection of faults for each run."""
         numbers: defaultdict[Fault, set[int]] = defaultdict(set)
         total = 0
         for total, faults in enumerate(runs, 1):

@@ -22,7 +22,7 @@ class HazardResult:
     failures: int = 0
     trials: int = 0
     control_failures: int = 0
-    """Control processes with a failure of any kind: never of the one put down to the hazard."""
+    """Control processes that failed in any way. None had the fault that is blamed on the hazard."""
     control_trials: int = 0
     bundle: str | None = None
     advice: str | None = None
@@ -30,7 +30,7 @@ class HazardResult:
     reason: str | None = None
     """Why the status is ``not-applicable``."""
     inconclusive: bool = False
-    """It is ``not-applicable`` because the trials could not decide, not for lack of a way."""
+    """The status is ``not-applicable`` because the trials ran but could not decide."""
     finding: Finding | None = None
     """What was found, with an example. Drift is a warning, and anything else an error."""
 

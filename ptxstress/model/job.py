@@ -13,13 +13,14 @@ T = TypeVar("T")
 class Job:
     spec: str
     settings: Settings
-    """With a seed."""
+    """Its ``seed`` is always set."""
     modules: tuple[Module, ...]
     """The user's modules, then the probes."""
     unreadable: tuple[ModuleStatus, ...]
     """The files that were excluded before any compiler saw them."""
     is_only_for_threads: bool = False
-    """It asks what a lifted lock is for, and that makes no difference between processes."""
+    """The job only finds out what a lifted lock guards. Such a lock has no effect between
+    processes, so the search tries no schedules between processes."""
 
 
 class Interrupted(KeyboardInterrupt, Generic[T]):

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 class Launch:
     arguments: tuple[str, ...]
     environment: Mapping[str, str]
-    """What is added to ours."""
+    """The variables to add to ptxstress's own environment."""
     folder: str
     out: str
-    """Where it writes its PTX."""
+    """The folder to which the program writes its PTX."""
     threads: int
     process: tuple[str, int] = ("", 0)
-    """The one of its processes that has the threads: its executable, and how many processes run
-    that executable before it."""
+    """Which of the program's processes starts the threads. ``("/bin/app", 1)`` means the second
+    process that runs ``/bin/app``."""
 
     def path_of(self, file: str) -> str:
         return f"{self.out}/{file}"

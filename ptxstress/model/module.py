@@ -22,25 +22,25 @@ class Module:
     """Bitcode, or text in UTF-8 with LF line ends."""
     probe: bool = False
     passes: str | None = None
-    """A pipeline to run on it where the user gave none. A run may hold a module both ways."""
+    """The optimiser pipeline to use if the user gave none. A run may also test the file without."""
     salted: bool = False
-    """Each compile gets it with a comment of its own, so that no cache can answer."""
+    """A unique comment is added to the module for each compile, so that no cache can answer."""
     is_ir: bool = True
     """False for CUDA source, and for a file that goes to a function as it is."""
 
     @property
     def key(self) -> tuple[str, str | None]:
-        """What tells it from every other module of its run."""
+        """Identifies the module within its run, where two modules may share a path."""
         return self.path, self.passes
 
 
 @dataclass(frozen=True)
 class Threaded:
-    """What a module got of ``threads`` mode."""
+    """How much testing a module received in ``threads`` mode."""
 
     compiles: int = 0
     overlapped: int = 0
-    """Only those that are evidence: no cache answered, and the output could be compared."""
+    """Counts a compile only if no cache answered it and its output could be compared."""
     processes: int = 0
 
 

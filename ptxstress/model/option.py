@@ -1,4 +1,4 @@
-"""What is declared of one option, for the command line, the settings file and pytest alike."""
+"""The declaration of an option, shared by the command line, the settings file and pytest."""
 
 import math
 import re
@@ -20,30 +20,30 @@ class Option:
     key: str
     """Its name in the settings file. The flags are ``--KEY`` and ``--ptxstress-KEY``."""
     type: type
-    """Of one value: bool (a flag), int, float (seconds), str, or re.Pattern (given as a str)."""
+    """The type of one value: bool (a flag), int, float (seconds), str or re.Pattern (as a str)."""
     metavar: str
     help: str
     commands: tuple[str, ...]
     on_request: tuple[str, ...] = ()
-    """Further commands, which take it from their own table of the file but not the main one."""
+    """Commands that also take it, but in the settings file only from their own table."""
     help_for: Mapping[str, str] = field(default_factory=dict)
-    """For the commands in which it means something else."""
+    """Replaces ``help`` for the commands in which the option means something else."""
     alias: str | None = None
     """Another key for it, or one letter for a short flag."""
     repeatable: bool = False
     sweep: bool = False
-    """It takes a list with commas."""
+    """The option takes a comma-separated list."""
     axis_of: tuple[str, ...] = ()
-    """The commands that take a list, and give a row to each item. The others take one value."""
+    """The commands that take a list and report one row per item. The others take one value."""
     choices: tuple[str, ...] = ()
     limits: tuple[int, int] | None = None
     may_be_empty: bool = False
     is_path: bool = False
-    """In the settings file, it holds from that file's folder."""
+    """The value is a path. In a settings file, it is relative to that file's folder."""
 
     @property
     def many(self) -> bool:
-        """Its value is a tuple, even of one item."""
+        """Whether the option's value is a tuple, even when it has only one item."""
         return self.repeatable or self.sweep or bool(self.axis_of)
 
     def is_for(self, command: str) -> bool:

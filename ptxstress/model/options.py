@@ -28,7 +28,7 @@ COMPILER = Option(
     },
     alias="compiler",
     axis_of=("compare", "hazards"),
-    may_be_empty=True,  # the reader of specs says what to write
+    may_be_empty=True,  # the parser of specs gives a more helpful error
 )
 
 
@@ -38,7 +38,7 @@ def _report(key: str, text: str, commands: tuple[str, ...], *on_request: str) ->
 
 _WITH_VERDICT = (*JUDGING, "exec")
 _REPORTS = (
-    # The other commands write other documents, which must not replace that of a run.
+    # Other commands write a different JSON document, which must not overwrite that of a run.
     _report(
         "json",
         "Write JSON; with '-', to stdout, and the text to stderr",
@@ -91,14 +91,14 @@ OPTIONS = {option.key: option for option in _TABLE}
 
 
 def gates(command: str) -> tuple[str, ...]:
-    """The names after ``--fail-on`` that ``command`` measures. One file may serve all commands."""
+    """The ``--fail-on`` names that apply to ``command``. A settings file may list others too."""
     run = (*WARNINGS, "fork-after-use")
     return {"hazards": HAZARDS, "validate": ("not-checked",), "run": run}.get(command, WARNINGS)
 
 
 @dataclass(frozen=True)
 class Chosen:
-    """The options that the user set. Paths in them hold from the current folder."""
+    """The options that the user set. Paths in them are relative to the current folder."""
 
     values: Mapping[str, Any]
     """By key. An option that can take several values has a tuple, even of one."""
@@ -115,12 +115,12 @@ class Chosen:
 
     @property
     def llvm(self) -> str | None:
-        """The compiler's spec, if one is set; several have commas between."""
+        """The value of ``--llvm``, or None if it is not set. Several specs are joined by commas."""
         return ",".join(self.values["llvm"]) if "llvm" in self.values else None
 
     @property
     def compiler(self) -> str:
-        """The spec, or else the default one."""
+        """The value of ``--llvm``, or the default compiler if it is not set."""
         return DEFAULT_COMPILER if self.llvm is None else self.llvm
 
     @property
@@ -130,7 +130,7 @@ class Chosen:
 
     @property
     def settings(self) -> Settings:
-        """The settings, with defaults for the rest. Of several CPUs or levels it has the first."""
+        """The options as Settings, with the first item of a list for ``--cpu`` or ``--opt``."""
         fields: dict[str, Any] = {}
         for field, option in OPTION_OF_FIELD.items():
             if (value := self.values.get(option.key)) is None:

@@ -1,4 +1,4 @@
-"""What ``capture`` notes of a script's explicit compiles, so that a run can repeat them."""
+"""What ``capture`` records about a script's explicit compiles, so that a run can repeat them."""
 
 from dataclasses import dataclass
 
@@ -9,18 +9,18 @@ MANIFEST = "pipeline.json"
 class NotedCall:
     jit: str
     texts: dict[str, str]
-    """What the call gave to the script."""
+    """The texts, such as PTX, that the compile call returned to the script."""
 
 
 @dataclass(frozen=True)
 class Script:
     file: str
     module: str | None
-    """Its name, if it was run with ``python -m``."""
+    """The module's name, if the script was run with ``python -m``."""
     folder: str
     arguments: tuple[str, ...]
     calls: dict[str, NotedCall]
-    """By their keys."""
+    """The script's compile calls, by the key that identifies each call."""
 
 
 @dataclass(frozen=True)

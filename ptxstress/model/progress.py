@@ -1,4 +1,4 @@
-"""How long jobs say where they are, without printing."""
+"""Progress callbacks, through which a long job reports its state without printing."""
 
 from collections.abc import Callable
 
@@ -11,7 +11,7 @@ Progress = Callable[[str, float, float | None], None]
 
 
 class Notice(str):
-    """In place of a step: a sentence to be shown once, such as how long the job should take."""
+    """Passed instead of a step's name: a sentence to show once, such as the expected duration."""
 
 
 def silent(step: str, done: float, total: float | None) -> None:
@@ -19,6 +19,6 @@ def silent(step: str, done: float, total: float | None) -> None:
 
 
 def announce(progress: Progress, seconds: float) -> None:
-    """Say how long a job should take, if that is long."""
+    """Tell the user how long a job should take, if that is a minute or more."""
     if seconds >= _LONG_SECONDS:
         progress(Notice(f"This should take about {count(round(seconds / 60), 'minute')}."), 0, None)

@@ -13,7 +13,7 @@ class Unit:
     path: str
     text: str
     is_valid: bool
-    """Whether it passes on its own. If any does not, a real link would only repeat that."""
+    """Whether the file is valid alone. If one is not, linking would only repeat its errors."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class CheckedFile:
     """Whether no validator found an error."""
     diagnostics: tuple[Diagnostic, ...]
     jit_checked: bool = True
-    """Whether a JIT could read it. If not, ``valid`` does not say that it will load."""
+    """Whether a JIT could check the file. If not, ``valid`` does not promise that it will load."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Validation:
 
 @dataclass(frozen=True)
 class Difference:
-    """How the PTX in ``new`` stands to that in ``old``."""
+    """The result of comparing the PTX in ``new`` with that in ``old``."""
 
     old: str
     new: str

@@ -34,7 +34,7 @@ class ModeResult:
     cpu_seconds: float = 0.0
     """The time that the compiling threads spent on a core."""
     speedup: float | None = None
-    """Against ``serial`` on the same work; None where too little of both was timed."""
+    """The speed relative to ``serial`` on the same work; None if too few slices were timed."""
     speedup_interval: tuple[float, float] | None = None
     """Its 95% confidence interval."""
     peak: int = 0
@@ -100,7 +100,7 @@ class Recommendation:
     workers: int
     speedup: float | None
     as_fast: tuple[str, ...] = ()
-    """The other safe set-ups that the timing could not tell from it."""
+    """The other safe set-ups that were not measurably slower."""
 
 
 @dataclass(frozen=True)
@@ -138,13 +138,13 @@ class Result:
     basis: Basis | None = None
     """What the verdict rests on; None where there is none."""
     lock_scope: LockScope | None = None
-    """The least that was shown to cure every race."""
+    """The least restrictive cure that was shown to prevent every race."""
     optimiser: str | None = None
-    """The pipeline that the verdict covers, where ptxstress chooses it and it ran."""
+    """The optimiser pipeline that the verdict covers, if ptxstress chose one and it ran."""
     python_callers_only: bool = False
-    """Python's own lock may be what keeps the function's native code apart."""
+    """The verdict covers only calls from Python, as the GIL may be what protects native code."""
     caveats: tuple[str, ...] = ()
-    """The sentences of ``advice`` other than the cure, for which ``recommendation`` stands."""
+    """The sentences of ``advice`` without the cure, to show beside ``recommendation``."""
     suggested_names: str | None = None
     """Where only generated names differ: the pattern for ``--ignore-names`` that covers them."""
     jit_checked: bool = True
@@ -182,7 +182,7 @@ class Result:
         seen = {finding.kind for finding in self.findings}
         if self.excluded:
             seen.add("excluded")
-        seen.discard("not-checked")  # that finding is also for what only one validator passed over
+        seen.discard("not-checked")  # that finding also appears if just one validator skipped
         if not self.jit_checked:
             seen.add("not-checked")
         if self.verdict and self.basis != "traced":

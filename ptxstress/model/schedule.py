@@ -5,13 +5,14 @@ from typing import Literal, NamedTuple
 
 NEW_THREAD = 0
 USED_THREADS = (1, 2)
-"""A process has two threads that last, and starts a new one for each compile that asks for it."""
+"""Values of ``Compile.thread``: a traced process keeps two threads alive between compiles, and
+starts a new thread for each compile that has NEW_THREAD."""
 PYTHON = "<python>"
-"""In place of a library. The offset is then a hash, of an instruction or of the name of state."""
+"""``Place.library`` for Python. The offset is then a hash of an instruction or a state's name."""
 
 
 class Place(NamedTuple):
-    """An instruction or a global, by an address that holds in any process of the same build."""
+    """An instruction or a global, as an offset that is valid in any process of the same build."""
 
     library: str
     """Empty for generated code, whose ``offset`` is its address."""
@@ -29,26 +30,26 @@ class Compile(NamedTuple):
 
 
 class Published(NamedTuple):
-    """Memory of one compile that the other reaches, so that its owner's accesses count too."""
+    """One compile's memory that the other can reach. Its owner's accesses count as shared too."""
 
     address: int
     size: int
     ordinal: int
-    """Which of its compile's allocations it is; 0 for a stack or a mapping."""
+    """Its number among the compile's allocations; 0 for a stack or a mapping."""
 
 
 @dataclass(frozen=True)
 class Preemption:
-    """The thread that makes this access is set aside, and runs only while the others cannot."""
+    """An access at which a thread is paused. It then runs only while no other thread can."""
 
     instruction: Place | None
     caller: Place | None = None
-    """The latest call before the access, which tells apart the users of a shared function."""
+    """The latest call before the access. It distinguishes the callers of a shared function."""
     hit: int = 1
     """Which of the instruction's accesses to shared memory it is, counting from 1."""
     moment: Literal["before", "within", "after"] = "before"
-    """``within`` is between the read and the write of one instruction. ``after`` has no
-    instruction, and counts all accesses to the schedule's ``variable``."""
+    """``within`` is between the read and the write of one instruction. With ``after``,
+    ``instruction`` is None, and ``hit`` counts all accesses to the schedule's ``variable``."""
     address: int = 0
     """For an access to memory that the thread has published: its address."""
 
@@ -63,10 +64,10 @@ class Schedule:
     """What the process compiles before the two."""
     preemptions: tuple[Preemption, ...] = ()
     rounds: int = 0
-    """If not 0, the threads are preempted at every hit of the preemptions' instructions, and the
-    second compiles up to so many times while the first is at work."""
+    """If not 0, threads are preempted every time they reach a preemption's instruction, and the
+    second thread repeats its compile, up to this many times, until the first has finished."""
     times: int = 1
-    """How often the second thread compiles its module, however the first fares."""
+    """How often the second thread compiles its module, even if the first has finished."""
     afterwards: tuple[int, ...] = ()
     """The modules that are compiled next, to show damage that lasts."""
     published: tuple[Published, ...] = ()
@@ -77,7 +78,7 @@ class Schedule:
     in_processes: bool = False
     """The second compile is in a process of its own, which has compiled nothing."""
     threads: int = 0
-    """For a program, its thread count. The compiles then give its jobs, and not modules."""
+    """For a program: its thread count. ``Compile.module`` is then the number of a job."""
 
     @property
     def modules(self) -> tuple[int, ...]:

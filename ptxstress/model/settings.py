@@ -11,8 +11,8 @@ from ptxstress.model.option import COMPILING, CONFIGURABLE, JUDGING, STRESSING, 
 Mode = Literal["serial", "threads", "locked", "processes", "stock"]
 MODES: tuple[Mode, ...] = get_args(Mode)
 LockScope = Literal["first-use", "emit", "compile", "machine"]
-"""The cures for a race, the least first: one compile before any thread starts, a lock around
-optimising and emitting, one around the whole compile, or one that all processes share."""
+"""The cures for a race, the least restrictive first: one compile before any thread starts, a lock
+around optimising and emitting, a lock around the whole compile, and a lock across processes."""
 LOCK_SCOPES: tuple[LockScope, ...] = get_args(LockScope)
 VALIDATORS = ("symbols", "calls", "nvjitlink", "nvrtc", "driver", "stores", "ptxas")
 WARNINGS = ("drift", "excluded", "nondeterministic", "unsynchronised", "untraced", "not-checked")
@@ -168,7 +168,7 @@ class Settings:
             "SECONDS",
             "For one compile (default: 30 times its serial time, at least 10)",
             COMPILING,
-            on_request=("exec",),  # the limit for a compile would make a whole program a hang
+            on_request=("exec",),  # a limit meant for one compile is too short for a program
             help_for={
                 "hazards": "For one compile (default: 30 times its serial time, at least 1)",
                 "exec": "For one run of the program (default: from its time on one thread)",
@@ -301,7 +301,7 @@ OPTION_OF_FIELD: dict[str, Option] = {
 
 
 def mode_label(mode: Mode, workers: int) -> str:
-    """``serial``, ``threads ×16``."""
+    """The mode's label in reports, such as ``serial`` or ``threads ×16``."""
     return mode if mode == "serial" else f"{mode} ×{workers}"
 
 

@@ -7,7 +7,7 @@ StateClass = Literal["racy", "open", "unsynchronised", "guarded", "atomic", "loc
 STATE_CLASSES: tuple[StateClass, ...] = get_args(StateClass)
 """The worst first."""
 TOGETHER = " and "
-"""Stands between the names of locks that are always taken together, and so count as one."""
+"""Joins the names of locks that are always taken together, and so count as one lock."""
 
 
 @dataclass(frozen=True)
@@ -76,19 +76,19 @@ class OwnLock:
     location: str
     """Where a compile first takes it: ``file:line``, or else the function."""
     share: float
-    """Of a warm compile's time under the tracer, for which it is held."""
+    """The fraction of a warm, traced compile's time for which the lock is held."""
     needed: bool | None = None
     """Whether the compiler has a race without it; None if that is not known."""
     guards: tuple[str, ...] = ()
     """The symbols of the state that is racy without it."""
     may_guard: tuple[str, ...] = ()
-    """Those of the state that then has no lock, where no harm was shown."""
+    """The symbols of state that is unprotected without the lock, but was not shown to do harm."""
     narrower: tuple[str, ...] = ()
-    """Where all that it guards is known: the functions that use that state."""
+    """The functions that use the guarded state, if the search without the lock was complete."""
     failures: tuple[str, ...] = ()
     """What goes wrong without it, a sentence each."""
     speedup: float | None = None
-    """Where it is not needed: the speed of threads without it, against serial."""
+    """If the lock is not needed: the speed of threads without it, relative to serial."""
     reason: str | None = None
     """Why ``needed`` is not known."""
 
@@ -98,7 +98,7 @@ class OwnLock:
 
     @property
     def queues_compiles(self) -> bool:
-        """Two compiles cannot run side by side under it for long."""
+        """Whether the lock is held for so much of a compile that compiles mostly take turns."""
         return self.share > 0.5
 
 

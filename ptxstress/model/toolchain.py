@@ -10,14 +10,14 @@ ToolchainKind = Literal[
 
 @dataclass(frozen=True, kw_only=True)
 class Abilities:
-    """What a back end can do. Callers ask this, never its kind."""
+    """What a back end can do. Code should test these, and never the toolchain's ``kind``."""
 
     takes: Literal["ir", "cuda", "calls"] = "ir"
-    """Its inputs: LLVM IR, so that the probes are for it too, CUDA C++, or a script's compiles."""
+    """Its input: LLVM IR (so the probes apply too), CUDA C++, or a script's captured compiles."""
     takes_target: bool = False
-    """``--cpu`` reaches it."""
+    """It honours ``--cpu``."""
     has_stages: bool = False
-    """Contexts, target machines, options, optimising and emitting are each at hand."""
+    """The caller controls contexts, target machines, options, optimising and emitting."""
     own_lock: str | None = None
     """The name of a global lock that it comes with, which is lifted in every mode but ``stock``."""
     is_users_code: bool = False
@@ -36,7 +36,7 @@ class LoadedLibrary:
 
 @dataclass(frozen=True)
 class LiftedVariable:
-    """Where a native lock that ``--lift`` names lies in this build."""
+    """The address, in this build, of a native lock that ``--lift`` names."""
 
     name: str
     library: str
@@ -62,16 +62,16 @@ class Toolchain:
     release: str | None = None
     """For llvmlite, Triton and NVRTC, its own version. For a whole pipeline, its JIT's name too."""
     ran: str | None = None
-    """Where ``library`` merely links the compiler: the path of the library whose code ran."""
+    """If ``library`` only links to the compiler: the path of the library whose code ran."""
     default_cpu: str | None = None
-    """Where no ``--cpu`` was given and the usual one does not suit: the one that it takes."""
+    """The target to use if no ``--cpu`` was given and DEFAULT_CPU does not suit this compiler."""
     loads: tuple[LoadedLibrary, ...] | None = None
-    """The other native libraries of the build, but for those of Python and the C runtime.
+    """The build's other native libraries, apart from those of Python and the C runtime.
 
     None before it is loaded, and in a bundle from a release that did not record them.
     """
     survives_fork: bool = True
-    """Whether a fork of a process that has set it up is as good as a newly started one.
+    """Whether the compiler works in a fork of a process that has set it up, as in a new one.
 
     It is measured when the toolchain is first loaded. Where it is false, nothing forks.
     """
@@ -82,5 +82,5 @@ class Toolchain:
     first, it gets the ``new`` and ``delete`` that go with them, and not those of its allocator.
     """
     keeps_threads: bool = False
-    """For the user's own code: threads of its own are still there after a compile."""
+    """For the user's own code: the compiler starts threads that outlive a compile."""
     lifted: tuple[LiftedVariable, ...] = ()

@@ -1,4 +1,4 @@
-"""The one kind of experiment: which compiles run, in what order, and what they share."""
+"""The plan of a stress trial: which compiles run, in what order, and what they share."""
 
 import random
 from dataclasses import dataclass
@@ -14,20 +14,21 @@ class Step:
     action: Literal["compile", "prepare", "abandon"] = "compile"
     """``prepare`` compiles but does not judge the output; ``abandon`` optimises, never emits."""
     passes: str | None = None
-    """A pipeline to run where the user gave none."""
+    """The optimiser pipeline to use if the user gave none."""
     llvm_options: tuple[str, ...] = ()
     """Options that this step sets before it starts."""
     stall: int = 0
-    """In the first step of a cold batch: hold its thread after so many instructions of the
+    """In the first step of a cold batch: pause the thread after this many instructions of LLVM's
     initialisers, while the other threads run them."""
 
 
 @dataclass(frozen=True)
 class Trial:
-    """Plain data, so that a bundle can store it and a cluster can ship it."""
+    """A plan for stress. It is plain data, so a bundle can store it and a cluster can ship it."""
 
     deck: tuple[tuple[Step, ...], ...]
-    """One round of work, as tiers that run one after another. Rounds repeat up to ``count``."""
+    """One round of work, as groups of steps (tiers) that run in order. Rounds repeat until
+    ``count`` steps have run. A *job* is one of those steps, numbered from 0."""
     count: int
     seed: int | None = None
     """Shuffles each tier anew for each round; None keeps the order given."""
@@ -37,9 +38,9 @@ class Trial:
     """``global`` is held around optimising and emitting, and ``whole`` around all of a compile."""
     share: Literal["nothing", "context", "target-machine"] = "nothing"
     batch: int | None = None
-    """Run each so many steps in a fork of a worker that has compiled nothing."""
+    """The steps per batch. Each batch runs in a new process that has compiled nothing."""
     respawn: int | None = None
-    """Replace a worker after so many batches, for a new address space and hash seed."""
+    """Replace a worker after this many batches, to get a new address space and hash seed."""
     cold: bool = False
     """The threads of each batch initialise the target themselves, all at once."""
     warm_up: tuple[int, ...] = ()
@@ -50,9 +51,9 @@ class Trial:
     provoke: bool = False
     """Provoke thread switches, which finds more races and spoils any timing."""
     forks: bool = False
-    """After the warm-up, each batch goes on in a fork of its process."""
+    """After the warm-up, the process forks, and the child runs the batch."""
     in_reverse: bool = False
-    """For a program: under the tracer, its threads work one at a time, on later jobs first."""
+    """For a program: run it under the tracer, one thread at a time, with the later jobs first."""
 
     @cached_property
     def round_length(self) -> int:
@@ -75,5 +76,5 @@ class Trial:
 
 
 def sequence(steps: list[Step] | tuple[Step, ...], times: int = 1) -> Trial:
-    """A trial that runs ``steps`` in order on one thread, ``times`` over, each in a new process."""
+    """A trial that runs ``steps`` in order on one thread, in each of ``times`` new processes."""
     return Trial((tuple(steps),), len(steps) * times, batch=len(steps))

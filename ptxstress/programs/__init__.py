@@ -1,1 +1,1 @@
-"""A whole program as the compiler under test: its runs stand in for a worker's batches."""
+"""Tests a whole program as the compiler. One run of the program counts as one batch of compiles."""

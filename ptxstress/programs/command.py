@@ -18,14 +18,14 @@ _PLACEHOLDER = re.compile(r"\{(threads|out)\}")
 
 
 class Command:
-    """Every run has the same ``{out}``, so PTX may hold its path."""
+    """The user's command. ``{out}`` is the same path in every run, since PTX may contain it."""
 
     def __init__(self, arguments: Sequence[str], folder: str, launcher: CommandRunner) -> None:
         """The arguments still have ``{threads}`` and ``{out}`` in them."""
         self._arguments, self.folder, self._launcher = arguments, folder, launcher
         self._out = tempfile.mkdtemp(prefix="out-", dir=scratch())
         self.environment = known_caches.environment()
-        """What every run gets on top of ours."""
+        """The variables that every run gets in addition to ptxstress's own environment."""
 
     def launch(self, threads: int) -> Launch:
         values = {"threads": str(threads), "out": self._out}
@@ -37,7 +37,7 @@ class Command:
     def run(
         self, threads: int, timeout: float, options: CompileOptions
     ) -> tuple[Ran, dict[str, bytes], Footprint]:
-        """How it ended, each ``.ptx`` file by its path under ``{out}``, and the files it used."""
+        """Run once. Return how it ended, its PTX by path under ``{out}``, and the files it used."""
         launch, view = self.launch(threads), View.create(options)
         try:
             ran = self._launcher.run(

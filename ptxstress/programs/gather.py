@@ -19,17 +19,17 @@ from ptxstress.trials.tally import Tally
 from ptxstress.worker.time_limit import last_moment, time_limit
 
 IMPOSSIBLE: frozenset[Setup] = frozenset({"serial", "sequence", "sequence-alone", *LOCK_SCOPES})
-"""Under stress nothing can be put between a program's compiles: no lock, warm-up or other order."""
+"""Stress cannot add a lock or a warm-up to a program, or change the order of its compiles."""
 _CONTROL_RUNS = 3
 _FAILING_RUNS = 3
 _RUNS = ENOUGH_OVERLAP
-"""Sought by default. A race that spoils 1 run in 30 is then missed 1 time in 25,000."""
+"""The default number of runs. A race that spoils 1 run in 30 is then missed 1 time in 25,000."""
 _SECONDS, _SECONDS_AFTER_A_SEARCH, _SECONDS_AFTER_A_PROOF = 120.0, 5.0, 1.0
-"""What those may take: on their own, after a complete search, and after one that proved a race."""
+"""Time limits for those runs: by default, after a complete search, and after a proved race."""
 
 
 def gather(record: Record, runner: ProgramRunner, plan: Plan, runs: int | None) -> None:
-    """A few runs with one thread, the search, runs with each count, and what the judge asks for."""
+    """Run the serial controls, the search, each thread count, and what the judgement asks for."""
     settings = plan.settings
     levels = [count for count in settings.levels if count > 1]
     with time_limit(last_moment(plan.started, settings.time)):
@@ -49,7 +49,7 @@ def gather(record: Record, runner: ProgramRunner, plan: Plan, runs: int | None) 
     with time_limit(last_moment(plan.started, settings.time)):
         for left, threads in zip(range(len(levels), 0, -1), levels, strict=True):
             _stress(record, runner, plan, runs, threads, left)
-        if record.located.follows_order:  # the judge follows this up, as it does any leak
+        if record.located.follows_order:  # the judgement follows this up like any other leak
             trial = replace(runner.runs(1, levels[-1]), in_reverse=True)
             runner.run(trial, "jobs in reverse", Limit(), serial)
             record.impossible -= {"sequence", "sequence-alone"}
@@ -57,7 +57,7 @@ def gather(record: Record, runner: ProgramRunner, plan: Plan, runs: int | None) 
 
 
 def _fewest(runner: ProgramRunner) -> int:
-    """The runs that a verdict from stress takes."""
+    """The number of overlapped runs that a verdict from stress needs."""
     return max(ENOUGH_OVERLAP_EACH, math.ceil(ENOUGH_OVERLAP / len(runner.subjects)))
 
 
@@ -88,7 +88,7 @@ def _stress(
 
 
 def _is_settled(tally: Tally) -> bool:
-    """Whether the suspects are known, or no second thread ever comes."""
+    """Whether to stop early: enough runs have failed, or two threads never work at once."""
     failures = [
         each.observation.fault for each in tally.examples.values() if each.observation.failed
     ]

@@ -1,4 +1,4 @@
-"""Has a program run without some of its locks."""
+"""Makes a program run with some of its locks lifted, that is, switched off."""
 
 import os
 import tempfile
@@ -14,19 +14,20 @@ from ptxstress.programs.command import Command
 from ptxstress.trials.preflight import lifted_variables
 
 _PROOF = "lifted-locks.ptx"
-"""With this ending, it comes back with the program's output."""
+"""The file that lists the lifted locks. It ends in ``.ptx`` so that ``Command.run`` collects it."""
 
 
 def lift(command: Command, options: CompileOptions, patience: float) -> None:
-    """From here on, ``command`` runs without the locks. Raises unless each was seen to be lifted.
+    """Set up ``command`` so that its later runs skip the locks in ``options.lift``.
 
-    A native lock is sought in the process that has the threads, and in its libraries.
+    Native locks are looked for in the process that has the threads, and in its libraries. The other
+    names are taken to be Python locks. Raises ToolchainError if a test run does not lift every one.
     """
     names = list(lifting.parts(options.lift))
     executables = [path for path, _ in command.run(2, patience, options)[0].threaded[:1]]
     native = [v for path in executables for v in lifted_variables(builds.of_program(path), names)]
     if native:
-        link = Path(tempfile.mkdtemp(dir=scratch()), "lift.so")  # LD_PRELOAD takes no space
+        link = Path(tempfile.mkdtemp(dir=scratch()), "lift.so")  # LD_PRELOAD splits at spaces
         link.symlink_to(lifting.library())
         rows = (f"{each.offset}\t{each.size}\t{each.library}\t{each.name}" for each in native)
         command.environment |= _first_on("LD_PRELOAD", link) | {"PTXSTRESS_LIFT": _lines(rows)}

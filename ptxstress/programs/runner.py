@@ -33,12 +33,12 @@ from ptxstress.worker.stress import Compiled
 
 _BASELINE_PATIENCE = 3600.0
 _LIFTING_PATIENCE = 120.0
-"""A program may hang without its lock, and need only get as far as its first thread."""
+"""The timeout when lifting. The program may hang without its lock, but need only start a thread."""
 _REFUSALS = 3
 
 
 class ProgramRunner(Runner):
-    """A trial says only how many threads and runs there are: the program chooses the work."""
+    """Takes only the numbers of threads and runs from a trial, as the program chooses the work."""
 
     def __init__(
         self,
@@ -49,7 +49,7 @@ class ProgramRunner(Runner):
         progress: Progress,
         first: str | None = None,
     ) -> None:
-        """Makes the baseline, with the file ``first`` as module 0. Raises if there is none."""
+        """Make the baselines, with the file ``first`` as module 0. Raises if that run fails."""
         progress("running the baseline", 0, None)
         run = cache(partial(command.run, 1, settings.timeout or _BASELINE_PATIENCE))
         given = settings.compile_options
@@ -68,7 +68,7 @@ class ProgramRunner(Runner):
             )
 
         def attempt(options: CompileOptions) -> tuple[Outputs, Footprint]:
-            with suppress(ToolchainError):  # the file that is hidden may be its own script
+            with suppress(ToolchainError):  # a hidden file may be the program's own script
                 ran, files, footprint = run(options)
                 return {} if ran.death else dict(files.items()), footprint
             return {}, Footprint()
@@ -94,20 +94,20 @@ class ProgramRunner(Runner):
         )
         self.folder, self.files = command.folder, found
         self._with_threads: defaultdict[int, list[Baseline]] = defaultdict(list)
-        """By module, what it is at other thread counts than the baseline's."""
+        """For each module, further baselines for thread counts that change its PTX."""
         self.has_processes_at_work = False
-        """It works in processes, and none of them has threads."""
+        """No process of the program started threads, so any parallel work is in processes."""
         self.extra_files: set[str] = set()
         """Valid files that some run wrote and the baseline did not."""
         self._refusals: dict[int, float] = {}
         self._command, self._known, self._baseline = command, set(files), ran
 
     def patience(self, module: int) -> float:
-        """For a whole run."""
+        """The timeout for a whole run of the program, whatever the module."""
         return self.timeout or max(self.least_patience, PATIENCE_FACTOR * self._baseline.seconds)
 
     def prepare_for(self, threads: int) -> None:
-        """Run it once with so many threads, to see which process has them and what that changes."""
+        """Run once with ``threads``, to find the threaded process and any PTX that changes."""
         ran, files, _ = self._command.run(threads, self.patience(0), self.options)
         process = next(iter(ran.threaded), ("", 0))
         self.launch = launch = replace(self._command.launch(threads), process=process)
@@ -122,7 +122,7 @@ class ProgramRunner(Runner):
 
     @property
     def depending_on_threads(self) -> list[str]:
-        """The files whose PTX follows the thread count, race or no race."""
+        """The files whose PTX depends on the thread count even when there is no race."""
         return [self.subjects[n].module.path for n, its in self._with_threads.items() if its]
 
     def runs(self, times: int, threads: int) -> Trial:
@@ -150,7 +150,7 @@ class ProgramRunner(Runner):
             unwritten = tuple(n for n, path in enumerate(paths) if not files.get(path))
             yield Lost(ran.death, (job,), unwritten or tuple(range(len(paths))), process, 0)
             return
-        # The threads that are at work even when it is asked for one do not compile side by side.
+        # Threads that also work in the one-thread baseline are helpers, not parallel compiles.
         at_work = ran.at_work - self._baseline.at_work + 1
         crowd = max(1, min(at_work, threads, max(2, len(paths))))
         yield from self.judged(
@@ -160,7 +160,7 @@ class ProgramRunner(Runner):
     def judged(
         self, files: Mapping[str, bytes], emit: Emit, process: int, job: int
     ) -> Iterator[Done]:
-        """For a run that ended well."""
+        """Yield one report for each module, for a run that exited normally."""
         extras = sorted(files.keys() - self._known)
         broken = next(
             filter(None, (_invalid(name, files[name], self.checker) for name in extras)), None
@@ -176,7 +176,7 @@ class ProgramRunner(Runner):
             yield Done(report, process, 0)
 
     def _require_a_start(self, threads: int, ran: Ran) -> None:
-        """Raise if the first runs all fail before they have more threads: that is no race."""
+        """Raise if the first runs all crash before starting more threads, since that is no race."""
         is_alone = ran.peak_is_exact and ran.peak_threads <= self._baseline.peak_threads
         is_alone &= ran.at_work <= self._baseline.at_work
         if threads < 2 or not (is_alone and ran.death and ran.death.cause == "crash"):
@@ -201,7 +201,7 @@ class _Runs:
     runner: ProgramRunner
     trial: Trial
     session: Session | None = None
-    """For a trial in reverse."""
+    """The tracing session, if the trial is ``in_reverse``."""
 
     def run(self, jobs: int, stop: Callable[[], Stop], skip: int = 0) -> Iterator[Done | Lost]:
         trial = self.trial

@@ -1,6 +1,6 @@
-"""What a program writes with some number of threads when there is no race.
+"""Finds what a program writes at a given thread count when there is no race.
 
-Its PTX may hold that number, or a size that follows from it, and so differ from the baseline.
+Its PTX may contain that count, or a size derived from it, and so differ from the baseline.
 """
 
 import re
@@ -16,9 +16,10 @@ _NUMBER = re.compile(rb"([0-9]+)")
 
 
 def without_a_race(runner: Runner, launch: Launch, seen: Mapping[str, bytes]) -> dict[int, bytes]:
-    """By module: the outputs of a traced run, in which no thread is ever preempted.
+    """Each module's output in a traced run, in which no thread is ever preempted.
 
-    Where it cannot be traced, those of the outputs ``seen`` that differ only in that number.
+    If tracing gives none, the output in ``seen`` is used, provided that it differs from the
+    baseline only in having the thread count where the baseline has 1.
     """
     try:
         with Session(runner, (), lanes=1) as session:

@@ -13,9 +13,9 @@ from ptxstress.worker.time_limit import last_moment, time_limit
 
 
 def gather(record: Record, plan: Plan) -> None:
-    """Fill the record. Tracing comes first, so that stress can go where the trace did not.
+    """Run the search and then the stress, which can so focus on what the search did not cover.
 
-    For a slow compiler a short stress goes before it, since that may answer much sooner.
+    For a slow compiler, a short stress comes before the search, since it may answer much sooner.
     """
     runner, settings = record.runner, plan.settings
     everything, is_traced = range(len(runner.subjects)), settings.audit or not record.modes
@@ -33,11 +33,11 @@ def gather(record: Record, plan: Plan) -> None:
     if is_traced:
         record.search(*plan.seconds_for_tracing(bool(record.modes)))
     if not record.modes or (runner.is_only_for_threads and record.located.races):
-        return  # a lock that is needed calls for no rate and no speed
+        return  # once a lifted lock is known to be needed, rates and speeds do not matter
     if record.located.cache == "disk":
         runner.has_a_disk_cache, plan = True, replace(plan, has_a_disk_cache=True)
         for tally in record.tallies.values():
-            tally.overlapped.clear()  # the brief hunt has counted its hits
+            tally.overlapped.clear()  # the brief hunt counted cache hits as overlapped
     traced = () if record.located.unwatched else record.located.traced
     plan = replace(plan, untraced=[n for n in everything if n not in traced])
     if not (settings.time or settings.compiles or settings.modes or settings.speeds):

@@ -14,7 +14,7 @@ _MOST_PAIRS = 200
 
 
 def find_history(runner: Runner, example: Example, deadline: float) -> History | None:
-    """Shrink what preceded ``example`` on its one thread. None if that does not repeat it."""
+    """Shrink the compiles that came before ``example``. None if they do not reproduce it."""
     target, kind = example.observation.module, example.observation.kind
     preceding = example.trial.steps(max(0, example.job - example.age), example.job)
     if not (earlier := [step.module for step in preceding]):

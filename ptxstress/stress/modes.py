@@ -45,7 +45,7 @@ def hunt(record: Record, plan: Plan) -> None:
 
 
 def hunt_briefly(record: Record, plan: Plan) -> None:
-    """A few batches on the most threads, up to the first that fails."""
+    """Hunt for a short time at the highest thread count, and stop after the first failure."""
     if _levels(record, plan):
         tally = record.tally(Condition("threads", threads := record.threads))
         seconds = min(_BRIEF_SECONDS, plan.seconds_left(_TIME_FOR_A_BRIEF_HUNT))
@@ -56,7 +56,7 @@ def hunt_briefly(record: Record, plan: Plan) -> None:
 
 
 def hunt_until_the_time_is_up(record: Record, plan: Plan) -> None:
-    """Spend what is left of ``--time`` on the most threads, up to the first new failure."""
+    """Hunt at the highest thread count until a new failure, or until ``--time`` is nearly up."""
     seconds, threads = plan.seconds_left(_TIME_BEFORE_CONTROLS), record.threads
     if seconds > 0 and _levels(record, plan):
         tally = record.tally(Condition("threads", threads))
@@ -81,11 +81,11 @@ class _Timed:
     left: int
     limit: Limit
     is_cut: bool = False
-    """It was stopped in the middle of a slice, and cannot go on."""
+    """The mode was stopped in the middle of a slice, and cannot go on."""
 
 
 def time_modes(record: Record, plan: Plan) -> None:
-    """Let the modes take turns at slices of the same work, so that a slow spell costs all alike."""
+    """Time the modes. They take turns at slices of equal work, so slow spells affect all alike."""
     settings = plan.settings
     if settings.time:
         seconds = min(_TIME_FOR_TIMING * settings.time, plan.seconds_left(_TIME_BEFORE_CONTROLS))
@@ -113,13 +113,13 @@ def time_modes(record: Record, plan: Plan) -> None:
 def _take_turns(record: Record, plan: Plan, modes: list[_Timed], seconds: float) -> None:
     end, has_budget = time.monotonic() + seconds, plan.settings.time or plan.settings.compiles
     for number, (first, length, is_timed) in enumerate(_slices(plan, modes, seconds)):
-        # Each module comes once on one thread, however slow, unless --time forbids it.
+        # The first slice has each module once, and is only cut short by --time.
         deadline = end if plan.settings.time or number else math.inf
         for mode in modes[:: -1 if number % 2 else 1]:
             jobs = min(length, mode.left)
             skip = 0
             if not (number or has_budget or mode.condition.setup == "serial"):
-                # Hunting has had every module on threads. Here a few will do to warm up.
+                # Hunting has already run every module on threads, so a short warm-up is enough.
                 skip = max(0, jobs - _WARM_UP)
             if jobs and (taken := _run_slice(record, mode, jobs, deadline, is_timed, skip)):
                 record.slices.setdefault(mode.condition, {})[first] = jobs, taken
@@ -131,7 +131,7 @@ def _take_turns(record: Record, plan: Plan, modes: list[_Timed], seconds: float)
 
 
 def _grow_old(record: Record, plan: Plan, modes: list[_Timed]) -> None:
-    """Let one process of threads go on, since some faults set in late, as when a cache fills."""
+    """Keep one threaded process compiling, to catch late faults such as those of a full cache."""
     seconds = _AGEING_SECONDS if set(plan.own) & set(plan.untraced) else _AGEING_SECONDS / 4
     for mode in modes:
         is_widest = mode.condition == Condition("threads", record.threads)
@@ -144,7 +144,7 @@ def _start(record: Record, plan: Plan, mode: Mode, workers: int, cleanup: ExitSt
     settings = plan.settings
     tally = record.tally(condition := Condition(mode, workers))
     if settings.compiles:
-        count = max(0, settings.compiles - tally.total)  # what hunting has left, or lost in crashes
+        count = max(0, settings.compiles - tally.total)  # the rest, including any lost to crashes
     else:
         count = ENDLESS if settings.time else sum(map(len, plan.timed_deck()))
     jobs = cleanup.enter_context(record.runner.start(plan.timed(mode, workers, max(1, count))))
@@ -156,11 +156,14 @@ def _start(record: Record, plan: Plan, mode: Mode, workers: int, cleanup: ExitSt
 
 
 def _slices(plan: Plan, modes: list[_Timed], seconds: float) -> Iterator[tuple[int, int, bool]]:
-    """Each slice's first job and length, and whether it holds only modules that are alike."""
+    """Yield each slice's first job and length, and whether it is timed.
+
+    Only full slices of the lighter modules are timed, and not the pass over every module.
+    """
     once, round_length = len(plan.subjects), modes[0].jobs.trial.round_length
     yield 0, once, False
     serial = next(mode.tally for mode in modes if mode.condition.setup == "serial")
-    # Time for nine slices in each mode goes by the pace of that first one, for a typical size.
+    # The first slice's pace, for a module of median size, says how long the others can be.
     costs = plan.costs()
     done = sum(costs[module] * count for module, count in serial.compiles.items())
     each = serial.seconds * plan.median_cost() / (done or 1) or 1e-6
@@ -180,7 +183,7 @@ def _slices(plan: Plan, modes: list[_Timed], seconds: float) -> Iterator[tuple[i
 def _run_slice(
     record: Record, mode: _Timed, jobs: int, deadline: float, is_timed: bool, skip: int = 0
 ) -> float | None:
-    """The seconds that the slice took, if it is timed and went undisturbed."""
+    """Run one slice. Return its seconds if it is timed and finished with no crash, else None."""
     runner, tally, trial = record.runner, mode.tally, mode.jobs.trial
     deaths, done = tally.deaths, 0
 
@@ -193,7 +196,7 @@ def _run_slice(
     tally.begin_slice()
     before = tally.seconds
     events = mode.jobs.run(jobs - skip, stop, skip)
-    # Classifying an output takes a core from the workers, so in a timed slice it waits.
+    # Classifying takes a core from the workers, so a timed slice is classified after it ends.
     for event in list(events) if is_timed else events:
         runner.count(event, trial, tally)
         done += isinstance(event, Done)

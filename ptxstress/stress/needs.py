@@ -29,10 +29,10 @@ from ptxstress.trials.tally import Tally
 
 _SECONDS = 60.0
 _SECONDS_ONCE_EXPLAINED = 4.0
-"""Each kind of trial may take at least the first of these. Once a forced schedule has settled the
-verdict, it may take only the second."""
+"""Without ``--time``, each condition may take ``_SECONDS``, or more for slow work. Once a forced
+schedule has proved a race, the limit is always ``_SECONDS_ONCE_EXPLAINED``."""
 _OVERRUN = 3
-"""A condition may take so many times what it should, at the pace that was measured."""
+"""For slow work, a condition may take this many times its expected duration."""
 _CALLS = 6
 """How often one kind of trial may be run again without making progress."""
 _SPARE_SECONDS = 5.0
@@ -48,14 +48,14 @@ class Needs:
     def __init__(self, record: Record, plan: Plan) -> None:
         self._record, self._runner, self._plan = record, record.runner, plan
         self._repeats: dict[Condition, Trial] = {}
-        """The work of each repeat, which its controls share."""
+        """The trial of each repeat, kept so that its controls can do the same work."""
         self._calls: Counter[Condition] = Counter()
         self._seconds: defaultdict[Condition, float] = defaultdict(float)
         if plan.settings.compiles:
             record.spent.add(Condition("threads", record.threads))
 
     def meet(self, only: Collection[Setup] = ()) -> None:
-        """The whole method: judge the evidence, run what is lacking, and judge again."""
+        """Judge the evidence, run the first trial that is needed, and repeat until none is."""
         record = self._record
         while True:
             conclusion = judge(record.evidence())
@@ -70,7 +70,7 @@ class Needs:
             self._take_up(needs[0])
 
     def _take_up(self, need: Need) -> None:
-        """A condition is given up when it has used its time, unless it is still getting on."""
+        """Run one needed trial. Give its condition up after too long without progress."""
         record, condition, start = self._record, need.condition, time.monotonic()
         before = self._progress(need)
         if self._left(need) > 0:
@@ -84,7 +84,7 @@ class Needs:
             record.spent.add(condition)
 
     def _progress(self, need: Need) -> int:
-        """For a repeat, the runs that have failed. For ``threads``, what counts for a verdict."""
+        """A measure of progress: a repeat's failed runs, or the evidence from ``threads``."""
         tally = self._record.tallies.get(need.condition, Tally())
         if need.condition.setup == "threads":
             return min(tally.runs, FIRST_USES) + sum(tally.overlapped[m] for m in need.overlapped)
@@ -101,7 +101,7 @@ class Needs:
         return min(most - self._seconds[condition], plan.seconds_left())
 
     def _expected(self, need: Need) -> float:
-        """A control runs on one thread, or under a lock, and so on one core."""
+        """The seconds that a need should take. A control is serial or locked, so has one core."""
         if need.condition.setup == "threads":
             return need.seconds
         so_far = self._record.of("threads", "repeat")
@@ -135,7 +135,7 @@ class Needs:
         self._runner.run(replace(trial, in_process=condition.in_process), step, limit, tally)
 
     def _top_up(self, need: Need) -> None:
-        """Go on with ``threads``: for the modules that lack compiles, or for the peak."""
+        """Run more of ``threads``, to add overlapped compiles or to get more threads in flight."""
         plan, condition = self._plan, need.condition
         tally, threads = self._record.tally(condition), condition.workers
         # Where a cache on disk has answered most compiles so far, they say nothing of overlap.
@@ -146,7 +146,7 @@ class Needs:
             return  # the compiles hardly overlap, and the report says what it would take
         goals = {module: tally.overlapped[module] + n for module, n in need.overlapped.items()}
         costs = plan.costs(goals or need.modules)
-        # With no compiles lacking it is for the peak, which long compiles raise.
+        # If no compiles are lacking, the aim is a higher peak, so long compiles are favoured.
         shares = {
             module: costs[module] * need.overlapped.get(module, costs[module]) for module in costs
         }
@@ -168,7 +168,7 @@ class Needs:
             self._record.spent.add(condition)
 
     def _compare_in_process(self, need: Need) -> None:
-        """See whether modules that vary between processes hold still within one."""
+        """Test whether modules that vary between processes give a stable output within one."""
         steps = tuple(map(Step, sorted(need.modules))) * 2
         self._perform(need, Trial((steps,), 2 * len(steps), batch=len(steps)), lambda _: False)
 
@@ -184,7 +184,7 @@ class Needs:
         self._perform(need, trial, have_all_failed)
 
     def _repeat(self, need: Need) -> None:
-        """Bring the suspects back until the test has enough of them, or should have had by now."""
+        """Repeat the failing work until ``weigh`` has enough failures, or they are too rare."""
         condition = need.condition
         if condition not in self._repeats:
             design = self._on_threads if condition.setup == "repeat" else self._in_sequence
@@ -208,7 +208,7 @@ class Needs:
             self._record.spent.add(condition)
 
     def _on_threads(self, need: Need) -> Trial:
-        """Half of the compiles are the suspects'. The others stay, as they may be the cause."""
+        """The repeat on threads: half of it is the failing modules, as others may be the cause."""
         plan, threads = self._plan, max(2, self._record.threads)
         costs = plan.costs()
         if need.condition.in_process:
@@ -223,7 +223,10 @@ class Needs:
         return replace(trial, respawn=_BATCHES_A_WORKER)
 
     def _in_sequence(self, need: Need) -> Trial:
-        """The shortest history that repeats the failure or, for a rare one, as many compiles."""
+        """The repeat for a leak: the shortest sequence of compiles that reproduces the failure.
+
+        If none is found, it is the original trial, in batches long enough to reach the failure.
+        """
         kind = need.condition.kind
         calm = self._record.of("serial", "one-thread", in_process=False).examples
         examples = (each for each in calm.values() if each.observation.fault in need.faults)
@@ -237,7 +240,7 @@ class Needs:
         return replace(example.trial, batch=batch, respawn=_BATCHES_A_WORKER)
 
     def _in_processes(self, need: Need) -> None:
-        """Each run is a new set of processes, whose first compiles are of one module."""
+        """Run the repeat or control of a race between processes, which all start on one module."""
         [workers] = self._plan.workers("processes")
         steps = tuple(
             Step(module) for module in self._plan.own[:FIRST_USES] for _ in range(workers)
@@ -258,7 +261,7 @@ class Needs:
                 self._record.spent.add(need.condition)
 
     def _control(self, need: Need) -> None:
-        """The work of the repeat, without the supposed cause, up to the first failure like it."""
+        """Run the repeat's work without the supposed cause, until it fails in the same way."""
         condition, setup = need.condition, need.condition.setup
         repeat: Setup = "sequence" if setup == "sequence-alone" else "repeat"
         trial = self._repeats[condition._replace(setup=repeat)]

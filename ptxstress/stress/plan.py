@@ -19,7 +19,7 @@ from ptxstress.model.trial import Step, Trial
 from ptxstress.trials.runner import Subject
 
 SLICES = 9
-"""The fewest with which the 95% interval of a speed-up can leave out one outlier at each end."""
+"""The fewest slices at which a speed-up's 95% interval can leave out one outlier at each end."""
 _FIXED_COST = 4000
 """The cost of an empty compile, in bytes of PTX. Costs go by size and not by measured time, so that
 one seed always gives the same plan."""
@@ -31,12 +31,13 @@ _LONGEST_BATCH = 400
 _LONGEST_ROUND = 2000
 _PROBES_SHARE = 0.25
 _SLICE, _SLICE_A_CORE = 24, 8
-"""A core idles for half a compile at the end of a slice: at most 6% of it, and 4% on two cores."""
+"""The least compiles in a slice: in all, and for each core. A core idles for about half a compile
+at the end of a slice, which is then at most 6% of the slice, and 4% on two cores."""
 _NOT_OVERLAPPED = 1.1
-"""About 1 compile in 20 has no company, as the last of a batch; the rest is margin."""
+"""A factor on planned compiles: about 1 in 20 overlaps no other, and the rest is margin."""
 _AFFORDABLE_SECONDS = 20.0
 _MOST_TIME_FOR_TRACING = 0.6
-"""Of ``--time``, while conflicts with no lock are left. No amount of stress would clear those."""
+"""The search's share of ``--time`` while unlocked conflicts remain, as stress cannot clear them."""
 
 Deck = tuple[tuple[Step, ...], ...]
 
@@ -47,11 +48,11 @@ def deal(
     shares: Mapping[int, float] | None = None,
     least: Mapping[int, int] | None = None,
 ) -> Deck:
-    """A round of about ``length`` steps, in which each module gets its share of the time.
+    """Make a round of about ``length`` steps, in which each module gets its share of the time.
 
-    Every module comes once before any comes twice, and the heavy ones start first, so that a
-    short run covers them all and no thread is left to finish a huge module alone. Then each gets
-    up to its ``least`` copies, and what remains goes by ``shares``, which are equal by default.
+    Every module comes once before any comes twice, and the heavy ones start first, so that a short
+    run covers them all and no thread is left to finish a huge module alone. Then each gets up to
+    its ``least`` copies, and what remains goes by ``shares``, which are equal by default.
     """
     spare = max(0, length - len(costs))
     wanted = {module: copies - 1 for module, copies in (least or {}).items() if copies > 1}
@@ -96,7 +97,7 @@ class Plan:
     cores: int
     subjects: Sequence[Subject]
     started: float
-    """When the toolchain was at hand, on the monotonic clock."""
+    """When the toolchain was found or downloaded, on the monotonic clock."""
     untraced: Collection[int] = ()
     """The modules that rest on stress alone."""
     has_a_disk_cache: bool = False
@@ -104,14 +105,14 @@ class Plan:
     """The search has cleared every module, and the user has asked for no more stress or timing."""
 
     def deadline(self, share: float = 1.0) -> float:
-        """When so much of ``--time`` is gone."""
+        """The time on the monotonic clock at which ``share`` of ``--time`` is used up."""
         return self.started + share * (self.settings.time or math.inf)
 
     def seconds_left(self, share: float = 1.0) -> float:
         return self.deadline(share) - time.monotonic()
 
     def seconds_for_tracing(self, is_stressed: bool = True) -> tuple[float | None, float | None]:
-        """The most that the search may take of ``--time``, and what it should usually take."""
+        """The search's limits under ``--time``: for all conflicts, and for locked conflicts."""
         if not (total := self.settings.time):
             return None, None
         left = max(0.0, self.seconds_left())
@@ -153,14 +154,14 @@ class Plan:
         }
 
     def _hunting_compiles(self, compiles: int, threads: int) -> int:
-        """Its part of ``--compiles``: a fifth to a half are left for the timed part."""
+        """Hunting's share of ``--compiles``. A fifth to a half is left for timing."""
         needed = max(FIRST_USES * threads, sum(self._least().values()) + len(self.subjects))
         return compiles - min(max(compiles - needed, compiles // 5), compiles // 2)
 
     def batch(self, threads: int) -> int:
         """The compiles of each hunting process: fewer after a full trace, or if they are slow."""
         seconds = statistics.median(self.subjects[module].seconds for module in self.own)
-        if self.has_a_disk_cache and set(self.own) & set(self.untraced):  # later ones would be hits
+        if self.has_a_disk_cache and set(self.own) & set(self.untraced):  # later ones hit the cache
             return threads
         if seconds * FIRST_USES * _BATCH / min(threads, self.cores) > _AFFORDABLE_SECONDS:
             return max(threads, math.ceil(_NOT_OVERLAPPED * ENOUGH_OVERLAP / FIRST_USES))
@@ -172,7 +173,7 @@ class Plan:
         if compiles := self.settings.compiles:
             count = self._hunting_compiles(compiles, threads)
             batch = max(2, min(count // FIRST_USES, max(_LONGEST_BATCH, 2 * threads)))
-            least = self._least()  # nothing can be made up for later
+            least = self._least()  # --compiles allows no extra compiles later
         else:
             batch = self.batch(threads)
             processes, rounds = FIRST_USES * max(1, min(threads, self.cores) // 2), 2
@@ -205,8 +206,8 @@ class Plan:
         return statistics.median_low(self.costs(self.own).values())
 
     def timed_deck(self) -> Deck:
-        """Each module once, and then slices of the lighter half: one huge compile would
-        leave the other cores idle, and say nothing of the mode."""
+        """The round for timing: each module once, and then slices of the lighter half. One huge
+        compile would leave the other cores idle, and say nothing about the mode."""
         costs = self.costs()
         median = self.median_cost()
         alike = {module: 1.0 for module in self.own if costs[module] <= median}

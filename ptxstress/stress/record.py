@@ -39,7 +39,7 @@ class Record:
     baseline_seconds: float = 0.0
     impossible: frozenset[Setup] = frozenset()
     works_in_processes: bool = False
-    """For a program: what it calls its threads are processes."""
+    """For a program: when asked for more threads, it uses processes instead."""
     tallies: dict[Condition, Tally] = field(default_factory=dict)
     slices: dict[Condition, dict[int, tuple[int, float]]] = field(default_factory=dict)
     """For each timed mode, the compiles and seconds of each slice, by its first job."""
@@ -61,7 +61,7 @@ class Record:
         return self.tallies.setdefault(condition, Tally())
 
     def of(self, *setups: Setup, in_process: bool | None = None) -> Tally:
-        """The counts of these set-ups together, or of all."""
+        """The merged tally of the given set-ups, or of all set-ups if none is given."""
         return merged(
             tally
             for condition, tally in self.tallies.items()
@@ -123,7 +123,7 @@ class Record:
         )
 
     def by_mode(self) -> dict[tuple[Mode, int], Tally]:
-        """Each mode's counts, with those of the controls that ran just as it does."""
+        """Each mode's tally, merged with those of the controls that use the same set-up."""
         same_lock = "emit" if abilities(self.runner.toolchain).has_stages else "compile"
         rows: defaultdict[tuple[Mode, int], list[Tally]] = defaultdict(list)
         for condition, tally in self.tallies.items():
@@ -166,7 +166,7 @@ class Record:
         return tuple(results)
 
     def timeline(self) -> tuple[Span, ...]:
-        """A window of the highest thread count that failed, or else of the highest."""
+        """A short timeline of the highest thread count that failed, or else of the highest."""
         levels = [(t.failures > 0, c, t) for c, t in self.tallies.items() if c.setup == "threads"]
         window = max(levels, key=lambda level: level[:2])[2].window if levels else ()
         origin = min((moment.emit.start for moment in window), default=0.0)

@@ -1,4 +1,4 @@
-"""Compiles each module first in a process of its own, and validates the output."""
+"""Makes the baselines: compiles each module alone in a new process, and validates the output."""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -64,11 +64,11 @@ def establish(
 
 
 def despite_forks(runner: Runner, unforked: bytes | None) -> Runner:
-    """A runner with baselines from new processes, if forks give outputs of their own.
+    """Return a runner that never forks, with new baselines, if forking changes the output.
 
-    A compiler may quietly fall back to a default when it cannot reach its device. ``unforked`` is
-    what a new process made of the first module. Both outputs must come again, since an output that
-    varies by itself says nothing of forks.
+    In a fork, a compiler may quietly fall back to a default because it cannot reach its device.
+    ``unforked`` is the first module's output in a newly started process. Both that and the forked
+    output must be reproduced, since an output that varies by itself says nothing about forks.
     """
     first, forking = runner.subjects[0], runner.toolchain
     if not forking.survives_fork or unforked in (None, first.baseline):
@@ -81,7 +81,7 @@ def despite_forks(runner: Runner, unforked: bytes | None) -> Runner:
     subjects, _ = establish(
         fresh, runner.options, modules, runner.checker, runner.timeout, runner.progress
     )
-    # A module that fails this once keeps its place, and the trials show what is wrong with it.
+    # If a module fails here, it keeps its old baseline, and the trials will show the fault.
     renewed = {subject.module.key: subject for subject in subjects}
     return runner.on(tuple(renewed.get(old.module.key, old) for old in runner.subjects), fresh)
 
@@ -89,7 +89,7 @@ def despite_forks(runner: Runner, unforked: bytes | None) -> Runner:
 def _compile_and_check(
     workload: Workload, checker: Checker, progress: Progress
 ) -> tuple[dict[int, Done | Lost], dict[int, list[Diagnostic]]]:
-    """Each module's fate, and what the validators say of each output."""
+    """Compile each module. Return the results, and the validators' remarks on each output."""
     fates: dict[int, Done | Lost] = {}
     remarks: dict[int, list[Diagnostic]] = {}
     checked: dict[bytes, list[Diagnostic]] = {}
@@ -123,7 +123,7 @@ def _subject(
 
 
 def _texts(toolchain: Toolchain, modules: list[Module]) -> dict[str, str]:
-    """The IR text of each module, by path. Bitcode that no LLVM at hand can read has none."""
+    """The IR text of each module, by path. Bitcode that cannot be disassembled has none."""
     modules = list({module.path: module for module in modules if module.is_ir}.values())
     bitcode = [module for module in modules if is_bitcode(module.data)]
     texts = {m.path: m.data.decode(errors="replace") for m in modules if not is_bitcode(m.data)}

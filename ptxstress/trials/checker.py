@@ -27,7 +27,7 @@ _log = logging.getLogger(__name__)
 
 class Checker(KeepsWorker, StaticChecker):
     def __init__(self, validators: tuple[str, ...] = (), spares_gpu: bool = False) -> None:
-        """The user's own compiler may need the GPU, so a checker beside it ``spares_gpu``."""
+        """With ``spares_gpu``, the validators leave the GPU free for the compiler under test."""
         StaticChecker.__init__(self, validators)
         self._spares_gpu = spares_gpu
 
@@ -60,7 +60,7 @@ class Checker(KeepsWorker, StaticChecker):
             found = [each for name in static for each in registry.check(name, text)]
             return found + self._answers(text)
         except BaseException:
-            self.close()  # its late answer must not be taken for the next file's
+            self.close()  # a late answer must not be mistaken for that of the next file
             raise
 
     def _answers(self, text: str) -> list[Diagnostic]:
@@ -88,7 +88,7 @@ def _patience(size: int) -> float:
 
 
 def _ask_alone(name: str, text: str, spares_gpu: bool) -> registry.Answer:
-    """Ask again after a crash. The text is to blame if it crashes a JIT that has just worked."""
+    """Retry one JIT after a crash. The text is blamed if the JIT survives harmless PTX first."""
     control = None
     try:
         with Worker() as worker:

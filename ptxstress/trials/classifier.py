@@ -1,4 +1,4 @@
-"""Gives each compile its one outcome."""
+"""Classifies the result of each compile as exactly one ``Outcome``."""
 
 from collections import Counter
 from collections.abc import Hashable
@@ -26,7 +26,7 @@ _DEATHS: dict[str, tuple[Outcome, str]] = {
 
 @dataclass(frozen=True)
 class Observation:
-    """One compile and what it came to."""
+    """One compile and its classified result."""
 
     module: int
     outcome: Outcome
@@ -50,7 +50,7 @@ class Observation:
         return Fault(self.kind, None if self.in_flight else self.module)
 
     def with_details(self, traceback: Traceback | None, stderr: str) -> "Observation":
-        """For a compile that failed and came back: its exception, and what had been printed."""
+        """A copy with the traceback and stderr of a compile that failed without crashing."""
         if traceback is None:
             return replace(self, stderr=stderr)
         backtraces = (traceback.frames,) if traceback.frames else ()
@@ -101,18 +101,18 @@ class Classifier:
         remembered = self._remembered[module]  # while it is empty, hashing would be wasted
         if not (known := remembered and remembered.get(hash(text))):
             known = self._classify(module, text)
-            if known[0] != "renumbered":  # seldom the same twice
+            if known[0] != "renumbered":  # renumbered outputs seldom repeat
                 if len(remembered) >= _REMEMBERED:
                     remembered.clear()
                 remembered[hash(text)] = known
         return Observation(module, known[0], known[1], text, known[2])
 
     def begin_trial(self) -> None:
-        """Each trial has its own examples, so the JIT sees the first of each kind anew."""
+        """Forget which errors the JIT has confirmed, since each trial needs its own examples."""
         self._rejected.clear()
 
     def within(self, seen: Observation, process: Hashable) -> Observation:
-        """``seen``, compared with the module's first valid output in the same process instead."""
+        """Classify ``seen`` again, against its module's first valid output in the same process."""
         if seen.failed and seen.outcome != "different":
             return seen
         if process != self._process:
@@ -127,7 +127,7 @@ class Classifier:
         if outcome != "different":
             return outcome, _kind(outcome), ()
         found = self._new_errors(module, self._checker.check_static(text))
-        # The JIT is slow. It sees the first of each module and kind, which becomes the example.
+        # The JIT is slow, so it is skipped if this module has had this static error before.
         if not found or (module, found[0].kind) not in self._rejected:
             self._rejected.update((module, first.kind) for first in found[:1])
             found += self._new_errors(module, self._checker.check_native(text))

@@ -9,15 +9,15 @@ _GROWTH = 4
 
 
 def shrink(items: Sequence[T], still_fails: Callable[[list[T]], bool]) -> list[T]:
-    """Remove runs of items, halving their length, while ``still_fails`` holds of the rest.
+    """Remove ever shorter runs of items, as long as ``still_fails`` is true of what remains.
 
-    No single item can be removed from the result. To stop early, have ``still_fails`` say no.
+    No single item can be removed from the result. To stop early, make ``still_fails`` return False.
     """
     kept = _short_start(list(items), still_fails)
     size = max(1, len(kept) // 2)
     while kept:
         before, end = len(kept), len(kept)
-        while end > 0:  # from the back, so that a use goes before what it uses
+        while end > 0:  # from the back, so that a use is removed before its definition
             start = max(0, end - size)
             candidate = kept[:start] + kept[end:]
             if still_fails(candidate):
@@ -30,7 +30,7 @@ def shrink(items: Sequence[T], still_fails: Callable[[list[T]], bool]) -> list[T
 
 
 def _short_start(items: list[T], still_fails: Callable[[list[T]], bool]) -> list[T]:
-    """Where a few items suffice, find that out by small tests rather than by large ones."""
+    """Return a short prefix that still fails, or else all items. Short tests are cheap."""
     length = 0
     while length < len(items) / 2:
         if still_fails(items[:length]):

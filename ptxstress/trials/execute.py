@@ -1,4 +1,4 @@
-"""Executes a trial, in as many workers as its crashes take."""
+"""Executes a trial in worker processes, and replaces each worker that dies."""
 
 import itertools
 import time
@@ -29,7 +29,8 @@ _IDLE_DEATHS = 5
 _AWAY_SECONDS = 0.5
 _SAMPLE_SECONDS = 0.2
 _GATHER_SECONDS, _GATHER_SHARE = 0.025, 0.01
-"""A pause between reads, short in a short trial: waking for each reply would cost compiles."""
+"""The pause between reads of replies: 25 ms, or 1% of the time so far if that is less. Waking for
+every reply would take processor time from the compiles."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Workload:
     patience: tuple[float, ...]
     """The seconds that each module may take on a core of its own."""
     footprint: Footprint | None = None
-    """This is told of the files that the compiles use."""
+    """If given, the files that the compiles use are added to it."""
 
 
 @dataclass(frozen=True)
@@ -60,23 +61,23 @@ class Lost:
 
 @dataclass(frozen=True)
 class Done:
-    """A compile came back."""
+    """A compile returned, with an output or a refusal."""
 
     report: Compiled
     process: int
-    """Counts the trial's processes from 0."""
+    """The number of its process within the trial, from 0."""
     age: int
     """How many jobs its process had finished before it."""
     stderr: str = ""
-    """Unless its output was the expected one: the end of what its worker had printed."""
+    """The end of the worker's stderr; empty if the output was the expected one."""
 
 
 Stop = Literal["after-batch", "now"] | None
-"""Whether to start no new batch, no new job at all, or to go on."""
+"""How to stop a trial: start no new batch, or start no new job at all. None means go on."""
 
 
 def execute(workload: Workload, trial: Trial) -> Generator[Done | Lost, None, None]:
-    """Yield each job's fate as it comes. Close the iterator if you leave it early."""
+    """Run a trial and yield each job's result. Close the iterator if you leave it early."""
     with Execution(workload, trial) as execution:
         yield from execution.run(trial.count)
 
@@ -91,7 +92,7 @@ def provoking(trial: Trial) -> Iterator[None]:
 
 
 class Execution:
-    """A trial's workers, which outlive no ``with`` block.
+    """A trial's workers, as a context manager that ends them on exit.
 
     A trial without batches can be run a slice at a time: its processes wait in between.
     """
@@ -118,7 +119,7 @@ class Execution:
     def run(
         self, jobs: int, stop: Callable[[], Stop] = lambda: None, skip: int = 0
     ) -> Iterator[Done | Lost]:
-        """Do ``jobs`` jobs after the next ``skip``, and yield each one's fate as it comes."""
+        """Skip ``skip`` jobs, run the next ``jobs``, and yield each result as it arrives."""
         board, lanes = self._board, self._lanes
         board.leave_exactly(jobs, skip)
         for lane in lanes:
@@ -144,7 +145,7 @@ class Execution:
                 board.limit = min(0, board.limit)
 
     def sleeps_in_silence(self, seconds: float) -> bool:
-        """Whether a worker with work to do has said nothing for so long, and wants no core."""
+        """Whether a worker that has work is asleep, and has sent nothing for ``seconds``."""
         return any(lane.sleeps_in_silence(seconds) for lane in self._lanes)
 
     def __enter__(self) -> Self:
@@ -178,7 +179,7 @@ class _Lane:
     def spawn(self) -> None:
         self._board.clear(self._slots)
         is_python = abilities(self._workload.toolchain).is_python
-        if self._view and self._untouched:  # a new process, with no others, starts afresh
+        if self._view and self._untouched:  # reset the files, as no other process shares them
             self._view.restore(self._untouched)
         self.worker = Worker(
             (self._board.descriptor,), backtraces=True, python_frames=is_python, view=self._view
@@ -237,14 +238,17 @@ class _Lane:
             self._process, self._age = job // self._trial.batch, 0
 
     def _excuse_absence(self, worker: Worker) -> None:
-        """While this process is suspended or in a slow validator, a full pipe blocks the worker."""
+        """Do not count the time for which this process was not reading as the worker's silence.
+
+        While this process is suspended or in a slow validator, a full pipe blocks the worker.
+        """
         now = time.monotonic()
         away, self._looked = now - self._looked, now
         if away > _AWAY_SECONDS:
             worker.last_heard = min(now, worker.last_heard + away)
 
     def _watch(self, worker: Worker, crowding: float) -> None:
-        """Call it a hang only when no thread finishes anything: waiting for a lock is not one."""
+        """Stop a hung worker. It has hung only if no thread finishes, as some may await a lock."""
         if not self._is_loaded:
             worker.stop_if_silent(LOAD_PATIENCE)
         elif not self.is_idle and time.monotonic() - worker.last_heard > min(
@@ -267,12 +271,12 @@ class _Lane:
         return is_silent and processes.is_asleep(self.worker.pid)
 
     def _is_deadlocked(self, worker: Worker) -> bool:
-        """Threads that all sleep are not short of cores. A function may be waiting for others."""
+        """Whether all threads sleep. Never true of user code, which may await another process."""
         is_users_code = abilities(self._workload.toolchain).is_users_code
         return not is_users_code and processes.is_asleep(worker.pid)
 
     def _takes_turns(self, worker: Worker) -> bool:
-        """Whether it computes in Python, whose threads share one core however many there are."""
+        """Whether the worker is busy and runs Python, whose threads share one core."""
         if not abilities(self._workload.toolchain).is_python:
             return False
         before = processes.cpu_ticks(worker.pid)
@@ -296,7 +300,7 @@ class _Lane:
         jobs = self._in_flight()
         self._idle_deaths = 0 if jobs or self._age else self._idle_deaths + 1
         is_stuck = self._idle_deaths >= _IDLE_DEATHS
-        if is_stuck and self._is_loaded and death.cause == "memory":  # its threads do not fit
+        if is_stuck and self._is_loaded and death.cause == "memory":  # too many threads to fit
             self._board.cut()
         elif is_stuck or (not self._is_loaded and death.cause != "killed"):
             raise ToolchainError(f"before its first compile, the worker {death.explanation}")
@@ -310,7 +314,7 @@ class _Lane:
             and trial.batch is None
             and self._board.limit > 0
         ):
-            # Go by what was counted: a thread may have drawn a job, and died before it showed.
+            # Reset the jobs left from the reports: a thread may have died just after drawing a job.
             self._board.leave_exactly(max(0, self._owed))
         return Lost(death, tuple(jobs), self._modules_of(jobs), self._process, self._age)
 

@@ -1,8 +1,8 @@
-"""Compiles each module first in a process, and so finds out whether a fork will do for one.
+"""Compiles each module as the first in its process, and detects a compiler that forking breaks.
 
 Preflight sees what a set-up leaves behind, but a check of the process id or a ``pthread_atfork``
-handler shows only in a compile. So a module that fails or falls asleep in a fork is tried in a
-newly started process. A compiler whose modules all compile pays nothing for that.
+handler shows only in a compile. So a module that fails or stalls in a fork is tried again in a
+newly started process. This costs nothing if every module compiles.
 """
 
 import re
@@ -24,9 +24,9 @@ Fate = Done | Lost
 _ATTEMPTS = 3
 _STALL_SECONDS = 0.5
 _SLOWER = 3
-"""A fork has hung when it takes this many times as long as a new process did, and a stall more."""
+"""A fork has hung after this many times the compile's unforked time, plus ``_STALL_SECONDS``."""
 _SHARE_AFTER_A_HANG = 0.25
-"""The patience is generous, and a module that hangs everywhere should not use it up twice."""
+"""A retry after a hang gets this share of the timeout, to avoid a second full wait."""
 
 
 class BrokenByFork(Exception):
@@ -34,13 +34,13 @@ class BrokenByFork(Exception):
 
 
 class _Stalled(Exception):
-    """Every thread of the fork sleeps, and nothing has come of its compile."""
+    """Every thread of the process is asleep, and its compile has not returned."""
 
 
 def first_compiles(workload: Workload) -> Generator[tuple[int, Fate], None, None]:
-    """The fate of each module when it is the first that its process compiles, largest first.
+    """Yield each module's result as the first compile of a process, the largest module first.
 
-    Raises BrokenByFork, after which the fates so far are void.
+    Raises BrokenByFork, in which case the results so far must be discarded.
     """
     return _FirstCompiles(workload).fates()
 
@@ -48,7 +48,7 @@ def first_compiles(workload: Workload) -> Generator[tuple[int, Fate], None, None
 def output_alone(
     toolchain: Toolchain, options: CompileOptions, module: Module, patience: float
 ) -> bytes | None:
-    """What comes of one more first compile of a module."""
+    """Compile a module as the first in a process. Return the output, or None if it fails."""
     fate = _alone(Workload(toolchain, options, (module,), (None,), (patience,)))
     return fate.report.output if isinstance(fate, Done) else None
 
@@ -99,9 +99,9 @@ class _FirstCompiles:
                 raise _Stalled
 
     def _after_stall(self, number: int) -> Iterator[tuple[int, Fate]]:
-        """A new process takes the module over, so that a true hang is waited out only once."""
+        """Move a stalled module to a new process, so that a real hang is waited out only once."""
         fate = _alone(self._only(number, self._workload.patience[number], survives_fork=False))
-        # Once a compile has slept and woken up again, sleeping says nothing of the fork.
+        # Unless this compile hung too, stop watching for stalls: this compiler may just sleep.
         self._minds_stalls = isinstance(fate, Lost) and fate.death.cause == "timeout"
         if fate is not None and not _is_killed(fate):
             self._compare_with_fork(number, fate)
@@ -109,7 +109,7 @@ class _FirstCompiles:
             yield number, fate
 
     def _suspect_the_fork(self, number: int, fate: Fate) -> None:
-        """Try one module in a new process for each way in which forks fail."""
+        """Retry a failed module in a new process, once for each distinct failure message."""
         if not self._workload.toolchain.survives_fork or (failure := _failure(fate)) is None:
             return
         # Only the user's code is likely to need a device or a helper for some modules alone.
@@ -124,7 +124,10 @@ class _FirstCompiles:
         self._compare_with_fork(number, _alone(self._only(number, patience, survives_fork=False)))
 
     def _compare_with_fork(self, number: int, unforked: Fate | None) -> None:
-        """Raise if a second fork fails where the new process did not, since one may be chance."""
+        """Raise BrokenByFork if the module compiled in a new process, but fails in a second fork.
+
+        The first failure in a fork may have been chance.
+        """
         if not isinstance(unforked, Done) or _failure(unforked):
             return
         seconds = unforked.report.end - unforked.report.start
@@ -143,7 +146,7 @@ class _FirstCompiles:
 
 
 def _alone(workload: Workload) -> Fate | None:
-    """The fate of the only module, or None if its process never gets as far as starting on it."""
+    """Compile the workload's only module. None if the process stalls with no result."""
 
     def look() -> None:
         if execution.sleeps_in_silence(workload.patience[0] + _STALL_SECONDS):

@@ -1,7 +1,8 @@
 """Finds the caches on disk that are already full, and hides them where that is safe.
 
-A file of the user's is part of a cache if the compiles read it, and give the same output without it
-while they write it anew or while it holds that output. No name decides: files are hidden on trial.
+Files are recognised by hiding them and compiling again, never by name. A file that the compiles
+read is part of a cache if the output is the same without it, and the file is either written anew or
+contains that output.
 """
 
 import os
@@ -23,22 +24,22 @@ _LARGEST_FILE = 64 << 20
 
 Outputs = Mapping[object, bytes]
 Attempt = Callable[[CompileOptions], tuple[Outputs, Footprint]]
-"""Makes the baselines. It is asked for the same options more than once, and should remember."""
+"""Makes the baselines with the given options. It should cache, as options are asked for again."""
 
 
 @dataclass(frozen=True)
 class Files:
-    """What the baselines have shown of the compiler's files."""
+    """What making the baselines showed about the compiler's files."""
 
     hidden: tuple[str, ...] = ()
     """The folders of the caches that were found full, and are hidden."""
     full: str | None = None
-    """The folder of one that could not be hidden."""
+    """The folder of a full cache that could not be hidden."""
     are_written: bool = False
 
 
 def hide_full_caches(options: CompileOptions, attempt: Attempt) -> tuple[CompileOptions, Files]:
-    """The options under which the compiles really run. One cache may lie behind another."""
+    """Return options that hide the full caches, and what was found. One cache may mask another."""
     outputs, footprint = attempt(options)
     search, hidden = _Search(attempt, outputs), list[str]()
     for _ in range(_LEVELS):
@@ -59,7 +60,7 @@ class _Search:
         self._attempt, self._outputs, self._tries = attempt, outputs, 0
         self._tried: set[str] = set()
         self.kept: set[str] = set()
-        """The entries of a cache without which the output is not the same."""
+        """Cache entries that could not be hidden, as when the output changes without them."""
 
     def is_harmless(self, options: CompileOptions) -> bool:
         outputs = self._attempt(options)[0]
@@ -69,7 +70,7 @@ class _Search:
         )
 
     def entries(self, options: CompileOptions, read: set[str]) -> set[str]:
-        """Hides all files at once, and where the compiler needs some, a part at a time."""
+        """Find the cache entries in ``read``: hide all, and then parts if the output changes."""
         files = {f for f in read - self._tried if not (is_installed(f) or _CODE.search(f))}
         self._tried |= files
         found, parts = set[str](), [files] if files else []
@@ -98,7 +99,8 @@ class _Search:
 
 
 def _split(files: set[str]) -> list[set[str]]:
-    """By suffix, or else by the folders just below the one that holds them all."""
+    """Group the files by suffix or, if that gives one group, by subfolder of their common
+    folder."""
     top = Path(_folder_of(files))
     by_suffix, by_folder = defaultdict[object, set[str]](set), defaultdict[object, set[str]](set)
     for file in map(Path, sorted(files)):

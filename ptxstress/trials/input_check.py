@@ -1,9 +1,9 @@
 """Finds out whether a user's function really compiles what it is given.
 
-A cache, or a function that ignores its input, is thread-safe whatever lies behind it. So one
-process compiles a decoy, and then a few modules several times: with a comment that differs
-(*salted*), and as they are. A repeat that takes a tenth of the time came from a cache. That only
-stands where nothing is traced: ``explore.caches`` tells it from the recording.
+A function that answers from a cache, or ignores its input, looks thread-safe even if its compiler
+is not. So one process compiles a decoy module, and then a few modules several times: with a unique
+comment (*salted*), and as they are. A repeat that takes a tenth of the time came from a cache. If
+tracing works, ``explore.caches`` decides that from the recording instead.
 
 The same process then compiles every module twice more, to see which generated names count up.
 """
@@ -27,11 +27,11 @@ from ptxstress.trials.runner import Runner, Subject
 from ptxstress.worker.stress import Compiled
 
 _MODULES = 3
-"""Of each sort, so that one compile that the machine delayed is outvoted."""
+"""How many modules of each sort (text or not) are timed, to outvote one delayed compile."""
 _SLOW_SECONDS = 0.5
-"""No delay of the scheduler's comes near a tenth of this, so one look will do."""
+"""Scheduling delays are far below a tenth of this, so one timing of such a compile is enough."""
 _SLOW_MODULES = 2
-"""The first may have paid for the set-up."""
+"""How many slow modules are timed. One is too few, as its time may include the set-up."""
 _FASTER = 10
 """Warm code and data make a compile two or three times faster, and a cache hundreds of times."""
 _NOISE_SECONDS = 2.5e-4
@@ -41,7 +41,7 @@ _log = logging.getLogger(__name__)
 
 
 def with_inputs_checked(runner: Runner) -> Runner:
-    """For the user's own code: a runner that knows its caches, and all the libraries it loads."""
+    """For user code, return a runner updated with its caches, name counters and libraries."""
     if not abilities(runner.toolchain).is_users_code:
         return runner
     runner.progress("looking for a cache", 0, None)
@@ -102,7 +102,7 @@ class _Check:
         self._seconds = {job: each.end - each.start for job, each in self._reports.items()}
 
     def _compile(self, modules: Sequence[Module]) -> dict[int, Compiled]:
-        """The compiles that gave an output, by their place."""
+        """Compile ``modules`` in order. Return the reports that have an output, by index."""
         runner, count = self._runner, len(modules)
         patience = max(map(runner.patience, range(len(runner.subjects))))
         workload = Workload(
@@ -148,12 +148,12 @@ class _Check:
         return bool(rest) and is_constant
 
     def takes_salt(self) -> bool:
-        """Not if it refuses the comment, or names things by a hash of its input."""
+        """Whether salting leaves the PTX the same. It does not if names hash the input, say."""
         paths = [subject.module.path for subject in self._texts]
         return any(self._is_same(self._jobs["salted", p], self._jobs["plain", p]) for p in paths)
 
     def caches(self, salts: bool) -> tuple[bool, bool]:
-        """Whether repeats come from a cache even when salted, and when they are not."""
+        """Return whether a cache answers salted repeats, and whether one answers plain repeats."""
         texts, others = self._texts, self._others
         # Unless the decoy was compiled, the first module has paid for the lazy set-up.
         is_warm = 0 in self._reports

@@ -16,7 +16,7 @@ def undeclared(text: str, ptx: str) -> list[str]:
 
 
 def lost(text: str, ptx: str) -> list[str]:
-    """The IR's kernels that are no ``.entry``, less those that an optimiser was free to drop."""
+    """The IR's kernels that have no ``.entry``, except those that an optimiser was free to drop."""
     entries = set(map(_essence, summary.entries(ptx)))
     if not (absent := {name for name in ir.kernels(text) if _essence(name) not in entries}):
         return []

@@ -23,7 +23,7 @@ from ptxstress.worker.queries import Identify, Identity, ListOptions, TimeOwnLoc
 
 
 def preflight(toolchain: Toolchain, options: CompileOptions) -> Toolchain:
-    """Return the toolchain with what loading it shows, or raise a ToolchainError.
+    """Load the toolchain and return it with its details filled in, or raise a ToolchainError.
 
     LLVM itself only warns of an unknown CPU or feature, and says nothing of an unknown option.
     """
@@ -51,7 +51,7 @@ def preflight(toolchain: Toolchain, options: CompileOptions) -> Toolchain:
 
 
 def lifted_variables(toolchain: Toolchain, names: Iterable[str]) -> Iterator[LiftedVariable]:
-    """Those of the locks to lift that are native. A worker looks for the rest in Python."""
+    """Yield the addresses of the native locks among ``names``. Other names may be Python locks."""
     paths = [each.path for each in toolchain.loads or ()]
     if not abilities(toolchain).is_python:
         paths.insert(0, str(toolchain.library))
@@ -62,7 +62,7 @@ def lifted_variables(toolchain: Toolchain, names: Iterable[str]) -> Iterator[Lif
 
 
 def own_lock(toolchain: Toolchain, options: CompileOptions) -> OwnLock | None:
-    """The lock that a stock compiler comes with, as one compile takes it."""
+    """Time the compiler's built-in lock, such as llvmlite's, in one compile. None if that fails."""
     task = TimeOwnLock(toolchain, options, probes()[0])
     with Worker() as worker, suppress(WorkerDied, ToolchainError):
         found: list[OwnLock | None] = list(worker.perform(task, LOAD_PATIENCE))
@@ -73,9 +73,9 @@ def own_lock(toolchain: Toolchain, options: CompileOptions) -> OwnLock | None:
 def first_use(
     toolchain: Toolchain, options: CompileOptions, module: Module
 ) -> tuple[Toolchain, bytes | None]:
-    """Compile ``module`` in a new process: the toolchain with what that loads, and the output.
+    """Compile in a new process. Return the toolchain with the libraries it loaded, and the PTX.
 
-    It takes a module that is known to compile, and so comes after the baselines.
+    ``module`` must be known to compile, so this comes after the baselines.
     """
     with worker_for(toolchain, options) as worker:
         try:

@@ -29,7 +29,7 @@ from ptxstress.worker import machine
 
 DEATHS = 25
 HANGS = 2
-"""A trial with no budget from the user ends after so many: each costs a worker or a timeout."""
+"""A trial with no budget from the user ends after this many crashes or hangs, which are slow."""
 ENDLESS = 10**12
 
 _LEAST_PATIENCE = 10.0
@@ -50,7 +50,7 @@ class Subject:
     remarks: tuple[Diagnostic, ...] = ()
     """What validators said of the baseline: an error only if a function became a kernel."""
     source: Literal["compile", "cache", "constant"] = "compile"
-    """Where its outputs come from: a cache that could not be defeated, or not from it at all."""
+    """``cache`` if a cache always answers its repeats; ``constant`` if the input is ignored."""
     survives_fork: bool = True
     """False if the baselines had to come from newly started processes."""
 
@@ -71,10 +71,10 @@ class Limit:
     deaths: float = math.inf
     hangs: float = math.inf
     until: Callable[[], bool] = lambda: False
-    """Unlike the others, this lets a batch that is under way finish."""
+    """A stop condition. Unlike the other limits, it lets a batch that is under way finish."""
 
     def is_dying(self, tally: Tally, deaths: int = 0, hangs: int = 0) -> bool:
-        """Whether the tally has too many crashes or hangs, beyond those that it had."""
+        """Whether the tally has too many crashes or hangs beyond ``deaths`` and ``hangs``."""
         return tally.deaths - deaths >= self.deaths or tally.outcomes["hung"] - hangs >= self.hangs
 
 
@@ -90,7 +90,7 @@ class Jobs(Protocol):
 
 
 class Runner:
-    """Steps and observations give a module as its index in ``subjects``."""
+    """Runs trials. Steps and observations identify a module by its index in ``subjects``."""
 
     folder: str | None = None
     """For a program, where it is started."""
@@ -98,9 +98,9 @@ class Runner:
     """For a program, how to start it for tracing."""
     files = Files()
     is_only_for_threads = False
-    """As in ``Job``."""
+    """See ``Job.is_only_for_threads``."""
     has_a_disk_cache = False
-    """Then only the compiles with which the threads of a process start are sure to miss it."""
+    """If so, only each thread's first compile in a process is sure to miss the cache."""
 
     def __init__(
         self,
@@ -144,7 +144,7 @@ class Runner:
 
     @cached_property
     def crowding(self) -> float:
-        """By how much other work on the machine stretches times, measured when first asked."""
+        """The factor by which other work on the machine slows a thread, measured on first use."""
         return machine.crowding()
 
     def patience(self, module: int) -> float:

@@ -47,11 +47,11 @@ class Tally:
         self.faults: Counter[tuple[int, str]] = Counter()
         """Failures and drift, by module and kind."""
         self.runs_with: defaultdict[tuple[int, str], set[int]] = defaultdict(set)
-        """The numbers of the runs that showed each."""
+        """For each module and kind, the numbers of the runs that showed the fault."""
         self.examples: dict[tuple[int, str], Example] = {}
-        """The first of each."""
+        """For each module and kind, the first example."""
         self.earliest: dict[tuple[int, str], int] = {}
-        """For each, the fewest jobs that a process had finished when it came."""
+        """For each module and kind, the fewest jobs that a process had finished before it."""
         self.cpu_seconds = 0.0
         self.window: list[Moment] = []
         """Emit calls around the first failure or, with none, the first ones."""

@@ -1,4 +1,4 @@
-"""Which compilers get a private view of the files: all that are the user's own code."""
+"""Gives a private view of the file system to each compiler that is the user's own code."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
