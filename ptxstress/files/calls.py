@@ -14,16 +14,16 @@ from ptxstress.native import ptrace
 Use = Literal[
     "using", "inspecting", "opening", "creating", "replacing", "removing", "moving", "changing"
 ]
-"""The method of ``Overlay`` that gives the real path."""
+"""How a call uses a path. Each is the name of the ``Overlay`` method that gives the real path."""
 
 
 class PathArgument(NamedTuple):
-    """Arguments are given by their position."""
+    """A path that a system call takes. Each number is the position of one of the arguments."""
 
     use: Use
     position: int = 0
     folder: int | None = None
-    """The descriptor from which a relative path starts."""
+    """The descriptor of the folder from which a relative path starts, as in ``openat``."""
     follows: bool = True
     flags: int | None = None
     """The flags of ``open``, or else those that may hold AT_SYMLINK_NOFOLLOW."""
@@ -77,11 +77,11 @@ _REFUSED = (425, 437, 463, 466)
 """io_uring_setup, openat2, setxattrat and removexattrat. Their callers can do without them."""
 
 REQUEST = 0x50545846
-"""A call of this number asks something of the tracer."""
+"""A made-up system call number, by which a traced process sends a request to the keeper."""
 MARK = 0x46494C45
-"""With this as its sixth argument, any call is stopped."""
+"""The agent passes this as the sixth argument of a call, to have the filter stop it."""
 MARKS = (MARK, MARK + 1)
-"""With these, the caller does not need its arguments back."""
+"""With either as its sixth argument, a call does not need its argument registers restored."""
 
 _ARCHITECTURE = 0xC000003E
 _LOAD, _JUMP_IF_EQUAL, _RETURN = 0x20, 0x15, 0x06
@@ -92,7 +92,7 @@ _TRY = "from ptxstress.files import calls; calls.ptrace.request(0, 0); calls.ins
 
 
 def install_filter() -> None:
-    """For good, in this thread and all that it starts. It must be traced from now on."""
+    """Install the filter for good in this thread and all that it starts. They must stay traced."""
     stopped = (*WITH_PATHS, *CHANGING_A_DESCRIPTOR, GETCWD, CONNECT, BIND, REQUEST)
     answers = dict.fromkeys(stopped, _TRACE) | dict.fromkeys(_REFUSED, _ERROR | errno.ENOSYS)
     code = [(_LOAD, 0, 0, _ARCHITECTURE_AT), (_JUMP_IF_EQUAL, 1, 0, _ARCHITECTURE)]
@@ -110,7 +110,7 @@ def install_filter() -> None:
 
 @cache
 def obstacle() -> str | None:
-    """Why there can be no view here, if there cannot."""
+    """Why this machine does not allow a view, or None if it does."""
     if not ptrace.IS_SUPPORTED:
         return "that takes Linux on x86-64"
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))}

@@ -1,6 +1,6 @@
 """Saves the changes in a view, and later goes back to them.
 
-A file that is put back is the same file as before, so a process that has it open sees no change.
+A restored file keeps its inode, so a process that has it open still has the right file.
 """
 
 import os
@@ -16,7 +16,7 @@ from ptxstress.files.overlay import Overlay
 class _Entry(NamedTuple):
     status: os.stat_result
     contents: bytes | None
-    """None unless it is a regular file."""
+    """None unless the entry is a readable regular file."""
 
 
 Checkpoint = dict[str, _Entry]
@@ -76,7 +76,7 @@ def _identity(status: os.stat_result) -> int:
 
 
 def _keepsake(overlay: Overlay, status: os.stat_result) -> str:
-    """A second name, which keeps a file alive when the compiler removes it."""
+    """The path of a hard link that keeps a file's inode alive if the compiler removes the file."""
     return f"{overlay.root}/{status.st_ino}"
 
 

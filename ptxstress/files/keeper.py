@@ -1,4 +1,4 @@
-"""The keeper: a process beside a worker, which serves the worker's view for as long as it lives."""
+"""The keeper: a process that traces a worker, and redirects its system calls into its view."""
 
 import ctypes
 import os
@@ -31,7 +31,7 @@ class Request(IntEnum):
 
 
 def ask(request: Request) -> None:
-    """From inside a view: save its changes, or go back to those last saved. Outside, do nothing."""
+    """Have the keeper save the view's changes, or restore them. Outside a view, do nothing."""
     if _is_enclosed:
         ctypes.CDLL(None).syscall(calls.REQUEST, int(request))
 
@@ -41,7 +41,7 @@ _is_enclosed = False
 
 class Keeper(Tracer):
     def __init__(self, view: View | None) -> None:
-        """With no view, nothing may have installed the filter."""
+        """``view`` may be None only if no traced process has installed the seccomp filter."""
         super().__init__()
         self._overlay = view and view.overlay()
         self._saved: checkpoints.Checkpoint | None = None
@@ -67,9 +67,10 @@ class Keeper(Tracer):
 
 
 def enclose(make_keeper: Callable[[], Keeper]) -> None:
-    """Put this process, which has one thread, into a view.
+    """Start a keeper, and put this process into its view. The process must have only one thread.
 
-    The keeper is a child of our parent, so that the compiler does not find a child that it lacks.
+    The keeper is made our sibling, so that the compiler does not find a child that it never
+    started.
     """
     global _is_enclosed
     libc, worker = ctypes.PyDLL(None), os.getpid()
@@ -104,7 +105,7 @@ def _keep(make_keeper: Callable[[], Keeper], worker: int, allowed: int, attach: 
 
 
 def dismiss(worker: int) -> None:
-    """End a worker's keeper, so that we can trace the worker. It then has no files at all."""
+    """End a worker's keeper, so that we can trace the worker, whose calls on paths then fail."""
     keeper, end = processes.tracer_of(worker), time.monotonic() + _PATIENCE
     with suppress(OSError):
         while keeper and time.monotonic() < end:

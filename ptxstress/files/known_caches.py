@@ -9,7 +9,7 @@ from pathlib import Path
 
 
 def environment() -> dict[str, str]:
-    """Numba's cache lies beside each source file, unless it is told of one folder."""
+    """Variables that move Numba's cache from beside each source file into one folder."""
     folder = os.environ.get("NUMBA_CACHE_DIR") or f"{tempfile.gettempdir()}/numba-cache"
     return {"NUMBA_CACHE_DIR": folder}
 
@@ -29,6 +29,6 @@ def folders() -> Iterator[str]:
     }
     for variable, default in defaults.items():
         folder = Path(given.get(variable) or str(default)).resolve()
-        # Where a variable names a folder of wider use, hiding it would hide the compiler too.
+        # Hiding the working directory, the home folder or /tmp could hide the compiler too.
         if not any(Path(each).is_relative_to(folder) for each in (Path.cwd(), home, "/tmp")):
             yield str(folder)

@@ -19,28 +19,34 @@ from functools import lru_cache
 from typing import NamedTuple
 
 LOG = "log"
-"""The file in which a view lists what was read of the user's, and what was written."""
+"""The name of the file that lists the paths read from the lower tree, and the paths written."""
 _BELOW = stat.S_ISVTX
 _MOST_LINKS = 40
 
 
 class Found(NamedTuple):
+    """The result of resolving a path in a view."""
+
     path: str
-    """Absolute, and through no symbolic link."""
+    """Absolute, with symbolic links resolved."""
     mode: int = 0
-    """That of its entry in the upper tree, or 0."""
+    """The mode of the path's entry in the upper tree, or 0 if there is none."""
     is_below: bool = True
-    """Whatever the user has there shows."""
+    """Nothing in the upper tree hides what the lower tree has at this path."""
     is_plain: bool = True
-    """The kernel would come to the same place by itself."""
+    """The kernel would resolve the given path to the same file, with no redirection."""
     is_real: bool = False
-    """It is no part of the view, as /proc is not."""
+    """The path is outside the view and is used as it is, like those in /proc."""
     links: tuple[str, ...] = ()
-    """The symbolic links that led to it."""
+    """The symbolic links that were followed on the way."""
 
 
 class Overlay:
-    """A method that prepares a change returns the path to change, or raises the call's error."""
+    """The lower and upper trees of one view.
+
+    Each method named in ``calls.Use`` prepares the upper tree for that use of a path. It returns
+    the real path to give the kernel, or raises the OSError with which the call should fail.
+    """
 
     def __init__(self, root: str, real: Iterable[str]) -> None:
         self.root, self.upper = root, f"{root}/u"
@@ -50,7 +56,7 @@ class Overlay:
         """How many files were made, or opened to be written."""
 
     def begin(self, hidden: Iterable[str]) -> None:
-        """Make the upper tree, with these folders empty and these files absent."""
+        """Make the upper tree. Each ``hidden`` folder starts empty, and each such file absent."""
         _make_folder(self.upper, 0o755)
         self._log("")
         for path in hidden:
@@ -64,7 +70,7 @@ class Overlay:
                     os.remove(self.upper + path)
 
     def as_seen(self, path: str) -> str:
-        """The path in the view for a real one."""
+        """The path by which the compiler knows a real file: without the upper tree's prefix."""
         is_upper = path.startswith(self.upper) and path[len(self.upper) :][:1] in ("", "/")
         return path[len(self.upper) :] or "/" if is_upper else path
 
@@ -101,7 +107,7 @@ class Overlay:
         return found.path if found.is_below else self.upper + found.path
 
     def inspecting(self, found: Found) -> str:
-        """A folder to which something was added must show a new time, and agree with its handle."""
+        """Prefers a folder's upper copy, which has the new times and is what ``opening`` gives."""
         return self.upper + found.path if stat.S_ISDIR(found.mode) else self.using(found)
 
     def opening(self, found: Found, flags: int) -> str:
@@ -155,7 +161,7 @@ class Overlay:
         return self.upper + found.path
 
     def _uncover(self, found: Found) -> None:
-        """Prepare its folder, so that the user's entry does not show once the upper one is gone."""
+        """Prepare to replace or remove a path, so that the lower entry cannot show again."""
         parent = self.find(os.path.dirname(found.path))
         if parent.is_below:
             _require_writable(f"{parent.path}/")
@@ -171,6 +177,7 @@ class Overlay:
             _make_folder(self.upper + folder, os.stat(folder).st_mode)
 
     def _complete(self, folder: str) -> None:
+        """Give an upper folder a placeholder for each lower entry, and clear its sticky bit."""
         with self._alone():
             if not (mode := mode_of(self.upper + folder)) & _BELOW:
                 return
@@ -217,7 +224,7 @@ class Overlay:
 
 
 def mode_of(path: str) -> int:
-    """0 if there is nothing."""
+    """The mode from ``lstat``, or 0 if the path does not exist."""
     try:
         return os.lstat(path).st_mode
     except OSError:

@@ -21,9 +21,9 @@ Paths = list[tuple[PathArgument, str, Found]]
 
 
 def redirect(overlay: Overlay, call: StoppedCall, known: Paths | None = None) -> None:
-    """Change the arguments of a call that the filter has stopped, or answer it.
+    """Redirect a call that the filter has stopped, or skip it and supply its result.
 
-    ``known`` are its paths, if they have just been found.
+    ``known`` is the result of ``paths`` for this call, if the caller has it already.
     """
     try:
         if call.number in (calls.BIND, calls.CONNECT):
@@ -39,7 +39,7 @@ def redirect(overlay: Overlay, call: StoppedCall, known: Paths | None = None) ->
 
 
 def paths(overlay: Overlay, call: StoppedCall) -> Iterator[tuple[PathArgument, str, Found]]:
-    """Each path that a call takes, as it is given and as it is found."""
+    """Each path that a call takes: its argument, the text that was passed, and where it leads."""
     for argument in calls.WITH_PATHS.get(call.number, ()):
         if given := call.string(argument.position):
             flags = flags_of(call, argument)
@@ -81,7 +81,7 @@ def _of_paths(overlay: Overlay, call: StoppedCall, its: Paths) -> None:
 
 
 def _spare_a_descriptor(overlay: Overlay, call: StoppedCall) -> None:
-    """The mode, owner or times of a file of the user's stay as they are."""
+    """Fake success for a call that would change the metadata of an open file in the lower tree."""
     path = call.file(0)
     if overlay.as_seen(path) == path and os.path.exists(path) and not overlay.find(path).is_real:
         call.answer(0)
@@ -106,7 +106,7 @@ def _of_a_socket(overlay: Overlay, call: StoppedCall) -> None:
 
 
 def _short(overlay: Overlay, path: str) -> bytes:
-    """A socket's address has room for about a hundred bytes, so a link stands for its folder."""
+    """Shorten a path by a link to its folder, since a socket address holds about 100 bytes."""
     folder, name = os.path.split(path)
     link = f"{overlay.root}/{zlib.crc32(os.fsencode(folder)):x}"
     with suppress(FileExistsError):

@@ -1,4 +1,4 @@
-"""A view as the parent holds it: a temporary folder, and what is hidden from the start."""
+"""The parent's handle on a view, whose changes are kept in a temporary folder."""
 
 import atexit
 import itertools
@@ -18,7 +18,7 @@ from ptxstress.model.errors import PtxstressError
 from ptxstress.model.settings import CompileOptions
 
 _JANITOR = 'read _; chmod -R u+rwx "$0"; rm -rf "$0" || { sleep 1; rm -rf "$0"; }'
-"""It waits for the end of its input, which comes however this process ends."""
+"""A script that deletes a folder once its stdin closes, which happens however this process ends."""
 
 
 @dataclass
@@ -26,7 +26,7 @@ class Footprint:
     """The files that some compiles have used."""
 
     read: set[str] = field(default_factory=set)
-    """Those of the user's."""
+    """Only the files that the user already had."""
     written: set[str] = field(default_factory=set)
 
     def add(self, other: "Footprint") -> None:
@@ -36,16 +36,16 @@ class Footprint:
 
 @dataclass(frozen=True)
 class View:
-    """Any number of workers may share one, as processes share a disk."""
+    """A private view of the files. Several workers may share one, as processes share a disk."""
 
     root: str
     real: tuple[str, ...] = ()
-    """The folders that are left as they are, and really written."""
+    """The folders that are outside the view, so that writes to them reach the user's files."""
     number: int = field(default_factory=itertools.count().__next__)
 
     @classmethod
     def create(cls, options: CompileOptions) -> Self | None:
-        """None where the system does not allow it."""
+        """Make a view with the caches hidden. Returns None if the system does not allow views."""
         if calls.obstacle():
             return None
         try:
@@ -59,7 +59,7 @@ class View:
         return Overlay(self.root, self.real)
 
     def changed(self, path: str) -> Path:
-        """Where a file lies that was written in the view."""
+        """The place in the upper tree of a file that was written in the view."""
         return Path(self.overlay().upper + path)
 
     def real_path(self, path: str) -> Path:
@@ -86,7 +86,7 @@ def _resolved(paths: Iterable[str]) -> tuple[str, ...]:
 
 
 def scratch() -> str:
-    """A temporary folder that goes with this process, even if that is killed."""
+    """A temporary folder that is deleted when this process ends, even if it is killed."""
     return _scratch_of(os.getpid())
 
 

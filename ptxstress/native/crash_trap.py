@@ -1,7 +1,7 @@
 """Freezes a process group at a crash, so that its parent can look at the stacks.
 
-It costs nothing until then. The handler is machine code: a crash may come from inside malloc or
-with no stack left, where neither Python nor the C library can run.
+The trap costs nothing until a crash. Its signal handler is machine code, because a crash may come
+inside malloc or with no stack left, where neither Python nor the C library can run.
 """
 
 import ctypes
@@ -50,21 +50,21 @@ class _Stack(ctypes.Structure):
 
 
 class Crash(NamedTuple):
-    """What the handler writes."""
+    """The record that the signal handler writes. ``context`` is the address of its ucontext_t."""
 
     thread: int
     signal: int
     context: int
 
     def registers(self, read: Read) -> bytes:
-        """As they were at the fault, in ptrace's layout."""
+        """The thread's registers at the fault, in ptrace's layout."""
         names = _SAVED.split()
         saved = memoryview(read(self.context + _SAVED_AT, 8 * len(names))).cast("Q")
         return bytes(ptrace.Registers(**dict(zip(names, saved, strict=False))))
 
 
 def arm(descriptor: int) -> None:
-    """Have this process and its forks write each crash to the pipe, and then stand still.
+    """Make this process and its forks report a crash to the pipe ``descriptor``, and then stop.
 
     Where the machine forbids executable memory, a crash simply ends the process.
     """
@@ -80,7 +80,7 @@ def arm(descriptor: int) -> None:
     _libc.sigfillset(action.mask)
     prints_tracebacks = faulthandler.disable()  # type: ignore[func-returns-value]
     for number in SIGNALS:
-        if signal.getsignal(number) == signal.SIG_DFL or prints_tracebacks:  # not a sanitiser's
+        if signal.getsignal(number) == signal.SIG_DFL or prints_tracebacks:  # spare a sanitiser's
             _libc.sigaction(number, ctypes.byref(action), None)
     if prints_tracebacks:
         faulthandler.enable()  # it passes each signal on to us
@@ -88,7 +88,7 @@ def arm(descriptor: int) -> None:
 
 @contextmanager
 def spare_stack() -> Iterator[None]:
-    """Give the handler a stack of its own in this thread, for when the thread's has overflowed."""
+    """Give this thread an alternate signal stack, so that the handler can run after an overflow."""
     if not _armed:
         yield
         return
@@ -103,7 +103,7 @@ def spare_stack() -> Iterator[None]:
 
 
 def parse(written: bytes) -> list[Crash]:
-    """The crashes in what the pipe held, the first one first."""
+    """The crashes in the bytes that were read from the pipe, the earliest first."""
     return list(map(Crash._make, _RECORD.iter_unpack(written)))
 
 

@@ -8,9 +8,9 @@ if TYPE_CHECKING:
 
 
 def new_program() -> "drgn.Program":
-    """An empty address space that looks for debug information on this machine only.
+    """A drgn program with an empty address space, which never downloads debug information.
 
-    Never call it in a process that compiles: on free-threaded Python it switches the GIL on.
+    Never call this in a process that compiles: on free-threaded Python, drgn switches the GIL on.
     """
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The global interpreter lock", RuntimeWarning)

@@ -23,7 +23,8 @@ def code_files(pid: int) -> list[Mapped]:
             continue
         path = os.fsdecode(name[0])
         start, stop = (int(address, 16) for address in addresses.split(b"-"))
-        # Several segments can begin in a small file's first page. Otherwise it is a second copy.
+        # Offset 0 again means a second copy of the file, unless only its first page has been
+        # mapped so far: several segments of a small file can begin in that page.
         begins_again = not int(offset, 16) and mapped_to > mmap.PAGESIZE
         mapped_to = int(offset, 16) + stop - start
         if found and found[-1].path == path and not begins_again:

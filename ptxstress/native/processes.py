@@ -1,4 +1,4 @@
-"""What /proc says of a tree of processes. One that has gone has nothing to say."""
+"""Reads facts about processes and threads from /proc. One that has ended gives an empty result."""
 
 import os
 from contextlib import suppress
@@ -29,12 +29,12 @@ def process_of(thread: int) -> int:
 
 
 def tracer_of(pid: int) -> int:
-    """0 if it is not traced."""
+    """The id of the process that traces ``pid``, or 0 if none does."""
     return _status(pid, b"TracerPid")
 
 
 def cpu_seconds(thread: int) -> float | None:
-    """What one thread has computed for, or None if the system does not say."""
+    """The processor time of one thread, or None if the system does not report it."""
     try:
         return int(Path(f"/proc/{thread}/schedstat").read_bytes().split()[0]) / 1e9
     except (OSError, IndexError):
@@ -47,7 +47,7 @@ def peak_address_space(thread: int) -> int:
 
 
 def resident_bytes(pid: int) -> int:
-    """The memory of a process or of its largest descendant. Cheap enough to ask again and again."""
+    """The largest resident size among a process and its descendants. It is cheap enough to poll."""
     own, children = 0, []
     with suppress(OSError, IndexError):
         own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
@@ -56,19 +56,19 @@ def resident_bytes(pid: int) -> int:
 
 
 def cpu_ticks(pid: int) -> int:
-    """The clock ticks that a process and its living descendants have computed for."""
+    """The processor time of a process and its living descendants, in clock ticks."""
     stats = filter(None, (_stat(f"/proc/{each}") for each in (pid, *descendants(pid))))
     return sum(int(fields[_USER_TICKS]) + int(fields[_SYSTEM_TICKS]) for fields in stats)
 
 
 def is_asleep(pid: int) -> bool:
-    """Whether no thread of a process or its descendants wants a core, at each of a few looks."""
+    """Whether all threads of a process and its descendants sleep, in each of several samples."""
     tasks = [f"/proc/{each}/task/{n}" for each in (pid, *descendants(pid)) for n in threads(each)]
     return bool(tasks) and all(_stat(task)[: _STATE + 1] == [b"S"] for task in tasks * _LOOKS)
 
 
 def is_thread_asleep(thread: int) -> bool:
-    """Also if it has gone."""
+    """Whether a thread sleeps or has ended. Disk waits and ptrace stops count as running."""
     return _stat(f"/proc/{thread}")[: _STATE + 1] not in ([b"R"], [b"D"], [b"t"])
 
 

@@ -18,20 +18,20 @@ from ptxstress.model.backtraces import Backtrace, Frame
 _SIGNAL = signal.SIGUSR2
 _PATIENCE, _PAUSE = 3.0, 0.03
 _ENDINGS = (b'"<string>", line 1 in <module>\n', b"\n...\n")
-"""The main thread comes last, unless there are too many to print."""
+"""How faulthandler's dump ends: with the main thread, or with dots if it was cut short."""
 _THREAD = re.compile(r"(?im)^(?:current )?thread 0x([0-9a-f]+) .*\n((?:  .*\n)*)")
 _FRAME = re.compile(r'File "(.*)", line ([0-9]+) in (.*)')
 _OURS = f"{PurePath(__file__).parents[1]}/"
 
 
 def arm(descriptor: int) -> None:
-    """Have this process and its forks write their stacks to the pipe when they are asked to."""
+    """Make this process and its forks write their Python stacks to the pipe on ``_SIGNAL``."""
     os.set_inheritable(descriptor, False)
     faulthandler.register(_SIGNAL, descriptor, all_threads=True)
 
 
 def of_process(process: int, descriptor: int) -> dict[int, Backtrace]:
-    """By each thread's ``pthread_t``. The process may be stopped, and runs on afterwards."""
+    """Each thread's Python frames, by its ``pthread_t``. A stopped process is set running."""
     written, poll, end = b"", select.poll(), time.monotonic() + _PATIENCE
     poll.register(descriptor, select.POLLIN)
     with suppress(OSError):

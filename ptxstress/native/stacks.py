@@ -1,4 +1,4 @@
-"""Backtraces of a process that crashed or hung. They are an extra: none is no error."""
+"""Backtraces of a process that crashed or hung. Failing to get them is never an error."""
 
 import logging
 import os
@@ -18,9 +18,9 @@ from ptxstress.native.unwinder import Call, Read, Unwinder
 Stack = Sequence[Call]
 
 _DEPTH = 64
-"""The calls kept of each stack. LLVM's go about 40 deep, unless it recurses."""
+"""How many frames of a stack are kept. LLVM's stacks are about 40 deep, unless it recurses."""
 _INNERMOST = 2
-"""Those kept of a crash inside the interpreter, whose Python frames say more."""
+"""How many native frames are kept of a crash in the interpreter, where Python's frames say more."""
 _LARGEST_STACK = 64 << 20
 _RUNTIME = re.compile(r"/(libc|libpthread|libffi|ld|(lib)?python\d*)[-.][^/]*$|/lib-dynload/")
 
@@ -52,16 +52,17 @@ class Walker:
             return ()
 
     def traced_stack(self, thread: int) -> Stack:
-        """Of a thread that stands in a ptrace stop of ours."""
+        """The stack of a thread that this process holds in a ptrace stop."""
         return self.stack(thread, lambda read: bytes(ptrace.registers(thread)))
 
 
 def of_tree(
     pid: int, crashes: Sequence[Crash] = (), python_pipe: int | None = None
 ) -> tuple[Backtrace, ...]:
-    """Of a process that is about to be killed, and its descendants. A crashed thread is first.
+    """The backtraces of a process and its descendants, which are about to be killed.
 
-    With the pipe that ``python_stacks`` was armed with, Python's frames follow the native ones.
+    A crashed thread comes first. If ``python_pipe`` is the pipe that ``python_stacks`` was armed
+    with, each thread's Python frames follow its native ones.
     """
     walker = Walker()
     stacks = {crash.thread: walker.stack(crash.thread, crash.registers) for crash in crashes}
@@ -82,7 +83,8 @@ def of_tree(
 
 
 def _above(stack_pointer: int | None, pythons: Mapping[int, Backtrace]) -> Backtrace:
-    """A ``pthread_t`` is the address of a record at the top of its thread's stack."""
+    """The Python frames of the thread that has this stack pointer. A ``pthread_t`` is an address at
+    the top of its thread's stack, so the nearest one above the pointer is taken."""
     near = (t for t in pythons if stack_pointer and 0 < t - stack_pointer < _LARGEST_STACK)
     return pythons.get(min(near, default=0), ())
 
@@ -90,13 +92,14 @@ def _above(stack_pointer: int | None, pythons: Mapping[int, Backtrace]) -> Backt
 def named(
     stacks: Sequence[Stack], pythons: Sequence[Backtrace] = (), *, first_crashed: bool
 ) -> tuple[Backtrace, ...]:
-    """Without the calls by which Python and the C runtime start a thread, or threads of only such.
+    """Turn stacks into backtraces with names. ``pythons`` has each thread's Python frames.
 
-    ``pythons`` has each thread's frames of Python code. The first stack always stays if it crashed,
-    and so does one stack if no other would.
+    The outer frames, by which Python and the C runtime start a thread, are dropped, and so are
+    threads with no other frames. A crashed first stack is always kept, as is one stack if no other
+    would be.
     """
     if first_crashed and not stacks[0]:
-        return ()  # another thread's would pass for it
+        return ()  # another thread's stack would be mistaken for the crashed one
     tails = pythons or [()] * len(stacks)
     kept = list(zip(map(_own_part, stacks), tails, strict=True))
     if first_crashed and not kept[0][0]:

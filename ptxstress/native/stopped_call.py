@@ -1,4 +1,4 @@
-"""A system call at which a traced thread stands: its arguments, and ways to change them."""
+"""A system call at which a traced thread is stopped: its arguments, and ways to change them."""
 
 import ctypes
 import errno
@@ -17,13 +17,13 @@ _libc = ctypes.CDLL(None)
 
 
 class StoppedCall:
-    """Arguments are given by their position."""
+    """A ``position`` is the index of one of the call's arguments, from 0."""
 
     def __init__(self, thread: int) -> None:
         self.thread, self._original = thread, ptrace.registers(thread)
         self.number: int = self._original.orig_rax
         self.needs_its_arguments = True
-        """After the call, the thread expects their registers to be as they were."""
+        """Whether the thread expects its argument registers to be unchanged after the call."""
         self._changed: ptrace.Registers | None = None
         self._free: int = self._original.rsp - _RED_ZONE
 
@@ -33,18 +33,18 @@ class StoppedCall:
 
     @property
     def result(self) -> int:
-        """Before the call is made, the kernel has -ENOSYS here."""
+        """The call's return value. On entry to the call, it is -ENOSYS."""
         return ctypes.c_long(self._original.rax).value
 
     def integer(self, position: int) -> int:
         return ctypes.c_int(self.argument(position)).value
 
     def string(self, position: int) -> str:
-        """Empty for a null or a wild pointer, which the kernel will refuse by itself."""
+        """The string that an argument points to. It is empty if the pointer is null or invalid."""
         return os.fsdecode(self.read(self.argument(position), _LONGEST_PATH).partition(b"\0")[0])
 
     def file(self, position: int) -> str:
-        """The real path of a descriptor."""
+        """The real path of the file whose descriptor is in this argument."""
         try:
             return os.readlink(f"/proc/{self.thread}/fd/{self.integer(position)}")  # noqa: PTH115
         except FileNotFoundError:
@@ -54,14 +54,14 @@ class StoppedCall:
         return os.readlink(f"/proc/{self.thread}/cwd")  # noqa: PTH115 - pathlib is slow
 
     def read(self, address: int, size: int) -> bytes:
-        """It ends early where the memory does."""
+        """Read the thread's memory. The result is cut short at the first unmapped page."""
         _theirs[:] = [address, max(0, size)]
         one = ctypes.c_ulong(1)
         got = _libc.process_vm_readv(self.thread, _ours, one, _theirs, one, None)
         return ctypes.string_at(_buffer, max(0, got))
 
     def write(self, address: int, data: bytes) -> None:
-        """Unlike ``process_vm_writev``, this can grow a stack."""
+        """Write the thread's memory. Unlike ``process_vm_writev``, this can grow a stack."""
         memory = os.open(f"/proc/{self.thread}/mem", os.O_WRONLY)
         try:
             os.pwrite(memory, data, address)
@@ -79,12 +79,12 @@ class StoppedCall:
         setattr(self._changed, _ARGUMENTS[position], value)
 
     def answer(self, result: int) -> None:
-        """The call is not made, and returns this."""
+        """Skip the call, and make it return ``result``."""
         self._changed = ptrace.Registers.from_buffer_copy(self._original)
         self._changed.orig_rax, self._changed.rax = _NO_CALL, result
 
     def apply(self) -> bool:
-        """Make the changes. Returns whether ``finish`` must follow when the call has ended."""
+        """Set the changed registers. Returns whether the call will run with changed arguments."""
         if self._changed is None:
             return False
         ptrace.set_registers(self.thread, self._changed)
@@ -92,7 +92,7 @@ class StoppedCall:
         return is_made
 
     def finish(self) -> int:
-        """Give the thread back its arguments, as the kernel would have. Returns the result."""
+        """Once the call has ended, restore any changed arguments. Returns the call's result."""
         now = ptrace.registers(self.thread)
         if self._changed is not None:
             for name in _ARGUMENTS:

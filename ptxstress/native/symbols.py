@@ -1,6 +1,6 @@
 """Names and source lines for the addresses of a file. They label findings, and decide nothing.
 
-An ``offset`` is an address as the file itself counts: the address in a process less the load bias.
+An ``offset`` is a virtual address in the ELF file: the address in a process less the load bias.
 """
 
 import os
@@ -29,7 +29,7 @@ class Symbol(NamedTuple):
     name: str
     """Demangled."""
     span: range
-    """Its offsets."""
+    """The offsets that the symbol covers."""
 
 
 class Library:
@@ -63,7 +63,7 @@ class Library:
         return Symbol(demangle(found.name), range(start, start + found.size))
 
     def variables(self, name: str) -> Iterator[range]:
-        """The offsets of all that ``symbol`` or ``place`` gives this name."""
+        """The offsets of each variable with this name, as ``symbol`` or ``place`` spells it."""
         section, _, offset = name.partition("+0x")
         for each, span in self._sections if re.fullmatch("[0-9a-f]+", offset) else ():
             if each == section:
@@ -85,20 +85,18 @@ class Library:
         return f"{self.name}+{offset:#x}"
 
     def blame(self, offset: int) -> Frame:
-        """The frame of an instruction that its author can act on.
-
-        That is the innermost one that was not inlined from the headers of the system or of LLVM.
-        """
+        """The frame to show for an instruction: the innermost that was not inlined from a header of
+        the system or of LLVM, since the compiler's author cannot act on those."""
         frames = self.frames(offset)
         return next((frame for frame in frames if not frame.is_from_a_foreign_header), frames[-1])
 
     def plain_frame(self, offset: int) -> Frame:
-        """By the symbol table alone, which is much quicker than debug information."""
+        """A frame with no source line. It uses only the symbol table, which is much quicker."""
         symbol = self.symbol(offset)
         return Frame(without_signature(symbol.name) if symbol else self.place(offset), self.name)
 
     def _frames(self, offset: int) -> tuple[Frame, ...]:
-        """The functions that an instruction is in: those inlined there first, then their host."""
+        """The functions that contain an instruction: the inlined ones first, then the outermost."""
         lines = self._lines(offset)
         symbol = self.symbol(offset)
         host, location = lines.pop() if lines else (None, None)
@@ -113,7 +111,7 @@ class Library:
             try:
                 found = self._program.source_location(offset + self._bias)
                 return [(line.name(), _file_and_line(line)) for line in found]
-            except Exception:  # none for this address; for damaged DWARF drgn has no finer class
+            except Exception:  # no line here, or damaged DWARF, which has no finer class
                 return []
 
     @cached_property
@@ -135,7 +133,7 @@ class Library:
 
 
 def _plainness(symbol: "drgn.Symbol") -> tuple[int, int, str]:
-    """Puts the innermost symbol first, and among aliases ``malloc`` before ``__libc_malloc``."""
+    """A sort key: the innermost symbol first, and ``malloc`` before its alias ``__libc_malloc``."""
     return -symbol.address, len(symbol.name.partition("@")[0]), symbol.name
 
 
@@ -144,7 +142,7 @@ def _file_and_line(line: "drgn.SourceLocation") -> str | None:
 
 
 def library(path: str) -> Library:
-    """The file as it is now. It is read once, however many processes had it loaded."""
+    """The ``Library`` for a path. It is cached until the file's inode or time changes."""
     try:
         status = Path(path).stat()
     except OSError:

@@ -21,11 +21,11 @@ BIRTHS = (ptrace.EVENT_FORK, ptrace.EVENT_VFORK, ptrace.EVENT_CLONE)
 
 
 class Tracer:
-    """Its process must have no children but those that it traces."""
+    """The process that runs a tracer must have no other children, since it waits for any."""
 
     def __init__(self) -> None:
         self._running: dict[int, StoppedCall] = {}
-        """The calls that are under way, and at whose end there is something to do."""
+        """By thread, the calls under way that must be stopped again when they return."""
         self._threads: set[int] = set()
         self._is_letting_go = False
 
@@ -42,7 +42,7 @@ class Tracer:
             self.on_end(thread, status)
             return
         self._threads.add(thread)
-        with suppress(ProcessLookupError):  # killed while it stood
+        with suppress(ProcessLookupError):  # the thread was killed while it was stopped
             self._on_stop(thread, status >> 16, os.WSTOPSIG(status))
 
     def _on_stop(self, thread: int, event: int, number: int) -> None:
@@ -56,28 +56,28 @@ class Tracer:
         elif event == ptrace.EVENT_STOP and number in _STOPS and not self._is_letting_go:
             ptrace.request(ptrace.LISTEN, thread)
         else:
-            if event == ptrace.EVENT_EXEC:  # its registers are another program's now
+            if event == ptrace.EVENT_EXEC:  # the saved registers belong to the old program
                 self._running.pop(thread, None)
                 self._running.pop(ptrace.event_message(thread), None)
             self.on_event(thread, event, number)
             self.resume(thread, 0 if event else number)
 
     def on_call(self, call: StoppedCall) -> None:
-        """A seccomp filter has stopped this call. It stands until ``go_ahead``."""
+        """A seccomp filter has stopped this call. The thread waits until ``go_ahead``."""
         self.go_ahead(call)
 
     def on_step(self, call: StoppedCall) -> None:
-        """The same for each start and end of a call, in a thread that ``is_stepped``."""
+        """A thread that ``is_stepped`` has stopped on entering or leaving a system call."""
         self.resume(call.thread)
 
     def on_return(self, call: StoppedCall, result: int) -> None:
-        """A call has ended that was changed or followed."""
+        """A call has returned that was followed, or whose arguments had to be restored."""
 
     def on_event(self, thread: int, event: int, number: int) -> None:
-        """With no ``event``, the thread is about to get the signal ``number``."""
+        """A thread has stopped at a ptrace ``event``. If that is 0, signal ``number`` is due."""
 
     def on_end(self, thread: int, status: int) -> None:
-        """``status`` is as ``os.wait`` gives it."""
+        """A thread has ended. ``status`` is as ``os.wait`` gives it."""
 
     def is_stepped(self, thread: int) -> bool:
         return False
@@ -93,7 +93,7 @@ class Tracer:
         ptrace.request(how, thread, 0, passed_on)
 
     def let_go(self) -> None:
-        """Detach from each thread, at a stop that comes at once."""
+        """Interrupt every thread, so that ``resume`` detaches from it."""
         self._is_letting_go = True
         for thread in list(self._threads):
             with suppress(OSError):

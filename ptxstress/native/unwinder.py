@@ -7,24 +7,24 @@ from ptxstress.native import debugger
 from ptxstress.native.mappings import Mapped
 
 Read = Callable[[int, int], bytes]
-"""Gives the bytes at an address, by their count. Fewer, or OSError, where nothing is mapped."""
+"""``read(address, size)``. At unmapped memory it returns fewer bytes, or raises OSError."""
 
 
 class Call(NamedTuple):
     """One frame of a stack."""
 
     address: int
-    """Where the frame goes on: a return address, unless it was ``interrupted``."""
+    """Where the frame will continue. This is a return address, unless it was ``interrupted``."""
     interrupted: bool
     """It is the innermost frame, or a signal handler runs on top of it."""
     path: str | None
     """None for generated code."""
     offset: int
-    """Of the call, or of the interrupted instruction, as ``symbols.Library`` counts."""
+    """The call or the interrupted instruction, as an offset for ``symbols.Library``."""
 
 
 class Unwinder:
-    """Serves one process and its forks, for as long as they load nothing more."""
+    """Unwinds the stacks of one process and its forks, until they load another library."""
 
     def __init__(self, files: Iterable[Mapped]) -> None:
         self._program = debugger.new_program()
@@ -36,7 +36,8 @@ class Unwinder:
     def calls(self, registers: bytes, read: Read) -> list[Call]:
         """The thread's frames, the innermost first, from ``bytes(ptrace.registers(thread))``.
 
-        The walk ends where ``read`` does, so a ``read`` of the stack's top makes a short one.
+        The walk stops where ``read`` fails, so a copy of the stack's top gives only the inner
+        frames.
         """
         import drgn
 

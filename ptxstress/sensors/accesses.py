@@ -12,9 +12,9 @@ if TYPE_CHECKING:  # a program's own interpreter imports this module, and may la
     from ptxstress.trials.classifier import Observation
 
 SMALLEST_ADDRESS = 1 << 32
-"""From here up a value is a pointer or packed bytes, and no count or setting."""
+"""A value this large is taken for a pointer or packed bytes, and not for a count or a setting."""
 ABSENT, FOLDER, EMPTY = 0, 1, 2
-"""The values of a path that are no fingerprint of a file."""
+"""The special values of a path. Any other value is a fingerprint of the file's contents."""
 
 FileOperation = Literal[
     "looks at",
@@ -39,26 +39,26 @@ class Kind(IntEnum):
     ATOMIC = 4
     ACQUIRE = 5
     SHARE = 6
-    """The acquiring of a lock that other readers may hold too."""
+    """The thread takes a read lock, which other readers may hold too."""
     RELEASE = 7
     TRY_FAILED = 8
     ONCE_BEGIN = 9
-    """The thread runs a set-up that happens once. A RELEASE ends it."""
+    """The thread starts a one-time set-up, such as a ``call_once``. A RELEASE ends it."""
     ONCE_PASSED = 10
     """The thread finds such a set-up done."""
     WAIT = 11
     SIGNAL = 12
     BLOCKED = 13
     PREEMPTED = 14
-    """The schedule sets the thread aside, just before an access to this location."""
+    """The schedule preempts the thread, just before an access to this location."""
     CONTENTS = 15
-    """No access, but a word of an object that is being published. ``hit`` says which."""
+    """Not an access: one word of an object that is being published. ``hit`` is its byte offset."""
     INHERITED = 16
     """A read of an object that an earlier compile allocated, and that nothing was seen to write."""
 
 
 READ, WRITE, UPDATE, ATOMIC = Kind.READ, Kind.WRITE, Kind.UPDATE, Kind.ATOMIC
-"""For the loops over all accesses, in which looking a member up would cost the most."""
+"""Aliases for the loops over all accesses, where looking up an enum member is the main cost."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,9 +68,9 @@ class Site:
     instruction: Place
     caller: Place | None
     is_runtime: bool = False
-    """It belongs to the language's own libraries, and the caller is the compiler's code."""
+    """The instruction is in a standard library, and ``caller`` is in the compiler's code."""
     operation: FileOperation | None = None
-    """For a file. The same code is then a site of its own for each of its callers."""
+    """Set for an access to a file. Each call stack that reaches the code then has its own site."""
 
     @property
     def in_the_compiler(self) -> Place:
@@ -96,19 +96,20 @@ class Access(NamedTuple):
     before: int
     after: int
     is_internal: bool
-    """It is made inside the library of C, C++ or Python, to that library's own state."""
+    """The access is made by the standard library of C, C++ or Python, to its own state."""
     hit: int
     repeats: int = 0
-    """How many more just like it were not recorded."""
+    """How many further identical accesses were only counted, and not recorded."""
     own_address: int = 0
     point: int = 0
-    """In Python the last switch point before it, and for a file its system call. ``hit`` then
-    counts the passes of that point."""
+    """Where to preempt: in Python the last switch point before the access, and for a file the
+    system call. ``hit`` then counts the passes of that point, and not the runs of the
+    instruction."""
     only_counts: bool = False
-    """It adds to a counter, and the thread never looks at the sum."""
+    """The access adds to a counter, and the thread never looks at the sum."""
     is_try: bool = False
     is_after_a_wait: bool = False
-    """It takes the lock back after a wait on a condition."""
+    """The thread takes the lock back after waiting on a condition variable."""
 
     @property
     def changes(self) -> bool:
@@ -122,12 +123,12 @@ class Access(NamedTuple):
 
 
 class Hold(NamedTuple):
-    """A lock in the recording of one compile."""
+    """How long one recorded compile held a lock."""
 
     taking: Access
-    """Its first."""
+    """The compile's first acquisition of the lock."""
     share: float
-    """Of the compile's time, for which it was held."""
+    """The fraction of the compile's time for which the lock was held."""
 
 
 Outside = Literal[
@@ -139,7 +140,8 @@ Outside = Literal[
     "works-outside-jobs",
     "busy-first-thread",
 ]
-"""All but the last two are the agent's, in the order of its bits."""
+"""What a compile may do that the search cannot watch. All but the last two are in the order of the
+bits of the agent's ``enum Outside``."""
 
 
 @dataclass(frozen=True)
@@ -155,22 +157,22 @@ class Run:
     accesses: list[Access] = field(default_factory=list, repr=False)
     failures: "tuple[Observation, ...]" = ()
     preemptions: int = 0
-    """How many of the schedule's took place."""
+    """How many of the schedule's preemptions took place."""
     deadlock: Deadlock | None = None
     stalled: bool = False
-    """A thread spun where it could not be seen, so the run shows nothing."""
+    """A thread seemed to spin unseen while another was held back, so the run proves nothing."""
     has_gaps: bool = False
     """The compiles shared memory whose accesses were not all recorded."""
     lacks_a_job: bool = False
-    """The program would not have both jobs under way at once."""
+    """The program could not be made to run both jobs at once."""
     held_gil: bool = False
     outcome: int = 0
-    """The same for two runs of one pair that leave shared state alike; 0 where that is unknown."""
+    """A hash of the shared memory that the run left behind, or 0 if that is unknown."""
     outside: frozenset[Outside] = frozenset()
     """What the compiles did that may not have been watched."""
     seconds: float = 0.0
     work: int = 0
-    """About how many calls it made. A sleep or a child process counts as many."""
+    """Roughly how many function calls the run made. A sleep or a child process counts as many."""
     holds: tuple[Hold, ...] = ()
     halted_at: Backtrace = ()
     """For a run that was halted at its last preemption: the stack of the preempted thread."""

@@ -23,7 +23,7 @@ class TooBusy(Untraceable):
     def __init__(self, library: str | None) -> None:
         super().__init__("it touches shared memory too often to be recorded")
         self.library = library
-        """The file name of the one that made most of the accesses, if one did."""
+        """The file name of the library that made most of the accesses, if there is one."""
 
 
 class OutOfTime(Untraceable):
@@ -42,4 +42,5 @@ class TracerBug(Untraceable):
 
 
 class UnguardedQueue(Untraceable):
-    """Taking a job is itself a race, and no schedule reaches it: threads are held only there."""
+    """A program's threads race to take their jobs. No schedule can test that, because the threads
+    are held at that very code."""

@@ -1,7 +1,8 @@
 """Groups the paths that differ only in a key, a process id or a random name.
 
-Such a *family* is one piece of state, which is the same in every run. Each path is still a location
-of its own, so only accesses to one path conflict.
+``/tmp/4711.ptx`` and ``/tmp/4712.ptx`` are both of the *family* ``/tmp/*.ptx``. A family is one
+piece of state, the same in every run. Each path is still its own location, so only accesses to one
+path conflict.
 """
 
 import re
@@ -18,7 +19,7 @@ class Families:
         self._temporary: dict[str, str] = {}
 
     def note_a_private_name(self, path: str) -> None:
-        """It is made as ``mkstemp`` and ``mkdtemp`` make theirs: anew, and for its owner alone."""
+        """Treat a name as random, because it was created the way that ``mkstemp`` does it."""
         folder, _, name = path.rpartition("/")
         if _RANDOM.search(name):
             suffix = PurePosixPath(name).suffix

@@ -46,7 +46,7 @@ _MOST_HASHED = 1 << 20
 
 class FileAccess(NamedTuple):
     path: str
-    """With a slash at its end, it is the folder's listing."""
+    """A path that ends in a slash stands for the folder's listing."""
     kind: Kind
     before: int
     after: int
@@ -54,7 +54,7 @@ class FileAccess(NamedTuple):
 
 
 class Operation:
-    """A call that is about to be made. It is false if it touches nothing that is watched."""
+    """What a system call is about to do to files. It is false if it touches nothing watched."""
 
     def __init__(self, overlay: Overlay, call: StoppedCall) -> None:
         self._overlay, self._kinds, self._before = overlay, dict[str, Kind](), dict[str, int]()
@@ -62,9 +62,9 @@ class Operation:
         self.lock: str | None = None
         """For ``flock``, the path of the file."""
         self.private_name: str | None = None
-        """A path that it makes anew, and for its owner alone."""
+        """The path, if the call creates it exclusively and with mode 0600 or 0700."""
         self.paths: redirect.Paths | None = None
-        with suppress(OSError):  # and the call will fail likewise
+        with suppress(OSError):  # the call itself will fail in the same way
             self.paths = [*redirect.paths(overlay, call)]
             for argument, _, found in self.paths:
                 name, kind = _of_a_path(call, argument)
@@ -87,7 +87,7 @@ class Operation:
         return any(kind != Kind.READ for kind in self._kinds.values())
 
     def _add(self, found: Found, name: FileOperation, kind: Kind) -> None:
-        """Reads of installed software are left out, until a compile writes there."""
+        """Note an access. Reads of installed software are skipped, until it is written to."""
         is_fixed = kind == Kind.READ and found.is_below and is_installed(found.path)
         if not (found.is_real or is_fixed or _BYTECODE.search(found.path)):
             self.name = self.name if self._kinds else name
@@ -95,7 +95,7 @@ class Operation:
             self._kinds[path], self._before[path] = kind, self._value(found)
 
     def _add_what_it_depends_on(self, found: Found, use: calls.Use) -> None:
-        """The links that it follows, and whether a folder that is to go is empty."""
+        """Add reads of the links on the way, and of the listing of a folder that must be empty."""
         for link in found.links[:_MOST_LINKS]:
             if link not in self._kinds:
                 self._add(self._find(link), "looks at", Kind.READ)
@@ -103,7 +103,7 @@ class Operation:
             self._add(found, "lists", Kind.READ)
 
     def _of_a_descriptor(self, name: FileOperation, real: str) -> None:
-        if not os.path.isabs(real) or not os.path.lexists(real):  # a pipe, or it is removed
+        if not os.path.isabs(real) or not os.path.lexists(real):  # a pipe, or a deleted file
             return
         found = self._find(real)
         if name == "locks":
@@ -112,7 +112,7 @@ class Operation:
             self._add(found, name, Kind.WRITE if name in _OVERWRITING else Kind.READ)
 
     def _add_folders_above(self, path: str) -> None:
-        """The call goes through those too."""
+        """Add reads of the nearest folders above a path, which the call needs to exist."""
         for _ in range(_FOLDERS_ABOVE):
             is_there, path = self._before[path] != ABSENT, path.rpartition("/")[0]
             if path not in self._kinds and path:
@@ -125,7 +125,7 @@ class Operation:
         return self._overlay.find(path, follows=False)
 
     def accesses(self, has_succeeded: bool) -> Iterator[FileAccess]:
-        """Call this once the call has ended, or at once unless it ``may_write``."""
+        """The call's accesses. If it ``may_write``, ask for them only after it has returned."""
         for path, kind in reversed(self._kinds.items()):
             before = self._before[path]
             after = before if kind == Kind.READ else self._value(self._find(path))

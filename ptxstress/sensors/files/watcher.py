@@ -1,4 +1,5 @@
-"""The keeper of a traced worker, which also describes calls for the agent and holds children."""
+"""The keeper of a traced worker. It also describes each call on a file to the agent, and holds the
+compiler's child processes at such calls until the agent lets them go on."""
 
 import ctypes
 import errno
@@ -37,7 +38,7 @@ class _Answer(IntEnum):
     CHILD_RUNS = 1
     CHILD_IS_LOCKED_OUT = 2
     FIRST_CALL = 3
-    """From here up: a child is held, at the call whose number is so much less."""
+    """An answer of ``FIRST_CALL + n`` says that a child is held at system call number n."""
 
 
 class Watcher(Keeper):
@@ -51,15 +52,15 @@ class Watcher(Keeper):
         self._families, self._states = Families(), dict[str, int]()
         self._born: set[int] = set()
         self._early: set[int] = set()
-        """The new threads that stand still until we have seen who started them."""
+        """New threads that stay stopped until their parent's event shows who started them."""
         self._jobs: dict[int, int] = {}
         """For each thread of a watched child process, the compile that it works for."""
         self._sharing: set[int] = set()
-        """The children that the agent's thread waits for until they execute a program."""
+        """Children of vfork, which are never held: they block the agent until they call exec."""
         self._locking: set[int] = set()
         self._held: defaultdict[int, deque[tuple[StoppedCall, Operation]]] = defaultdict(deque)
         self._followed: dict[int, tuple[Operation, StoppedCall | None]] = {}
-        """The calls under way, each with the agent's request that waits for its end."""
+        """By thread, each call under way and the agent's request that waits for it, if any."""
 
     def seize(self, process: int, options: int = 0) -> None:
         super().seize(process, options)
@@ -77,7 +78,11 @@ class Watcher(Keeper):
             super().on_call(call)
 
     def _perform(self, call: StoppedCall, operation: Operation, asker: StoppedCall | None) -> None:
-        """Even a child's read must be over before the agent goes on, and perhaps writes."""
+        """Let a call run, and describe it in the report.
+
+        For a held child's call, ``asker`` is the agent's request to run it. The answer waits until
+        the call has returned, even for a read, since the agent may write to the file next.
+        """
         operation = Operation(self.overlay, call) if asker else operation  # it has been held
         redirect.redirect(self.overlay, call, operation.paths)
         is_followed = operation.may_write or bool(asker and call.number not in _EXECUTING)
@@ -105,7 +110,7 @@ class Watcher(Keeper):
             self._answer(asker, 0)
 
     def _keys(self, path: str) -> tuple[int, int]:
-        """Of its location and of its state."""
+        """The keys of a path's location and of its state, which is its family."""
         if path not in self._states:
             self._states[path] = self._key(self._families.of(path))
         return self._key(path), self._states[path]
@@ -153,7 +158,7 @@ class Watcher(Keeper):
         self._end_call(thread, has_succeeded=False)
 
     def on_step(self, call: StoppedCall) -> None:
-        """A call that takes a path comes again, when the filter stops it."""
+        """Hold a child at a call on a descriptor. Calls on paths come to ``on_call`` instead."""
         begins = call.result == -errno.ENOSYS and call.thread in self._jobs
         self._locking.discard(call.thread)
         if begins and call.number in (FLOCK, _FCNTL):
@@ -191,7 +196,8 @@ class Watcher(Keeper):
         return _Answer.CHILD_IS_LOCKED_OUT if is_locked_out else _Answer.CHILD_SLEEPS
 
     def _free(self, served_jobs: int, is_for_good: bool) -> int:
-        """Returns how many children go on unwatched."""
+        """Release held children, except those of the jobs in the bit mask ``served_jobs``. With
+        ``is_for_good``, stop watching every child. Returns 0 if none goes on unwatched."""
         freed = len(self._jobs) if is_for_good else 0
         if is_for_good:
             self._jobs.clear()

@@ -1,4 +1,4 @@
-"""Puts this process under the agent, for good, and passes it requests."""
+"""Loads the agent into this process, which is then traced for good, and sends it requests."""
 
 import ctypes
 import itertools
@@ -30,10 +30,10 @@ _PR_SET_THP_DISABLE = 41
 
 
 class Adopter:
-    """Tells the agent of this process what each of its libraries is."""
+    """Tells the agent the role of each library in this process (see ``images``)."""
 
     def __init__(self, unwatched: Sequence[str]) -> None:
-        """The libraries with the ``unwatched`` file names run unseen, as Python's own code does."""
+        """``unwatched`` has the file names of the libraries whose accesses are to be ignored."""
         self._unwatched = unwatched
         self._library = library = ctypes.CDLL(str(wire.LIBRARY))
         library.ptxstress_request.argtypes = [c_uint64] * 5
@@ -67,25 +67,25 @@ class Adopter:
         for number in itertools.count():
             if not (name := self._library.ptxstress_stand_in(number)):
                 break
-            # The C library's comes last, since that is the one which a stand-in calls.
+            # libc comes last, since a stand-in calls the last function redirected to it.
             for library in (*runtimes, self._libc):
                 if function := getattr(library, name.decode(), None):
                     self._library.ptxstress_redirect(number, ctypes.cast(function, c_void_p))
 
     def adopt_libraries(self, compilers: Iterable[str]) -> list[Image]:
-        """Take note of what the compiler's set-up has loaded."""
+        """Tell the agent of the libraries that the compiler has loaded. Returns all images."""
         found = images.loaded(compilers)
         self._adopt(found)
         self.translate_anew()
         return found
 
     def translate_anew(self) -> None:
-        """The checks in translated code follow what was known of its library and of its objects."""
+        """Discard all translated code, whose checks may rest on outdated roles or objects."""
         self._request(Request.FORGET)
 
 
 class Agent(Adopter):
-    """From the end of the constructor on, all code of the process runs translated."""
+    """The agent of this process. Once it is constructed, all code here runs translated."""
 
     def __init__(self, report: int, unwatched: Sequence[str]) -> None:
         super().__init__(unwatched)
@@ -106,7 +106,7 @@ class Agent(Adopter):
         self._library.ptxstress_enter()
 
     def _move_environment(self) -> None:
-        """Python may have moved the environment's table to its own heap, which is not watched."""
+        """Copy the ``environ`` array to watched memory, as it may be on Python's unwatched heap."""
         environ = c_void_p.in_dll(ctypes.CDLL(None), "environ")
         table = ctypes.cast(environ, ctypes.POINTER(c_size_t))
         size = 8 * (1 + next(n for n in itertools.count() if not table[n]))
@@ -119,21 +119,22 @@ class Agent(Adopter):
         self._request(Request.SERVE, is_alone)
 
     def snapshot(self) -> int | None:
-        """Copy the process with all its threads. None in the copy, and then its exit code here."""
+        """Fork the process with all its threads, and wait for the copy. Returns None in the copy,
+        and the copy's exit code in the original."""
         status = self._request(Request.SNAPSHOT)
         if status < 0:
             raise MachineUnfit(f"the system refused the tracer: {os.strerror(-status)}")
         return None if status == wire.IS_THE_COPY else os.waitstatus_to_exitcode(status)
 
     def await_job(self, gate: int) -> None:
-        """Wait until a phase opens this gate. With 0, tell that the thread is about to end."""
+        """Wait until a phase opens this gate. Gate 0 says that the thread is about to end."""
         self._request(Request.AWAIT_JOB, gate)
 
     def end_job(self) -> None:
         self._request(Request.END_JOB)
 
     def run(self, phase: Phase, gates: Sequence[int]) -> None:
-        """Let the threads at these gates run, and return when all are back."""
+        """Run a phase on the threads that wait at these gates, and return when all are done."""
         arrays = []
 
         def place(rows: Sequence[Sequence[int]]) -> int:

@@ -9,19 +9,19 @@ class FileStates:
         self._view = view
         self._stack: list[Checkpoint] = []
         self._present: Checkpoint | None = None
-        """Unless the process has run since they were last put back."""
+        """The checkpoint that the files match, or None if the process has run since."""
 
     def note_a_change(self) -> None:
         self._present = None
 
     def push(self) -> None:
-        """A snapshot is about to be made, and to run."""
+        """Save the files before a snapshot is made."""
         if self._view:
             self._stack.append(self._present or self._view.save())
             self._present = None
 
     def pop(self) -> None:
-        """It has ended."""
+        """Restore the files after the snapshot has ended."""
         if self._view:
             self._present = self._stack.pop()
             self._view.restore(self._present)

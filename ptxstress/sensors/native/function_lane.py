@@ -1,4 +1,4 @@
-"""A lane whose worker loads the compiler and calls it, and the state of its topmost snapshot."""
+"""A lane whose worker loads the compiler and calls it. ``harness`` is the worker's side."""
 
 import itertools
 import time
@@ -33,12 +33,12 @@ class Common:
     heap_effects: HeapEffects
     unwatched: Sequence[str]
     loads_afresh: bool = False
-    """Each run loads the toolchain itself, whose set-up would not survive a snapshot."""
+    """Each run loads the toolchain itself, because its set-up would not survive a fork."""
 
 
 class FunctionLane(Lane):
     def __init__(self, common: Common, view: View | None, keeps_files: bool = True) -> None:
-        """Where two lanes share a view, only one ``keeps_files`` in step with its snapshots."""
+        """``keeps_files`` restores the view after each snapshot. Set it in one lane per view."""
         self._common, self._runner = common, common.runner
         self._files = FileStates(view if keeps_files else None)
         self.link = Link(common.libraries, view)
@@ -46,7 +46,7 @@ class FunctionLane(Lane):
         is_python = abilities(common.runner.toolchain).is_python
         self._slowdown = lane.PYTHONS_SLOWDOWN if is_python else lane.SLOWDOWN
         self._depth = 0
-        """0 before it serves, 1 with nothing loaded, 2 with the toolchain, 3 with a warm-up."""
+        """Snapshots stacked: 0 not started, 1 nothing loaded, 2 toolchain loaded, 3 warmed up."""
         self._warm_up: tuple[Compile, ...] = ()
 
     def close(self) -> None:
@@ -97,7 +97,7 @@ class FunctionLane(Lane):
             self._depth, self._warm_up = self._depth - 1, ()
 
     def reach(self, warm_up: tuple[Compile, ...]) -> Talk[list[Load | Phase]]:
-        """Go to the state after ``warm_up``. Returns what each run must still do itself."""
+        """Bring the worker to the state after ``warm_up``. Returns the steps left to each run."""
         if self._common.loads_afresh:
             yield from self._rise_to(1)
             return [Load(), *self._preparing(warm_up)]

@@ -17,13 +17,13 @@ _sensors: list[Sensor] = []
 
 
 def before_a_thread(unwatched: Sequence[str]) -> None:
-    """Runs each time that a thread which is not traced starts another."""
+    """Start or update the sensor. The agent calls this when an untraced thread starts another."""
     if _sensors:
         _sensors[0].share_survivors()
         return
     if sys.flags.ignore_environment:
         raise RuntimeError("its Python runs with -E or -I, so its hashes differ in each run")
-    gc.disable()  # a collection would come at another moment in each run
+    gc.disable()  # garbage collection would come at a different moment in each run
     adopter = Adopter(unwatched)
     journal = Journal(adopter.report().orders.report_file, wire.JOURNAL_AT, Known())
     _sensors.append(Sensor(wire.LIBRARY, journal))

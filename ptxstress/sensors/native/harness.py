@@ -2,7 +2,7 @@
 
 The worker keeps a stack of snapshots, of which only the top one answers. The lowest has loaded
 nothing, the next has the toolchain, the next has compiled a warm-up, and each run is a snapshot of
-that.
+that. Between compiles, each thread waits at a numbered *gate* until the agent opens it.
 """
 
 import gc
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from ptxstress.sensors.native.agent import Agent
 
 _NEW_GATES = (3, 4)
-"""Here two threads wait that have compiled nothing. A used thread's gate is its number."""
+"""The gates of the two threads that have compiled nothing. A used thread's gate is its number."""
 _STACK_BYTES = 64 << 20
 
 
@@ -54,8 +54,8 @@ class Serve:
     def perform(self, channel: Channel) -> None:
         from ptxstress.sensors.native.agent import Agent  # tied to Linux, unlike the parent's side
 
-        back_end(self.toolchain)  # an import is quicker now
-        gc.disable()  # a collection would come at another moment in each run
+        back_end(self.toolchain)  # importing is quicker before tracing starts
+        gc.disable()  # garbage collection would come at a different moment in each run
         _Harness(self, Agent(self.report, self.unwatched), channel).serve()
 
 
@@ -65,7 +65,7 @@ class _Harness:
         self._work: dict[int, tuple[Phase, Compile]] = {}
         self._outputs: list[Output] = []
         self._spent: list[int] = []
-        """The gates whose threads are no longer new."""
+        """Those of ``_NEW_GATES`` whose threads have compiled, and must be replaced."""
         self._python: Sensor | None = None
         if abilities(setup.toolchain).is_python:
             self._python = Sensor(wire.LIBRARY, Journal(setup.report, wire.JOURNAL_AT, Known()))

@@ -19,6 +19,7 @@ class HeapEffects:
         self._baselines: defaultdict[int, list[Baseline]] = defaultdict(list)
 
     def explain(self, failure: Observation, was_preempted: bool) -> bool:
+        """Whether the allocator explains this failure. This may add a baseline for the module."""
         subject, output = self._runner.subjects[failure.module], failure.output
         if not output:
             return False

@@ -1,4 +1,4 @@
-"""The libraries in this process, and the part that each plays."""
+"""Lists the program and libraries of this process, and gives each a role for the agent."""
 
 import ctypes
 import itertools
@@ -16,7 +16,7 @@ _PT_LOAD, _PT_DYNAMIC = 1, 2
 _AT_BASE = 7
 _DT_NEEDED, _DT_STRTAB, _DT_SONAME = 1, 5, 14
 _LANGUAGE_LIBRARIES = ("libstdc++.so", "libc++.so", "libc++abi.so", "libgcc_s.so")
-"""Their accesses are put down to their callers, which changes names and no verdict."""
+"""Accesses in these are attributed to their callers. That affects names, but never a verdict."""
 
 Role = Literal["compiler", "runtime", "python", "loader"]
 
@@ -26,13 +26,13 @@ class Image(NamedTuple):
 
     path: str
     base: int
-    """What is added to the addresses in its file."""
+    """The load bias, which is added to the addresses in the file."""
     span: range
     role: Role = "compiler"
 
 
 class _Loaded(NamedTuple):
-    """An image, with the names by which it is needed and the names that it needs."""
+    """An image, with the names that it goes by and the names in its DT_NEEDED entries."""
 
     image: Image
     names: frozenset[str]
@@ -44,10 +44,11 @@ class _Info(ctypes.Structure):
 
 
 def loaded(compilers: Iterable[str] = ()) -> list[Image]:
-    """Every image in this process.
+    """Every image in this process, with its role. ``compilers`` are the compiler's libraries.
 
-    The *runtime* is what Python's program cannot start without, and the C++ libraries. Python's
-    own extension modules count as Python, and so does what only they need.
+    The *runtime* is the libraries that the Python executable links to, and the C++ libraries.
+    Python's standard extension modules count as Python, and so do the libraries that only they
+    need.
     """
     everything = _everything()
     program, own = everything[0], {str(Path(path).resolve()) for path in compilers}
@@ -62,7 +63,7 @@ def loaded(compilers: Iterable[str] = ()) -> list[Image]:
     pythons -= _with_needs(others, everything)
 
     def role(image: Image) -> Role:
-        if image.base == loader or not Path(image.path).is_file():  # or the kernel's own code
+        if image.base == loader or not Path(image.path).is_file():  # the vDSO has no file
             return "loader"
         if image == program.image or interpreter in image.span or image in pythons - runtime:
             return "python"
@@ -73,7 +74,7 @@ def loaded(compilers: Iterable[str] = ()) -> list[Image]:
 
 
 def _everything() -> list[_Loaded]:
-    """The program first."""
+    """Every loaded image, with the program first."""
     found: list[tuple[str, int, bytes]] = []
 
     def note(pointer: Any, size: int, data: object) -> int:

@@ -21,15 +21,15 @@ T = TypeVar("T")
 Talk = Generator[tuple[Link, object], list[Any], T]
 
 SLOWDOWN, PYTHONS_SLOWDOWN = 20, 200
-"""How many times as long as its baseline a compile may take under the agent without a hang."""
+"""How many times slower than its baseline a traced compile may be, in setting its time limit."""
 LOAD = 10
-"""Processor time may take so many times as long on a busy machine."""
+"""On a busy machine, wall-clock time may be this many times the processor time."""
 _MOST_RERUNS = 6
 
 
 @dataclass(frozen=True)
 class Conditions:
-    """How a run departs from the plain one, to test a cure or to take a known race out."""
+    """Options for a forced run, such as a lock to test as a cure, or a known race to take out."""
 
     lock: Literal["emit", "compile"] | None = None
     private: tuple[Variable, ...] = ()
@@ -47,7 +47,7 @@ class Conditions:
 
 class Lane(ABC):
     is_hurried = False
-    """One hang has been waited out in full, so the next need not be."""
+    """Use a short time limit, because one hang has already been waited out in full."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -56,20 +56,22 @@ class Lane(ABC):
     def record(
         self, warm_up: tuple[Compile, ...], one: Compile, written: Iterable[int] = ()
     ) -> Talk[Run]:
-        """One compile's accesses to what it writes, or to the ``written`` locations."""
+        """Record a compile's accesses to the locations that it writes or ``written`` lists."""
 
     @abstractmethod
     def record_history(
         self, compiles: Iterable[Compile], take: Callable[[Compile, Run], None]
     ) -> Talk[None]:
-        """Record these one after another in one process, until they end or it dies."""
+        """Record compiles in turn in one process, passing each run to ``take``. Stop if it dies."""
 
     @abstractmethod
     def attempt(self, schedule: Schedule, conditions: Conditions) -> Talk[Run | list[Published]]:
-        """One run. If it ``is_thorough`` and meets more memory to publish, it returns just that."""
+        """Run a schedule once. If the conditions are thorough and one compile has reached unwatched
+        memory of the other's, return that memory instead of the run."""
 
     def force(self, schedule: Schedule, conditions: Conditions) -> Talk[tuple[Schedule, Run]]:
-        """Returns the schedule too, with what it was found to publish."""
+        """Run a schedule, and repeat it while it finds more published memory to watch. Returns the
+        schedule with that memory added, and the last run."""
         start = monotonic()
         for reruns in range(_MOST_RERUNS + 1):
             has_gaps = reruns == _MOST_RERUNS
@@ -85,7 +87,7 @@ class Lane(ABC):
 def side_by_side(
     layout: Layout, schedule: Schedule, conditions: Conditions, seconds: float
 ) -> Phase:
-    """The schedule's two compiles, with the addresses of one process."""
+    """The phase that runs a schedule's two compiles, with the addresses of one worker."""
     address, variable = layout.address, schedule.variable
     steps = [
         (
@@ -115,7 +117,7 @@ def side_by_side(
 
 
 def joined(entries: Iterable[Published]) -> tuple[Published, ...]:
-    """In order, with the neighbouring words of stacks and mappings as one entry."""
+    """The entries sorted, with adjacent ranges of stacks and mappings merged."""
     found: list[Published] = []
     for entry in sorted(set(entries)):
         last = found[-1] if found else None

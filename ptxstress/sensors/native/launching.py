@@ -38,7 +38,10 @@ class Start:
 
     @classmethod
     def prepare(cls, launch: Launch, link: Link, view: View, unwatched: Sequence[str]) -> "Start":
-        """The processes in between may close descriptors, so the agent opens the worker's."""
+        """Write the agent's first orders, and return the task that starts the program.
+
+        The agent reopens the worker's pipes through /proc, since a wrapper script may close them.
+        """
         orders, package = link.report.head.orders, Path(__file__).parents[2] / "__init__.py"
         orders.program, orders.to_pass_over = os.fsencode(launch.process[0]), launch.process[1]
         for path, descriptor in zip(orders.bell_paths, link.bell, strict=True):
@@ -60,7 +63,7 @@ class Start:
         environment = {**os.environ, **launch.environment}
         environment |= {
             "LD_PRELOAD": f"{self.library} {environment.get('LD_PRELOAD', '')}".strip(),
-            # With a fixed length, since the environment's size moves the first thread's stack.
+            # Padded to a fixed length, since the environment's size moves the main stack.
             "PTXSTRESS_REPORT": f"/proc/{os.getpid()}/fd/{self.report}".rjust(32, "/"),
         }
         try:

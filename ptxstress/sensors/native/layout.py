@@ -1,4 +1,4 @@
-"""Between the addresses of one worker, and places that are the same in all of them."""
+"""Converts between the addresses of one worker, and places that are the same in all workers."""
 
 import re
 from bisect import bisect_right
@@ -17,22 +17,23 @@ from ptxstress.sensors.python.journal import Code, Known
 from ptxstress.sensors.python.wire import IN_PYTHON, INDEX_BITS
 
 _ADDRESSES, _GLOBALS_AT, _LIBRARY_BITS = 1 << 47, 1 << 48, 32
-"""From the first up, what the agent reports is no address, but a location of Python's."""
+"""Numbers from ``_ADDRESSES`` up are not addresses. They stand for Python's locations and files,
+and from ``_GLOBALS_AT`` for globals, each as a library's number and an offset."""
 _STACKS_AT = 0x7FFF_0000_0000
-"""The first thread's stack lies above, and in a program at the same place in every lane."""
+"""The main thread's stack lies above this. For a program, it has the same address in every lane."""
 _SUFFIX = re.compile(r"\.[A-Za-z]{1,6}$")
 
 
 class State(NamedTuple):
-    """A global, all the objects on the heap that are reached through one, or a name of Python's."""
+    """A piece of state: a global, the heap objects reached through one, or a name in Python."""
 
     place: Place | None
-    """None for objects to which no global was seen to lead, and for the first thread's stack."""
+    """None for heap objects that no global was seen to lead to, and for the main thread's stack."""
     is_heap: bool = False
     is_runtimes: bool = False
-    """It belongs to the library of C, C++ or Python."""
+    """The state belongs to the standard library of C, C++ or Python."""
     is_kept_safe: bool = False
-    """Every access to it is that library's own."""
+    """Only that library's own code can touch the state."""
 
 
 class Libraries:
@@ -42,11 +43,11 @@ class Libraries:
         self.paths: dict[str, str] = {}
         self.roles: dict[str, Role] = {}
         self.placed: dict[str, Image] = {}
-        """Those that the agent has placed, which are at the same address in every worker."""
+        """The libraries that the agent has loaded at the same address in every worker."""
         self.guards: set[int] = set()
         """The locations of the guards of C++ statics."""
         self.sizes: dict[Place, int] = {}
-        """The bytes of each global that was accessed."""
+        """The size in bytes of the widest access to each global."""
         self.python = python
         self.python_states: dict[int, State] = {}
         """For each of Python's locations that a run has written, the state that it belongs to."""
@@ -56,7 +57,7 @@ class Libraries:
         self._file_sites: dict[Hashable, Site] = {}
 
     def name_of(self, image: Image) -> str:
-        """Its file's name, with a number if another file has the same."""
+        """An image's file name. A second file with the same name becomes ``name#2``."""
         if image.path not in self._names:
             name = Path(image.path).name
             twins = sum(known.partition("#")[0] == name for known in self.paths)
@@ -85,7 +86,8 @@ class Libraries:
         return self._sites[key]
 
     def file_site(self, site: Site, point: int, operation: FileOperation, location: int) -> Site:
-        """One helper may serve files of several sorts, so their suffixes are told apart too."""
+        """The site of a file access. One helper may serve ``.ptx`` and ``.json`` files, say, so
+        each suffix gets its own site."""
         name = self.python.names.get(location)
         suffix = name and _SUFFIX.search(name.symbol)
         if (key := (site, point, operation, suffix and suffix[0])) not in self._file_sites:
@@ -93,12 +95,12 @@ class Libraries:
         return self._file_sites[key]
 
     def code(self, instruction: Place) -> Code:
-        """That of an instruction of Python's."""
+        """The record of the code object that contains a Python instruction."""
         return self.python.codes[instruction.offset % IN_PYTHON >> INDEX_BITS]
 
 
 def is_lasting(location: int) -> bool:
-    """Whether it is the same in every process: a global, or memory from the compiler's set-up."""
+    """Whether a location is the same in every process, like a global or memory from start-up."""
     return location >= _STACKS_AT or location - wire.SLOTS_AT in range(wire.SLOT_BYTES)
 
 
@@ -114,7 +116,7 @@ class Layout:
     def _forget(self) -> None:
         self.site, self.cell = cache(self._site), cache(self._cell)
         self.events: dict[bytes, list[Access]] = {}
-        """What each of the agent's events was found to mean."""
+        """A cache of the accesses that each of the agent's raw events decodes to."""
 
     def add(self, images: Iterable[Image]) -> None:
         for image in images:
@@ -147,7 +149,7 @@ class Layout:
         return image.base + place.offset
 
     def words(self, locations: Iterable[int]) -> list[int]:
-        """The addresses of those that this worker has, each rounded down to its word."""
+        """The addresses of the locations that this worker has, rounded down to whole words."""
         places, here = map(self.libraries.place, locations), self.images | self.libraries.placed
         return sorted({self.address(p) & -8 for p in places if not p.library or p.library in here})
 

@@ -14,22 +14,22 @@ from ptxstress.worker.client import Worker
 from ptxstress.worker.protocol import Finished
 
 _TUNABLES = "glibc.cpu.hwcaps=-AVX512VL"
-"""A masked store does not show its width, so the C library is kept from choosing those."""
+"""Turns off glibc's AVX-512 routines, since the agent cannot tell the width of a masked store."""
 
 
 class Ring(NamedTuple):
-    """A message for the agent itself, which has paused."""
+    """A one-byte message that resumes an agent which has paused to wait for the parent."""
 
     answer: bytes = b"."
 
 
 class Link:
-    """The last answer to a message is a ``wire.Pause`` if the agent has paused."""
+    """Talks to a traced worker. If its agent pauses, the last answer is a ``wire.Pause``."""
 
     def __init__(self, libraries: Libraries, view: View | None) -> None:
         self.layout = Layout(libraries)
         self.patience = 0.0
-        """The longest that the latest message may take, if even the agent's own limit fails."""
+        """The seconds allowed for the latest message, in case the agent's own time limit fails."""
         with ExitStack() as cleanup:
             self.report = Report(libraries.python, has_keeper=bool(view))
             cleanup.callback(self.report.close)
@@ -61,7 +61,7 @@ class Link:
             self.worker.send(message)
 
     def receive(self) -> list[Any]:
-        """As a worker's. What it has printed before a pause is read too."""
+        """Like ``Worker.receive``, but also reports a pause, after reading what came before it."""
         paused = []
         with suppress(BlockingIOError):
             os.read(self._answered, 1)
@@ -77,7 +77,7 @@ class Link:
 
 
 def _core_for(view: View | None) -> int:
-    """The processes that share a view take turns, so they share a core. Views get cores in turn."""
+    """The core for a view's processes. They never run at once, so they share one."""
     cores = sorted(os.sched_getaffinity(0))
     return cores[(os.getpid() + (view.number if view else 0)) % len(cores)]
 

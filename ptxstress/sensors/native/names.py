@@ -24,7 +24,7 @@ _GENERATED = Frame("generated code", "")
 
 class Names:
     def __init__(self, libraries: Libraries, deadline: float = math.inf) -> None:
-        """After the ``deadline``, on the monotonic clock, native frames go without their lines."""
+        """After the ``deadline``, on the monotonic clock, native source lines are not looked up."""
         self._libraries, self._deadline = libraries, deadline
         self._files: dict[str, Library] = {}
 
@@ -73,7 +73,7 @@ class Names:
         return file.plain_frame(place.offset) if is_late else file.blame(place.offset)
 
     def value(self, access: Access) -> int | None:
-        """What it read or wrote, if that is a number whose digits tell a reader something."""
+        """The value read or written, or None if that is a pointer, a hash or a fingerprint."""
         if access.site.operation:
             return None
         if access.point:
@@ -81,7 +81,7 @@ class Names:
         return access.after if access.after < SMALLEST_ADDRESS else None
 
     def line(self, site: Site) -> str | None:
-        """An access in a library with no debug information is placed at the call before it."""
+        """The source line of an access, or of its caller if only that is in the user's code."""
         frames = [self.frame(site), *([self.frame(Site(site.caller, None))] if site.caller else [])]
         lines = (f.location for f in frames if is_users_line(f.location))
         return next(lines, frames[0].location)

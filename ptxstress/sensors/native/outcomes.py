@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 
 class Killed(MachineUnfit):
-    """A traced process died by the machine's doing."""
+    """The machine killed a traced process, as when it runs out of memory."""
 
     def __init__(self, who: str, observation: Observation) -> None:
         super().__init__(f"{who} {observation.message}")
@@ -46,7 +46,7 @@ class Outcomes:
         self._printed = ""
 
     def begin(self) -> None:
-        """What the worker has printed so far is not the next run's."""
+        """Start a new run, whose stderr leaves out what the worker has printed so far."""
         self._printed = self._worker.stderr
 
     @property
@@ -54,13 +54,13 @@ class Outcomes:
         return self._worker.stderr.removeprefix(self._printed)
 
     def refusal(self, status: int) -> Untraceable:
-        """For a process that died while it was being prepared."""
+        """The error to raise for a process that died with no preemption, say in a warm-up."""
         death = self._death(status, [], unwinds=False)
         self._refuse_if_killed(classifier.of_death(death, (0,)))
         return Untraceable(f"under the tracer and with no preemption, it {death.explanation}")
 
     def refusal_of_a_program(self) -> Untraceable:
-        """For a command that has ended before its traced process asked for orders."""
+        """The error to raise for a program that ended before its agent had asked for orders."""
         head = self._report.head
         if head.ending != Ending.RUNNING:
             return self.refusal(1)
@@ -69,7 +69,7 @@ class Outcomes:
         return Untraceable("it is linked statically, or its environment is cleared on the way")
 
     def measured(self, has_accesses: bool = True) -> Run:
-        """The latest recorded phase, with no failures yet."""
+        """The run for the latest recorded phase, without its failures."""
         head = self._report.head
         if head.ending == Ending.HALTED:
             stacks = names.backtraces(self._layout, self._report.threads()[:1], crashed=False)
@@ -87,7 +87,8 @@ class Outcomes:
         )
 
     def of_phases(self, phases: Sequence[Phase], answers: list[Any], unwinds: bool) -> Run:
-        """The first of the phases was recorded. Each that ended has its outputs in ``answers``."""
+        """The run for some phases, with its failures. The first phase is the recorded one, and
+        ``answers`` has the outputs of each phase that finished."""
         head = self._report.head
         if head.ending == Ending.HALTED:
             return self.measured()
@@ -96,7 +97,7 @@ class Outcomes:
             self._runner.observe(module, ptx, refusal).with_details(traceback, self._stderr)
             for module, ptx, refusal, traceback in itertools.chain(*finished)
         ]
-        # Nothing is predicted from a schedule that preempts at every hit, and its log is long.
+        # Skip the long log of a passing run that preempts at every hit: it predicts nothing.
         is_fine = head.ending == Ending.RUNNING and not any(each.failed for each in seen)
         run = self.with_failures(self.measured(not (phases[0].rounds and is_fine)), seen)
         is_known = bool(finished) and head.outcome in phases[0].known_outcomes
@@ -162,7 +163,7 @@ class Outcomes:
         return found
 
     def _wait(self, thread: Stopped, accesses: list[Access]) -> str:
-        """``thread A holds cache_lock and waits for pool_lock``"""
+        """Describe a deadlocked thread: ``thread A holds cache_lock and waits for pool_lock``."""
         name = names.Names(self._layout.libraries).state
         held = join([name(self._state(lock, accesses)) for lock in thread.held]) or "no lock"
         awaited = f" for {name(self._state(thread.awaited, accesses))}" if thread.awaited else ""

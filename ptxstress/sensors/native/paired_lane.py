@@ -1,8 +1,8 @@
 """A lane that runs a schedule's two compiles in two processes, which share only their files.
 
-Each process has loaded the compiler itself. The first has compiled the warm-up, and the second
-nothing, so it meets the files as a new process would. One runs at a time. Its agent pauses at a
-preemption, or when it cannot go on, and the other then runs.
+Each process has loaded the compiler itself. The first has compiled the warm-up. The second has
+compiled nothing, so it meets the files as a new process would. Only one runs at a time: when it is
+preempted or blocked, its agent pauses and the other process runs.
 """
 
 from collections.abc import Callable, Iterable
@@ -20,7 +20,7 @@ from ptxstress.sensors.native.protocol import Ended, Leave, Phase, Snapshot
 from ptxstress.sensors.native.wire import Pause
 
 _OF_THE_SECOND = 1 << 20
-"""Added to the hits and the threads of the second process, which counts its own."""
+"""Added to the second process's hit and thread numbers, to tell them from those of the first."""
 _WAITS_OF_A_DEADLOCK = 4
 
 
@@ -31,7 +31,7 @@ class _Side:
     start: Snapshot | None
     answers: list[Any] = field(default_factory=list)
     run: Run | None = None
-    """Once its compile is over."""
+    """None until this process's compile is over."""
 
     @property
     def is_alive(self) -> bool:
@@ -113,7 +113,11 @@ class PairedLane(Lane):
 
 
 def _take_turns(sides: tuple[_Side, _Side], unwinds: bool) -> Talk[list[tuple[int, int]]]:
-    """Returns each turn's side, and how many events that had logged by the turn's end."""
+    """Run the two processes in turn until both are done.
+
+    A paused agent is told "a" if it is alone, "w" if the other waits to run, or "d" for a deadlock.
+    Returns, for each turn, which side ran and how many events that side had logged by the end.
+    """
     turns, number, waits = list[tuple[int, int]](), 0, 0
     while not all(side.run for side in sides):
         side, other = sides[number], sides[1 - number]

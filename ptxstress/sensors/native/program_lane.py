@@ -1,8 +1,9 @@
 """A lane whose process is the user's unchanged program.
 
-Its *jobs* stand in for modules, and are numbered as its threads take them. The threads wait at
-gates, some holding a job that they have not begun. So any two jobs can be run side by side, after
-any others. No job can be repeated. The outputs are judged when the program has done all the rest.
+The program's *jobs* stand in for modules, and are numbered in the order in which they are taken.
+The agent holds each thread at a *gate*, just before or just after it takes a job. So any two jobs
+can be run side by side, after any others. No job can be repeated. The outputs are checked once the
+program has run to its end.
 """
 
 import ctypes
@@ -32,7 +33,7 @@ from ptxstress.trials.classifier import Observation
 
 _UNSEEN_SHARE = 0.25
 _CALLS_A_THREAD = 5_000
-"""About the most that starting and ending a thread takes."""
+"""Roughly the most function calls that it takes to start and end a thread."""
 
 log = logging.getLogger(__name__)
 
@@ -54,16 +55,16 @@ class _Progress:
     holders: dict[int, int] = field(default_factory=dict)
     """For each job that is taken and not begun, its thread."""
     used: dict[int, int] = field(default_factory=dict)
-    """The thread that stands for each of a schedule's used threads."""
+    """The program's thread for each of a schedule's ``USED_THREADS``."""
     worked: set[int] = field(default_factory=set)
     warm_up: tuple[Compile, ...] = ()
     loose_work: int = 0
-    """The calls that its threads have made outside of any job."""
+    """The function calls that the threads have made outside any job."""
     has_stood_still: bool = False
-    """Some job that was worked on could not go on by itself."""
+    """In the latest WORK command, a job blocked and could not finish by itself."""
 
     def choose(self, wanted: int) -> int | None:
-        """A thread to take the next job."""
+        """A free thread to take the next job, as the schedule's thread ``wanted``, or None."""
         free = [thread for thread, duty in enumerate(self.duties) if duty == Duty.WANTS_A_JOB]
         if self.used.get(wanted) in free:
             return self.used[wanted]
@@ -84,9 +85,9 @@ class ProgramLane(Lane):
         self._outcomes = Outcomes(common.runner, self.link, common.heap_effects)
         self._orders = self.link.report.head.orders
         self._stack: list[_Progress] = []
-        """From the program at its first thread, to its threads at their gates, to a warm-up."""
+        """The snapshots: before any thread is started, with all at their gates, after warm-up."""
         self._places: dict[int, str] = {}
-        """For each of the runner's files, where the traced process writes it."""
+        """For each of the runner's PTX files, the path at which the traced process writes it."""
         self._seconds = sum(subject.seconds for subject in self._runner.subjects)
         self.has_a_busy_first_thread = False
 
@@ -115,7 +116,7 @@ class ProgramLane(Lane):
             raise ended
 
     def _written(self) -> dict[str, bytes]:
-        """Until it is known where the process puts its PTX: every such file that it has written."""
+        """The PTX files by path. Until ``_places`` is known, all written ``.ptx`` files count."""
         upper, files = str(self._view.changed("")), {}
         found = (str(path).removeprefix(upper) for path in Path(upper).rglob("*.[pP][tT][xX]"))
         for path in self._places.values() or found if self._orders.command != Command.LEAVE else ():
@@ -179,7 +180,7 @@ class ProgramLane(Lane):
         raise AssertionError("a probe ends only with its process")
 
     def find_jobs(self) -> Talk[Queue]:
-        """Call this first. It leaves the threads waiting at their gates."""
+        """Find the program's queue, and leave its threads at their gates. Call this first."""
         self._place_files((yield from self.probe()))
         orders = self._orders
         work = [orders.first_threads_work, *orders.work[1 : orders.child_count + 1]]
@@ -200,7 +201,7 @@ class ProgramLane(Lane):
         raise Untraceable("no two of its threads were seen to get jobs of their own")
 
     def _place_files(self, files: Mapping[str, bytes]) -> None:
-        """A script may move the files to the output folder later, so they are sought by content."""
+        """Fill in ``_places``. A script may move the files later, so contents are compared too."""
         for module, subject in enumerate(self._runner.subjects):
             named = (path for path in files if Path(path).name == Path(subject.module.path).name)
             paths = [self._launch.path_of(subject.module.path), *named, *files]
@@ -214,7 +215,7 @@ class ProgramLane(Lane):
                 )
 
     def _settles(self, queue: Queue) -> Talk[bool]:
-        """Whether two threads can hold a job each, and the first can then do its own."""
+        """Try a guess at the queue. Returns whether two threads can each hold a job with it."""
         with suppress(_Ended):
             yield from self._order(Command.COPY)
             self._top.queue = queue
@@ -226,7 +227,7 @@ class ProgramLane(Lane):
         return False
 
     def _take(self, compiles: Sequence[Compile]) -> Talk[list[int]]:
-        """Have these jobs taken, and all before them. Returns their threads, which are to work.
+        """Have these jobs and all earlier ones taken. Returns the threads that hold these jobs.
 
         When no thread is free, or the program has no more jobs yet, an earlier job is done first.
         """
@@ -248,8 +249,8 @@ class ProgramLane(Lane):
         top.has_stood_still = bool(self._orders.thread_count)
 
     def _do_all_but(self, kept: Sequence[int]) -> Talk[None]:
-        """Have the other threads do every job that these do not hold: each takes one, and they
-        work one at a time, the last first."""
+        """Do every job that the ``kept`` threads do not hold. In each round all free threads take a
+        job, and then work one at a time in reverse order."""
         top = self._top
         while True:
             before = -1
@@ -295,7 +296,7 @@ class ProgramLane(Lane):
         unwinds: bool = False,
         go_last: bool = False,
     ) -> Talk[Run]:
-        """Record these jobs. If it ``finishes``, the program goes on to its end, and is judged."""
+        """Record these jobs. With ``finishes``, run the program to its end and check its PTX."""
         run, start, lacks_a_job = None, time.monotonic(), True
         try:
             threads = yield from self._take(compiles)
@@ -351,11 +352,11 @@ class ProgramLane(Lane):
                 return
 
     def attempt(self, schedule: Schedule, conditions: Conditions) -> Talk[Run | list[Published]]:
-        if conditions.lock:  # around each job, which then runs alone
+        if conditions.lock:  # a lock around each job is the same as no preemption
             schedule = replace(schedule, preemptions=(), rounds=0)
         result, has_stood_still = yield from self._attempt(schedule, conditions, go_last=False)
         if has_stood_still and isinstance(result, Run) and not result.failures:
-            # A later job has woken them. None comes after the last two, and any two can be those.
+            # A later job may have woken the blocked ones. Run them last, when none can.
             last, _ = yield from self._attempt(schedule, conditions, go_last=True)
             if isinstance(last, Run) and any(seen.outcome == "hung" for seen in last.failures):
                 return last

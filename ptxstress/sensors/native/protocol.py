@@ -1,4 +1,4 @@
-"""What the parent asks of a traced worker, and what that answers. Addresses are the worker's."""
+"""The messages between the parent and a traced worker. Addresses are those of the worker."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,11 +10,11 @@ from ptxstress.model.schedule import Compile
 
 @dataclass(frozen=True)
 class Phase:
-    """One compile, or two side by side. Each starts when the one before it ends or is preempted."""
+    """One compile, or two side by side. The second starts when the first ends or is preempted."""
 
     compiles: tuple[Compile, ...]
     seconds: float
-    """The processor time after which it has hung."""
+    """The processor time after which the phase counts as hung."""
     is_recorded: bool = False
     steps: Sequence[tuple[int, ...]] = ()
     rounds: int = 0
@@ -28,9 +28,9 @@ class Phase:
     halts: bool = False
     is_judged: bool = True
     is_thorough: bool = False
-    """If it shows more memory to publish, its snapshot ends there, since it will be run again."""
+    """End the snapshot if the phase finds more published memory, since it will be run again."""
     known_outcomes: frozenset[int] = frozenset()
-    """If it leaves memory in one of these ways, the phases after it would show nothing new."""
+    """Hashes of shared memory. If the phase ends with one of them, the later phases are skipped."""
     is_paired: bool = False
     """The other compile is in another process."""
 

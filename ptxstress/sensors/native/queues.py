@@ -1,9 +1,9 @@
-"""Guesses from one free run of a program where its threads get their jobs. It runs nothing.
+"""Guesses where a program's threads take their jobs, from the counts of one run: the *probe*.
 
-In that run a thread is never set aside. So where there is a queue, the first thread takes all the
-jobs, and each of the others only finds the queue empty. The place at which all of them change
-shared state, and the first does so again and again, is where jobs are taken. Where there is no
-such place, each busy thread was given its share when it started.
+No thread is preempted in the probe. So if there is a queue, the first worker thread takes all the
+jobs, and the others only find the queue empty. Jobs are thus taken at the place where every worker
+changes shared state, and one does so many times. If there is no such place, each busy thread was
+given its share of the work when it started.
 """
 
 import statistics
@@ -13,27 +13,27 @@ from typing import NamedTuple
 
 _MOST_GUESSES = 3
 _SKEW = 4
-"""The thread that takes the jobs does at least so many times the work of one that gets none."""
+"""The thread that takes the jobs does over this many times the work of one that gets none."""
 _SHARE = 20
-"""A thread with less than such a part of the busiest one's work has no job."""
+"""A thread has no job if the busiest one does at least this many times its work."""
 
 
 class Tally(NamedTuple):
-    """How often one of the first thread's children, or its helpers, changed something."""
+    """How often one family of threads changed shared state at one place."""
 
     place: int
     family: int
-    """The child's number, from 1. The first thread is 0."""
+    """A child of the main thread with its descendants, numbered from 1. The main thread is 0."""
     times: int
     is_bare: bool = False
-    """It is a plain write with no lock."""
+    """The change is a plain write with no lock."""
 
 
 class Probe(NamedTuple):
     tallies: Sequence[Tally]
     """In the order of their first hit."""
     work: Sequence[int]
-    """In calls, by family. The first thread's counts only while the others were at work."""
+    """Function calls made, by family. The main thread's only count while others are at work."""
 
 
 class Queue(NamedTuple):
@@ -50,11 +50,11 @@ class Queue(NamedTuple):
 
 
 def guesses(probe: Probe, files: int, is_python: bool) -> Iterator[Queue]:
-    """The likeliest first. ``files`` is how many the program writes."""
+    """The possible queues, the likeliest first. ``files`` is the number of PTX files written."""
     hits: defaultdict[int, dict[int, int]] = defaultdict(dict)
     for place, family, times, _ in probe.tallies:
         hits[place][family] = times
-    if _SHARE * probe.work[0] < max(probe.work):  # the first thread may only be filling it
+    if _SHARE * probe.work[0] < max(probe.work):  # the main thread may only fill the queue
         theirs = ({n: times for n, times in its.items() if n} for its in hits.values())
         others = {place: its for place, its in zip(hits, theirs, strict=True) if its}
         yield from _queues(others, probe, files)
@@ -66,7 +66,7 @@ def guesses(probe: Probe, files: int, is_python: bool) -> Iterator[Queue]:
     if not is_python and busy and _SKEW * probe.work[0] > most:
         busy.add(0)
     has_one_worker = len(busy - {0}) == 1 < len(probe.work) - 1 and files > len(busy)
-    if len(busy) > 1 and not has_one_worker:  # which has then emptied a queue that was not found
+    if len(busy) > 1 and not has_one_worker:  # a lone worker has emptied an undetected queue
         is_lopsided = 0 in busy and probe.work[0] > _SHARE * most
         yield Queue(len(busy), workers=frozenset(busy), is_lopsided=is_lopsided)
 
@@ -78,7 +78,7 @@ def _queues(hits: Mapping[int, Mapping[int, int]], probe: Probe, files: int) -> 
     places.sort(key=lambda place: (-len(hits[place]), abs(jobs[place] - files) > 1, place in bare))
     for entry in places[:_MOST_GUESSES]:
         workers = frozenset(hits[entry])
-        # A home-made lock around the queue must be released before the thread is set aside.
+        # A home-made lock around the queue must be released before the thread is held.
         later = [place for place in places[places.index(entry) :] if hits[place] == hits[entry]]
         for exit_ in dict.fromkeys([entry, later[-1]]):
             yield Queue(jobs[entry], entry, exit_, workers, is_bare=entry in bare)

@@ -27,7 +27,7 @@ _FLAGS: list[tuple[bool, bool, bool]] = [
     (bool(n & wire.ONLY_COUNTS), bool(n & wire.IS_TRY), bool(n & wire.IS_AFTER_WAIT))
     for n in range(256)
 ]
-"""For each byte of flags, the last fields of an Access."""
+"""For each value of an event's flags: ``only_counts``, ``is_try`` and ``is_after_a_wait``."""
 _RAW_EVENT = struct.Struct(f"{wire.EVENT.size}s")
 _EVENTS_KEPT = 100_000
 _REGISTER_BYTES, _RSP = 27 * 8, 19
@@ -74,7 +74,7 @@ class Report:
         self._paths.catch_up()
 
     def libraries(self) -> Iterator[Image]:
-        """The files that the loader has mapped, its own cache among them."""
+        """The files that the dynamic loader has mapped, which include ``ld.so.cache``."""
         for library in self.head.libraries[: self.head.library_count]:
             if (path := library.path) not in self._resolved:
                 self._resolved[path] = str(Path(os.fsdecode(path)).resolve())
@@ -89,7 +89,7 @@ class Report:
         return frozenset(what for n, what in enumerate(_OUTSIDE) if self.head.outside >> n & 1)
 
     def threads(self) -> list[Stopped]:
-        """The one that ran last comes first."""
+        """The threads of a process that the agent has ended. The one that ran last comes first."""
         return [
             Stopped(
                 each.job,
@@ -104,7 +104,7 @@ class Report:
         ]
 
     def accesses(self, layout: Layout) -> tuple[list[Access], tuple[Hold, ...]]:
-        """Most events of a run are those of the runs before it, so their meaning is kept."""
+        """Decode the run's events into accesses and lock holds. Most recur, so they are cached."""
         start, size = ctypes.sizeof(wire.Report), wire.EVENT.size
         events = self._memory[start : start + self.head.event_count * size]
         found: list[Access] = []
@@ -115,10 +115,10 @@ class Report:
         for (event,) in _RAW_EVENT.iter_unpack(events):
             if (accesses := known.get(event)) is None:
                 accesses, held_for, can_be_kept = _accesses_of(event, layout)
-                # A lock that was left held has no such time.
+                # A lock that was never released has no valid time.
                 if 0 < held_for <= self.head.length:
                     holds.append(Hold(accesses[-1], held_for / self.head.length))
-                if len(guards) != self._guard_count:  # a read of one now means something else
+                if len(guards) != self._guard_count:  # reads of the new guard decode differently
                     known.clear()
                     self._guard_count = len(guards)
                 elif can_be_kept:
@@ -128,9 +128,9 @@ class Report:
 
 
 def _accesses_of(event: bytes, layout: Layout) -> tuple[list[Access], int, bool]:
-    """A word is cut into locations wherever one of its accesses begins or ends.
+    """Decode an event. Returns its accesses, how long a lock was held, and whether to cache it.
 
-    Also returns how long a lock was held, and whether the same event will always mean the same.
+    A word is cut into separate locations wherever any access to it begins or ends.
     """
     (
         pc, caller, address, before, after, root, point, hit, repeats,

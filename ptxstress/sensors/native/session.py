@@ -50,14 +50,14 @@ class _Started:
     lane: Lane
     talk: Talk[Any]
     link: Link | None = None
-    """That of the message which is under way."""
+    """The link on which the task is waiting for an answer."""
     answers: list[Any] = field(default_factory=list)
     result: list[Any] = field(default_factory=list)
-    """Empty until it has ended."""
+    """Empty until the task has ended, and then its one result."""
 
 
 class Session:
-    """Any method may raise Untraceable, after which the session is of no more use."""
+    """The lanes of one search. Any method may raise Untraceable, which ends the session's use."""
 
     def __init__(
         self,
@@ -77,7 +77,7 @@ class Session:
         self.libraries = Libraries(python or Known())
         self.names = Names(self.libraries)
         self.deadline = time.monotonic() + seconds
-        """The time of the monotonic clock after which it raises OutOfTime."""
+        """The time, on the monotonic clock, after which ``perform`` raises OutOfTime."""
         self.modules = list(modules)
         """For a program, ``start`` puts its jobs here."""
         self.is_program, self.is_paired = bool(runner.launch), False
@@ -117,12 +117,12 @@ class Session:
         return run  # type: ignore[no-any-return]
 
     def hurry(self) -> None:
-        """One hang has been waited out in full, so the next need not be."""
+        """Shorten the time limits. Call this once one hang has been waited out in full."""
         for lane in self.lanes:
             lane.is_hurried = True
 
     def variable_of(self, state: Hashable) -> Place | None:
-        """The global that it is, or through which it is reached."""
+        """The global that a state is, or through which it is reached."""
         return state.place if isinstance(state, State) else None
 
     def variable(self, state: Hashable) -> Variable | None:
@@ -130,7 +130,7 @@ class Session:
         return Variable(place, self.libraries.sizes.get(place, 1)) if place else None
 
     def private_copy(self, state: Hashable) -> Variable | None:
-        """What to copy to give each compile its own; None unless it is a native global."""
+        """The variable to copy for each compile, or None if the state is not a native global."""
         variable = self.variable(state) if isinstance(state, State) and not state.is_heap else None
         return variable if variable and variable.place.library != PYTHON else None
 
@@ -140,9 +140,10 @@ class Session:
         return [run for _, run in self.perform(tasks)]
 
     def perform(self, tasks: Iterable[Task[T] | None]) -> Iterator[T]:
-        """The results in order. A task is only taken from ``tasks`` when a lane is free for it.
+        """Run tasks on the lanes, and yield their results in order.
 
-        None stands for no task yet. It ends the work only if no other task is under way.
+        A task is only taken from ``tasks`` when a lane is free. A None means that no task is ready
+        yet, and ends the work if no other task is under way.
         """
         waiting, free, started = iter(tasks), deque(self.lanes), deque[_Started]()
         while True:

@@ -71,9 +71,8 @@ class Duty(IntEnum):
 IS_OWN, ONLY_COUNTS, IS_TRY, IS_FREE, IS_AFTER_WAIT, IS_GUARD, IS_FILE = (1 << n for n in range(7))
 TAKES_A_PATH, TAKES_A_DESCRIPTOR = 1, 2
 EVENT = struct.Struct("<7Q2I3H4B2xI")
-"""pc, caller, address, before, after, root, point; hit, repeats; thread, team, job; kind, flags,
-size and the boundaries of the word's accesses; the offset within the instruction's access, or
-the operation on a file."""
+"""The agent's ``struct Event``: pc, caller, address, before, after, root, point, hit, repeats,
+thread, team, job, kind, flags, size, boundaries and offset. The field ``locks`` is skipped."""
 
 
 def _words(names: str) -> list[tuple[str, type[c_uint64]]]:
@@ -134,7 +133,7 @@ class Stack(Structure):
 
 
 class Report(Structure):
-    """The events follow it."""
+    """The head of the memory that is shared with the agent. The events come directly after it."""
 
     _fields_ = (
         *_words("ending signal waited_for_python steps_taken outside outcome busiest work length"),
@@ -154,4 +153,4 @@ JOURNAL_AT = 64 << 20
 """Where the Python sensor's journal starts in the report's file, past the last event."""
 JOURNAL_BYTES = 256 << 20
 FILE_NAMES_AT = JOURNAL_AT + JOURNAL_BYTES
-"""The keeper has a journal of its own, for the paths."""
+"""Where the keeper's own journal starts, which holds the paths of files."""

@@ -56,7 +56,7 @@ class Entry(NamedTuple):
     count_: int = 0
     slot: int = 0
     key: int = 0
-    """For a read, the hash of the name. For a write, its index. For a loop, the variables."""
+    """For a read, the hash of the name. For a write, its index. For a loop, how many locals."""
 
 
 def key_of(name: object) -> int:
@@ -64,18 +64,18 @@ def key_of(name: object) -> int:
 
 
 def variables(code: CodeType) -> list[str]:
-    """In the order of their slots."""
+    """The names of a frame's variables, in the order of their slots."""
     return [*dict.fromkeys([*code.co_varnames, *code.co_cellvars]), *code.co_freevars]
 
 
 def entries(code: CodeType) -> dict[int, Entry]:
-    """By the offset at which the interpreter announces the instruction."""
+    """The entry for each relevant instruction, by the offset that the trace function will see."""
     bytecode, first_slot = dis.Bytecode(code), len(variables(code))
     instructions = list(bytecode)
     depths, found, start = depths_of(instructions, bytecode), {}, 0
     previous = ""
     for each in instructions:
-        # Python 3.11 announces an instruction only at its first prefix.
+        # Python 3.11 traces an instruction only at its first EXTENDED_ARG prefix.
         if previous != "EXTENDED_ARG" or sys.version_info >= (3, 12):
             start = each.offset
         previous = each.opname
@@ -105,7 +105,7 @@ def depths_of(instructions: list[dis.Instruction], bytecode: dis.Bytecode) -> di
 
 
 def _effect(each: dis.Instruction, jump: bool) -> int:
-    if each.opname == "RETURN_GENERATOR":  # what the generator is first sent
+    if each.opname == "RETURN_GENERATOR":  # pushes the first value sent to the generator
         return 1
     if "PRECALL" in dis.opmap and each.opname in ("PRECALL", "CALL"):  # only CALL really pops
         return -1 - (each.arg or 0) if each.opname == "CALL" else 0

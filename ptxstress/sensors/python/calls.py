@@ -41,7 +41,7 @@ class _Setting(NamedTuple):
     name: Name
     look: Callable[[], object]
     asking: int = 0
-    """With so many arguments, the function only asks for it."""
+    """A call with no more than this many arguments only reads the setting."""
 
 
 _DEPTH = _Setting(Name("the recursion limit", "sys"), sys.getrecursionlimit)
@@ -87,7 +87,10 @@ class Calls:
         return OfSlot(self._log, self._naming, container, key, look, name, is_a_store=is_a_store)
 
     def of_contents(self, operands: Sequence[Any], least: Category = Category.MAPPING) -> Watch:
-        """The first operand may change if it is a container. Any may that is a buffer or worse."""
+        """Watch the shared operands that may change, and log a read of the other containers.
+
+        The first may change if its category is ``least`` or above. The rest must also reach BUFFER.
+        """
         watches: list[Watch] = []
         for number, each in enumerate(map(_behind_a_view, operands)):
             kind = category_of(each)
@@ -130,7 +133,7 @@ class Calls:
         return self.of_contents(arguments, Category.MAPPING if may_change else Category.ITERATOR)
 
     def of_namespace(self, owner: Any) -> Watch:
-        """From now on its attributes may also be reached as items of its ``__dict__``."""
+        """Note a use of ``owner.__dict__``, whose items then share the attributes' locations."""
         if category_of(owner) not in (Category.MODULE, Category.CLASS):
             self._log.alias(values.namespace_of(owner), owner)
         return Watch()
@@ -161,7 +164,7 @@ class Calls:
             )
         if function in (os.chdir, os.fchdir):
             return OfProcess(log, "=", _directory, naming.DIRECTORY)
-        if function not in (os.putenv, os.unsetenv):  # it replaces the trace function, or has none
+        if function not in (os.putenv, os.unsetenv):  # sys.settrace, or an untraced thread
             log.escape()
         elif arguments and isinstance(arguments[0], str | bytes):
             name = os.fsencode(arguments[0])
@@ -170,7 +173,7 @@ class Calls:
 
 
 def _unwrapped(function: Any, arguments: list[Any]) -> tuple[Any, list[Any]]:
-    """The function that a call comes to, and its arguments there."""
+    """Unwrap bound methods and partials. Returns the underlying function and its arguments."""
     while True:
         if isinstance(function, types.MethodType):
             function, arguments = function.__func__, [function.__self__, *arguments]
@@ -186,7 +189,7 @@ def _unwrapped(function: Any, arguments: list[Any]) -> tuple[Any, list[Any]]:
 
 
 def _behind_a_view(value: Any) -> Any:
-    with suppress(ValueError):  # it has been released
+    with suppress(ValueError):  # the memoryview has been released
         return value.obj if type(value) is memoryview else value
     return value
 

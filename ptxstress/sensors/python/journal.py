@@ -1,4 +1,4 @@
-"""What a worker's snapshots have learnt of Python's code and state, in memory that outlives them.
+"""An append-only list of code tables and state names, in memory that outlives each snapshot.
 
 The parent reads it for names. A later snapshot reads it, so that no code is analysed twice.
 """
@@ -27,7 +27,7 @@ class Code(NamedTuple):
 class Name(NamedTuple):
     symbol: str
     file: str = ""
-    """That of the module to which it belongs."""
+    """The file name of the module to which the state belongs."""
     is_librarys: bool = False
     memory: Literal["python", "environment", "file"] = "python"
     is_kept_safe: bool = False
@@ -55,13 +55,13 @@ class Journal:
             self._read += size + _SIZE.size
 
     def lacks(self, key: int, records: Container[int]) -> bool:
-        """Whether it is not among these ``known`` records, even after catching up."""
+        """Whether ``key`` is missing from one of ``known``'s dicts, even after catching up."""
         if key not in records:
             self.catch_up()
         return key not in records
 
     def add(self, key: int, record: Code | Name) -> None:
-        """Its size is written last, so a process that dies here leaves no half of a record."""
+        """Append a record. Its size is written last, so a crash never leaves half a record."""
         self.catch_up()
         data = marshal.dumps((key, isinstance(record, Code), tuple(record)))
         if self._read + len(data) + _SIZE.size > JOURNAL_BYTES:
@@ -72,7 +72,7 @@ class Journal:
         self._keep(key, record)
 
     def pass_on(self) -> None:
-        """Add the code that is known from other journals. Only while nobody else writes."""
+        """Add the code records known from other journals. No other process may be writing."""
         if len(self._codes) < len(self.known.codes):
             for key in self.known.codes.keys() - self._codes:
                 self.add(key, self.known.codes[key])
@@ -80,6 +80,6 @@ class Journal:
     def _keep(self, key: int, record: Code | Name) -> None:
         if isinstance(record, Code):
             self._codes.add(key)
-            self.known.codes.setdefault(key, record)  # the agent may point into the first
+            self.known.codes.setdefault(key, record)  # the agent may point into the old table
         else:
             self.known.names[key] = record

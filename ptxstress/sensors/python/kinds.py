@@ -73,12 +73,12 @@ _SPECIAL = (
         _locale.setlocale,
     ),
 )
-"""These touch state that is not among their arguments."""
+"""Functions that touch state which is not among their arguments."""
 _known: dict[int, tuple[Category, type]] = {}
 
 
 def native_base(kind: type) -> type:
-    """The first of its bases that is not written in Python."""
+    """The first class in a type's MRO that is not written in Python."""
     return next(each for each in kind.__mro__ if _is_native(each))
 
 
@@ -89,7 +89,7 @@ def _is_native(kind: type) -> bool:
 
 
 def category_of(value: object) -> Category:
-    """Types are looked up by identity, since a metaclass may have a hash of its own."""
+    """A value's category. It is cached by the type's id, since a metaclass may define a hash."""
     if id(kind := type(value)) not in _known:
         _known[id(kind)] = category(kind), kind
     return _known[id(kind)][0]
@@ -110,7 +110,8 @@ def category(kind: type) -> Category:
 
 
 def effect(function: Any) -> Effect:
-    """The same for all bound copies of a method, and for all callable objects of one type."""
+    """What calling a native function does to its arguments. The agent caches the answer, so it must
+    be the same for all bound copies of a method, and all callable objects of one type."""
     kind = category_of(function)
     if any(function is each for each in _IGNORING):
         return Effect.IGNORES

@@ -1,4 +1,4 @@
-"""Logs the operations on ``threading``'s locks, and takes each import for a set-up that runs once.
+"""Logs the operations on ``threading``'s locks, and logs each import as a one-time set-up.
 
 Conditions, events, semaphores and queues are Python code on top of these locks, and are traced.
 """
@@ -28,18 +28,18 @@ class Locks:
     def __init__(self, log: Log, naming: Naming) -> None:
         self._log, self._naming = log, naming
         self._depths: dict[int, int] = {}
-        """How often the owner of each lock has taken it."""
+        """By location, how many times each lock is held by its owner."""
 
     def operate(
         self, frame: FrameType, lock: Any, method: str, arguments: Sequence[Any]
     ) -> Watch | None:
         log, location, name = self._log, self._log.location(lock), self._naming.of_lock(lock)
         if frame.f_code in (_WAIT, _NOTIFY) and lock is frame.f_locals.get("waiter"):
-            if method in _TAKING:  # such a lock is only for the thread to sleep on
+            if method in _TAKING:  # a Condition sleeps on this lock, which guards nothing
                 condition = frame.f_locals["self"]
                 log.operate(log.location(condition), Kind.WAIT, self._naming.of_object(condition))
             return None
-        if method in _RELEASING:  # before it happens, since another thread may then run at once
+        if method in _RELEASING:  # logged early, since another thread may run straight after
             depth = self._depths.pop(location, 0)
             times = depth if method == "_release_save" else min(depth, 1)
             self._depths[location] = depth - times
@@ -75,7 +75,7 @@ class Imports:
         return location, in_module(module, f"the import of {module}")
 
     def begin(self, namespace: dict[str, Any]) -> Watch:
-        """For the body of a module, which is in ``sys.modules`` before it has run."""
+        """Watch the body of a module. Other threads can find it in ``sys.modules`` as it runs."""
         log, name = self._log, str(namespace.get("__name__"))
         module = sys.modules.get(name)
         if namespace_of(module) is not namespace or log.location(namespace):
@@ -88,7 +88,7 @@ class Imports:
         change = fingerprint(ABSENT), fingerprint(module), in_module("sys", "sys.modules")
         log.write(log.location(sys.modules, key_of(name)), *change)
         log.share([module], sys.modules)
-        # Whoever gets at its objects this early must read its globals first, and those are watched.
+        # Share its objects only at the end. Until then they are reached through watched globals.
         log.withheld.add(id(namespace))
 
         def end(_: object) -> None:
@@ -99,7 +99,7 @@ class Imports:
         return Afterwards(end)
 
     def statement(self, frame: FrameType, name: str, level: int, names: Any) -> Watch:
-        """An import waits for any other thread that is running the module's body."""
+        """Watch an import statement, which waits for any thread running the module's body."""
 
         def note(result: object) -> None:
             if result is RAISED:

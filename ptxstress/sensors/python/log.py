@@ -15,10 +15,10 @@ _BITS = 1 << 64
 
 class Log:
     def __init__(self, agent: Path, journal: Journal) -> None:
-        self.library = library = ctypes.PyDLL(str(agent))  # whose calls keep the GIL
+        self.library = library = ctypes.PyDLL(str(agent))  # calls through PyDLL keep the GIL
         self._journal = journal
         self.withheld: set[int] = set()
-        """The ids of holders whose new contents are not shared yet."""
+        """The ids of objects for which ``share`` does nothing, such as half-imported modules."""
         self._request = library.ptxstress_request
         self._request.argtypes = [c_uint64] * 5
         library.ptxstress_python_location.argtypes = [py_object, c_uint64]
@@ -31,22 +31,22 @@ class Log:
         library.ptxstress_python_alias.argtypes = [py_object, py_object]
 
     def location(self, owner: Any, key: int = WHOLE) -> int:
-        """0 unless the object is shared."""
+        """The location of one key of an object, or of all its contents. 0 if it is not shared."""
         found: int = self.library.ptxstress_python_location(py_object(owner), key)
         return found
 
     def of_the_process(self, name: str | bytes) -> int:
-        """An environment variable's. With "" it is all of them, and with "=" the directory."""
+        """An environment variable's location. "" is all of them, and "=" the working directory."""
         found: int = self.library.ptxstress_process_location(os.fsencode(name))
         return found
 
     def holder(self, held: Any) -> Any:
-        """The object through which it became shared, or None."""
+        """The object through which ``held`` became shared, or None."""
         address = self.library.ptxstress_python_holder(py_object(held))
         return ctypes.cast(address, py_object).value if address else None
 
     def share(self, values: Any, holder: Any = None, *, is_loading: bool = False) -> None:
-        """Share all that the container ``values`` leads to."""
+        """Mark as shared every object that can be reached from the container ``values``."""
         if id(holder) in self.withheld:
             return
         is_lasting = is_loading and holder is not None
@@ -66,7 +66,8 @@ class Log:
         self._request(Request.WRITE, location, before, after, self._state(name))
 
     def write_a_part(self, whole: int, key: int, before: int, after: int, name: Name) -> None:
-        """A whole is the sum of its parts, so writes to different parts do not conflict in it."""
+        """Log a change of one key as an addition to the whole container's location. Additions
+        commute, so they conflict with reads of the whole, but not with each other."""
         if before != after:
             change = (hash((key, after)) - hash((key, before))) % _BITS
             self._request(Request.ADD, whole, change, 0, self._state(name))
@@ -79,11 +80,11 @@ class Log:
         self._request(Request.OPERATION, lock, kind, flags, self._state(name))
 
     def echo(self, location: int) -> None:
-        """Log a read after the next switch point, for a setting that any instruction may use."""
+        """Log a read of a setting after the next switch point, since any instruction may use it."""
         self._request(Request.ECHO, location, 0, 0, 0)
 
     def escape(self) -> None:
-        """Some of the compiler's Python code will run unseen."""
+        """Report that some of the compiler's Python code will run untraced."""
         self._request(Request.ESCAPE, 0, 0, 0, 0)
 
     def _state(self, name: Name) -> int:

@@ -26,7 +26,7 @@ def of_variable(name: Any) -> Name:
 
 
 def of_cell(namespace: dict[str, Any], function: str, variable: str) -> Name:
-    """``function`` is any that uses the cell, all of which lie inside the one that made it."""
+    """Name a closure variable after the outermost function around ``function``, which uses it."""
     module, maker = namespace.get("__name__"), function.partition(".<locals>")[0]
     return in_module(module, f"{module}.{maker}.{variable}")
 
@@ -38,8 +38,8 @@ class Naming:
         self._locks: dict[int, Name] = {}
 
     def remember(self, stored: Any, name: Name) -> None:
-        """A container keeps the name under which it was published, even once it is replaced.
-        So does a weak reference, for the death of its object."""
+        """Keep the name under which a container or a lock was stored, even once it is replaced. For
+        a weak reference, the name is used when its object dies."""
         if category_of(stored) == Category.WEAK:
             self._log.read(self._log.location(stored, LIFE), name)
         elif category_of(stored) >= Category.LOCK and (location := self._log.location(stored)):
@@ -71,14 +71,14 @@ class Naming:
         return self.of_object(mapping)
 
     def of_object(self, held: Any) -> Name:
-        """By the global, attribute or variable that leads to it."""
+        """Name an object after the global, attribute or variable that leads to it."""
         if (location := self._log.location(held)) not in self._names:
             self._names[location] = unnamed = Name(f"a shared {type(held).__name__}")
             self._names[location] = self._by_its_holder(held) or unnamed
         return self._names[location]
 
     def of_lock(self, lock: Any) -> Name:
-        """By its whole path from a module where it has one, since that is how it is lifted."""
+        """Name a lock by its full dotted path if it has one, since lifting needs that path."""
         if (location := self._log.location(lock)) not in self._locks:
             name, path = self.of_object(lock), self._path_to(lock)
             self._locks[location] = name._replace(symbol=path) if path else name

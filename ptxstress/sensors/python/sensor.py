@@ -23,9 +23,9 @@ from ptxstress.sensors.python.wire import Action, Category
 
 _WORD = 8
 _FRAME_AT = object.__basicsize__ + _WORD
-"""Where a frame object points to the interpreter's own record of the frame."""
+"""The offset, in a frame object, of the pointer to the interpreter's own record of the frame."""
 _SPARE_DEPTH = 50
-"""For the sensor's calls, on top of the compiler's deepest."""
+"""Added to the recursion limit, to leave room for the sensor's own calls."""
 _NEVER_SECONDS = 1000.0
 
 
@@ -57,7 +57,7 @@ class Sensor:
             self._log.library.ptxstress_python_attach(py_object(frame))
 
     def share_everything(self, compiler: object) -> None:
-        """Call this once the compiler has loaded."""
+        """Mark every existing object as shared. Call this once the compiler has loaded."""
         sys.setswitchinterval(_NEVER_SECONDS)  # only a schedule switches threads
         sys.setrecursionlimit(sys.getrecursionlimit() + _SPARE_DEPTH)
         self._interpreter.has_gil = getattr(sys, "_is_gil_enabled", lambda: True)()
@@ -67,13 +67,13 @@ class Sensor:
         gc.freeze()
 
     def share_survivors(self) -> None:
-        """Call this between compiles. Native code may keep an object where no store shows it."""
+        """Between compiles, share all live objects, since native code may keep some unseen."""
         gc.collect()
         self._log.share(gc.get_objects())
         gc.freeze()
 
     def stop(self) -> None:
-        """The compiles after this one need not be watched."""
+        """Stop tracing Python's code in this process, for good."""
         self._interpreter.is_over = True
 
     def importing(self, frame: types.FrameType) -> Watch:
@@ -119,7 +119,7 @@ class Sensor:
 
 
 def _slots_at(first: object, second: object) -> int:
-    """Where a frame's variables begin, found by looking for the two of this function."""
+    """The offset of the variables in a frame's record, found by looking for these two arguments."""
     record = c_size_t.from_address(id(sys._getframe()) + _FRAME_AT).value
     words = [word & -4 for word in (c_size_t * 16).from_address(record)]
     for number in range(len(words) - 1):

@@ -15,7 +15,7 @@ _PACKAGES = ("site-packages", "dist-packages")
 
 
 def role_of(code: CodeType) -> Role:
-    """Python keeps its own records of threads and of imports safe, so those are left out."""
+    """How to trace a code object. Python's own thread and import code is safe, and is skipped."""
     file, function = code.co_filename, code.co_qualname
     if file.startswith(_OURS):
         is_glue = function == "UserFunction._compile" or function.endswith(".compile")
@@ -37,7 +37,8 @@ class Tables:
         self._journal = journal
 
     def address_of(self, code: CodeType) -> int:
-        """Its key does not depend on where the package is installed, so a schedule travels."""
+        """The address of a code object's table. Its key leaves out where the package is installed,
+        so that a schedule can be replayed on another machine."""
         folder_and_file = tuple(code.co_filename.split("/")[-2:])
         parts = code.co_qualname, code.co_firstlineno, code.co_code, code.co_names, code.co_nlocals
         key = hash((folder_and_file, *parts)) % (IN_PYTHON >> INDEX_BITS)

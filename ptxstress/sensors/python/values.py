@@ -1,7 +1,8 @@
 """Fingerprints: one number for a value, or for the contents of an object.
 
-Equal numbers and strings get equal fingerprints, which are small, so that the search takes them for
-settings. Any other object counts by its identity. Taking one never runs the compiler's code.
+Equal numbers and strings get equal fingerprints. Those fit in 32 bits, so that the search treats
+them as settings and not as pointers. Other objects count by identity, except that short tuples
+count by their items. Taking a fingerprint never runs the compiler's code.
 """
 
 import collections
@@ -51,13 +52,13 @@ def _of_items(items: Any) -> int:
 
 
 def of_contents(box: Any) -> int:
-    """Of an object whose contents are one location."""
+    """The fingerprint of the contents of an object that is one location, such as a list."""
     base = native_base(type(box))
     if base in (list, collections.deque):
         return _of_items(tuple(base.__iter__(box)))
     if base is LRU_CACHE:
         return fingerprint(box.cache_info().currsize)
-    with suppress(ValueError):  # it is closed, and its bytes say so
+    with suppress(ValueError):  # it is closed, so use its raw bytes below
         if base in (io.StringIO, io.BytesIO):
             return _of_items((base.getvalue(box), base.tell(box)))
         if category_of(box) == Category.BUFFER:
@@ -67,7 +68,7 @@ def of_contents(box: Any) -> int:
 
 
 def namespace_of(owner: Any) -> Any:
-    """The attributes that it has itself, by name."""
+    """An object's own ``__dict__``, or an empty dict if it has none."""
     try:
         return object.__getattribute__(owner, "__dict__")
     except AttributeError:
@@ -75,7 +76,7 @@ def namespace_of(owner: Any) -> Any:
 
 
 def attribute_of(owner: Any, name: str) -> Any:
-    """The value that is stored under that name, which for a property is none."""
+    """The stored value of an attribute, or ABSENT. A property is not called, so it is ABSENT."""
     for base in type(owner).__mro__:
         field = vars(base).get(name)
         if isinstance(field, _NATIVE_FIELDS):

@@ -54,7 +54,7 @@ class Several(Watch):
 
 
 class OfSlot(Watch):
-    """A global, an attribute, a cell or an item. A store counts even if it changes nothing."""
+    """Watches a global, attribute, cell or item. A store counts even if it changes nothing."""
 
     def __init__(
         self,
@@ -98,7 +98,7 @@ class OfSlot(Watch):
 
 
 class OfMapping(Watch):
-    """All the items of a dict or a set."""
+    """Watches all the items of a dict or a set."""
 
     def __init__(self, log: Log, naming: Naming, mapping: Any) -> None:
         self._log, self._naming, self._mapping = log, naming, mapping
@@ -125,7 +125,7 @@ class OfMapping(Watch):
 
 
 class OfBox(Watch):
-    """The contents of a list, or of any other object that is one location."""
+    """Watches the contents of a list, or of any other object that is one location."""
 
     def __init__(self, log: Log, naming: Naming, box: Any, is_a_cache: bool = False) -> None:
         self._log, self._naming, self._box, self._is_a_cache = log, naming, box, is_a_cache
@@ -150,7 +150,7 @@ class OfBox(Watch):
 
 
 class OfProcess(Watch):
-    """An environment variable as native code sees it, the working directory, or a setting."""
+    """Watches a variable of the C environment, the working directory, or a global setting."""
 
     def __init__(self, log: Log, part: str | bytes, look: Callable[[], Any], name: Name) -> None:
         self._log, self._part, self._look, self._name = log, part, look, name
@@ -160,5 +160,5 @@ class OfProcess(Watch):
         log, change = self._log, (self._before, fingerprint(self._look()), self._name)
         log.write(log.of_the_process(self._part), *change)
         log.write_a_part(log.of_the_process(""), key_of(self._part), *change)
-        if self._name.memory == "python":  # nothing shows who uses a setting
+        if self._name.memory == "python":  # uses of such a setting cannot be seen
             log.echo(log.of_the_process(self._part))

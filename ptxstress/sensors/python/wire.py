@@ -6,9 +6,9 @@ from enum import IntEnum, auto
 
 IN_PYTHON = 1 << 62
 INDEX_BITS = 20
-"""An instruction's number is IN_PYTHON, the key of its code, and its index in so many bits."""
+"""An instruction's number is ``IN_PYTHON | key << INDEX_BITS | index``, with its code's key."""
 WHOLE, LIFE = 1 << 32, (1 << 32) + 1
-"""In place of the hash of a key: all of an object's contents, and whether it is alive."""
+"""Special keys: WHOLE stands for all of an object's contents, and LIFE for whether it is alive."""
 HEADER, ENTRY = struct.Struct("<QII"), struct.Struct("<BBHI")
 
 FUNCTIONS = (
@@ -56,10 +56,10 @@ class Request(IntEnum):
 class Role(IntEnum):
     COMPILER = 0
     LIBRARY = auto()
-    """The standard library, whose accesses are put down to the code that called it."""
+    """The standard library, whose accesses are attributed to the code that called it."""
     UNSEEN = auto()
     SEALED = auto()
-    """Unseen, and so is the part of the standard library that it calls."""
+    """Not traced, and neither is any code of the standard library that it calls."""
 
 
 class Action(IntEnum):
@@ -77,9 +77,9 @@ class Action(IntEnum):
     FIND_ITEM = auto()
     SET_ITEM = auto()
     USE = auto()
-    """It reads the contents of its operands."""
+    """The instruction reads the contents of its operands."""
     CHANGE = auto()
-    """The same, and it may change those of the first."""
+    """Like USE, but the first operand's contents may also change."""
     ENTER = auto()
     INVOKE = auto()
     INVOKE_SPREAD = auto()
@@ -87,6 +87,8 @@ class Action(IntEnum):
 
 
 class Category(IntEnum):
+    """What can change in an object. The order matters: from MAPPING on, its contents can."""
+
     ATOM = 1
     """Nothing in it is shared state: it never changes, or each thread has its own."""
     PLAIN = auto()
@@ -107,7 +109,7 @@ class Category(IntEnum):
     BOX = auto()
     """Its contents are one location, as a list's are."""
     OPAQUE = auto()
-    """The same, for a native type of which nothing is known. Its attributes may be its contents."""
+    """Like BOX, for an unknown native type. Setting an attribute may change its contents."""
     BUFFER = auto()
     ITERATOR = auto()
     GENERATOR = auto()
