@@ -23,6 +23,7 @@ _MIXED = r"(?=[A-Za-z_-]*[0-9])(?=[0-9_-]*[A-Za-z])"
 _RANDOM = re.compile(rf"(?<![\w-]){_MIXED}[\w-]{{20,}}", re.ASCII)
 _COULD_BE_A_PASSWORD = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])[^\s/.{]{6,}")
 _TARGET_OR_TYPE = re.compile(r"(sm|compute)_[0-9]+[af]?|[a-z_]+(8|16|32|64)|x86.64")
+_BEFORE_A_PATH = r"(?<![\w./~-])(-[A-Za-z]|-isystem|-iquote|file://|[./]*\.\.|)"
 _SHORTEST = 6
 """A shorter secret is hidden only in the command, since it would match all over a report."""
 _COULD_BE_OUR_OWN = re.compile(r"[a-z_-]+")
@@ -34,7 +35,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Veil:
-    secrets: tuple[str, ...] = ()
+    secrets: frozenset[str] = frozenset()
     """Strings to replace with ``HIDDEN``."""
     commands: tuple[tuple[str, ...], ...] = ()
     """Command lines in which any value that looks like a password is hidden too."""
@@ -45,17 +46,21 @@ class Veil:
         listed = tuple(map(tuple, commands))
         found = {secret for command in listed for secret in _secrets(command)}
         found |= {value for name, value in os.environ.items() if _is_secret(name, value)}
-        return cls(tuple(sorted(found, key=len, reverse=True)), listed)
+        return cls(frozenset(found), listed)
 
     def with_options(self, options: Sequence[str]) -> Self:
         """A copy that also hides the credentials found in a compiler's ``options``."""
-        return replace(self, secrets=(*_secrets(options), *self.secrets))
+        return replace(self, secrets=self.secrets.union(_secrets(options)))
+
+    def _longest_first(self) -> list[str]:
+        """If one secret contains another, hiding the shorter first would leave a part visible."""
+        return sorted(self.secrets, key=lambda secret: (-len(secret), secret))
 
     def over(self, value: T, *, shows_home: bool = False) -> T:
         """A copy of ``value`` with secrets hidden and, unless ``shows_home``, home as ``~``."""
         masked = {command: tuple(map(self._argument, command)) for command in self.commands}
         commands = [(shlex.join(old), shlex.join(new)) for old, new in masked.items() if old != new]
-        secrets = [secret for secret in self.secrets if len(secret) >= _SHORTEST]
+        secrets = [secret for secret in self._longest_first() if len(secret) >= _SHORTEST]
         home = None if shows_home else _home()
 
         def change(text: str, field: str) -> str:
@@ -70,7 +75,7 @@ class Veil:
         return result
 
     def _argument(self, argument: str) -> str:
-        for secret in self.secrets:
+        for secret in self._longest_first():
             argument = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", HIDDEN, argument)
         if len(words := _words(argument)) > 1:
             for word in words:
@@ -85,8 +90,8 @@ class Veil:
 def with_home(value: T) -> T:
     """A copy of ``value`` with each ``~`` in its paths expanded to this user's home folder."""
     home = os.path.expanduser("~")  # noqa: PTH111 - Path raises where there is none
-    tilde = re.compile(r"(?<![/~])~(?=/|$)")
-    result: T = _mapped(value, lambda text, _: tilde.sub(lambda _: home, text), {})
+    tilde = re.compile(rf"{_BEFORE_A_PATH}~(?=/|$)")
+    result: T = _mapped(value, lambda text, _: tilde.sub(lambda at: at[1] + home, text), {})
     return result
 
 
@@ -142,13 +147,7 @@ def _home() -> re.Pattern[str] | None:
     home = os.path.expanduser("~")  # noqa: PTH111
     names = {name.rstrip("/") for name in (home, os.path.realpath(home))} - {"", "~"}
     either = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    return (
-        re.compile(
-            rf"(?<![\w./~-])(-[A-Za-z]|-isystem|-iquote|file://|[./]*\.\.|)(?:{either})(?![\w.-]*\w)"
-        )
-        if names
-        else None
-    )
+    return re.compile(rf"{_BEFORE_A_PATH}(?:{either})(?![\w.-]*\w)") if names else None
 
 
 def _mapped(

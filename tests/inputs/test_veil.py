@@ -70,6 +70,17 @@ def test_a_credential_in_a_compilers_option_is_hidden():
     assert Veil().with_options(options).over(options) == ("-DAPI_TOKEN=[hidden]", options[1])
 
 
+def test_a_secret_that_begins_with_another_is_hidden_whole(monkeypatch):
+    monkeypatch.setenv("API_KEY", "abc123XYZ789")
+    veil = Veil.of_commands().with_options(["--token=abc123"])
+    assert veil.over("refused abc123XYZ789") == "refused [hidden]"
+
+
+@pytest.mark.parametrize("text", ["kernel.cu~", "backup~/k.cu", "/data/~/k.cu"])
+def test_a_tilde_in_a_name_is_not_the_home_folder(text):
+    assert with_home(text) == text
+
+
 @pytest.mark.parametrize(
     "text", ["../../home/me/k.c", "/home/me", "/home/me/k.c:3", "-I/home/me/x", "a='/home/me/b c'"]
 )
