@@ -21,7 +21,7 @@ _PURE = frozenset(
     mad mad24 max min mov mul mul24 neg not or popc prmt rcp rem ret rsqrt sad selp set setp shf shl
     shr sin slct sqrt st sub tanh trap xor""".split()  # noqa: SIM905
 )
-_NARROWING = frozenset({"bfe", "clz", "cnot", "set", "setp", "shr"})
+_NARROWING = frozenset({"bfe", "clz", "cnot", "max", "min", "set", "setp", "shr"})
 _FLOATS = frozenset({"f32", "f64"})
 
 
@@ -119,6 +119,10 @@ def _narrows(instruction: PtxInstruction) -> bool:
     constants = [value for value in map(integer, sources) if value is not None]
     if opcode == "and":
         return not any(value & 1 for value in constants)
+    if opcode == "or":
+        return any(value & 1 for value in constants)
+    if opcode == "rem":
+        return not any(value > 1 for value in constants)
     if opcode in ("mul", "mad"):
         return "hi" in instruction.modifiers or "0" in sources[:2]
     if opcode in ("sub", "xor"):

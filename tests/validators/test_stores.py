@@ -14,6 +14,7 @@ OWN = "mad.wide.u32 %rd2, %r1, 4, %rd1; "
 DECLARATIONS = ".shared .u32 tile[64]; .extern .func (.reg .b32 r) f(.reg .b32 a);"
 
 RACES = {
+    "lane": "rem.u32 %r1, %r1, 32;" + STORE,
     "global": STORE,
     "shared": "st.shared.u32 [tile+8], %r1;",
     "generic": "st.u32 [%rd1], %r1;",
@@ -55,6 +56,9 @@ SILENT = {
     "summed over the warp": "shfl.sync.bfly.b32 %r3, %r1, 1, 31, -1; add.u32 %r1, %r1, %r3;"
     + STORE,
     "warp index": "shr.u32 %r1, %r1, 5;" + STORE,
+    "clamped": "min.u32 %r1, %r1, %r2;" + STORE,
+    "remainder by a number that may be one": "rem.u32 %r1, %r1, %r2;" + STORE,
+    "all bits set": "or.b32 %r1, %r1, 0xffffffff;" + STORE,
     "cancelled": "sub.u32 %r1, %r1, %r1;" + STORE,
     "overwritten": "bra L; L: mov.u32 %r1, 7; bra M; M:" + STORE,
     "hidden register": "{ .reg .b32 %r2; mov.u32 %r2, %tid.x; } st.global.u32 [%rd1], %r2;",
