@@ -76,10 +76,11 @@ class States:
     ) -> None:
         """Add a run's accesses. ``modules`` are the modules of its two compiles."""
         seen = self._seen
+        locks = {held: frozenset((s.state, s.kind) for s in held) for held in set(locksets)}
         for access, held in zip(accesses, locksets, strict=True):
             kind, module = access.kind, modules[access.job == 2]
             if kind is READ:
-                if (read := (access.state, access.site, access.thread, len(held))) not in seen:
+                if (read := (access.state, access.site, access.thread, locks[held])) not in seen:
                     seen.add(read)
                     known = self.known[access.state]
                     known.readers.setdefault(access.site, module)
@@ -93,7 +94,7 @@ class States:
                     access.after,
                     module,
                     is_repeat,
-                    len(held),
+                    locks[held],
                 )
                 if key not in seen:
                     seen.add(key)

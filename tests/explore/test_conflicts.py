@@ -3,11 +3,13 @@
 import itertools
 from collections import Counter
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ptxstress.explore import conflicts
 from ptxstress.explore.sections import locksets
+from ptxstress.explore.states import States
 from ptxstress.model.schedule import Place
 from ptxstress.sensors.accesses import Access, Kind, Site
 
@@ -44,6 +46,16 @@ def scratch(job, value):
 
 def test_a_value_that_passes_through_a_variable_is_cut_before_its_write_and_its_read():
     assert places(run(*scratch(1, 5), *scratch(2, 7))) == [(0, "before"), (1, "before")]
+
+
+@pytest.mark.parametrize(("second_lock", "is_unlocked"), [(LOCK, False), (OTHER_LOCK, True)])
+def test_one_instruction_that_reads_under_another_lock_too_stays_open(second_lock, is_unlocked):
+    write, read = scratch(1, 5)
+    accesses = run(*locked(1, write, read), *locked(1, read, lock=second_lock))
+    accesses[5] = accesses[5]._replace(site=accesses[2].site)
+    (states := States()).note(accesses, locksets(accesses), (0, 0))
+    states.owe_everything()
+    assert bool(states.known[1].bare_untried) == is_unlocked
 
 
 def test_equal_values_call_for_no_cut_before_the_read():
