@@ -115,10 +115,13 @@ class ProgramRunner(Runner):
         outputs = (files.get(each.module.path) for each in self.subjects)
         seen = (self.observe(module, ptx) for module, ptx in enumerate(outputs) if ptx)
         if any(each.outcome == "different" for each in seen):
-            for module, ptx in without_a_race(self, launch, files).items():
+            for module, ptx in without_a_race(self, launch, self._files_with).items():
                 if self.observe(module, ptx).outcome == "different":
                     baseline = Baseline(ptx.decode(errors="replace"), self.ignore_names)
                     self._with_threads[module].append(baseline)
+
+    def _files_with(self, threads: int) -> dict[str, bytes]:
+        return self._command.run(threads, self.patience(0), self.options)[1]
 
     @property
     def depending_on_threads(self) -> list[str]:

@@ -4,7 +4,8 @@ Its PTX may contain that count, or a size derived from it, and so differ from th
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache
 from operator import methodcaller
 
 from ptxstress.model.launch import Launch
@@ -13,26 +14,35 @@ from ptxstress.sensors.native.session import Session
 from ptxstress.trials.runner import Runner
 
 _NUMBER = re.compile(rb"([0-9]+)")
+_CONFIRMATIONS = 3
 
 
-def without_a_race(runner: Runner, launch: Launch, seen: Mapping[str, bytes]) -> dict[int, bytes]:
+def without_a_race(
+    runner: Runner, launch: Launch, run: Callable[[int], Mapping[str, bytes]]
+) -> dict[int, bytes]:
     """Each module's output in a traced run, in which no thread is ever preempted.
 
-    If tracing gives none, the output in ``seen`` is used, provided that it differs from the
-    baseline only in having the thread count where the baseline has 1.
+    If tracing gives none, ordinary runs are made with ``run``. Their output is accepted if it only
+    has the thread count where the baseline has 1. A race could turn a 1 into a 2 as well, so this
+    must hold in every one of several runs, at two different counts.
     """
     try:
         with Session(runner, (), lanes=1) as session:
             [files] = session.perform([methodcaller("probe")])
     except Untraceable:
         files = {}
+    counts = (launch.threads, launch.threads - 1 if launch.threads > 2 else 3) * _CONFIRMATIONS
+    nth_run = cache(lambda number: run(counts[number]))
     found = {}
     for module, subject in enumerate(runner.subjects):
         name = subject.module.path
         if output := files.get(launch.path_of(name)):
             found[module] = output
-        elif _differ_in_the_count(subject.baseline, seen.get(name, b""), launch.threads):
-            found[module] = seen[name]
+        elif all(
+            _differ_in_the_count(subject.baseline, nth_run(number).get(name, b""), threads)
+            for number, threads in enumerate(counts)
+        ):
+            found[module] = nth_run(0)[name]
     return found
 
 

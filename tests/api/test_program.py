@@ -102,3 +102,16 @@ def test_too_few_runs_give_the_number_and_valid_extra_files_a_warning(run):
 def test_a_program_that_is_not_there_is_an_error(tmp_path):
     ran = command("exec", "--", "./missing", "{out}", cwd=tmp_path)
     assert (ran.code, "./missing" in ran.text) == (2, True)
+
+
+@pytest.mark.parametrize(("value", "is_the_count"), [("$1", True), ("$(($1 > 1 ? 2 : 1))", False)])
+def test_a_wrong_two_is_not_taken_for_the_thread_count_of_an_untraced_program(
+    tmp_path, value, is_the_count
+):
+    ptx = ".version 6.0\n.target sm_70\n.address_size 64\n"
+    ptx += f".visible .entry k() {{ .reg .b32 r; mov.u32 r, {value}; ret; }}"
+    (script := tmp_path / "compile.sh").write_text(f'echo "{ptx}" > "$2/k.ptx"')
+    settings = compilers.quick(tmp_path, threads=2)
+    result = ptxstress.run_program(["sh", script, "{threads}", "{out}"], runs=5, settings=settings)
+    kinds = {finding.kind for finding in result.findings}
+    assert ("thread-count" in kinds, "different" in kinds) == (is_the_count, not is_the_count)
