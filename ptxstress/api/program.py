@@ -64,6 +64,7 @@ def run_program(
                     runner = cleanup.enter_context(opening)
                 if not runner.subjects:
                     raise NothingUsable(tuple(runner.statuses))
+                runner.is_only_for_threads = job.is_only_for_threads
                 record = Record(runner, job.settings.levels[-1], ["serial", "threads"])
                 record.baseline_seconds, record.impossible = time.monotonic() - started, IMPOSSIBLE
                 investigation.begin(record, tuple(runner.statuses))

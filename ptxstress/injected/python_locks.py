@@ -40,6 +40,9 @@ def lift(name: str, stand_in: object = None) -> None:
         raise CannotLift(
             "no lock has that name once the compiler is loaded. A report's `locks` lists them"
         )
+    for lock in found:
+        if not isinstance(lock, NoLock):
+            _require_replaceable(lock)
     while found:
         lock = found.pop()
         if not isinstance(lock, NoLock):
@@ -100,6 +103,15 @@ def _attributes(holder: object) -> list[str]:
     return [*(vars(holder) if has_a_dict else ()), *slots]
 
 
+def _require_replaceable(old: object) -> None:
+    """Raise before anything is replaced, since a half-lifted lock would pass for a lifted one."""
+    for holder in gc.get_referrers(old):
+        if isinstance(holder, BuiltinMethodType):
+            _require_replaceable(holder)
+        elif not (isinstance(holder, (CellType, dict, list, FrameType)) or _attributes(holder)):
+            raise CannotLift(f"a {type(holder).__name__} holds that lock too")
+
+
 def _replace(old: object, new: object) -> None:
     """Replace every reference to `old`, since `from locks import lock` makes a second name."""
     for holder in gc.get_referrers(old):
@@ -112,8 +124,6 @@ def _replace(old: object, new: object) -> None:
         elif isinstance(holder, list):
             holder[:] = map({id(old): new}.get, map(id, holder), holder)
         elif not isinstance(holder, FrameType):
-            if not _attributes(holder):
-                raise CannotLift(f"a {type(holder).__name__} holds that lock too")
             for name in _attributes(holder):
                 if getattr(holder, name, None) is old:
                     object.__setattr__(holder, name, new)

@@ -22,6 +22,8 @@
     X(pthread_mutex_clocklock) X(pthread_mutex_unlock) \
     X(pthread_rwlock_wrlock) X(pthread_rwlock_trywrlock) X(pthread_rwlock_rdlock) \
     X(pthread_rwlock_tryrdlock) X(pthread_rwlock_unlock) \
+    X(pthread_rwlock_timedwrlock) X(pthread_rwlock_clockwrlock) \
+    X(pthread_rwlock_timedrdlock) X(pthread_rwlock_clockrdlock) \
     X(pthread_spin_lock) X(pthread_spin_trylock) X(pthread_spin_unlock)
 // clang-format on
 
