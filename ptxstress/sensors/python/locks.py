@@ -49,7 +49,8 @@ class Locks:
             return None
         is_restored = method == "_acquire_restore"
         is_after_a_wait = _WAIT in (frame.f_code, frame.f_back and frame.f_back.f_code)
-        is_try = not is_restored and any(each not in (True, -1) for each in arguments)
+        # A timeout of 1 equals True, and a tuple holds the names of keyword arguments.
+        is_try = any(not (a is True or a == -1 or isinstance(a, tuple)) for a in arguments)
         flags = IS_TRY * is_try | IS_AFTER_WAIT * is_after_a_wait
 
         def note(result: Any) -> None:

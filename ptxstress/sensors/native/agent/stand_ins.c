@@ -57,7 +57,7 @@ static struct {
 
 static void *plain(u64 size) { return allocate(size, 0, false); }
 static void *aligned(u64 alignment, u64 size) { return allocate(size, alignment, false); }
-static void *paged(u64 size) { return allocate(size, PAGE, false); }
+static void *paged(u64 size) { return allocate(MAX(size, ROUND_UP(size, PAGE)), PAGE, false); }
 static void *resized(void *old, u64 size) { return reallocate(old, size, FROM); }
 static void freed(void *pointer) { release(pointer, FROM); }
 

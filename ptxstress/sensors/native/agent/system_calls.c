@@ -223,7 +223,10 @@ static i64 answer(void) {
         return KERNEL(SYS_poll, cpu.rdi, cpu.rsi, 0) ?: wait_outside(milliseconds(cpu.rdx));
     case SYS_ppoll:
         return KERNEL(SYS_poll, cpu.rdi, cpu.rsi, 0) ?: wait_outside(nanoseconds_in(cpu.rdx));
-    case SYS_select:
+    case SYS_select: { /* its timeval has microseconds where a timespec has nanoseconds */
+        const struct timespec *time = (const struct timespec *)cpu.r8;
+        return select_files(nanoseconds_in(cpu.r8) + (time ? 999 * time->tv_nsec : 0));
+    }
     case SYS_pselect6: return select_files(nanoseconds_in(cpu.r8));
     case SYS_epoll_wait:
     case SYS_epoll_pwait:
