@@ -94,7 +94,7 @@ def _files() -> Iterator[Path]:
         folders.append(str(Path(executable).parent.parent))
     folders += ["$XDG_CONFIG_HOME/conda", "~/.config/conda", "~/.conda", "~", "$CONDA_PREFIX"]
     paths: list[Path] = []
-    for folder in folders:
+    for folder in filter(_text, folders):  # an empty variable must not mean the current folder
         with suppress(OSError, RuntimeError):  # not ours to read, or there is no home folder
             place = Path(_text(folder)).expanduser()
             paths += [place / name for name in _NAMES] + sorted(place.glob("condarc.d/*.y*ml"))

@@ -28,6 +28,14 @@ def test_each_way_to_name_a_mirror(home, monkeypatch, settings, encoding):
     assert condarc.read().channels == (f"{MIRROR}/conda-forge",)
 
 
+def test_an_empty_variable_does_not_name_the_current_folder(home, monkeypatch):
+    (project := home / "project").mkdir()
+    (project / ".condarc").write_text("ssl_verify: no")
+    monkeypatch.chdir(project)
+    monkeypatch.setenv("CONDA_PREFIX", "")
+    assert condarc.read() == condarc.CondaSettings(("conda-forge",), True, {}, {})
+
+
 def test_precedence(home, monkeypatch):
     (home / ".condarc").write_text("channel_alias: https://home.example\nssl_verify: no")
     (home / "named").write_text("channel_alias: https://named.example")
