@@ -76,8 +76,9 @@ def describe() -> Site:
 def _version() -> str:
     """The release and a digest of the sources, since two commits may share a release number."""
     digest = hashlib.sha256()
-    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(source.read_bytes())
+    for source in sorted(Path(__file__).parents[1].rglob("*")):
+        if source.suffix in (".py", ".c", ".h", ".S", ".hex"):
+            digest.update(source.read_bytes())
     with suppress(metadata.PackageNotFoundError):
         return f"{metadata.version('ptxstress')}+{digest.hexdigest()[:8]}"
     return digest.hexdigest()[:8]
