@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING, Any
 from ptxstress.bundles.bundle import Bundle
 from ptxstress.compilers.registry import abilities, back_end
 from ptxstress.inputs.text import printable
-from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.trial import Trial
 from ptxstress.model.words import count
 
@@ -41,13 +40,6 @@ def write(bundle: Bundle, module_files: list[str], other_files: list[str]) -> di
         name: _templates().get_template(f"{source}.jinja").render(values)
         for name, source in (("README.txt", "README.txt"), (program, template))
     }
-
-
-def preload(toolchain: Toolchain) -> None:
-    """Compile ahead of time the templates that most of the toolchain's bundles need."""
-    if template := back_end(toolchain).reproducer:
-        for name in ("README.txt", template, f"reproduce{Path(template).suffix}"):
-            _templates().get_template(f"{name}.jinja")
 
 
 def _values(bundle: Bundle) -> dict[str, Any]:

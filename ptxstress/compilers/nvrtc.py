@@ -1,7 +1,7 @@
 """NVIDIA's NVRTC, from CUDA C++ to PTX, with its cache off."""
 
 import re
-from ctypes import byref, c_char_p, c_void_p
+from ctypes import byref, c_void_p
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,10 +9,9 @@ from ptxstress.compilers.base import NVIDIA_CPUS, Compiler, Conditions, Rejected
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Abilities, Toolchain
-from ptxstress.toolchains.c_calls import fetch, release
+from ptxstress.toolchains.c_calls import fetch, release, strings, why_it_failed
 from ptxstress.toolchains.nvidia import load_nvrtc, without_a_cache
 
-_OUT_OF_MEMORY = 1
 _INVALID_OPTION = 5
 ORIGIN = re.compile(rb'\A#line 1 "([^"\n]+)"\n')
 """The first line of a source that came from a file. NVRTC looks for headers beside that file."""
@@ -32,12 +31,11 @@ class Nvrtc(Compiler):
             raise ToolchainError(f"--llvm-option {flag} cannot be honoured: give it as --cpu")
         try:
             self._nvrtc = load_nvrtc(Path(str(toolchain.library)))
-            self._nvrtc.nvrtcGetErrorString.restype = c_char_p
         except (OSError, AttributeError) as error:
             raise ToolchainError(f"cannot be loaded: {error}") from None
         self.release = "{}.{}".format(*release(self._nvrtc, "nvrtcVersion"))
         flags = _flags(replace(toolchain, release=self.release), replace(options, cpu=self.cpu))
-        self._flags = (c_char_p * len(flags))(*map(str.encode, flags))
+        self._flags = strings(flags)
 
     @classmethod
     def reproducer_values(cls, toolchain: Toolchain, options: CompileOptions) -> dict[str, object]:
@@ -61,12 +59,7 @@ class Nvrtc(Compiler):
     def _check(self, status: int, program: c_void_p) -> None:
         if not status:
             return
-        if status == _OUT_OF_MEMORY:
-            raise MemoryError
-        log = fetch(
-            self._nvrtc, "nvrtcGetProgramLog", program
-        ).strip() or self._nvrtc.nvrtcGetErrorString(status)
-        lines = log.decode(errors="replace").splitlines()
+        lines = why_it_failed(self._nvrtc, "nvrtc", status, program).splitlines()
         reason = next((line for line in lines if re.search(r"\berror\b.*:", line)), lines[0])
         if status == _INVALID_OPTION:
             raise ToolchainError(f"a setting cannot be honoured: {reason}")

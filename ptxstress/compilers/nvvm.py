@@ -2,7 +2,7 @@
 
 import ctypes
 import re
-from ctypes import byref, c_char_p, c_int, c_size_t, c_void_p
+from ctypes import byref, c_int, c_size_t, c_void_p
 from functools import cache
 
 from ptxstress.compilers.base import NVIDIA_CPUS, Compiler, Conditions, Rejected, refuse_options
@@ -13,13 +13,12 @@ from ptxstress.model.module import is_bitcode
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Abilities, Toolchain
 from ptxstress.toolchains import nvidia
-from ptxstress.toolchains.c_calls import fetch, fetch_all, release, strings
+from ptxstress.toolchains.c_calls import fetch, fetch_all, release, strings, why_it_failed
 
 _LAYOUT = (
     b"e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128"
     b"-f32:32:32-f64:64:64-v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64"
 )
-_OUT_OF_MEMORY = 1
 _INVALID_OPTION = 7
 _INPUT_LTO_IR = 3
 _SPARE_METADATA = 999_999_999
@@ -37,7 +36,6 @@ class Nvvm(Compiler):
             raise ToolchainError(f"--opt {options.opt} cannot be honoured: libNVVM takes 0 or 3")
         try:
             self._nvvm = ctypes.CDLL(str(toolchain.library))
-            self._nvvm.nvvmGetErrorString.restype = c_char_p
         except (OSError, AttributeError) as error:
             raise ToolchainError(f"cannot be loaded: {error}") from None
         self._flags = cache(lambda ir: _flags(options, self.cpu, ir))
@@ -84,12 +82,7 @@ class Nvvm(Compiler):
     def _check(self, status: int, program: c_void_p) -> None:
         if not status:
             return
-        if status == _OUT_OF_MEMORY:
-            raise MemoryError
-        log = fetch(
-            self._nvvm, "nvvmGetProgramLog", program
-        ).strip() or self._nvvm.nvvmGetErrorString(status)
-        reason = log.decode(errors="replace").partition("\n")[0]
+        reason = why_it_failed(self._nvvm, "nvvm", status, program).partition("\n")[0]
         if status == _INVALID_OPTION:
             raise ToolchainError(f"a setting cannot be honoured: {reason}")
         raise Rejected(f"refused by libNVVM: {reason}")

@@ -5,6 +5,7 @@ from typing import Literal
 
 from ptxstress.judgement.statistics import CONVINCING
 from ptxstress.model.faults import DRIFT_KIND, MACHINE_KINDS
+from ptxstress.model.shared_state import AuditStatus
 from ptxstress.model.trial import Trial
 
 ReplayDoubt = Literal[
@@ -30,7 +31,7 @@ class ReplayEvidence:
     """Where the failing module's outputs come from."""
     varies: bool = False
     """The recorded failure was ``different`` code, but the module's output varies by itself."""
-    search: Literal["complete", "partial", "unavailable", "off"] = "off"
+    search: AuditStatus = "off"
     is_search_enough: bool = True
     """False where the compiler has state that no trace sees."""
     chances: int = 0

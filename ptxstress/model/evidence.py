@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from ptxstress.model.faults import Fault, Runs
 from ptxstress.model.settings import LockScope, Mode
+from ptxstress.model.shared_state import AuditStatus
 from ptxstress.model.toolchain import Abilities
 
 Control = Literal[
@@ -129,7 +130,7 @@ class StateEvidence:
 
 @dataclass(frozen=True, kw_only=True)
 class TraceEvidence:
-    status: Literal["complete", "partial", "unavailable", "off"] = "off"
+    status: AuditStatus = "off"
     seconds_needed: float | None = None
     suspects: tuple[Suspect, ...] = ()
     states: tuple[StateEvidence, ...] = ()

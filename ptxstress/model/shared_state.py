@@ -6,6 +6,8 @@ from typing import Literal, get_args
 StateClass = Literal["racy", "open", "unsynchronised", "guarded", "atomic", "lock"]
 STATE_CLASSES: tuple[StateClass, ...] = get_args(StateClass)
 """The worst first."""
+AuditStatus = Literal["complete", "partial", "unavailable", "off"]
+When = Literal["every-compile", "some-compiles", "first-use"]
 TOGETHER = " and "
 """Joins the names of locks that are always taken together, and so count as one lock."""
 
@@ -14,7 +16,7 @@ TOGETHER = " and "
 class Audit:
     """How much of the schedule search was done."""
 
-    status: Literal["complete", "partial", "unavailable", "off"] = "off"
+    status: AuditStatus = "off"
     covered: int = 0
     total: int = 0
     """The schedules that were tried, and the schedules that the trace called for."""
@@ -41,7 +43,7 @@ class SharedState:
     """Those of the accessors that store to it."""
     guard: str | None = None
     """The lock under which it is written, where one was seen."""
-    when: Literal["every-compile", "some-compiles", "first-use"] = "every-compile"
+    when: When = "every-compile"
 
 
 @dataclass(frozen=True)

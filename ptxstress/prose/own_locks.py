@@ -3,10 +3,11 @@
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import get_args
 
 from ptxstress.compilers.registry import abilities
 from ptxstress.model.results import Result
-from ptxstress.model.shared_state import OwnLock
+from ptxstress.model.shared_state import OwnLock, When
 from ptxstress.model.words import join
 
 _NAMED, _SUSPECTS = 4, 12
@@ -82,9 +83,9 @@ def failures(without: Result) -> Iterator[str]:
 
 
 def suspects(without: Result) -> list[str]:
-    """The open state with no other lock. Named state that every compile writes comes first."""
+    """The open state with no other lock. Named and often written state comes first."""
     states = [s for s in without.shared_state if s.class_ == "open" and s.writers and not s.guard]
-    states.sort(key=lambda state: ("+0x" in state.symbol, state.when))
+    states.sort(key=lambda state: ("+0x" in state.symbol, get_args(When).index(state.when)))
     return [state.symbol for state in states]
 
 

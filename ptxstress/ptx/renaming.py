@@ -19,8 +19,6 @@ from ptxstress.ptx.reader import Listing
 from ptxstress.ptx.scopes import resolve
 from ptxstress.ptx.symbols import PtxSymbol
 
-_BOUND_BY_NAME = frozenset({"texref", "samplerref", "surfref"})
-
 
 class _Group(NamedTuple):
     """The key of a group of names that may be paired with each other."""
@@ -37,7 +35,7 @@ def lasting_part(name: str, ignore_names: tuple[str, ...]) -> str:
 
 def is_visible(symbol: PtxSymbol) -> bool:
     """Whether a program or another module can look the symbol up by name."""
-    if symbol.variable and not _BOUND_BY_NAME.isdisjoint(symbol.variable.qualifiers):
+    if symbol.variable and not syntax.OPAQUE.isdisjoint(symbol.variable.qualifiers):
         return True
     return bool(symbol.linkage) or symbol.kind == "kernel"
 

@@ -32,7 +32,7 @@ _CALL = re.compile(
 )
 _SPACES = frozenset({"reg", "sreg", "param", "local", "shared", "global", "const", "tex"})
 _LANES = {"v2": 2, "v4": 4, "v8": 8}
-_OPAQUE = frozenset({"texref", "samplerref", "surfref"})
+OPAQUE = frozenset({"texref", "samplerref", "surfref"})
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def _variables(text: str) -> tuple[PtxVariable, ...]:
         for dimension in _DIMENSION.findall(match["dimensions"]):
             length = integer(dimension)
             size = size * length if size and length and size < 2**64 else None
-        has_names = match["initialised"] and _OPAQUE.isdisjoint(qualifiers)
+        has_names = match["initialised"] and OPAQUE.isdisjoint(qualifiers)
         found.append(
             PtxVariable(
                 name=match["name"],

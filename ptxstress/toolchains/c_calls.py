@@ -3,6 +3,8 @@
 import ctypes
 from collections.abc import Sequence
 
+_OUT_OF_MEMORY = 1
+
 
 def strings(items: Sequence[str]) -> ctypes.Array[ctypes.c_char_p]:
     """An array of C strings, for a list of options."""
@@ -26,6 +28,16 @@ def fetch_all(library: ctypes.CDLL, getter: str, handle: ctypes.c_void_p) -> byt
 
 def fetch_text(library: ctypes.CDLL, getter: str, handle: ctypes.c_void_p) -> str:
     return fetch(library, getter, handle).decode(errors="replace")
+
+
+def why_it_failed(library: ctypes.CDLL, prefix: str, status: int, program: ctypes.c_void_p) -> str:
+    """The log of an NVRTC or libNVVM program, or else the meaning of the call's ``status``."""
+    if status == _OUT_OF_MEMORY:
+        raise MemoryError
+    meaning = library[f"{prefix}GetErrorString"]
+    meaning.restype = ctypes.c_char_p
+    log = fetch(library, f"{prefix}GetProgramLog", program).strip() or meaning(status)
+    return log.decode(errors="replace")
 
 
 def release(library: ctypes.CDLL, function: str) -> tuple[int, int]:
