@@ -163,13 +163,9 @@ def locate(runner: Runner, seconds: float | None = None, enough: float | None = 
 
 
 def is_slow(runner: Runner) -> bool:
-    """Whether even the cheapest schedule takes long. A program's schedule runs all of its jobs.
-
-    A slow compiler's search may be cut short, so the threshold rises with the machine's load.
-    """
+    """Whether even the cheapest schedule takes long. A program's schedule runs all of its jobs."""
     seconds = [subject.seconds for subject in runner.subjects]
-    least = sum(seconds) if runner.launch else min(seconds)
-    return least >= _SLOW_SECONDS and least >= _SLOW_SECONDS * runner.crowding
+    return runner.exceeds(sum(seconds) if runner.launch else min(seconds), _SLOW_SECONDS)
 
 
 def usual_seconds(runner: Runner) -> float:

@@ -81,6 +81,13 @@ class Summariser:
         self._set_ups: defaultdict[int, set[int]] = defaultdict(set)
         """For each location, the flags of the set-ups that write it, with 0 for other code."""
 
+    def knowledge(self) -> int:
+        """A count that rises with all that decides which reads a new process's recording keeps: the
+        locations written, those of them written outside set-ups, and the set-ups themselves."""
+        writers = [self._set_ups[location] for location in self.written if is_lasting(location)]
+        flags = {flag for its in writers for flag in its if flag and is_lasting(flag)}
+        return len(writers) + sum(0 in its for its in writers) + len(flags)
+
     def touches(
         self, run: Run, sections: Sequence[Lockset], process: int
     ) -> tuple[frozenset[Touch], dict[Site, int], dict[Mark, int]]:

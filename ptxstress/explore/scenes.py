@@ -46,7 +46,8 @@ class Scenes:
         return self._warm_ups.setdefault(warm_up, warm_up)
 
     def is_quick(self, compiles: Sequence[Compile]) -> bool:
-        return sum(self._seconds[each.module] for each in compiles) <= _QUICK_SECONDS
+        seconds = sum(self._seconds[each.module] for each in compiles)
+        return not self._session.runner.exceeds(seconds, _QUICK_SECONDS)
 
     def quick_pairs(self, rng: random.Random) -> list[tuple[Compile, Compile]]:
         """Some pairs of different modules, on new threads."""

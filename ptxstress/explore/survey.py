@@ -34,7 +34,7 @@ from ptxstress.sensors.native.session import Session, Task
 LONGEST_HISTORY = 1100
 """Long enough to see a cache flush or a table grow at any round number up to 1,024 compiles."""
 _HISTORY_SECONDS = 3.0
-"""The time limit of the long history. It falls to a quarter once compiles touch nothing new."""
+"""The long history's time on an idle machine. It is a quarter once compiles touch nothing new."""
 _CALM = 20
 _IN_A_SET_UP = 10
 """A process's first compile may make this many times more accesses than a later one."""
@@ -86,10 +86,10 @@ class Survey:
         self._histories: list[list[Sample]] = [[], []]
         self._ended = 0
         self._summariser = Summariser()
-        self._lasting: set[int] = set()
-        """The locations that finished histories wrote, and that are the same in every process."""
+        self._knowledge = 0
+        """The summariser's ``knowledge`` when the last history ended."""
         self._cold: defaultdict[int, _Cold] = defaultdict(_Cold)
-        """The cold recordings, keyed by the size of ``_lasting`` when they were made."""
+        """The cold recordings, keyed by ``_knowledge`` when they were made."""
         self._known: dict[frozenset[Touch], frozenset[Touch]] = {}
 
     @property
@@ -107,7 +107,7 @@ class Survey:
     def run(self) -> None:
         for done, _ in enumerate(self._session.perform(self._tasks())):
             self._session.runner.progress("recording accesses", done, len(self._modules) + 2)
-        cold = self._cold[len(self._lasting)].samples
+        cold = self._cold[self._knowledge].samples
         self.samples = [each for module in self._on_new_threads for each in cold[module]]
         if launch := self._session.runner.launch:
             self._record_twins(launch.threads - 2)  # each job that is put off holds a thread
@@ -117,7 +117,8 @@ class Survey:
         """Yield the two histories, and then the cold compiles.
 
         A cold compile reports its reads of locations that the histories write. So it starts once
-        the shorter history has ended, and is recorded again if the longer one writes more.
+        the shorter history has ended, and is recorded again if the longer one writes more, or
+        rewrites what had only been written in a set-up.
         """
         plans = self._on_used, self._on_new
         for samples, plan in zip(self._histories, plans, strict=True):
@@ -126,7 +127,7 @@ class Survey:
             while self._ended < ended:
                 yield None
             for module in self._on_new_threads:
-                if module not in (known := self._cold[len(self._lasting)]).samples:
+                if module not in (known := self._cold[self._knowledge]).samples:
                     known.samples[module] = []
                     yield partial(self._record_cold, module, known)
 
@@ -134,7 +135,7 @@ class Survey:
         self, compiles: Iterator[Compile], samples: list[Sample], lane: Lane
     ) -> Talk[None]:
         yield from lane.record_history(compiles, self._taker(samples))
-        self._lasting |= set(filter(is_lasting, self._summariser.written))
+        self._knowledge = self._summariser.knowledge()
         self._ended += 1
 
     @property
@@ -201,10 +202,7 @@ class Survey:
         """Yield each quick module twice in a row and then, if ``is_long``, while time lasts."""
         if self._session.is_program:  # a program's jobs cannot be repeated
             return
-        subjects, last = self._session.runner.subjects, samples[-len(self._modules) :]
-        changing = [s.compile.module for s in last if any(t.changes for t in s.touches)]
-        limit = _QUICK * min(subjects[module].seconds for module in changing or self._modules)
-        quick = [module for module in self._modules if subjects[module].seconds <= limit + 0.001]
+        quick = self._quick_modules(samples[-len(self._modules) :])
         start, known, news = time.monotonic(), set[Touch](), 0
         shuffled = (random.Random(n).sample(quick, len(quick)) for n in itertools.count())
         more = itertools.chain.from_iterable(shuffled) if is_long and not self._is_brief else ()
@@ -214,9 +212,19 @@ class Survey:
                 known |= touches
                 news = len(samples)
             is_changing = is_long and len(samples) - news < len(quick) + _CALM
-            if time.monotonic() - start > _HISTORY_SECONDS / (1 if is_changing else 4):
+            limit = _HISTORY_SECONDS / (1 if is_changing else 4)
+            if self._session.runner.exceeds(time.monotonic() - start, limit):
                 return
             yield module
+
+    def _quick_modules(self, samples: Sequence[Sample]) -> list[int]:
+        """The modules that are quick by the clock or by their work, which no load can disturb."""
+        subjects = self._session.runner.subjects
+        changing = [each for each in samples if any(t.changes for t in each.touches)] or samples
+        seconds = _QUICK * min(subjects[each.compile.module].seconds for each in changing) + 0.001
+        work = _QUICK * min(each.work for each in changing)
+        light = {each.compile.module for each in samples if each.work <= work}
+        return [m for m in self._modules if m in light or subjects[m].seconds <= seconds]
 
     def _taker(
         self, samples: list[Sample], cold: _Cold | None = None

@@ -147,6 +147,11 @@ class Runner:
         """The factor by which other work on the machine slows a thread, measured on first use."""
         return machine.crowding()
 
+    def exceeds(self, seconds: float, limit: float) -> bool:
+        """Whether what took ``seconds`` would be over ``limit`` even on an idle machine. A limit on
+        what is tested must use this, or a busy machine would test less."""
+        return seconds > limit and seconds > limit * self.crowding
+
     def patience(self, module: int) -> float:
         """The seconds after which a compile of this module, on a core of its own, has hung."""
         seconds = self.subjects[module].seconds

@@ -1,10 +1,14 @@
 """The whole search on small compilers with one fault each, and on their mended twins."""
 
+import itertools
+
 import pytest
 
 import ptxstress
 from benchmarks.faultgen import Ptxstress, case, score
 from ptxstress.bundles.reader import read
+from ptxstress.explore.survey import Survey
+from ptxstress.worker import machine
 from tests.support import native, toys
 
 NAMED = {
@@ -89,6 +93,29 @@ def test_a_mended_twin_is_cleared_with_no_warning(locate, name):
     assert (result.audit.status, result.findings) == ("complete", ())
     assert result.audit.covered == result.audit.total
     assert (result.verdict, result.basis, result.unwatched) == ("no-race-found", "traced", ())
+
+
+def test_a_late_write_is_met_however_the_recordings_overlap(locate, monkeypatch):
+    """With many cores, the cold compiles are all recorded before the long history gets far."""
+    in_order = Survey._tasks
+
+    def long_history_last(survey):
+        tasks = in_order(survey)
+        long_history = next(tasks)
+        yield from itertools.takewhile(bool, tasks)
+        yield long_history
+        yield from tasks
+
+    monkeypatch.setattr(machine, "cores", lambda: 1)
+    monkeypatch.setattr(Survey, "_tasks", long_history_last)
+    assert of_class(locate("rebuild-after-many", "faulty"), "racy") == {"index_"}
+
+
+@pytest.mark.slow
+def test_a_busy_machine_does_not_shorten_the_long_history(locate, monkeypatch):
+    monkeypatch.setattr("ptxstress.explore.survey._HISTORY_SECONDS", 0.003)
+    monkeypatch.setattr(machine, "crowding", lambda: 1000.0)
+    assert of_class(locate("rebuild-after-many", "faulty"), "racy") == {"index_"}
 
 
 def test_a_deadlock_is_reported_with_each_threads_locks_and_stack(locate):
