@@ -21,6 +21,7 @@ from typing import Any
 
 from ptxstress.model.job import Interrupted, Job
 from ptxstress.model.results import Finding, Result
+from ptxstress.worker import machine
 from ptxstress.worker.client import TICK, Worker, wait
 from ptxstress.worker.protocol import Channel, Finished
 
@@ -68,9 +69,7 @@ def describe() -> Site:
         boot = Path("/proc/sys/kernel/random/boot_id").read_text()
     except OSError:
         boot = str(uuid.getnode())
-    has_affinity = hasattr(os, "sched_getaffinity")
-    cores = os.sched_getaffinity(0) if has_affinity else range(os.cpu_count() or 1)
-    return Site(_version(), platform.node(), boot, frozenset(cores))
+    return Site(_version(), platform.node(), boot, machine.core_numbers())
 
 
 def _version() -> str:

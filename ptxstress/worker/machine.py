@@ -17,10 +17,15 @@ _CGROUP_MOUNT = re.compile(r"^(?:\S+ ){3}(\S+) (\S+) .* - cgroup(2?) \S* (\S+)$"
 _OCTAL = re.compile(r"\\([0-7]{3})")
 
 
-def cores() -> int:
-    """The cores that this process may run on, the CPU quota of its cgroups included."""
+def core_numbers() -> frozenset[int]:
+    """The cores that this process may run on."""
     has_affinity = hasattr(os, "sched_getaffinity")
-    count = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
+    return frozenset(os.sched_getaffinity(0) if has_affinity else range(os.cpu_count() or 1))
+
+
+def cores() -> int:
+    """How many cores this process can keep busy, given the CPU quota of its cgroups."""
+    count = len(core_numbers())
     return min(count, _limits()[0] or count)
 
 

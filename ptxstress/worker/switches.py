@@ -13,6 +13,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
+from ptxstress.worker import machine
 from ptxstress.worker.protocol import Channel
 
 _PERIOD_SECONDS = 3e-4
@@ -24,8 +25,7 @@ class ProvokeSwitches:
     """The task of waking on every core, again and again, until the worker is closed."""
 
     def perform(self, channel: Channel) -> None:
-        cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else {0}
-        for core in cores:
+        for core in machine.core_numbers():
             threading.Thread(target=_wake_for_ever, args=(core,), daemon=True).start()
 
 
