@@ -11,6 +11,7 @@ from ptxstress.explore.samples import Age, Sample
 from ptxstress.model.evidence import Cache
 from ptxstress.model.schedule import USED_THREADS, Compile
 from ptxstress.sensors.native.session import Session
+from ptxstress.trials.input_check import cached_among
 
 _LESS_WORK = 10
 """A repeat with so many times fewer calls is a cache hit. Warm data saves at most half of them."""
@@ -18,8 +19,9 @@ _LOOKUP_CALLS, _CALLS_A_BYTE = 50_000, 10
 """The most calls that a cache lookup takes. LLVM makes hundreds for each byte of PTX."""
 
 
-def find(session: Session, samples: Sequence[Sample]) -> Cache:
-    """The kind of cache, if any, that answers most modules' repeats even when they are salted."""
+def find(session: Session, samples: Sequence[Sample]) -> tuple[Cache, frozenset[int]]:
+    """The kind of cache that answers repeats even when they are salted, and the modules that it
+    answers. If it answers most of them, it is taken to answer all."""
     by_module: defaultdict[int, list[Sample]] = defaultdict(list)
     for sample in samples:
         by_module[sample.compile.module].append(sample)
@@ -33,13 +35,19 @@ def find(session: Session, samples: Sequence[Sample]) -> Cache:
             most = min(most, _LOOKUP_CALLS + _CALLS_A_BYTE * len(subjects[module].baseline))
         if 0 < _least_work(its, "repeat") < most:
             hits[module] = most
+    cached = set(range(len(subjects)))
     if 2 * len(hits) <= len(warm or by_module):
-        return "none"
-    module, most = next(iter(hits.items()))
+        works = {
+            m: (_least_work(its, "first"), _least_work(its, "repeat")) for m, its in warm.items()
+        }
+        cached = cached_among(works) & hits.keys()
+    if not cached:
+        return "none", frozenset()
+    module, most = next(hit for hit in hits.items() if hit[0] in cached)
     one = Compile(module, USED_THREADS[0])
     if subjects[module].module.salted and session.record((one,), one, salt="salt").work >= most:
-        return "none"
-    return "disk" if _is_on_disk(by_module[module]) else "memory"
+        return "none", frozenset()
+    return "disk" if _is_on_disk(by_module[module]) else "memory", frozenset(cached)
 
 
 def _least_work(samples: Sequence[Sample], age: Age) -> int:

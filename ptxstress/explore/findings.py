@@ -37,6 +37,7 @@ class Findings:
     is_interrupted: bool = False
     held_gil: bool = False
     cache: Cache | None = None
+    cached: frozenset[int] = frozenset()
     has_tried_processes: bool = False
     """Every schedule between two processes has run, or the compiles write no file."""
     follows_order: bool = False

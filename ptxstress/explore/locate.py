@@ -127,6 +127,8 @@ class Located:
     """A thread was preempted while it held the GIL."""
     cache: Cache | None = None
     """The kind of cache that answers repeated compiles, or None if that was not checked."""
+    cached: frozenset[int] = frozenset()
+    """The modules that this cache answers."""
     has_tried_processes: bool = False
     writes_real_files: bool = False
     """The user's own code writes files, and the system denied it a private view of them."""
@@ -251,7 +253,7 @@ def _search(
         late_pairs = [] if session.is_program else list(late.pairs(survey))
         unsound = {} if goal else _unsound(session, survey, findings)
         if able.is_users_code and not (goal or survey.failed or able.is_program):
-            findings.cache = caches.find(session, survey.samples)
+            findings.cache, findings.cached = caches.find(session, survey.samples)
         _force_everything(session, survey, late_pairs, findings, goal, pace)
     if findings.is_interrupted:
         session.deadline = time.monotonic()  # skip the slow look-up of source lines
@@ -424,6 +426,7 @@ def _located(
         needed,
         findings.held_gil,
         findings.cache,
+        findings.cached,
         findings.has_tried_processes,
         is_users_code and "writes-files" in outside,
         own_locks.serialising(session.names, survey.on_used_threads, has_a_cache)

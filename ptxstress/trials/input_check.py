@@ -5,12 +5,13 @@ is not. So one process compiles a decoy module, and then a few modules several t
 comment (*salted*), and as they are. A repeat that takes a tenth of the time came from a cache. If
 tracing works, ``explore.caches`` decides that from the recording instead.
 
-The same process then compiles every module twice more, to see which generated names count up.
+The same process then compiles every module twice more, to see which generated names count up, and
+whether a cache answers only some of the modules.
 """
 
 import logging
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 
@@ -63,13 +64,25 @@ def _checked(runner: Runner, check: "_Check") -> tuple[Subject, ...]:
             check.look_again()
     defeats_salt, has_cache = check.caches(salts)
     _log.info("input check: salted %s, a cache %s, despite salt %s", salts, has_cache, defeats_salt)
+    some = set() if has_cache else check.some_cached()
     result = []
     for subject in subjects:
         salted = salts and _is_text(subject.module)
-        is_cached = defeats_salt if salted else has_cache
+        is_cached = defeats_salt if salted else has_cache or subject.module.path in some
         module = replace(subject.module, salted=salted)
         result.append(replace(subject, module=module, source="cache" if is_cached else "compile"))
     return tuple(result)
+
+
+def cached_among(costs: Mapping[int, tuple[float, float]], noise: float = 0) -> set[int]:
+    """The modules that a cache answers, where it leaves others to the compiler.
+
+    ``costs`` has each module's first compile and its repeat. A module with a set-up of its own also
+    gets much cheaper, so a hit must cost less than half of any other module's repeat too.
+    """
+    cheaper = {module for module, (first, repeat) in costs.items() if first > _FASTER * repeat}
+    least = min((costs[module][1] for module in costs.keys() - cheaper), default=0)
+    return {module for module in cheaper if 2 * costs[module][1] + noise < least}
 
 
 def _is_text(module: Module) -> bool:
@@ -93,13 +106,14 @@ class _Check:
                 if _is_text(subject.module) or not is_salted:
                     self._jobs[name, subject.module.path] = len(self._modules)
                     self._modules.append(replace(subject.module, salted=is_salted))
-        self._counted = by_time[:_MOST_COUNTED]
-        found = self._compile([*self._modules, *(each.module for each in self._counted * 2)])
+        self._counted = by_time[:_MOST_COUNTED] + by_time[_MOST_COUNTED:][-_MODULES:]
+        self._all = [*self._modules, *(each.module for each in self._counted * 2)]
+        found = self._compile(self._all)
         self._reports = {job: each for job, each in found.items() if job < len(self._modules)}
         self._later = {job - len(self._modules): each.output for job, each in found.items()}
         self.counters = self._counters()
         self._names = (*runner.ignore_names, *self.counters)
-        self._seconds = {job: each.end - each.start for job, each in self._reports.items()}
+        self._seconds = {job: each.end - each.start for job, each in found.items()}
 
     def _compile(self, modules: Sequence[Module]) -> dict[int, Compiled]:
         """Compile ``modules`` in order. Return the reports that have an output, by index."""
@@ -127,8 +141,8 @@ class _Check:
                 found += counters.of(texts, (*self._runner.ignore_names, *found))
         return tuple(found)
 
-    def look_again(self) -> None:
-        for job, report in self._compile(self._modules).items():
+    def look_again(self, at_all: bool = False) -> None:
+        for job, report in self._compile(self._all if at_all else self._modules).items():
             if job in self._seconds:
                 self._seconds[job] = min(self._seconds[job], report.end - report.start)
 
@@ -166,6 +180,23 @@ class _Check:
             or (not salts and self._is_faster(texts[not is_warm :], "plain", "again"))
         )
         return defeats_salt, has_cache
+
+    def some_cached(self) -> set[str]:
+        """The paths of the modules in a cache that keeps only some, such as the large ones."""
+        for _ in range(_LOOKS - 1):
+            if self._some_cached():
+                self.look_again(at_all=True)
+        return {self._counted[number].module.path for number in self._some_cached()}
+
+    def _some_cached(self) -> set[int]:
+        costs, seconds = {}, self._seconds
+        for number, subject in enumerate(self._counted):
+            job = len(self._modules) + number
+            first = self._jobs.get(("plain", subject.module.path), job)
+            if first in seconds and (repeat := job + len(self._counted)) in seconds:
+                # The quickest module runs first, so it may have paid for the lazy set-up.
+                costs[number] = seconds[first] if number else 0, seconds[repeat]
+        return cached_among(costs, _NOISE_SECONDS)
 
     def _is_faster(self, subjects: Sequence[Subject], before: str, after: str) -> bool:
         pairs = [

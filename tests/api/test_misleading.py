@@ -117,6 +117,24 @@ def test_a_healthy_function_is_cleared_whatever_it_makes_of_the_comment(run, fun
     assert run(function).verdict == "no-race-found"
 
 
+SOME_LARGE = ("one", "two", "three", "four", "large")
+
+
+@pytest.mark.parametrize("audit", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_cache_of_only_some_modules_is_no_evidence_for_those(run, audit):
+    result = run(misleading.caches_only_large_modules, SOME_LARGE, raw=True, audit=audit)
+    assert (result.verdict, "answered by a cache" in said(result)) == ("inconclusive", True)
+    unseen = [Path(each.path).stem for each in result.used if not each.threaded.overlapped]
+    assert unseen == ["large"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("audit", [False, True])
+def test_a_set_up_for_only_some_modules_is_not_taken_for_a_cache(run, audit):
+    result = run(misleading.sets_up_for_large_modules, SOME_LARGE, raw=True, audit=audit)
+    assert result.verdict == "no-race-found", result.advice
+
+
 def test_slow_set_up_is_not_taken_for_a_cache(run):
     assert run(misleading.guarded_in_first_use, raw=True).verdict == "no-race-found"
 

@@ -87,6 +87,22 @@ def healthy_behind_lru_cache(ir):
     return compilers.healthy(ir)
 
 
+def caches_only_large_modules(ir):
+    if b"large" in ir:
+        return healthy_behind_lru_cache(ir)
+    time.sleep(_SMALL_COMPILE)
+    return compilers.healthy(ir)
+
+
+def sets_up_for_large_modules(ir):
+    if b"large" in ir and "tables" not in _state:
+        for _ in range(40):
+            time.sleep(_SMALL_COMPILE)
+        _state["tables"] = True
+    time.sleep(_SMALL_COMPILE)
+    return compilers.healthy(ir)
+
+
 def cache_on_a_busy_machine(ir):
     """In the first process that has a hit, every hit is held up."""
     if ir in _state and _state.setdefault("is_delayed", _claim("delay")):
