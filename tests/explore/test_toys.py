@@ -73,9 +73,8 @@ def test_an_interrupt_keeps_a_race_that_is_already_proved(locate, last_step, ver
     result = raised.value.partial
     assert (result.interrupted, result.verdict, of_class(result, "racy")) == (True, verdict, racy)
     assert result.audit.status != "complete"
-    assert [ptxstress.replay(each.bundle, times=2).reproduced for each in result.findings] == [
-        2 for _ in racy
-    ]
+    replayed = [ptxstress.replay(each.bundle, times=2).reproduced for each in result.findings]
+    assert replayed == ([2] if racy else [])
 
 
 @pytest.mark.parametrize("name", some_slow(QUICK))

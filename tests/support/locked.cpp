@@ -4,6 +4,12 @@
 #include <mutex>
 #include <string>
 
+#ifdef PROGRAM  // its job also writes a file, which takes long on a busy machine
+#define STEPS 10000000
+#else
+#define STEPS 1000000
+#endif
+
 namespace {
 std::mutex compile_lock, count_lock;
 volatile int current_job, compiles;
@@ -12,7 +18,7 @@ int compile(const char *job, char **output, bool is_racy) {
     std::lock_guard<std::mutex> whole(compile_lock);
     volatile unsigned hash = 0;
     if (is_racy) current_job = atoi(job);
-    for (int n = 0; n < 1000000; n++) hash = hash * 31 + n;
+    for (int n = 0; n < STEPS; n++) hash = hash * 31 + n;
     int value = is_racy ? current_job : atoi(job);
     {
         std::lock_guard<std::mutex> counting(count_lock);  // which must stay on
