@@ -110,6 +110,7 @@ class Cluster:
 
     def start_compare(self, *arguments, env=None):
         command = (*COMMAND, "compare", "--scheduler", self.address, "--json", "-", *arguments)
+        command += ("--real-dir", self.signals)
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return self._start(command, self.home, env=env, **pipes)
 
