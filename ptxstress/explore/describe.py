@@ -186,7 +186,14 @@ def interleaving(
     names: Names, run: Sequence[accesses.Access], states: Collection[Hashable]
 ) -> tuple[Access, ...]:
     """The rows of the report's "forced" table: a few accesses to ``states`` for each turn."""
-    ours = [a for a in run if a.state in states and a.job and a.kind not in _NOT_SHOWN]
+    shown = [a for a in run if a.job and a.kind not in _NOT_SHOWN]
+    ours = [a for a in shown if a.state in states]
+    if len({access.job for access in ours}) == 1:
+        # The other compile failed before it got there, say because a folder was gone. So also show
+        # what the same system calls have changed.
+        calls = {(a.job, a.point, a.hit) for a in ours if a.site.operation}
+        changed = {a.state for a in shown if a.changes and (a.job, a.point, a.hit) in calls}
+        ours = [a for a in shown if a.state in states or a.state in changed]
     # In Python, an access that only counts duplicates a write that is already listed.
     ours = [a for a in ours if not (a.point and a.only_counts)]
     ours = [a for a in ours if a.site.operation not in ("looks at", "opens") or _is_telling(a)]
