@@ -77,7 +77,8 @@ def test_a_native_lock_that_hides_a_race_is_needed_and_no_other_lock_is_lifted(e
     [lock] = result.locks
     assert (result.exit_code, lock.name, lock.needed) == (0, NATIVE_LOCK, True), result.advice
     assert lock.guards == ("(anonymous namespace)::current_job",)
-    assert lock.location == f"{SOURCE}:12"
+    line = SOURCE.read_text().partition("whole(compile_lock)")[0].count("\n") + 1
+    assert lock.location == f"{SOURCE}:{line}"
 
 
 @SLOW
