@@ -8,46 +8,38 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ptxstress.explore.samples import Age, Sample
-from ptxstress.model.evidence import Cache
+from ptxstress.judgement import caching
+from ptxstress.judgement.caching import NO_CACHE, Cache, Cost
 from ptxstress.model.schedule import USED_THREADS, Compile
 from ptxstress.sensors.native.session import Session
-from ptxstress.trials.input_check import cached_among
 
-_LESS_WORK = 10
-"""A repeat with so many times fewer calls is a cache hit. Warm data saves at most half of them."""
 _LOOKUP_CALLS, _CALLS_A_BYTE = 50_000, 10
 """The most calls that a cache lookup takes. LLVM makes hundreds for each byte of PTX."""
 
 
-def find(session: Session, samples: Sequence[Sample]) -> tuple[Cache, frozenset[int]]:
-    """The kind of cache that answers repeats even when they are salted, and the modules that it
-    answers. If it answers most of them, it is taken to answer all."""
+def find(session: Session, samples: Sequence[Sample]) -> Cache:
+    """The cache that answers repeats even when they are salted."""
     by_module: defaultdict[int, list[Sample]] = defaultdict(list)
     for sample in samples:
         by_module[sample.compile.module].append(sample)
     subjects = session.runner.subjects
     # A process's first compile includes one-time set-up, so it is used only if there is no other.
     warm = {m: its for m, its in by_module.items() if any(each.age == "first" for each in its)}
-    hits = {}
+    costs = {}
     for module, its in (warm or by_module).items():
-        most = _least_work(its, "first" if warm else "cold") // _LESS_WORK
+        first = _least_work(its, "first" if warm else "cold")
         if len(warm) < 2:
-            most = min(most, _LOOKUP_CALLS + _CALLS_A_BYTE * len(subjects[module].baseline))
-        if 0 < _least_work(its, "repeat") < most:
-            hits[module] = most
-    cached = set(range(len(subjects)))
-    if 2 * len(hits) <= len(warm or by_module):
-        works = {
-            m: (_least_work(its, "first"), _least_work(its, "repeat")) for m, its in warm.items()
-        }
-        cached = cached_among(works) & hits.keys()
-    if not cached:
-        return "none", frozenset()
-    module, most = next(hit for hit in hits.items() if hit[0] in cached)
-    one = Compile(module, USED_THREADS[0])
-    if subjects[module].module.salted and session.record((one,), one, salt="salt").work >= most:
-        return "none", frozenset()
-    return "disk" if _is_on_disk(by_module[module]) else "memory", frozenset(cached)
+            lookup = _LOOKUP_CALLS + _CALLS_A_BYTE * len(subjects[module].baseline)
+            first = min(first, caching.CHEAPER * lookup)
+        costs[module] = Cost(first, _least_work(its, "repeat") or first)
+    if not (cached := caching.cached(costs, range(len(subjects)))):
+        return NO_CACHE
+    module = next(m for m, cost in costs.items() if m in cached and cost.drops())
+    if subjects[module].module.salted:
+        one = Compile(module, USED_THREADS[0])
+        if not costs[module]._replace(repeat=session.record((one,), one, salt="salt").work).drops():
+            return NO_CACHE
+    return Cache("disk" if _is_on_disk(by_module[module]) else "memory", frozenset(cached))
 
 
 def _least_work(samples: Sequence[Sample], age: Age) -> int:

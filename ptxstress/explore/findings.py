@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 from ptxstress.explore.blame import Breakage
 from ptxstress.explore.states import States
+from ptxstress.judgement.caching import Cache
 from ptxstress.model.backtraces import Backtrace
-from ptxstress.model.evidence import Cache, Suspect
+from ptxstress.model.evidence import Suspect
 from ptxstress.sensors.errors import Untraceable
 from ptxstress.trials.classifier import Observation
 
@@ -37,7 +38,6 @@ class Findings:
     is_interrupted: bool = False
     held_gil: bool = False
     cache: Cache | None = None
-    cached: frozenset[int] = frozenset()
     has_tried_processes: bool = False
     """Every schedule between two processes has run, or the compiles write no file."""
     follows_order: bool = False

@@ -16,9 +16,10 @@ from ptxstress.explore.findings import Findings, Proof
 from ptxstress.explore.pairing import Pair
 from ptxstress.explore.search import Goal, Pace, Search
 from ptxstress.explore.survey import Survey
+from ptxstress.judgement.caching import Cache
 from ptxstress.judgement.schedules import least_cure
 from ptxstress.model.errors import PtxstressError
-from ptxstress.model.evidence import Cache, StateEvidence, Suspect
+from ptxstress.model.evidence import StateEvidence, Suspect
 from ptxstress.model.schedule import Compile, Schedule
 from ptxstress.model.settings import LockScope
 from ptxstress.model.shared_state import (
@@ -126,15 +127,17 @@ class Located:
     holds_gil: bool = False
     """A thread was preempted while it held the GIL."""
     cache: Cache | None = None
-    """The kind of cache that answers repeated compiles, or None if that was not checked."""
-    cached: frozenset[int] = frozenset()
-    """The modules that this cache answers."""
+    """None if the search did not look for a cache."""
     has_tried_processes: bool = False
     writes_real_files: bool = False
     """The user's own code writes files, and the system denied it a private view of them."""
     locks: tuple[OwnLock, ...] = ()
     follows_order: bool = False
     """For a program: an output changes when its jobs run one at a time in another order."""
+
+    @property
+    def has_a_disk_cache(self) -> bool:
+        return self.cache is not None and self.cache.kind == "disk"
 
 
 class InterruptedWithRaces(KeyboardInterrupt):
@@ -253,7 +256,7 @@ def _search(
         late_pairs = [] if session.is_program else list(late.pairs(survey))
         unsound = {} if goal else _unsound(session, survey, findings)
         if able.is_users_code and not (goal or survey.failed or able.is_program):
-            findings.cache, findings.cached = caches.find(session, survey.samples)
+            findings.cache = caches.find(session, survey.samples)
         _force_everything(session, survey, late_pairs, findings, goal, pace)
     if findings.is_interrupted:
         session.deadline = time.monotonic()  # skip the slow look-up of source lines
@@ -410,7 +413,7 @@ def _located(
         rest = _expected_seconds(runner, max(findings.planned, _SCHEDULES) - findings.tried)
         needed = 2 * spent + (usual_seconds(runner) if is_slow(runner) else rest)
     is_users_code = abilities(runner.toolchain).is_users_code
-    has_a_cache = findings.cache in ("disk", "memory")
+    has_a_cache = bool(findings.cache and findings.cache.modules)
     killed = [doubt.observation for doubt in doubts if isinstance(doubt, Killed)]
     order = {s: (STATE_CLASSES.index(s.class_), s.symbol) for s in described.states.values()}
     return Located(
@@ -426,7 +429,6 @@ def _located(
         needed,
         findings.held_gil,
         findings.cache,
-        findings.cached,
         findings.has_tried_processes,
         is_users_code and "writes-files" in outside,
         own_locks.serialising(session.names, survey.on_used_threads, has_a_cache)

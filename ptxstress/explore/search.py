@@ -26,6 +26,7 @@ from ptxstress.explore.samples import on_files
 from ptxstress.explore.scenes import Scenes, WarmUp, warm_ups_of
 from ptxstress.explore.sections import Lockset, locksets
 from ptxstress.explore.survey import Survey
+from ptxstress.judgement.caching import NO_CACHE
 from ptxstress.judgement.schedules import weigh_suspect
 from ptxstress.model.schedule import USED_THREADS, Compile, Place, Schedule
 from ptxstress.sensors.accesses import Kind, Run
@@ -145,7 +146,7 @@ class Search:
             history = pair.sample.history
             if (
                 pair.sample.position == 1
-                and self._found.cache in (None, "none")  # else the warm-up would cache them
+                and self._found.cache in (None, NO_CACHE)  # else the warm-up would cache them
                 and tuple(one.thread for one in history[:2]) == USED_THREADS
             ):
                 modules = pair.sample.compile.module, pair.partner.module

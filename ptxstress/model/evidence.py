@@ -23,9 +23,6 @@ Control = Literal[
 ]
 Setup = Mode | Control | LockScope
 """As a set-up, a lock scope means the work of ``repeat`` with that lock or warm-up applied."""
-Cache = Literal["none", "memory", "disk"]
-"""The kind of cache that answers a repeated compile. A disk cache starts empty and is traced, so it
-hides nothing from the search, but its hits do not count as evidence under stress."""
 
 
 class Condition(NamedTuple):

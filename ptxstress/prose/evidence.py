@@ -77,7 +77,7 @@ def _blind_spots(result: Result, record: Record) -> Iterator[str]:
             f"The compiler had no private view of the files, since {obstacle}. So a cache on disk "
             "that was full, or that the baselines filled, would hide a race."
         )
-    if record.located.cache == "disk":
+    if record.located.has_a_disk_cache:
         yield (
             "A cache on disk answers repeats, so under stress only each thread's first compile was "
             "counted, and the speeds are mostly those of the cache."

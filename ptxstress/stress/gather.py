@@ -34,7 +34,7 @@ def gather(record: Record, plan: Plan) -> None:
         record.search(*plan.seconds_for_tracing(bool(record.modes)))
     if not record.modes or (runner.is_only_for_threads and record.located.races):
         return  # once a lifted lock is known to be needed, rates and speeds do not matter
-    if record.located.cache == "disk":
+    if record.located.has_a_disk_cache:
         runner.has_a_disk_cache, plan = True, replace(plan, has_a_disk_cache=True)
         for tally in record.tallies.values():
             tally.overlapped.clear()  # the brief hunt counted cache hits as overlapped

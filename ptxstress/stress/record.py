@@ -84,7 +84,7 @@ class Record:
                 has_indirect_call=self._calls[number],
                 is_cached=subject.source == "cache"
                 if located.cache is None
-                else located.cache == "memory" and number in located.cached,
+                else located.cache.kind == "memory" and number in located.cache.modules,
                 is_traced=number in located.traced,
                 samples=samples[number],
             )

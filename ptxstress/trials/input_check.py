@@ -1,22 +1,25 @@
 """Finds out whether a user's function really compiles what it is given.
 
 A function that answers from a cache, or ignores its input, looks thread-safe even if its compiler
-is not. So one process compiles a decoy module, and then a few modules several times: with a unique
-comment (*salted*), and as they are. A repeat that takes a tenth of the time came from a cache. If
-tracing works, ``explore.caches`` decides that from the recording instead.
+is not. So one process compiles a decoy module, and then every module three times: once with a
+unique comment (*salted*), and twice as it is. A repeat that takes a tenth of the time came from a
+cache. If tracing works, ``explore.caches`` decides that from the recording instead.
 
-The same process then compiles every module twice more, to see which generated names count up, and
-whether a cache answers only some of the modules.
+The same outputs show which generated names count up from one compile to the next.
 """
 
+import itertools
 import logging
-import statistics
+import math
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from typing import Literal
 
 from ptxstress.compilers.registry import abilities
 from ptxstress.inputs.modules import probes
+from ptxstress.judgement import caching
+from ptxstress.judgement.caching import Cost
 from ptxstress.model.module import Module, is_bitcode
 from ptxstress.model.trial import Step, Trial
 from ptxstress.ptx import counters
@@ -27,17 +30,19 @@ from ptxstress.trials.preflight import first_use
 from ptxstress.trials.runner import Runner, Subject
 from ptxstress.worker.stress import Compiled
 
-_MODULES = 3
-"""How many modules of each sort (text or not) are timed, to outvote one delayed compile."""
-_SLOW_SECONDS = 0.5
-"""Scheduling delays are far below a tenth of this, so one timing of such a compile is enough."""
-_SLOW_MODULES = 2
-"""How many slow modules are timed. One is too few, as its time may include the set-up."""
-_FASTER = 10
-"""Warm code and data make a compile two or three times faster, and a cache hundreds of times."""
+Turn = Literal["salted", "salted again", "plain", "plain again"]
+Reports = Mapping[tuple[Turn, int], Compiled]
+"""The compiles of one process that gave an output, by their turn and their module's index."""
+Seconds = Mapping[tuple[Turn, int], float]
+
+_PLAIN: tuple[Turn, ...] = "salted", "plain", "plain again"
+_SALTED: tuple[Turn, ...] = "salted", "salted again"
+_DECOY = -1
+_QUICKEST, _SLOWEST = 100, 3
+"""In a large corpus, only so many modules at each end are checked."""
 _NOISE_SECONDS = 2.5e-4
 _LOOKS = 3
-_MOST_COUNTED = 100
+_SECONDS_TIMED_AGAIN = 1.5
 _log = logging.getLogger(__name__)
 
 
@@ -48,162 +53,129 @@ def with_inputs_checked(runner: Runner) -> Runner:
     runner.progress("looking for a cache", 0, None)
     toolchain, output = first_use(runner.toolchain, runner.options, runner.subjects[0].module)
     runner = despite_forks(runner.on(runner.subjects, toolchain), output)
-    check = _Check(runner)
-    return runner.on(_checked(runner, check), counters=check.counters)
+    by_time = sorted(range(len(runner.subjects)), key=lambda n: runner.subjects[n].seconds)
+    chosen = by_time[:_QUICKEST] + by_time[_QUICKEST:][-_SLOWEST:]
+    reports = _compile(runner, chosen, _PLAIN)
+    runner = runner.on(runner.subjects, counters=_counters(runner, chosen, reports))
+    return runner.on(_checked(runner, chosen, reports))
 
 
-def _checked(runner: Runner, check: "_Check") -> tuple[Subject, ...]:
+def _checked(runner: Runner, chosen: Sequence[int], reports: Reports) -> tuple[Subject, ...]:
     """The runner's subjects, salted where that leaves the PTX alone, and each with its source."""
     subjects = runner.subjects
-    if check.ignores_input():
+    if _ignores_input(runner, reports):
         return tuple(replace(subject, source="constant") for subject in subjects)
-    salts = check.takes_salt()
-    # A delay on a busy machine can fake a cache or hide one, but does not come every time.
-    for _ in range(_LOOKS - 1):
-        if check.is_quick or any(check.caches(salts)):
-            check.look_again()
-    defeats_salt, has_cache = check.caches(salts)
-    _log.info("input check: salted %s, a cache %s, despite salt %s", salts, has_cache, defeats_salt)
-    some = set() if has_cache else check.some_cached()
-    result = []
-    for subject in subjects:
-        salted = salts and _is_text(subject.module)
-        is_cached = defeats_salt if salted else has_cache or subject.module.path in some
-        module = replace(subject.module, salted=salted)
-        result.append(replace(subject, module=module, source="cache" if is_cached else "compile"))
-    return tuple(result)
-
-
-def cached_among(costs: Mapping[int, tuple[float, float]], noise: float = 0) -> set[int]:
-    """The modules that a cache answers, where it leaves others to the compiler.
-
-    ``costs`` has each module's first compile and its repeat. A module with a set-up of its own also
-    gets much cheaper, so a hit must cost less than half of any other module's repeat too.
-    """
-    cheaper = {module for module, (first, repeat) in costs.items() if first > _FASTER * repeat}
-    least = min((costs[module][1] for module in costs.keys() - cheaper), default=0)
-    return {module for module in cheaper if 2 * costs[module][1] + noise < least}
+    # Salting changes the PTX if, for example, names are made from a hash of the input.
+    salts = any(
+        _is_same(runner, reports.get(("salted", n)), reports.get(("plain", n))) for n in chosen
+    )
+    salted = {n for n, subject in enumerate(subjects) if salts and _is_text(subject.module)}
+    seconds = _least_seconds(runner, chosen, _PLAIN, reports)
+    cached = _cached(runner, seconds, ("salted", "plain"), "plain again") - salted
+    # A cache that ignores comments has already answered a module's first plain compile.
+    if salted and _cached(runner, seconds, ("salted",), "plain"):
+        seconds = _least_seconds(runner, chosen, _SALTED, _compile(runner, chosen, _SALTED))
+        cached |= _cached(runner, seconds, ("salted",), "salted again")
+    _log.info("input check: %d modules salted, %d cached even so", len(salted), len(cached))
+    return tuple(
+        replace(
+            subject,
+            module=replace(subject.module, salted=n in salted),
+            source="cache" if n in cached else "compile",
+        )
+        for n, subject in enumerate(subjects)
+    )
 
 
 def _is_text(module: Module) -> bool:
     return module.is_ir and not is_bitcode(module.data)
 
 
-class _Check:
-    def __init__(self, runner: Runner) -> None:
-        self._runner = runner
-        by_time = sorted(runner.subjects, key=lambda subject: subject.seconds)
-        self.is_quick = by_time[0].seconds < _SLOW_SECONDS
-        most = _MODULES if self.is_quick else _SLOW_MODULES
-        self._texts = [subject for subject in by_time if _is_text(subject.module)][:most]
-        self._others = [subject for subject in by_time if not _is_text(subject.module)][:most]
-        decoy = probes()[0] if by_time[0].module.is_ir else Module("", b"", is_ir=False)
-        self._modules = [replace(decoy, data=decoy.data + b"\n")]
-        self._jobs: dict[tuple[str, str], int] = {}
-        for name in ("first", "salted", "plain", "again"):
-            for subject in self._texts + self._others:
-                is_salted = name in ("first", "salted")
-                if _is_text(subject.module) or not is_salted:
-                    self._jobs[name, subject.module.path] = len(self._modules)
-                    self._modules.append(replace(subject.module, salted=is_salted))
-        self._counted = by_time[:_MOST_COUNTED] + by_time[_MOST_COUNTED:][-_MODULES:]
-        self._all = [*self._modules, *(each.module for each in self._counted * 2)]
-        found = self._compile(self._all)
-        self._reports = {job: each for job, each in found.items() if job < len(self._modules)}
-        self._later = {job - len(self._modules): each.output for job, each in found.items()}
-        self.counters = self._counters()
-        self._names = (*runner.ignore_names, *self.counters)
-        self._seconds = {job: each.end - each.start for job, each in found.items()}
+def _module(runner: Runner, number: int) -> Module:
+    if number != _DECOY:
+        return runner.subjects[number].module
+    decoy = probes()[0] if runner.subjects[0].module.is_ir else Module("", b"", is_ir=False)
+    return replace(decoy, data=decoy.data + b"\n")
 
-    def _compile(self, modules: Sequence[Module]) -> dict[int, Compiled]:
-        """Compile ``modules`` in order. Return the reports that have an output, by index."""
-        runner, count = self._runner, len(modules)
-        patience = max(map(runner.patience, range(len(runner.subjects))))
-        workload = Workload(
-            runner.toolchain, runner.options, tuple(modules), (None,) * count, (patience,) * count
-        )
-        trial = Trial((tuple(map(Step, range(count))),), count)
-        with closing(execute(workload, trial)) as events:
-            reports = (event.report for event in events if isinstance(event, Done))
-            return {report.job: report for report in reports if report.output}
 
-    def _counters(self) -> tuple[str, ...]:
-        """Patterns for the numbers in names that go up from one serial compile to the next."""
-        found: list[str] = []
-        for job, subject in enumerate(self._counted):
-            outputs = (
-                subject.baseline,
-                self._later.get(job),
-                self._later.get(job + len(self._counted)),
-            )
-            texts = [each.decode(errors="replace") for each in outputs if each]
-            if len(set(texts)) == len(outputs):
-                found += counters.of(texts, (*self._runner.ignore_names, *found))
-        return tuple(found)
+def _compile(runner: Runner, chosen: Sequence[int], turns: Sequence[Turn]) -> Reports:
+    """In a new process, compile the decoy, which pays for the set-up, and then each turn."""
+    jobs: list[tuple[Turn, int]] = [("plain", _DECOY)]
+    jobs += [
+        (turn, n)
+        for turn, n in itertools.product(turns, chosen)
+        if turn not in _SALTED or _is_text(_module(runner, n))
+    ]
+    modules = tuple(replace(_module(runner, n), salted=turn in _SALTED) for turn, n in jobs)
+    count, patience = len(jobs), max(map(runner.patience, chosen))
+    workload = Workload(
+        runner.toolchain, runner.options, modules, (None,) * count, (patience,) * count
+    )
+    with closing(execute(workload, Trial((tuple(map(Step, range(count))),), count))) as events:
+        reports = (event.report for event in events if isinstance(event, Done))
+        return {jobs[report.job]: report for report in reports if report.output}
 
-    def look_again(self, at_all: bool = False) -> None:
-        for job, report in self._compile(self._all if at_all else self._modules).items():
-            if job in self._seconds:
-                self._seconds[job] = min(self._seconds[job], report.end - report.start)
 
-    def _is_same(self, one: int, other: int) -> bool:
-        if one not in self._reports or other not in self._reports:
-            return False
-        old, new = ((self._reports[n].output or b"").decode(errors="replace") for n in (one, other))
-        return Baseline(old, self._names).classify(new) != "different"
+def _counters(runner: Runner, chosen: Sequence[int], reports: Reports) -> tuple[str, ...]:
+    """Patterns for the numbers in names that go up from one serial compile to the next."""
+    found: list[str] = []
+    for n in chosen:
+        later = [_text(reports[turn, n]) for turn in _PLAIN[1:] if (turn, n) in reports]
+        if len(set(texts := [runner.subjects[n].ptx, *later])) == len(_PLAIN):
+            found += counters.of(texts, (*runner.ignore_names, *found))
+    return tuple(found)
 
-    def ignores_input(self) -> bool:
-        jobs = {self._modules[job].data.strip(): job for job in self._reports}
-        outputs = {self._reports[job].output for job in jobs.values()}
-        first, *rest = jobs.values() or [0]
-        is_constant = len(outputs) == 1 or (
-            not self._names and all(self._is_same(first, job) for job in rest)
-        )
-        return bool(rest) and is_constant
 
-    def takes_salt(self) -> bool:
-        """Whether salting leaves the PTX the same. It does not if names hash the input, say."""
-        paths = [subject.module.path for subject in self._texts]
-        return any(self._is_same(self._jobs["salted", p], self._jobs["plain", p]) for p in paths)
+def _text(report: Compiled) -> str:
+    return (report.output or b"").decode(errors="replace")
 
-    def caches(self, salts: bool) -> tuple[bool, bool]:
-        """Return whether a cache answers salted repeats, and whether one answers plain repeats."""
-        texts, others = self._texts, self._others
-        # Unless the decoy was compiled, the first module has paid for the lazy set-up.
-        is_warm = 0 in self._reports
-        defeats_salt = self._is_faster(texts if is_warm else texts[1:], "first", "salted")
-        unsalted = others if is_warm or texts else others[1:] or others
-        has_cache = (
-            defeats_salt
-            or self._is_faster(texts, "salted", "again")
-            or self._is_faster(unsalted, "plain", "again")
-            or (not salts and self._is_faster(texts[not is_warm :], "plain", "again"))
-        )
-        return defeats_salt, has_cache
 
-    def some_cached(self) -> set[str]:
-        """The paths of the modules in a cache that keeps only some, such as the large ones."""
-        for _ in range(_LOOKS - 1):
-            if self._some_cached():
-                self.look_again(at_all=True)
-        return {self._counted[number].module.path for number in self._some_cached()}
+def _is_same(runner: Runner, one: Compiled | None, other: Compiled | None) -> bool:
+    if not (one and other):
+        return False
+    return Baseline(_text(one), runner.ignore_names).classify(_text(other)) != "different"
 
-    def _some_cached(self) -> set[int]:
-        costs, seconds = {}, self._seconds
-        for number, subject in enumerate(self._counted):
-            job = len(self._modules) + number
-            first = self._jobs.get(("plain", subject.module.path), job)
-            if first in seconds and (repeat := job + len(self._counted)) in seconds:
-                # The quickest module runs first, so it may have paid for the lazy set-up.
-                costs[number] = seconds[first] if number else 0, seconds[repeat]
-        return cached_among(costs, _NOISE_SECONDS)
 
-    def _is_faster(self, subjects: Sequence[Subject], before: str, after: str) -> bool:
-        pairs = [
-            (self._seconds[one], self._seconds[other])
-            for subject in subjects
-            if (one := self._jobs[before, subject.module.path]) in self._seconds
-            and (other := self._jobs[after, subject.module.path]) in self._seconds
-        ]
-        votes = [old > _FASTER * new and old > new + _NOISE_SECONDS for old, new in pairs]
-        return bool(votes) and bool(statistics.median_low(votes))
+def _ignores_input(runner: Runner, reports: Reports) -> bool:
+    by_input = {_module(runner, n).data.strip(): report for (_, n), report in reports.items()}
+    if len(by_input) < 2:
+        return False
+    first, *rest = by_input.values()
+    return all(report.output == first.output for report in rest) or (
+        not runner.ignore_names and all(_is_same(runner, first, report) for report in rest)
+    )
+
+
+def _least_seconds(
+    runner: Runner, chosen: Sequence[int], turns: Sequence[Turn], reports: Reports
+) -> Seconds:
+    """Each compile's least time in ``reports`` and in further processes.
+
+    A delay on a busy machine can fake a cache or hide one, but only for a quick module, and it does
+    not come every time. So the quick modules are timed again. If the first module may have paid for
+    the set-up, the second is timed with it, and the two take turns at going first.
+    """
+    seconds = {job: report.end - report.start for job, report in reports.items()}
+    slowest = {n: max(seconds.get((turn, n), 0) for turn in turns) for n in chosen}
+    by_time = sorted(chosen, key=slowest.__getitem__)
+    totals = zip(by_time, itertools.accumulate(map(slowest.__getitem__, by_time)), strict=True)
+    doubtful = {n for n, total in totals if total < _SECONDS_TIMED_AGAIN}
+    if Cost(slowest[chosen[0]], seconds.get((turns[-1], chosen[0]), math.inf)).drops():
+        doubtful.update(chosen[:2])
+    again = [n for n in chosen if n in doubtful]
+    for _ in range(_LOOKS - 1 if again else 0):
+        again.reverse()
+        for job, report in _compile(runner, again, turns).items():
+            seconds[job] = min(seconds.get(job, math.inf), report.end - report.start)
+    return seconds
+
+
+def _cached(runner: Runner, seconds: Seconds, firsts: Sequence[Turn], repeat: Turn) -> set[int]:
+    """The modules that a cache answers in the turn ``repeat``. Any of the turns ``firsts`` may be
+    the real compile, since a cache that outlasts the process already holds the plain modules."""
+    costs = {
+        n: Cost(max(seconds.get((first, n), 0) for first in firsts), each)
+        for (turn, n), each in seconds.items()
+        if turn == repeat and n != _DECOY and any((first, n) in seconds for first in firsts)
+    }
+    return caching.cached(costs, range(len(runner.subjects)), _NOISE_SECONDS)

@@ -120,9 +120,21 @@ def test_a_healthy_function_is_cleared_whatever_it_makes_of_the_comment(run, fun
 SOME_LARGE = ("one", "two", "three", "four", "large")
 
 
-@pytest.mark.parametrize("audit", [False, pytest.param(True, marks=pytest.mark.slow)])
-def test_a_cache_of_only_some_modules_is_no_evidence_for_those(run, audit):
-    result = run(misleading.caches_only_large_modules, SOME_LARGE, raw=True, audit=audit)
+@pytest.mark.parametrize(
+    ("function", "settings"),
+    [
+        (misleading.caches_only_large_modules, {"raw": True}),
+        (misleading.caches_only_the_quickest_module, {"raw": True}),
+        (misleading.caches_only_large_modules_by_name, {}),
+        pytest.param(
+            misleading.caches_only_large_modules,
+            {"raw": True, "audit": True},
+            marks=pytest.mark.slow,
+        ),
+    ],
+)
+def test_a_cache_of_only_some_modules_is_no_evidence_for_those(run, function, settings):
+    result = run(function, SOME_LARGE, **settings)
     assert (result.verdict, "answered by a cache" in said(result)) == ("inconclusive", True)
     unseen = [Path(each.path).stem for each in result.used if not each.threaded.overlapped]
     assert unseen == ["large"]
@@ -135,8 +147,11 @@ def test_a_set_up_for_only_some_modules_is_not_taken_for_a_cache(run, audit):
     assert result.verdict == "no-race-found", result.advice
 
 
-def test_slow_set_up_is_not_taken_for_a_cache(run):
-    assert run(misleading.guarded_in_first_use, raw=True).verdict == "no-race-found"
+@pytest.mark.parametrize(
+    "function", [misleading.guarded_in_first_use, misleading.sets_up_for_its_first_module]
+)
+def test_slow_set_up_is_not_taken_for_a_cache(run, function):
+    assert run(function, ("one", "large"), raw=True).verdict == "no-race-found"
 
 
 @pytest.mark.parametrize("settings", [{"probes": True}, {}, {"raw": True}])

@@ -94,6 +94,26 @@ def caches_only_large_modules(ir):
     return compilers.healthy(ir)
 
 
+def caches_only_the_quickest_module(ir):
+    if b"large" not in ir:
+        time.sleep(2 * _SMALL_COMPILE)
+    return caches_only_large_modules(ir)
+
+
+def caches_only_large_modules_by_name(ir):
+    return caches_only_large_modules(b"@large" if b"large" in ir else ir)
+
+
+def sets_up_for_its_first_module(ir):
+    """Refuses the decoy, so the quickest module pays for the set-up."""
+    if (name := _name(ir)) not in ("one", "large"):
+        raise ValueError("not one of mine")
+    if "tables" not in _state:
+        _state["tables"] = [time.sleep(_SMALL_COMPILE) for _ in range(40)]
+    time.sleep(_SMALL_COMPILE * (4 if name == "large" else 1))
+    return compilers.healthy(ir)
+
+
 def sets_up_for_large_modules(ir):
     if b"large" in ir and "tables" not in _state:
         for _ in range(40):
