@@ -7,15 +7,14 @@ accesses that it merges behave alike.
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
+from ptxstress.explore.families import Families
 from ptxstress.explore.paths import Path
 from ptxstress.explore.samples import Sample, Touch
-from ptxstress.model.schedule import Place
 from ptxstress.sensors.accesses import SMALLEST_ADDRESS, Site
 
 _FEW_VALUES = 8
 _FEW_PATHS = 8
 """Code that touches more files than this is assumed to name them by key and treat them alike."""
-_FAMILY = 8
 
 
 class Cases:
@@ -47,10 +46,10 @@ class Cases:
             if touch.site.operation:
                 paths[touch.site].add(touch.state)
         self._with_few_paths = {site for site, its in paths.items() if len(its) <= _FEW_PATHS}
-        self._families = _families(touches)
+        self._families = Families(touches)
         self._varying = {
             touch.state for touch in touches if len(written[touch.location]) > 1
-        } - self._families.keys()
+        } - self._families.setters.keys()
         self._numbers = self._varying - {
             touch.state for touch in touches if touch.value >= SMALLEST_ADDRESS
         }
@@ -68,22 +67,27 @@ class Cases:
         An access ``is_coarse`` if its caller does not matter either. That is so in a set-up, which
         runs only once, and inside the C library, which treats its own state alike for every caller.
         """
-        if family := self._families.get(state):
+        if family := self._families.setters.get(state):
             return family, site.instruction == family, bool(value)
         if is_coarse:
             return site.instruction
         code = self.instruction(site, state) if site.operation else site
+        if state and state not in self._varying and site.caller in self._families.callers:
+            code = site.instruction, None
         return (code, value) if site in self._settings and value < SMALLEST_ADDRESS else code
 
     def instruction(self, site: Site, state: Hashable) -> Hashable:
         """A coarser case than ``of``: it ignores values and, except for files, callers."""
         if site.operation:
             return (site, state) if site in self._with_few_paths else site
-        return self._families.get(state, site.instruction)
+        return self._families.setters.get(state, site.instruction)
 
     def path(self, state: Hashable, path: Path | None) -> Path:
         """The path, or a blank one unless the state is ever set to more than one value."""
-        return path if path and state in self._varying else Path()
+        if not (path and state in self._varying):
+            return Path()
+        family = self._families.readers.get(path.previous)
+        return path._replace(previous=family) if family else path
 
     def stage(self, state: Hashable, path: Path | None) -> Hashable:
         """The part of a path that matters when two preemptions are combined: whether this is the
@@ -106,24 +110,3 @@ def _creates(touch: Touch) -> bool:
     """Whether the access stores an address in a null pointer under a lock. Such addresses differ
     between processes, but all count as one value."""
     return touch.is_from_zero and touch.value >= SMALLEST_ADDRESS and not touch.is_bare
-
-
-def _families(touches: set[Touch]) -> dict[Hashable, Place]:
-    """Map each variable that belongs to a *family* to the instruction that sets it.
-
-    LLVM has a flag for each of its statistics, and one instruction sets them all, from zero and
-    under a lock. Many variables that are only changed in that way form a family. The search treats
-    them as one variable, however many places read them.
-    """
-    writers: defaultdict[Hashable, set[Place | None]] = defaultdict(set)
-    for touch in touches:
-        if touch.changes and touch.state and not touch.site.operation:
-            is_alike = touch.is_from_zero and not (touch.is_bare or touch.only_counts)
-            writers[touch.state].add(touch.site.instruction if is_alike else None)
-    members: defaultdict[Place, list[Hashable]] = defaultdict(list)
-    for state, its in writers.items():
-        if len(its) == 1 and (instruction := its.pop()):
-            members[instruction].append(state)
-    return {
-        state: by for by, states in members.items() if len(states) >= _FAMILY for state in states
-    }

@@ -215,8 +215,10 @@ class _Pairing:
         )
         path = self._cases.path(touch.state, touch.path)
         for is_same in (False, True)[: 1 + self._can_repeat]:
+            # A count holds no key, so for one module's read it does not matter who has counted.
+            who = None if is_own_case and habit.only_counts else is_same
             goals: set[Hashable] = {
-                (kind, is_same, path == Path()),  # a cache miss and a hit are different goals
+                (kind, who, path == Path()),  # a cache miss and a hit are different goals
                 *([(own.case, path, habit.case, is_same)] if path != Path() else []),
                 *([(own.case, habit.case)] if has_most else []),
             }

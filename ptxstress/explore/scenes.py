@@ -46,8 +46,10 @@ class Scenes:
         return self._warm_ups.setdefault(warm_up, warm_up)
 
     def is_quick(self, compiles: Sequence[Compile]) -> bool:
-        seconds = sum(self._seconds[each.module] for each in compiles)
-        return not self._session.runner.exceeds(seconds, _QUICK_SECONDS)
+        return not self._session.runner.exceeds(self._cost(compiles), _QUICK_SECONDS)
+
+    def _cost(self, compiles: Sequence[Compile]) -> float:
+        return sum(self._seconds[each.module] for each in compiles)
 
     def quick_pairs(self, rng: random.Random) -> list[tuple[Compile, Compile]]:
         """Some pairs of different modules, on new threads."""
@@ -89,12 +91,13 @@ class Scenes:
         # The job just before may be the sample's twin; see ``twins``.
         needed |= {len(whole) - 1} if self._session.is_program else set()
         short = tuple(each for n, each in enumerate(whole) if n in needed)
-        if short == whole:
+        # A lane extends the whole history from sample to sample, but starts each subset anew.
+        if pairs[0].is_periodic or 2 * self._cost(short) > self._cost(whole):
             return whole
         wanted = {touch.site for touch in sample.touches if touch.changes and touch.state}
         run = self._session.record(short, sample.compile)
         made = {access.site for access in run.accesses if access.kind != Kind.READ}
-        return short if wanted <= made and not pairs[0].is_periodic else whole
+        return short if wanted <= made else whole
 
     def complete(self, candidate: Candidate) -> tuple[Schedule, frozenset[int]]:
         """The candidate's schedule, with its follow-ups and the published memory seen so far. Also

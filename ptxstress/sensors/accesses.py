@@ -106,7 +106,7 @@ class Access(NamedTuple):
     system call. ``hit`` then counts the passes of that point, and not the runs of the
     instruction."""
     only_counts: bool = False
-    """The access adds to a counter, and the thread never looks at the sum."""
+    """The access adds to a counter or keeps a maximum, and the thread never looks at the result."""
     is_try: bool = False
     is_after_a_wait: bool = False
     """The thread takes the lock back after waiting on a condition variable."""

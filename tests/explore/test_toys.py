@@ -31,6 +31,9 @@ NAMED = {
     "once-outlived": "costs",
     "late-entry-two-sections": "syms",
     "coroutine-exceptions": "unwound_at",
+    "maximum-read-back": "widest",
+    "maximum-result-used": "widest",
+    "statistics-share-a-note": "note",
 }
 QUICK, QUICK_TWINS = {"stale-hit"}, {"stale-hit"}
 SEEDS = [*range(1, 43), 170, 385]
@@ -92,6 +95,11 @@ def test_a_mended_twin_is_cleared_with_no_warning(locate, name):
     assert (result.audit.status, result.findings) == ("complete", ())
     assert result.audit.covered == result.audit.total
     assert (result.verdict, result.basis, result.unwatched) == ("no-race-found", "traced", ())
+
+
+def test_a_maximum_that_nothing_reads_needs_no_schedule(locate):
+    result = locate("maximum-result-used", "fixed")
+    assert (of_class(result, "atomic"), result.audit.total) == ({"widest"}, 0)
 
 
 def test_a_late_write_is_met_however_the_recordings_overlap(locate, monkeypatch):

@@ -11,6 +11,7 @@ from elftools.elf.elffile import ELFFile
 
 from ptxstress.sensors.native import images, wire
 from ptxstress.toolchains.resolve import resolve
+from tests.support import native
 
 NONE, READ, WRITE, UPDATE, ATOMIC = range(5)
 STRING = 9
@@ -116,3 +117,46 @@ def test_no_register_or_flag_is_taken_for_unneeded_by_mistake(path, most):
         understood += 1
     assert understood > 1000
     assert not +wrong
+
+
+MAXIMUM = {
+    "load": "mov rax, [rdi + 8]",
+    "compare": "cmp rax, rsi",
+    "skip": "jae 2f",
+    "swap": "lock cmpxchg [rdi + 8], rsi",
+    "retry": "jne 1b",
+    "after": "xor eax, eax",
+}
+
+
+@pytest.mark.parametrize(
+    ("changes", "load", "swap"),
+    [
+        ({}, True, True),
+        ({"compare": "cmp rsi, rax", "skip": "jge 2f"}, True, True),
+        ({"retry": "je 2f; cmp rax, rsi; jb 3b; nop"}, True, True),
+        ({"skip": "jb 3f; jmp 2f", "retry": "je 2f; jmp 1b"}, True, True),
+        ({"load": "mov rax, [rdi]"}, False, True),
+        ({"load": "mov eax, [rdi + 8]"}, False, True),
+        ({"load": "mov rcx, [rdi + 8]"}, False, True),
+        ({"load": "mov rax, [rax]", "swap": "lock cmpxchg [rax], rsi"}, False, True),
+        ({"after": "add rax, 1"}, False, False),
+        ({"after": "mov eax, 0; setb cl"}, False, False),
+        ({"after": "test rsi, rsi"}, False, False),
+        ({"skip": "je 2f"}, False, False),
+        ({"skip": "jae 1b"}, False, False),
+        ({"skip": "jae 2f; mov rcx, rax"}, False, False),
+        ({"compare": "cmp rax, rdx"}, False, False),
+        ({"swap": "cmpxchg [rdi + 8], rsi"}, False, False),
+        ({"retry": "jne 2f"}, False, False),
+        ({"retry": "jne 1b; mov ecx, 1"}, False, False),
+    ],
+)
+def test_only_a_maximum_whose_result_is_unused_is_one_update(tmp_path, changes, load, swap):
+    code = "load: {load}; 1: {compare}; {skip}; 3: swap: {swap}; {retry}; 2: {after}; ret"
+    code = code.format_map(MAXIMUM | changes)
+    source = f'asm(".intel_syntax noprefix; .text; .globl load, swap; {code}; .att_syntax");'
+    library = ctypes.CDLL(str(native.build(tmp_path / "loop.so", source)))
+    ask = ctypes.CDLL(str(wire.LIBRARY)).ptxstress_keeps_an_extreme
+    ask.restype = ctypes.c_bool
+    assert (ask(library.load), ask(library.swap)) == (load, swap)

@@ -46,6 +46,7 @@ typedef int64_t i64;
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define IN(value, low, high) ((value) >= (low) && (value) <= (high))
 #define ROUND_UP(value, unit) (((value) + (unit) - 1) & -(u64)(unit))
 
 #define PAGE 4096ull
@@ -115,7 +116,11 @@ struct Instruction {
     u64 target; /* the address of a direct branch's target, or of a RIP-relative operand */
 };
 void decode(u64 pc, struct Instruction *out);
+
+/* ---- counting.c ---- */
+
 bool only_counts(u64 pc, const struct Instruction *instruction);
+bool keeps_an_extreme(u64 pc, const struct Instruction *instruction);
 
 /* ---- liveness.c ---- */
 
@@ -124,6 +129,7 @@ struct Unneeded {
     bool flags;
 };
 struct Unneeded unneeded_at(u64 pc);
+u16 registers_of_operand(const u8 *modrm, const struct Instruction *instruction);
 
 /* ---- translate.c ---- */
 

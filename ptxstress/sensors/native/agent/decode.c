@@ -5,8 +5,6 @@
  */
 #include "agent.h"
 
-#define IN(value, low, high) ((value) >= (low) && (value) <= (high))
-
 enum Prefix { PLAIN, P66, PF3, PF2 }; /* numbered as in VEX */
 
 /* The parts of an instruction on which the size of its operand depends. */
@@ -326,36 +324,6 @@ void decode(u64 pc, struct Instruction *in) {
     if (form.is_locked) in->use = ATOMIC;
     if (form.is_broadcast) in->width = form.is_wide ? 8 : 4;
     if (form.is_evex && displacement == 1) in->displacement *= in->width;
-}
-
-static u8 operation_at(u64 pc, const struct Instruction *in) {
-    return in->opcode < 0x40 ? in->opcode >> 3 : *(const u8 *)(pc + in->modrm_at) >> 3 & 7;
-}
-
-/* Whether an instruction only bumps a counter: it adds to or subtracts from memory, as in `add [n],
- * 1`, and the following code does not read the flags that it sets. */
-bool only_counts(u64 pc, const struct Instruction *first) {
-    enum { ADD = 0, ADC = 2, SBB = 3, SUB = 5 };
-    if (first->map || first->use < UPDATE) return false;
-    u8 operation = operation_at(pc, first);
-    bool is_arithmetic = first->opcode < 0x40 || IN(first->opcode, 0x80, 0x83);
-    if (first->opcode < 0xfe && !(is_arithmetic && (operation == ADD || operation == SUB)))
-        return false;
-    struct Instruction in = *first;
-    for (int n = 0; n < 32; n++) {
-        pc = in.flow == JUMP ? in.target : pc + in.length;
-        decode(pc, &in);
-        u8 op = in.opcode;
-        if (in.flow == CALL || in.flow == CALL_TO || in.flow == RETURN) return true;
-        if (in.flow != NEXT && in.flow != JUMP) return false;
-        if (in.map == 1 && !in.is_vex && (IN(op, 0x40, 0x4f) || IN(op, 0x90, 0x9f))) return false;
-        if (in.map) continue;
-        if (op < 0x40 || IN(op, 0x80, 0x83))
-            return operation_at(pc, &in) != ADC && operation_at(pc, &in) != SBB;
-        if (op == 0x84 || op == 0x85 || op == 0xa8 || op == 0xa9) return true;
-        if (op == 0x9c || op == 0x9f) return false;
-    }
-    return false;
 }
 
 /* For the tests. */

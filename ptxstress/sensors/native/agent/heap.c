@@ -60,7 +60,7 @@ struct Block block_at(u64 address) {
     return (struct Block){(u64)(header + 1), header->size, header->ordinal};
 }
 
-/* Called at a shared write or a system call, which may reveal the thread's blocks to others. */
+/* Called at a shared write or the program's system call, which may reveal the thread's blocks. */
 void note_escape(void) { heaps[current->team].last_escaped = heaps[current->team].ordinal; }
 
 bool may_have_escaped(u64 address) {
@@ -101,13 +101,6 @@ void retire_heaps(void) {
     }
 }
 
-/* Marking a block may grow a table. That system call is ours, and reveals no block. */
-static void mark_published(const struct Header *header, bool is_live) {
-    u64 last_escaped = heaps[current->team].last_escaped;
-    set_published((u64)(header + 1), header->ordinal, is_live);
-    heaps[current->team].last_escaped = last_escaped;
-}
-
 void *allocate(u64 size, u64 alignment, bool is_zeroed) {
     if (size > SLOT_BYTES / 2 || alignment > SLOT_BYTES / 2) return NULL;
     u64 room = MAX(size, 1) + (alignment > 16 ? alignment : 0);
@@ -127,7 +120,7 @@ void *allocate(u64 size, u64 alignment, bool is_zeroed) {
     }
     granules[((u64)header - slots) / GRANULE].live++;
     *header = (struct Header){{++heap->ordinal}, room, alignment > 16 ? ALIGNED : LIVE};
-    mark_published(header, true);
+    set_published((u64)(header + 1), header->ordinal, true);
     void *pointer = (void *)ROUND_UP((u64)(header + 1), MAX(alignment, 16));
     return is_zeroed && !is_untouched ? memset(pointer, 0, size) : pointer;
 }
@@ -158,7 +151,7 @@ void release(void *pointer, u64 from) {
     if (!is_own(span) || is_published((u64)(header + 1), size)) {
         ptxstress_request(BEFORE_STORE, (u64)(header + 1), size, from, IS_FREE);
         header = live_header(pointer); /* another thread may have freed it meanwhile */
-        mark_published(header, false);
+        set_published((u64)(header + 1), header->ordinal, false);
         memset(header + 1, SCRIBBLE, size);
     } else if (!is_pythons(span)) { /* a loop is quicker than `rep stos` for so few bytes */
         volatile u64 *words = (u64 *)(header + 1);

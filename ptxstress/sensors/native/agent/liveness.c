@@ -20,7 +20,7 @@ struct Effect {
 /* With no REX prefix, the byte registers 4 to 7 are the second bytes of the registers 0 to 3. */
 static u16 with_high_bytes(u16 registers) { return registers | (registers >> 4 & 15); }
 
-static u16 registers_of_operand(const u8 *modrm, const struct Instruction *in) {
+u16 registers_of_operand(const u8 *modrm, const struct Instruction *in) {
     u8 high_base = (in->rex & 1) << 3, high_index = (in->rex & 2) << 2;
     if (in->is_relative) return 0;
     if (!in->has_memory || (*modrm & 7) != 4) return 1 << (high_base | (*modrm & 7));

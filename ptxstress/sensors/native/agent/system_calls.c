@@ -292,7 +292,9 @@ static i64 answer(void) {
 void on_system_call(u64 pc) {
     if (cpu.rax == REQUEST) return on_request(pc);
     if (!current->file_wait_began && !current->resumes_at.id && !on_kernel_access(pc)) return;
-    note_escape(), note_descriptors(), note_directory();
+    bool is_the_agents = (flags_at(pc) & (UNSEEN | PYTHON | LOADER)) == UNSEEN;
+    if (!is_the_agents) note_escape();
+    note_descriptors(), note_directory();
     if (!before_file_call(pc)) return;
     cpu.rip = pc + SYSCALL_BYTES;
     i64 result = answer();

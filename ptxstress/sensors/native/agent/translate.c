@@ -290,6 +290,7 @@ static bool translate_instruction(u64 pc, const struct Instruction *in) {
                           .is_runtime = flags_at(pc) & RUNTIME};
     if (is_checked(pc, in)) {
         site->kind = AT_ACCESS, site->only_counts = only_counts(pc, in);
+        if (keeps_an_extreme(pc, in)) site->use = ATOMIC, site->only_counts = true;
         emit_check(site, in);
     }
     switch ((enum Flow)in->flow) {
