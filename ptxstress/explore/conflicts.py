@@ -14,13 +14,14 @@ from bisect import bisect_right
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterator, Reversible, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 from typing import Literal, NamedTuple
 
 from ptxstress.explore.paths import Path, paths
 from ptxstress.explore.sections import Lockset, Section, excludes, is_in_a_set_up, protects_a_write
 from ptxstress.model.schedule import Preemption
-from ptxstress.sensors.accesses import ATOMIC, READ, UPDATE, WRITE, Access, Kind
+from ptxstress.sensors.accesses import ATOMIC, READ, UPDATE, WRITE, Access, Kind, Site
 
 _FLAGS_KEPT = 4
 _VALUES_KEPT = 3
@@ -31,6 +32,9 @@ _OF_SET_UPS = (Kind.ONCE_BEGIN, Kind.ONCE_PASSED)
 _PAUSES = (_PREEMPTED, _BLOCKED)
 _MAY_FAIL = (Kind.TRY_FAILED, Kind.WAIT, Kind.SIGNAL, _BLOCKED)
 _TAKING = (Kind.ACQUIRE, Kind.SHARE, *_OF_SET_UPS)
+
+_Likeness = tuple[int, Site, Kind, Hashable]
+"""Accesses are alike if they have the same party, site, kind and locks."""
 
 Manner = Literal["plain", "locked", "once", "probe", "lost-update", "waiting"]
 """Why a conflict's cut is where it is.
@@ -93,9 +97,19 @@ class Cut:
     def preemption(self) -> Preemption:
         return self.access.preemption(self.moment)
 
-    @property
+    @cached_property
     def states(self) -> list[Hashable]:
         return list(dict.fromkeys(conflict.first.state for conflict in self.conflicts))
+
+
+class _Locks(NamedTuple):
+    """What follows from the locksets of two accesses. Many conflicts share this."""
+
+    barriers: list[tuple[Section, int]]
+    """The first's sections, each with the index from which it keeps the second's party out."""
+    in_set_ups: tuple[bool, bool]
+    protect_writes: tuple[bool, bool]
+    innermost: frozenset[Hashable]
 
 
 def cuts(accesses: Sequence[Access], locksets: Sequence[Lockset]) -> list[Cut]:
@@ -150,7 +164,12 @@ class _Predictor:
         )
         self._visits: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
         self._set_ups_cut: set[tuple[Section, Hashable]] = set()
-        locks = {(s.lock, s.kind) for held in set(locksets) for s in held}
+        self._known_locks: dict[tuple[Lockset, Lockset, int], _Locks] = {}
+        self._lock_names = {
+            held: tuple((s.lock, s.kind) for s in held if s.kind != "once")
+            for held in set(locksets)
+        }
+        locks = set(chain(*self._lock_names.values()))
         depth, aside = 0, None
         needs: defaultdict[int, set[int]] = defaultdict(set)
         for index, (access, held) in enumerate(zip(accesses, locksets, strict=True)):
@@ -210,23 +229,11 @@ class _Predictor:
 
     def _add(self, at: int, conflict: Conflict, moment: Literal["before", "within"]) -> None:
         if at < len(self._accesses) and not self._is_aside[at]:
-            while at and _are_inseparable(*self._accesses[at - 1 : at + 1]):
+            while self._accesses[at].point and at and _are_inseparable(self._accesses, at):
                 at -= 1
-            if (at, moment) not in self._cuts:
-                self._cuts[at, moment] = Cut(at, self._accesses[at], moment, self._depths[at])
-            self._cuts[at, moment].conflicts.append(conflict)
-
-    def _only_repeats_a_set_ups_cut(self, index: int, nearest: dict[int, int]) -> bool:
-        """Whether this access would only add a conflict to the cut that its set-up already has.
-
-        A set-up may fill a whole table. If the other compiles wait for it, one conflict for each
-        piece of state is enough. ``nearest`` has each party's next access to this location.
-        """
-        first, outermost = self._accesses[index], self._locksets[index][0]
-        return (outermost, first.state) in self._set_ups_cut and all(
-            party == first.party or self._keeps_out(outermost, first, later)
-            for party, later in nearest.items()
-        )
+            if not (cut := self._cuts.get((at, moment))):
+                cut = self._cuts[at, moment] = Cut(at, self._accesses[at], moment, self._depths[at])
+            cut.conflicts.append(conflict)
 
     def _of_data(self, indices: list[int]) -> None:
         """Find the conflicts among the accesses to one location. It goes from the last access to
@@ -234,29 +241,42 @@ class _Predictor:
         accesses = self._accesses
         if len({accesses[index].party for index in indices}) < 2:
             return
-        reads: dict[Hashable, dict[int, int]] = {}
-        writes: dict[Hashable, dict[int, int]] = {}
+        reads: dict[_Likeness, dict[int, int]] = {}
+        writes: dict[_Likeness, dict[int, int]] = {}
         left: dict[int, int] = {}
         nearest: dict[int, int] = {}
         for index in reversed(indices):
             first, held = accesses[index], self._locksets[index]
-            is_read = first.kind is READ
+            party, is_read = first.party, first.kind is READ
             if (writes or not is_read) and not self._is_aside[index]:
-                for group in chain(() if is_read else reads.values(), writes.values()):
-                    if held and self._only_repeats_a_set_ups_cut(index, nearest):
+                for key, group in chain(() if is_read else reads.items(), writes.items()):
+                    if key[0] == party:
+                        continue
+                    # A set-up may fill a whole table. If the other compiles wait for it, one
+                    # conflict for each piece of state is enough.
+                    is_cut = held and (held[0], first.state) in self._set_ups_cut
+                    if is_cut and self._keeps_all_out(index, nearest):
                         break
                     self._cut_against(index, group.values(), left)
-            nearest[first.party] = index
-            locks = tuple([(s.lock, s.kind) for s in held if s.kind != "once"]) if held else ()
-            key = first.party, first.site, first.kind, locks
-            group = (reads if is_read else writes).setdefault(key, {})
-            value = 0 if is_read else first.after
-            group.pop(value, None)
-            group[value] = index
+            nearest[party] = index
+            key = party, first.site, first.kind, self._lock_names[held]
+            if is_read:
+                reads[key] = {0: index}
+                continue
+            group = writes.setdefault(key, {})
+            group.pop(first.after, None)
+            group[first.after] = index
             if len(group) > _VALUES_KEPT:
                 del group[next(iter(group))]
-            if not is_read:
-                left.setdefault(first.party, first.after)
+            left.setdefault(party, first.after)
+
+    def _keeps_all_out(self, index: int, nearest: dict[int, int]) -> bool:
+        """Whether each other party's ``nearest`` access waits for this one's outermost section."""
+        first, outermost = self._accesses[index], self._locksets[index][0]
+        return all(
+            party == first.party or _barrier(self._locks(index, later), first, later) is outermost
+            for party, later in nearest.items()
+        )
 
     def _cut_against(self, index: int, alike: Reversible[int], left: dict[int, int]) -> None:
         """Cut between an access and those of a group of similar later accesses that conflict.
@@ -264,18 +284,17 @@ class _Predictor:
         first = self._accesses[index]
         for later in reversed(alike):
             second = self._accesses[later]
-            if second.party == first.party:
-                return
             if order_matters(first, second):
                 is_left = left.get(second.party, first.before) != first.before
-                self._cut_apart(index, later, first.changes or is_left)
-                if is_in_a_set_up(self._locksets[later]):
+                locks = self._locks(index, later)
+                self._cut_apart(index, later, locks, is_left or first.changes)
+                if locks.in_set_ups[1]:
                     return  # in a set-up, all values are one case
 
-    def _cut_apart(self, index: int, later: int, lasts: bool) -> None:
+    def _cut_apart(self, index: int, later: int, locks: _Locks, lasts: bool) -> None:
         first, second, held = self._accesses[index], self._accesses[later], self._locksets[index]
-        section = next((s for s in held if self._keeps_out(s, first, later)), None)
-        theirs = self._locksets[later]
+        section = _barrier(locks, first, later)
+        is_internal = first.is_internal and second.is_internal
         conflict = Conflict(
             first,
             second,
@@ -283,11 +302,13 @@ class _Predictor:
             index,
             not held,
             lasts,
-            (is_in_a_set_up(held), is_in_a_set_up(theirs)),
-            _is_kept_safe(first, held) and _is_kept_safe(second, theirs),
-            _is_a_bare_write(first, held) or _is_a_bare_write(second, theirs),
-            frozenset(each.state for each in (*held[-1:], *theirs[-1:])),
-            path=self._paths.get(index),
+            locks.in_set_ups,
+            is_internal and all(map(self._is_kept_safe, (index, later))),
+            (not locks.protect_writes[0] and _is_a_plain_write(first))
+            or (not locks.protect_writes[1] and _is_a_plain_write(second)),
+            locks.innermost,
+            None,
+            self._paths.get(index),
         )
         if section is None and (flag := self._flag_for(index, later)):
             probe = conflict._replace(
@@ -320,17 +341,31 @@ class _Predictor:
                     return flag
         return None
 
-    def _keeps_out(self, section: Section, first: Access, later: int) -> bool:
-        """Whether the later access must wait for this section to end."""
-        if section.lock == first.location or (section.kind == "claim" and section.end > later):
-            return False
-        if excludes(section, self._locksets[later]):
-            return True
-        if section.kind not in ("once", "claim"):
-            return False
-        visits = self._visits.get((section.lock, self._accesses[later].party), ())
+    def _is_kept_safe(self, index: int) -> bool:
+        access = self._accesses[index]
+        return bool(access.kind in (READ, ATOMIC) or access.point or self._locksets[index])
+
+    def _locks(self, index: int, later: int) -> _Locks:
+        key = self._locksets[index], self._locksets[later], self._accesses[later].party
+        if not (locks := self._known_locks.get(key)):
+            held, theirs, party = key
+            locks = self._known_locks[key] = _Locks(
+                [(section, self._keeps_out_from(section, theirs, party)) for section in held],
+                (is_in_a_set_up(held), is_in_a_set_up(theirs)),
+                (protects_a_write(held), protects_a_write(theirs)),
+                frozenset(each.state for each in (*held[-1:], *theirs[-1:])),
+            )
+        return locks
+
+    def _keeps_out_from(self, section: Section, theirs: Lockset, party: int) -> int:
+        """The index from which that party's accesses must wait for this section to end. For a
+        set-up, that is once the party has found it done."""
+        if excludes(section, theirs):
+            return section.end if section.kind == "claim" else 0
+        visits = self._visits.get((section.lock, party), ())
         after_it = bisect_right(visits, section.end)
-        return after_it < len(visits) and visits[after_it] < later
+        is_found_done = section.kind in ("once", "claim") and after_it < len(visits)
+        return visits[after_it] + 1 if is_found_done else len(self._accesses)
 
     def _of_waiting(self) -> None:
         """Add the cuts at which another compile's use of a lock would block, fail or come early."""
@@ -388,10 +423,10 @@ def _first_checks(accesses: Sequence[Access]) -> dict[int, int]:
     return found
 
 
-def _are_inseparable(earlier: Access, later: Access) -> bool:
-    """Whether Python's interpreter cannot switch threads between these consecutive accesses."""
-    is_one_stretch = earlier.point == later.point and earlier.hit == later.hit
-    return bool(later.point) and is_one_stretch and earlier.kind not in _PAUSES
+def _are_inseparable(accesses: Sequence[Access], index: int) -> bool:
+    """Whether Python's interpreter cannot switch threads between this access and the one before."""
+    earlier, later = accesses[index - 1], accesses[index]
+    return (earlier.point, earlier.hit) == (later.point, later.hit) and earlier.kind not in _PAUSES
 
 
 def _wakes(accesses: Sequence[Access]) -> set[int]:
@@ -419,15 +454,17 @@ def _resumptions(accesses: Sequence[Access]) -> set[int]:
     return found
 
 
-def _is_a_bare_write(access: Access, held: Lockset) -> bool:
+def _is_a_plain_write(access: Access) -> bool:
     is_in_pythons_library = access.point and access.is_internal
-    is_plain = access.kind in (WRITE, UPDATE) and not is_in_pythons_library
-    return is_plain and not protects_a_write(held)
+    return access.kind in (WRITE, UPDATE) and not is_in_pythons_library
 
 
-def _is_kept_safe(access: Access, held: Lockset) -> bool:
-    is_atomic = access.kind in (READ, ATOMIC) or access.point
-    return access.is_internal and bool(is_atomic or held)
+def _barrier(locks: _Locks, first: Access, later: int) -> Section | None:
+    """The outermost section of the first access for whose end the later access must wait."""
+    for section, start in locks.barriers:
+        if later >= start and section.lock != first.location:
+            return section
+    return None
 
 
 def _depends_on_order(first: Access, second: Access) -> bool:

@@ -87,6 +87,8 @@ class Frontier:
         self._reached: set[Hashable] = set()
         """The instructions at which some cut has been made."""
         self._most_hits: dict[Hashable, int] = {}
+        self.keeps_spare = True
+        """Whether ``extend`` also yields the schedules that are not called for."""
         self.settled: set[Hashable] = set()
         """State on which a race is proved, and which therefore needs no more schedules."""
 
@@ -98,9 +100,10 @@ class Frontier:
                 turns[cut.depth, cut.access.job].append(cut)
         for siblings in turns.values():
             for number, cut in enumerate(siblings):
-                if not cut.is_serial and not self.settled.issuperset(cut.states):
-                    near = siblings[max(0, number - _NEIGHBOURS) : number + _NEIGHBOURS + 1]
-                    yield self._at(parent, cut, siblings, near)
+                if cut.is_serial or self.settled.issuperset(cut.states):
+                    continue
+                if (is_called_for := self._takes_a_goal(parent, cut)) or self.keeps_spare:
+                    yield self._at(parent, siblings, number, is_called_for)
             if not siblings[0].depth:
                 yield from self._at_every_hit(parent, siblings)
                 yield from self._at_set_ups(parent, siblings)
@@ -121,12 +124,11 @@ class Frontier:
                 parent, schedule=replace(parent.schedule, times=_LONGEST_RING), expected=frozenset()
             )
 
-    def _at(self, parent: Candidate, cut: Cut, siblings: list[Cut], near: list[Cut]) -> Candidate:
+    def _takes_a_goal(self, parent: Candidate, cut: Cut) -> bool:
+        """Mark the cut's goals as taken, and return whether any of them was new."""
         schedule, lineage = parent.schedule, parent.lineage[: cut.depth]
-        conflicts, case = (
-            [each for each in cut.conflicts if each.manner != "once"],
-            self._of_cut(cut),
-        )
+        conflicts = [each for each in cut.conflicts if each.manner != "once"]
+        case = self._of_cut(cut) if cut.depth else None
         is_same = schedule.first.module == schedule.second.module
         goals: set[Hashable]
         code = {self._cases.instruction(each.first.site, each.first.state) for each in conflicts}
@@ -150,10 +152,17 @@ class Frontier:
             goals = {goal for each in conflicts for goal in self._goals(schedule, each)}
         if parent.are_alike and not lineage and not any(each.in_set_ups[0] for each in conflicts):
             goals |= {(goal, schedule.first.module, schedule.second.module) for goal in goals}
-        is_called_for = not goals <= self._taken
+        before = len(self._taken)
         self._taken |= goals
+        return len(self._taken) > before
+
+    def _at(
+        self, parent: Candidate, siblings: list[Cut], number: int, is_called_for: bool
+    ) -> Candidate:
+        schedule, cut = parent.schedule, siblings[number]
+        near = siblings[max(0, number - _NEIGHBOURS) : number + _NEIGHBOURS + 1]
         this = Earlier(
-            case,
+            self._of_cut(cut),
             frozenset(state for each in near for state in (each.access.state, *each.states)),
             frozenset(cut.states).union(*(each.locks for each in cut.conflicts)),
             any(each.manner in _UNLOCKED and not each.is_the_librarys for each in cut.conflicts),
@@ -166,7 +175,7 @@ class Frontier:
             *_states(cut.conflicts),
             siblings,
             cut,
-            (*lineage, this),
+            (*parent.lineage[: cut.depth], this),
             is_called_for,
             parent.are_alike,
         )
@@ -195,7 +204,8 @@ class Frontier:
     def _goals(self, schedule: Schedule, conflict: Conflict) -> Iterator[Hashable]:
         first, second, manner = conflict[:3]
         modules = None, schedule.first.module, schedule.second.module
-        kind = *map(self._of, (first, second), conflict.in_set_ups), manner
+        one, other = conflict.in_set_ups
+        kind = self._of(first, one), self._of(second, other), manner
         yield kind, self._cases.path(first.state, conflict.path), modules[1] == modules[2]
         # A program cannot repeat a job, so its every-hit schedule meets the next jobs instead. If
         # only some jobs conflict, each early hit needs a schedule of its own against this one.

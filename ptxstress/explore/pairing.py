@@ -112,10 +112,15 @@ class _Pairing:
         """For each instruction, the goals that were taken because a partner would run it."""
         self._reopened: set[Site] = set()
         self._picks: Counter[Hashable] = Counter()
+        self._spent: defaultdict[tuple[Age, bool], set[Touch]] = defaultdict(set)
+        """The touches that are exhausted for every module, by age and kind of thread."""
+        known: dict[Touch, _Modules] = {}
         for sample in distinct(self._samples):
             module, kind = sample.compile.module, (sample.age, sample.is_on_used_thread)
             for touch in sample.touches:
-                modules = self._habits[touch.location].setdefault(self._habit(touch), {})
+                if (modules := known.get(touch)) is None:
+                    habits = self._habits[touch.location]
+                    modules = known[touch] = habits.setdefault(self._habit(touch), {})
                 modules.setdefault(kind, {}).setdefault(module, touch.value)
             for site, hits in sample.hits.items():
                 if hits > self._most.get(site, (0, 0))[0]:
@@ -137,6 +142,7 @@ class _Pairing:
         sites: defaultdict[int, set[Site]] = defaultdict(set)
         for cold in (sample for sample in self._samples if sample.age == "cold"):
             sites[cold.compile.module].update(touch.site for touch in cold.touches)
+        busiest = {module for _, module in self._most.values()}
         for sample in sorted(distinct(self._samples), key=lambda sample: sample.age == "cold"):
             own, known = {touch.site for touch in sample.touches}, sites[sample.compile.module]
             new = {t.site for t in sample.touches if t.changes or sample.age == "repeat"} - known
@@ -145,7 +151,10 @@ class _Pairing:
             known |= own
             chosen: dict[Compile, list[tuple[Touch, _Habit]]] = {}
             compiled = {each.module for each in sample.history[: sample.position]}
-            for touch in sorted(sample.touches, key=_in_a_fixed_order):
+            left = sample.touches - self._spent[sample.age, sample.is_on_used_thread]
+            if sample.compile.module in busiest:
+                left |= {touch for touch in sample.touches if self._has_most(sample, touch)}
+            for touch in sorted(left, key=_in_a_fixed_order):
                 if self._is_exhausted(sample, touch):
                     continue
                 for habit, modules in self._habits[touch.location].items():
@@ -181,7 +190,9 @@ class _Pairing:
         how = self._habit(touch), self._cases.path(touch.state, touch.path)
         key = touch.location, how, sample.age, sample.is_on_used_thread, own
         self._picks[key] += 1
-        return self._picks[key] > _PICKS
+        if (is_exhausted := self._picks[key] > _PICKS) and own is None:
+            self._spent[sample.age, sample.is_on_used_thread].add(touch)
+        return is_exhausted
 
     def _has_most(self, sample: Sample, touch: Touch) -> bool:
         most = sample.hits.get(touch.site), sample.compile.module

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from ptxstress.explore.paths import Path, paths
 from ptxstress.explore.sections import Lockset, Section, is_in_a_set_up, protects_a_write
 from ptxstress.model.schedule import Compile, Place
-from ptxstress.sensors.accesses import ATOMIC, READ, SMALLEST_ADDRESS, Hold, Kind, Run, Site
+from ptxstress.sensors.accesses import ATOMIC, READ, SMALLEST_ADDRESS, Access, Hold, Kind, Run, Site
 from ptxstress.sensors.native.layout import is_lasting
 
 _LOCATIONS_KEPT = 16
@@ -99,41 +99,24 @@ class Summariser:
         places: defaultdict[tuple[Site, Hashable], set[int]] = defaultdict(set)
         passed: set[int] = set()
         values: defaultdict[Mark, set[int]] = defaultdict(set)
-        ways = paths(run.accesses, sections)
+        ways, contexts = paths(run.accesses, sections), {h: _context(h) for h in set(sections)}
         for index, (access, held) in enumerate(zip(run.accesses, sections, strict=True)):
             kind, location, site = access.kind, access.location, access.site
-            if kind == Kind.ONCE_PASSED:
-                passed.add(location)
-            if kind == Kind.CONTENTS:
-                values[site, access.state, access.hit].add(access.after)
-                continue
             if kind > ATOMIC:
-                if kind not in (Kind.RELEASE, Kind.ONCE_PASSED, Kind.INHERITED):
-                    writes = bool(held) or access.is_try or kind in (Kind.WAIT, Kind.SIGNAL)
-                    for lock in (location, *(s.lock for s in held if s.kind != "once")):
-                        where = lock if is_lasting(lock) else (process, lock)
-                        touches.add(
-                            Touch(
-                                where,
-                                None,
-                                site,
-                                writes,
-                                0,
-                                writes,
-                                False,
-                                False,
-                                is_in_a_set_up(held),
-                            )
-                        )
+                if kind is Kind.ONCE_PASSED:
+                    passed.add(location)
+                elif kind is Kind.CONTENTS:
+                    values[site, access.state, access.hit].add(access.after)
+                elif kind not in (Kind.RELEASE, Kind.INHERITED):
+                    touches.update(_of_a_lock(access, held, process))
                 continue
-            if kind != READ:
+            set_up, protects, locks = contexts[held]
+            is_coarse, writes = bool(set_up) or access.is_internal, kind is not READ
+            if writes:
                 self.written.add(location)
-                could_be_a_key = access.after < SMALLEST_ADDRESS and not access.only_counts
-                if could_be_a_key and not (is_in_a_set_up(held) or access.is_internal):
+                if access.after < SMALLEST_ADDRESS and not (access.only_counts or is_coarse):
                     values[site, access.state, -1].add(access.after)
-                self._set_ups[location].add(
-                    next((s.lock for s in held[::-1] if s.kind == "once"), 0)
-                )
+                self._set_ups[location].add(set_up)
             elif self._set_ups.get(location, {0}) <= passed:
                 continue
             hits[site, location] += 1 + access.repeats
@@ -141,21 +124,20 @@ class Summariser:
             if location in (kept := places[site, access.state]) or len(kept) < _LOCATIONS_KEPT:
                 kept.add(location)
                 if seen[site, location] <= _LOCATIONS_KEPT:
-                    is_locked = protects_a_write(held) if kind != READ else bool(held)
                     touch = Touch(
                         location if is_lasting(location) else (process, location),
                         access.state,
                         site,
-                        kind != READ,
+                        writes,
                         access.after,
-                        access.changes,
-                        not is_locked and kind != ATOMIC,
+                        access.before != access.after,
+                        not (protects if writes else held) and kind is not ATOMIC,
                         access.only_counts,
-                        is_in_a_set_up(held) or access.is_internal,
+                        is_coarse,
                         access.after == access.before + 1,
                         not access.before,
                         ways.get(index),
-                        frozenset(_identity(each) for each in held if each.kind != "once"),
+                        locks,
                     )
                     touches.add(touch)
         most: dict[Site, int] = {}
@@ -167,6 +149,21 @@ class Summariser:
             most,
             {mark: its.pop() for mark, its in values.items() if len(its) == 1},
         )
+
+
+def _context(held: Lockset) -> tuple[int, bool, frozenset[Hashable]]:
+    """The flag of the innermost set-up or 0, whether a write is protected, and the locks."""
+    set_up = next((each.lock for each in reversed(held) if each.kind == "once"), 0)
+    locks = frozenset(_identity(each) for each in held if each.kind != "once")
+    return set_up, protects_a_write(held), locks
+
+
+def _of_a_lock(access: Access, held: Lockset, process: int) -> Iterator[Touch]:
+    """An operation on a lock touches that lock, and each lock that the thread already holds."""
+    writes = bool(held) or access.is_try or access.kind in (Kind.WAIT, Kind.SIGNAL)
+    for lock in (access.location, *(each.lock for each in held if each.kind != "once")):
+        where = lock if is_lasting(lock) else (process, lock)
+        yield Touch(where, None, access.site, writes, 0, writes, False, False, is_in_a_set_up(held))
 
 
 def inherited(run: Run) -> frozenset[tuple[Place, Hashable]]:

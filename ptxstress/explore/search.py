@@ -87,6 +87,7 @@ class Search:
         self._cases = Cases(self._samples)
         self._scenes = Scenes(session, self._samples, findings.states)
         self._frontier = Frontier(self._cases, can_repeat=not session.is_program)
+        self._frontier.keeps_spare = not (goal or pace.is_slow)
         self._blame = Blame(session, findings.varying)
         self._conditions = Conditions()
         self._queue = Agenda(pace.is_slow)
@@ -108,6 +109,7 @@ class Search:
 
     def run(self) -> None:
         chosen = self._chosen
+        self._frontier.keeps_spare &= not self._found.proofs
         self._frontier.settled.update(s for proof in self._found.proofs for s in proof.states)
         later = defaultdict[WarmUp, list[Candidate]](list)
         self._later = later if self._may_be_cut_short else None
@@ -131,7 +133,7 @@ class Search:
         elif self._has_had_enough() and self._found.tried < self._found.planned:
             unasked = OutOfTime("the rest would take long, and needs --time")
             self._found.doubts.append(OutOfTime() if self._pace.is_hurried else unasked)
-        elif not (self._found.proofs or self._goal or self._pace.is_slow):
+        elif self._frontier.keeps_spare:
             self._cross_check()
         for seen in self._blame.unswitched:
             self._found.doubt(f"{self._path(seen)} fails ({seen.kind}) even with no thread switch")
@@ -341,6 +343,7 @@ class Search:
             self._tick(broken.candidate)
             return
         assert broken.candidate.cut
+        self._frontier.keeps_spare = False
         # The proof is stored after each step, so that it survives if the time runs out.
         is_paired = self._session.is_paired
         suspect = replace(suspect, cures={"machine": True}) if is_paired else suspect

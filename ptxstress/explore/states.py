@@ -9,7 +9,8 @@ from ptxstress.explore.sections import Lockset, is_in_a_set_up, protects_a_write
 from ptxstress.model.evidence import StateEvidence
 from ptxstress.sensors.accesses import READ, Access, Kind, Site
 
-_NO_ACCESSES = (Kind.PREEMPTED, Kind.ONCE_PASSED, Kind.CONTENTS, Kind.INHERITED)
+_NO_ACCESSES = {Kind.PREEMPTED, Kind.ONCE_PASSED, Kind.CONTENTS, Kind.INHERITED}
+_RELEASE = Kind.RELEASE
 
 
 @dataclass
@@ -75,43 +76,40 @@ class States:
         is_repeat: bool = False,
     ) -> None:
         """Add a run's accesses. ``modules`` are the modules of its two compiles."""
-        seen = self._seen
-        locks = {held: frozenset((s.state, s.kind) for s in held) for held in set(locksets)}
+        seen, written = self._seen, set[tuple[Hashable, int]]()
+        names = {held: frozenset((s.state, s.kind) for s in held) for held in set(locksets)}
+        locks = {section.lock for held in names for section in held}
         for access, held in zip(accesses, locksets, strict=True):
-            kind, module = access.kind, modules[access.job == 2]
+            kind, state, module = access.kind, access.state, modules[access.job == 2]
             if kind is READ:
-                if (read := (access.state, access.site, access.thread, locks[held])) not in seen:
+                if (read := (state, access.site, access.thread, names[held])) not in seen:
                     seen.add(read)
-                    known = self.known[access.state]
+                    known = self.known[state]
                     known.readers.setdefault(access.site, module)
                     known.threads.add(access.thread)
                     known.read_under.add(frozenset(section.state for section in held))
             elif kind not in _NO_ACCESSES:
-                key = (
-                    access.location,
-                    access.site,
-                    access.before,
-                    access.after,
-                    module,
-                    is_repeat,
-                    locks[held],
-                )
+                before, after, location = access.before, access.after, access.location
+                is_release = location in locks and any(each.lock == location for each in held)
+                values = not before, not after, before == after, is_release
+                key = state, access.site, access.thread, names[held], kind, values
                 if key not in seen:
                     seen.add(key)
-                    self._note_write(access, held, module, is_repeat)
+                    self._note_write(access, held, module, is_release)
+                if kind is not _RELEASE:
+                    written.add((state, module))
+        for state, module in written:
+            self.known[state].modules.add(module)
+            if is_repeat:
+                self.known[state].repeat_modules.add(module)
         for marker, access in exposed(accesses):
             self.known[access.state].met |= {marker.site, access.site}
 
-    def _note_write(self, access: Access, held: Lockset, module: int, is_repeat: bool) -> None:
+    def _note_write(self, access: Access, held: Lockset, module: int, is_release: bool) -> None:
         known = self.known[access.state]
         known.threads.add(access.thread)
-        is_release = any(section.lock == access.location for section in held)
         if access.kind > Kind.ATOMIC or (is_release and not access.after):
             known.is_lock |= not known.writers or access.kind <= Kind.ATOMIC
-        if access.kind != Kind.RELEASE:
-            known.modules.add(module)
-            if is_repeat:
-                known.repeat_modules.add(module)
         if access.kind > Kind.ATOMIC:
             known.readers.setdefault(access.site, module)
             return

@@ -91,6 +91,7 @@ class Survey:
         self._cold: defaultdict[int, _Cold] = defaultdict(_Cold)
         """The cold recordings, keyed by ``_knowledge`` when they were made."""
         self._known: dict[frozenset[Touch], frozenset[Touch]] = {}
+        self._touches: dict[Touch, Touch] = {}
 
     @property
     def _modules(self) -> Sequence[int]:
@@ -226,6 +227,12 @@ class Survey:
         light = {each.compile.module for each in samples if each.work <= work}
         return [m for m in self._modules if m in light or subjects[m].seconds <= seconds]
 
+    def _shared(self, touches: frozenset[Touch]) -> frozenset[Touch]:
+        """The touches as objects that earlier samples have too. Most are the same for all."""
+        if touches not in self._known:
+            touches = frozenset(map(self._touches.setdefault, touches, touches))
+        return self._known.setdefault(touches, touches)
+
     def _taker(
         self, samples: list[Sample], cold: _Cold | None = None
     ) -> Callable[[Compile, Run], None]:
@@ -241,7 +248,7 @@ class Survey:
                 run, held := locksets(run.accesses), id(history)
             )
             touches = cold.without_known_set_ups(touches) if cold else touches
-            touches = self._known.setdefault(touches, touches)
+            touches = self._shared(touches)
             samples.append(
                 Sample(
                     history,

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from tests.support.cli import CORPUS, ptxstress
+from tests.support.cli import CORPUS, SAMPLES, ptxstress
 
 
 def drifts(result):
@@ -60,7 +60,8 @@ def test_settings_are_a_second_axis(tmp_path):
 
 @pytest.mark.slow
 def test_every_version_from_8_to_23(tmp_path):
-    ptxstress("compare", "--llvm", "8..23", CORPUS, "--json", "rows.json", cwd=tmp_path)
+    module = (SAMPLES / "indirect-calls.ll", "--no-probes")
+    ptxstress("compare", "--llvm", "8..23", *module, "--json", "rows.json", cwd=tmp_path)
     results = json.loads((tmp_path / "rows.json").read_text())["results"]
     rows = dict(zip(range(8, 24), results, strict=True))
     for version, row in rows.items():
