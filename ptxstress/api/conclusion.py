@@ -1,4 +1,4 @@
-"""Fills a result from the record and its conclusion, and leaves a bundle for each finding."""
+"""Fills a result from the record and its evidence, and leaves a bundle for each finding."""
 
 from collections import Counter
 from dataclasses import replace
@@ -6,30 +6,31 @@ from dataclasses import replace
 from ptxstress.bundles.bundle import Case, pack
 from ptxstress.bundles.store import BundleStore
 from ptxstress.compilers.registry import abilities
+from ptxstress.findings import examples
+from ptxstress.findings.baseline_warnings import baseline_warnings
+from ptxstress.findings.causes import explain
 from ptxstress.judgement.speed import recommend
+from ptxstress.judgement.verdict import judge
 from ptxstress.model.conclusion import Conclusion
+from ptxstress.model.evidence import Evidence
 from ptxstress.model.module import Threaded
 from ptxstress.model.results import Finding, Result
-from ptxstress.prose import advice, doubts, evidence, findings, own_locks
-from ptxstress.prose.baseline_warnings import baseline_warnings
+from ptxstress.prose import advice, doubts, own_locks
+from ptxstress.prose.evidence import sentences
 from ptxstress.stress.record import Record
 
 
 def describe(
-    start: Result, record: Record | None, conclusion: Conclusion, store: BundleStore
+    start: Result, record: Record | None, evidence: Evidence, store: BundleStore
 ) -> Result:
     """Complete ``start``, which says what ran. ``record`` is None if the baselines never ended."""
-    reasons = tuple(doubts.sentence(doubt, start, record) for doubt in conclusion.doubts)
+    conclusion = judge(evidence)
     if record is None:
+        reasons = doubts.sentences(start, evidence, conclusion)
         return replace(start, verdict=conclusion.verdict, advice=reasons, caveats=reasons)
     cases, graph = _cases(record, conclusion)
     modes, located, runner = record.mode_results(start.cores), record.located, record.runner
-    erring = advice.erring_modes(record, conclusion)
-    unsafe = set(erring)
-    if conclusion.lock_scope == "machine":
-        unsafe |= {"locked", "processes"}
-    elif not conclusion.are_processes_tried:
-        unsafe.add("processes")
+    safe = [mode for mode in modes if mode.mode not in conclusion.unsafe]
     result = replace(
         start,
         verdict=conclusion.verdict,
@@ -48,7 +49,7 @@ def describe(
         shared_state=located.shared_state,
         unwatched=located.unwatched,
         locks=located.locks,
-        recommendation=recommend(conclusion.verdict, [m for m in modes if m.mode not in unsafe]),
+        recommendation=recommend(conclusion.verdict, safe),
         lock_helps=conclusion.lock_helps,
         validators=tuple(runner.checker.used),
         timeline=record.timeline(),
@@ -61,29 +62,27 @@ def describe(
         jit_checked=all(runner.checker.is_jit_checked(each.remarks) for each in runner.subjects),
         suggested_names=next(filter(None, (case.names for case in cases)), None),
     )
-    before = (*advice.before_the_cure(result), *reasons)
-    after = (*advice.after_the_cure(result, conclusion, erring), *filter(None, [store.problem]))
+    before = (*advice.before_the_cure(result), *doubts.sentences(result, evidence, conclusion))
+    after = (*advice.after_the_cure(result, conclusion), *filter(None, [store.problem]))
     return replace(
         own_locks.without_waiting(result),
-        advice=(*before, *advice.cure(result, conclusion, erring), *after),
+        advice=(*before, *advice.cure(result, conclusion), *after),
         caveats=(*before, *after),
-        evidence=tuple(evidence.sentences(result, record, conclusion)),
+        evidence=tuple(sentences(result, evidence, conclusion)),
     )
 
 
 def _cases(record: Record, conclusion: Conclusion) -> tuple[list[Case], str | None]:
     """Each finding's case, errors first, and the DOT graph that links them to the shared state."""
     subjects, located = record.runner.subjects, record.located
-    cases = [findings.of_diagnosis(record, diagnosis) for diagnosis in conclusion.diagnoses]
+    cases = [examples.of_diagnosis(record, diagnosis) for diagnosis in conclusion.diagnoses]
     graph = None
     if located.audit.status in ("complete", "partial") or any(c.needs_overlap for c in cases):
-        from ptxstress.prose.causes import explain
-
         cases, graph = explain(record.runner, cases, located)
     known = {case.observation.kind for case in cases if case.observation}
     for seen in [seen for seen in located.unexplained if seen.kind not in known][:1]:
-        cases.append(Case(findings.while_tracing(record.runner, seen)))
-    cases += findings.of_drift(record)
+        cases.append(Case(examples.while_tracing(record.runner, seen)))
+    cases += examples.of_drift(record)
     cases += map(
         Case, baseline_warnings(subjects, abilities(record.runner.toolchain).is_users_code)
     )

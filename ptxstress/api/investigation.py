@@ -13,8 +13,8 @@ from ptxstress.api.lifting import without_each_lock
 from ptxstress.bundles.bundle import pack
 from ptxstress.bundles.store import BundleStore
 from ptxstress.compilers.registry import with_defaults
+from ptxstress.findings.examples import of_sighting
 from ptxstress.hazards.in_a_run import warnings_of_forks
-from ptxstress.judgement.verdict import judge
 from ptxstress.model.errors import PtxstressError, ToolchainError
 from ptxstress.model.evidence import Evidence
 from ptxstress.model.job import Interrupted, Job
@@ -22,7 +22,7 @@ from ptxstress.model.module import ModuleStatus
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.results import Finding, Result
 from ptxstress.model.toolchain import Toolchain
-from ptxstress.prose import advice, findings
+from ptxstress.prose import advice
 from ptxstress.stress.gather import gather
 from ptxstress.stress.plan import Plan, modes_for
 from ptxstress.stress.record import Record
@@ -77,7 +77,7 @@ class Investigation:
         def save_first_occurrence(example: Example) -> None:
             """Save a bundle at once, in case the run never finishes."""
             if (seen := example.observation).failed and seen.kind not in self._store:
-                self._store.save(seen.kind, pack(record.runner, findings.of_sighting(example)))
+                self._store.save(seen.kind, pack(record.runner, of_sighting(example)))
 
         record.runner.on_fault = save_first_occurrence
 
@@ -97,7 +97,7 @@ class Investigation:
         result, record = replace(self._result, interrupted=is_interrupted), self._record
         evidence = record.evidence(is_interrupted) if record else Evidence()
         evidence = replace(evidence, has_overrun=self._has_overrun)
-        return describe(result, record, judge(evidence), self._store)
+        return describe(result, record, evidence, self._store)
 
 
 def investigate(job: Job, progress: Progress = silent, *, stress: bool = True) -> Result:

@@ -12,6 +12,7 @@ from ptxstress.api.investigation import Investigation, despite_names
 from ptxstress.api.job import NothingUsable, with_seed
 from ptxstress.api.lifting import without_each_lock
 from ptxstress.compilers.builds import of_program
+from ptxstress.findings.examples import of_extra_files, of_thread_counts
 from ptxstress.inputs.files import check_output_folder
 from ptxstress.inputs.veil import Veil
 from ptxstress.model.errors import UsageError
@@ -22,7 +23,6 @@ from ptxstress.model.results import Finding, Result
 from ptxstress.model.settings import Settings
 from ptxstress.programs.gather import IMPOSSIBLE, gather
 from ptxstress.programs.runner import open_program
-from ptxstress.prose.findings import of_extra_files, of_thread_counts
 from ptxstress.stress.plan import Plan
 from ptxstress.stress.record import Record
 from ptxstress.worker import machine

@@ -12,6 +12,8 @@ from ptxstress.bundles.files import veil_of
 from ptxstress.bundles.recurrence import Recurrence
 from ptxstress.compilers.builds import same_build
 from ptxstress.explore.locate import force
+from ptxstress.findings.causes import cause_of
+from ptxstress.findings.examples import of_observation, while_tracing
 from ptxstress.judgement import recurrence
 from ptxstress.judgement.recurrence import ReplayEvidence
 from ptxstress.model.bundle_results import Attempt, Replay
@@ -24,8 +26,7 @@ from ptxstress.model.schedule import Schedule
 from ptxstress.model.shared_state import Audit
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.words import join
-from ptxstress.prose.causes import cause_of
-from ptxstress.prose.findings import of_observation, while_tracing, words
+from ptxstress.prose.faults import words
 from ptxstress.prose.replay import sentence
 from ptxstress.trials.classifier import Observation
 from ptxstress.trials.runner import NO_LIMIT, Runner
@@ -170,4 +171,5 @@ class _Replayer:
             needed=stress.needed if stress else None,
         )
         for doubt in recurrence.doubts(evidence):
-            yield sentence(doubt, evidence, self._bundle, self._audit, other_kinds)
+            rate = self._bundle.failures, self._bundle.compiles
+            yield sentence(doubt, evidence, rate, self._audit, other_kinds)

@@ -18,7 +18,7 @@ from ptxstress.explore.search import Goal, Pace, Search
 from ptxstress.explore.survey import Survey
 from ptxstress.judgement.caching import Cache
 from ptxstress.judgement.schedules import least_cure
-from ptxstress.model.errors import PtxstressError
+from ptxstress.model.errors import Gap, PtxstressError
 from ptxstress.model.evidence import StateEvidence, Suspect
 from ptxstress.model.schedule import Compile, Schedule
 from ptxstress.model.settings import LockScope
@@ -31,7 +31,7 @@ from ptxstress.model.shared_state import (
     Unwatched,
 )
 from ptxstress.ptx.collector import collector_paused
-from ptxstress.sensors.errors import Gap, OutOfTime, TooBusy, TracerBug, UnguardedQueue, Untraceable
+from ptxstress.sensors.errors import OutOfTime, TooBusy, TracerBug, UnguardedQueue, Untraceable
 from ptxstress.sensors.native.lane import Conditions
 from ptxstress.sensors.native.outcomes import Killed
 from ptxstress.sensors.native.session import Session
@@ -120,8 +120,7 @@ class Located:
     """The modules of which every access was seen and every schedule tried."""
     unwatched: tuple[Unwatched, ...] = ()
     gap: Gap | None = None
-    """Why the audit is not complete: the time ran out, this machine cannot trace, this compiler
-    cannot be traced, or ptxstress failed. ``audit.reason`` says it in words."""
+    """Why the audit is not complete. ``audit.reason`` says it in words."""
     seconds_needed: float | None = None
     """If the time ran out: about how long the whole search would take."""
     holds_gil: bool = False

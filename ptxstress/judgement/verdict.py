@@ -9,7 +9,7 @@ from ptxstress.model.conclusion import Cause, Conclusion, Diagnosis, Doubt
 from ptxstress.model.evidence import Evidence
 from ptxstress.model.faults import MACHINE_KINDS
 from ptxstress.model.results import Basis, Verdict
-from ptxstress.model.settings import LockScope
+from ptxstress.model.settings import LockScope, Mode
 
 _LOCK_DOES_NOT_HELP: tuple[Cause, ...] = ("leak", "flaky", "unrepeatable", "despite-lock")
 _ONE_CORE = 1.15
@@ -61,6 +61,7 @@ def judge(evidence: Evidence) -> Conclusion:
         unoptimised=unoptimised,
         are_processes_tried=evidence.trace.has_tried_processes
         or not (evidence.writes_files or evidence.writes_real_files),
+        erring=_erring(evidence, diagnoses),
         python_callers_only=evidence.abilities.is_python and is_held_back,
         busy_cores=coverage.busy_cores,
     )
@@ -85,11 +86,24 @@ def _doubts(
         yield from [*coverage.doubts()] or [Doubt("overrun")] * evidence.has_overrun
 
 
-def _basis(evidence: Evidence, coverage: Coverage) -> Basis:
+def _erring(evidence: Evidence, diagnoses: Collection[Diagnosis]) -> frozenset[Mode]:
+    noise = {f for each in diagnoses if each.cause == "nondeterministic" for f in each.faults}
+    return frozenset(
+        mode
+        for module in evidence.modules
+        for condition, sample in module.samples.items()
+        if any(each.fault not in noise for each in sample.failures)
+        and (mode := condition.mode(evidence.abilities))
+    )
+
+
+def _basis(evidence: Evidence, coverage: Coverage) -> Basis | None:
     status = evidence.trace.status
     if evidence.trace.is_whole and coverage.traced == coverage.threaded.keys():
         return "traced"
-    return "partly-traced" if status in ("complete", "partial") else "stress-only"
+    if status in ("complete", "partial"):
+        return "partly-traced"
+    return "stress-only" if evidence.is_stressed else None
 
 
 def _covering(cures: Collection[LockScope | None]) -> LockScope | None:

@@ -8,7 +8,7 @@ from ptxstress.model.evidence import Condition
 from ptxstress.model.faults import Fault
 from ptxstress.model.module import Threaded
 from ptxstress.model.results import Basis, Verdict
-from ptxstress.model.settings import LockScope
+from ptxstress.model.settings import LockScope, Mode
 
 Cause = Literal[
     "leak",  # fails after other compiles on one thread, and never first in its process
@@ -107,7 +107,8 @@ class Conclusion:
     needs: tuple[Need, ...] = ()
     diagnoses: tuple[Diagnosis, ...] = ()
     doubts: tuple[Doubt, ...] = ()
-    basis: Basis = "stress-only"
+    basis: Basis | None = None
+    """None if neither the search nor stress has run."""
     bound: Bound | None = None
     safe_threads: int | None = None
     lock_scope: LockScope | None = None
@@ -120,6 +121,15 @@ class Conclusion:
     """The user's modules that were not tested with the default optimiser pipeline."""
     are_processes_tried: bool = True
     """False if the compiles write files, and not every schedule between processes has run."""
+    erring: frozenset[Mode] = frozenset()
+    """The modes with a failure, less those that only a nondeterministic module explains."""
     python_callers_only: bool = False
     busy_cores: float = 0.0
     """The CPU time of ``threads`` over its wall time."""
+
+    @property
+    def unsafe(self) -> frozenset[Mode]:
+        """The modes that must not be recommended."""
+        if self.lock_scope == "machine":
+            return self.erring.union(("locked", "processes"))
+        return self.erring if self.are_processes_tried else self.erring.union(("processes",))

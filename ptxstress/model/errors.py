@@ -1,6 +1,11 @@
 """The errors that a user can act on. Each message is one sentence that names the cause."""
 
 import sys
+from typing import Literal
+
+Gap = Literal["time", "machine", "compiler", "bug"]
+"""Why a search is not complete: the time ran out, this machine cannot trace, this compiler cannot
+be traced, or ptxstress failed."""
 
 
 class PtxstressError(Exception):

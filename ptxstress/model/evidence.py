@@ -7,8 +7,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from ptxstress.model.errors import Gap
 from ptxstress.model.faults import Fault, Runs
-from ptxstress.model.settings import LockScope, Mode
+from ptxstress.model.settings import MODES, LockScope, Mode
 from ptxstress.model.shared_state import AuditStatus
 from ptxstress.model.toolchain import Abilities
 
@@ -35,6 +36,12 @@ class Condition(NamedTuple):
     """For ``sequence`` and ``sequence-alone``: the kind of failure being investigated."""
     in_process: bool = False
     """Outputs were compared within their process, since the module varies between processes."""
+
+    def mode(self, abilities: Abilities) -> Mode | None:
+        """The mode that runs its compiles in the same way, which some controls also have."""
+        same_lock: Setup = "emit" if abilities.has_stages else "compile"
+        same: dict[Setup, Mode] = {"one-thread": "serial", same_lock: "locked"}
+        return next((mode for mode in MODES if mode == self.setup), same.get(self.setup))
 
 
 @dataclass(frozen=True)
@@ -128,6 +135,7 @@ class StateEvidence:
 @dataclass(frozen=True, kw_only=True)
 class TraceEvidence:
     status: AuditStatus = "off"
+    gap: Gap | None = None
     seconds_needed: float | None = None
     suspects: tuple[Suspect, ...] = ()
     states: tuple[StateEvidence, ...] = ()
@@ -159,10 +167,17 @@ class Evidence:
     """The most threads that were to be stressed; 0 if ``threads`` mode was left out."""
     is_stressed: bool = True
     """False for ``locate``, which only traces."""
+    is_timed: bool = False
+    """The speeds of the modes were measured."""
     has_probes: bool = False
     ignores_input: bool = False
     full_cache: str | None = None
     """The folder of a cache that answered the baselines, and could not be hidden."""
+    hidden_caches: tuple[str, ...] = ()
+    """The folders of the caches that were full, and were hidden."""
+    has_a_disk_cache: bool = False
+    no_view: str | None = None
+    """Why the user's code had no private view of the files, if it had none."""
     writes_files: bool = False
     writes_real_files: bool = False
     """The compiler had no private view of the files, so each trial saw what earlier ones wrote."""

@@ -1,1 +1,1 @@
-"""Puts the judgement's conclusion into words: a result's findings, advice and evidence."""
+"""Puts a conclusion and its evidence into words: the advice, the doubts and what was measured."""

@@ -11,24 +11,12 @@ from ptxstress.model.results import ModeResult, Result
 from ptxstress.model.settings import DEFAULT_CPU, Mode
 from ptxstress.model.words import count, join
 from ptxstress.prose.speed import speed
-from ptxstress.stress.record import Record
 
 _NAMED = 3
 _FOR_FILES = (
     "Write each file under a name of its own and then rename it, hold a file lock, or give each "
     "process a folder of its own."
 )
-
-
-def erring_modes(record: Record, conclusion: Conclusion) -> set[Mode]:
-    """The modes with a failure, less those that only a nondeterministic module explains."""
-    noise = {f for d in conclusion.diagnoses if d.cause == "nondeterministic" for f in d.faults}
-    return {
-        mode
-        for (mode, _), tally in record.by_mode().items()
-        for example in tally.examples.values()
-        if example.observation.failed and example.observation.fault not in noise
-    }
 
 
 def _at(mode: ModeResult | None, unit: str = "") -> str:
@@ -56,7 +44,7 @@ def _ignoring(result: Result) -> str:
     return f"--ignore-names {shlex.quote(result.suggested_names or '')}"
 
 
-def cure(result: Result, conclusion: Conclusion, erring: Collection[Mode]) -> Iterator[str]:
+def cure(result: Result, conclusion: Conclusion) -> Iterator[str]:
     """Yield the advice for the verdict. Only a cure that was tried is advised."""
     if result.verdict == "state-leak" and not result.suggested_names:
         if any(diagnosis.blames_baseline for diagnosis in conclusion.diagnoses):
@@ -71,7 +59,7 @@ def cure(result: Result, conclusion: Conclusion, erring: Collection[Mode]) -> It
                 "use a fresh process for each compile."
             )
     elif result.verdict == "lock-needed":
-        yield _cure_for_a_race(result, conclusion, erring)
+        yield _cure_for_a_race(result, conclusion)
     elif result.verdict == "no-race-found":
         names: dict[Mode, str] = {
             "threads": "threads",
@@ -92,7 +80,7 @@ def cure(result: Result, conclusion: Conclusion, erring: Collection[Mode]) -> It
             yield f"Nothing here calls for a global compile lock{where}.{timing}"
 
 
-def _cure_for_a_race(result: Result, conclusion: Conclusion, erring: Collection[Mode]) -> str:
+def _cure_for_a_race(result: Result, conclusion: Conclusion) -> str:
     able, scope = abilities(result.toolchain), result.lock_scope
     locked, processes = result.widest("locked"), result.widest("processes")
     if scope == "machine":
@@ -117,16 +105,14 @@ def _cure_for_a_race(result: Result, conclusion: Conclusion, erring: Collection[
         s.class_ == "racy" and s.memory == "file" for s in result.shared_state
     ):
         return f"{text}. That will not keep a second process away from the file. {_FOR_FILES}"
-    if processes is None or not ("processes" in erring or conclusion.are_processes_tried):
-        return f"{text}."
-    if "processes" in erring:
+    if processes and "processes" in conclusion.erring:
         return f"{text}. Processes failed too."
+    if not (processes and conclusion.are_processes_tried):
+        return f"{text}."
     return f"{text}; or use processes{_at(processes)}."
 
 
-def after_the_cure(
-    result: Result, conclusion: Conclusion, erring: Collection[Mode]
-) -> Iterator[str]:
+def after_the_cure(result: Result, conclusion: Conclusion) -> Iterator[str]:
     is_clear = result.verdict == "no-race-found"
     if (
         result.verdict == "lock-needed"
@@ -142,7 +128,7 @@ def after_the_cure(
             "so processes are not recommended."
         )
     if is_clear or result.verdict == "lock-needed":
-        yield from _own_lock(result.widest("stock"), erring)
+        yield from _own_lock(result.widest("stock"), conclusion.erring)
     if is_clear and abilities(result.toolchain).is_users_code and result.basis == "stress-only":
         yield (
             "Keep any lock of its own: without tracing none was tried, and waiting for one could "

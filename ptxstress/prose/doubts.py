@@ -4,12 +4,12 @@ import math
 import shlex
 from dataclasses import replace
 
-from ptxstress.compilers.registry import abilities
-from ptxstress.model.conclusion import Cause, Doubt, Reason
+from ptxstress.model.conclusion import Cause, Conclusion, Doubt, Reason
+from ptxstress.model.errors import Gap
+from ptxstress.model.evidence import Evidence
 from ptxstress.model.results import Result
 from ptxstress.model.settings import Settings
 from ptxstress.model.words import count, join
-from ptxstress.stress.record import Record
 from ptxstress.worker.machine import MEMORY_VARIABLE
 
 _NAMED = 4
@@ -74,18 +74,21 @@ _FOR_PROGRAMS: dict[Reason | Cause, str] = {
 }
 
 
-def sentence(doubt: Doubt, result: Result, record: Record | None) -> str:
+def sentences(result: Result, evidence: Evidence, conclusion: Conclusion) -> tuple[str, ...]:
+    return tuple(sentence(doubt, result, evidence) for doubt in conclusion.doubts)
+
+
+def sentence(doubt: Doubt, result: Result, evidence: Evidence) -> str:
     doubt = _beyond(doubt, result.settings)
     if doubt.reason in ("search-gap", "open-state", "unwatched"):
-        assert record
-        return _search_gap(doubt, record)
-    is_program = abilities(result.toolchain).is_program
+        return _search_gap(doubt, result, evidence.trace.gap)
+    is_program = evidence.abilities.is_program
     text = (is_program and _FOR_PROGRAMS.get(doubt.reason)) or _SENTENCES[doubt.reason]
     amount = _time(doubt.seconds or 1.0)
     if result.settings.compiles and doubt.compiles and not result.settings.time:
         amount = f"Pass --compiles {_round_up(doubt.compiles)}."
-        if is_program and record:
-            amount = f"Pass --runs {_round_up(doubt.compiles / len(record.runner.subjects))}."
+        if is_program:
+            amount = f"Pass --runs {_round_up(doubt.compiles / len(evidence.modules))}."
     paths = (
         shlex.quote(doubt.paths[0]) if doubt.reason == "full-cache" else join(doubt.paths, _NAMED)
     )
@@ -102,10 +105,9 @@ def _beyond(doubt: Doubt, failed: Settings) -> Doubt:
     return replace(doubt, seconds=seconds, compiles=compiles)
 
 
-def _search_gap(doubt: Doubt, record: Record) -> str:
-    located = record.located
+def _search_gap(doubt: Doubt, result: Result, gap: Gap | None) -> str:
     if doubt.reason == "unwatched":
-        parts = join([part.what for part in located.unwatched])
+        parts = join([part.what for part in result.unwatched])
         return (
             f"No forced schedule broke an output, but tracing does not see {parts}. "
             "Use ptxstress run, which also stresses the compiler."
@@ -113,16 +115,16 @@ def _search_gap(doubt: Doubt, record: Record) -> str:
     remedy = "Use ptxstress run, which can do without it."
     if doubt.reason == "open-state":
         remedy = "Stress cannot make up for that, so keep a lock."
-    if located.gap == "time":
+    if gap == "time":
         remedy = _time(doubt.seconds) if doubt.seconds else "Raise --time."
-    elif located.gap == "bug":
+    elif gap == "bug":
         remedy = "This is a bug in ptxstress, and says nothing of the toolchain."
     if doubt.reason == "open-state":
         return (
             f"Compiles conflict on {join(doubt.paths, _NAMED)} with no lock in common, and not all "
-            f"of those schedules ran: {located.audit.reason}. {remedy}"
+            f"of those schedules ran: {result.audit.reason}. {remedy}"
         )
-    return f"The schedule search is not complete: {located.audit.reason}. {remedy}"
+    return f"The schedule search is not complete: {result.audit.reason}. {remedy}"
 
 
 def _time(seconds: float) -> str:

@@ -3,51 +3,49 @@
 import sysconfig
 from collections.abc import Iterator
 
-from ptxstress.compilers.registry import abilities
-from ptxstress.files import calls
 from ptxstress.judgement.statistics import CONFIDENCE, ENOUGH_OVERLAP_EACH
 from ptxstress.model.conclusion import Bound, Conclusion
-from ptxstress.model.evidence import Condition
+from ptxstress.model.evidence import Condition, Evidence
 from ptxstress.model.module import own_or_probes
 from ptxstress.model.results import Result
 from ptxstress.model.words import count, join
-from ptxstress.stress.record import Record
 
 _QUIET_MACHINE = 0.8
 
 
-def sentences(result: Result, record: Record, conclusion: Conclusion) -> Iterator[str]:
-    able = abilities(result.toolchain)
+def sentences(result: Result, evidence: Evidence, conclusion: Conclusion) -> Iterator[str]:
+    able = evidence.abilities
     if conclusion.bound:
-        yield _stress(result, record, conclusion, conclusion.bound)
+        yield _stress(result, evidence, conclusion.bound)
     if result.verdict == "no-race-found":
-        yield from _blind_spots(result, record)
-    if hidden := record.runner.files.hidden:
+        yield from _blind_spots(evidence)
+    if hidden := evidence.hidden_caches:
         yield f"The cache in {join(hidden)} was full, so it was hidden; its files are as they were."
-    yield from _tracing(result, record, conclusion)
+    yield from _tracing(result, evidence)
     if able.takes_target and not able.has_stages:  # a machine may have several such libraries
         yield f"The library is {result.toolchain.library}."
     if result.optimiser:
         yield f"Modules were compiled as they are, and after {result.optimiser}."
     # Controls are left out, since their time includes forks.
-    serial = record.tallies.get(Condition("serial", 1))
+    serial = evidence.totals.get(Condition("serial", 1))
     share = serial.cpu_seconds / serial.seconds if serial and serial.seconds else 1.0
-    if share < _QUIET_MACHINE and record.slices and not able.is_users_code:
+    if share < _QUIET_MACHINE and evidence.is_timed and not able.is_users_code:
         yield f"The speeds are rough: on a busy machine, serial got {share:.0%} of a core."
     if result.validators:
         yield f"Checked by {join([*result.validators, 'the diff against the serial baseline'])}."
 
 
-def _stress(result: Result, record: Record, conclusion: Conclusion, bound: Bound) -> str:
+def _stress(result: Result, evidence: Evidence, bound: Bound) -> str:
     own = own_or_probes(result.used)
     overlapped = sum(module.threaded.overlapped for module in own)
-    processes = count(record.of("threads").runs, "process")
+    runs = sum(its.runs for each, its in evidence.totals.items() if each.setup == "threads")
+    processes = count(runs, "process")
     text = f"{count(overlapped, 'compile')} of {'the probes' if own[0].probe else 'your modules'}"
     if any(lock.queues_compiles for lock in result.locks):
         text += " queued for the compiler's own lock, which is no overlap, and none broke."
-    elif abilities(result.toolchain).is_program:
+    elif evidence.abilities.is_program:
         text = f"{count(overlapped, 'file')} came from threads that were at work side by side, "
-        text += f"in {count(record.of('threads').runs, 'run')}, and none broke."
+        text += f"in {count(runs, 'run')}, and none broke."
     else:
         text += f" overlapped in {processes} on {count(result.cores, 'core')}, and none broke."
     if result.basis == "traced" and bound.overlapped < ENOUGH_OVERLAP_EACH:
@@ -65,30 +63,29 @@ def _has_gil() -> bool:
     return not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 
-def _blind_spots(result: Result, record: Record) -> Iterator[str]:
-    able = abilities(result.toolchain)
-    if any(condition.in_process for condition in record.tallies):
+def _blind_spots(evidence: Evidence) -> Iterator[str]:
+    if any(condition.in_process for condition in evidence.totals):
         yield (
             "Outputs that vary between processes were compared within each, so a race that spoils "
             "a whole process and leaves the PTX valid cannot be seen."
         )
-    if able.is_users_code and (obstacle := calls.obstacle()):
+    if obstacle := evidence.no_view:
         yield (
             f"The compiler had no private view of the files, since {obstacle}. So a cache on disk "
             "that was full, or that the baselines filled, would hide a race."
         )
-    if record.located.has_a_disk_cache:
+    if evidence.has_a_disk_cache:
         yield (
             "A cache on disk answers repeats, so under stress only each thread's first compile was "
             "counted, and the speeds are mostly those of the cache."
         )
 
 
-def _tracing(result: Result, record: Record, conclusion: Conclusion) -> Iterator[str]:
-    audit, is_program = result.audit, abilities(result.toolchain).is_program
+def _tracing(result: Result, evidence: Evidence) -> Iterator[str]:
+    audit, is_program = result.audit, evidence.abilities.is_program
     if audit.status == "unavailable":
         alone = ", so the evidence is stress alone" if result.modes else ""
-        bug = " (a bug in ptxstress)" if record.located.gap == "bug" else ""
+        bug = " (a bug in ptxstress)" if evidence.trace.gap == "bug" else ""
         yield f"Tracing is unavailable{bug}{alone}: {audit.reason}."
     elif audit.status == "off" and result.verdict == "no-race-found":
         yield "Tracing was off, so the evidence is stress alone."

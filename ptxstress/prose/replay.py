@@ -2,11 +2,10 @@
 
 from collections.abc import Collection
 
-from ptxstress.bundles.bundle import Bundle
 from ptxstress.judgement.recurrence import ReplayDoubt, ReplayEvidence
 from ptxstress.model.shared_state import Audit
 from ptxstress.model.words import join
-from ptxstress.prose.findings import words
+from ptxstress.prose.faults import words
 
 _SENTENCES: dict[ReplayDoubt, str] = {
     "same-build": "This is the very build that failed, so nothing has been fixed: the failure is "
@@ -20,7 +19,7 @@ _SENTENCES: dict[ReplayDoubt, str] = {
     "search-gap": "The schedule search was incomplete: {audit.reason}.",
     "no-rate": "The bundle records no rate, so no amount of stress shows that it is gone.",
     "too-few": "With {evidence.chances:,} chances for it to come, the trials are too few: at the "
-    "recorded rate of {bundle.failures:,} in {bundle.compiles:,} it takes {evidence.needed:,}; "
+    "recorded rate of {rate[0]:,} in {rate[1]:,} it takes {evidence.needed:,}; "
     "raise --times.",
 }
 
@@ -28,9 +27,9 @@ _SENTENCES: dict[ReplayDoubt, str] = {
 def sentence(
     doubt: ReplayDoubt,
     evidence: ReplayEvidence,
-    bundle: Bundle,
+    rate: tuple[int, int],
     audit: Audit,
     kinds: Collection[str],
 ) -> str:
     others = join(list(map(words, kinds)))
-    return _SENTENCES[doubt].format(evidence=evidence, bundle=bundle, audit=audit, kinds=others)
+    return _SENTENCES[doubt].format(evidence=evidence, rate=rate, audit=audit, kinds=others)

@@ -1,10 +1,8 @@
 """Why a sensor cannot go on."""
 
-from typing import ClassVar, Literal
+from typing import ClassVar
 
-from ptxstress.model.errors import PtxstressError
-
-Gap = Literal["time", "machine", "compiler", "bug"]
+from ptxstress.model.errors import Gap, PtxstressError
 
 
 class Untraceable(PtxstressError):

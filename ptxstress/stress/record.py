@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from ptxstress.compilers.registry import abilities
 from ptxstress.explore.locate import InterruptedWithRaces, Located, locate
+from ptxstress.files import calls
 from ptxstress.judgement import speed
 from ptxstress.model.evidence import (
     Condition,
@@ -91,7 +92,7 @@ class Record:
             for number, subject in enumerate(subjects)
         )
         return Evidence(
-            abilities=abilities(self.runner.toolchain),
+            abilities=(able := abilities(self.runner.toolchain)),
             modules=tuple(modules),
             totals={
                 condition: Totals(tally.runs, tally.peak, tally.seconds, tally.cpu_seconds)
@@ -100,6 +101,7 @@ class Record:
             histories=dict(self.histories),
             trace=TraceEvidence(
                 status=located.audit.status,
+                gap=located.gap,
                 seconds_needed=located.seconds_needed,
                 suspects=tuple(race.suspect for race in located.races),
                 states=located.states,
@@ -112,9 +114,13 @@ class Record:
             impossible=self.impossible,
             threads=self.threads if "threads" in self.modes else 0,
             is_stressed=bool(self.modes),
+            is_timed=bool(self.slices),
             has_probes=self.has_probes,
             ignores_input=any(subject.source == "constant" for subject in subjects),
             full_cache=self.runner.files.full,
+            hidden_caches=tuple(self.runner.files.hidden),
+            has_a_disk_cache=located.has_a_disk_cache,
+            no_view=calls.obstacle() if able.is_users_code else None,
             writes_files=self.runner.files.are_written,
             writes_real_files=located.writes_real_files,
             works_in_processes=self.works_in_processes,
@@ -124,15 +130,11 @@ class Record:
 
     def by_mode(self) -> dict[tuple[Mode, int], Tally]:
         """Each mode's tally, merged with those of the controls that use the same set-up."""
-        same_lock = "emit" if abilities(self.runner.toolchain).has_stages else "compile"
         rows: defaultdict[tuple[Mode, int], list[Tally]] = defaultdict(list)
         for condition, tally in self.tallies.items():
-            if mode := next((mode for mode in MODES if mode == condition.setup), None):
-                rows[mode, condition.workers].append(tally)
-            elif condition.setup == "one-thread":
-                rows["serial", 1].append(tally)
-            elif condition.setup == same_lock:
-                rows["locked", self.threads].append(tally)
+            if mode := condition.mode(abilities(self.runner.toolchain)):
+                workers = condition.workers or (1 if mode == "serial" else self.threads)
+                rows[mode, workers].append(tally)
         order = sorted(rows, key=lambda key: (MODES.index(key[0]), key[1]))
         return {key: tally for key in order if (tally := merged(rows[key])).total}
 

@@ -88,6 +88,18 @@ def test_enough_clean_stress_clears_and_needs_nothing():
     assert (found.safe_threads, found.bound.overlapped, found.lock_scope) == (16, 400, None)
 
 
+def test_a_search_that_never_ran_has_no_basis():
+    found = judge(start(is_stressed=False, is_interrupted=True))
+    assert (found.verdict, found.basis) == ("inconclusive", None)
+
+
+def test_a_mode_errs_if_it_or_a_control_like_it_has_failed():
+    assert (judge(CLEAN).unsafe, judge(NEEDS_THREADS).unsafe) == (set(), {"threads"})
+    also_alone = ran(REPEATED, ONE_THREAD, 8, peak=1, fails=[(0, "crashed", 1)])
+    assert judge(also_alone).erring == {"threads", "serial"}
+    assert judge(replace(CLEAN, writes_files=True)).unsafe == {"processes"}
+
+
 def test_the_weakest_module_decides_and_sets_the_bound():
     starved = ran(start(), THREADS, 20, each=(80, 0.2))
     [doubt], [need] = judge(starved).doubts, judge(starved).needs

@@ -1,6 +1,7 @@
 import pytest
 
 from ptxstress.model.conclusion import Doubt
+from ptxstress.model.evidence import Evidence
 from ptxstress.model.settings import Settings
 from ptxstress.prose.doubts import sentence
 from tests.support import results
@@ -17,4 +18,5 @@ from tests.support import results
 )
 def test_the_budget_advised_is_above_the_one_that_fell_short(budget, advice):
     doubt = Doubt("few-overlapped", (), 200, 300, seconds=40, compiles=500)
-    assert sentence(doubt, results.inconclusive(settings=Settings(**budget)), None).endswith(advice)
+    result = results.inconclusive(settings=Settings(**budget))
+    assert sentence(doubt, result, Evidence()).endswith(advice)

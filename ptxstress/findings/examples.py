@@ -11,6 +11,7 @@ from ptxstress.model.faults import DRIFT_KIND, MACHINE_KINDS
 from ptxstress.model.results import DRIFT, Finding
 from ptxstress.model.settings import MODES
 from ptxstress.model.words import count, join
+from ptxstress.prose.faults import words
 from ptxstress.ptx import changes, diff, names
 from ptxstress.stress.record import Record
 from ptxstress.trials.classifier import Observation
@@ -20,18 +21,6 @@ from ptxstress.trials.tally import Example, Tally
 _HUNKS = 3
 _CHANGES = 3
 _NAMED = 4
-_WORDS = {
-    "different": "valid but different PTX",
-    "invalid-ptx": "invalid PTX",
-    "rejected": "the module was rejected",
-    "crashed": "a crash",
-    "hung": "a hang",
-    "stderr-flood": "a flood of stderr",
-    "out-of-memory": "memory ran out",
-    "killed": "the worker was killed",
-    "missing-file": "a missing file",
-    "extra-file": "an invalid extra file",
-}
 _CIRCUMSTANCES: dict[Cause, str] = {
     "flaky": "it also fails now and then as the first compile of a process",
     "unrepeatable": "it failed with no concurrency, but earlier compiles are no proven cause",
@@ -41,11 +30,6 @@ _CIRCUMSTANCES: dict[Cause, str] = {
     "too-rare": "seen only under threads, though too seldom for the controls to prove a race",
 }
 _NEEDS_OVERLAP: tuple[Cause, ...] = ("race", "not-repeated", "too-rare", "between-processes")
-
-
-def words(kind: str) -> str:
-    """A kind of failure as the subject of a sentence."""
-    return _WORDS.get(kind, kind.replace("-", " "))
 
 
 def of_observation(runner: Runner, seen: Observation, summary: str) -> Finding:

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from ptxstress.bundles.bundle import Case
 from ptxstress.explore.locate import Located, Race
+from ptxstress.findings import graph as links
+from ptxstress.findings.examples import of_observation
 from ptxstress.model.results import Finding
 from ptxstress.model.shared_state import SharedState
 from ptxstress.model.words import count, join
-from ptxstress.prose import graph as links
-from ptxstress.prose.findings import of_observation, words
+from ptxstress.prose.faults import words
 from ptxstress.prose.state import describe, is_locked, name
 from ptxstress.trials.runner import Runner
 
