@@ -149,7 +149,11 @@ class Blame:
         # Python may write several things between two switch points, and any could be at fault.
         edges = [edge for edge in edges if not (edge[0].access.point and edge[0].states[1:])]
         found = [_state_of(cut, opens) for cut, opens in [*edges, (cuts[last], False)]]
-        return list(dict.fromkeys(found))
+        # If that state is kept safe, the two only met there through a number that both had.
+        apart = [each for each in candidate.lineage[:-1] if each.near.isdisjoint(found)]
+        is_kept_safe = not any(each.has_bare_write for each in candidate.lineage[-1:])
+        counters = [state for each in apart if is_kept_safe for state in each.counters]
+        return list(dict.fromkeys([*counters, *found]))
 
     def _edge(self, broken: Breakage, cuts: Sequence[Cut], failing: int, step: int) -> int:
         """The index of a failing cut whose neighbour in the direction ``step`` passes or is absent.

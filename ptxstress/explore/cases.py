@@ -96,6 +96,9 @@ class Cases:
         path = self.path(state, path)
         return path.is_last, state in self._numbers and path.own_write == "earlier"
 
+    def is_a_counter(self, state: Hashable) -> bool:
+        return state in self._numbers and state not in self._options
+
     def is_tried_in_every_module(self, state: Hashable, is_bare: bool, path: Path | None) -> bool:
         """Whether this read needs a schedule for every module, since only some may use its value.
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ptxstress.explore.cases import Cases
 from ptxstress.explore.conflicts import Conflict, Cut
 from ptxstress.model.schedule import Schedule
-from ptxstress.sensors.accesses import Access, Kind, Site
+from ptxstress.sensors.accesses import READ, Access, Kind, Site
 
 _PREEMPTIONS, _MOST_PREEMPTIONS = 2, 4
 """A third or fourth preemption is only added to reach code that fewer cannot, such as a retry."""
@@ -35,6 +35,8 @@ class Earlier(NamedTuple):
     has_bare_write: bool
     is_the_librarys: bool
     is_a_late_wake: bool
+    counters: frozenset[Hashable]
+    """The counters from which it may give both compiles the same number."""
 
     def is_combined_with(self, conflict: Conflict) -> bool:
         """Whether a second preemption at ``conflict`` could show more after this one than alone.
@@ -42,10 +44,15 @@ class Earlier(NamedTuple):
         It can only if this preemption leaves something half done on which the conflict depends. So
         the two must be on the same state or under the same lock, or one must be on data that has no
         lock. The language's library is trusted to synchronise its own calls.
+
+        A number that both compiles have may be their key to any other state. They then also meet in
+        whatever the other compile has undone by its end, such as its entry in a list.
         """
         if conflict.is_the_librarys and self.is_the_librarys:
             return False
         if conflict.first.kind == Kind.WAIT:  # it may be waiting for the half-done work
+            return True
+        if self.counters and _undoes_a_write(conflict):
             return True
         is_near = conflict.first.state in self.near
         if self.has_bare_write or conflict.has_bare_write:
@@ -98,11 +105,12 @@ class Frontier:
         for cut in cuts:
             if cut.depth < (_MOST_PREEMPTIONS if parent.schedule.times == 1 else 1):
                 turns[cut.depth, cut.access.job].append(cut)
+        undone = self._undone_by_the_other(cuts)
         for siblings in turns.values():
             for number, cut in enumerate(siblings):
                 if cut.is_serial or self.settled.issuperset(cut.states):
                     continue
-                if (is_called_for := self._takes_a_goal(parent, cut)) or self.keeps_spare:
+                if (is_called_for := self._takes_a_goal(parent, cut, undone)) or self.keeps_spare:
                     yield self._at(parent, siblings, number, is_called_for)
             if not siblings[0].depth:
                 yield from self._at_every_hit(parent, siblings)
@@ -124,7 +132,7 @@ class Frontier:
                 parent, schedule=replace(parent.schedule, times=_LONGEST_RING), expected=frozenset()
             )
 
-    def _takes_a_goal(self, parent: Candidate, cut: Cut) -> bool:
+    def _takes_a_goal(self, parent: Candidate, cut: Cut, undone: set[Hashable]) -> bool:
         """Mark the cut's goals as taken, and return whether any of them was new."""
         schedule, lineage = parent.schedule, parent.lineage[: cut.depth]
         conflicts = [each for each in cut.conflicts if each.manner != "once"]
@@ -150,6 +158,8 @@ class Frontier:
             goals = {(both, self._against(each), is_same) for each in combined}
         else:
             goals = {goal for each in conflicts for goal in self._goals(schedule, each)}
+            if undone and self._counters(cut):  # only some partners have an entry to meet
+                goals |= {("shares", cut.access.site.instruction, each) for each in undone}
         if parent.are_alike and not lineage and not any(each.in_set_ups[0] for each in conflicts):
             goals |= {(goal, schedule.first.module, schedule.second.module) for goal in goals}
         before = len(self._taken)
@@ -169,6 +179,7 @@ class Frontier:
             any(each.has_bare_write for each in cut.conflicts),
             all(each.is_the_librarys for each in cut.conflicts),
             cut.is_a_late_wake,
+            self._counters(cut),
         )
         return Candidate(
             replace(schedule, preemptions=(*schedule.preemptions[: cut.depth], cut.preemption)),
@@ -179,6 +190,28 @@ class Frontier:
             is_called_for,
             parent.are_alike,
         )
+
+    def _counters(self, cut: Cut) -> frozenset[Hashable]:
+        """The counters for which the cut parts a compile's step from its look at the value."""
+        ours = [each for each in cut.conflicts if self._cases.is_a_counter(each.first.state)]
+        kinds = {each.first.kind for each in ours}
+        return frozenset(
+            each.first.state
+            for each in ours
+            if each.second.changes
+            if (each.manner == "lost-update" and not each.first.only_counts)
+            or kinds == {Kind.WRITE}
+            or (kinds == {READ} and each.path and each.path.own_write == "earlier")
+        )
+
+    def _undone_by_the_other(self, cuts: Sequence[Cut]) -> set[Hashable]:
+        """The instructions with which a compile changes, for a while, what the other reads."""
+        return {
+            self._cases.instruction(each.second.site, each.second.state)
+            for cut in cuts
+            for each in cut.conflicts
+            if not each.lasts and each.first.kind is READ and each.second.changes
+        }
 
     def _of(self, access: Access, is_in_a_set_up: bool) -> Hashable:
         is_coarse = is_in_a_set_up or access.is_internal
@@ -260,6 +293,12 @@ class Frontier:
             self._taken |= goals
             conflicts = [each for its in found.values() for each in its]
             yield _repeating(parent.schedule, list(found), conflicts, 1)
+
+
+def _undoes_a_write(conflict: Conflict) -> bool:
+    """Whether the first access changes again what its compile has written, and the second reads."""
+    is_again = bool(conflict.path and conflict.path.own_write == "earlier")
+    return is_again and conflict.first.changes and conflict.second.kind is READ
 
 
 def _leaves_a_file_half_done(conflict: Conflict, lineage: Sequence[Earlier]) -> bool:

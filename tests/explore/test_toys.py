@@ -31,6 +31,8 @@ NAMED = {
     "once-outlived": "costs",
     "late-entry-two-sections": "syms",
     "coroutine-exceptions": "unwound_at",
+    "shared-serial-number": "serial",
+    "pages-opened-late": "open_pages",
     "maximum-read-back": "widest",
     "maximum-result-used": "widest",
     "statistics-share-a-note": "note",

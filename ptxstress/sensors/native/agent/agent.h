@@ -203,9 +203,11 @@ enum PageFlag {
     RUNTIME = 8, /* the C and C++ libraries, whose accesses count as their caller's */
     TRANSLATED = 16,
     LOADER = 32,
+    REMAPPED = 64, /* it is shared, and a compile has changed its protection or its mapping */
 };
 
 #define MOST_THREADS 512
+#define LARGEST_PAINTED (16ull << 30)
 #define LIBRARY_BYTES (4ull << 30) /* the address space set aside for each library */
 #define PYTHONS_HEAP (MOST_THREADS - 1) /* the unwatched slot for Python's allocations */
 #define SLOT_BYTES (16ull << 30) /* a slot is one thread's address range: heap, then mappings */
@@ -647,6 +649,8 @@ enum AtPoint { GOES_ON, IS_PREEMPTED, WAITS_AT_GATE }; /* what PYTHON_POINT retu
 extern bool is_serving;
 void on_system_call(u64 pc);
 bool on_kernel_access(u64 pc); /* false if preempted */
+bool on_remapped_page(u64 pc, u64 address, enum Use use); /* false if preempted */
+extern u64 last_remapped;
 void note_descriptors(void);
 void note_directory(void);
 void note_new_descriptor(i64 file);

@@ -1,8 +1,11 @@
-/* Logs what system calls do to state that compiles may share: buffers, open files and the working
- * directory. No inline check sees the kernel's own accesses, as when `read` fills a buffer. */
+/* Logs what system calls do to state that compiles may share: buffers, mappings, open files and the
+ * working directory. No inline check sees the kernel's own accesses, as when `read` fills a buffer.
+ */
+#define _GNU_SOURCE
 #include "agent.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -81,11 +84,39 @@ static bool on_unmapping(u64 pc) {
     return on_access(pc, cpu.rdi, size, WRITE, IS_FREE) && (settle(), true);
 }
 
+/* Whether a page may be used is state too, as when one compile opens the pages of a shared arena
+ * for all. The first word of the slots, which nothing else uses, stands for that state. A system
+ * call that changes shared pages writes the word, and from then on each access to them reads it. */
+u64 last_remapped;
+
+bool on_remapped_page(u64 pc, u64 address, enum Use use) {
+    u64 *word = (u64 *)slots;
+    bool was_preempted = current->was_preempted;
+    *word |= 1ull << 32, last_remapped = address; /* so large that it is not taken for a count */
+    if (!on_access(pc, slots, sizeof *word, use, 0)) return false;
+    *word += use != READ, current->was_preempted = was_preempted && use == READ;
+    return true;
+}
+
+static bool is_remapping(void) {
+    return cpu.rax == SYS_mprotect || (cpu.rax == SYS_mmap && cpu.r10 & MAP_FIXED) ||
+           (cpu.rax == SYS_madvise && (cpu.rdx == MADV_DONTNEED || cpu.rdx == MADV_FREE));
+}
+
+static bool on_remapping(u64 pc) {
+    if (!current->job || cpu.rsi > LARGEST_PAINTED || standing_of(cpu.rdi, 1, true) < OWN_PUBLISHED)
+        return true;
+    if (span_at(cpu.rdi) && span_at(cpu.rdi)->is_stack) return true; /* a thread is ending */
+    paint(cpu.rdi, cpu.rsi, REMAPPED, 0);
+    return on_remapped_page(pc, cpu.rdi, ATOMIC);
+}
+
 bool on_kernel_access(u64 pc) {
     if (flags_at(pc) & UNSEEN ||
         (flags_at(pc) & RUNTIME && (scratch->caller & FOR_PYTHON || current->quiet)))
         return true;
     if (cpu.rax == SYS_munmap) return on_unmapping(pc);
+    if (is_remapping()) return on_remapping(pc);
     bool was_preempted = current->was_preempted;
     u64 arguments[] = {cpu.rdi, cpu.rsi, cpu.rdx, cpu.r10, cpu.r8};
     for (const struct Buffer *each = buffers; each < buffers + COUNT(buffers); each++) {

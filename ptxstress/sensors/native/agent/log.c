@@ -48,7 +48,7 @@ u64 object_at(u64 address) {
 }
 
 u64 root_of(u64 address) {
-    u64 object = object_at(address);
+    u64 object = object_at(address == slots ? last_remapped : address);
     return object ? map_value(&roots, object) : 0;
 }
 
@@ -262,6 +262,7 @@ static bool waits_for_a_job(u64 pc, u64 address, bool is_plain) {
 }
 
 bool on_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags) {
+    if (flags_at(address) & REMAPPED && !on_remapped_page(pc, address, READ)) return false;
     enum Standing standing = standing_of(address, size, use != READ);
     bool is_resumed = current->was_preempted;
     current->was_preempted = false;
@@ -289,7 +290,7 @@ bool on_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags) {
             take_step(pc, address, use, size, hit);
             return false;
         }
-        bool is_stale = is_resumed && current->has_stale_value;
+        bool is_stale = is_resumed && current->has_stale_value && use == UPDATE;
         last_repeated = NULL;
         log_access(pc, address, size, is_stale ? WRITE : use,
                    is_stale ? flags & ~ONLY_COUNTS : flags, hit);

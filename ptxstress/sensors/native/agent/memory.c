@@ -17,7 +17,6 @@
 #define SLOTS_AT 0x100000000000ull
 #define LIBRARIES_AT 0x200000000000ull
 #define FIRST_STACK_BYTES (1ull << 30)
-#define LARGEST_PAINTED (16ull << 30)
 
 u8 *page_flags;
 u64 slots;
@@ -190,7 +189,7 @@ void note_protection(u64 address, u64 size, u64 protection) {
     if (before & TRANSLATED || (is_in_library && !(flags_at(cpu.rip) & LOADER)))
         forget_translations();
     if (protection & PROT_EXEC) stop_sharing_cache();
-    bool is_constant = (protection & (PROT_READ | PROT_WRITE)) == PROT_READ;
+    bool is_constant = (protection & (PROT_READ | PROT_WRITE)) == PROT_READ && !(before & REMAPPED);
     paint(address, size, is_constant ? CONSTANT : 0, CONSTANT | TRANSLATED);
 }
 
