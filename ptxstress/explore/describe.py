@@ -80,7 +80,7 @@ def shared_state(
             library or names.frame(sites[0]).library,
             _frames(names, library, sites),
             class_,
-            in_python.memory if in_python else "heap" if first.is_heap else "global",
+            in_python.memory if in_python else _memory(first),
             names.variable(first.place) if first.is_heap and first.place else None,
             _with_own_line(
                 _lines(names, library, sites) or _lines(names, library, _sites(holders)),
@@ -96,6 +96,10 @@ def shared_state(
         touched[symbol] = tuple(sorted({*touched.get(symbol, ()), *writing}))
     named = (replace(its, symbol=symbols[state]) for state, its in evidence.items())
     return Described(described, tuple(named), touched)
+
+
+def _memory(state: State) -> Literal["heap", "environment", "global"]:
+    return "heap" if state.is_heap else "environment" if state.is_kernels else "global"
 
 
 def _is_shared(names: Names, state: State, known: Known) -> bool:

@@ -7,12 +7,15 @@ if one of its goals is new. The others are *spare*, and only a random sample of 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from math import inf
 from typing import NamedTuple
 
 from ptxstress.explore.cases import Cases
 from ptxstress.explore.conflicts import Conflict, Cut
+from ptxstress.explore.guards import Guards
 from ptxstress.model.schedule import Schedule
-from ptxstress.sensors.accesses import READ, Access, Kind, Site
+from ptxstress.sensors.accesses import READ, WRITE, Access, Kind, Site
 
 _PREEMPTIONS, _MOST_PREEMPTIONS = 2, 4
 """A third or fourth preemption is only added to reach code that fewer cannot, such as a retry."""
@@ -37,6 +40,8 @@ class Earlier(NamedTuple):
     is_a_late_wake: bool
     counters: frozenset[Hashable]
     """The counters from which it may give both compiles the same number."""
+    is_past_a_check: bool
+    """Its compile has already read something that the other changes for a while."""
 
     def is_combined_with(self, conflict: Conflict) -> bool:
         """Whether a second preemption at ``conflict`` could show more after this one than alone.
@@ -94,6 +99,7 @@ class Frontier:
         self._reached: set[Hashable] = set()
         """The instructions at which some cut has been made."""
         self._most_hits: dict[Hashable, int] = {}
+        self.guards = Guards[Candidate]()
         self.keeps_spare = True
         """Whether ``extend`` also yields the schedules that are not called for."""
         self.settled: set[Hashable] = set()
@@ -105,13 +111,21 @@ class Frontier:
         for cut in cuts:
             if cut.depth < (_MOST_PREEMPTIONS if parent.schedule.times == 1 else 1):
                 turns[cut.depth, cut.access.job].append(cut)
-        undone = self._undone_by_the_other(cuts)
+        checks = [each for cut in cuts for each in cut.conflicts if _is_undone(each)]
+        undone = {self._cases.instruction(each.second.site, each.second.state) for each in checks}
+        checked_at = min((each.position for each in checks if each.first.job == 1), default=inf)
         for siblings in turns.values():
             for number, cut in enumerate(siblings):
                 if cut.is_serial or self.settled.issuperset(cut.states):
                     continue
-                if (is_called_for := self._takes_a_goal(parent, cut, undone)) or self.keeps_spare:
-                    yield self._at(parent, siblings, number, is_called_for)
+                make = partial(self._at, parent, siblings, number, checked_at < cut.index)
+                if self._takes_a_goal(parent, cut, undone):
+                    yield make()
+                    continue
+                if cut.depth == 1 and (earlier := parent.lineage[0]).is_past_a_check:
+                    self.guards.hold(cut, (earlier.case, self._of_cut(cut)), make)
+                if self.keeps_spare:
+                    yield replace(make(), is_called_for=False)
             if not siblings[0].depth:
                 yield from self._at_every_hit(parent, siblings)
                 yield from self._at_set_ups(parent, siblings)
@@ -167,7 +181,7 @@ class Frontier:
         return len(self._taken) > before
 
     def _at(
-        self, parent: Candidate, siblings: list[Cut], number: int, is_called_for: bool
+        self, parent: Candidate, siblings: list[Cut], number: int, is_past_a_check: bool
     ) -> Candidate:
         schedule, cut = parent.schedule, siblings[number]
         near = siblings[max(0, number - _NEIGHBOURS) : number + _NEIGHBOURS + 1]
@@ -180,6 +194,7 @@ class Frontier:
             all(each.is_the_librarys for each in cut.conflicts),
             cut.is_a_late_wake,
             self._counters(cut),
+            is_past_a_check,
         )
         return Candidate(
             replace(schedule, preemptions=(*schedule.preemptions[: cut.depth], cut.preemption)),
@@ -187,8 +202,7 @@ class Frontier:
             siblings,
             cut,
             (*parent.lineage[: cut.depth], this),
-            is_called_for,
-            parent.are_alike,
+            are_alike=parent.are_alike,
         )
 
     def _counters(self, cut: Cut) -> frozenset[Hashable]:
@@ -203,15 +217,6 @@ class Frontier:
             or kinds == {Kind.WRITE}
             or (kinds == {READ} and each.path and each.path.own_write == "earlier")
         )
-
-    def _undone_by_the_other(self, cuts: Sequence[Cut]) -> set[Hashable]:
-        """The instructions with which a compile changes, for a while, what the other reads."""
-        return {
-            self._cases.instruction(each.second.site, each.second.state)
-            for cut in cuts
-            for each in cut.conflicts
-            if not each.lasts and each.first.kind is READ and each.second.changes
-        }
 
     def _of(self, access: Access, is_in_a_set_up: bool) -> Hashable:
         is_coarse = is_in_a_set_up or access.is_internal
@@ -293,6 +298,11 @@ class Frontier:
             self._taken |= goals
             conflicts = [each for its in found.values() for each in its]
             yield _repeating(parent.schedule, list(found), conflicts, 1)
+
+
+def _is_undone(conflict: Conflict) -> bool:
+    """Whether the first access reads what the other compile changes only for a while."""
+    return not conflict.lasts and conflict.first.kind is not WRITE and conflict.second.changes
 
 
 def _undoes_a_write(conflict: Conflict) -> bool:

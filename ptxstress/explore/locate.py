@@ -61,10 +61,10 @@ _OUTSIDE = {
     "starts-processes": Unwatched(
         "child processes", "a program that a compile starts goes on without it"
     ),
-    "shares-descriptors": Unwatched(
-        "open or mapped files",
-        "the compiles write to a file through memory, use the process's open files or change its "
-        "directory",
+    "uses-the-kernel": Unwatched(
+        "some state in the kernel",
+        "the compiles write to a file through memory, map memory at an address of their choice, or "
+        "change the process's open files or settings from Python",
     ),
     "may-time-out": Unwatched("timeouts", "a compile waits with a time limit, which never expired"),
     "escapes-tracing": Unwatched(

@@ -12,7 +12,7 @@ from dataclasses import replace
 
 from ptxstress.explore.frontier import Candidate
 from ptxstress.explore.pairing import Pair
-from ptxstress.explore.samples import Sample
+from ptxstress.explore.samples import Sample, distinct
 from ptxstress.explore.states import States
 from ptxstress.model.schedule import USED_THREADS, Compile, Published, Schedule
 from ptxstress.sensors.accesses import Kind, Run, Site
@@ -36,6 +36,7 @@ class Scenes:
             module = sample.compile.module
             self._seconds[module] = min(sample.seconds, self._seconds.get(module, sample.seconds))
             self._sites[module].update(touch.site for touch in sample.touches)
+        self._resets = _resets(samples)
         self._milestones = _milestones(samples)
         self._warm_ups: dict[WarmUp, WarmUp] = {}
         self._published: dict[Hashable, tuple[Published, ...]] = {}
@@ -115,7 +116,8 @@ class Scenes:
 
     def _with_follow_ups(self, candidate: Candidate) -> Schedule:
         """Add compiles after the pair, since damage may show late: modules that read the state in
-        other ways, one module that is new to the process, and the pair's two modules again."""
+        other ways, one module that is new to the process, and the pair's two modules again. Those
+        that reset the state come last, since they would repair it."""
         schedule = candidate.schedule
         if not schedule.preemptions or self._session.is_program:  # a program runs its other jobs
             return schedule
@@ -132,7 +134,8 @@ class Scenes:
         met = {*own, *others, *(each.module for each in schedule.warm_up)}
         new = next((module for module in self._seconds if module not in met), None)
         others += [new] if new is not None and self.is_quick([Compile(new)]) else []
-        return replace(schedule, afterwards=tuple(dict.fromkeys([*others, *own])))
+        modules = sorted(dict.fromkeys([*others, *own]), key=lambda m: len(self._resets[m] & near))
+        return replace(schedule, afterwards=tuple(modules))
 
 
 def _start_of(one: Schedule) -> Hashable:
@@ -143,6 +146,17 @@ def _start_of(one: Schedule) -> Hashable:
 def warm_ups_of(pair: Pair) -> int:
     """How many warm-ups the pair runs after. A periodic pair also runs one compile earlier."""
     return 2 if pair.is_periodic and pair.sample.position else 1
+
+
+def _resets(samples: Sequence[Sample]) -> defaultdict[int, set[Hashable]]:
+    """For each module, the states that it overwrites without ever reading what others left."""
+    written, read = (defaultdict[int, set[Hashable]](set) for _ in range(2))
+    for sample in distinct(samples):
+        for touch in sample.touches:
+            if touch.path and touch.path.own_write == "none":
+                is_blind = touch.writes and not touch.is_a_step
+                (written if is_blind else read)[sample.compile.module].add(touch.state)
+    return defaultdict(set, {module: its - read[module] for module, its in written.items()})
 
 
 def _milestones(samples: Sequence[Sample]) -> defaultdict[int, list[int]]:

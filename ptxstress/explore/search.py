@@ -211,7 +211,7 @@ class Search:
         """Run these candidates and all that follow from them. Failures wait for idle lanes."""
         for candidate in candidates:
             self._add(candidate)
-        while self._queue and not self._is_over():
+        while self._has_more() and not self._is_over():
             failed: list[tuple[Candidate, Run]] = []
             for candidate, run in self._session.perform(self._tasks(failed)):
                 if run.failures:
@@ -220,6 +220,13 @@ class Search:
                     self._take(candidate, run)
             for candidate, run in failed:
                 self._take_failure(candidate, run)
+
+    def _has_more(self) -> bool:
+        """Whether a schedule is left. Guarded conflicts only show once the others have run."""
+        for candidate in () if self._queue else self._frontier.guards.release():
+            if self._is_wanted(candidate.states):
+                self._add(candidate)
+        return bool(self._queue)
 
     def _tasks(self, failed: Sequence[object]) -> Iterator[Task[tuple[Candidate, Run]] | None]:
         found = self._found
@@ -292,6 +299,8 @@ class Search:
             elif candidate.is_called_for:
                 self._found.doubt("a compile does not make the same accesses each time")
         else:
+            if candidate.cut and len(schedule.preemptions) == 1 and not schedule.rounds:
+                self._frontier.guards.learn(candidate.cut, run.accesses)
             cuts = [] if schedule.rounds else conflicts.cuts(run.accesses, held)
             children = [
                 *self._frontier.extend(candidate, cuts),

@@ -134,7 +134,7 @@ class Hold(NamedTuple):
 Outside = Literal[
     "writes-files",
     "starts-processes",
-    "shares-descriptors",
+    "uses-the-kernel",
     "may-time-out",
     "escapes-tracing",
     "works-outside-jobs",

@@ -11,6 +11,7 @@ from ptxstress.explore.survey import Survey
 from ptxstress.worker import machine
 from tests.support import native, toys
 
+KERNEL = "the process's state in the kernel"
 NAMED = {
     "scoped-option": "approximate_division",
     "lazy-engine": "engine",
@@ -33,11 +34,21 @@ NAMED = {
     "coroutine-exceptions": "unwound_at",
     "shared-serial-number": "serial",
     "pages-opened-late": "open_pages",
+    "snapshot-written-back": "imports",
+    "sweep-misses-a-handoff": "literals",
+    "two-passes-one-bank": "staging_bank",
+    "code-page-not-executable": "an object reached from code",
+    "budget-timer-disarmed": KERNEL,
+    "descriptor-closed-twice": KERNEL,
+    "process-title-in-note": KERNEL,
+    "record-lock-per-process": KERNEL,
+    "sandbox-lowers-limit": KERNEL,
+    "wrong-child-reaped": KERNEL,
     "maximum-read-back": "widest",
     "maximum-result-used": "widest",
     "statistics-share-a-note": "note",
 }
-QUICK, QUICK_TWINS = {"stale-hit"}, {"stale-hit"}
+QUICK, QUICK_TWINS = {"stale-hit", "two-passes-one-bank", "budget-timer-disarmed"}, {"stale-hit"}
 SEEDS = [*range(1, 43), 170, 385]
 """In 170 a thread is woken, and then runs late. In 385 one instruction runs under two locks."""
 
@@ -171,15 +182,16 @@ def test_a_generated_compiler_gets_its_true_verdict(tmp_path, seed):
 
 OUTSIDE_MEMORY = r"""
 #define _GNU_SOURCE
-#include <fcntl.h>
 #include <pthread.h>
+#include <sys/mman.h>
 #include <time.h>
-#include <unistd.h>
 #include "toy.h"
 
-static int table;
-__attribute__((constructor)) static void set_up(void) { table = open("/proc/self/exe", O_RDONLY); }
-static void compile_seeks(Job *job) { add(job, lseek(table, job->steps, SEEK_SET)); }
+static void compile_picks_an_address(Job *job) {
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS;
+    void *gap = mmap(0, 4096, PROT_NONE, flags, -1, 0);
+    munmap(gap, 4096), munmap(mmap(gap, 4096, PROT_READ, flags | MAP_FIXED, -1, 0), 4096);
+}
 
 static pthread_mutex_t mutex;
 static void compile_gives_up(Job *job) {
@@ -187,12 +199,13 @@ static void compile_gives_up(Job *job) {
     if (pthread_mutex_timedlock(&mutex, &soon)) return add(job, -1);
     pthread_mutex_unlock(&mutex);
 }
-EXPORT(seeks) EXPORT(gives_up)
+EXPORT(picks_an_address) EXPORT(gives_up)
 """
 
 
 @pytest.mark.parametrize(
-    ("function", "what"), [("seeks", "open or mapped files"), ("gives_up", "timeouts")]
+    ("function", "what"),
+    [("picks_an_address", "some state in the kernel"), ("gives_up", "timeouts")],
 )
 def test_what_no_schedule_can_try_is_said_to_be_unwatched(tmp_path, function, what):
     flags = ["-shared", "-fPIC", "-pthread", f"-I{toys.SOURCES}"]

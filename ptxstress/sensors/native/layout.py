@@ -28,12 +28,14 @@ class State(NamedTuple):
     """A piece of state: a global, the heap objects reached through one, or a name in Python."""
 
     place: Place | None
-    """None for heap objects that no global was seen to lead to, and for the main thread's stack."""
+    """None for heap objects that no global leads to, the main thread's stack and the kernel."""
     is_heap: bool = False
     is_runtimes: bool = False
     """The state belongs to the standard library of C, C++ or Python."""
     is_kept_safe: bool = False
     """Only that library's own code can touch the state."""
+    is_kernels: bool = False
+    """It stands for all that the kernel keeps for the process, such as timers and open files."""
 
 
 class Libraries:
@@ -169,8 +171,8 @@ class Layout:
         if (place := self.place(address)).library:
             self.libraries.sizes[place] = max(size, self.libraries.sizes.get(place, 1))
             return self.libraries.location(place), State(place, False, self._is_runtimes(place))
-        if address >= _STACKS_AT:
-            return address, State(None)
+        if address >= _STACKS_AT or address == wire.PROCESS_WORD:
+            return address, State(None, is_kernels=address == wire.PROCESS_WORD)
         holder = self.place(root)
         return address, State(holder if holder.library else None, True, self._is_runtimes(holder))
 

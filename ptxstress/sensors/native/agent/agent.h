@@ -158,6 +158,7 @@ enum SiteKind {
     AT_SYSTEM,
     AT_PAUSE,
     AT_DEATH,
+    AT_FETCH,
     AT_UNKNOWN
 };
 
@@ -204,6 +205,7 @@ enum PageFlag {
     TRANSLATED = 16,
     LOADER = 32,
     REMAPPED = 64, /* it is shared, and a compile has changed its protection or its mapping */
+    UNRUNNABLE = 128, /* it is REMAPPED, and not executable */
 };
 
 #define MOST_THREADS 512
@@ -315,7 +317,7 @@ struct Thread {
     u16 family; /* n for the first thread's nth child, and for that child's descendants */
     u32 tally_count, born_at;
     u32 preempted_hit, born_in, ended_in; /* `born_in` and `ended_in` are phase numbers */
-    bool has_run, was_preempted, owes_a_switch, has_stale_value;
+    bool has_run, was_preempted, owes_a_switch, has_stale_value, was_fetching;
     u64 stale_value;
     void (*initialiser)(void);
     void *once;
@@ -564,7 +566,7 @@ enum Pause { AT_A_STEP = 1, STUCK, LOCKED_OUT, FOR_ORDERS, COPY_ENDED };
 enum Outside {
     WRITES_FILES = 1,
     STARTS_PROCESSES = 2,
-    SHARES_DESCRIPTORS = 4,
+    USES_THE_KERNEL = 4,
     MAY_TIME_OUT = 8,
     ESCAPES_TRACING = 16,
 };
@@ -612,8 +614,23 @@ bool is_ours(u64 signal);
 void stop_reporting(void);
 _Noreturn void give_up(enum Ending ending);
 
+/* ---- kernel_state.c ---- */
+
+#define PAGES_WORD slots
+#define PROCESS_WORD (slots + 8)
+static inline bool is_the_kernels(u64 address) { return address - slots < 16; }
+
+extern u64 last_remapped;
+bool on_remapped_page(u64 pc, u64 address, enum Use use); /* false if preempted */
+bool on_kernel_state(u64 pc); /* false if preempted */
+void note_unseen_call(void);
+void note_descriptors(i64 result); /* after a system call */
+bool is_own_descriptor(u32 file);
+
 /* ---- system_calls.c, kernel_accesses.c, requests.c and stand_ins.c ---- */
 
+#define SYS_RSEQ 334
+#define SYS_CLONE3 435
 #define REQUEST 0x50545853 /* a system call of this number is for the agent itself */
 enum Request {
     FORGET,
@@ -649,12 +666,7 @@ enum AtPoint { GOES_ON, IS_PREEMPTED, WAITS_AT_GATE }; /* what PYTHON_POINT retu
 extern bool is_serving;
 void on_system_call(u64 pc);
 bool on_kernel_access(u64 pc); /* false if preempted */
-bool on_remapped_page(u64 pc, u64 address, enum Use use); /* false if preempted */
-extern u64 last_remapped;
-void note_descriptors(void);
 void note_directory(void);
-void note_new_descriptor(i64 file);
-bool is_own_descriptor(u32 file);
 i64 snapshot(void);
 void on_request(u64 pc);
 i64 on_python_request(enum Request request, u64 location, u64 a, u64 b, u64 state);

@@ -101,7 +101,7 @@ bool before_file_call(u64 pc) {
     if (cpu.rax != SYS_mmap) return true;
     struct stat status;
     marked_call(SYS_fstat, cpu.r8, (u64)&status, 0, 0, 0, 0); /* mmap has no room for a mark */
-    if (cpu.r10 & MAP_SHARED && cpu.rdx & PROT_WRITE) note_outside(SHARES_DESCRIPTORS);
+    if (cpu.r10 & MAP_SHARED && cpu.rdx & PROT_WRITE) note_outside(USES_THE_KERNEL);
     return true;
 }
 

@@ -134,7 +134,8 @@ static void drop_empty_section(const struct Event *release) {
 }
 
 /* A hash of the phase's changes to memory older than itself. Returns 0, for unknown, if that memory
- * was freed or points to new memory, if a cell was written, or if a lock is still held. */
+ * was freed or points to new memory, if a cell or the kernel's state was written, or if a lock is
+ * still held. */
 static u64 outcome_of(const struct Event *events, const struct Event *end) {
     u64 hash = 1;
     if (last_unmapped_in == phase) return 0; /* not all that was written can still be read */
@@ -142,7 +143,8 @@ static u64 outcome_of(const struct Event *events, const struct Event *end) {
         if (threads[n].held_count) return 0;
     for (const struct Event *event = events; event < end; event++) {
         if (!is_access(event) || event->kind == READ || is_of_this_phase(event->address)) continue;
-        if (event->flags & IS_FREE || is_a_cell(event->address)) return 0;
+        if (event->flags & IS_FREE || is_a_cell(event->address) || is_the_kernels(event->address))
+            return 0;
         if (!is_first(mix(event->address, event->size + 3))) continue;
         u64 now = bytes_at(event->address, event->size);
         if (now != event->before && is_of_this_phase(now)) return 0;

@@ -1,11 +1,8 @@
-/* Logs what system calls do to state that compiles may share: buffers, mappings, open files and the
- * working directory. No inline check sees the kernel's own accesses, as when `read` fills a buffer.
- */
-#define _GNU_SOURCE
+/* Logs what system calls do to buffers that compiles may share, and their use of the working
+ * directory. No inline check sees the kernel's own accesses, as when `read` fills a buffer. */
 #include "agent.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -59,9 +56,6 @@ static const struct Buffer {
     {SYS_rename, READ, 1, PATH},
 };
 
-static u32 opened_in[MOST_DESCRIPTORS]; /* the phase */
-static u16 opened_by[MOST_DESCRIPTORS]; /* the job */
-
 static u64 string_size(u64 address) {
     u64 size = 0;
     while (((const char *)address)[size++]) {
@@ -84,39 +78,11 @@ static bool on_unmapping(u64 pc) {
     return on_access(pc, cpu.rdi, size, WRITE, IS_FREE) && (settle(), true);
 }
 
-/* Whether a page may be used is state too, as when one compile opens the pages of a shared arena
- * for all. The first word of the slots, which nothing else uses, stands for that state. A system
- * call that changes shared pages writes the word, and from then on each access to them reads it. */
-u64 last_remapped;
-
-bool on_remapped_page(u64 pc, u64 address, enum Use use) {
-    u64 *word = (u64 *)slots;
-    bool was_preempted = current->was_preempted;
-    *word |= 1ull << 32, last_remapped = address; /* so large that it is not taken for a count */
-    if (!on_access(pc, slots, sizeof *word, use, 0)) return false;
-    *word += use != READ, current->was_preempted = was_preempted && use == READ;
-    return true;
-}
-
-static bool is_remapping(void) {
-    return cpu.rax == SYS_mprotect || (cpu.rax == SYS_mmap && cpu.r10 & MAP_FIXED) ||
-           (cpu.rax == SYS_madvise && (cpu.rdx == MADV_DONTNEED || cpu.rdx == MADV_FREE));
-}
-
-static bool on_remapping(u64 pc) {
-    if (!current->job || cpu.rsi > LARGEST_PAINTED || standing_of(cpu.rdi, 1, true) < OWN_PUBLISHED)
-        return true;
-    if (span_at(cpu.rdi) && span_at(cpu.rdi)->is_stack) return true; /* a thread is ending */
-    paint(cpu.rdi, cpu.rsi, REMAPPED, 0);
-    return on_remapped_page(pc, cpu.rdi, ATOMIC);
-}
-
 bool on_kernel_access(u64 pc) {
     if (flags_at(pc) & UNSEEN ||
         (flags_at(pc) & RUNTIME && (scratch->caller & FOR_PYTHON || current->quiet)))
-        return true;
+        return note_unseen_call(), true;
     if (cpu.rax == SYS_munmap) return on_unmapping(pc);
-    if (is_remapping()) return on_remapping(pc);
     bool was_preempted = current->was_preempted;
     u64 arguments[] = {cpu.rdi, cpu.rsi, cpu.rdx, cpu.r10, cpu.r8};
     for (const struct Buffer *each = buffers; each < buffers + COUNT(buffers); each++) {
@@ -130,45 +96,8 @@ bool on_kernel_access(u64 pc) {
         if (part.iov_len && !on_buffer(pc, (u64)part.iov_base, part.iov_len, use, was_preempted))
             return false;
     }
-    return true;
-}
-
-void note_new_descriptor(i64 file) {
-    if (file >= 0 && file < MOST_DESCRIPTORS)
-        opened_in[file] = phase, opened_by[file] = current->job;
-}
-
-bool is_own_descriptor(u32 file) {
-    return file < MOST_DESCRIPTORS && opened_in[file] == phase && opened_by[file] == current->job;
-}
-
-/* Whether this is a regular file opened before the phase, whose offset all threads share. The
- * standard streams are exempt, since the order of messages does not matter. */
-static bool is_an_older_file(u32 file) {
-    struct stat status;
-    return file > 2 && (file >= MOST_DESCRIPTORS || opened_in[file] != phase) &&
-           !KERNEL(SYS_fstat, file, &status) && S_ISREG(status.st_mode);
-}
-
-void note_descriptors(void) {
-    switch (cpu.rax) {
-    case SYS_read:
-    case SYS_readv:
-    case SYS_write:
-    case SYS_writev:
-    case SYS_lseek:
-    case SYS_pwrite64:
-    case SYS_ftruncate:
-        if (!current->job || !is_an_older_file((u32)cpu.rdi)) return;
-        __attribute__((fallthrough));
-    case SYS_dup2:
-    case SYS_dup3:
-    case SYS_umask: return note_outside(SHARES_DESCRIPTORS);
-    case SYS_chdir:
-    case SYS_fchdir:
-        if (!current->python.pc || !(scratch->caller & FOR_PYTHON))
-            note_outside(SHARES_DESCRIPTORS);
-    }
+    current->was_preempted = was_preempted;
+    return on_kernel_state(pc) && (current->was_preempted = false, true);
 }
 
 /* A relative path reads the working directory, which Python's code may change. */

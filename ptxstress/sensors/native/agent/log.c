@@ -48,7 +48,7 @@ u64 object_at(u64 address) {
 }
 
 u64 root_of(u64 address) {
-    u64 object = object_at(address == slots ? last_remapped : address);
+    u64 object = object_at(address == PAGES_WORD ? last_remapped : address);
     return object ? map_value(&roots, object) : 0;
 }
 
@@ -262,9 +262,9 @@ static bool waits_for_a_job(u64 pc, u64 address, bool is_plain) {
 }
 
 bool on_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags) {
+    bool is_resumed = current->was_preempted;
     if (flags_at(address) & REMAPPED && !on_remapped_page(pc, address, READ)) return false;
     enum Standing standing = standing_of(address, size, use != READ);
-    bool is_resumed = current->was_preempted;
     current->was_preempted = false;
     if (standing < OWN_PUBLISHED || !size) return true;
     if (use != READ && !is_resumed && waits_for_a_job(pc, address, use != ATOMIC)) return false;
@@ -272,7 +272,7 @@ bool on_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags) {
         bool has_a_queue = is_still_directed() && thread_count > 1;
         return (has_a_queue ? pass_reads_for_now : pass_for_now)(address), true;
     }
-    if (use != WRITE && !is_resumed) note_polling(address);
+    if (use != WRITE && !is_resumed && !is_the_kernels(address)) note_polling(address);
     if (current->state != READY) return false;
     if (is_watched()) {
         u64 own_address = standing == OWN_PUBLISHED ? address : 0;

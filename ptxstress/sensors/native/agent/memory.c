@@ -190,7 +190,9 @@ void note_protection(u64 address, u64 size, u64 protection) {
         forget_translations();
     if (protection & PROT_EXEC) stop_sharing_cache();
     bool is_constant = (protection & (PROT_READ | PROT_WRITE)) == PROT_READ && !(before & REMAPPED);
-    paint(address, size, is_constant ? CONSTANT : 0, CONSTANT | TRANSLATED);
+    bool is_unrunnable = before & REMAPPED && !(protection & PROT_EXEC);
+    paint(address, size, is_constant * CONSTANT | is_unrunnable * UNRUNNABLE,
+          CONSTANT | TRANSLATED | UNRUNNABLE);
 }
 
 void note_opened(const char *path) {

@@ -109,6 +109,15 @@ static bool on_string(const struct Site *site) {
            on_access(site->pc, cpu.rdi - back, size, compares ? READ : WRITE, 0);
 }
 
+/* Running code on a REMAPPED page depends on its protection, which its translation does not. A
+ * thread that resumes at an access also comes through here, and stays marked as preempted. */
+static bool on_fetch(u64 pc) {
+    if (current->was_preempted && !current->was_fetching) return true;
+    if ((current->was_fetching = !on_remapped_page(pc, pc, READ))) return false;
+    if (flags_at(pc) & UNRUNNABLE) KERNEL(SYS_kill, KERNEL(SYS_getpid), SIGSEGV);
+    return true;
+}
+
 /* Returns the address in the cache at which to go on. */
 u64 on_call_out(void) {
     const struct Site *site = &sites[scratch->site];
@@ -137,6 +146,9 @@ u64 on_call_out(void) {
         break;
     case AT_STRING:
         if (is_unseen || on_string(site)) return code_after(site);
+        break;
+    case AT_FETCH:
+        if (on_fetch(site->pc)) return code_after(site);
         break;
     case AT_PAUSE:
         note_waiting(A_PAUSE);

@@ -17,8 +17,6 @@
 #include <sys/wait.h>
 #include <time.h>
 
-#define SYS_RSEQ 334
-#define SYS_CLONE3 435
 #define SYSCALL_BYTES 2
 #define TURN 1000000000ull /* how long a thread keeps its turn while its child sleeps */
 #define PIPE_BYTES 4096
@@ -146,7 +144,6 @@ static i64 lock_range(void) {
 static i64 open_file(u64 path, u64 flags) {
     i64 file = as_it_is();
     struct stat status;
-    note_new_descriptor(file);
     if (flags_at(cpu.rip) & LOADER) note_opened((const char *)path);
     if (flags & (O_WRONLY | O_RDWR | O_CREAT) && !KERNEL(SYS_fstat, file, &status) &&
         S_ISREG(status.st_mode))
@@ -294,11 +291,11 @@ void on_system_call(u64 pc) {
     if (!current->file_wait_began && !current->resumes_at.id && !on_kernel_access(pc)) return;
     bool is_the_agents = (flags_at(pc) & (UNSEEN | PYTHON | LOADER)) == UNSEEN;
     if (!is_the_agents) note_escape();
-    note_descriptors(), note_directory();
+    note_directory();
     if (!before_file_call(pc)) return;
     cpu.rip = pc + SYSCALL_BYTES;
     i64 result = answer();
     current->file.id = 0;
     if (result == AGAIN) cpu.rip = pc;
-    else cpu.rax = result, current->file_wait_began = 0;
+    else note_descriptors(result), cpu.rax = result, current->file_wait_began = 0;
 }

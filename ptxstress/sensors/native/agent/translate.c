@@ -369,9 +369,10 @@ u64 code_for(u64 pc) {
     if (pc & FOR_A_CALL) {
         emit_drop(), emit_way_to(pc & ~FOR_A_CALL);
     } else {
-        if (are_deaths_watched_at(pc)) {
+        if (are_deaths_watched_at(pc) || flags_at(pc) & REMAPPED) {
+            enum SiteKind kind = flags_at(pc) & REMAPPED ? AT_FETCH : AT_DEATH;
             struct Site *site = &cache->sites[cache->site_count++];
-            *site = (struct Site){.pc = pc, .code = offset_of(out), .kind = AT_DEATH};
+            *site = (struct Site){.pc = pc, .code = offset_of(out), .kind = kind};
             emit_call_out(site);
             site->resume = offset_of(out);
         }
