@@ -91,10 +91,9 @@ class Cases:
 
     def stage(self, state: Hashable, path: Path | None) -> Hashable:
         """The part of a path that matters when two preemptions are combined: whether this is the
-        instruction's last hit, and whether the compile has changed a number that it must put back.
-        """
+        instruction's last hit, and which numbers the compile has changed and must put back."""
         path = self.path(state, path)
-        return path.is_last, state in self._numbers and path.own_write == "earlier"
+        return path.is_last, state in self._numbers and path.own_write == "earlier", path.raised
 
     def is_a_counter(self, state: Hashable) -> bool:
         return state in self._numbers and state not in self._options

@@ -21,7 +21,7 @@ from typing import Literal, NamedTuple
 from ptxstress.explore.paths import Path, paths
 from ptxstress.explore.sections import Lockset, Section, excludes, is_in_a_set_up, protects_a_write
 from ptxstress.model.schedule import Preemption
-from ptxstress.sensors.accesses import ATOMIC, READ, UPDATE, WRITE, Access, Kind, Site
+from ptxstress.sensors.accesses import ADDRESSES, ATOMIC, READ, UPDATE, WRITE, Access, Kind, Site
 
 _FLAGS_KEPT = 4
 _VALUES_KEPT = 3
@@ -44,7 +44,7 @@ Manner = Literal["plain", "locked", "once", "probe", "lost-update", "waiting"]
 - ``once``: the first is in a set-up for which the second waits, so the cut is at its start.
 - ``probe``: a flag may or may not keep them apart, and the cut is placed to find out.
 - ``lost-update``: the cut is between the read and the write of one instruction.
-- ``waiting``: both are operations on locks, and the other order could block or fail.
+- ``waiting``: both are operations on locks, and the other order could block, fail or show more.
 """
 
 
@@ -163,6 +163,8 @@ class _Predictor:
             lambda: deque(maxlen=_FLAGS_KEPT)
         )
         self._visits: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
+        self._shares_at: dict[tuple[int, int], int] = {}
+        """For each party and lock, the first index at which it stores an address under it."""
         self._set_ups_cut: set[tuple[Section, Hashable]] = set()
         self._known_locks: dict[tuple[Lockset, Lockset, int], _Locks] = {}
         self._lock_names = {
@@ -181,8 +183,11 @@ class _Predictor:
             elif not (access.is_internal and (location, "lock") in locks):
                 (self._by_location[location] if kind <= ATOMIC else self._operations).append(index)
                 self._visits[location, access.party].append(index)
-            if kind is WRITE and held and access.after and not access.before:
-                self._last_writes[held[-1]].appendleft(index)
+            if kind is WRITE and held:
+                if access.after and not access.before:
+                    self._last_writes[held[-1]].appendleft(index)
+                if access.after in ADDRESSES and not (access.point or held[-1].is_in_a_set_up):
+                    self._shares_at.setdefault((access.party, held[-1].lock), index)
             elif kind is _PASSED:  # this also passes the set-ups nested in that one
                 for flag in needs[location]:
                     self._visits[flag, access.party].append(index)
@@ -382,6 +387,8 @@ class _Predictor:
                     later += takers[section.lock].values()
                 elif kind in _TAKING and section.lock != lock:  # two locks in opposite orders
                     later += nested.get((section.lock, lock), {}).values()
+            if kind is Kind.ACQUIRE and self._may_change_its_own_object(index):
+                later += takers[lock].values()
             for number in later if not self._is_aside[index] else ():
                 if self._accesses[number].party != first.party:
                     self._cut_for_waiting(index, number)
@@ -392,6 +399,16 @@ class _Predictor:
                     nested[lock, section.lock][key] = index
             if first.is_try or kind in _MAY_FAIL:
                 others[lock][key] = index
+
+    def _may_change_its_own_object(self, index: int) -> bool:
+        """Whether this critical section has no cut, but may change an object that others can reach.
+
+        Accesses to a compile's own objects are only recorded once the other compile has reached
+        them. If the compile takes its object back before it ends, that needs a preemption here.
+        """
+        taking = self._accesses[index]
+        has_shared_one = self._shares_at.get((taking.party, taking.location), index) < index
+        return has_shared_one and (index, "before") not in self._cuts
 
     def _cut_for_waiting(self, index: int, later: int) -> None:
         first, second = self._accesses[index], self._accesses[later]

@@ -170,8 +170,10 @@ class Frontier:
             combined = (each for each in conflicts if lineage[-1].is_combined_with(each))
             both = lineage[-1].case, case, cut.is_a_late_wake
             goals = {(both, self._against(each), is_same) for each in combined}
+            goals |= self._meetings(conflicts)  # some only come about through a preemption
         else:
             goals = {goal for each in conflicts for goal in self._goals(schedule, each)}
+            goals |= self._meetings(conflicts)
             if undone and self._counters(cut):  # only some partners have an entry to meet
                 goals |= {("shares", cut.access.site.instruction, each) for each in undone}
         if parent.are_alike and not lineage and not any(each.in_set_ups[0] for each in conflicts):
@@ -204,6 +206,16 @@ class Frontier:
             (*parent.lineage[: cut.depth], this),
             are_alike=parent.are_alike,
         )
+
+    def _meetings(self, conflicts: Sequence[Conflict]) -> set[Hashable]:
+        """The coarsest goals: two instructions that conflict, outside set-ups and libraries."""
+        instruction = self._cases.instruction
+        return {
+            (instruction(first.site, first.state), instruction(second.site, second.state))
+            for first, second in (
+                each[:2] for each in conflicts if not (any(each.in_set_ups) or each.is_the_librarys)
+            )
+        }
 
     def _counters(self, cut: Cut) -> frozenset[Hashable]:
         """The counters for which the cut parts a compile's step from its look at the value."""

@@ -1,13 +1,17 @@
 """Notes what led up to each access, since the same instruction may behave differently after a hit
 in a cache than after a miss."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from ptxstress.explore.sections import Lockset, Section, is_in_a_set_up
 from ptxstress.model.schedule import Place
-from ptxstress.sensors.accesses import ATOMIC, READ, Access
+from ptxstress.sensors.accesses import ATOMIC, READ, SMALLEST_ADDRESS, Access
+
+_FEW_FLAGS = 8
+"""A compile that puts back more numbers than this is taken to use them as scratch space."""
 
 OwnWrite = Literal["none", "in-this-section", "earlier"]
 
@@ -20,6 +24,9 @@ class Path(NamedTuple):
     the lock was taken, since an optimiser may merge the ends of two critical sections."""
     is_last: bool = False
     """This is the instruction's last unlocked hit of several, so no later one can repair damage."""
+    raised: frozenset[Hashable] = frozenset()
+    """The flags and counts that the compile has changed and will put back. Like the locks that it
+    holds, they may decide what another compile is let in to do."""
 
 
 _path = lru_cache(maxsize=1 << 16)(Path)
@@ -31,6 +38,8 @@ def paths(accesses: Sequence[Access], locksets: Sequence[Lockset]) -> dict[int, 
     previous: dict[int, Place] = {}
     written: dict[tuple[int, int], Section | None] = {}
     hits: dict[object, list[int]] = {}
+    flags, nothing = _flags(accesses), frozenset[Hashable]()
+    raised: dict[int, frozenset[Hashable]] = {}
     for index, (access, held) in enumerate(zip(accesses, locksets, strict=True)):
         if access.kind > ATOMIC or access.is_internal or (held and is_in_a_set_up(held)):
             continue
@@ -43,12 +52,27 @@ def paths(accesses: Sequence[Access], locksets: Sequence[Lockset]) -> dict[int, 
             before = (
                 accesses[section.start].site.in_the_compiler if section else previous.get(party)
             )
-            found[index] = _path(own_write, before)
+            found[index] = _path(own_write, before, False, raised.get(party, nothing))
             previous[party] = access.site.instruction
             hits.setdefault((party, access.site), []).extend([] if section else [index])
         if access.kind != READ:
             written[where] = section
+            if where in flags:
+                flags[where] += access.after - access.before
+                others = raised.get(party, nothing) - {access.state}
+                raised[party] = others | {access.state} if flags[where] else others
     for indices in hits.values():
         if len(indices) > 1:
             found[indices[-1]] = found[indices[-1]]._replace(is_last=True)
     return found
+
+
+def _flags(accesses: Sequence[Access]) -> dict[tuple[int, int], int]:
+    """A zero for each (party, location) at which the party's changes to a number add up to zero."""
+    sums = Counter[tuple[int, int]]()
+    for access in accesses:
+        if access.before != access.after and max(access.before, access.after) < SMALLEST_ADDRESS:
+            sums[access.party, access.location] += access.after - access.before
+    restored = [where for where, total in sums.items() if not total]
+    counts = Counter(party for party, _ in restored)
+    return {where: 0 for where in restored if counts[where[0]] <= _FEW_FLAGS}

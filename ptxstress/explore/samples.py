@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from ptxstress.explore.paths import Path, paths
 from ptxstress.explore.sections import Lockset, Section, is_in_a_set_up, protects_a_write
 from ptxstress.model.schedule import Compile, Place
-from ptxstress.sensors.accesses import ATOMIC, READ, SMALLEST_ADDRESS, Access, Hold, Kind, Run, Site
+from ptxstress.sensors.accesses import ADDRESSES, ATOMIC, READ, Access, Hold, Kind, Run, Site
 from ptxstress.sensors.native.layout import is_lasting
 
 _LOCATIONS_KEPT = 16
@@ -98,6 +98,7 @@ class Summariser:
         seen: defaultdict[tuple[Site, int], int] = defaultdict(int)  # as hits, without repeats
         places: defaultdict[tuple[Site, Hashable], set[int]] = defaultdict(set)
         passed: set[int] = set()
+        sharing: set[int] = set()  # the locks under which the compile has stored an address
         values: defaultdict[Mark, set[int]] = defaultdict(set)
         ways, contexts = paths(run.accesses, sections), {h: _context(h) for h in set(sections)}
         for index, (access, held) in enumerate(zip(run.accesses, sections, strict=True)):
@@ -108,14 +109,17 @@ class Summariser:
                 elif kind is Kind.CONTENTS:
                     values[site, access.state, access.hit].add(access.after)
                 elif kind not in (Kind.RELEASE, Kind.INHERITED):
-                    touches.update(_of_a_lock(access, held, process))
+                    is_hidden = location in sharing and _is_empty(run.accesses, index)
+                    touches.update(_of_a_lock(access, held, process, is_hidden))
                 continue
             set_up, protects, locks = contexts[held]
             is_coarse, writes = bool(set_up) or access.is_internal, kind is not READ
             if writes:
                 self.written.add(location)
-                if access.after < SMALLEST_ADDRESS and not (access.only_counts or is_coarse):
+                if access.after not in ADDRESSES and not (access.only_counts or is_coarse):
                     values[site, access.state, -1].add(access.after)
+                elif held and not is_coarse and access.after in ADDRESSES:
+                    sharing.add(held[-1].lock)
                 self._set_ups[location].add(set_up)
             elif self._set_ups.get(location, {0}) <= passed:
                 continue
@@ -158,9 +162,15 @@ def _context(held: Lockset) -> tuple[int, bool, frozenset[Hashable]]:
     return set_up, protects_a_write(held), locks
 
 
-def _of_a_lock(access: Access, held: Lockset, process: int) -> Iterator[Touch]:
-    """An operation on a lock touches that lock, and each lock that the thread already holds."""
-    writes = bool(held) or access.is_try or access.kind in (Kind.WAIT, Kind.SIGNAL)
+def _is_empty(accesses: Sequence[Access], index: int) -> bool:
+    """Whether a critical section starts here in which no access was recorded."""
+    return [each.kind for each in accesses[index : index + 2]] == [Kind.ACQUIRE, Kind.RELEASE]
+
+
+def _of_a_lock(access: Access, held: Lockset, process: int, is_hidden: bool) -> Iterator[Touch]:
+    """An operation on a lock touches that lock, and each lock that the thread already holds. A
+    section ``is_hidden`` if it may change an object that the compile has made and shared."""
+    writes = is_hidden or bool(held) or access.is_try or access.kind in (Kind.WAIT, Kind.SIGNAL)
     for lock in (access.location, *(each.lock for each in held if each.kind != "once")):
         where = lock if is_lasting(lock) else (process, lock)
         yield Touch(where, None, access.site, writes, 0, writes, False, False, is_in_a_set_up(held))

@@ -13,6 +13,8 @@ if TYPE_CHECKING:  # a program's own interpreter imports this module, and may la
 
 SMALLEST_ADDRESS = 1 << 32
 """A value this large is taken for a pointer or packed bytes, and not for a count or a setting."""
+ADDRESSES = range(SMALLEST_ADDRESS, 1 << 47)
+"""The values that may be pointers. A larger one is a hash or some text."""
 ABSENT, FOLDER, EMPTY = 0, 1, 2
 """The special values of a path. Any other value is a fingerprint of the file's contents."""
 
