@@ -9,7 +9,8 @@ left there, and that the outputs are checked.
    ``late`` adds the pairs that need a process in which some modules were held back.
 3. ``conflicts`` finds, in the accesses of one run, each place at which a preemption would change
    what some read sees. ``frontier`` keeps those whose kind of conflict has not been tried yet.
-4. ``search`` forces them. What a forced run records goes back to step 3, up to two preemptions.
+4. ``search`` forces them. What a forced run records goes back to step 3. ``combining`` and
+   ``guards`` say where a second preemption is added.
 5. ``blame`` takes a schedule that broke an output, and gathers its repeats, controls and cures.
 
 Steps 2 and 3 are pure functions of the accesses, and know nothing of the sensor that saw them.

@@ -13,6 +13,7 @@ from ptxstress.explore.samples import Sample, Touch
 from ptxstress.sensors.accesses import SMALLEST_ADDRESS, Site
 
 _FEW_VALUES = 8
+_FEW_ELEMENTS = 8
 _FEW_PATHS = 8
 """Code that touches more files than this is assumed to name them by key and treat them alike."""
 
@@ -46,6 +47,7 @@ class Cases:
             if touch.site.operation:
                 paths[touch.site].add(touch.state)
         self._with_few_paths = {site for site, its in paths.items() if len(its) <= _FEW_PATHS}
+        self._elements: defaultdict[Hashable, set[Hashable]] = defaultdict(set)
         self._families = Families(touches)
         self._varying = {
             touch.state for touch in touches if len(written[touch.location]) > 1
@@ -94,6 +96,16 @@ class Cases:
         instruction's last hit, and which numbers the compile has changed and must put back."""
         path = self.path(state, path)
         return path.is_last, state in self._numbers and path.own_write == "earlier", path.raised
+
+    def element(self, kind: Hashable, state: Hashable) -> Hashable:
+        """The state, if it is among the first few on which this kind of conflict has been met.
+
+        One function may serve several variables or entries of a table, each with its own meaning.
+        """
+        known = self._elements[kind]
+        if len(known) < _FEW_ELEMENTS and state not in self._families.setters:
+            known.add(state)
+        return state if state in known else None
 
     def is_a_counter(self, state: Hashable) -> bool:
         return state in self._numbers and state not in self._options

@@ -5,66 +5,29 @@ if one of its goals is new. The others are *spare*, and only a random sample of 
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from math import inf
-from typing import NamedTuple
 
 from ptxstress.explore.cases import Cases
+from ptxstress.explore.combining import (
+    PREEMPTIONS,
+    UNLOCKED,
+    Earlier,
+    is_undone,
+    leaves_a_file_half_done,
+)
 from ptxstress.explore.conflicts import Conflict, Cut
 from ptxstress.explore.guards import Guards
 from ptxstress.model.schedule import Schedule
-from ptxstress.sensors.accesses import READ, WRITE, Access, Kind, Site
+from ptxstress.sensors.accesses import READ, Access, Kind, Site
 
-_PREEMPTIONS, _MOST_PREEMPTIONS = 2, 4
+_MOST_PREEMPTIONS = 4
 """A third or fourth preemption is only added to reach code that fewer cannot, such as a retry."""
 _NEIGHBOURS = 2
 _LONGEST_RING = 16
 _MOST_HITS = 16
 _NO_VALUE = 1 << 63
-_UNLOCKED = ("plain", "lost-update")
-
-
-class Earlier(NamedTuple):
-    """What the choice of a further preemption needs to know about an earlier one."""
-
-    case: Hashable
-    near: frozenset[Hashable]
-    """The states accessed at its cut, and at the few cuts before and after it."""
-    own: frozenset[Hashable]
-    """The states of its own conflicts, and of the locks that those hold."""
-    is_unlocked: bool
-    has_bare_write: bool
-    is_the_librarys: bool
-    is_a_late_wake: bool
-    counters: frozenset[Hashable]
-    """The counters from which it may give both compiles the same number."""
-    is_past_a_check: bool
-    """Its compile has already read something that the other changes for a while."""
-
-    def is_combined_with(self, conflict: Conflict) -> bool:
-        """Whether a second preemption at ``conflict`` could show more after this one than alone.
-
-        It can only if this preemption leaves something half done on which the conflict depends. So
-        the two must be on the same state or under the same lock, or one must be on data that has no
-        lock. The language's library is trusted to synchronise its own calls.
-
-        A number that both compiles have may be their key to any other state. They then also meet in
-        whatever the other compile has undone by its end, such as its entry in a list.
-        """
-        if conflict.is_the_librarys and self.is_the_librarys:
-            return False
-        if conflict.first.kind == Kind.WAIT:  # it may be waiting for the half-done work
-            return True
-        if self.counters and _undoes_a_write(conflict):
-            return True
-        is_near = conflict.first.state in self.near
-        if self.has_bare_write or conflict.has_bare_write:
-            is_unlocked = conflict.manner in _UNLOCKED and not conflict.is_the_librarys
-            return is_near or (self.is_unlocked and is_unlocked)
-        is_under_one_lock = is_near and not self.own.isdisjoint(conflict.locks)
-        return is_under_one_lock or not self.own.isdisjoint([conflict.first.state])
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,18 +74,19 @@ class Frontier:
         for cut in cuts:
             if cut.depth < (_MOST_PREEMPTIONS if parent.schedule.times == 1 else 1):
                 turns[cut.depth, cut.access.job].append(cut)
-        checks = [each for cut in cuts for each in cut.conflicts if _is_undone(each)]
+        checks = [each for cut in cuts for each in cut.conflicts if is_undone(each)]
         undone = {self._cases.instruction(each.second.site, each.second.state) for each in checks}
-        checked_at = min((each.position for each in checks if each.first.job == 1), default=inf)
+        checks.sort(key=lambda each: -each.position)
+        checked_at = {each.first.state: each.position for each in checks if each.first.job == 1}
         for siblings in turns.values():
             for number, cut in enumerate(siblings):
                 if cut.is_serial or self.settled.issuperset(cut.states):
                     continue
-                make = partial(self._at, parent, siblings, number, checked_at < cut.index)
+                make = partial(self._at, parent, siblings, number, checked_at)
                 if self._takes_a_goal(parent, cut, undone):
                     yield make()
                     continue
-                if cut.depth == 1 and (earlier := parent.lineage[0]).is_past_a_check:
+                if cut.depth == 1 and (earlier := parent.lineage[0]).checked:
                     self.guards.hold(cut, (earlier.case, self._of_cut(cut)), make)
                 if self.keeps_spare:
                     yield replace(make(), is_called_for=False)
@@ -156,15 +120,15 @@ class Frontier:
         code = {self._cases.instruction(each.first.site, each.first.state) for each in conflicts}
         is_unreached = not code <= self._reached
         self._reached |= code
-        if cut.depth == _PREEMPTIONS and lineage[-1].is_a_late_wake:  # a late wake is no preemption
+        if cut.depth == PREEMPTIONS and lineage[-1].is_a_late_wake:  # a late wake is no preemption
             combined = (c for c in conflicts if all(e.is_combined_with(c) for e in lineage))
             earlier = tuple(each.case for each in lineage)
             goals = {(earlier, case, self._against(each), is_same) for each in combined}
-        elif cut.depth >= _PREEMPTIONS:
+        elif cut.depth >= PREEMPTIONS:
             goals = (
                 {(case, "beyond")} if is_unreached and not conflicts[0].is_the_librarys else set()
             )
-            is_half_done = any(_leaves_a_file_half_done(each, lineage) for each in conflicts)
+            is_half_done = any(leaves_a_file_half_done(each, lineage) for each in conflicts)
             goals |= {(lineage[-1].case, case, "half done", is_same)} if is_half_done else set()
         elif lineage:
             combined = (each for each in conflicts if lineage[-1].is_combined_with(each))
@@ -183,7 +147,11 @@ class Frontier:
         return len(self._taken) > before
 
     def _at(
-        self, parent: Candidate, siblings: list[Cut], number: int, is_past_a_check: bool
+        self,
+        parent: Candidate,
+        siblings: list[Cut],
+        number: int,
+        checked_at: Mapping[Hashable, int],
     ) -> Candidate:
         schedule, cut = parent.schedule, siblings[number]
         near = siblings[max(0, number - _NEIGHBOURS) : number + _NEIGHBOURS + 1]
@@ -191,12 +159,12 @@ class Frontier:
             self._of_cut(cut),
             frozenset(state for each in near for state in (each.access.state, *each.states)),
             frozenset(cut.states).union(*(each.locks for each in cut.conflicts)),
-            any(each.manner in _UNLOCKED and not each.is_the_librarys for each in cut.conflicts),
+            any(each.manner in UNLOCKED and not each.is_the_librarys for each in cut.conflicts),
             any(each.has_bare_write for each in cut.conflicts),
             all(each.is_the_librarys for each in cut.conflicts),
             cut.is_a_late_wake,
             self._counters(cut),
-            is_past_a_check,
+            frozenset(state for state, index in checked_at.items() if index < cut.index),
         )
         return Candidate(
             replace(schedule, preemptions=(*schedule.preemptions[: cut.depth], cut.preemption)),
@@ -240,7 +208,7 @@ class Frontier:
         conflict = min(cut.conflicts, key=lambda each: each.position)
         first, is_in_a_set_up = conflict.first, conflict.in_set_ups[0]
         stage = self._cases.stage(first.state, conflict.path)
-        if conflict.manner in _UNLOCKED:
+        if conflict.manner in UNLOCKED:
             return self._of(first, is_in_a_set_up), cut.moment, stage
         if is_in_a_set_up:
             return cut.access.kind, conflict.manner
@@ -248,7 +216,7 @@ class Frontier:
         return cut.access.site, self._cases.instruction(first.site, first.state), changes, stage
 
     def _against(self, conflict: Conflict) -> Hashable:
-        second, is_unlocked = conflict.second, conflict.manner in _UNLOCKED
+        second, is_unlocked = conflict.second, conflict.manner in UNLOCKED
         return self._cases.instruction(second.site, second.state) if is_unlocked else None
 
     def _goals(self, schedule: Schedule, conflict: Conflict) -> Iterator[Hashable]:
@@ -257,6 +225,9 @@ class Frontier:
         one, other = conflict.in_set_ups
         kind = self._of(first, one), self._of(second, other), manner
         yield kind, self._cases.path(first.state, conflict.path), modules[1] == modules[2]
+        is_coarse = one or other or conflict.is_the_librarys or first.site.operation
+        if modules[1] != modules[2] and not is_coarse:
+            yield kind, self._cases.element(kind, first.state)
         # A program cannot repeat a job, so its every-hit schedule meets the next jobs instead. If
         # only some jobs conflict, each early hit needs a schedule of its own against this one.
         needs_this_partner = not (self._can_repeat or second.site in self._cases.usual_sites)
@@ -312,30 +283,6 @@ class Frontier:
             yield _repeating(parent.schedule, list(found), conflicts, 1)
 
 
-def _is_undone(conflict: Conflict) -> bool:
-    """Whether the first access reads what the other compile changes only for a while."""
-    return not conflict.lasts and conflict.first.kind is not WRITE and conflict.second.changes
-
-
-def _undoes_a_write(conflict: Conflict) -> bool:
-    """Whether the first access changes again what its compile has written, and the second reads."""
-    is_again = bool(conflict.path and conflict.path.own_write == "earlier")
-    return is_again and conflict.first.changes and conflict.second.kind is READ
-
-
-def _leaves_a_file_half_done(conflict: Conflict, lineage: Sequence[Earlier]) -> bool:
-    """Whether a third preemption here would let the other compile read a half-written file.
-
-    Writing a file takes several calls, and a compile may repair a file that it finds half written.
-    It takes one more preemption for it to see the other's partial write after its own repair.
-    """
-    first, second = conflict[:2]
-    is_a_second_write = first.changes and bool(conflict.path and conflict.path.own_write != "none")
-    is_on_one_file = bool(first.site.operation) and all(first.state in e.own for e in lineage)
-    is_next = len(lineage) == _PREEMPTIONS and conflict.manner in _UNLOCKED
-    return is_next and is_on_one_file and is_a_second_write and second.kind == Kind.READ
-
-
 def _repeating(
     schedule: Schedule, cuts: Sequence[Cut], conflicts: Sequence[Conflict], rounds: int
 ) -> Candidate:
@@ -348,7 +295,7 @@ def _repeating(
 
 
 def _states(conflicts: Sequence[Conflict]) -> tuple[frozenset[Hashable], frozenset[Hashable]]:
-    bare = (each for each in conflicts if each.manner in _UNLOCKED)
+    bare = (each for each in conflicts if each.manner in UNLOCKED)
     return frozenset(
         filter(None, (s for each in conflicts for s in (each.first.state, each.covers)))
     ), frozenset(e.first.state for e in bare)

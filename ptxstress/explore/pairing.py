@@ -225,12 +225,15 @@ class _Pairing:
             share_no_lock(touch, habit),  # one instruction may run under different locks
         )
         path = self._cases.path(touch.state, touch.path)
+        is_plain = not (touch.is_coarse or touch.site.operation)
+        element = self._cases.element(kind[0], touch.state) if is_plain else None
         for is_same in (False, True)[: 1 + self._can_repeat]:
             # A count holds no key, so for one module's read it does not matter who has counted.
             who = None if is_own_case and habit.only_counts else is_same
             goals: set[Hashable] = {
                 (kind, who, path == Path()),  # a cache miss and a hit are different goals
                 *([(own.case, path, habit.case, is_same)] if path != Path() else []),
+                *([(kind[0], element)] if element and not is_same else []),
                 *([(own.case, habit.case)] if has_most else []),
             }
             if goals <= self._taken:

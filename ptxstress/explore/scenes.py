@@ -36,6 +36,7 @@ class Scenes:
             module = sample.compile.module
             self._seconds[module] = min(sample.seconds, self._seconds.get(module, sample.seconds))
             self._sites[module].update(touch.site for touch in sample.touches)
+        self._quick = [module for module in self._seconds if self.is_quick([Compile(module)])]
         self._resets = _resets(samples)
         self._milestones = _milestones(samples)
         self._warm_ups: dict[WarmUp, WarmUp] = {}
@@ -116,8 +117,8 @@ class Scenes:
 
     def _with_follow_ups(self, candidate: Candidate) -> Schedule:
         """Add compiles after the pair, since damage may show late: modules that read the state in
-        other ways, one module that is new to the process, and the pair's two modules again. Those
-        that reset the state come last, since they would repair it."""
+        other ways, one that is new to the process, others up to a few, and the pair's two again.
+        Those that reset the state come last, since they would repair it."""
         schedule = candidate.schedule
         if not schedule.preemptions or self._session.is_program:  # a program runs its other jobs
             return schedule
@@ -132,8 +133,10 @@ class Scenes:
                 others.append(module)
                 covered = covered | self._sites[module]
         met = {*own, *others, *(each.module for each in schedule.warm_up)}
-        new = next((module for module in self._seconds if module not in met), None)
-        others += [new] if new is not None and self.is_quick([Compile(new)]) else []
+        new = (module for module in self._quick if module not in met)
+        others += itertools.islice(new, 1)
+        rest = (module for module in self._quick if module not in (*own, *others))
+        others += [*itertools.islice(rest, max(0, _MOST_READERS - len(others)))]
         modules = sorted(dict.fromkeys([*others, *own]), key=lambda m: len(self._resets[m] & near))
         return replace(schedule, afterwards=tuple(modules))
 

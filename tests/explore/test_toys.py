@@ -41,6 +41,7 @@ NAMED = {
     "random-names-from-one-seed": "archives",
     "conflict-table-one-sided": "tables",
     "blank-types-interned-as-one": "an object reached from types",
+    "visiting-taken-for-recursion": "states",
     "code-page-not-executable": "an object reached from code",
     "budget-timer-disarmed": KERNEL,
     "descriptor-closed-twice": KERNEL,

@@ -348,6 +348,21 @@ def a_warning_under_the_filter_of_another(job):
     return _ptx(int(job))
 
 
+@racy("warnings.filters")
+def filters_that_are_restored_out_of_order(job):
+    """No compile uses the filters while another is under way."""
+    with _gate:
+        is_alone = not _strict
+        is_spoilt = is_alone and ("error", None, BytesWarning, None, 0) in warnings.filters
+        _strict.append(job)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", BytesWarning)
+    with _gate:
+        _strict.pop()
+    return _ptx(int(job), int(is_spoilt))
+
+
+_gate, _strict = threading.Lock(), []
 _context = decimal.Context()
 _context.divide(1, 3)
 
@@ -389,6 +404,15 @@ def a_recursion_limit_that_is_put_back(job):
     _descend(2000)
     sys.setrecursionlimit(before)
     return _ptx(number)
+
+
+@racy("the limit on an integer's digits")
+def a_limit_on_digits_that_is_put_back(job):
+    before = sys.get_int_max_str_digits()
+    sys.set_int_max_str_digits(0)
+    digits = len(str(10**5000))
+    sys.set_int_max_str_digits(before)
+    return _ptx(int(job), digits)
 
 
 _arguments = []

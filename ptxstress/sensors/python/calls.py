@@ -45,9 +45,12 @@ class _Setting(NamedTuple):
 
 
 _DEPTH = _Setting(Name("the recursion limit", "sys"), sys.getrecursionlimit)
+_DIGITS = _Setting(Name("the limit on an integer's digits", "sys"), sys.get_int_max_str_digits)
 _SETTINGS: dict[object, _Setting] = {
     sys.getrecursionlimit: _DEPTH,
     sys.setrecursionlimit: _DEPTH,
+    sys.get_int_max_str_digits: _DIGITS,
+    sys.set_int_max_str_digits: _DIGITS,
     _locale.setlocale: _Setting(
         Name("the locale", "locale"), partial(_locale.setlocale, _locale.LC_ALL), 1
     ),

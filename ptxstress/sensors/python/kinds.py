@@ -70,6 +70,8 @@ _SPECIAL = (
         _thread.start_new_thread,
         sys.getrecursionlimit,
         sys.setrecursionlimit,
+        sys.get_int_max_str_digits,
+        sys.set_int_max_str_digits,
         _locale.setlocale,
     ),
 )
