@@ -350,16 +350,18 @@ def a_warning_under_the_filter_of_another(job):
 
 @racy("warnings.filters")
 def filters_that_are_restored_out_of_order(job):
-    """No compile uses the filters while another is under way."""
+    """Job 2 only warns while no job 1 is under way, so only a later compile is harmed."""
     with _gate:
-        is_alone = not _strict
-        is_spoilt = is_alone and ("error", None, BytesWarning, None, 0) in warnings.filters
+        if int(job) == 2:
+            if not _strict:
+                warnings.warn("this form is old", stacklevel=1)
+            return _ptx(2)
         _strict.append(job)
     with warnings.catch_warnings():
-        warnings.simplefilter("error", BytesWarning)
+        warnings.simplefilter("error")
     with _gate:
         _strict.pop()
-    return _ptx(int(job), int(is_spoilt))
+    return _ptx(1)
 
 
 _gate, _strict = threading.Lock(), []
