@@ -147,19 +147,25 @@ def test_a_library_too_busy_to_watch_does_not_take_the_rest_with_it(locate, tmp_
 
 
 @pytest.mark.parametrize(
-    "statement",
-    ["sys.settrace(None)", "_thread.start_new_thread(int, ())"],
-    ids=["trace", "thread"],
+    ("statement", "what"),
+    [
+        ("sys.settrace(None)", "some Python code"),
+        ("_thread.start_new_thread(int, ())", "some Python code"),
+        ("signal.setitimer(signal.ITIMER_VIRTUAL, 0)", "some state in the kernel"),
+        ("os.write(PIPE[1], b'x'), os.read(PIPE[0], 1)", "some state in the kernel"),
+    ],
+    ids=["trace", "thread", "timer", "pipe"],
 )
 @pytest.mark.slow
-def test_code_that_escapes_tracing_is_not_called_traced(locate, tmp_path, monkeypatch, statement):
+def test_what_escapes_tracing_is_not_called_traced(locate, tmp_path, monkeypatch, statement, what):
     (tmp_path / "escaping.py").write_text(
-        "import _thread, sys\nfrom tests.support.python_toys import _ptx\n"
+        "import _thread, os, signal, sys\nfrom tests.support.python_toys import _ptx\n"
+        "PIPE = os.pipe()\n"
         f"def compile(job):\n    {statement}\n    return _ptx(int(job))\n"
     )
     monkeypatch.syspath_prepend(tmp_path)
     result = locate("compile", "escaping")
-    assert [part.what for part in result.unwatched] == ["some Python code"]
+    assert [part.what for part in result.unwatched] == [what]
     assert result.verdict == "inconclusive"
 
 

@@ -13,6 +13,7 @@
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -182,12 +183,20 @@ bool on_kernel_state(u64 pc) {
     return use == NONE || on_word(pc, PROCESS_WORD, use);
 }
 
+/* Whether a long-lived helper uses a pipe or a socket, as a pool's threads do to wake each other.
+ * Such a thread serves one compile at a time. */
+static bool is_a_pools_signal(void) {
+    struct stat status;
+    return !current->gate && current->born_in != phase && IS_AMONG(through_a_descriptor) &&
+           !KERNEL(SYS_fstat, cpu.rdi, &status) && !S_ISREG(status.st_mode);
+}
+
 /* A call that Python makes cannot be preempted, so a write only counts as unwatched. Python's
  * sensor follows chdir, and only the C library's `system` sets a signal's action off the first
  * thread. */
 void note_unseen_call(void) {
     bool is_followed = cpu.rax == SYS_chdir || cpu.rax == SYS_fchdir || cpu.rax == SYS_rt_sigaction;
     if (scratch->caller & FOR_PYTHON && !(is_followed && current->python.pc) &&
-        use_of_the_process() == ATOMIC)
+        use_of_the_process() == ATOMIC && !is_a_pools_signal())
         note_outside(USES_THE_KERNEL);
 }
