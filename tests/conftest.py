@@ -24,7 +24,8 @@ def own_settings(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def only_what_is_called_for(monkeypatch):
     """A search's cross-check is timed, and a fault that only it finds would make a flaky test."""
-    monkeypatch.setattr("ptxstress.explore.search.SPARE_SECONDS", 0.0)
+    monkeypatch.setattr("ptxstress.explore.spare.SAMPLE_SECONDS", 0.0)
+    monkeypatch.setattr("ptxstress.explore.spare.SWEEP_SECONDS", 0.0)
 
 
 @pytest.fixture(autouse=True)

@@ -40,7 +40,7 @@ def assert_clears_its_own_llvmlite(install, modes=("--mode", "threads")):
 
 
 def assert_names_the_race(install, llvm="9", **env):
-    ran = install.run("ptxstress", "locate", *SMALL, "--llvm", llvm, **env)
+    ran = install.run("ptxstress", "locate", *SMALL, "--first-race", "--llvm", llvm, **env)
     assert ran.code == 1, ran.err
     assert ran.result["verdict"] == "lock-needed"
     assert "uniqueCallSite" in ran.text

@@ -60,7 +60,7 @@ def test_make_run_fails_on_an_error_but_not_on_a_verdict(tmp_path, starts, code,
 
 def assert_catches_the_race(program, folder, *inputs, **env):
     arguments = ["run", "--llvm", "9", "--mode", "serial", "--compiles", "9", *inputs]
-    arguments += ["--html", "report.html"]
+    arguments += ["--first-race", "--html", "report.html"]
     code, printed = call(program, *arguments, cwd=folder, **env)
     assert (code, "LOCK NEEDED" in printed, "uniqueCallSite" in printed) == (1, True, True), printed
     assert (folder / "report.html").is_file()

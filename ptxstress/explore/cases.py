@@ -97,8 +97,8 @@ class Cases:
         path = self.path(state, path)
         return path.is_last, state in self._numbers and path.own_write == "earlier", path.raised
 
-    def element(self, kind: Hashable, state: Hashable) -> Hashable:
-        """The state, if it is among the first few on which this kind of conflict has been met.
+    def admit_element(self, kind: Hashable, state: Hashable) -> Hashable:
+        """Note that this kind of conflict is met on the state. Return it if it is of the first few.
 
         One function may serve several variables or entries of a table, each with its own meaning.
         """

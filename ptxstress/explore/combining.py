@@ -60,8 +60,9 @@ def is_undone(conflict: Conflict) -> bool:
 
 def _undoes_a_write(conflict: Conflict) -> bool:
     """Whether the first access changes again what its compile has written, and the second reads."""
-    is_again = bool(conflict.path and conflict.path.own_write == "earlier")
-    return is_again and conflict.first.changes and conflict.second.kind is READ
+    return (
+        conflict.follows_its_own_write and conflict.first.changes and conflict.second.kind is READ
+    )
 
 
 def leaves_a_file_half_done(conflict: Conflict, lineage: Sequence[Earlier]) -> bool:

@@ -19,9 +19,16 @@ from itertools import chain
 from typing import Literal, NamedTuple
 
 from ptxstress.explore.paths import Path, paths
-from ptxstress.explore.sections import Lockset, Section, excludes, is_in_a_set_up, protects_a_write
+from ptxstress.explore.sections import (
+    Lockset,
+    Section,
+    excludes,
+    is_in_a_set_up,
+    protects_a_write,
+    shares_an_object,
+)
 from ptxstress.model.schedule import Preemption
-from ptxstress.sensors.accesses import ADDRESSES, ATOMIC, READ, UPDATE, WRITE, Access, Kind, Site
+from ptxstress.sensors.accesses import ATOMIC, READ, UPDATE, WRITE, Access, Kind, Site
 
 _FLAGS_KEPT = 4
 _VALUES_KEPT = 3
@@ -73,6 +80,16 @@ class Conflict(NamedTuple):
     path: Path | None = None
     """What led up to the first access."""
 
+    @property
+    def is_ordinary(self) -> bool:
+        """Whether it is neither in a set-up nor the library's own."""
+        return not (any(self.in_set_ups) or self.is_the_librarys)
+
+    @property
+    def follows_its_own_write(self) -> bool:
+        """Whether the first compile had written the location before this critical section."""
+        return self.path is not None and self.path.own_write == "earlier"
+
 
 @dataclass(eq=False)
 class Cut:
@@ -83,11 +100,14 @@ class Cut:
     """How many preemptions come before it in the run."""
     conflicts: list[Conflict] = field(default_factory=list)
     is_serial: bool = False
-    """Preempting here only runs the two compiles in the other order, which is tried anyway.
+    """As far as this run shows, preempting here only runs the two compiles in the other order.
 
     That is so for a cut at which a thread resumes, and usually for a compile's first cut after it
     starts or resumes. Such a first cut is still needed if it concerns waiting, would expose a data
     race, follows a check that the compile acts on, or lies past the other compile's lock.
+
+    The other compile may take a new path once it goes first, and there meet what this one has
+    already written. So the very first cut of a run is tried all the same.
     """
     is_a_late_wake: bool = False
     """The thread was waiting for a lock here, and the cut only delays its waking. A real scheduler
@@ -186,7 +206,7 @@ class _Predictor:
             if kind is WRITE and held:
                 if access.after and not access.before:
                     self._last_writes[held[-1]].appendleft(index)
-                if access.after in ADDRESSES and not (access.point or held[-1].is_in_a_set_up):
+                if shares_an_object(access, held) and not access.point:
                     self._shares_at.setdefault((access.party, held[-1].lock), index)
             elif kind is _PASSED:  # this also passes the set-ups nested in that one
                 for flag in needs[location]:

@@ -1,7 +1,7 @@
 """Turns the cuts of a run into further schedules, and skips those whose case has been tried.
 
 Each cut has *goals*, which are the cases of conflict that it would test. A schedule is *called for*
-if one of its goals is new. The others are *spare*, and only a random sample of them is run.
+if one of its goals is new. The others are *spare*, and are left to the cross-check.
 """
 
 from collections import defaultdict
@@ -61,15 +61,19 @@ class Frontier:
         self._taken: set[Hashable] = set()
         self._reached: set[Hashable] = set()
         """The instructions at which some cut has been made."""
+        self._met_in_sequence: set[Hashable] = set()
+        """The ``_meetings`` that have been tried with a single preemption."""
         self._most_hits: dict[Hashable, int] = {}
         self.guards = Guards[Candidate]()
-        self.keeps_spare = True
-        """Whether ``extend`` also yields the schedules that are not called for."""
         self.settled: set[Hashable] = set()
         """State on which a race is proved, and which therefore needs no more schedules."""
 
-    def extend(self, parent: Candidate, cuts: Sequence[Cut]) -> Iterator[Candidate]:
+    def extend(
+        self, parent: Candidate, cuts: Sequence[Cut], with_spare: bool
+    ) -> Iterator[Candidate]:
         """Yield the candidates that follow from the cuts in a run of ``parent``."""
+        if parent.cut and parent.cut.is_serial and all(cut.depth for cut in cuts):
+            return  # it was indeed only the other order
         turns: defaultdict[tuple[int, int], list[Cut]] = defaultdict(list)
         for cut in cuts:
             if cut.depth < (_MOST_PREEMPTIONS if parent.schedule.times == 1 else 1):
@@ -80,7 +84,7 @@ class Frontier:
         checked_at = {each.first.state: each.position for each in checks if each.first.job == 1}
         for siblings in turns.values():
             for number, cut in enumerate(siblings):
-                if cut.is_serial or self.settled.issuperset(cut.states):
+                if (cut.is_serial and cut.depth) or self.settled.issuperset(cut.states):
                     continue
                 make = partial(self._at, parent, siblings, number, checked_at)
                 if self._takes_a_goal(parent, cut, undone):
@@ -88,8 +92,8 @@ class Frontier:
                     continue
                 if cut.depth == 1 and (earlier := parent.lineage[0]).checked:
                     self.guards.hold(cut, (earlier.case, self._of_cut(cut)), make)
-                if self.keeps_spare:
-                    yield replace(make(), is_called_for=False)
+                if with_spare:
+                    yield make(is_called_for=False)
             if not siblings[0].depth:
                 yield from self._at_every_hit(parent, siblings)
                 yield from self._at_set_ups(parent, siblings)
@@ -119,8 +123,10 @@ class Frontier:
         goals: set[Hashable]
         code = {self._cases.instruction(each.first.site, each.first.state) for each in conflicts}
         is_unreached = not code <= self._reached
-        self._reached |= code
-        if cut.depth == PREEMPTIONS and lineage[-1].is_a_late_wake:  # a late wake is no preemption
+        self._reached |= set() if cut.is_serial else code
+        if cut.is_serial:  # it must not take the goals of a cut that can show more
+            goals = {("serial", self._of_cut(cut), is_same)}
+        elif cut.depth == PREEMPTIONS and lineage[-1].is_a_late_wake:  # which is no preemption
             combined = (c for c in conflicts if all(e.is_combined_with(c) for e in lineage))
             earlier = tuple(each.case for each in lineage)
             goals = {(earlier, case, self._against(each), is_same) for each in combined}
@@ -134,10 +140,13 @@ class Frontier:
             combined = (each for each in conflicts if lineage[-1].is_combined_with(each))
             both = lineage[-1].case, case, cut.is_a_late_wake
             goals = {(both, self._against(each), is_same) for each in combined}
-            goals |= self._meetings(conflicts)  # some only come about through a preemption
+            # A meeting that only a preemption brings about depends on where that one was.
+            brought_about = self._meetings(conflicts) - self._met_in_sequence
+            goals |= {(lineage[-1].case, meeting) for meeting in brought_about}
         else:
             goals = {goal for each in conflicts for goal in self._goals(schedule, each)}
-            goals |= self._meetings(conflicts)
+            goals |= (meetings := self._meetings(conflicts))
+            self._met_in_sequence |= meetings
             if undone and self._counters(cut):  # only some partners have an entry to meet
                 goals |= {("shares", cut.access.site.instruction, each) for each in undone}
         if parent.are_alike and not lineage and not any(each.in_set_ups[0] for each in conflicts):
@@ -152,6 +161,7 @@ class Frontier:
         siblings: list[Cut],
         number: int,
         checked_at: Mapping[Hashable, int],
+        is_called_for: bool = True,
     ) -> Candidate:
         schedule, cut = parent.schedule, siblings[number]
         near = siblings[max(0, number - _NEIGHBOURS) : number + _NEIGHBOURS + 1]
@@ -172,17 +182,16 @@ class Frontier:
             siblings,
             cut,
             (*parent.lineage[: cut.depth], this),
-            are_alike=parent.are_alike,
+            is_called_for,
+            parent.are_alike,
         )
 
     def _meetings(self, conflicts: Sequence[Conflict]) -> set[Hashable]:
-        """The coarsest goals: two instructions that conflict, outside set-ups and libraries."""
+        """The coarsest goals: the two instructions of each ordinary conflict."""
         instruction = self._cases.instruction
         return {
             (instruction(first.site, first.state), instruction(second.site, second.state))
-            for first, second in (
-                each[:2] for each in conflicts if not (any(each.in_set_ups) or each.is_the_librarys)
-            )
+            for first, second in (each[:2] for each in conflicts if each.is_ordinary)
         }
 
     def _counters(self, cut: Cut) -> frozenset[Hashable]:
@@ -195,7 +204,7 @@ class Frontier:
             if each.second.changes
             if (each.manner == "lost-update" and not each.first.only_counts)
             or kinds == {Kind.WRITE}
-            or (kinds == {READ} and each.path and each.path.own_write == "earlier")
+            or (kinds == {READ} and each.follows_its_own_write)
         )
 
     def _of(self, access: Access, is_in_a_set_up: bool) -> Hashable:
@@ -225,9 +234,8 @@ class Frontier:
         one, other = conflict.in_set_ups
         kind = self._of(first, one), self._of(second, other), manner
         yield kind, self._cases.path(first.state, conflict.path), modules[1] == modules[2]
-        is_coarse = one or other or conflict.is_the_librarys or first.site.operation
-        if modules[1] != modules[2] and not is_coarse:
-            yield kind, self._cases.element(kind, first.state)
+        if modules[1] != modules[2] and conflict.is_ordinary and not first.site.operation:
+            yield kind, self._cases.admit_element(kind, first.state)
         # A program cannot repeat a job, so its every-hit schedule meets the next jobs instead. If
         # only some jobs conflict, each early hit needs a schedule of its own against this one.
         needs_this_partner = not (self._can_repeat or second.site in self._cases.usual_sites)

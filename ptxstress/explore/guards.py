@@ -57,5 +57,5 @@ def _sites(conflicts: Iterable[Conflict]) -> set[tuple[Site, Site]]:
     return {
         (each.first.site, each.second.site)
         for each in conflicts
-        if each.manner != "waiting" and not (any(each.in_set_ups) or each.is_the_librarys)
+        if each.manner != "waiting" and each.is_ordinary
     }

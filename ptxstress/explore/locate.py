@@ -146,7 +146,12 @@ class InterruptedWithRaces(KeyboardInterrupt):
         self.located = located
 
 
-def locate(runner: Runner, seconds: float | None = None, enough: float | None = None) -> Located:
+def locate(
+    runner: Runner,
+    seconds: float | None = None,
+    enough: float | None = None,
+    ends_at_a_race: bool = False,
+) -> Located:
     """Record every module and force the schedules, for about ``seconds`` at most.
 
     After ``enough`` seconds, only the conflicts that have no lock in common are still tried.
@@ -155,7 +160,7 @@ def locate(runner: Runner, seconds: float | None = None, enough: float | None = 
     """
     if not runner.subjects:
         return Located(Audit("unavailable", reason="there is no module to trace"), gap="compiler")
-    pace = Pace(is_slow(runner), is_hurried=enough is not None)
+    pace = Pace(is_slow(runner), is_hurried=enough is not None, ends_at_a_race=ends_at_a_race)
     if seconds is None:
         seconds = max(_LEAST_SECONDS, _expected_seconds(runner, _SCHEDULES))
         enough = _ENOUGH_SECONDS * runner.crowding if pace.is_slow else _SECONDS_WITH_A_RACE

@@ -226,7 +226,7 @@ class _Pairing:
         )
         path = self._cases.path(touch.state, touch.path)
         is_plain = not (touch.is_coarse or touch.site.operation)
-        element = self._cases.element(kind[0], touch.state) if is_plain else None
+        element = self._cases.admit_element(kind[0], touch.state) if is_plain else None
         for is_same in (False, True)[: 1 + self._can_repeat]:
             # A count holds no key, so for one module's read it does not matter who has counted.
             who = None if is_own_case and habit.only_counts else is_same

@@ -6,13 +6,20 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from ptxstress.explore.paths import Path, paths
-from ptxstress.explore.sections import Lockset, Section, is_in_a_set_up, protects_a_write
+from ptxstress.explore.sections import (
+    Lockset,
+    Section,
+    is_in_a_set_up,
+    protects_a_write,
+    shares_an_object,
+)
 from ptxstress.model.schedule import Compile, Place
 from ptxstress.sensors.accesses import ADDRESSES, ATOMIC, READ, Access, Hold, Kind, Run, Site
 from ptxstress.sensors.native.layout import is_lasting
 
 _LOCATIONS_KEPT = 16
-"""The locations kept for each instruction and state, which are enough to find a conflict."""
+"""The locations kept for each instruction and state, which are enough to find a conflict. Locations
+that different instructions write are counted apart, so that a rare write meets its reader."""
 
 Age = Literal["cold", "first", "repeat"]
 """``cold`` is a process's first compile, ``first`` is a module's first in a warm process, and
@@ -80,6 +87,8 @@ class Summariser:
         """The locations that some recording has written."""
         self._set_ups: defaultdict[int, set[int]] = defaultdict(set)
         """For each location, the flags of the set-ups that write it, with 0 for other code."""
+        self._writers: defaultdict[int, frozenset[Place]] = defaultdict(frozenset)
+        """For each location, the instructions that write it outside set-ups and libraries."""
 
     def knowledge(self) -> int:
         """A count that rises with all that decides which reads a new process's recording keeps: the
@@ -96,7 +105,7 @@ class Summariser:
         touches: set[Touch] = set()
         hits: defaultdict[tuple[Site, int], int] = defaultdict(int)
         seen: defaultdict[tuple[Site, int], int] = defaultdict(int)  # as hits, without repeats
-        places: defaultdict[tuple[Site, Hashable], set[int]] = defaultdict(set)
+        places: defaultdict[Hashable, set[int]] = defaultdict(set)
         passed: set[int] = set()
         sharing: set[int] = set()  # the locks under which the compile has stored an address
         values: defaultdict[Mark, set[int]] = defaultdict(set)
@@ -118,14 +127,17 @@ class Summariser:
                 self.written.add(location)
                 if access.after not in ADDRESSES and not (access.only_counts or is_coarse):
                     values[site, access.state, -1].add(access.after)
-                elif held and not is_coarse and access.after in ADDRESSES:
+                elif shares_an_object(access, held) and not access.is_internal:
                     sharing.add(held[-1].lock)
                 self._set_ups[location].add(set_up)
+                if not is_coarse and site.instruction not in self._writers[location]:
+                    self._writers[location] |= {site.instruction}
             elif self._set_ups.get(location, {0}) <= passed:
                 continue
             hits[site, location] += 1 + access.repeats
             seen[site, location] += 1
-            if location in (kept := places[site, access.state]) or len(kept) < _LOCATIONS_KEPT:
+            kept = places[site, access.state, self._writers.get(location)]
+            if location in kept or len(kept) < _LOCATIONS_KEPT:
                 kept.add(location)
                 if seen[site, location] <= _LOCATIONS_KEPT:
                     touch = Touch(

@@ -22,7 +22,7 @@ from ptxstress.sensors.native.session import Session
 _QUICK_SECONDS = 0.2
 """A warm-up that takes no longer is not worth shortening."""
 _MOST_READERS = 4
-_MODULES_PAIRED = 6
+_MODULES_PAIRED = 8
 
 WarmUp = tuple[Compile, ...]
 
@@ -40,12 +40,16 @@ class Scenes:
         self._resets = _resets(samples)
         self._milestones = _milestones(samples)
         self._warm_ups: dict[WarmUp, WarmUp] = {}
+        self._slow_warm_ups: set[int] = set()
         self._published: dict[Hashable, tuple[Published, ...]] = {}
         self._outcomes: defaultdict[Hashable, set[int]] = defaultdict(set)
 
     def kept(self, warm_up: WarmUp) -> WarmUp:
         """Intern the warm-up, so that its ``id`` can serve as a cheap key."""
-        return self._warm_ups.setdefault(warm_up, warm_up)
+        warm_up = self._warm_ups.setdefault(warm_up, warm_up)
+        if not self.is_quick(warm_up):
+            self._slow_warm_ups.add(id(warm_up))
+        return warm_up
 
     def is_quick(self, compiles: Sequence[Compile]) -> bool:
         return not self._session.runner.exceeds(self._cost(compiles), _QUICK_SECONDS)
@@ -53,11 +57,16 @@ class Scenes:
     def _cost(self, compiles: Sequence[Compile]) -> float:
         return sum(self._seconds[each.module] for each in compiles)
 
-    def quick_pairs(self, rng: random.Random) -> list[tuple[Compile, Compile]]:
-        """Some pairs of different modules, on new threads."""
+    def is_cheap(self, one: Schedule) -> bool:
+        is_soon_warm = id(one.warm_up) not in self._slow_warm_ups
+        return is_soon_warm and self.is_quick([one.first, one.second])
+
+    def quick_pairs(self) -> list[tuple[Compile, Compile]]:
+        """Every pair among a few quick modules, on new threads. A program has each job once."""
         quick = [one for one in map(Compile, self._seconds) if self.is_quick([one, one])]
-        some = rng.sample(quick, min(len(quick), _MODULES_PAIRED))
-        return list(itertools.permutations(some, 2))
+        some = random.Random(0).sample(quick, min(len(quick), _MODULES_PAIRED))
+        pairs = itertools.product(some, repeat=2)
+        return [pair for pair in pairs if pair[0] != pair[1] or not self._session.is_program]
 
     def another_than(self, *compiles: Compile) -> Compile:
         """A compile of the quickest module that is not among these, or else of the first one's."""

@@ -25,20 +25,17 @@ from ptxstress.explore.pairing import Pair, pairs
 from ptxstress.explore.samples import on_files
 from ptxstress.explore.scenes import Scenes, WarmUp, warm_ups_of
 from ptxstress.explore.sections import Lockset, locksets
+from ptxstress.explore.spare import Spare
 from ptxstress.explore.survey import Survey
 from ptxstress.judgement.caching import NO_CACHE
 from ptxstress.judgement.schedules import weigh_suspect
 from ptxstress.model.schedule import USED_THREADS, Compile, Place, Schedule
 from ptxstress.sensors.accesses import Kind, Run
-from ptxstress.sensors.errors import OutOfTime
+from ptxstress.sensors.errors import OutOfTime, Untraceable
 from ptxstress.sensors.native.lane import Conditions, Lane, Talk
 from ptxstress.sensors.native.session import Session, Task
 from ptxstress.trials.classifier import Observation
 
-SPARE_SECONDS = 2.0
-"""How long a search that has found nothing spends on a random sample of the spare schedules."""
-_MOST_SPARE = 5_000
-_SPARE_BATCH = 16
 _MOST_MISSES = 2
 """A run that waits for a child process is not exactly repeatable, and may miss a preemption."""
 _MOST_IN_A_KNOWN_RACE = 10
@@ -69,6 +66,7 @@ class Pace:
     enough_at: float = math.inf
     """The ``time.monotonic`` after which a search that has proved a race ends. A search that
     ``may_be_cut_short`` then goes on only with the conflicts that have no lock in common."""
+    ends_at_a_race: bool = False
 
     @property
     def may_be_cut_short(self) -> bool:
@@ -87,13 +85,12 @@ class Search:
         self._cases = Cases(self._samples)
         self._scenes = Scenes(session, self._samples, findings.states)
         self._frontier = Frontier(self._cases, can_repeat=not session.is_program)
-        self._frontier.keeps_spare = not (goal or pace.is_slow)
         self._blame = Blame(session, findings.varying)
         self._conditions = Conditions()
         self._queue = Agenda(pace.is_slow)
         self._later: defaultdict[WarmUp, list[Candidate]] | None = None
         """The schedules put off while conflicts with no common lock are tried, by their warm-up."""
-        self._spare: defaultdict[WarmUp, list[Candidate]] = defaultdict(list)
+        self._spare = Spare()
         self._seen: set[Hashable] = set()
         self._in_a_known_race = 0
         self._chosen: list[Pair] = []
@@ -109,13 +106,14 @@ class Search:
 
     def run(self) -> None:
         chosen = self._chosen
-        self._frontier.keeps_spare &= not self._found.proofs
         self._frontier.settled.update(s for proof in self._found.proofs for s in proof.states)
         later = defaultdict[WarmUp, list[Candidate]](list)
         self._later = later if self._may_be_cut_short else None
         if self._pace.is_slow and not (self._session.is_program or self._session.is_paired):
             self._explore(self._rehearsals(chosen))
+        warm_ups = []
         for warm_up, its in self._scenes.group(chosen):
+            warm_ups += [warm_up] if its else []
             for pair in its:
                 for candidate in _in_sequence(pair, warm_up):
                     self._add(candidate)
@@ -131,10 +129,9 @@ class Search:
         if self._session.is_paired:
             self._found.has_tried_processes = not (self._found.doubts or self._is_over())
         elif self._has_had_enough() and self._found.tried < self._found.planned:
-            unasked = OutOfTime("the rest would take long, and needs --time")
-            self._found.doubts.append(OutOfTime() if self._pace.is_hurried else unasked)
-        elif self._frontier.keeps_spare:
-            self._cross_check()
+            self._found.doubts.append(self._why_cut_short())
+        elif self._keeps_spare():
+            self._cross_check(warm_ups)
         for seen in self._blame.unswitched:
             self._found.doubt(f"{self._path(seen)} fails ({seen.kind}) even with no thread switch")
 
@@ -168,25 +165,32 @@ class Search:
         return is_met or self._in_a_known_race > _MOST_IN_A_KNOWN_RACE
 
     def _has_had_enough(self) -> bool:
-        could_stop = self._may_be_cut_short or bool(self._found.proofs)
-        return could_stop and time.monotonic() > self._pace.enough_at
+        is_late = time.monotonic() > self._pace.enough_at
+        if self._found.proofs:
+            return is_late or self._pace.ends_at_a_race
+        return is_late and self._may_be_cut_short
 
-    def _cross_check(self) -> None:
-        """Run a random sample of the schedules that were left out as repeats of another case, in
-        case a rule in ``cases`` is wrong for this compiler."""
-        end, rng = time.monotonic() + SPARE_SECONDS, random.Random(0)
-        warm_ups = [warm_up for warm_up in self._spare if self._scenes.is_quick(warm_up)]
-        for left, warm_up in zip(range(len(warm_ups), 0, -1), warm_ups, strict=True):
-            share, spare = time.monotonic() + (end - time.monotonic()) / left, self._spare[warm_up]
-            for first, second in self._scenes.quick_pairs(rng):
-                self._add(Candidate(Schedule(first, second, warm_up), is_called_for=False))
-            while spare and time.monotonic() < min(share, self._session.deadline - SPARE_SECONDS):
-                rng.shuffle(spare)
-                for _ in spare[:_SPARE_BATCH]:
-                    self._queue.add(spare.pop())
-                self._explore(())
-                if self._found.proofs:
-                    return
+    def _why_cut_short(self) -> Untraceable:
+        if self._found.proofs and self._pace.ends_at_a_race:
+            return Untraceable("--first-race ended it")
+        if self._pace.is_hurried:
+            return OutOfTime()
+        return OutOfTime("the rest would take long, and needs --time")
+
+    def _keeps_spare(self) -> bool:
+        return not (self._goal or self._pace.is_slow or self._found.proofs)
+
+    def _cross_check(self, warm_ups: Iterable[WarmUp]) -> None:
+        """Run spare schedules, among them those of pairs that were not chosen; see ``spare``."""
+        quick_pairs = self._scenes.quick_pairs()
+        for warm_up, (first, second) in itertools.product(warm_ups, quick_pairs):
+            self._add(Candidate(Schedule(first, second, warm_up), is_called_for=False))
+        for batch in self._spare.batches(self._session.runner.crowding, self._session.deadline):
+            for candidate in batch:
+                self._queue.add(candidate)
+            self._explore(())
+            if self._found.proofs:
+                return
 
     def _add(self, candidate: Candidate) -> None:
         one = candidate.schedule
@@ -203,9 +207,9 @@ class Search:
             self._seen |= {key, (key, True)}
             self._found.plan(candidate.states, candidate.bare_states)
             self._queue.add(candidate)
-        elif key not in self._seen and len(spare := self._spare[one.warm_up]) < _MOST_SPARE:
+        elif key not in self._seen and self._scenes.is_cheap(one):
             self._seen.add(key)
-            spare += [candidate] if self._scenes.is_quick([one.first, one.second]) else []
+            self._spare.add(candidate)
 
     def _explore(self, candidates: Iterable[Candidate]) -> None:
         """Run these candidates and all that follow from them. Failures wait for idle lanes."""
@@ -302,8 +306,9 @@ class Search:
             if candidate.cut and len(schedule.preemptions) == 1 and not schedule.rounds:
                 self._frontier.guards.learn(candidate.cut, run.accesses)
             cuts = [] if schedule.rounds else conflicts.cuts(run.accesses, held)
+            is_swept = self._spare.is_sweeping and bool(schedule.preemptions)
             children = [
-                *self._frontier.extend(candidate, cuts),
+                *self._frontier.extend(candidate, cuts, self._keeps_spare() and not is_swept),
                 *self._frontier.going_round(candidate, cuts),
             ]
             if self._pace.is_slow:  # neighbouring cuts behave alike, and time may allow only a few
@@ -352,7 +357,6 @@ class Search:
             self._tick(broken.candidate)
             return
         assert broken.candidate.cut
-        self._frontier.keeps_spare = False
         # The proof is stored after each step, so that it survives if the time runs out.
         is_paired = self._session.is_paired
         suspect = replace(suspect, cures={"machine": True}) if is_paired else suspect
@@ -383,7 +387,7 @@ class Search:
         *earlier, proof = proofs
         one, states = proof.broken.schedule, frozenset(proof.states)
         if (
-            self._has_had_enough()
+            time.monotonic() > self._pace.enough_at
             or self._found.doubts
             or any(states.intersection(other.states) for other in earlier)
         ):

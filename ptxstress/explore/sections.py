@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ptxstress.sensors.accesses import ATOMIC, READ, Access, Kind
+from ptxstress.sensors.accesses import ADDRESSES, ATOMIC, READ, Access, Kind
 
 Sort = Literal["lock", "shared", "once", "claim"]
 
@@ -104,6 +104,11 @@ def excludes(section: Section, others: Lockset) -> bool:
 
 def is_in_a_set_up(lockset: Lockset) -> bool:
     return bool(lockset) and lockset[-1].is_in_a_set_up
+
+
+def shares_an_object(write: Access, held: Lockset) -> bool:
+    """Whether the write stores an address under a lock, and so may share the compile's object."""
+    return bool(held) and write.after in ADDRESSES and not held[-1].is_in_a_set_up
 
 
 def protects_a_write(lockset: Lockset) -> bool:

@@ -36,6 +36,8 @@ LONGEST_HISTORY = 1100
 _HISTORY_SECONDS = 3.0
 """The long history's time on an idle machine. It is a quarter once compiles touch nothing new."""
 _CALM = 20
+_BURST = 5
+"""How often a module is compiled in a row, to reach what builds up until another resets it."""
 _IN_A_SET_UP = 10
 """A process's first compile may make this many times more accesses than a later one."""
 _WRITERS = 16
@@ -200,19 +202,22 @@ class Survey:
         return map(Compile, modules, itertools.repeat(NEW_THREAD))
 
     def _quick(self, samples: list[Sample], is_long: bool) -> Iterator[int]:
-        """Yield each quick module twice in a row and then, if ``is_long``, while time lasts."""
+        """Yield each quick module twice in a row. Then, while time lasts, yield them in random
+        orders if ``is_long``, and otherwise each in a burst and each once more."""
         if self._session.is_program:  # a program's jobs cannot be repeated
             return
         quick = self._quick_modules(samples[-len(self._modules) :])
         start, known, news = time.monotonic(), set[Touch](), 0
         shuffled = (random.Random(n).sample(quick, len(quick)) for n in itertools.count())
-        more = itertools.chain.from_iterable(shuffled) if is_long and not self._is_brief else ()
+        bursts = [*([module] * _BURST for module in quick if quick[1:]), quick]
+        rounds = shuffled if is_long else bursts
+        more = () if self._is_brief else itertools.chain.from_iterable(rounds)
         doubled = (module for module in quick for _ in range(2))
         for module in itertools.islice(itertools.chain(doubled, more), LONGEST_HISTORY):
             if not (touches := {t for t in samples[-1].touches if not t.only_counts}) <= known:
                 known |= touches
                 news = len(samples)
-            is_changing = is_long and len(samples) - news < len(quick) + _CALM
+            is_changing = len(samples) - news < len(quick) + _CALM
             limit = _HISTORY_SECONDS / (1 if is_changing else 4)
             if self._session.runner.exceeds(time.monotonic() - start, limit):
                 return

@@ -187,6 +187,12 @@ class Settings:
     audit: Annotated[
         bool, Option("no-audit", bool, "", "Only stress, with no tracing", (*STRESSING, "exec"))
     ] = True
+    first_race: Annotated[
+        bool,
+        Option(
+            "first-race", bool, "", "End the search at the first race it proves", (*JUDGING, "exec")
+        ),
+    ] = False
     speeds: Annotated[
         bool,
         Option("speeds", bool, "", "Time the modes even where no lock is needed", ("run",)),

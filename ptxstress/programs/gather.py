@@ -45,7 +45,7 @@ def gather(record: Record, runner: ProgramRunner, plan: Plan, runs: int | None) 
         stress = each * runs if runs else max(min(each * _RUNS, _SECONDS), each * _fewest(runner))
         announce(runner.progress, len(levels) * stress + is_traced * usual_seconds(runner))
     if is_traced:
-        record.search(*plan.seconds_for_tracing())
+        record.search(*plan.seconds_for_tracing(), settings.first_race)
     with time_limit(last_moment(plan.started, settings.time)):
         for left, threads in zip(range(len(levels), 0, -1), levels, strict=True):
             _stress(record, runner, plan, runs, threads, left)

@@ -31,7 +31,7 @@ def gather(record: Record, plan: Plan) -> None:
         with time_limit(last_moment(plan.started, settings.time)):
             modes.hunt_briefly(record, replace(plan, untraced=everything))
     if is_traced:
-        record.search(*plan.seconds_for_tracing(bool(record.modes)))
+        record.search(*plan.seconds_for_tracing(bool(record.modes)), settings.first_race)
     if not record.modes or (runner.is_only_for_threads and record.located.races):
         return  # once a lifted lock is known to be needed, rates and speeds do not matter
     if record.located.has_a_disk_cache:

@@ -51,9 +51,9 @@ class Record:
     def __post_init__(self) -> None:
         self._calls = [summary.has_indirect_call(each.ptx) for each in self.runner.subjects]
 
-    def search(self, seconds: float | None, enough: float | None) -> None:
+    def search(self, seconds: float | None, enough: float | None, ends_at_a_race: bool) -> None:
         try:
-            self.located = locate(self.runner, seconds, enough)
+            self.located = locate(self.runner, seconds, enough, ends_at_a_race)
         except InterruptedWithRaces as interrupt:
             self.located = interrupt.located
             raise

@@ -180,7 +180,7 @@ def test_what_llvmlites_lock_is_for(jobs, monkeypatch, way, spec, guards):
     if way == "function":
         monkeypatch.syspath_prepend(Path(resolve(spec).library).parents[2])
         spec = "tests.support.llvmlite_job:compile_ptx"
-    settings = ptxstress.Settings(probes=False, validators=("symbols",))
+    settings = ptxstress.Settings(probes=False, validators=("symbols",), first_race=True)
     result = ptxstress.find_shared_state(
         SAMPLES / "indirect-calls.ll", llvm=spec, settings=settings
     )

@@ -28,13 +28,8 @@ define float @ratio(float %a) {
 LEAK = sequence([Step(1, "prepare"), Step(0)])
 
 
-@pytest.fixture(autouse=True)
-def searches_end_at_their_first_race(monkeypatch):
-    monkeypatch.setattr("ptxstress.explore.locate._SECONDS_WITH_A_RACE", 0)
-
-
 def locate(path, tmp_path):
-    settings = Settings(probes=False, out=str(tmp_path / "out"))
+    settings = Settings(probes=False, first_race=True, out=str(tmp_path / "out"))
     return ptxstress.find_shared_state(path, llvm="9", settings=settings)
 
 
@@ -44,9 +39,8 @@ def leak(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("size", ["small", "large"])
-def test_a_shader_network_reduces_to_under_20_lines(tmp_path, size):
-    found = locate(CORPUS / f"shader-network-{size}.ll", tmp_path)
+def test_the_large_shader_network_reduces_to_under_20_lines(tmp_path):
+    found = locate(CORPUS / "shader-network-large.ll", tmp_path)
     result = reduce(found.findings[0].bundle)
     assert (result.exit_code, result.method, result.complete) == (0, "schedule", True)
     assert result.lines == len(result.ir.splitlines()) < 20

@@ -80,7 +80,9 @@ def test_a_lock_that_cannot_be_lifted_does_not_hide_the_race(run, tmp_path):
 
 @pytest.mark.slow
 def test_a_forced_schedule_finds_the_race_with_next_to_no_stress(run):
-    result = run("9", CORPUS / "numba-saxpy.ll", audit=True, modes=("serial",), compiles=10)
+    result = run(
+        "9", CORPUS / "numba-saxpy.ll", audit=True, modes=("serial",), compiles=10, first_race=True
+    )
     assert (result.verdict, result.findings[0].kind) == ("lock-needed", "unknown-prototype")
     assert "uniqueCallSite" in result.findings[0].cause
     assert result.advice[0] == "Only the built-in probes failed; your own modules did not."
@@ -88,7 +90,7 @@ def test_a_forced_schedule_finds_the_race_with_next_to_no_stress(run):
 
 @slow
 def test_stress_and_schedule_merge_into_one_finding(run):
-    result = run("9", **OFTEN_BROKEN, audit=True, modes=("threads",))
+    result = run("9", **OFTEN_BROKEN, audit=True, first_race=True, modes=("threads",))
     [finding] = [finding for finding in result.findings if finding.severity == "error"]
     assert finding.count == modes(result)["threads"].failures
     assert {access.thread for access in finding.interleaving.accesses} == {"A", "B"}

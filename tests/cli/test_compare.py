@@ -60,7 +60,7 @@ def test_settings_are_a_second_axis(tmp_path):
 
 @pytest.mark.slow
 def test_every_version_from_8_to_23(tmp_path):
-    module = (SAMPLES / "indirect-calls.ll", "--no-probes")
+    module = (SAMPLES / "indirect-calls.ll", "--no-probes", "--first-race")
     ptxstress("compare", "--llvm", "8..23", *module, "--json", "rows.json", cwd=tmp_path)
     results = json.loads((tmp_path / "rows.json").read_text())["results"]
     rows = dict(zip(range(8, 24), results, strict=True))

@@ -106,6 +106,7 @@ def test_a_real_comparison_from_the_file_alone_writes_every_report(tmp_path):
         compiles = 400
         mode = "threads"
         no-probes = true
+        first-race = true
         junit = "reports/junit.xml"
         html = "reports/page.html"
         policy = "reports/lock.cmake"

@@ -216,6 +216,8 @@ def test_help_lists_every_command_and_imports_nothing_heavy():
 def test_one_core_is_enough_to_catch_the_race(tmp_path):
     one_core = ("taskset", "--cpu-list", str(min(os.sched_getaffinity(0))))
     ran = ptxstress(
-        "run", "--llvm", "9", "--compiles", "50", "--json", "-", cwd=tmp_path, prefix=one_core
+        *("run", "--llvm", "9", "--compiles", "50", "--first-race", "--json", "-"),
+        cwd=tmp_path,
+        prefix=one_core,
     )
     assert (ran.result["cores"], ran.result["verdict"]) == (1, "lock-needed")

@@ -25,6 +25,7 @@ STATIC = ("--validator", "symbols", "--validator", "calls")
 FUNCTIONS = (*STATIC, "--no-probes", "--no-audit", "--mode", "threads", "--threads", "8")
 ONE_MODULE = (str(SAMPLES / "indirect-calls.ll"), "--no-probes")
 LLVMS = (*ONE_MODULE, *STATIC, "--llvm", "9,22", "--mode", "threads", "--compiles", "600")
+LLVMS += ("--first-race",)
 LOCAL_ANSWER = (1, [("9", "lock-needed", 1), ("22", "no-race-found", 16)])
 
 

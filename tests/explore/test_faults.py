@@ -187,11 +187,13 @@ def test_the_cure_is_the_least_that_works(faulty, fault, symbol, lock_scope):
     assert (race.state.symbol, race.lock_scope) == (symbol, lock_scope)
 
 
-@pytest.mark.parametrize("fault", ["set-up-threads", "system-call", "unprotects"])
-def test_writes_that_are_hard_to_see_are_seen(faulty, fault):
+@pytest.mark.parametrize(
+    ("fault", "others"), [("set-up-threads", ()), ("system-call", ()), ("unprotects", ("atomic",))]
+)
+def test_writes_that_are_hard_to_see_are_seen(faulty, fault, others):
     located = locate(faulty(fault))
     assert (located.audit.status, located.races) == ("complete", ())
-    assert set(classes(located).values()) - {"atomic"} == {"unsynchronised"}
+    assert set(classes(located).values()) == {"unsynchronised", *others}
 
 
 def test_a_race_on_a_thread_that_the_compile_starts_is_named(faulty):

@@ -7,6 +7,7 @@ import pytest
 import ptxstress
 from benchmarks.faultgen import Ptxstress, case, score
 from ptxstress.bundles.reader import read
+from ptxstress.explore import spare
 from ptxstress.explore.survey import Survey
 from ptxstress.worker import machine
 from tests.support import native, toys
@@ -49,11 +50,17 @@ NAMED = {
     "record-lock-per-process": KERNEL,
     "sandbox-lowers-limit": KERNEL,
     "wrong-child-reaped": KERNEL,
+    "archive-offset-shared": KERNEL,
+    "source-on-a-fixed-descriptor": KERNEL,
+    "umask-read-by-setting": KERNEL,
+    "includes-found-by-chdir": KERNEL,
+    "sole-owner-edits-in-place": "an object reached from cached",
     "maximum-read-back": "widest",
     "maximum-result-used": "widest",
     "statistics-share-a-note": "note",
 }
 QUICK, QUICK_TWINS = {"stale-hit", "two-passes-one-bank", "budget-timer-disarmed"}, {"stale-hit"}
+NEEDS_THE_SWEEP = "retry-keeps-the-old-padding"
 SEEDS = [*range(1, 43), 170, 385]
 """In 170 a thread is woken, and then runs late. In 385 one instruction runs under two locks."""
 
@@ -64,9 +71,11 @@ def some_slow(quick):
 
 @pytest.fixture
 def locate(tmp_path):
-    def locate(name, function, libraries=(), **options):
+    def locate(name, function, libraries=(), first_race=False, **options):
         library, jobs = toys.build(name, tmp_path, libraries)
-        settings = ptxstress.Settings(raw=True, out=tmp_path / "out", validators=("symbols",))
+        settings = ptxstress.Settings(
+            raw=True, out=tmp_path / "out", validators=("symbols",), first_race=first_race
+        )
         spec = f"{library}:{function}"
         return ptxstress.find_shared_state(jobs, llvm=spec, settings=settings, **options)
 
@@ -99,7 +108,9 @@ def test_an_interrupt_keeps_a_race_that_is_already_proved(locate, last_step, ver
 
 
 @pytest.mark.parametrize("name", some_slow(QUICK))
-def test_a_fault_is_named_and_replays_every_time(locate, name):
+def test_a_fault_is_named_and_replays_every_time(locate, monkeypatch, name):
+    if name == NEEDS_THE_SWEEP:
+        monkeypatch.setattr(spare, "SWEEP_SECONDS", 3600)
     result = locate(name, "faulty")
     assert (result.verdict, bool(racy := of_class(result, "racy"))) == ("lock-needed", True)
     assert name not in NAMED or NAMED[name] in racy
@@ -113,6 +124,25 @@ def test_a_mended_twin_is_cleared_with_no_warning(locate, name):
     assert (result.audit.status, result.findings) == ("complete", ())
     assert result.audit.covered == result.audit.total
     assert (result.verdict, result.basis, result.unwatched) == ("no-race-found", "traced", ())
+
+
+@pytest.mark.slow
+def test_a_sweep_raises_no_false_alarm(locate, monkeypatch):
+    monkeypatch.setattr(spare, "SWEEP_SECONDS", 3600)
+    result = locate("stale-hit", "fixed")
+    assert (result.verdict, result.audit.status) == ("no-race-found", "complete")
+
+
+def test_first_race_ends_the_search_and_says_so(locate):
+    result = locate("stale-hit", "faulty", first_race=True)
+    assert (result.verdict, result.audit.status) == ("lock-needed", "partial")
+    assert result.audit.reason == "--first-race ended it"
+    assert result.audit.covered < result.audit.total
+
+
+def test_first_race_takes_nothing_from_a_search_that_finds_none(locate):
+    result = locate("stale-hit", "fixed", first_race=True)
+    assert (result.verdict, result.audit.status) == ("no-race-found", "complete")
 
 
 def test_a_maximum_that_nothing_reads_needs_no_schedule(locate):

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ptxstress.model.schedule import PYTHON, Place
-from ptxstress.sensors.accesses import Access, FileOperation, Site
+from ptxstress.sensors.accesses import ADDRESSES, Access, FileOperation, Site
 from ptxstress.sensors.errors import Untraceable
 from ptxstress.sensors.native import wire
 from ptxstress.sensors.native.images import Image, Role
 from ptxstress.sensors.python.journal import Code, Known
 from ptxstress.sensors.python.wire import IN_PYTHON, INDEX_BITS
 
-_ADDRESSES, _GLOBALS_AT, _LIBRARY_BITS = 1 << 47, 1 << 48, 32
-"""Numbers from ``_ADDRESSES`` up are not addresses. They stand for Python's locations and files,
+_GLOBALS_AT, _LIBRARY_BITS = 1 << 48, 32
+"""Numbers past ``ADDRESSES`` are not addresses. They stand for Python's locations and files,
 and from ``_GLOBALS_AT`` for globals, each as a library's number and an offset."""
 _STACKS_AT = 0x7FFF_0000_0000
 """The main thread's stack lies above this. For a program, it has the same address in every lane."""
@@ -160,7 +160,7 @@ class Layout:
 
     def _cell(self, address: int, root: int = 0, size: int = 0) -> tuple[int, State]:
         """The location at an address, and the state that it belongs to."""
-        if address >= _ADDRESSES:
+        if address >= ADDRESSES.stop:
             states = self.libraries.python_states
             if root:
                 name = self.libraries.python.names[root]

@@ -24,7 +24,8 @@ struct Word {
     bool is_contested, is_kept;
 };
 
-static struct Map written, passed_on; /* these last from phase to phase */
+/* These last from phase to phase. `written` has a Bloom filter of each word's writers. */
+static struct Map written, passed_on;
 static struct Map numbers, seen;
 static struct Word *words;
 static u32 sections[MOST_THREADS]; /* the ACQUIRE of each thread's critical section, or 0 */
@@ -59,7 +60,7 @@ static void note_write(const struct Event *event, u32 number) {
     if (word->writers[0].party != party_of(event)) word->writers[1] = word->writers[0];
     word->writers[0].party = party_of(event), word->writers[0].last_write = number;
     word->sites |= 1u << mix(0, event->pc) % 32 | 1u << (mix(0, event->pc) >> 32) % 32;
-    *map_entry(&written, event->address / 8) = true;
+    *map_entry(&written, event->address / 8) |= word->sites;
 }
 
 /* The number of the last write by another party, counting from 1; 0 if there is none. */
@@ -115,12 +116,14 @@ static bool is_needed(const struct Event *event, const struct Word *word, u32 nu
 }
 
 /* Whether a lone compile's report needs this access. Where one instruction goes through a table,
- * only the first entries are kept, and the writes to globals whose reads are kept. */
+ * only the first few of the entries that have the same writers are kept. So are the writes to
+ * globals whose reads are kept. */
 static bool is_needed_alone(const struct Event *event, const struct Word *word) {
     bool is_global = !span_at(event->address);
     if (is_global && event->kind != READ)
         return word->is_kept || is_among_the_first(GLOBALS_KEPT, mix(kind_of(event), 2), event);
-    return is_among_the_first(WORDS_KEPT, mix(kind_of(event), is_global ?: event->root), event);
+    u64 kind = mix(kind_of(event), map_value(&written, event->address / 8));
+    return is_among_the_first(WORDS_KEPT, mix(kind, is_global ?: event->root), event);
 }
 
 /* A critical section in which nothing was kept is dropped, unless it is the first of its kind. */
@@ -165,7 +168,7 @@ void report_conflicts(struct Event *events, u64 count, const struct Plan *plan) 
     if (!(words = reserve(0, bytes))) give_up(NO_RESOURCES);
     report->outcome = report->ending == RUNNING && !plan->is_alone ? outcome_of(events, end) : 0;
     for (u64 n = 0; n < plan->written_count; n++)
-        *map_entry(&written, address_of(plan->written[n]) / 8) = true;
+        *map_entry(&written, address_of(plan->written[n]) / 8) |= 1ull << 32;
     for (event = events; event < end; event++) {
         if (event->kind == ONCE_BEGIN) is_first(event->address << 1);
         /* A set-up that finished before the schedule began puts no order on its threads. */

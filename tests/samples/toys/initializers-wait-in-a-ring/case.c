@@ -6,7 +6,7 @@
  * Twin: One loader lock covers a whole initialization. */
 #define _GNU_SOURCE
 #include <pthread.h>
-#include "../../../tests/samples/toys/toy.h"
+#include "../toy.h"
 
 enum { MODULES = 10 };
 typedef struct { const Job *claimed[MODULES]; long value[MODULES]; } State;

@@ -6,7 +6,7 @@
  * Twin: A lookup tries the cold tier first, which is the direction in which symbols move. */
 #define _GNU_SOURCE
 #include <pthread.h>
-#include "../../../tests/samples/toys/toy.h"
+#include "../toy.h"
 
 enum { SYMBOLS = 32, PROFILED = 19 };
 typedef struct { long hot[SYMBOLS], cold[SYMBOLS]; int samples, loaded; } State;

@@ -7,7 +7,7 @@
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <stdatomic.h>
-#include "../../../tests/samples/toys/toy.h"
+#include "../toy.h"
 
 typedef struct { _Atomic unsigned long cursor; } State;
 static State states[2];
