@@ -300,6 +300,8 @@ class Search:
             log.info("missed a preemption of %s", schedule)
             if candidate.is_called_for and candidate.misses < _MOST_MISSES:
                 self._queue.add(replace(candidate, misses=candidate.misses + 1))
+            elif candidate.is_called_for and self._conditions.private:
+                self._found.doubt("some schedules only arise through the race that was found")
             elif candidate.is_called_for:
                 self._found.doubt("a compile does not make the same accesses each time")
         else:

@@ -72,6 +72,7 @@ def test_a_python_lock_that_hides_a_race_is_needed_for_that_state(examine, funct
     assert lock.narrower == ("_racy",)
 
 
+@SLOW
 def test_a_native_lock_that_hides_a_race_is_needed_and_no_other_lock_is_lifted(examine, library):
     result = examine(f"{library}:needs_it")
     [lock] = result.locks

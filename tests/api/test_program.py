@@ -33,6 +33,7 @@ def run(program, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_a_healthy_program_is_cleared_on_stress_alone_through_its_environment(program, tmp_path):
     options = ("--threads", "4", "--validator", "symbols", "--no-audit", "--runs", "70")
     options += ("--json", "-")

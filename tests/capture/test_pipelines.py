@@ -92,10 +92,10 @@ def with_packages(*requirements):
     return {"PYTHONPATH": os.pathsep.join([str(folder), os.environ.get("PYTHONPATH", "")])}
 
 
-def whole_pipeline(script, folder, env):
+def whole_pipeline(script, folder, env, command="run"):
     ran = ptxstress("capture", "--to", "k", "--", sys.executable, script, cwd=folder, env=env)
     assert ran.code == 0, ran.text
-    return lambda *options: ptxstress("run", "k", "--json", "-", *options, cwd=folder, env=env)
+    return lambda *options: ptxstress(command, "k", "--json", "-", *options, cwd=folder, env=env)
 
 
 NUMBA_CUDA = ("numba-cuda==0.30.4", "cuda-bindings==12.9.11", "cuda-core==1.3.1")
@@ -103,20 +103,21 @@ NUMBA_CUDA += ("cuda-pathfinder==1.10.2", "nvidia-cuda-cccl-cu12==12.9.27")
 
 
 @SLOW
-def test_numbas_global_lock_is_needed(tmp_path):
-    run = whole_pipeline(JITS / "numba_script.py", tmp_path, with_packages(*NUMBA_CUDA))
-    shipped = run()
-    [lock] = (each for each in shipped.result["locks"] if "global_compiler_lock" in each["name"])
-    assert (shipped.code, lock["needed"], bool(lock["guards"])) == (0, True, True), shipped.text
-    assert run("--lift", lock["name"], "--no-audit").code == 1
-
-
-@SLOW
-def test_warps_lock_is_needed_for_what_raced_before_it_had_one(tmp_path):
-    ran = whole_pipeline(JITS / "warp_script.py", tmp_path, with_packages("warp-lang==1.15.0"))()
-    [lock] = (each for each in ran.result["locks"] if "_codegen_lock" in each["name"])
-    assert (ran.code, lock["needed"]) == (0, True), ran.text
-    assert any(symbol.startswith(("Adjoint.", "Block.")) for symbol in lock["guards"])
+@pytest.mark.parametrize(
+    ("script", "requirements", "lock", "owners"),
+    [
+        ("numba_script.py", NUMBA_CUDA, "global_compiler_lock", ""),
+        ("warp_script.py", ["warp-lang==1.15.0"], "_codegen_lock", ("Adjoint.", "Block.")),
+    ],
+    ids=["numba", "warp"],
+)
+def test_a_jit_races_without_its_own_lock(tmp_path, script, requirements, lock, owners):
+    """The same JITs with their locks on take half an hour each, and are in ``benchmarks/jits``."""
+    run = whole_pipeline(JITS / script, tmp_path, with_packages(*requirements), "locate")
+    ran = run("--lift", lock, "--first-race")
+    assert (ran.code, ran.result["verdict"]) == (1, "lock-needed"), ran.text
+    racy = [state for state in ran.result["shared_state"] if state["class"] == "racy"]
+    assert any(s["memory"] == "python" and s["symbol"].startswith(owners) for s in racy), ran.text
 
 
 @SLOW

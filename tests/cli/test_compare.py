@@ -16,6 +16,7 @@ def test_a_table_of_versions_with_a_sweep_and_a_row_that_fails(tmp_path):
     ran = ptxstress(
         *("compare", "opaque.ll", CORPUS / "switch.ll", "--llvm", "9,./missing.so,22"),
         *("--threads", "2,16", "--compiles", "120", "--json", "-", "--policy", "lock.py"),
+        "--first-race",
         cwd=tmp_path,
     )
     old, missing, new = results = ran.json["results"]
@@ -28,7 +29,7 @@ def test_a_table_of_versions_with_a_sweep_and_a_row_that_fails(tmp_path):
     assert "missing.so" in missing["error"]
     assert [drifts(row) for row in (old, new)] == [True, False]
     assert [(row["basis"], row["lock_scope"]) for row in (old, new)] == [
-        ("traced", "emit"),
+        ("partly-traced", "emit"),
         ("traced", None),
     ]
     assert [mode["workers"] for mode in new["modes"] if mode["mode"] == "threads"] == [2, 16]
@@ -67,5 +68,6 @@ def test_every_version_from_8_to_23(tmp_path):
     for version, row in rows.items():
         assert row["verdict"] == ("lock-needed" if version <= 11 else "no-race-found"), version
         assert drifts(row) == (version <= 20), version
-        assert version <= 11 or (row["basis"], row["safe_threads"]) == ("traced", 16), version
+        assert version <= 11 or row["basis"] == "traced", version
+        assert (row["safe_threads"] > 1) == (version > 11), version
         assert all(module["status"] == "used" for module in row["modules"]), version

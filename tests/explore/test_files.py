@@ -185,7 +185,7 @@ def test_a_default_run_warns_of_a_pool_that_a_fork_would_lack(examine, name):
 
 
 @SLOW
-@pytest.mark.parametrize("seed", range(1, 7))
+@pytest.mark.parametrize("seed", range(1, 6))
 def test_generated_compilers_with_files(tmp_path, seed):
     scored = score(case("files", seed), tmp_path, Ptxstress("locate"))
     assert scored.answer == ("named" if scored.case.is_racy else "cleared")

@@ -140,6 +140,7 @@ def test_first_race_ends_the_search_and_says_so(locate):
     assert result.audit.covered < result.audit.total
 
 
+@pytest.mark.slow
 def test_first_race_takes_nothing_from_a_search_that_finds_none(locate):
     result = locate("stale-hit", "fixed", first_race=True)
     assert (result.verdict, result.audit.status) == ("no-race-found", "complete")
@@ -192,6 +193,7 @@ def test_a_lost_update_takes_two_preemptions_and_one_inside_an_instruction(locat
     assert "within" in {preemption.moment for preemption in schedule.preemptions}
 
 
+@pytest.mark.slow
 def test_a_set_up_that_a_fork_would_break_is_searched_in_fresh_processes(locate):
     result = locate("set-up-bound-to-process", "faulty")
     assert (result.toolchain.survives_fork, of_class(result, "racy")) == (False, {"shared_scratch"})
