@@ -65,8 +65,10 @@ class Scenes:
         """Every pair among a few quick modules, on new threads. A program has each job once."""
         quick = [one for one in map(Compile, self._seconds) if self.is_quick([one, one])]
         some = random.Random(0).sample(quick, min(len(quick), _MODULES_PAIRED))
-        pairs = itertools.product(some, repeat=2)
-        return [pair for pair in pairs if pair[0] != pair[1] or not self._session.is_program]
+        pairs = itertools.product(some, some)
+        return [
+            (one, other) for one, other in pairs if one != other or not self._session.is_program
+        ]
 
     def another_than(self, *compiles: Compile) -> Compile:
         """A compile of the quickest module that is not among these, or else of the first one's."""
