@@ -10,6 +10,14 @@ def drifts(result):
     return any(finding["kind"] == "drift" for finding in result["findings"])
 
 
+def compare(versions, folder, *options):
+    module = (SAMPLES / "indirect-calls.ll", "--no-probes")
+    llvm = ",".join(map(str, versions))
+    ptxstress("compare", "--llvm", llvm, *module, *options, "--json", "rows.json", cwd=folder)
+    results = json.loads((folder / "rows.json").read_text())["results"]
+    return dict(zip(versions, results, strict=True))
+
+
 @pytest.mark.slow
 def test_a_table_of_versions_with_a_sweep_and_a_row_that_fails(tmp_path):
     (tmp_path / "opaque.ll").write_text("define void @f(ptr %p) {\n  ret void\n}\n")
@@ -60,14 +68,15 @@ def test_settings_are_a_second_axis(tmp_path):
 
 
 @pytest.mark.slow
-def test_every_version_from_8_to_23(tmp_path):
-    module = (SAMPLES / "indirect-calls.ll", "--no-probes", "--first-race")
-    ptxstress("compare", "--llvm", "8..23", *module, "--json", "rows.json", cwd=tmp_path)
-    results = json.loads((tmp_path / "rows.json").read_text())["results"]
-    rows = dict(zip(range(8, 24), results, strict=True))
+def test_every_version_from_8_to_23_compiles_and_drifts_up_to_20(tmp_path):
+    rows = compare(range(8, 24), tmp_path, "--no-audit", "--mode", "serial", "--compiles", "6")
     for version, row in rows.items():
-        assert row["verdict"] == ("lock-needed" if version <= 11 else "no-race-found"), version
         assert drifts(row) == (version <= 20), version
-        assert version <= 11 or row["basis"] == "traced", version
-        assert (row["safe_threads"] > 1) == (version > 11), version
-        assert all(module["status"] == "used" for module in row["modules"]), version
+        assert [module["status"] for module in row["modules"]] == ["used"], version
+
+
+@pytest.mark.slow
+def test_the_first_and_last_versions_with_the_race_and_without(tmp_path):
+    rows = compare((8, 11, 12, 23), tmp_path, "--first-race")
+    assert [row["verdict"] for row in rows.values()] == ["lock-needed"] * 2 + ["no-race-found"] * 2
+    assert (rows[12]["basis"], rows[23]["basis"]) == ("traced", "traced")

@@ -1,5 +1,5 @@
 /* Fault: the driver waits for any child and throws away the statuses that are not its own.
- * Interleaving: A starts its assembler, which exits. B starts its own and reaps both, and A finds
+ * Interleaving: A starts its assembler. B starts its own and reaps both, and A finds
  * no child and reports a failure. The output of A is wrong. This takes one switch.
  * State: the process's set of children is at fault.
  * Twin: the driver waits for its own child by its id. */
@@ -9,13 +9,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* It waits until no child is left, so the result does not depend on which child ends first. */
 static int collect(pid_t child, int safe) {
-    for (;;) {
-        int status;
-        pid_t ended = waitpid(safe ? child : -1, &status, 0);
-        if (ended == child) return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-        if (ended < 0 && errno != EINTR) return -1;
-    }
+    int status, result = -1;
+    for (pid_t ended; (ended = waitpid(safe ? child : -1, &status, 0)) > 0 || errno == EINTR;)
+        if (ended == child && WIFEXITED(status)) result = WEXITSTATUS(status);
+    return result;
 }
 
 static void compile(Job *job, int safe) {
@@ -23,7 +22,6 @@ static void compile(Job *job, int safe) {
     int registers = hash(job->name) % 64 + 1;
     pid_t child = fork();
     if (child == 0) _exit(registers);
-    waitid(P_PID, child, &(siginfo_t){0}, WEXITED | WNOWAIT); /* the child has ended, in every run */
     add(job, child < 0 ? -1 : collect(child, safe));
 }
 
