@@ -185,7 +185,10 @@ class Search:
         quick_pairs = self._scenes.quick_pairs()
         for warm_up, (first, second) in itertools.product(warm_ups, quick_pairs):
             self._add(Candidate(Schedule(first, second, warm_up), is_called_for=False))
-        for batch in self._spare.batches(self._session.runner.crowding, self._session.deadline):
+        end = min(
+            self._session.deadline, self._pace.enough_at if self._may_be_cut_short else math.inf
+        )
+        for batch in self._spare.batches(self._session.runner.crowding, end):
             for candidate in batch:
                 self._queue.add(candidate)
             self._explore(())

@@ -1,8 +1,12 @@
 """Where a run spends its time: on the verdict first, and on speeds only where they are wanted."""
 
+import time
+
 import pytest
 
 import ptxstress
+from ptxstress.explore.spare import Spare
+from ptxstress.stress.plan import TIME_FOR_TRACING
 from tests.support import toys
 
 
@@ -33,6 +37,19 @@ def test_after_a_complete_search_every_mode_is_checked_and_none_is_timed(run):
 @pytest.mark.parametrize(("symbol", "options"), [("fixed", {"speeds": True}), ("faulty", {})])
 def test_the_modes_are_timed_on_request_and_to_say_what_a_lock_costs(run, symbol, options):
     assert {"locked", "processes"} <= speeds(run(symbol, **options))
+
+
+@pytest.mark.slow
+def test_the_cross_check_keeps_to_the_searchs_share_of_the_time(run, monkeypatch):
+    left = []
+
+    def batches(spare, crowding, deadline):
+        left.append(deadline - time.monotonic())
+        return ()
+
+    monkeypatch.setattr(Spare, "batches", batches)
+    assert run("fixed", time=600, compiles=40).audit.status == "complete"
+    assert 0 < left[0] < 600 * TIME_FOR_TRACING
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ import pytest
 
 from ptxstress.judgement.policy import decide
 from ptxstress.model.settings import Settings
+from ptxstress.model.shared_state import Audit
 from tests.support.results import broken, clean, comparison, finding, inconclusive, leaky, racy
 
 SPOILERS = {
@@ -55,6 +56,7 @@ def test_the_lock_covers_the_whole_compile_unless_less_was_shown_to_do():
     assert decide(comparison(racy(), clean())).lock_scope == "emit"
     assert decide(comparison(racy(), racy("10.0.1", lock_scope="compile"))).lock_scope == "compile"
     assert decide(comparison(clean())).lock_scope == "compile"
+    assert decide(comparison(replace(racy(), audit=Audit("partial")))).lock_scope == "compile"
     assert decide(comparison(racy(), inconclusive("14.0.6"))).lock_scope == "compile"
 
 
