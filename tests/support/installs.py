@@ -64,7 +64,7 @@ class Install:
         done = subprocess.run(
             [self.folder / "env" / "bin" / program, *map(str, arguments)],
             cwd=self.folder,
-            env=os.environ | {"PYTHONPATH": ""} | env,
+            env=os.environ | {"PYTHONPATH": "", "PYTEST_ADDOPTS": ""} | env,
             capture_output=True,
             text=True,
         )
