@@ -31,7 +31,6 @@ class Baseline:
         """``ignore_names`` are regular expressions for the generated parts of visible names."""
         self.text = text
         self.ignore_names = ignore_names
-        self._has_fitted = False
 
     def classify(self, output: str) -> Likeness:
         """How ``output`` relates to the baseline.
@@ -57,12 +56,8 @@ class Baseline:
     def _at_a_glance(self, output: str) -> Likeness | None:
         if output == self.text:
             return "identical"
-        if self._template is None:
+        if self._template is None or (fits := self._template.fits(output)) is None:
             return None
-        fits = self._template.fits_by_length(output) if self._has_fitted else None
-        if fits is None and (fits := self._template.fits(output)) is None:
-            return None
-        self._has_fitted = True
         return "renumbered" if fits else "different"
 
     def _by_canonical_form(self, output: str) -> Likeness:

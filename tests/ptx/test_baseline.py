@@ -211,13 +211,16 @@ def test_how_a_file_was_saved_does_not_count(saved):
 
 
 @pytest.mark.parametrize("name", ["llvm9-serial", "llvm22-serial", "llvm23-serial", "nvcc"])
-def test_numbers_of_one_width_are_judged_by_length_and_alike(name):
+def test_what_is_judged_at_a_glance_is_judged_alike_by_parsing(name, monkeypatch):
     template = template_of(VALID[name])
     output = re.sub(r"(prototype_|callseq )(\d+)", lambda m: m[1] + m[2].rjust(3, "7"), VALID[name])
-    assert template.fits_by_length(output) is True
-    assert template.fits_by_length(output.replace("prototype_7", "prototype_8", 1)) is False
-    assert template.fits_by_length(output.replace("prototype_7", "prototype_", 1)) is None
-    for place in range(0, len(output), len(output) // 300):
+    assert template.fits(output) is True
+    assert template.fits(output.replace("prototype_7", "prototype_8", 1)) is False
+    assert template.fits(output.replace("prototype_7", "prototype_x", 1)) is None
+    monkeypatch.setattr(baseline, "template_of", lambda text: None)
+    parsing = Baseline(VALID[name])
+    for place in range(len(output)):
         for character in "9x\N{SUPERSCRIPT TWO}":
             changed = output[:place] + character + output[place + 1 :]
-            assert template.fits_by_length(changed) == template.fits(changed)
+            if (fits := template.fits(changed)) is not None:
+                assert parsing.classify(changed) == ("renumbered" if fits else "different")
