@@ -6,6 +6,7 @@ from ctypes import c_char_p, c_int, c_size_t, c_uint, c_void_p
 from pathlib import Path
 from typing import Any
 
+from ptxstress.compilers.llvm import INLINE_THRESHOLDS, Handle, standard_level
 from ptxstress.compilers.loader import home
 from ptxstress.model.errors import ToolchainError
 from ptxstress.toolchains import advice
@@ -68,15 +69,15 @@ _NOT_IN_A_COMPILE = frozenset({
     "InitializeNVPTXTargetMC",
 })  # fmt: skip
 
+Call = Callable[..., Any]
+"""``call(function, *arguments)`` makes a native call at once, or adds it to a script."""
+
 
 class CApi:
     """``api.ContextCreate`` is ``LLVMContextCreate``, in the library or one that it depends on."""
 
     def __init__(self, path: str) -> None:
-        try:
-            self._library = ctypes.CDLL(path)
-        except OSError as error:
-            raise ToolchainError(f"cannot be loaded: {error}") from None
+        self._library = ctypes.CDLL(path)
 
     def has(self, name: str) -> bool:
         return hasattr(self._library, f"LLVM{name}")
@@ -92,6 +93,31 @@ class CApi:
         """For each function that a compile calls, the library that defines it."""
         names = filter(self.has, _SIGNATURES.keys() - _NOT_IN_A_COMPILE)
         return {name: home(getattr(self, name)) for name in names}
+
+    def optimise(self, module: Handle, machine: Handle, passes: str, call: Call, run: Call) -> Any:
+        """Run the pipeline ``passes``. Returns its ``LLVMErrorRef``, or None if it cannot fail.
+
+        The call that runs the passes is made with ``run``, and all the others with ``call``.
+        """
+        layout = call(self.CreateTargetDataLayout, machine)
+        call(self.SetModuleDataLayout, module, layout)
+        call(self.DisposeTargetData, layout)
+        if self.has("RunPasses"):
+            options = call(self.CreatePassBuilderOptions)
+            error = run(self.RunPasses, module, passes.encode(), machine, options)
+            call(self.DisposePassBuilderOptions, options)
+            return error
+        level = standard_level(passes, "this LLVM's C API")
+        manager, builder = call(self.CreatePassManager), call(self.PassManagerBuilderCreate)
+        call(self.AddAnalysisPasses, machine, manager)
+        call(self.PassManagerBuilderSetOptLevel, builder, level)
+        if level in INLINE_THRESHOLDS:
+            call(self.PassManagerBuilderUseInlinerWithThreshold, builder, INLINE_THRESHOLDS[level])
+        call(self.PassManagerBuilderPopulateModulePassManager, builder, manager)
+        run(self.RunPassManager, manager, module)
+        call(self.PassManagerBuilderDispose, builder)
+        call(self.DisposePassManager, manager)
+        return None
 
     def take_message(self, message: c_void_p | int) -> str:
         """Read a string that LLVM allocated, and free it."""

@@ -1,5 +1,6 @@
 """Any shared library that offers LLVM's C API."""
 
+import operator
 from collections.abc import Callable
 from ctypes import byref, c_char_p, c_uint, c_void_p
 from dataclasses import replace
@@ -10,13 +11,11 @@ from ptxstress.compilers.bitcode import producer_version
 from ptxstress.compilers.capi import ASSEMBLY, DEFAULT_MODEL, RETURN_STATUS, CApi
 from ptxstress.compilers.llvm import (
     DEFAULT_TRIPLE,
-    INLINE_THRESHOLDS,
     NO_NVPTX,
     Handle,
     LlvmCompiler,
     bad_pipeline,
     no_target,
-    standard_level,
     unemittable,
     unparsable,
 )
@@ -119,38 +118,16 @@ class LibLlvm(LlvmCompiler):
         return self._api.take_message(self._api.PrintModuleToString(module))
 
     def optimise(self, module: Handle, machine: Handle, passes: str) -> None:
-        api = self._api
-        layout = api.CreateTargetDataLayout(machine)
-        api.SetModuleDataLayout(module, layout)
-        api.DisposeTargetData(layout)
-        if not api.has("RunPasses"):
-            self._run_legacy(module, machine, standard_level(passes, "this LLVM's C API"))
-            return
-        options = api.CreatePassBuilderOptions()
-        with self.clock:
-            error = api.RunPasses(module, passes.encode(), machine, options)
-        api.DisposePassBuilderOptions(options)
-        if error:
-            raise bad_pipeline(passes, api.take_error(error))
+        if error := self._api.optimise(module, machine, passes, operator.call, self._timed):
+            raise bad_pipeline(passes, self._api.take_error(error))
 
-    def _run_legacy(self, module: Handle, machine: Handle, level: int) -> None:
-        api = self._api
-        manager, builder = api.CreatePassManager(), api.PassManagerBuilderCreate()
-        api.AddAnalysisPasses(machine, manager)
-        api.PassManagerBuilderSetOptLevel(builder, level)
-        if level in INLINE_THRESHOLDS:
-            api.PassManagerBuilderUseInlinerWithThreshold(builder, INLINE_THRESHOLDS[level])
-        api.PassManagerBuilderPopulateModulePassManager(builder, manager)
+    def _timed(self, function: Callable[..., object], *arguments: object) -> object:
         with self.clock:
-            api.RunPassManager(manager, module)
-        api.PassManagerBuilderDispose(builder)
-        api.DisposePassManager(manager)
+            return function(*arguments)
 
     def emit(self, module: Handle, machine: Handle) -> bytes:
         buffer, message = c_void_p(), c_void_p()
         emit = self._api.TargetMachineEmitToMemoryBuffer
-        with self.clock:
-            failed = emit(machine, module, ASSEMBLY, byref(message), byref(buffer))
-        if failed:
+        if self._timed(emit, machine, module, ASSEMBLY, byref(message), byref(buffer)):
             raise unemittable(self._api.take_message(message))
         return self._api.take_buffer(buffer)

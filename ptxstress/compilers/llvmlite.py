@@ -49,10 +49,7 @@ class Llvmlite(LlvmCompiler):
         super().__init__(toolchain, options)
         self._package = _import_package(_root(toolchain))
         self.release = getattr(self._package, "__version__", None)
-        try:
-            self._library = ctypes.CDLL(str(toolchain.library))
-        except OSError as error:
-            raise ToolchainError(f"cannot be loaded: {error}") from None
+        self._library = ctypes.CDLL(str(toolchain.library))
         self._has_pass_builder = hasattr(self._library, "LLVMPY_CreatePassBuilder")
         self._keeps_lock = False
         self._binding: Any = None

@@ -30,10 +30,7 @@ class NativeFunction(Compiler):
         super().__init__(toolchain, options)
         refuse_all_options(options)
         path, name = Path(str(toolchain.library)), specs.function_name(toolchain.spec)
-        try:
-            library = ctypes.CDLL(str(path))
-        except OSError as error:
-            raise ToolchainError(f"cannot be loaded: {error}") from None
+        library = ctypes.CDLL(str(path))
         if not hasattr(library, name):
             raise ToolchainError(_why_missing(path, name))
         self._function = _FUNCTION((name, library))

@@ -29,10 +29,7 @@ class Nvrtc(Compiler):
         refuse_options(options, ("features", "opt", "passes"), why)
         for flag in filter(_ARCHITECTURE.match, options.llvm_options):
             raise ToolchainError(f"--llvm-option {flag} cannot be honoured: give it as --cpu")
-        try:
-            self._nvrtc = load_nvrtc(Path(str(toolchain.library)))
-        except (OSError, AttributeError) as error:
-            raise ToolchainError(f"cannot be loaded: {error}") from None
+        self._nvrtc = load_nvrtc(Path(str(toolchain.library)))
         self.release = "{}.{}".format(*release(self._nvrtc, "nvrtcVersion"))
         flags = _flags(replace(toolchain, release=self.release), replace(options, cpu=self.cpu))
         self._flags = strings(flags)

@@ -34,10 +34,7 @@ class Nvvm(Compiler):
         refuse_options(options, ("features", "passes"), "libNVVM has no such setting")
         if options.opt not in (None, 0, 3):
             raise ToolchainError(f"--opt {options.opt} cannot be honoured: libNVVM takes 0 or 3")
-        try:
-            self._nvvm = ctypes.CDLL(str(toolchain.library))
-        except (OSError, AttributeError) as error:
-            raise ToolchainError(f"cannot be loaded: {error}") from None
+        self._nvvm = ctypes.CDLL(str(toolchain.library))
         self._flags = cache(lambda ir: _flags(options, self.cpu, ir))
         versions = [c_int() for _ in range(4)]
         self._nvvm.nvvmIRVersion(*map(byref, versions))

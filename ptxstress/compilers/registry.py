@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import TypeVar
 
 from ptxstress.compilers.base import Compiler
+from ptxstress.model.errors import ToolchainError
 from ptxstress.model.settings import DEFAULT_CPU, DEFAULT_OPT, CompileOptions, Settings
 from ptxstress.model.toolchain import Abilities, Toolchain
 
@@ -62,9 +63,12 @@ def load(
     llvmlite's global lock is lifted unless ``own_lock`` is set. ``one_call`` makes stress faster.
     It does not suit tracing, which would see the script's own writes to memory.
     """
-    if toolchain.cxx_runtime:
-        ctypes.CDLL(toolchain.cxx_runtime, ctypes.RTLD_GLOBAL)
-    compiler = back_end(toolchain)(toolchain, options)
+    try:
+        if toolchain.cxx_runtime:
+            ctypes.CDLL(toolchain.cxx_runtime, ctypes.RTLD_GLOBAL)
+        compiler = back_end(toolchain)(toolchain, options)
+    except (OSError, AttributeError) as error:  # how ctypes reports a missing library or function
+        raise ToolchainError(f"cannot be loaded: {error}") from None
     compiler.prepare(own_lock=own_lock, one_call=one_call and not own_lock)
     if options.lift and compiler.abilities.is_users_code:
         from ptxstress.compilers.lifting import lift

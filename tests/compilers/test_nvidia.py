@@ -7,6 +7,7 @@ import pytest
 
 from ptxstress.capture.store import Store
 from ptxstress.inputs.modules import load
+from ptxstress.model.errors import ToolchainError
 from ptxstress.model.settings import CompileOptions
 from ptxstress.toolchains import nvidia
 from ptxstress.toolchains.resolve import resolve
@@ -72,6 +73,13 @@ def test_a_captured_module_keeps_libnvvms_options(tmp_path, flags, cpu, expected
         made, statuses = establish(preflight(resolve("nvvm"), options), options, modules, checker)
     assert made, statuses
     assert [part for part in expected if part not in made[0].ptx] == []
+
+
+@pytest.mark.parametrize("name", ["nvvm", "nvrtc"])
+def test_a_library_that_only_has_the_name_cannot_be_loaded(tmp_path, name):
+    library = native.build(tmp_path / f"lib{name}.so")
+    with pytest.raises(ToolchainError, match=f"cannot be loaded: .*undefined symbol: {name}"):
+        preflight(resolve(str(library)), CompileOptions())
 
 
 def test_nvrtc_leaves_the_driver_alone(tmp_path, monkeypatch):

@@ -127,30 +127,13 @@ class CApiWriter(_Writer):
         return machine
 
     def optimise(self, module: Slot, machine: Slot, passes: str) -> None:
-        api, call = self.api, self.script.call
-        layout = call(api.CreateTargetDataLayout, machine)
-        call(api.SetModuleDataLayout, module, layout)
-        call(api.DisposeTargetData, layout)
-        if api.has("RunPasses"):
-            options = call(api.CreatePassBuilderOptions)
-            error = call(api.RunPasses, module, passes.encode(), machine, options)
-            call(api.DisposePassBuilderOptions, options)
-            self.script.fail_if(
+        api, script = self.api, self.script
+        if error := api.optimise(module, machine, passes, script.call, script.call):
+            script.fail_if(
                 error,
                 POINTER,
                 lambda slots: bad_pipeline(passes, api.take_error(slots[error.number])),
             )
-            return
-        level = standard_level(passes, "this LLVM's C API")
-        manager, builder = call(api.CreatePassManager), call(api.PassManagerBuilderCreate)
-        call(api.AddAnalysisPasses, machine, manager)
-        call(api.PassManagerBuilderSetOptLevel, builder, level)
-        if level in INLINE_THRESHOLDS:
-            call(api.PassManagerBuilderUseInlinerWithThreshold, builder, INLINE_THRESHOLDS[level])
-        call(api.PassManagerBuilderPopulateModulePassManager, builder, manager)
-        call(api.RunPassManager, manager, module)
-        call(api.PassManagerBuilderDispose, builder)
-        call(api.DisposePassManager, manager)
 
     def emit(self, module: Slot, machine: Slot) -> None:
         api, script, buffer = self.api, self.script, self.script.slot()
