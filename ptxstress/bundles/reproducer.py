@@ -56,10 +56,12 @@ def _values(bundle: Bundle) -> dict[str, Any]:
         "options": options,
         "trial": trial,
         "pattern": _pattern(trial, can.has_stages),
-        "steps": steps,
-        "plain": all(s.action == "compile" and not (s.passes or s.llvm_options) for s in steps),
+        "steps": [
+            (step.module, step.action, None if options.passes else step.passes, step.llvm_options)
+            for step in steps
+        ],
+        "locks_all": trial.lock == "whole" or (trial.lock != "none" and not can.has_stages),
         "stalls": [step.stall for step in steps] if trial.cold and can.has_stages else [],
-        "warm_up": trial.warm_up,
         "reference": " that came first in its process"
         if trial.in_process
         else ", compiled alone in a fresh process",
@@ -112,6 +114,13 @@ def _c_literal(text: str | None) -> str:
     return f'"{"".join(letters)}"'
 
 
+def _c_step(step: tuple[int, str, str | None, tuple[str, ...]]) -> str:
+    module, action, passes, options = step
+    words = ", ".join(map(_c_literal, ("reproduce", *options, None)))
+    array = f"(const char *const[]){{{words}}}" if options else "NULL"
+    return f"{{{module}, {action.upper()}, {_c_literal(passes)}, {array}}}"
+
+
 def _list(items: list[object]) -> str:
     """The indented lines of a list, which break only between items."""
     text = " ".join(f"{item},".replace(" ", "\0") for item in items)
@@ -132,6 +141,7 @@ def _templates() -> "Environment":
     )
     environment.filters.update(
         c=_c_literal,
+        c_step=_c_step,
         python=ascii,
         plain=printable,
         shell=lambda word: shlex.quote(printable(word)),

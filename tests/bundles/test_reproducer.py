@@ -97,6 +97,14 @@ def test_c_drives_nvvm(tmp_path):
     assert (ran.returncode, ran.stderr) == (0, "")
 
 
+def test_c_drives_nvrtc_through_a_sequence_with_the_users_options(tmp_path):
+    module = Module("k.cu", b"__global__ void k(int *p) { *p = VALUE; }\n", is_ir=False)
+    options = CompileOptions(llvm_options=("-DVALUE=1",))
+    bundle = make("nvrtc", [module], sequence([Step(0, "prepare"), Step(0)]), options=options)
+    ran = reproduce(save(bundle, tmp_path), *ONCE)
+    assert (ran.returncode, ran.stderr) == (0, "")
+
+
 def test_c_says_why_it_cannot_run(tmp_path):
     folder = save(make("22", [DIVISION], threads(0)), tmp_path)
     (bad := tmp_path / "bad.ll").write_text("nonsense")
