@@ -1,6 +1,5 @@
 """Building blocks of the text reports. They carry ANSI colour, which the CLI strips as needed."""
 
-import io
 import shlex
 import shutil
 import sys
@@ -69,31 +68,21 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -
     Cells must be ``safe``, and may be painted. Columns that do not fit the terminal continue in a
     block below, which repeats the first column.
     """
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
+    from rich.cells import cell_len
 
-    grid = [
-        [Text.assemble((cell, "bold")) for cell in header],
-        *([*map(Text.from_ansi, r)] for r in rows),
-    ]
-    widths = [max(cell.cell_len for cell in column) for column in zip(*grid, strict=True)]
-    room = sum(widths) + _GAP * len(widths)
-    console = Console(
-        file=io.StringIO(),
-        width=room,
-        height=len(grid),
-        color_system="standard",
-        force_jupyter=False,
-    )
-    with console.capture() as printed:
-        for block in _blocks(widths):
-            columns = (Column(justify="left" if each < left else "right") for each in block)
-            laid_out = Table.grid(*columns, padding=(0, _GAP))
-            for row in grid:
-                laid_out.add_row(*(row[each] for each in block))
-            console.print("", laid_out)
-    return [line.rstrip() for line in printed.get().splitlines()[1:]]
+    grid = [[paint(cell, bold=True) for cell in header], *rows]
+    sizes = [[cell_len(click.unstyle(cell)) for cell in row] for row in grid]
+    widths = [max(column) for column in zip(*sizes, strict=True)]
+
+    def padded(row: int, column: int) -> str:
+        cell, padding = grid[row][column], " " * (widths[column] - sizes[row][column])
+        return cell + padding if column < left else padding + cell
+
+    lines = []
+    for block in _blocks(widths):
+        lines.append("")
+        lines += [(" " * _GAP).join(padded(row, n) for n in block) for row in range(len(grid))]
+    return [line.rstrip() for line in lines[1:]]
 
 
 def _blocks(widths: Sequence[int]) -> list[list[int]]:
