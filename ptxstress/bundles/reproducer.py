@@ -98,6 +98,8 @@ def _pattern(trial: Trial, has_stages: bool) -> str:
         who += f", which {'initialise the target' if has_stages else 'start'} together"
     elif trial.share != "nothing":
         who += f" with {_SHARING[trial.share]}"
+    if trial.forks:
+        who += ", in a fork of a process that has compiled"
     if trial.lock != "none":
         who += ", under a global lock"
     where = f", {count(trial.batch, 'step')} in each fresh process" if trial.batch else ""

@@ -208,6 +208,47 @@ def test_c_calls_the_users_native_function(tmp_path, module, fields, code):
     assert reproduce(save(bundle, tmp_path), *(LONG if code else ONCE)).returncode == code
 
 
+FORKING = {
+    "forks.c": r"""
+        #include <ptxstress.h>
+        #include <unistd.h>
+        PTXSTRESS_EXPORT int build(const char *input, size_t size, char **output) {
+            static int owner;
+            owner = owner ? owner : getpid();
+            if (owner != getpid())
+                abort();
+            return ptxstress_ptx(output, "ptx");
+        }""",
+    "forks.py": """
+import os
+owner = os.getpid()
+def build(ir):
+    return "ptx" if owner == os.getpid() else os.abort()
+""",
+}
+
+
+def users_function(name, source):
+    """Put the function `build` into the current folder, and return its spec."""
+    path = Path(name).absolute()
+    if path.suffix == ".py":
+        path.write_text(source)
+        return f"{path.stem}:build"
+    native.build(path.with_suffix(".so"), source, ("-shared", "-fPIC", f"-I{advice.INCLUDE}"))
+    return f"{path.stem}.so:build"
+
+
+@pytest.mark.parametrize("source", FORKING)
+@pytest.mark.parametrize("forks", [False, True])
+def test_a_child_compiles_if_the_trial_forks(tmp_path, monkeypatch, source, forks):
+    monkeypatch.chdir(tmp_path)
+    trial = replace(sequence([Step(0)]), warm_up=(0,), forks=forks)
+    folder = save(make(users_function(source, FORKING[source]), ["one"], trial), tmp_path)
+    ran = reproduce(folder, *ONCE)
+    assert (ran.returncode, "crash: Aborted" in ran.stderr) == (int(forks), forks)
+    assert "in 50 of 100 fresh processes" in (folder / "README.txt").read_text()
+
+
 NAMING = {
     "names.c": r"""
         #include <ptxstress.h>
@@ -238,12 +279,7 @@ def test_generated_names_are_overlooked_unless_they_are_the_fault(
     tmp_path, monkeypatch, source, module, output, code
 ):
     monkeypatch.chdir(tmp_path)
-    if source.endswith(".c"):
-        flags = ("-shared", "-fPIC", f"-I{advice.INCLUDE}")
-        native.build(tmp_path / "names.so", NAMING[source], flags)
-    else:
-        Path(source).write_text(NAMING[source])
-    spec = "names.so:build" if source.endswith(".c") else "names:build"
+    spec = users_function(source, NAMING[source])
     bundle = make(spec, [module], sequence([Step(0)] * 3), baseline="k1 0")
     bundle = replace(bundle, observation=replace(bundle.observation, output=output))
     assert reproduce(save(bundle, tmp_path), *ONCE).returncode == code
