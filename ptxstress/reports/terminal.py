@@ -72,7 +72,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -
 
     grid = [[paint(cell, bold=True) for cell in header], *rows]
     sizes = [[cell_len(click.unstyle(cell)) for cell in row] for row in grid]
-    widths = [max(column) for column in zip(*sizes, strict=True)]
+    widths: list[int] = [max(column) for column in zip(*sizes, strict=True)]
 
     def padded(row: int, column: int) -> str:
         cell, padding = grid[row][column], " " * (widths[column] - sizes[row][column])
