@@ -72,6 +72,12 @@ def describe(
     )
 
 
+def with_error(result: Result, message: str) -> Result:
+    """``result`` with what it measured, but with ``message`` in place of all that it concluded."""
+    result = replace(result, verdict=None, safe_threads=None, basis=None, lock_scope=None)
+    return replace(result, error=message, advice=(), caveats=(), evidence=(), recommendation=None)
+
+
 def _cases(record: Record, conclusion: Conclusion) -> tuple[list[Case], str | None]:
     """Each finding's case, errors first, and the DOT graph that links them to the shared state."""
     subjects, located = record.runner.subjects, record.located

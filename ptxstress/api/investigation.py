@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 
-from ptxstress.api.conclusion import describe
+from ptxstress.api.conclusion import describe, with_error
 from ptxstress.api.job import NothingUsable, open_runner, optimised
 from ptxstress.api.lifting import without_each_lock
 from ptxstress.bundles.bundle import pack
@@ -41,6 +41,8 @@ class Investigation:
         self._job = job
         self._record: Record | None = None
         self._has_overrun = False
+        self.warnings: list[Finding] = []
+        """Findings that the record does not hold."""
         self._store = BundleStore(job.settings.out)
         self._result = Result(
             Toolchain(job.spec),
@@ -88,27 +90,28 @@ class Investigation:
             result = replace(result, modules=error.statuses)
         if isinstance(error, ToolchainError) and result.toolchain.kind is not None:
             message = f"{self._job.spec}: {message}"
-        result = replace(result, verdict=None, safe_threads=None, basis=None, lock_scope=None)
-        return replace(
-            result, error=message, advice=(), caveats=(), evidence=(), recommendation=None
-        )
+        return with_error(result, message)
 
     def _conclude(self, is_interrupted: bool) -> Result:
         result, record = replace(self._result, interrupted=is_interrupted), self._record
         evidence = record.evidence(is_interrupted) if record else Evidence()
         evidence = replace(evidence, has_overrun=self._has_overrun)
-        return describe(result, record, evidence, self._store)
+        result = describe(result, record, evidence, self._store)
+        return replace(result, findings=(*result.findings, *self.warnings))
 
 
 def investigate(job: Job, progress: Progress = silent, *, stress: bool = True) -> Result:
-    """Run the job, and again with names ignored or locks lifted if its result calls for that.
-    Errors are handled as in ``Investigation.conduct``. Without ``stress``, only the search runs."""
-    once = partial(_investigate, progress=progress, stress=stress)
+    """Errors are handled as in ``Investigation.conduct``. Without ``stress``, it only searches."""
+    return with_follow_ups(job, partial(_investigate, progress=progress, stress=stress))
+
+
+def with_follow_ups(job: Job, once: Callable[[Job], Result]) -> Result:
+    """Run the job, and again with names ignored or locks lifted if its result calls for that."""
     return without_each_lock(job, despite_names(job, once(job), once), once)
 
 
 def _investigate(job: Job, progress: Progress, stress: bool) -> Result:
-    investigation, settings, warnings = Investigation(job), job.settings, list[Finding]()
+    investigation, settings = Investigation(job), job.settings
 
     def measure() -> None:
         toolchain = resolve(job.spec, progress)
@@ -128,10 +131,9 @@ def _investigate(job: Job, progress: Progress, stress: bool) -> Result:
             )
             investigation.begin(record, statuses)
             gather(record, Plan(settings, machine.cores(), runner.subjects, started))
-            warnings.extend(warnings_of_forks(runner, settings) if stress else ())
+            investigation.warnings += warnings_of_forks(runner, settings) if stress else ()
 
-    result = investigation.conduct(measure)
-    return replace(result, findings=(*result.findings, *warnings))
+    return investigation.conduct(measure)
 
 
 def despite_names(job: Job, result: Result, again: Callable[[Job], Result]) -> Result:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from ptxstress.api.conclusion import with_error
 from ptxstress.compilers.lifting import parts
 from ptxstress.compilers.registry import abilities
 from ptxstress.model.job import Interrupted, Job
@@ -22,8 +23,10 @@ def without_each_lock(job: Job, result: Result, again: Callable[[Job], Result]) 
     """
     locks, lifted = list(result.locks), job.settings.lift
     if still_on := [lock.name for lock in locks if set(lock.parts) & set(parts(lifted))]:
-        error = f"--lift {still_on[0]}: the compiles still take that lock"
-        return replace(result, verdict=None, safe_threads=None, basis=None, advice=(), error=error)
+        return with_error(result, f"--lift {still_on[0]}: the compiles still take that lock")
+    # Generated names that vary would hide every wrong output from the search.
+    names = (*job.settings.ignore_names, *filter(None, [result.suggested_names]))
+    on_threads = replace(job.settings, ignore_names=names, modes=("serial", "threads"))
     try:
         if abilities(result.toolchain).own_lock and result.verdict:  # llvmlite ran without its lock
             lock = own_lock(result.toolchain, job.settings.compile_options)
@@ -32,7 +35,7 @@ def without_each_lock(job: Job, result: Result, again: Callable[[Job], Result]) 
             if reason := lock.reason or _obstacle(job, result, locks[:number], lock):
                 locks[number] = replace(lock, reason=reason)
                 continue
-            settings = replace(job.settings, lift=(*lifted, lock.name), modes=("serial", "threads"))
+            settings = replace(on_threads, lift=(*lifted, lock.name))
             without = again(replace(job, settings=settings, is_only_for_threads=True))
             locks[number] = _answered(lock, without)
             result = _with_guarded_state(result, locks[number], without)

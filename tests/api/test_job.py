@@ -5,7 +5,9 @@ import pytest
 from ptxstress import Settings
 from ptxstress.api.investigation import despite_names
 from ptxstress.api.job import make_job, make_jobs
+from ptxstress.api.lifting import without_each_lock
 from ptxstress.model.results import Finding
+from ptxstress.model.shared_state import OwnLock
 from tests.support.results import clean, racy
 
 
@@ -32,3 +34,19 @@ def test_a_race_that_generated_names_hid_decides_the_verdict(is_racy):
         ("lock-needed", 1) if is_racy else ("no-race-found", 0)
     )
     assert ("--ignore-names '_[0-9]+'" in result.advice[-1]) == is_racy
+
+
+def test_a_lock_stays_if_generated_names_would_hide_its_race():
+    def without(job):
+        return racy() if "_[0-9]+" in job.settings.ignore_names else clean()
+
+    first = replace(clean(), suggested_names="_[0-9]+", locks=(OwnLock("lock", "jit.py:3", 0.9),))
+    [lock] = without_each_lock(make_job((), "22", Settings()), first, without).locks
+    assert lock.needed is True
+
+
+def test_a_lifted_lock_that_is_still_taken_leaves_no_recommendation():
+    first = replace(clean(), locks=(OwnLock("lock", "jit.py:3", 0.9),))
+    assert first.recommendation and first.evidence
+    result = without_each_lock(make_job((), "22", Settings(lift="lock")), first, lambda job: first)
+    assert (result.exit_code, result.recommendation, result.evidence) == (2, None, ())
