@@ -2,6 +2,7 @@
 
 import math
 import os
+from contextlib import suppress
 from dataclasses import replace
 from time import monotonic
 
@@ -14,7 +15,6 @@ from ptxstress.model.errors import InputError
 from ptxstress.model.job import Interrupted
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.settings import Settings
-from ptxstress.model.toolchain import Toolchain
 from ptxstress.reduction import cuts, outline
 from ptxstress.reduction.screening import Screener
 from ptxstress.trials.runner import Runner
@@ -39,31 +39,22 @@ def reduce(
     if not opened.modules[0].is_ir:
         raise InputError(f"{bundle} holds no LLVM IR, which is all that reduce can cut")
     with admitted(opened, bundle, llvm, trust) as (opened, spec):
-        return _reduce(bundle, opened, reopen.load(opened, spec, progress), time, progress)
-
-
-def _reduce(
-    bundle: str | os.PathLike[str],
-    opened: Bundle,
-    toolchain: Toolchain,
-    time: float | None,
-    progress: Progress,
-) -> Reduction:
-    start = Reduction(**reopen.heading(bundle, opened, toolchain), module=opened.modules[0].path)
-    reducer = _Reducer(start, monotonic() + (time or math.inf), progress)
-    try:
-        with (
-            time_limit(last_moment(monotonic(), time)),
-            reopen.open_runner(opened, toolchain, progress) as (runner, usable, notes),
-        ):
-            heading = reopen.heading(bundle, opened, runner.toolchain)
-            reducer.result = replace(start, **heading, notes=notes)
-            reducer.run(runner, usable)
-    except KeyboardInterrupt:
-        raise Interrupted(replace(reducer.result, interrupted=True)) from None
-    except TimeIsUp:
-        pass
-    return reducer.result
+        toolchain = reopen.load(opened, spec, progress)
+        module = opened.modules[0].path
+        start = Reduction(**reopen.heading(bundle, opened, toolchain), module=module)
+        reducer = _Reducer(start, monotonic() + (time or math.inf), progress)
+        try:
+            with (
+                suppress(TimeIsUp),
+                time_limit(last_moment(monotonic(), time)),
+                reopen.open_runner(opened, toolchain, progress) as (runner, usable, notes),
+            ):
+                heading = reopen.heading(bundle, opened, runner.toolchain)
+                reducer.result = replace(start, **heading, notes=notes)
+                reducer.run(runner, usable)
+        except KeyboardInterrupt:
+            raise Interrupted(replace(reducer.result, interrupted=True)) from None
+        return reducer.result
 
 
 class _Reducer:

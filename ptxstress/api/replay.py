@@ -24,7 +24,6 @@ from ptxstress.model.progress import Progress, silent
 from ptxstress.model.results import Finding
 from ptxstress.model.schedule import Schedule
 from ptxstress.model.shared_state import Audit
-from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.words import join
 from ptxstress.prose.faults import words
 from ptxstress.prose.replay import sentence
@@ -52,27 +51,18 @@ def replay(
     if times is not None and not 1 <= times <= _MOST_TIMES:
         raise UsageError(f"--times must be between 1 and {_MOST_TIMES:,}, not {times}")
     with admitted(reader.read(bundle), bundle, llvm, trust) as (opened, spec):
-        return _replay(bundle, opened, reopen.load(opened, spec, progress), times, progress)
-
-
-def _replay(
-    bundle: str | os.PathLike[str],
-    opened: Bundle,
-    toolchain: Toolchain,
-    times: int | None,
-    progress: Progress,
-) -> Replay:
-    result = Replay(**reopen.heading(bundle, opened, toolchain))
-    replayer, veil = None, veil_of(toolchain, opened.toolchain)
-    try:
-        with reopen.open_runner(opened, toolchain, progress) as (runner, usable, notes):
-            result = Replay(**reopen.heading(bundle, opened, runner.toolchain), notes=notes)
-            replayer = _Replayer(runner, usable, times, result)
-            replayer.run()
-    except KeyboardInterrupt:
-        partial = replayer.conclude() if replayer else result
-        raise Interrupted(veil.over(replace(partial, interrupted=True), shows_home=True)) from None
-    return veil.over(replayer.conclude(), shows_home=True)
+        toolchain = reopen.load(opened, spec, progress)
+        result = Replay(**reopen.heading(bundle, opened, toolchain))
+        replayer, veil = None, veil_of(toolchain, opened.toolchain)
+        try:
+            with reopen.open_runner(opened, toolchain, progress) as (runner, usable, notes):
+                result = Replay(**reopen.heading(bundle, opened, runner.toolchain), notes=notes)
+                replayer = _Replayer(runner, usable, times, result)
+                replayer.run()
+        except KeyboardInterrupt:
+            partial = replace(replayer.conclude() if replayer else result, interrupted=True)
+            raise Interrupted(veil.over(partial, shows_home=True)) from None
+        return veil.over(replayer.conclude(), shows_home=True)
 
 
 class _Replayer:
