@@ -94,6 +94,14 @@ def test_the_readme_cannot_steer_a_terminal():
     assert b"./reproduce '/a b/$(id)\\x0a.so'" in readme
 
 
+def test_the_readme_says_that_a_race_between_processes_needs_several_reproducers():
+    sample = read(V1)
+    for processes in (1, 3):
+        bundle = replace(sample, trial=replace(sample.trial, processes=processes))
+        readme = to_files(bundle)[0]["README.txt"]
+        assert (b"processes at once, so start that many" in readme) == (processes > 1)
+
+
 def test_narrowing_renumbers_everything():
     bundle = narrowed(elaborate(), {0, 2})
     assert [module.path for module in bundle.modules] == ["indirect-calls.ll", "clang-by-value.bc"]
