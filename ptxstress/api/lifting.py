@@ -73,7 +73,11 @@ def _answered(lock: OwnLock, without: Result) -> OwnLock:
         threads = without.widest("threads")
         plain = (s.symbol for s in without.shared_state if s.class_ == "unsynchronised")
         return replace(
-            lock, needed=False, may_guard=tuple(plain), speedup=threads.speedup if threads else None
+            lock,
+            needed=False,
+            may_guard=tuple(plain),
+            speedup=threads.speedup if threads else None,
+            basis=without.basis,
         )
     if without.verdict != "lock-needed":
         return replace(lock, reason=own_locks.why_open(without))

@@ -6,10 +6,11 @@ from ptxstress.judgement.causes import Causes
 from ptxstress.judgement.coverage import Coverage
 from ptxstress.judgement.schedules import least_cure, weigh_suspect
 from ptxstress.model.conclusion import Cause, Conclusion, Diagnosis, Doubt
-from ptxstress.model.evidence import Evidence
+from ptxstress.model.evidence import Condition, Evidence
 from ptxstress.model.faults import MACHINE_KINDS
-from ptxstress.model.results import Basis, Verdict
+from ptxstress.model.results import Verdict
 from ptxstress.model.settings import LockScope, Mode
+from ptxstress.model.shared_state import Basis
 
 _LOCK_DOES_NOT_HELP: tuple[Cause, ...] = ("leak", "flaky", "unrepeatable", "despite-lock")
 _ONE_CORE = 1.15
@@ -21,7 +22,8 @@ def judge(evidence: Evidence) -> Conclusion:
     diagnoses = tuple(diagnosis for causes in both for diagnosis in causes.diagnoses)
     needs = [need for causes in both for need in causes.needs]
     causes = {diagnosis.cause for diagnosis in diagnoses}
-    races = (s for s in evidence.trace.suspects if weigh_suspect(s).answer == "real")
+    races = [s for s in evidence.trace.suspects if weigh_suspect(s).answer == "real"]
+    failed_cures = {scope for race in races for scope, works in race.cures.items() if not works}
     cures = [*map(least_cure, races)]
     stressed = [diagnosis.lock_scope for diagnosis in diagnoses if diagnosis.cause == "race"]
     # Stress can try no lock on a program, so it adds nothing to what the search has tried.
@@ -42,7 +44,9 @@ def judge(evidence: Evidence) -> Conclusion:
     tested = min(coverage.peak, evidence.threads) if evidence.is_stressed else 2
     tested = max(tested, 2 * bool(coverage.traced))
     optimiser, unoptimised = coverage.optimiser()
-    is_beyond_a_lock = "machine" in cures or causes.intersection(_LOCK_DOES_NOT_HELP)
+    is_beyond_a_lock = (
+        "machine" in cures or "compile" in failed_cures or causes.intersection(_LOCK_DOES_NOT_HELP)
+    )
     is_searched = evidence.trace.is_whole
     is_held_back = evidence.trace.holds_gil or (coverage.busy_cores < _ONE_CORE and not is_searched)
     return Conclusion(
@@ -54,14 +58,14 @@ def judge(evidence: Evidence) -> Conclusion:
         bound=coverage.bound() if verdict == "no-race-found" else None,
         safe_threads={"lock-needed": 1, "no-race-found": tested}.get(verdict),
         lock_scope=_covering(cures) if verdict == "lock-needed" else None,
-        lock_helps=False if is_beyond_a_lock else any(cures) or None,
+        lock_helps=False if is_beyond_a_lock else (bool(cures) and all(cures)) or None,
         threaded=coverage.threaded,
         traced=coverage.traced,
         optimiser=optimiser,
         unoptimised=unoptimised,
         are_processes_tried=evidence.trace.has_tried_processes
         or not (evidence.writes_files or evidence.writes_real_files),
-        erring=_erring(evidence, diagnoses),
+        erring=_erring(evidence, diagnoses, failed_cures),
         python_callers_only=evidence.abilities.is_python and is_held_back,
         busy_cores=coverage.busy_cores,
     )
@@ -86,15 +90,19 @@ def _doubts(
         yield from [*coverage.doubts()] or [Doubt("overrun")] * evidence.has_overrun
 
 
-def _erring(evidence: Evidence, diagnoses: Collection[Diagnosis]) -> frozenset[Mode]:
+def _erring(
+    evidence: Evidence, diagnoses: Collection[Diagnosis], failed_cures: Collection[LockScope]
+) -> frozenset[Mode]:
+    """The modes that have failed under stress, or under whose lock a forced schedule has."""
     noise = {f for each in diagnoses if each.cause == "nondeterministic" for f in each.faults}
-    return frozenset(
-        mode
+    failed = {
+        condition
         for module in evidence.modules
         for condition, sample in module.samples.items()
         if any(each.fault not in noise for each in sample.failures)
-        and (mode := condition.mode(evidence.abilities))
-    )
+    }
+    failed.update(map(Condition, failed_cures))
+    return frozenset(filter(None, (condition.mode(evidence.abilities) for condition in failed)))
 
 
 def _basis(evidence: Evidence, coverage: Coverage) -> Basis | None:

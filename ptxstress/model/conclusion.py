@@ -7,8 +7,9 @@ from typing import Literal
 from ptxstress.model.evidence import Condition
 from ptxstress.model.faults import Fault
 from ptxstress.model.module import Threaded
-from ptxstress.model.results import Basis, Verdict
+from ptxstress.model.results import Verdict
 from ptxstress.model.settings import LockScope, Mode
+from ptxstress.model.shared_state import Basis
 
 Cause = Literal[
     "leak",  # fails after other compiles on one thread, and never first in its process

@@ -7,7 +7,7 @@ from ptxstress.model.backtraces import Backtrace
 from ptxstress.model.diagnostics import Diagnostic, Hunk
 from ptxstress.model.module import ModuleStatus
 from ptxstress.model.settings import LockScope, Mode, Settings
-from ptxstress.model.shared_state import Audit, Interleaving, OwnLock, SharedState, Unwatched
+from ptxstress.model.shared_state import Audit, Basis, Interleaving, OwnLock, SharedState, Unwatched
 from ptxstress.model.toolchain import Toolchain
 
 Outcome = Literal[
@@ -18,7 +18,6 @@ DRIFT: tuple[Outcome, ...] = ("renumbered", "reordered")
 FAILURES: tuple[Outcome, ...] = ("different", "invalid", "rejected", "crashed", "hung")
 
 Verdict = Literal["state-leak", "lock-needed", "inconclusive", "no-race-found"]
-Basis = Literal["traced", "partly-traced", "stress-only"]
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ StateClass = Literal["racy", "open", "unsynchronised", "guarded", "atomic", "loc
 STATE_CLASSES: tuple[StateClass, ...] = get_args(StateClass)
 """The worst first."""
 AuditStatus = Literal["complete", "partial", "unavailable", "off"]
+Basis = Literal["traced", "partly-traced", "stress-only"]
 When = Literal["every-compile", "some-compiles", "first-use"]
 TOGETHER = " and "
 """Joins the names of locks that are always taken together, and so count as one lock."""
@@ -93,6 +94,8 @@ class OwnLock:
     """If the lock is not needed: the speed of threads without it, relative to serial."""
     reason: str | None = None
     """Why ``needed`` is not known."""
+    basis: Basis | None = None
+    """If the lock is not needed: the basis of the verdict without it."""
 
     @property
     def parts(self) -> list[str]:

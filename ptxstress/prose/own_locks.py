@@ -55,6 +55,9 @@ def _sentences(result: Result, lock: OwnLock) -> Iterator[str]:
         speed = f", and threads ran at {lock.speedup:.1f}× serial speed" if lock.speedup else ""
         where = " for compiles that share no context" if able.has_stages else ""
         yield f"The lock {it} can go{where}. No race was found without it{speed}."
+        if lock.basis != "traced":
+            how = "" if able.own_lock else f" To see what it left out, pass {lifting(lock)}."
+            yield f"The search without it did not see everything, so it may miss a race.{how}"
         if lock.may_guard and not able.own_lock:
             yield f"Compiles then write {join(lock.may_guard, _NAMED)} with no lock or atomic."
         if any(other.needed for other in result.locks):

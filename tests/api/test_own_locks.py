@@ -101,6 +101,18 @@ def test_a_lock_that_guards_nothing_can_go_at_a_measured_speed(examine, library,
     assert f"at {lock.speedup:.1f}× serial speed" in result.advice[-1]
 
 
+@SLOW
+@pytest.mark.parametrize(
+    ("function", "basis"),
+    [("does_not_need_it", "traced"), ("does_not_need_it_but_hides_some_code", "partly-traced")],
+)
+def test_a_lock_that_can_go_says_whether_the_search_saw_everything(examine, function, basis):
+    result = examine(f"{TOYS}:{function}", ptxstress.run)
+    [lock] = result.locks
+    assert (lock.needed, lock.basis) == (False, basis), result.advice
+    assert ("did not see everything" in result.advice[-1]) == (basis != "traced")
+
+
 def test_a_lock_that_is_held_briefly_is_not_listed(examine):
     assert examine(f"{TOYS}:holds_it_briefly").locks == ()
 

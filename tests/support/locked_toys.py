@@ -1,5 +1,6 @@
 """Compilers with a lock around all of a compile, held in the ways that real ones are."""
 
+import _thread
 import hashlib
 import threading
 
@@ -80,6 +81,11 @@ def needs_it_through_bound_methods(job):
 def does_not_need_it(job):
     with compile_lock:
         return _healthy(job)
+
+
+def does_not_need_it_but_hides_some_code(job):
+    _thread.start_new_thread(int, ())  # such a thread runs untraced
+    return does_not_need_it(job)
 
 
 def holds_it_briefly(job):
