@@ -5,15 +5,18 @@ fill every thread of the first worker, and could recompute a result that was alr
 """
 
 import math
+import shlex
 import time
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ptxstress.bundles.store import BundleStore
 from ptxstress.cluster.link import Call, Link, SchedulerLost, connect, patience
 from ptxstress.cluster.remote import Delivery, JobRunner, Site, describe
+from ptxstress.inputs.veil import map_strings
 from ptxstress.model.errors import PtxstressError
 from ptxstress.model.job import Job
 from ptxstress.model.progress import Progress
@@ -208,23 +211,15 @@ class _Dispatcher:
 
     def _unpack(self, attempt: _Attempt, delivery: Delivery) -> Result:
         """The job's result, with its bundles saved locally and the client's warnings added."""
-        result, out = delivery.result, self._jobs[attempt.number].settings.out
-        store = BundleStore(out)
-        findings = [
-            replace(finding, bundle=finding.bundle and store.save_files(*delivery.bundle(finding)))
-            for finding in result.findings
-        ]
+        out = self._jobs[attempt.number].settings.out
+        result = _with_local_bundles(delivery, out)
+        findings = [*result.findings]
         findings += [_SHARED_CORES] * (attempt.shared_cores and bool(result.modes))
         findings += [
             Finding("unfit-worker", "warning", f"passed over: {reason}", 1)
             for reason in list(self._unfit.values())[:1]
         ]
-        return replace(
-            result,
-            settings=replace(result.settings, out=out),
-            findings=tuple(findings),
-            advice=(*result.advice, *filter(None, [store.problem])),
-        )
+        return replace(result, settings=replace(result.settings, out=out), findings=tuple(findings))
 
     def _show_progress(self) -> None:
         places = [
@@ -233,3 +228,26 @@ class _Dispatcher:
         ]
         finished = len(self._jobs) - len(self._waiting) - len(self._running)
         self._progress(join(places, 3) or "waiting for a worker", finished, len(self._jobs))
+
+
+def _with_local_bundles(delivery: Delivery, out: str) -> Result:
+    """Save the bundles in ``out``, and put their new paths wherever the result names them."""
+    stores = defaultdict[Path, BundleStore](lambda: BundleStore(out))
+    paths = {
+        old: stores[Path(old).parent].save_files(Path(old).name, files)
+        for old, files in delivery.files.items()
+    }
+
+    def moved(text: str, field: str) -> str:
+        for old in sorted(paths, key=len, reverse=True):
+            if new := paths[old]:
+                text = text.replace(shlex.quote(old), shlex.quote(new))
+        return text
+
+    findings = (
+        replace(each, bundle=each.bundle and paths[each.bundle])
+        for each in delivery.result.findings
+    )
+    result: Result = map_strings(replace(delivery.result, findings=tuple(findings)), moved, {})
+    problems = dict.fromkeys(store.problem for store in stores.values())
+    return replace(result, advice=(*result.advice, *filter(None, problems)))

@@ -19,8 +19,9 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from ptxstress.bundles.manifest import MANIFEST
 from ptxstress.model.job import Interrupted, Job
-from ptxstress.model.results import Finding, Result
+from ptxstress.model.results import Result
 from ptxstress.worker import machine
 from ptxstress.worker.client import TICK, Worker, wait
 from ptxstress.worker.protocol import Channel, Finished
@@ -57,11 +58,6 @@ class Delivery:
 
     result: Result
     files: dict[str, dict[str, bytes]]
-
-    def bundle(self, finding: Finding) -> tuple[str, dict[str, bytes]]:
-        """The name and the files of a finding's bundle."""
-        assert finding.bundle
-        return Path(finding.bundle).name, self.files[finding.bundle]
 
 
 def describe() -> Site:
@@ -117,7 +113,7 @@ def serve(pickled_job: bytes) -> bytes:
             result = _supervise(
                 _RunJob(job, runner, _set_by_nanny(host)), is_abandoned, lambda: key in _interrupted
             )
-            return pickle.dumps(result and _with_bundles(result))
+            return pickle.dumps(result and Delivery(result, _bundles_in(Path(out))))
     finally:
         _turn.release()
         _interrupted.discard(key)
@@ -179,14 +175,12 @@ class _RunJob:
         channel.send(result)
 
 
-def _with_bundles(result: Result) -> Delivery:
-    files = {
-        finding.bundle: {
-            path.relative_to(finding.bundle).as_posix(): path.read_bytes()
-            for path in Path(finding.bundle).rglob("*")
+def _bundles_in(out: Path) -> dict[str, dict[str, bytes]]:
+    return {
+        str(bundle): {
+            path.relative_to(bundle).as_posix(): path.read_bytes()
+            for path in bundle.rglob("*")
             if path.is_file()
         }
-        for finding in result.findings
-        if finding.bundle
+        for bundle in sorted(manifest.parent for manifest in out.glob(f"*/*/{MANIFEST}"))
     }
-    return Delivery(result, files)

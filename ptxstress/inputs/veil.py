@@ -71,7 +71,7 @@ class Veil:
                     text = text.replace(secret, HIDDEN)
             return home.sub(r"\1~", text) if home and "/" in text else text
 
-        result: T = _mapped(value, change, masked)
+        result: T = map_strings(value, change, masked)
         return result
 
     def _argument(self, argument: str) -> str:
@@ -91,7 +91,7 @@ def with_home(value: T) -> T:
     """A copy of ``value`` with each ``~`` in its paths expanded to this user's home folder."""
     home = os.path.expanduser("~")  # noqa: PTH111 - Path raises where there is none
     tilde = re.compile(rf"{_BEFORE_A_PATH}~(?=/|$)")
-    result: T = _mapped(value, lambda text, _: tilde.sub(lambda at: at[1] + home, text), {})
+    result: T = map_strings(value, lambda text, _: tilde.sub(lambda at: at[1] + home, text), {})
     return result
 
 
@@ -150,7 +150,7 @@ def _home() -> re.Pattern[str] | None:
     return re.compile(rf"{_BEFORE_A_PATH}(?:{either})(?![\w.-]*\w)") if names else None
 
 
-def _mapped(
+def map_strings(
     value: Any, change: Callable[[str, str], str], commands: dict[Any, Any], field: str = ""
 ) -> Any:
     """Map ``change(string, field_name)`` over nested dataclasses, dicts and tuples.
@@ -161,12 +161,12 @@ def _mapped(
         return change(value, field)
     if is_dataclass(value) and not isinstance(value, type):
         old = {each.name: getattr(value, each.name) for each in fields(value) if each.init}
-        new = _mapped(old, change, commands)
+        new = map_strings(old, change, commands)
         return value if new == old else replace(value, **new)
     if isinstance(value, dict):
-        return {key: _mapped(each, change, commands, key) for key, each in value.items()}
+        return {key: map_strings(each, change, commands, key) for key, each in value.items()}
     if isinstance(value, tuple):
         value = next((new for old, new in commands.items() if old == value), value)
-        items = [_mapped(each, change, commands, field) for each in value]
+        items = [map_strings(each, change, commands, field) for each in value]
         return value._make(items) if hasattr(value, "_make") else tuple(items)
     return value

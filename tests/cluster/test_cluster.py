@@ -3,6 +3,7 @@
 import itertools
 import os
 import platform
+import re
 import signal
 import socket
 import sys
@@ -17,7 +18,7 @@ from ptxstress.cluster.link import WAIT_VARIABLE
 from ptxstress.cluster.remote import describe
 from ptxstress.toolchains.resolve import resolve
 from tests.support import cluster as steering
-from tests.support import compilers
+from tests.support import compilers, locked_toys
 from tests.support.cli import SAMPLES, ptxstress
 from tests.support.cluster import Cluster, finish, until
 
@@ -104,6 +105,20 @@ def test_two_workers_give_the_verdicts_of_a_local_run(cluster, tmp_path, kill):
     assert fetched.startswith("here/0001/")
     assert not list((tmp_path / "b").rglob("bundle.json"))
     assert ptxstress("replay", fetched, "--times", "1", cwd=cluster.home).code == 1
+
+
+@pytest.mark.slow
+def test_the_bundle_that_shows_a_lock_to_be_needed_comes_back_too(cluster):
+    cluster.add_worker("a")
+    (cluster.home / "jobs").mkdir()
+    for number in "123":
+        (cluster.home / "jobs" / number).write_text(number)
+    spec, options = f"{locked_toys.__name__}:needs_it", ("--raw", "--threads", "4", *STATIC)
+    remote = finish(cluster.start_compare("jobs", "--llvm", spec, *options, "--out", "my bundles"))
+    [row] = remote.json["results"]
+    for sentences in (row["advice"], row["locks"][0]["failures"]):
+        [bundle] = re.findall(r"\(ptxstress replay '(my bundles/.*?)'\)", " ".join(sentences))
+        assert (cluster.home / bundle / "bundle.json").is_file()
 
 
 @pytest.mark.slow
