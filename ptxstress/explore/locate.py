@@ -20,6 +20,7 @@ from ptxstress.judgement.caching import Cache
 from ptxstress.judgement.schedules import least_cure
 from ptxstress.model.errors import Gap, PtxstressError
 from ptxstress.model.evidence import StateEvidence, Suspect
+from ptxstress.model.progress import announce
 from ptxstress.model.schedule import Compile, Schedule
 from ptxstress.model.settings import LockScope
 from ptxstress.model.shared_state import (
@@ -162,7 +163,7 @@ def locate(
         return Located(Audit("unavailable", reason="there is no module to trace"), gap="compiler")
     pace = Pace(is_slow(runner), is_hurried=enough is not None, ends_at_a_race=ends_at_a_race)
     if seconds is None:
-        seconds = max(_LEAST_SECONDS, _expected_seconds(runner, _SCHEDULES))
+        seconds = _default_limit(runner)
         enough = _ENOUGH_SECONDS * runner.crowding if pace.is_slow else _SECONDS_WITH_A_RACE
         if runner.is_only_for_threads:  # a lock is lifted, and all that it guards should be listed
             enough = max(enough, _SECONDS_WITHOUT_A_LOCK)
@@ -177,11 +178,23 @@ def is_slow(runner: Runner) -> bool:
     return runner.exceeds(sum(seconds) if runner.launch else min(seconds), _SLOW_SECONDS)
 
 
-def usual_seconds(runner: Runner) -> float:
+def _usual_seconds(runner: Runner) -> float:
     """About how long ``locate`` takes by default."""
     if is_slow(runner):
         return max(1.5 * _ENOUGH_SECONDS, _expected_seconds(runner, 0) / machine.cores())
     return _expected_seconds(runner, _SCHEDULES) / machine.cores()
+
+
+def announce_duration(runner: Runner, stress_seconds: float, is_traced: bool) -> None:
+    """Say how long the search and the stress should take. A slow compiler may need the whole time
+    limit, since the number of its conflicts with no lock is not known beforehand."""
+    usual = _usual_seconds(runner) if is_traced else 0
+    more = _default_limit(runner) - usual if is_traced and is_slow(runner) else 0
+    announce(runner.progress, stress_seconds + usual, more)
+
+
+def _default_limit(runner: Runner) -> float:
+    return max(_LEAST_SECONDS, _expected_seconds(runner, _SCHEDULES))
 
 
 def first_race(runner: Runner, near: Schedule, kind: str, module: int | None = None) -> Race | None:
@@ -415,7 +428,7 @@ def _located(
         audit = replace(audit, status="partial", reason=reason)
     if gap == "time":  # the time spent is doubled, since each schedule may call for more
         rest = _expected_seconds(runner, max(findings.planned, _SCHEDULES) - findings.tried)
-        needed = 2 * spent + (usual_seconds(runner) if is_slow(runner) else rest)
+        needed = 2 * spent + (_usual_seconds(runner) if is_slow(runner) else rest)
     is_users_code = abilities(runner.toolchain).is_users_code
     has_a_cache = bool(findings.cache and findings.cache.modules)
     killed = [doubt.observation for doubt in doubts if isinstance(doubt, Killed)]

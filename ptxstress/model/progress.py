@@ -18,7 +18,10 @@ def silent(step: str, done: float, total: float | None) -> None:
     """The progress callback that shows nothing."""
 
 
-def announce(progress: Progress, seconds: float) -> None:
-    """Tell the user how long a job should take, if that is a minute or more."""
+def announce(progress: Progress, seconds: float, more: float = 0) -> None:
+    """Tell the user how long a job should take, if that is a minute or more. It may need up to
+    ``more`` further seconds, for reasons that only show later."""
     if seconds >= _LONG_SECONDS:
-        progress(Notice(f"This should take about {count(round(seconds / 60), 'minute')}."), 0, None)
+        least, most = round(seconds / 60), count(round((seconds + more) / 60), "minute")
+        span = f"between {least} and {most}" if more >= _LONG_SECONDS else f"about {most}"
+        progress(Notice(f"This should take {span}."), 0, None)

@@ -4,11 +4,10 @@ import math
 from dataclasses import replace
 from functools import partial
 
-from ptxstress.explore.locate import usual_seconds
+from ptxstress.explore.locate import announce_duration
 from ptxstress.judgement.coverage import TIME_FOR_THREADS
 from ptxstress.judgement.statistics import ENOUGH_OVERLAP, ENOUGH_OVERLAP_EACH, FIRST_USES
 from ptxstress.model.evidence import Condition, Setup
-from ptxstress.model.progress import announce
 from ptxstress.model.settings import LOCK_SCOPES, mode_label
 from ptxstress.programs.runner import ProgramRunner
 from ptxstress.stress.needs import Needs
@@ -43,7 +42,7 @@ def gather(record: Record, runner: ProgramRunner, plan: Plan, runs: int | None) 
     if not settings.time:
         each = sum(subject.seconds for subject in runner.subjects)
         stress = each * runs if runs else max(min(each * _RUNS, _SECONDS), each * _fewest(runner))
-        announce(runner.progress, len(levels) * stress + is_traced * usual_seconds(runner))
+        announce_duration(runner, len(levels) * stress, is_traced)
     if is_traced:
         record.search(*plan.seconds_for_tracing(), settings.first_race)
     with time_limit(last_moment(plan.started, settings.time)):

@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from ptxstress.explore.locate import is_slow, usual_seconds
+from ptxstress.explore.locate import announce_duration, is_slow
 from ptxstress.judgement.verdict import judge
-from ptxstress.model.progress import announce
 from ptxstress.stress import modes
 from ptxstress.stress.needs import Needs
 from ptxstress.stress.plan import Plan
@@ -26,7 +25,7 @@ def gather(record: Record, plan: Plan) -> None:
             if record.modes
             else 0
         )
-        announce(runner.progress, stress + is_traced * usual_seconds(runner))
+        announce_duration(runner, stress, is_traced)
     if starts_with_stress and not settings.compiles:
         with time_limit(last_moment(plan.started, settings.time)):
             modes.hunt_briefly(record, replace(plan, untraced=everything))

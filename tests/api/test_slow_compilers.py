@@ -1,5 +1,6 @@
 """Budgets that follow the cost, and what a failure of a Python function keeps."""
 
+import re
 import time
 from pathlib import Path
 
@@ -49,7 +50,10 @@ def test_a_slow_compiler_gets_an_estimate_and_a_short_stress_before_its_search(r
     steps = []
     result = run(slow.very_slow_and_racy, progress=lambda step, *_: steps.append(step), audit=True)
     [notice] = [step for step in steps if isinstance(step, Notice)]
-    assert notice.startswith("This should take about")
+    least, most = re.fullmatch(
+        r"This should take between (\d+) and (\d+) minutes.", notice
+    ).groups()
+    assert int(least) < 30 <= int(most), "the search alone may take half an hour"
     assert steps.index(notice) < steps.index("threads ×8") < steps.index("recording accesses")
     assert [each.symbol for each in result.shared_state if each.class_ == "racy"] == [
         f"{compilers.__name__}._scratch"
