@@ -5,7 +5,7 @@ fail even alone, and if not, do earlier compiles cause the failure? A remaining 
 it needs threads and some cure removes it. ``weigh`` answers each of these questions.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from ptxstress.judgement.weighing import Weighing, varies_alone, weigh
 from ptxstress.model.conclusion import Cause, Diagnosis, Need
@@ -14,14 +14,14 @@ from ptxstress.model.faults import MACHINE_KINDS, Fault, Runs
 from ptxstress.model.settings import LockScope
 
 _ALONE: tuple[Setup, ...] = ("alone", "sequence-alone")
-_ONE_THREAD: tuple[Setup, ...] = ("serial", "one-thread", "sequence", "one-process")
+ONE_THREAD: tuple[Setup, ...] = ("serial", "one-thread", "sequence", "one-process")
 _THREADED: tuple[Setup, ...] = ("threads", "repeat", "first-use")
 _LOCKED: tuple[Setup, ...] = ("locked", "stock", "emit", "compile")
 
 
 def varying(evidence: Evidence, in_process: bool = False) -> set[int]:
     """The modules that vary without threads: between processes, or within one if ``in_process``."""
-    setups = _ONE_THREAD if in_process else _ALONE
+    setups = ONE_THREAD if in_process else _ALONE
     runs = Runs.of([_faults(evidence, setups, in_process)])
     return {module for module in range(len(evidence.modules)) if varies_alone(runs, module)}
 
@@ -40,22 +40,21 @@ class Causes:
     def __init__(self, evidence: Evidence, in_process: bool) -> None:
         self._evidence, self._in_process = evidence, in_process
         self._left = self._seen()
-        self._calm = self._seen(*_ALONE, *_ONE_THREAD)
+        self._calm = self._seen(*_ALONE, *ONE_THREAD)
         self.needs: list[Need] = []
         self.diagnoses: list[Diagnosis] = []
         self._diagnose()
 
     def _diagnose(self) -> None:
-        self._take_each("machine", {f for f in self._left if f.kind in MACHINE_KINDS})
+        for kind in sorted(MACHINE_KINDS):
+            self._take(Diagnosis("machine", self._left_of(kind), self._in_process))
         noise = {Fault("different", m) for m in varying(self._evidence, self._in_process)}
         if self._in_process:
             self._left -= noise  # already reported by the comparison with the baselines
         else:
             self._take(Diagnosis("nondeterministic", frozenset(noise)))
             self._ask_alone()
-        leaks = {
-            kind for kind in _kinds(self._seen(*_ONE_THREAD) & self._left) if self._leaks(kind)
-        }
+        leaks = {kind for kind in _kinds(self._seen(*ONE_THREAD) & self._left) if self._leaks(kind)}
         unexplained = _kinds(self._calm & self._left) - leaks
         if self._evidence.abilities.is_program:  # a serial run cannot test the order of jobs
             unexplained |= leaks
@@ -75,7 +74,7 @@ class Causes:
 
     def _ask_alone(self) -> None:
         """Ask to compile a module alone if its kind of failure was also seen without threads."""
-        kinds = _kinds(self._seen(*_ONE_THREAD, "processes")) - set(MACHINE_KINDS)
+        kinds = _kinds(self._seen(*ONE_THREAD, "processes")) - set(MACHINE_KINDS)
         tried = {module for module, _ in self._evidence.samples("alone")}
         faults = {fault for fault in self._seen() if fault.kind in kinds}
         if modules := self._modules(faults) - tried:
@@ -132,11 +131,17 @@ class Causes:
             answers[scope] = self._is_cured(faults, scope, by_mode=scope == locks[0])
             if answers[scope]:
                 break
-        if self._is_cured(faults, "first-use", by_mode=False):
+        if self._can_trust_a_warm_up() and self._is_cured(faults, "first-use", by_mode=False):
             return "race", "first-use"
         if answers[scope]:
             return "race", scope
         return "too-rare" if answers[scope] is None else "despite-lock", None
+
+    def _can_trust_a_warm_up(self) -> bool:
+        """A warm-up that fills a cache can hide any race, so then a schedule must agree with it."""
+        evidence = self._evidence
+        has_a_cache = evidence.has_a_disk_cache or any(m.is_cached for m in evidence.modules)
+        return not has_a_cache or any(s.cures.get("first-use") for s in evidence.trace.suspects)
 
     def _is_cured(self, faults: frozenset[Fault], scope: LockScope, by_mode: bool) -> bool | None:
         """Whether ``scope`` prevents the faults; None while that is undecided.
@@ -198,15 +203,6 @@ class Causes:
             self._left -= diagnosis.faults
             self.diagnoses.append(diagnosis)
 
-    def _take_each(self, cause: Cause, faults: set[Fault]) -> None:
-        for group in _by_kind(faults):
-            self._take(Diagnosis(cause, group, self._in_process))
-
 
 def _kinds(faults: Collection[Fault]) -> set[str]:
     return {fault.kind for fault in faults}
-
-
-def _by_kind(faults: Collection[Fault]) -> Iterator[frozenset[Fault]]:
-    for kind in sorted(_kinds(faults)):
-        yield frozenset(fault for fault in faults if fault.kind == kind)

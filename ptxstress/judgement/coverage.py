@@ -51,12 +51,14 @@ class Coverage:
         self._untraced = [path for path in self._own if is_partial or path not in self.traced]
         totals = [(c, t) for c, t in evidence.totals.items() if c.setup == "threads"]
         self.peak = max((total.peak for _, total in totals), default=0)
+        self._seconds = sum(total.seconds for _, total in totals)
+        totals = [(c, t) for c, t in totals if c.workers > 1]  # ``--threads`` may include 1
         ways = {m in self._varying for path in self._own for m in self._by_path[path]} or {False}
         self._runs = {way: sum(t.runs for c, t in totals if c.in_process == way) for way in ways}
         """The number of processes, by whether outputs were compared within their process."""
         self._processes = min(self._runs.values())
-        self._seconds = sum(total.seconds for _, total in totals)
-        self.busy_cores = sum(total.cpu_seconds for _, total in totals) / (self._seconds or 1)
+        seconds = sum(total.seconds for _, total in totals)
+        self.busy_cores = sum(total.cpu_seconds for _, total in totals) / (seconds or 1)
 
     def _is_traced(self, module: int) -> bool:
         is_seen = module not in self._varying and module not in self._blind

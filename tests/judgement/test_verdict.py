@@ -288,3 +288,34 @@ def test_a_search_with_an_unwatched_part_does_not_stand_in_for_stress():
     assert (judge(whole).verdict, judge(whole).basis) == ("no-race-found", "traced")
     part = judge(replace(whole, trace=replace(COMPLETE, has_unwatched_parts=True)))
     assert (part.verdict, part.basis) == ("inconclusive", "partly-traced")
+
+
+def with_cures(*cures):
+    [suspect] = forced("emit").suspects
+    suspects = tuple(replace(suspect, cures=each) for each in cures)
+    return judge(replace(CLEAN, trace=TraceEvidence(suspects=suspects)))
+
+
+def test_the_mode_locked_is_unsafe_if_a_schedule_failed_under_its_lock():
+    assert "locked" in with_cures({"emit": False, "compile": True}).unsafe
+    assert "locked" not in with_cures({"first-use": False, "emit": True}).unsafe
+
+
+def test_a_lock_helps_only_if_it_cured_every_race():
+    cured, uncured = {"emit": True}, {"emit": False, "compile": False}
+    assert with_cures(cured).lock_helps is True
+    assert with_cures(cured, {}).lock_helps is None
+    assert with_cures(cured, uncured).lock_helps is False
+
+
+def test_a_level_of_one_thread_says_nothing_of_first_use_or_of_busy_cores():
+    evidence = ran(ran(start(), THREADS, 19), Condition("threads", 1), 1, peak=1, busy=1.0)
+    assert (reasons(evidence), judge(evidence).busy_cores) == (["few-processes"], 2.0)
+
+
+def test_a_warm_up_that_fills_a_cache_is_not_taken_for_a_cure():
+    passes_both = ran(ran(NEEDS_THREADS, EMIT, 8), FIRST_USE, 8)
+    assert judge(with_each(passes_both, is_cached=True)).lock_scope == "emit"
+    on_disk = replace(passes_both, has_a_disk_cache=True)
+    assert judge(on_disk).lock_scope == "emit"
+    assert judge(replace(on_disk, trace=forced("first-use"))).lock_scope == "first-use"
