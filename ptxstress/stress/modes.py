@@ -135,7 +135,9 @@ def _grow_old(record: Record, plan: Plan, modes: list[_Timed]) -> None:
     seconds = _AGEING_SECONDS if set(plan.own) & set(plan.untraced) else _AGEING_SECONDS / 4
     for mode in modes:
         is_widest = mode.condition == Condition("threads", record.threads)
-        if is_widest and not (mode.is_cut or mode.tally.failures):
+        # ``different`` code may come from a module that varies by itself, which proves nothing.
+        has_failed = mode.tally.failures > mode.tally.outcomes["different"]
+        if is_widest and not (mode.is_cut or has_failed):
             mode.left = _AGEING_COMPILES
             _run_slice(record, mode, mode.left, time.monotonic() + seconds, is_timed=False)
 

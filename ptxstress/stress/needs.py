@@ -6,7 +6,9 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import lru_cache
 
+from ptxstress.judgement.causes import ONE_THREAD
 from ptxstress.judgement.coverage import TIME_FOR_THREADS
 from ptxstress.judgement.statistics import (
     ALONE_PROCESSES,
@@ -15,10 +17,8 @@ from ptxstress.judgement.statistics import (
     FIRST_USES,
 )
 from ptxstress.judgement.verdict import judge
-from ptxstress.judgement.weighing import weigh
 from ptxstress.model.conclusion import Need
 from ptxstress.model.evidence import Condition, Setup
-from ptxstress.model.faults import Runs
 from ptxstress.model.settings import mode_label
 from ptxstress.model.trial import Step, Trial, sequence
 from ptxstress.stress.history import find_history, steps_of
@@ -124,15 +124,25 @@ class Needs:
                 self._control(need)
 
     def _perform(
-        self, need: Need, trial: Trial, until: Callable[[Tally], bool], at_most: float = math.inf
+        self, need: Need, trial: Trial, until: Callable[[Tally], bool] = lambda tally: False
     ) -> None:
         condition = need.condition
         tally, step = self._record.tally(condition), f"control: {condition.setup}"
         if condition.setup == "threads":
             step = mode_label("threads", trial.threads)
-        seconds = max(1e-3, min(at_most, self._left(need)))
+        seconds = max(1e-3, self._left(need))
         limit = Limit(seconds, deaths=DEATHS, hangs=HANGS, until=lambda: until(tally))
         self._runner.run(replace(trial, in_process=condition.in_process), step, limit, tally)
+
+    def _until_answered(self, need: Need) -> Callable[[Tally], bool]:
+        """A stop condition that asks the judgement, at each new failure, if the need is met."""
+
+        @lru_cache(maxsize=1)
+        def is_answered(failures: int) -> bool:
+            needs = judge(self._record.evidence()).needs
+            return all(each.condition != need.condition for each in needs)
+
+        return lambda tally: is_answered(tally.failures)
 
     def _top_up(self, need: Need) -> None:
         """Run more of ``threads``, to add overlapped compiles or to get more threads in flight."""
@@ -170,7 +180,7 @@ class Needs:
     def _compare_in_process(self, need: Need) -> None:
         """Test whether modules that vary between processes give a stable output within one."""
         steps = tuple(map(Step, sorted(need.modules))) * 2
-        self._perform(need, Trial((steps,), 2 * len(steps), batch=len(steps)), lambda _: False)
+        self._perform(need, Trial((steps,), 2 * len(steps), batch=len(steps)))
 
     def _compile_alone(self, need: Need) -> None:
         steps = tuple(map(Step, sorted(need.modules)))
@@ -184,7 +194,7 @@ class Needs:
         self._perform(need, trial, have_all_failed)
 
     def _repeat(self, need: Need) -> None:
-        """Repeat the failing work until ``weigh`` has enough failures, or they are too rare."""
+        """Repeat the failing work until there are enough failures, or they are too rare."""
         condition = need.condition
         if condition not in self._repeats:
             design = self._on_threads if condition.setup == "repeat" else self._in_sequence
@@ -194,9 +204,7 @@ class Needs:
         patience = min(
             _MOST_REPEATS, FAILING_REPEATS * runs // max(1, sightings.showing(need.faults))
         )
-
-        def has_enough(tally: Tally) -> bool:
-            return weigh(need.faults, tally.as_runs(), Runs()).answer != "needs-repeats"
+        has_enough = self._until_answered(need)
 
         def is_hopeless(tally: Tally) -> bool:
             is_clean = not tally.as_runs().showing(need.faults)
@@ -228,7 +236,7 @@ class Needs:
         If none is found, it is the original trial, in batches long enough to reach the failure.
         """
         kind = need.condition.kind
-        calm = self._record.of("serial", "one-thread", in_process=False).examples
+        calm = self._record.of(*ONE_THREAD, in_process=False).examples
         examples = (each for each in calm.values() if each.observation.fault in need.faults)
         example = min(examples, key=lambda each: each.age)
         if example.trial.in_reverse:
@@ -242,23 +250,19 @@ class Needs:
     def _in_processes(self, need: Need) -> None:
         """Run the repeat or control of a race between processes, which all start on one module."""
         [workers] = self._plan.workers("processes")
-        steps = tuple(
-            Step(module) for module in self._plan.own[:FIRST_USES] for _ in range(workers)
-        )
+        modules = [*dict.fromkeys([*sorted(need.modules), *self._plan.own])][:FIRST_USES]
+        steps = tuple(Step(module) for module in modules for _ in range(workers))
         trial = Trial((steps,), max(len(steps), workers * self._plan.batch(1)))
+        trial = self._repeats.setdefault(Condition("in-processes"), trial)
         tally = self._record.tallies.setdefault(need.condition, Tally(processes_a_run=ENDLESS))
         is_control, end = need.condition.setup == "one-process", time.monotonic() + self._left(need)
+        is_answered = self._until_answered(need)
         for _ in range(need.runs if is_control else FIRST_USES):
-            if time.monotonic() > end or tally.as_runs().showing(need.faults) >= (
-                1 if is_control else FAILING_REPEATS
-            ):
-                break
-            self._perform(
-                need, replace(trial, processes=1 if is_control else workers), lambda _: False
-            )
-        else:
-            if not (is_control or tally.failures):
-                self._record.spent.add(need.condition)
+            if time.monotonic() > end or is_answered(tally):
+                return
+            self._perform(need, replace(trial, processes=1 if is_control else workers))
+        if not (is_control or tally.as_runs().showing(need.faults)):
+            self._record.spent.add(need.condition)
 
     def _control(self, need: Need) -> None:
         """Run the repeat's work without the supposed cause, until it fails in the same way."""
@@ -280,10 +284,4 @@ class Needs:
             trial = replace(trial, warm_up=(min(costs, key=costs.__getitem__),))
         else:
             trial = replace(trial, lock="global" if setup == "emit" else "whole")
-        kinds = {fault.kind for fault in need.faults}
-        known = set(self._record.of("serial", "alone", "one-thread", "sequence").examples)
-
-        def has_failed(tally: Tally) -> bool:
-            return any(key[1] in kinds and key not in known for key in tally.examples)
-
-        self._perform(need, replace(trial, count=need.runs * length), has_failed)
+        self._perform(need, replace(trial, count=need.runs * length), self._until_answered(need))
