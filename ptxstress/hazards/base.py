@@ -54,6 +54,14 @@ class HazardInputs:
         if self.threads < 2:
             raise CannotTry("it takes at least two threads")
 
+    def after_a_warm_up(self) -> "HazardInputs":
+        """The inputs that are still really compiled after a warm-up with the first of them."""
+        if self.runner.subjects[self.modules[0]].source != "cache":
+            return self
+        if len(self.modules) < 2:
+            raise CannotTry("a cache answers the only module after a warm-up, so it takes two")
+        return replace(self, modules=self.modules[1:])
+
     def affordable(self, rounds: int) -> tuple[int, ...]:
         """As many of the lightest modules as can be compiled ``rounds`` times in about a second."""
         sizes = accumulate(self._size([module]) for module in self.modules)

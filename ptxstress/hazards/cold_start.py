@@ -46,8 +46,8 @@ def _design(inputs: HazardInputs) -> Experiment:
 
 def _first_calls(inputs: HazardInputs) -> Experiment:
     """For a compiler that initialises itself: all threads make their first call together."""
-    size = 2 * inputs.threads
-    risky = replace(compiling(inputs.hands(size, _PROCESSES), inputs.threads), provoke=True)
+    hands = inputs.after_a_warm_up().hands(2 * inputs.threads, _PROCESSES)
+    risky = replace(compiling(hands, inputs.threads), provoke=True)
     return Experiment(replace(risky, cold=True), replace(risky, warm_up=inputs.modules[:1]))
 
 

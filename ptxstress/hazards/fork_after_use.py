@@ -10,7 +10,7 @@ _PROCESSES, _COMPILES = 2, 4
 
 def _design(inputs: HazardInputs) -> Experiment:
     first, *others = inputs.modules  # a cache could answer a repeat of the warm-up module
-    hands = [(others or [first])[:_COMPILES]] * _PROCESSES
+    hands = [(others or inputs.after_a_warm_up().modules)[:_COMPILES]] * _PROCESSES
     control = replace(compiling(hands), warm_up=(first,))
     return Experiment(replace(control, forks=True), control)
 

@@ -24,6 +24,7 @@ def measure(hazard: Hazard, inputs: HazardInputs, store: BundleStore) -> HazardR
     """Try a hazard and return its row. If the hazard is found, save a bundle in ``store``."""
     try:
         experiment = hazard.design(inputs)
+        experiment = replace(experiment, if_clean=_untested(inputs.runner) or experiment.if_clean)
         search = HazardSearch(inputs.runner, experiment, hazard.name)
         search.run()
     except (CannotTry, ToolchainError) as error:
@@ -59,6 +60,15 @@ def measure(hazard: Hazard, inputs: HazardInputs, store: BundleStore) -> HazardR
         drift = "drifts either way" if control.faults else "drifts, for no proven reason"
         advice = f"{advice.removesuffix('.')}; the output {drift}."
     return replace(row, status="not-found", advice=advice)
+
+
+def _untested(runner: Runner) -> str | None:
+    """Why no trial reaches the compiler, if that is so."""
+    if any(subject.source == "constant" for subject in runner.subjects):
+        return "the function gives the same PTX for different inputs, so nothing was tested"
+    if cache := runner.files.full:
+        return f"the cache in {cache} answered the compiles; to empty it, pass it to --cache-dir"
+    return None
 
 
 def _case(name: str, runner: Runner, evidence: HazardEvidence, proof: Proof, risky: Tally) -> Case:

@@ -1,8 +1,17 @@
+from dataclasses import replace
+
 import pytest
 
-from ptxstress.hazards import registry
-from ptxstress.model.settings import HAZARDS
-from tests.support import hazards
+from ptxstress.api.job import make_job, open_runner
+from ptxstress.bundles.store import BundleStore
+from ptxstress.hazards import cold_start, fork_after_use, registry
+from ptxstress.hazards.base import HazardInputs
+from ptxstress.hazards.measure import measure
+from ptxstress.model.progress import silent
+from ptxstress.model.settings import HAZARDS, Settings
+from ptxstress.toolchains.resolve import resolve
+from ptxstress.trials.full_caches import Files
+from tests.support import compilers, hazards, misleading
 from tests.support.hazards import row_for
 
 
@@ -69,3 +78,28 @@ def test_a_kind_that_the_control_has_is_not_put_down_to_the_hazard(tmp_path):
     assert row.finding.summary.startswith("a crash in")
     assert "different" not in row.finding.summary
     assert "the control fails too, but not like this" in row.finding.notes[-1]
+
+
+def on_a_function(folder, function, *names):
+    modules = compilers.write_modules(folder, *names)
+    job = make_job(modules, misleading.spec(function), compilers.quick(folder, threads=2))
+    return open_runner(job, resolve(job.spec), silent)
+
+
+def test_no_hazard_is_cleared_by_compiles_that_never_happened(tmp_path):
+    hazard, store = fork_after_use.HAZARD, BundleStore(str(tmp_path / "out"))
+    with on_a_function(tmp_path, misleading.ignores_its_input, "one") as (runner, _):
+        [subject] = runner.subjects
+        full, cached = (runner.on((replace(subject, source=s),)) for s in ("compile", "cache"))
+        full.files = Files(full="/kernels")
+        for each, reason in ((runner, "same PTX"), (full, "/kernels"), (cached, "takes two")):
+            row = measure(hazard, registry.inputs_for(each, hazard, Settings()), store)
+            assert row.status == "not-applicable"
+            assert reason in row.reason
+
+
+def test_the_control_of_a_cold_start_does_not_warm_a_cache_for_its_threads(tmp_path):
+    function = misleading.racy_behind_a_cache_by_name
+    with on_a_function(tmp_path, function, "one", "two") as (runner, _):
+        control = cold_start.HAZARD.design(HazardInputs(runner, (0, 1), (), 2, 1)).control
+    assert (control.warm_up, {step.module for step in control.round(0)}) == ((0,), {1})
