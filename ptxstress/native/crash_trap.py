@@ -76,14 +76,19 @@ def arm(descriptor: int) -> None:
         return
     page.write(bytes.fromhex(_HANDLER.format(descriptor=struct.pack("i", descriptor).hex())))
     _armed.append(page)
-    action = _Action(_address(page), flags=_SA_SIGINFO | _SA_ONSTACK)
-    _libc.sigfillset(action.mask)
     prints_tracebacks = faulthandler.disable()  # type: ignore[func-returns-value]
     for number in SIGNALS:
         if signal.getsignal(number) == signal.SIG_DFL or prints_tracebacks:  # spare a sanitiser's
-            _libc.sigaction(number, ctypes.byref(action), None)
+            set_handler(number, _address(page))
     if prints_tracebacks:
         faulthandler.enable()  # it passes each signal on to us
+
+
+def set_handler(number: int, code: int) -> None:
+    """Handle a signal with the machine code at this address, during which all signals wait."""
+    action = _Action(code, flags=_SA_SIGINFO | _SA_ONSTACK)
+    _libc.sigfillset(action.mask)
+    _libc.sigaction(number, ctypes.byref(action), None)
 
 
 @contextmanager

@@ -13,15 +13,15 @@ import select
 import signal
 import sys
 from collections.abc import Callable, Sequence
-from ctypes import c_int, c_int64, c_short, c_uint64, c_void_p
+from ctypes import c_int, c_int64, c_short, c_void_p
 from dataclasses import dataclass
 
 from ptxstress.model.errors import ToolchainError
+from ptxstress.native import crash_trap
 from ptxstress.worker.protocol import Channel
 
 _HOLD_MILLISECONDS = 50
 """The longest pause of thread 0. It expires if thread 0 holds a lock that the others need."""
-_SA_SIGINFO = 4
 _STATE_OFFSET = 128
 
 # void call_stepping(void (*function)(void))
@@ -54,15 +54,6 @@ class _State(ctypes.Structure):
     )
 
 
-class _SignalAction(ctypes.Structure):
-    _fields_ = (
-        ("handler", c_void_p),
-        ("mask", c_uint64 * 16),
-        ("flags", c_int),
-        ("restorer", c_void_p),
-    )
-
-
 class StartingGun:
     """Starts the threads once. It never restores SIGTRAP, so use it only in a throwaway process."""
 
@@ -83,8 +74,7 @@ class StartingGun:
         state.left, state.milliseconds, state.events = stall, _HOLD_MILLISECONDS, select.POLLIN
         code = ctypes.addressof(state) - _STATE_OFFSET
         self._call_stepping = ctypes.CFUNCTYPE(None, c_void_p)(code)
-        action = _SignalAction(handler=code + len(_CALL_STEPPING), flags=_SA_SIGINFO)
-        ctypes.CDLL(None).sigaction(int(signal.SIGTRAP), ctypes.byref(action), None)
+        crash_trap.set_handler(signal.SIGTRAP, code + len(_CALL_STEPPING))
 
     @property
     def pending(self) -> bool:
