@@ -157,7 +157,7 @@ def open_runner(
             return {}, Footprint()
 
         baselines(options)
-        options, found = hide_full_caches(options, attempt)
+        options, found = hide_full_caches(options, attempt, settings.ignore_names)
         subjects, compiled, _ = baselines(options)
         files = compiled[: len(job.modules)]
         used = {status.path for status in files if status.status == "used"}

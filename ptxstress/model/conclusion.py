@@ -123,7 +123,7 @@ class Conclusion:
     are_processes_tried: bool = True
     """False if the compiles write files, and not every schedule between processes has run."""
     erring: frozenset[Mode] = frozenset()
-    """The modes with a failure, less those that only a nondeterministic module explains."""
+    """The modes that failed under stress, or under whose lock a forced schedule failed."""
     python_callers_only: bool = False
     busy_cores: float = 0.0
     """The CPU time of ``threads`` over its wall time."""
@@ -131,6 +131,9 @@ class Conclusion:
     @property
     def unsafe(self) -> frozenset[Mode]:
         """The modes that must not be recommended."""
-        if self.lock_scope == "machine":
-            return self.erring.union(("locked", "processes"))
-        return self.erring if self.are_processes_tried else self.erring.union(("processes",))
+        modes = set(self.erring)
+        if self.verdict == "lock-needed" and self.lock_scope in (None, "machine"):
+            modes.add("locked")  # no mutex has been shown to cure the race
+        if self.lock_scope == "machine" or not self.are_processes_tried:
+            modes.add("processes")
+        return frozenset(modes)

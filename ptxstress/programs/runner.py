@@ -73,7 +73,7 @@ class ProgramRunner(Runner):
                 return {} if ran.death else dict(files.items()), footprint
             return {}, Footprint()
 
-        options, found = hide_full_caches(options, attempt)
+        options, found = hide_full_caches(options, attempt, settings.ignore_names)
         ran, files, _ = run(options)
         self.statuses: list[ModuleStatus] = []
         subjects = []

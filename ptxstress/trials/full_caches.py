@@ -38,10 +38,12 @@ class Files:
     are_written: bool = False
 
 
-def hide_full_caches(options: CompileOptions, attempt: Attempt) -> tuple[CompileOptions, Files]:
+def hide_full_caches(
+    options: CompileOptions, attempt: Attempt, ignore_names: tuple[str, ...]
+) -> tuple[CompileOptions, Files]:
     """Return options that hide the full caches, and what was found. One cache may mask another."""
     outputs, footprint = attempt(options)
-    search, hidden = _Search(attempt, outputs), list[str]()
+    search, hidden = _Search(attempt, outputs, ignore_names), list[str]()
     for _ in range(_LEVELS):
         if not (entries := search.entries(options, footprint.read)):
             break
@@ -56,8 +58,9 @@ def hide_full_caches(options: CompileOptions, attempt: Attempt) -> tuple[Compile
 
 
 class _Search:
-    def __init__(self, attempt: Attempt, outputs: Outputs) -> None:
+    def __init__(self, attempt: Attempt, outputs: Outputs, ignore_names: tuple[str, ...]) -> None:
         self._attempt, self._outputs, self._tries = attempt, outputs, 0
+        self._ignore_names = ignore_names
         self._tried: set[str] = set()
         self.kept: set[str] = set()
         """Cache entries that could not be hidden, as when the output changes without them."""
@@ -65,7 +68,7 @@ class _Search:
     def is_harmless(self, options: CompileOptions) -> bool:
         outputs = self._attempt(options)[0]
         return outputs.keys() == self._outputs.keys() and all(
-            Baseline(_text(ptx)).classify(_text(outputs[key])) != "different"
+            Baseline(_text(ptx), self._ignore_names).classify(_text(outputs[key])) != "different"
             for key, ptx in self._outputs.items()
         )
 

@@ -301,6 +301,11 @@ def test_the_mode_locked_is_unsafe_if_a_schedule_failed_under_its_lock():
     assert "locked" not in with_cures({"first-use": False, "emit": True}).unsafe
 
 
+def test_the_mode_locked_is_unsafe_if_there_was_no_time_to_try_a_cure():
+    found = with_cures({})
+    assert (found.verdict, "locked" in found.unsafe) == ("lock-needed", True)
+
+
 def test_a_lock_helps_only_if_it_cured_every_race():
     cured, uncured = {"emit": True}, {"emit": False, "compile": False}
     assert with_cures(cured).lock_helps is True
