@@ -1,7 +1,7 @@
 """Follows up a schedule that broke an output: its controls, repeats, cause and cures."""
 
 import logging
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -60,12 +60,14 @@ def rank(failure: Observation) -> int:
 
 
 class Blame:
-    def __init__(self, session: Session, varying: Collection[int]) -> None:
-        """``varying`` lists the modules whose valid output changes even when compiled alone."""
+    def __init__(
+        self, session: Session, varying: Collection[int], doubt: Callable[[str], None]
+    ) -> None:
+        """``varying`` lists the modules whose valid output changes even when compiled alone.
+        ``doubt`` is told of each failure in a control, which has no preemption."""
         self._session, self._runner, self._varying = session, session.runner, varying
         self._controls: dict[Schedule, list[list[Fault]]] = {}
-        self.unswitched: list[Observation] = []
-        """The failures seen in controls, which have no preemption."""
+        self._doubt = doubt
 
     def significant(self, failures: Iterable[Observation]) -> list[Observation]:
         """The failures, less the ``different`` outputs of modules whose output always varies."""
@@ -81,10 +83,15 @@ class Blame:
     def _control(self, schedule: Schedule, runs: int) -> list[list[Fault]]:
         """The faults of each of at least ``runs`` controls, which alternate the compiles' order."""
         plain = replace(schedule, preemptions=(), rounds=0, published=(), variable=None)
-        orders = plain, replace(plain, first=plain.second, second=plain.first)
-        known = self._controls.setdefault(plain, [])
+        swapped = replace(plain, first=plain.second, second=plain.first)
+        if schedule.rounds > 1 and not self._session.is_program:  # which runs all its jobs anyway
+            # The second module is compiled once a round, and that alone may bring out a leak.
+            plain = replace(plain, rounds=schedule.rounds, times=max(plain.times, schedule.rounds))
+        known, orders = self._controls.setdefault(plain, []), (plain, swapped)
         for run in self._session.force(orders[n % 2] for n in range(len(known), runs)):
-            self.unswitched += (failures := self.significant(run.failures))
+            for seen in (failures := self.significant(run.failures)):
+                path = self._runner.subjects[seen.module].module.path
+                self._doubt(f"{path} fails ({seen.kind}) even with no thread switch")
             known.append([seen.fault for seen in failures])
         return known
 

@@ -15,7 +15,7 @@ from ptxstress.explore.blame import rank
 from ptxstress.explore.findings import Findings, Proof
 from ptxstress.explore.pairing import Pair
 from ptxstress.explore.search import Goal, Pace, Search
-from ptxstress.explore.survey import Survey
+from ptxstress.explore.survey import STOOD_STILL, Survey
 from ptxstress.judgement.caching import Cache
 from ptxstress.judgement.schedules import least_cure
 from ptxstress.model.errors import Gap, PtxstressError
@@ -272,7 +272,7 @@ def _search(
         survey.run()
         late_pairs = [] if session.is_program else list(late.pairs(survey))
         unsound = {} if goal else _unsound(session, survey, findings)
-        if able.is_users_code and not (goal or survey.failed or able.is_program):
+        if able.is_users_code and not (goal or survey.failures or able.is_program):
             findings.cache = caches.find(session, survey.samples)
         _force_everything(session, survey, late_pairs, findings, goal, pace)
     if findings.is_interrupted:
@@ -312,14 +312,8 @@ def _force_everything(
             in_processes.plan()
             in_processes.run()
     else:
-        findings.has_tried_processes = not (
-            survey.writes_files or _are_files_unwatched(session, survey)
-        )
+        findings.has_tried_processes = not survey.writes_files
     on_threads.run()
-
-
-def _are_files_unwatched(session: Session, survey: Survey) -> bool:
-    return "writes-files" in survey.outside and not session.watches_files
 
 
 def _to_leave_out(runner: Runner, findings: Findings) -> str | None:
@@ -363,23 +357,22 @@ def _noting_doubts(findings: Findings) -> Iterator[None]:
 def _unsound(session: Session, survey: Survey, findings: Findings) -> dict[int, str]:
     """The modules that failed in the survey and so cannot be cleared, each with the reason."""
     found: dict[int, str] = {}
-    if session.is_program:
-        for seen in (run.failures[0] for run in survey.failed.values()):
-            path = session.runner.subjects[seen.module].module.path
+    if survey.has_stalled:
+        findings.doubt(STOOD_STILL)
+    for seen in survey.failures.values():
+        module, path = seen.module, session.runner.subjects[seen.module].module.path
+        if session.is_program:
             findings.doubt(f"{path} fails ({seen.kind}) even when the jobs run one at a time")
-        return found
-    for module, run in survey.failed.items():
-        path, failures = session.runner.subjects[module].module.path, run.failures
-        if failures[0].outcome == "different" and session.runner.varies_alone(module):
+        elif seen.outcome == "different" and session.runner.varies_alone(module):
             findings.varying.add(module)
-            found[module] = f"the output of {path} varies by itself, so it shows no race"
-            continue
-        findings.note(failures)
-        alone = session.record((), Compile(module))
-        how = "under the tracer" if alone.failures else "even with no thread switch"
-        found[module] = f"{path} fails ({failures[0].kind}) {how}"
-        if run.has_died:  # the crash or hang kept later modules from being recorded
-            findings.doubt(found[module])
+            found.setdefault(module, f"the output of {path} varies by itself, so it shows no race")
+        else:
+            findings.note([seen])
+            alone = {each.fault for each in session.record((), Compile(module)).failures}
+            how = "under the tracer" if seen.fault in alone else "even with no thread switch"
+            found.setdefault(module, reason := f"{path} fails ({seen.kind}) {how}")
+            if seen.in_flight:  # the crash or hang kept later modules from being recorded
+                findings.doubt(reason)
     return found
 
 
@@ -409,7 +402,7 @@ def _located(
     races = _races(session, findings.proofs, described)
     outside = survey.outside - ({"writes-files"} if session.watches_files else set())
     unwatched = [_OUTSIDE[what] for what in sorted(outside)]
-    if runner.options.real_dirs and "writes-files" in survey.outside:
+    if may_write_real_dirs := bool(runner.options.real_dirs and "writes-files" in survey.outside):
         unwatched.append(
             Unwatched("the folders of --real-dir", "their files are no part of the view")
         )
@@ -446,7 +439,7 @@ def _located(
         needed,
         findings.held_gil,
         findings.cache,
-        findings.has_tried_processes,
+        findings.has_tried_processes and not (may_write_real_dirs or "writes-files" in outside),
         is_users_code and "writes-files" in outside,
         own_locks.serialising(session.names, survey.on_used_threads, has_a_cache)
         if is_users_code
@@ -462,11 +455,17 @@ def _races(
     session: Session, proofs: Sequence[Proof], described: describe.Described
 ) -> tuple[Race, ...]:
     """One race for each symbol or set of symbols, made from the best proof of it."""
-    races: list[Race] = []
+    groups: list[tuple[list[SharedState], list[Proof]]] = []
     for proof in _most_telling_first(proofs):
-        first, *others = dict.fromkeys(described.states[state] for state in proof.states)
-        if any({first, *others} & {race.state, *race.others} for race in races):
-            continue
+        named = list(dict.fromkeys(described.states[state] for state in proof.states))
+        if known := next((its for shared, its in groups if set(shared) & set(named)), None):
+            known.append(proof)
+        else:
+            groups.append((named, [proof]))
+    races: list[Race] = []
+    for (first, *others), its in groups:
+        proof = its[0]
+        suspect = replace(proof.suspect, cures=_cures_of_all(its))
         same = {key for key, its in described.states.items() if its in (first, *others)}
         rows = describe.interleaving(session.names, proof.broken.run.accesses, same)
         symbol = " and ".join(each.symbol for each in (first, *others))
@@ -479,5 +478,16 @@ def _races(
             threads=launch.threads if (launch := session.runner.launch) else 0,
         )
         seen, order = proof.broken.observation, Interleaving(symbol, rows, proof.in_processes)
-        races.append(Race(first, schedule, seen, order, proof.suspect, tuple(others)))
+        races.append(Race(first, schedule, seen, order, suspect, tuple(others)))
     return tuple(races)
+
+
+def _cures_of_all(proofs: Sequence[Proof]) -> dict[LockScope, bool]:
+    """The cures that were tried on some proofs of one symbol. One that failed on any is no cure."""
+    cures: dict[LockScope, bool] = {}
+    for proof in (each for each in proofs if each.in_processes == proofs[0].in_processes):
+        for scope, works in proof.suspect.cures.items():
+            cures[scope] = works and cures.get(scope, True)
+    if "first-use" in cures and any(proof.broken.schedule.warm_up for proof in proofs):
+        cures["first-use"] = False
+    return cures

@@ -26,7 +26,7 @@ from ptxstress.explore.samples import on_files
 from ptxstress.explore.scenes import Scenes, WarmUp, warm_ups_of
 from ptxstress.explore.sections import Lockset, locksets
 from ptxstress.explore.spare import Spare
-from ptxstress.explore.survey import Survey
+from ptxstress.explore.survey import STOOD_STILL, Survey
 from ptxstress.judgement.caching import NO_CACHE
 from ptxstress.judgement.schedules import weigh_suspect
 from ptxstress.model.schedule import USED_THREADS, Compile, Place, Schedule
@@ -85,7 +85,7 @@ class Search:
         self._cases = Cases(self._samples)
         self._scenes = Scenes(session, self._samples, findings.states)
         self._frontier = Frontier(self._cases, can_repeat=not session.is_program)
-        self._blame = Blame(session, findings.varying)
+        self._blame = Blame(session, findings.varying, findings.doubt)
         self._conditions = Conditions()
         self._queue = Agenda(pace.is_slow)
         self._later: defaultdict[WarmUp, list[Candidate]] | None = None
@@ -128,12 +128,11 @@ class Search:
             self._explore(())
         if self._session.is_paired:
             self._found.has_tried_processes = not (self._found.doubts or self._is_over())
-        elif self._has_had_enough() and self._found.tried < self._found.planned:
-            self._found.doubts.append(self._why_cut_short())
-        elif self._keeps_spare():
+            return
+        if self._keeps_spare():
             self._cross_check(warm_ups)
-        for seen in self._blame.unswitched:
-            self._found.doubt(f"{self._path(seen)} fails ({seen.kind}) even with no thread switch")
+        if self._has_had_enough() and self._found.tried < self._found.planned:
+            self._found.doubts.append(self._why_cut_short())
 
     def _rehearsals(self, chosen: Sequence[Pair]) -> Iterator[Candidate]:
         """Cheaper versions of the first pairs, for a slow compiler.
@@ -152,9 +151,6 @@ class Search:
                 first, second = map(Compile, modules, USED_THREADS)
                 for schedule in _both_orders(first, second, self._scenes.kept(tuple(history[:2]))):
                     yield Candidate(schedule, pair.states, pair.bare_states)
-
-    def _path(self, seen: Observation) -> str:
-        return self._session.runner.subjects[seen.module].module.path
 
     def _is_wanted(self, states: Iterable[Hashable]) -> bool:
         variables = self._goal and self._goal.variables
@@ -196,6 +192,8 @@ class Search:
                 return
 
     def _add(self, candidate: Candidate) -> None:
+        if not self._is_wanted(candidate.states):
+            return
         one = candidate.schedule
         key = (
             id(one.warm_up),
@@ -231,8 +229,7 @@ class Search:
     def _has_more(self) -> bool:
         """Whether a schedule is left. Guarded conflicts only show once the others have run."""
         for candidate in () if self._queue else self._frontier.guards.release():
-            if self._is_wanted(candidate.states):
-                self._add(candidate)
+            self._add(candidate)
         return bool(self._queue)
 
     def _tasks(self, failed: Sequence[object]) -> Iterator[Task[tuple[Candidate, Run]] | None]:
@@ -293,7 +290,7 @@ class Search:
         for."""
         schedule, held = candidate.schedule, self._note(candidate, run)
         if run.stalled:
-            self._found.doubt("a thread stood still, but was not seen to wait for anything")
+            self._found.doubt(STOOD_STILL)
         elif run.lacks_a_job:
             if candidate.is_called_for:
                 self._found.doubt("two jobs that share state could not be put side by side")
@@ -319,9 +316,13 @@ class Search:
             if self._pace.is_slow:  # neighbouring cuts behave alike, and time may allow only a few
                 random.Random(0).shuffle(children)
             for child in children:
-                if self._is_wanted(child.states):
-                    self._add(child)
-            self._tick(candidate)  # counted last, since the time may run out at any moment
+                self._add(child)
+            if run.has_died:  # so it may have been cut off before some of its conflicts
+                self._found.doubt(
+                    "a compile crashed or hung, and no schedule was shown to cause that"
+                )
+            else:
+                self._tick(candidate)  # counted last, since the time may run out at any moment
 
     def _take_failure(self, candidate: Candidate, run: Run) -> None:
         if any(seen.outcome == "hung" for seen in run.failures) and not run.deadlock:
@@ -329,14 +330,21 @@ class Search:
         self._found.note(self._blame.significant(run.failures))
         failures = self._blame.unexcused(candidate.schedule, run)
         failures = list(filter(self._goal.is_met_by, failures)) if self._goal else failures
-        if not failures or not candidate.cut or self._is_over():
+        if failures and not candidate.is_called_for:  # a spare schedule has turned out to matter
+            self._found.plan(candidate.states, candidate.bare_states)
+            candidate = replace(candidate, is_called_for=True)
+        if not failures:
             self._take(candidate, run)
         elif self._is_settled(candidate):
             self._tick(candidate)
+        elif self._is_over():
+            self._note(candidate, run)  # the failure is not followed up, so its state stays open
         elif self._conditions.private and self._blame.passes(candidate.schedule, self._conditions):
             self._queue.add(candidate)  # it ran before a known race's state was made private
         elif self._conditions.private and (real := self._blame.passing_run(candidate.schedule)):
             self._take(candidate, real)  # only the private copies made it fail
+        elif not candidate.cut:
+            self._take(candidate, run)
         elif self._is_in_a_known_race(run):
             self._in_a_known_race += 1
             self._found.doubt("the race that was found breaks other schedules too")
@@ -355,11 +363,11 @@ class Search:
         suspect, found = self._blame.investigate(broken), self._found
         answer = weigh_suspect(suspect).answer
         if answer == "too-rare" and suspect.repeats.faults:
-            path = self._path(broken.observation)
+            path = self._session.runner.subjects[broken.observation.module].module.path
             found.doubt(f"{path} fails in one schedule, but too seldom to tell")
             return
         if answer != "real":
-            self._tick(broken.candidate)
+            self._take(broken.candidate, broken.run)
             return
         assert broken.candidate.cut
         # The proof is stored after each step, so that it survives if the time runs out.
@@ -378,25 +386,21 @@ class Search:
         found.proofs[-1] = Proof(
             self._blame.explained(broken), suspect, states, self._blame.stack(broken), is_paired
         )
-        if not (broken.schedule.warm_up or is_paired):
-            cures = {"first-use": self._is_cured_by_a_warm_up(found.proofs), **suspect.cures}
+        if not (broken.schedule.warm_up or is_paired) and self._are_warm_processes_clear(states):
+            cures = {"first-use": self._is_cured_by_a_warm_up(broken.schedule), **suspect.cures}
             found.proofs[-1] = replace(found.proofs[-1], suspect=replace(suspect, cures=cures))
         self._conditions = self._blame.without(broken, states)
 
-    def _is_cured_by_a_warm_up(self, proofs: Sequence[Proof]) -> bool:
-        """Whether the last proof's race only happens in first use.
+    def _are_warm_processes_clear(self, states: Iterable[Hashable]) -> bool:
+        """Whether the latest proof's states have had all their schedules in warm processes, which
+        come first, and have no earlier proof."""
+        put_off = (each for warm_up, its in (self._later or {}).items() if warm_up for each in its)
+        others = [*(each.states for each in self._found.proofs[:-1]), *(c.states for c in put_off)]
+        is_cut_short = self._found.doubts or time.monotonic() > self._pace.enough_at
+        return not is_cut_short and all(map(frozenset(states).isdisjoint, others))
 
-        Warm processes have already been searched, so no earlier proof may share its state. Its own
-        two modules are then searched again after a warm-up compile.
-        """
-        *earlier, proof = proofs
-        one, states = proof.broken.schedule, frozenset(proof.states)
-        if (
-            time.monotonic() > self._pace.enough_at
-            or self._found.doubts
-            or any(states.intersection(other.states) for other in earlier)
-        ):
-            return False
+    def _is_cured_by_a_warm_up(self, one: Schedule) -> bool:
+        """Whether a search of the schedule's two modules after a warm-up finds no race."""
         findings = Findings(varying=self._found.varying)
         again = Search(self._session, self._survey, findings, Goal(), Pace(self._pace.is_slow))
         again._conditions = self._conditions

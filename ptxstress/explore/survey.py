@@ -30,7 +30,9 @@ from ptxstress.sensors.errors import TooBusy
 from ptxstress.sensors.native.lane import Lane, Talk
 from ptxstress.sensors.native.layout import is_lasting
 from ptxstress.sensors.native.session import Session, Task
+from ptxstress.trials.classifier import Observation
 
+STOOD_STILL = "a thread stood still, but was not seen to wait for anything"
 LONGEST_HISTORY = 1100
 """Long enough to see a cache flush or a table grow at any round number up to 1,024 compiles."""
 _HISTORY_SECONDS = 3.0
@@ -82,8 +84,10 @@ class Survey:
         self._is_brief, self._most_accesses = is_brief, most_accesses
         self._session, self._states = session, states
         self.samples: list[Sample] = []
-        self.failed: dict[int, Run] = {}
-        """For each module that failed while it was recorded, its first failing run."""
+        self.failures: dict[tuple[int, str], Observation] = {}
+        """The first failure of each kind and module that was seen while recording."""
+        self.has_stalled = False
+        """A recording was given up with no failure, so the rest of its process is unknown."""
         self.outside: set[Outside] = set()
         self._histories: list[list[Sample]] = [[], []]
         self._ended = 0
@@ -275,8 +279,9 @@ class Survey:
             is_repeat = age == "repeat" or (age == "first" and self._session.is_program)
             self._states.note(run.accesses, held, (one.module, one.module), is_repeat)
             self.outside |= run.outside
-            if run.failures:
-                self.failed.setdefault(one.module, run)
+            self.has_stalled |= run.stalled
+            for seen in run.failures:
+                self.failures.setdefault((seen.module, seen.kind), seen)
 
         return take
 

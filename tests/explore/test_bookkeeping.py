@@ -1,0 +1,228 @@
+"""Where two features of the search meet, no work is dropped in silence and no cure is too weak."""
+
+import itertools
+import math
+from dataclasses import replace
+
+import pytest
+
+from ptxstress.explore import search
+from ptxstress.explore.locate import locate
+from ptxstress.model.module import Module
+from ptxstress.sensors.native.outcomes import Outcomes
+from ptxstress.trials import classifier
+from ptxstress.worker import machine
+from tests.support import native, toys
+
+PRELUDE = r"""
+#define _GNU_SOURCE
+#include <pthread.h>
+#include <semaphore.h>
+#include "toy.h"
+
+static pthread_mutex_t mutex;
+/* Adds 0 to the PTX, unless another compile comes between the two critical sections. */
+static void split(Job *job, volatile long *word) {
+    pthread_mutex_lock(&mutex), *word = hash(job->name), pthread_mutex_unlock(&mutex);
+    pthread_mutex_lock(&mutex), add(job, *word - hash(job->name)), pthread_mutex_unlock(&mutex);
+}
+"""
+JOBS = ("a 1 plain", "b 2 plain")
+
+
+@pytest.fixture
+def toy(runner, tmp_path, monkeypatch):
+    """Builds a runner on a compiler whose ``compile_toy`` is in ``source``."""
+    monkeypatch.setattr("ptxstress.explore.survey.LONGEST_HISTORY", 20)
+
+    def build(source, jobs=JOBS, **settings):
+        flags = ["-shared", "-fPIC", "-pthread", f"-I{toys.SOURCES}"]
+        library = native.build(tmp_path / "case.so", f"{PRELUDE}{source}\nEXPORT(toy)", flags)
+        modules = [Module(job[0], job.encode(), is_ir=False) for job in jobs]
+        return runner(f"{library}:toy", modules, validators=("symbols",), **settings)
+
+    return build
+
+
+def classes(located):
+    return {state.symbol: state.class_ for state in located.shared_state}
+
+
+def spoil(monkeypatch, failures_of):
+    """Add the failures that ``failures_of(phases, run)`` returns to each run."""
+    real = Outcomes.of_phases
+
+    def of_phases(self, phases, *rest):
+        run = real(self, phases, *rest)
+        return replace(run, failures=(*run.failures, *failures_of(phases, run)))
+
+    monkeypatch.setattr(Outcomes, "of_phases", of_phases)
+
+
+SPINS_UNSEEN = r"""
+typedef struct { sem_t started; volatile int may_end; } Helper;
+static void *help(void *its) {
+    sem_post(&((Helper *)its)->started);
+    while (!((Helper *)its)->may_end) {}
+    return 0;
+}
+static volatile long word;
+static void compile_toy(Job *job) {
+    Helper helper = {0};
+    pthread_t thread;
+    sem_init(&helper.started, 0, 0), pthread_create(&thread, 0, help, &helper);
+    sem_wait(&helper.started), helper.may_end = 1, pthread_join(thread, 0);
+    split(job, &word);
+}
+"""
+
+
+@pytest.mark.slow
+def test_a_recording_that_stalls_clears_nothing(toy):
+    located = locate(toy(SPINS_UNSEEN, timeout=0.5))
+    assert (located.audit.status, located.traced) == ("partial", frozenset())
+    assert "stood still" in located.audit.reason
+
+
+VARIES_AND_CRASHES = r"""
+static __thread int compiles;
+static void compile_toy(Job *job) {
+    if (is(job, "varies")) add(job, __builtin_ia32_rdtsc());
+    if (is(job, "varies") && ++compiles == 3) __builtin_trap();
+}
+"""
+
+
+def test_an_output_that_varies_does_not_hide_a_later_crash_of_its_module(toy):
+    located = locate(toy(VARIES_AND_CRASHES, ("a 1 varies", "b 2 plain")))
+    assert [seen.outcome for seen in located.unexplained] == ["crashed"]
+    assert located.traced == frozenset()
+
+
+TWO_RACES = r"""
+static volatile long one, other;
+static void compile_toy(Job *job) { split(job, &one), split(job, &other); }
+"""
+
+
+@pytest.mark.slow
+def test_a_schedule_that_fails_as_the_search_ends_leaves_its_state_open(toy, monkeypatch):
+    """With many lanes, every schedule is under way when the first one fails."""
+    real, taken = search.Search._take_failure, []
+
+    def take_failure(self, candidate, run):
+        is_dropped = self._is_over() and not self._is_settled(candidate)
+        before = self._found.tried
+        real(self, candidate, run)
+        taken.extend([self._found.tried - before] if is_dropped else [])
+
+    monkeypatch.setattr(machine, "cores", lambda: 8)
+    monkeypatch.setattr(search.Search, "_take_failure", take_failure)
+    located = locate(toy(TWO_RACES), ends_at_a_race=True)
+    assert set(taken) == {0}
+    assert sorted(classes(located)[name] for name in ("one", "other")) == ["open", "racy"]
+
+
+LOCKED = r"""
+static volatile long count;
+static void compile_toy(Job *job) {
+    for (int i = 0; i < 2; i++) pthread_mutex_lock(&mutex), count++, pthread_mutex_unlock(&mutex);
+}
+"""
+
+
+def test_schedules_that_the_cross_check_calls_for_too_late_make_the_search_partial(
+    toy, monkeypatch
+):
+    def cross_check(self, warm_ups):
+        self._pace = replace(self._pace, enough_at=-math.inf)
+        pair = self._chosen[0]
+        schedule = search.Schedule(pair.sample.compile, pair.partner, times=2)
+        self._explore([search.Candidate(schedule, pair.states)])
+
+    monkeypatch.setattr(search.Search, "_cross_check", cross_check)
+    located = locate(toy(LOCKED), 600, 600)
+    assert located.audit.covered < located.audit.total
+    assert (located.audit.status, located.gap, located.traced) == ("partial", "time", frozenset())
+
+
+def test_state_stays_open_if_its_schedules_die_with_no_preemption(toy, monkeypatch):
+    crash = replace(classifier.of_refusal(0, "it died"), outcome="crashed", in_flight=(0, 1))
+    spoil(monkeypatch, lambda phases, run: [crash] * (len(phases[0].compiles) == 2))
+    located = locate(toy(LOCKED))
+    assert "even with no thread switch" in located.audit.reason
+    assert classes(located)["count"] == "open"
+
+
+@pytest.mark.slow
+def test_a_stray_failure_does_not_drop_the_schedules_that_follow_from_its_run(toy, monkeypatch):
+    built = toy(LOCKED)
+    usual, seen = locate(built).audit, set()
+
+    def once_each(phases, run):
+        key = phases[0].compiles, tuple(step[4] for step in phases[0].steps)
+        is_new = run.preemptions == 1 and phases[0].is_thorough and key not in seen
+        seen.update([key] * is_new)
+        return [classifier.of_refusal(0, f"stray {next(numbers)}")] * is_new
+
+    numbers = itertools.count()
+    monkeypatch.setattr(search.Blame, "unexcused", lambda self, schedule, run: [*run.failures])
+    spoil(monkeypatch, once_each)
+    assert locate(built).audit == usual
+
+
+LEAKS_IN_A_LONG_ROW = r"""
+static volatile long count;
+static __thread long last, row;
+static void compile_toy(Job *job) {
+    if (is(job, "loops"))
+        for (int i = 0; i < 30; i++)
+            pthread_mutex_lock(&mutex), count++, pthread_mutex_unlock(&mutex);
+    else pthread_mutex_lock(&mutex), count += 2, pthread_mutex_unlock(&mutex);
+    row = last == hash(job->name) ? row + 1 : 0, last = hash(job->name);
+    add(job, row > 20);
+}
+"""
+
+
+def test_a_leak_that_only_many_rounds_reach_is_no_race(toy):
+    located = locate(toy(LEAKS_IN_A_LONG_ROW, ("a 1 loops", "b 2 plain")))
+    assert located.races == ()
+    assert "even with no thread switch" in located.audit.reason
+
+
+FIRST_USE = r"""
+static volatile long words[2], is_ready;
+static void set_up(Job *job) {
+    if (is_ready) return;
+    words[0] = hash(job->name);
+    if (words[0] != hash(job->name)) job->used += sprintf(job->body, "mov.u64 %%rd2, missing;\n");
+    is_ready = 1;
+}
+"""
+
+
+def test_a_race_in_first_use_does_not_hide_the_cure_for_another_word_of_its_symbol(toy):
+    source = FIRST_USE + "static void compile_toy(Job *job) { set_up(job), split(job, words + 1); }"
+    [race] = locate(toy(source)).races
+    assert (race.state.symbol, race.lock_scope) == ("words", "compile")
+
+
+def test_a_warm_up_is_no_cure_while_warm_schedules_on_the_state_are_put_off(toy):
+    source = """static void compile_toy(Job *job) {
+        int is_warm = is_ready;
+        set_up(job);
+        if (is(job, "late")) is_warm ? split(job, words) : add(job, 0);
+    }"""
+    jobs = (*JOBS, "c 30 late", "d 31 late")
+    [race] = locate(toy(FIRST_USE + source, jobs), 600, 600).races
+    assert (race.state.symbol, race.lock_scope) == ("words", "compile")
+
+
+def test_processes_do_not_count_as_tried_where_files_lie_in_a_real_folder(toy, tmp_path):
+    (real := tmp_path / "real").mkdir()
+    built = toy(f'static void compile_toy(Job *job) {{ fclose(fopen("{real}/log", "w")); }}')
+    built.options = replace(built.options, real_dirs=(str(real),))
+    located = locate(built)
+    assert [part.what for part in located.unwatched] == ["the folders of --real-dir"]
+    assert not located.has_tried_processes
