@@ -134,6 +134,8 @@ class Located:
     locks: tuple[OwnLock, ...] = ()
     follows_order: bool = False
     """For a program: an output changes when its jobs run one at a time in another order."""
+    may_write_real_dirs: bool = False
+    """The compiles write files, which may lie in a folder of ``--real-dir``."""
 
     @property
     def has_a_disk_cache(self) -> bool:
@@ -444,6 +446,7 @@ def _located(
         own_locks.serialising(session.names, survey.on_used_threads, has_a_cache)
         if is_users_code
         else (),
+        may_write_real_dirs=may_write_real_dirs,
     )
 
 
@@ -466,7 +469,7 @@ def _races(
     for (first, *others), its in groups:
         proof = its[0]
         suspect = replace(proof.suspect, cures=_cures_of_all(its))
-        same = {key for key, its in described.states.items() if its in (first, *others)}
+        same = {key for key, state in described.states.items() if state in (first, *others)}
         rows = describe.interleaving(session.names, proof.broken.run.accesses, same)
         symbol = " and ".join(each.symbol for each in (first, *others))
         variable, unwatched = session.variable(proof.states[0]), tuple(session.unwatched)

@@ -8,8 +8,10 @@ import pytest
 
 from ptxstress.explore import search
 from ptxstress.explore.locate import locate
+from ptxstress.judgement.verdict import judge
 from ptxstress.model.module import Module
 from ptxstress.sensors.native.outcomes import Outcomes
+from ptxstress.stress.record import Record
 from ptxstress.trials import classifier
 from ptxstress.worker import machine
 from tests.support import native, toys
@@ -223,6 +225,6 @@ def test_processes_do_not_count_as_tried_where_files_lie_in_a_real_folder(toy, t
     (real := tmp_path / "real").mkdir()
     built = toy(f'static void compile_toy(Job *job) {{ fclose(fopen("{real}/log", "w")); }}')
     built.options = replace(built.options, real_dirs=(str(real),))
-    located = locate(built)
-    assert [part.what for part in located.unwatched] == ["the folders of --real-dir"]
-    assert not located.has_tried_processes
+    record = Record(built, 2, (), located=locate(built))
+    assert [part.what for part in record.located.unwatched] == ["the folders of --real-dir"]
+    assert "processes" in judge(record.evidence()).unsafe
