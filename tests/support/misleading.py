@@ -125,7 +125,9 @@ def sets_up_for_large_modules(ir):
 
 def cache_on_a_busy_machine(ir):
     """In the first process that has a hit, every hit is held up."""
-    if ir in _state and _state.setdefault("is_delayed", _claim("delay")):
+    if ir in _state and "is_delayed" not in _state:
+        _state["is_delayed"] = _claim("delay")  # only once: it costs a tenth of a compile
+    if ir in _state and _state["is_delayed"]:
         time.sleep(_SMALL_COMPILE)
     _state[ir] = healthy_behind_lru_cache(ir)
     return _state[ir]
