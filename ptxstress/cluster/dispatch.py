@@ -238,10 +238,12 @@ def _with_local_bundles(delivery: Delivery, out: str) -> Result:
         for old, files in delivery.files.items()
     }
 
+    moves = {shlex.quote(old): shlex.quote(new) for old, new in paths.items() if new}
+    longest_first = sorted(moves, key=len, reverse=True)
+
     def moved(text: str, field: str) -> str:
-        for old in sorted(paths, key=len, reverse=True):
-            if new := paths[old]:
-                text = text.replace(shlex.quote(old), shlex.quote(new))
+        for old in longest_first:
+            text = text.replace(old, moves[old])
         return text
 
     findings = (

@@ -64,7 +64,7 @@ def measure(hazard: Hazard, inputs: HazardInputs, store: BundleStore) -> HazardR
 
 def _untested(runner: Runner) -> str | None:
     """Why no trial reaches the compiler, if that is so."""
-    if any(subject.source == "constant" for subject in runner.subjects):
+    if runner.ignores_input:
         return "the function gives the same PTX for different inputs, so nothing was tested"
     if cache := runner.files.full:
         return f"the cache in {cache} answered the compiles; to empty it, pass it to --cache-dir"

@@ -18,7 +18,7 @@ def silent(step: str, done: float, total: float | None) -> None:
     """The progress callback that shows nothing."""
 
 
-def announce(progress: Progress, seconds: float, more: float = 0) -> None:
+def announce(progress: Progress, seconds: float, more: float) -> None:
     """Tell the user how long a job should take, if that is a minute or more. It may need up to
     ``more`` further seconds, for reasons that only show later."""
     if seconds >= _LONG_SECONDS:

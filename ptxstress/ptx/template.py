@@ -28,6 +28,8 @@ class Template:
     pieces: list[str]
     definitions: list[int]
     """For each hole, the hole that defines its prototype."""
+    prototypes: int
+    """How many prototypes the baseline defines."""
 
     def fits(self, output: str) -> bool | None:
         """True if ``output`` is the baseline renumbered, False if a call in it names another
@@ -39,7 +41,7 @@ class Template:
         if list(map(numbers.__getitem__, self.definitions)) != numbers:
             return False
         # Whether two prototypes may share a number depends on their scopes.
-        return True if len(set(numbers)) == len(set(self.definitions)) else None
+        return True if len(set(numbers)) == self.prototypes else None
 
 
 def template_of(text: str) -> Template | None:
@@ -56,7 +58,7 @@ def template_of(text: str) -> Template | None:
         and all(map(_ENDS_ARGUMENTS.search, {pieces[hole][-_NEARBY:] for hole in uses}))
         and all(map(_ENDS_CALL.match, {pieces[hole + 1][:_NEARBY] for hole in uses}))
     )
-    return Template(pieces, definitions) if is_regular else None
+    return Template(pieces, definitions, len(set(definitions))) if is_regular else None
 
 
 def _split(text: str) -> list[str]:

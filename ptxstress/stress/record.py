@@ -116,7 +116,7 @@ class Record:
             is_stressed=bool(self.modes),
             is_timed=bool(self.slices),
             has_probes=self.has_probes,
-            ignores_input=any(subject.source == "constant" for subject in subjects),
+            ignores_input=self.runner.ignores_input,
             full_cache=self.runner.files.full,
             hidden_caches=tuple(self.runner.files.hidden),
             has_a_disk_cache=located.has_a_disk_cache,

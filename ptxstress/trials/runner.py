@@ -142,6 +142,11 @@ class Runner:
         other.files = self.files
         return other
 
+    @property
+    def ignores_input(self) -> bool:
+        """Whether the compiler gives the same PTX for different inputs."""
+        return any(subject.source == "constant" for subject in self.subjects)
+
     @cached_property
     def crowding(self) -> float:
         """The factor by which other work on the machine slows a thread, measured on first use."""

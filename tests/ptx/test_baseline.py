@@ -216,6 +216,7 @@ def test_what_is_judged_at_a_glance_is_judged_alike_by_parsing(name, monkeypatch
     output = re.sub(r"(prototype_|callseq )(\d+)", lambda m: m[1] + m[2].rjust(3, "7"), VALID[name])
     assert template.fits(output) is True
     assert template.fits(output.replace("prototype_7", "prototype_8", 1)) is False
+    assert template.fits(output.replace("prototype_7", "prototype_", 1)) is False
     assert template.fits(output.replace("prototype_7", "prototype_x", 1)) is None
     monkeypatch.setattr(baseline, "template_of", lambda text: None)
     parsing = Baseline(VALID[name])
