@@ -130,11 +130,13 @@ class Blame:
         found: dict[LockScope, bool] = {}
         locks: tuple[Literal["emit", "compile"], ...] = ("emit", "compile")
         for lock in locks[not abilities(self._runner.toolchain).has_stages :]:
-            locked = replace(broken.conditions, lock=lock)
-            found[lock] = self.passes(broken.schedule, locked, _CURE_RUNS)
+            found[lock] = self.is_cured_by(lock, broken)
             if found[lock]:
                 break
         return found
+
+    def is_cured_by(self, lock: Literal["emit", "compile"], broken: Breakage) -> bool:
+        return self.passes(broken.schedule, replace(broken.conditions, lock=lock), _CURE_RUNS)
 
     def culprits(self, broken: Breakage) -> list[Hashable]:
         """Find the state at fault.

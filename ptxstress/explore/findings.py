@@ -1,13 +1,14 @@
 """All that a search has learnt so far. It outlasts a search that is cut short."""
 
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from ptxstress.explore.blame import Breakage
 from ptxstress.explore.states import States
 from ptxstress.judgement.caching import Cache
 from ptxstress.model.backtraces import Backtrace
 from ptxstress.model.evidence import Suspect
+from ptxstress.model.settings import LockScope
 from ptxstress.sensors.errors import Untraceable
 from ptxstress.trials.classifier import Observation
 
@@ -21,6 +22,10 @@ class Proof:
     stack: Backtrace = ()
     """The stack of the thread at the schedule's last preemption."""
     in_processes: bool = False
+
+    def with_cures(self, cures: Mapping[LockScope, bool]) -> "Proof":
+        """This proof with more cures that were tried. They overrule the earlier answers."""
+        return replace(self, suspect=replace(self.suspect, cures={**self.suspect.cures, **cures}))
 
 
 @dataclass

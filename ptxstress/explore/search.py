@@ -52,6 +52,8 @@ class Goal:
     variables: frozenset[Place | None] = frozenset()
     kind: str | None = None
     module: int | None = None
+    until: float = math.inf
+    """The ``time.monotonic`` at which the search gives up."""
 
     def is_met_by(self, seen: Observation) -> bool:
         is_its = self.module in (None, seen.module, *seen.in_flight)
@@ -133,6 +135,8 @@ class Search:
             self._cross_check(warm_ups)
         if self._has_had_enough() and self._found.tried < self._found.planned:
             self._found.doubts.append(self._why_cut_short())
+        elif not self._goal:
+            self._test_the_narrow_lock()
 
     def _rehearsals(self, chosen: Sequence[Pair]) -> Iterator[Candidate]:
         """Cheaper versions of the first pairs, for a slow compiler.
@@ -157,7 +161,9 @@ class Search:
         return not variables or not variables.isdisjoint(map(self._session.variable_of, states))
 
     def _is_over(self) -> bool:
-        is_met = bool(self._found.proofs and (self._goal or self._has_had_enough()))
+        if self._goal:
+            return bool(self._found.proofs) or time.monotonic() > self._goal.until
+        is_met = bool(self._found.proofs and self._has_had_enough())
         return is_met or self._in_a_known_race > _MOST_IN_A_KNOWN_RACE
 
     def _has_had_enough(self) -> bool:
@@ -387,8 +393,8 @@ class Search:
             self._blame.explained(broken), suspect, states, self._blame.stack(broken), is_paired
         )
         if not (broken.schedule.warm_up or is_paired) and self._are_warm_processes_clear(states):
-            cures = {"first-use": self._is_cured_by_a_warm_up(broken.schedule), **suspect.cures}
-            found.proofs[-1] = replace(found.proofs[-1], suspect=replace(suspect, cures=cures))
+            is_cured = self._is_cured_by_a_warm_up(broken.schedule)
+            found.proofs[-1] = found.proofs[-1].with_cures({"first-use": is_cured})
         self._conditions = self._blame.without(broken, states)
 
     def _are_warm_processes_clear(self, states: Iterable[Hashable]) -> bool:
@@ -401,12 +407,42 @@ class Search:
 
     def _is_cured_by_a_warm_up(self, one: Schedule) -> bool:
         """Whether a search of the schedule's two modules after a warm-up finds no race."""
-        findings = Findings(varying=self._found.varying)
-        again = Search(self._session, self._survey, findings, Goal(), Pace(self._pace.is_slow))
-        again._conditions = self._conditions
+        again = self._of_a_cure(Goal(), self._conditions)
         warm_up = (self._scenes.another_than(one.first, one.second),)
         again._explore(map(Candidate, _both_orders(one.first, one.second, warm_up)))
-        return not (findings.proofs or findings.doubts)
+        return not (again._found.proofs or again._found.doubts)
+
+    def _test_the_narrow_lock(self) -> None:
+        """Search the racy state again, with the lock around emitting held.
+
+        That lock has only been tried on the schedules that proved the races, and the other
+        schedules on their state were dropped. One of those may use the state outside the lock.
+        """
+        proofs = self._found.proofs
+        if not (cured := [proof for proof in proofs if proof.suspect.cures.get("emit")]):
+            return
+        states = (state for proof in cured for state in proof.states)
+        goal = Goal(frozenset(map(self._session.variable_of, states)), until=self._pace.enough_at)
+        again = self._of_a_cure(goal, Conditions(lock="emit"))
+        again._scenes = self._scenes
+        again._chosen = [pair for pair in self._chosen if again._is_wanted(pair.states)]
+        again.run()
+        for doubt in again._found.doubts:
+            self._found.doubt(f"with a lock around emitting, {doubt}")
+        if again._found.proofs:
+            is_cured = self._blame.is_cured_by("compile", again._found.proofs[0].broken)
+            for number, proof in enumerate(proofs):
+                if proof.suspect.cures.get("emit"):
+                    proofs[number] = proof.with_cures({"emit": False, "compile": is_cured})
+        elif again._is_over():
+            self._found.doubts.append(self._why_cut_short())
+
+    def _of_a_cure(self, goal: Goal, conditions: Conditions) -> "Search":
+        """A search with findings of its own, which ends at its first race."""
+        findings = Findings(varying=self._found.varying)
+        again = Search(self._session, self._survey, findings, goal, Pace(self._pace.is_slow))
+        again._conditions = conditions
+        return again
 
 
 def _in_sequence(pair: Pair, warm_up: WarmUp) -> Iterator[Candidate]:

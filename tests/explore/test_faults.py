@@ -179,6 +179,9 @@ def test_a_locked_twin_is_clean(faulty, fault):
         ("double-checked", "is_ready", "first-use"),
         ("published-frame", "an object reached from listeners", "emit"),
         ("race-in-parsing", "parsing_context", "compile"),
+        ("cleared-by-disposal", "current_module", "compile"),
+        ("cleared-by-a-rare-parse", "current_module", "compile"),
+        ("read-by-disposal", "current_module", "emit"),
         ("rare-reader", "compiles", "emit"),
     ],
 )
