@@ -1,4 +1,4 @@
-"""What the dynamic loader has loaded, and where."""
+"""Which library the dynamic loader has taken a function from."""
 
 import ctypes
 import os
@@ -16,13 +16,3 @@ def home(function: Any) -> Path:
     info = _Info()
     ctypes.CDLL(None).dladdr(ctypes.cast(function, c_void_p), ctypes.byref(info))
     return Path(os.fsdecode(info.file)).resolve()
-
-
-def mapped_code(pid: int) -> set[Path]:
-    """The files that a process has mapped as executable; empty if /proc cannot be read."""
-    try:
-        lines = Path(f"/proc/{pid}/maps").read_bytes().splitlines()
-    except OSError:
-        return set()
-    rows = (line.split(maxsplit=5) for line in lines)
-    return {Path(os.fsdecode(r[5])) for r in rows if b"x" in r[1] and r[-1].startswith(b"/")}

@@ -269,7 +269,7 @@ def _search(
     survey, unsound = Survey(session, findings.states, bool(goal), most), {}
     with session, collector_paused(), _noting_doubts(findings), time_limit(session.deadline + 1):
         session.start()
-        if session.is_program and not (goal or unwatched):
+        if session.is_program and not goal:
             _refuse_a_dependence_on_order(session, findings)
         survey.run()
         late_pairs = [] if session.is_program else list(late.pairs(survey))

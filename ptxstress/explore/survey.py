@@ -11,7 +11,7 @@ import math
 import random
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence, Set
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from functools import partial
 from operator import methodcaller
@@ -164,20 +164,14 @@ class Survey:
                 )
             )
 
-    def record_without(
-        self, held_back: Collection[int], sample: Sample, sites: Set[Site]
-    ) -> Sample | None:
-        """Record the sample's history again without ``held_back``, and return the first compile to
-        run one of the ``sites``. Other modules fill the gaps, so that the count stays the same."""
-        earlier = [each.module for each in sample.history[: sample.position + 1]]
-        others = itertools.cycle([module for module in earlier if module not in held_back])
-        compiles = map(Compile, others, itertools.cycle(USED_THREADS))
+    def record_until(self, history: Iterable[Compile], sites: Set[Site]) -> Sample | None:
+        """Record these compiles in a new process, and return the first to run one of ``sites``."""
         samples: list[Sample] = []
 
         def is_missing(_: object = None) -> bool:
             return not samples or sites.isdisjoint(touch.site for touch in samples[-1].touches)
 
-        wanted = itertools.takewhile(is_missing, itertools.islice(compiles, len(earlier)))
+        wanted = itertools.takewhile(is_missing, history)
         list(self._session.perform([methodcaller("record_history", wanted, self._taker(samples))]))
         return None if is_missing() else samples[-1]
 

@@ -13,7 +13,7 @@ import fcntl
 import os
 import shutil
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import NamedTuple
@@ -48,8 +48,9 @@ class Overlay:
     the real path to give the kernel, or raises the OSError with which the call should fail.
     """
 
-    def __init__(self, root: str, real: Iterable[str]) -> None:
+    def __init__(self, root: str, real: Collection[str]) -> None:
         self.root, self.upper = root, f"{root}/u"
+        self._users_folders = tuple(f"{folder}/" for folder in real)
         self._real = {"/proc", "/sys", root, *real}
         self._logged: set[str] = set()
         self.writes = 0
@@ -211,6 +212,11 @@ class Overlay:
         with open(f"{self.root}/{LOG}", "ab") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield
+
+    def note_real_write(self, found: Found) -> None:
+        """Log a write outside the view, unless it is to a device or a file of the kernel."""
+        if found.path.startswith(self._users_folders):
+            self._log(f"w{found.path}")
 
     def _note_write(self, found: Found) -> None:
         self.writes += 1

@@ -68,6 +68,8 @@ def _of_paths(overlay: Overlay, call: StoppedCall, its: Paths) -> None:
     for argument, given, found in its:
         if found.is_real:
             real = found.path
+            if _may_write(call, argument):
+                overlay.note_real_write(found)
         elif argument.use == "opening":
             real = overlay.opening(found, flags_of(call, argument))
         else:
@@ -78,6 +80,12 @@ def _of_paths(overlay: Overlay, call: StoppedCall, its: Paths) -> None:
     first = calls.WITH_PATHS[call.number][0]
     if not its and first.use == "changing" and first.folder is not None:
         _spare_a_descriptor(overlay, call)
+
+
+def _may_write(call: StoppedCall, argument: PathArgument) -> bool:
+    if argument.use == "opening":
+        return bool(flags_of(call, argument) & (os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC))
+    return argument.use not in ("using", "inspecting")
 
 
 def _spare_a_descriptor(overlay: Overlay, call: StoppedCall) -> None:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from ptxstress.compilers.base import Conditions, Rejected
 from ptxstress.compilers.llvm import LlvmCompiler
-from ptxstress.compilers.loader import mapped_code
 from ptxstress.compilers.registry import back_end, load
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.module import Module
 from ptxstress.model.settings import DEFAULT_CPU, CompileOptions
 from ptxstress.model.toolchain import Toolchain
+from ptxstress.native.mappings import code_files
 from ptxstress.worker.forks import can_fork, has_other_threads, withheld_mappings
 from ptxstress.worker.protocol import Channel
 
@@ -33,6 +33,14 @@ class Identity(NamedTuple):
     keeps_threads: bool
 
 
+def _loaded() -> set[Path]:
+    """The files with code that this process has mapped; empty if /proc cannot be read."""
+    try:
+        return {Path(file.path) for file in code_files(os.getpid())}
+    except OSError:
+        return set()
+
+
 @dataclass(frozen=True)
 class Identify:
     """Reply with the toolchain's Identity, after it compiled ``module`` or an empty function.
@@ -45,7 +53,7 @@ class Identify:
     module: Module | None = None
 
     def perform(self, channel: Channel) -> None:
-        before, withheld = mapped_code(os.getpid()), withheld_mappings()
+        before, withheld = _loaded(), withheld_mappings()
         compiler = load(self._with_default_cpu(), self.options)
         compiler.initialise()
         survives_fork = can_fork(self.toolchain) and withheld_mappings() <= withheld
@@ -60,7 +68,7 @@ class Identify:
                 ptx = compiler.compile(_EMPTY_FUNCTION[can.takes])
             except Rejected as error:
                 raise ToolchainError(f"refuses even an empty function: {error}") from None
-        loaded = mapped_code(os.getpid()) - before
+        loaded = _loaded() - before
         channel.send(Identity(toolchain, compiler.cpu, ptx, loaded, has_other_threads()))
 
     def _with_default_cpu(self) -> Toolchain:

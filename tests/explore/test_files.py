@@ -6,6 +6,7 @@ import pytest
 
 import ptxstress
 from benchmarks.faultgen import Ptxstress, case, score
+from ptxstress.sensors.native.heap_effects import HeapEffects
 from tests.support import crashes, file_toys
 from tests.support.cli import ROOT
 
@@ -200,3 +201,20 @@ def test_hits_of_a_cache_on_disk_do_not_make_stress_give_up(examine, tmp_path, m
     result = examine("slow_entry_renamed", ptxstress.run, real_dirs=real)
     assert "A cache on disk answers repeats" in " ".join(result.evidence), result.advice
     assert (result.verdict, result.basis) == ("no-race-found", "partly-traced")
+
+
+def test_the_process_that_was_not_preempted_gets_no_second_baseline(jobs, examine, monkeypatch):
+    """An output with other kernels is only put down to the allocator if neither was preempted."""
+    for job in [*jobs.iterdir()]:
+        job.with_suffix(".ll").write_text(f"define void @k{job.name}() {{\n  ret void\n}}\n")
+        job.unlink()
+    real, excused = HeapEffects.explain, []
+
+    def explain(*arguments):
+        excused.append(real(*arguments))
+        return excused[-1]
+
+    monkeypatch.setattr(HeapEffects, "explain", explain)
+    result = examine("kernel_in_place", raw=False)
+    assert set(excused) == {False}
+    assert (result.verdict, result.lock_scope) == ("lock-needed", "machine"), result.advice

@@ -100,6 +100,14 @@ def test_hidden_folders_are_empty_and_real_ones_are_written(runner, tmp_path, mo
     assert files == ["mine/entry", "real/entry", "real/new", "triton/entry"]
 
 
+def test_the_footprint_has_the_writes_to_a_real_folder_and_not_the_reads(runner, tmp_path):
+    (real := tmp_path.resolve() / "real").mkdir()
+    (real / "old").touch()
+    view = View.create(CompileOptions(real_dirs=(str(real),)))
+    shell(runner, "cat real/old > /dev/null; ls real; echo > real/new", tmp_path, view)
+    assert view.footprint().written == {f"{real}/new"}
+
+
 def test_a_checkpoint_brings_back_contents_names_and_the_very_files(runner, tmp_path):
     view, look = View.create(CompileOptions()), "cat a d/b kept; ls . d; stat -c %i kept"
     before = shell(runner, f"echo one > kept; {look}", users_files(tmp_path), view)

@@ -215,3 +215,15 @@ def lock_with_patient_retries(job):
                 return _staged(job, "staged.ptx")
             time.sleep(0.25)
     raise TimeoutError("the cache is locked")
+
+
+def kernel_in_place(ir):
+    """Makes a kernel of the IR's one function, though the IR does not declare it one. Its entry is
+    written in two steps, and is valid PTX after each."""
+    name = ir.decode().partition("@")[2].partition("(")[0]
+    header, start, kernel = _ptx(1).replace("k()", f"{name}()").partition(".visible")
+    with _lock:
+        if not (path := _entry(ir)).exists():
+            _aside(path, header.encode())
+            _aside(path, (header + start + kernel).encode())
+        return path.read_text()

@@ -99,7 +99,8 @@ class Outcomes:
         ]
         # Skip the long log of a passing run that preempts at every hit: it predicts nothing.
         is_fine = head.ending == Ending.RUNNING and not any(each.failed for each in seen)
-        run = self.with_failures(self.measured(not (phases[0].rounds and is_fine)), seen)
+        run = self.measured(not (phases[0].rounds and is_fine))
+        run = self.with_failures(run, seen, phases[0].meets_a_preempted_process)
         is_known = bool(finished) and head.outcome in phases[0].known_outcomes
         if len(finished) == len(phases) or run.stalled or is_known:
             return run
@@ -109,11 +110,12 @@ class Outcomes:
         in_flight = tuple(compiles[job - 1].module for job in jobs if job <= len(compiles))
         return self.died(run, answers[-1].status, in_flight, unwinds)
 
-    def with_failures(self, run: Run, seen: Iterable[Observation]) -> Run:
+    def with_failures(
+        self, run: Run, seen: Iterable[Observation], meets_a_preempted_process: bool = False
+    ) -> Run:
         failed, explain = (each for each in seen if each.failed), self._heap_effects.explain
-        return replace(
-            run, failures=tuple(f for f in failed if not explain(f, run.preemptions > 0))
-        )
+        was_preempted = run.preemptions > 0 or meets_a_preempted_process
+        return replace(run, failures=tuple(f for f in failed if not explain(f, was_preempted)))
 
     def died(self, run: Run, status: int, in_flight: tuple[int, ...], unwinds: bool) -> Run:
         seen = classifier.of_death(self._death(status, run.accesses, unwinds), in_flight)

@@ -108,7 +108,12 @@ class PairedLane(Lane):
             Conditions(halts=halts),
             its.seconds([schedule.first, schedule.second]),
         )
-        phase = replace(both, compiles=(both.compiles[is_second],), is_paired=True)
+        phase = replace(
+            both,
+            compiles=(both.compiles[is_second],),
+            is_paired=True,
+            meets_a_preempted_process=bool(schedule.preemptions),
+        )
         return _Side(its, phase, Snapshot([*before, phase], stays=True))
 
 

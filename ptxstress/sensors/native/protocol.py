@@ -33,6 +33,8 @@ class Phase:
     """Hashes of shared memory. If the phase ends with one of them, the later phases are skipped."""
     is_paired: bool = False
     """The other compile is in another process."""
+    meets_a_preempted_process: bool = False
+    """That process may be preempted, which can spoil this one's output too."""
 
     def plan(self, place: Callable[[Sequence[Sequence[int]]], int], is_alone: bool) -> list[int]:
         """The fields of the agent's Plan. ``place`` stores rows of words, and says where."""
