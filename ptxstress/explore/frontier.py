@@ -19,6 +19,7 @@ from ptxstress.explore.combining import (
 )
 from ptxstress.explore.conflicts import Conflict, Cut
 from ptxstress.explore.guards import Guards
+from ptxstress.explore.pairing import Pair
 from ptxstress.model.schedule import Schedule
 from ptxstress.sensors.accesses import READ, Access, Kind, Site
 
@@ -49,6 +50,8 @@ class Candidate:
     """For a run with no preemption: the instructions that the survey expects to conflict."""
     is_for_locks: bool = True
     """For a run with no preemption: it may also show conflicts on locks, not just on ``states``."""
+    pair: Pair | None = field(default=None, repr=False)
+    """For a pair's first run, with no preemption."""
     misses: int = 0
     """How many of its runs have ended without reaching all of its preemptions."""
 
@@ -110,9 +113,8 @@ class Frontier:
         goals = {("round", site, is_same) for site in parent.expected - met}
         if not goals <= self._taken:
             self._taken |= goals
-            yield replace(
-                parent, schedule=replace(parent.schedule, times=_LONGEST_RING), expected=frozenset()
-            )
+            longer = replace(parent.schedule, times=_LONGEST_RING)
+            yield replace(parent, schedule=longer, expected=frozenset(), pair=None)
 
     def _takes_a_goal(self, parent: Candidate, cut: Cut, undone: set[Hashable]) -> bool:
         """Mark the cut's goals as taken, and return whether any of them was new."""

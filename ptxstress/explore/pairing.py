@@ -37,6 +37,8 @@ class Pair:
     """The two are also expected to conflict in their use of locks."""
     are_alike: bool = False
     """The two are different modules that write the same value where other modules write another."""
+    sites: tuple[frozenset[Site], frozenset[Site]] = frozenset(), frozenset()
+    """Where the sample, and where the partner, is expected to conflict on ``states``."""
 
 
 class _Habit(NamedTuple):
@@ -171,6 +173,10 @@ class _Pairing:
                     ),
                     is_periodic,
                     not all(touch.state for touch, _ in conflicts),
+                    sites=(
+                        frozenset(touch.site for touch, _ in conflicts if touch.state),
+                        frozenset(habit.site for touch, habit in conflicts if touch.state),
+                    ),
                 )
 
     def _reopen(self, sites: set[Site]) -> None:

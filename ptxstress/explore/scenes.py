@@ -7,7 +7,7 @@ The *follow-ups* come after, and show any damage that the pair has left behind.
 import itertools
 import random
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from ptxstress.explore.frontier import Candidate
@@ -32,6 +32,7 @@ class Scenes:
         self._session, self._samples, self._states = session, samples, states
         self._seconds: dict[int, float] = {}
         self._sites: defaultdict[int, set[Site]] = defaultdict(set)
+        self._cold = {each.compile.module: each.touches for each in samples if each.age == "cold"}
         for sample in samples:
             module = sample.compile.module
             self._seconds[module] = min(sample.seconds, self._seconds.get(module, sample.seconds))
@@ -70,11 +71,18 @@ class Scenes:
             (one, other) for one, other in pairs if one != other or not self._session.is_program
         ]
 
-    def another_than(self, *compiles: Compile) -> Compile:
-        """A compile of the quickest module that is not among these, or else of the first one's."""
-        modules = [each.module for each in compiles]
-        other = next((module for module in self._seconds if module not in modules), modules[0])
-        return Compile(other, USED_THREADS[0])
+    def weakest_warm_up(self, one: Schedule, states: Collection[Hashable]) -> WarmUp:
+        """The one compile that is least likely to cure the schedule's race on these states.
+
+        That is a module whose first compile leaves them alone, if there is one. The schedule's own
+        modules come last, since a cache might then answer them.
+        """
+
+        def strength(module: int) -> tuple[bool, bool]:
+            sets_up = any(t.changes and t.state in states for t in self._cold.get(module, ()))
+            return module in (one.first.module, one.second.module), sets_up
+
+        return (Compile(min(self._seconds, key=strength), USED_THREADS[0]),)
 
     def group(self, pairs: Sequence[Pair]) -> Iterator[tuple[WarmUp, list[Pair]]]:
         """Yield each warm-up with the pairs to run after it. The slow cold pairs go last."""
@@ -112,6 +120,20 @@ class Scenes:
         made = {access.site for access in run.accesses if access.kind != Kind.READ}
         return short if wanted <= made else whole
 
+    def after_all_of_its_history(self, candidate: Candidate, run: Run) -> Candidate | None:
+        """The candidate with its whole warm-up, if a shortened one has lost a conflict. A module
+        may, for example, only read an entry that some other module has made."""
+        pair, one = candidate.pair, candidate.schedule
+        if not pair or pair.is_periodic or len(one.warm_up) == pair.sample.position:
+            return None
+        sites = pair.sites[one.first != pair.sample.compile]
+        is_same = one.first.module == one.second.module
+        met = {access.site for access in run.accesses if access.job == 1 or is_same}
+        if sites - met <= {touch.site for touch in self._cold.get(one.first.module, ())}:
+            return None  # what a module does in a new process needs no history
+        whole = self.kept(tuple(pair.sample.history[: pair.sample.position]))
+        return replace(candidate, schedule=replace(one, warm_up=whole), pair=None)
+
     def complete(self, candidate: Candidate) -> tuple[Schedule, frozenset[int]]:
         """The candidate's schedule, with its follow-ups and the published memory seen so far. Also
         returns the outcomes (hashes of shared state) after which those follow-ups have passed."""
@@ -129,7 +151,8 @@ class Scenes:
     def _with_follow_ups(self, candidate: Candidate) -> Schedule:
         """Add compiles after the pair, since damage may show late: modules that read the state in
         other ways, one that is new to the process, others up to a few, and the pair's two again.
-        Those that reset the state come last, since they would repair it."""
+        Those that reset the state come last, since they would repair it. Where no module is quick,
+        only the pair's two follow."""
         schedule = candidate.schedule
         if not schedule.preemptions or self._session.is_program:  # a program runs its other jobs
             return schedule
@@ -140,7 +163,7 @@ class Scenes:
         readers = [entry for each in known for entry in each.readers.items()]
         for site, module in sorted(readers, key=lambda entry: self._seconds.get(entry[1], 0)):
             is_wanted = site not in covered and site in self._sites[module]
-            if is_wanted and len(others) < _MOST_READERS and self.is_quick([Compile(module)]):
+            if is_wanted and len(others) < _MOST_READERS and self._quick:
                 others.append(module)
                 covered = covered | self._sites[module]
         met = {*own, *others, *(each.module for each in schedule.warm_up)}

@@ -11,7 +11,7 @@ import math
 import random
 import time
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -92,6 +92,8 @@ class Search:
         self._queue = Agenda(pace.is_slow)
         self._later: defaultdict[WarmUp, list[Candidate]] | None = None
         """The schedules put off while conflicts with no common lock are tried, by their warm-up."""
+        self._with_whole_warm_ups: defaultdict[WarmUp, list[Candidate]] = defaultdict(list)
+        """The pairs that must run again, because a shortened warm-up has lost a conflict."""
         self._spare = Spare()
         self._seen: set[Hashable] = set()
         self._in_a_known_race = 0
@@ -127,6 +129,11 @@ class Search:
         for candidates in later.values():
             for candidate in candidates:
                 self._queue.add(candidate)
+            self._explore(())
+        for warm_up in sorted(self._with_whole_warm_ups, key=len):  # so that a lane extends each
+            for candidate in self._with_whole_warm_ups[warm_up]:
+                self._add(candidate)
+                self._found.plan(candidate.states, candidate.bare_states, -1)
             self._explore(())
         if self._session.is_paired:
             self._found.has_tried_processes = not (self._found.doubts or self._is_over())
@@ -323,6 +330,9 @@ class Search:
                 random.Random(0).shuffle(children)
             for child in children:
                 self._add(child)
+            if again := self._scenes.after_all_of_its_history(candidate, run):
+                self._with_whole_warm_ups[again.schedule.warm_up].append(again)
+                self._found.plan(again.states, again.bare_states)
             if run.has_died:  # so it may have been cut off before some of its conflicts
                 self._found.doubt(
                     "a compile crashed or hung, and no schedule was shown to cause that"
@@ -393,22 +403,23 @@ class Search:
             self._blame.explained(broken), suspect, states, self._blame.stack(broken), is_paired
         )
         if not (broken.schedule.warm_up or is_paired) and self._are_warm_processes_clear(states):
-            is_cured = self._is_cured_by_a_warm_up(broken.schedule)
+            is_cured = self._is_cured_by_a_warm_up(broken.schedule, states)
             found.proofs[-1] = found.proofs[-1].with_cures({"first-use": is_cured})
         self._conditions = self._blame.without(broken, states)
 
     def _are_warm_processes_clear(self, states: Iterable[Hashable]) -> bool:
         """Whether the latest proof's states have had all their schedules in warm processes, which
         come first, and have no earlier proof."""
-        put_off = (each for warm_up, its in (self._later or {}).items() if warm_up for each in its)
+        waiting = [*(self._later or {}).items(), *self._with_whole_warm_ups.items()]
+        put_off = (each for warm_up, its in waiting if warm_up for each in its)
         others = [*(each.states for each in self._found.proofs[:-1]), *(c.states for c in put_off)]
         is_cut_short = self._found.doubts or time.monotonic() > self._pace.enough_at
         return not is_cut_short and all(map(frozenset(states).isdisjoint, others))
 
-    def _is_cured_by_a_warm_up(self, one: Schedule) -> bool:
+    def _is_cured_by_a_warm_up(self, one: Schedule, states: Collection[Hashable]) -> bool:
         """Whether a search of the schedule's two modules after a warm-up finds no race."""
         again = self._of_a_cure(Goal(), self._conditions)
-        warm_up = (self._scenes.another_than(one.first, one.second),)
+        warm_up = self._scenes.weakest_warm_up(one, states)
         again._explore(map(Candidate, _both_orders(one.first, one.second, warm_up)))
         return not (again._found.proofs or again._found.doubts)
 
@@ -454,6 +465,7 @@ def _in_sequence(pair: Pair, warm_up: WarmUp) -> Iterator[Candidate]:
             are_alike=pair.are_alike,
             expected=pair.expected if schedule.first == pair.sample.compile else frozenset(),
             is_for_locks=pair.is_for_locks,
+            pair=pair,
         )
 
 

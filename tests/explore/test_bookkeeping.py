@@ -259,3 +259,56 @@ def test_a_late_write_meets_a_first_compile_that_it_needs(toy, monkeypatch, when
     located = locate(toy(source, ("a 0 reads", "b 1 plain", "c 2 plain", "d 3 plain")))
     assert [race.state.symbol for race in located.races] == ["table"] * (not is_locked)
     assert located.audit.status == "complete"
+
+
+READS_AFTER_ANOTHER = r"""
+static volatile long table = 5;
+static long is_known[16];
+static void compile_toy(Job *job) {
+    pthread_mutex_lock(&mutex);
+    is_known[job->steps] = 1;
+    long reuses = is(job, "reuses") && is_known[6];
+    if (is(job, "rebuilds")) table = -1, table = 5;
+    pthread_mutex_unlock(&mutex);
+    add(job, reuses ? table : 5);
+}
+"""
+
+
+@pytest.mark.parametrize("last_two", [("reuses", "rebuilds"), ("rebuilds", "reuses")])
+def test_a_short_warm_up_keeps_the_compile_that_a_conflict_needs(toy, monkeypatch, last_two):
+    monkeypatch.setattr("ptxstress.explore.scenes._QUICK_SECONDS", 0)
+    monkeypatch.setattr("ptxstress.explore.survey.LONGEST_HISTORY", 0)
+    modes = [*["plain"] * 14, *last_two]
+    jobs = [f"{name} {n} {modes[n]}" for n, name in enumerate("abcdefghijklmnop")]
+    [race] = locate(toy(READS_AFTER_ANOTHER, jobs)).races
+    assert race.state.symbol == "table"
+
+
+def test_a_warm_up_is_no_cure_if_some_module_would_leave_the_set_up_undone(toy):
+    source = FIRST_USE + 'static void compile_toy(Job *job) { if (!is(job, "skips")) set_up(job); }'
+    [race] = locate(toy(source, (*JOBS, "c 3 plain", "d 4 skips"))).races
+    assert race.lock_scope == "compile"
+
+
+A_SLOW_READER = r"""
+static long total, count;
+static void compile_toy(Job *job) {
+    pthread_mutex_lock(&mutex);
+    long seen = total;
+    if (is(job, "slow")) add(job, total - count);
+    pthread_mutex_unlock(&mutex);
+    if (is(job, "slow")) return;
+    pthread_mutex_lock(&mutex), total = seen + 1, count++, pthread_mutex_unlock(&mutex);
+}
+"""
+
+
+def test_damage_is_found_that_only_a_slow_module_reads(toy, monkeypatch):
+    def is_quick(self, compiles):
+        return all(each.module != 2 for each in compiles)
+
+    monkeypatch.setattr(search.Scenes, "is_quick", is_quick)
+    monkeypatch.setattr(search.Search, "_cross_check", lambda self, warm_ups: None)
+    [race] = locate(toy(A_SLOW_READER, (*JOBS, "c 90 slow"))).races
+    assert (race.state.symbol, race.observation.module) == ("total", 2)
