@@ -6,11 +6,11 @@ before the 24th compile, so none is left to be the reader. The history is theref
 with the readers held back, and they are then paired with the compile that rebuilds the table.
 """
 
-import itertools
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
+from ptxstress.explore.histories import without
 from ptxstress.explore.pairing import Pair, may_conflict, share_no_lock
 from ptxstress.explore.samples import Sample, Touch, distinct
 from ptxstress.explore.survey import Survey
@@ -30,22 +30,10 @@ def pairs(survey: Survey) -> Iterator[Pair]:
     """
     for sample, partners in list(out_of_reach(survey.samples)):
         sites = {touch.site for conflicts in partners.values() for touch, _ in conflicts}
-        again = survey.record_until(_without(partners, sample), sites)
+        again = survey.record_until(without(partners, sample), sites)
         for module, conflicts in partners.items():
-            one = again or replace(sample, history=_without([module], sample))
+            one = again or replace(sample, history=without([module], sample))
             yield _pair(one, module, conflicts)
-
-
-def _without(held_back: Collection[int], sample: Sample) -> list[Compile]:
-    """The history up to the sample, with other modules in place of ``held_back``. Every other
-    compile keeps its position and its thread, since the late access may depend on either."""
-    earlier = sample.history[: sample.position]
-    others = [each.module for each in earlier if each.module not in held_back]
-    fillers = itertools.cycle(others or [sample.compile.module])
-    return [
-        *(Compile(next(fillers), e.thread) if e.module in held_back else e for e in earlier),
-        sample.compile,
-    ]
 
 
 def out_of_reach(samples: Sequence[Sample]) -> Iterator[tuple[Sample, Partners]]:

@@ -10,7 +10,7 @@ from operator import methodcaller
 from pathlib import PurePath
 
 from ptxstress.compilers.registry import abilities
-from ptxstress.explore import caches, describe, late, own_locks
+from ptxstress.explore import caches, describe, histories, late, own_locks
 from ptxstress.explore.blame import rank
 from ptxstress.explore.findings import Findings, Proof
 from ptxstress.explore.pairing import Pair
@@ -272,7 +272,9 @@ def _search(
         if session.is_program and not goal:
             _refuse_a_dependence_on_order(session, findings)
         survey.run()
-        late_pairs = [] if session.is_program else list(late.pairs(survey))
+        late_pairs = (
+            [] if session.is_program else [*late.pairs(survey), *histories.pairs(survey.samples)]
+        )
         unsound = {} if goal else _unsound(session, survey, findings)
         if able.is_users_code and not (goal or survey.failures or able.is_program):
             findings.cache = caches.find(session, survey.samples)

@@ -39,6 +39,8 @@ class Pair:
     """The two are different modules that write the same value where other modules write another."""
     sites: tuple[frozenset[Site], frozenset[Site]] = frozenset(), frozenset()
     """Where the sample, and where the partner, is expected to conflict on ``states``."""
+    meetings: frozenset[frozenset[Site]] = frozenset()
+    """If there are any: the pair is not needed once each of these two sites have conflicted."""
 
 
 class _Habit(NamedTuple):

@@ -30,7 +30,7 @@ from ptxstress.explore.survey import STOOD_STILL, Survey
 from ptxstress.judgement.caching import NO_CACHE
 from ptxstress.judgement.schedules import weigh_suspect
 from ptxstress.model.schedule import USED_THREADS, Compile, Place, Schedule
-from ptxstress.sensors.accesses import Kind, Run
+from ptxstress.sensors.accesses import Kind, Run, Site
 from ptxstress.sensors.errors import OutOfTime, Untraceable
 from ptxstress.sensors.native.lane import Conditions, Lane, Talk
 from ptxstress.sensors.native.session import Session, Task
@@ -96,6 +96,8 @@ class Search:
         """The pairs that must run again, because a shortened warm-up has lost a conflict."""
         self._spare = Spare()
         self._seen: set[Hashable] = set()
+        self._met: set[frozenset[Site]] = set()
+        """The two sites of each conflict in a run with no preemption."""
         self._in_a_known_race = 0
         self._chosen: list[Pair] = []
 
@@ -117,10 +119,12 @@ class Search:
             self._explore(self._rehearsals(chosen))
         warm_ups = []
         for warm_up, its in self._scenes.group(chosen):
-            warm_ups += [warm_up] if its else []
-            for pair in its:
+            needed = [pair for pair in its if not pair.meetings or pair.meetings - self._met]
+            warm_ups += [warm_up] if needed else []
+            for pair in needed:
                 for candidate in _in_sequence(pair, warm_up):
                     self._add(candidate)
+            for pair in its:
                 self._found.plan(pair.states, pair.bare_states, -1)
             self._explore(())
             if self._is_over():
@@ -321,6 +325,8 @@ class Search:
             if candidate.cut and len(schedule.preemptions) == 1 and not schedule.rounds:
                 self._frontier.guards.learn(candidate.cut, run.accesses)
             cuts = [] if schedule.rounds else conflicts.cuts(run.accesses, held)
+            for cut in () if schedule.preemptions else cuts:
+                self._met.update(frozenset([c.first.site, c.second.site]) for c in cut.conflicts)
             is_swept = self._spare.is_sweeping and bool(schedule.preemptions)
             children = [
                 *self._frontier.extend(candidate, cuts, self._keeps_spare() and not is_swept),

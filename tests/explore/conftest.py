@@ -8,7 +8,7 @@ from ptxstress.toolchains.resolve import resolve
 from ptxstress.trials.baseline import establish
 from ptxstress.trials.checker import Checker
 from ptxstress.trials.runner import Runner
-from tests.support import faults
+from tests.support import faults, native, toys
 
 TINY = (
     Module("poison.ll", b"define i32 @poison(i32 %x) {\n  ret i32 %x\n}\n"),
@@ -17,6 +17,19 @@ TINY = (
 AROUND_LLVM = {"cached-machine": "14", "cached-machine-locked": "14"}
 """These need a real target machine. The other faults wrap a stand-in,
 which spares each test the search through LLVM's first compile."""
+PRELUDE = r"""
+#define _GNU_SOURCE
+#include <pthread.h>
+#include <semaphore.h>
+#include "toy.h"
+
+static pthread_mutex_t mutex;
+/* Adds 0 to the PTX, unless another compile comes between the two critical sections. */
+static void split(Job *job, volatile long *word) {
+    pthread_mutex_lock(&mutex), *word = hash(job->name), pthread_mutex_unlock(&mutex);
+    pthread_mutex_lock(&mutex), add(job, *word - hash(job->name)), pthread_mutex_unlock(&mutex);
+}
+"""
 
 
 @pytest.fixture
@@ -40,5 +53,19 @@ def faulty(runner, tmp_path):
 
     def build(name, **settings):
         return runner(faults.build(name, tmp_path, AROUND_LLVM.get(name)), **settings)
+
+    return build
+
+
+@pytest.fixture
+def toy(runner, tmp_path, monkeypatch):
+    """Builds a runner on a compiler whose ``compile_toy`` is in ``source``."""
+    monkeypatch.setattr("ptxstress.explore.survey.LONGEST_HISTORY", 20)
+
+    def build(source, jobs=toys.JOBS, **settings):
+        flags = ["-shared", "-fPIC", "-pthread", f"-I{toys.SOURCES}"]
+        library = native.build(tmp_path / "case.so", f"{PRELUDE}{source}\nEXPORT(toy)", flags)
+        modules = [Module(job[0], job.encode(), is_ir=False) for job in jobs]
+        return runner(f"{library}:toy", modules, validators=("symbols",), **settings)
 
     return build

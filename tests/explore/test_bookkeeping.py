@@ -9,41 +9,11 @@ import pytest
 from ptxstress.explore import search
 from ptxstress.explore.locate import locate
 from ptxstress.judgement.verdict import judge
-from ptxstress.model.module import Module
 from ptxstress.sensors.native.outcomes import Outcomes
 from ptxstress.stress.record import Record
 from ptxstress.trials import classifier
 from ptxstress.worker import machine
-from tests.support import native, toys
-
-PRELUDE = r"""
-#define _GNU_SOURCE
-#include <pthread.h>
-#include <semaphore.h>
-#include "toy.h"
-
-static pthread_mutex_t mutex;
-/* Adds 0 to the PTX, unless another compile comes between the two critical sections. */
-static void split(Job *job, volatile long *word) {
-    pthread_mutex_lock(&mutex), *word = hash(job->name), pthread_mutex_unlock(&mutex);
-    pthread_mutex_lock(&mutex), add(job, *word - hash(job->name)), pthread_mutex_unlock(&mutex);
-}
-"""
-JOBS = ("a 1 plain", "b 2 plain")
-
-
-@pytest.fixture
-def toy(runner, tmp_path, monkeypatch):
-    """Builds a runner on a compiler whose ``compile_toy`` is in ``source``."""
-    monkeypatch.setattr("ptxstress.explore.survey.LONGEST_HISTORY", 20)
-
-    def build(source, jobs=JOBS, **settings):
-        flags = ["-shared", "-fPIC", "-pthread", f"-I{toys.SOURCES}"]
-        library = native.build(tmp_path / "case.so", f"{PRELUDE}{source}\nEXPORT(toy)", flags)
-        modules = [Module(job[0], job.encode(), is_ir=False) for job in jobs]
-        return runner(f"{library}:toy", modules, validators=("symbols",), **settings)
-
-    return build
+from tests.support.toys import JOBS
 
 
 def classes(located):
@@ -228,37 +198,6 @@ def test_processes_do_not_count_as_tried_where_files_lie_in_a_real_folder(toy, t
     record = Record(built, 2, (), located=locate(built))
     assert [part.what for part in record.located.unwatched] == ["the folders of --real-dir"]
     assert "processes" in judge(record.evidence()).unsafe
-
-
-REBUILDS_LATE = r"""
-static volatile long table = 5;
-static long compiles, modules, is_known[4], first_result;
-static void compile_toy(Job *job) {
-    pthread_mutex_lock(&mutex);
-    int is_new = !is_known[job->steps];
-    is_known[job->steps] = 1, modules += is_new, compiles++;
-    if (WHEN) table = -1, table = 5;
-    long result = is(job, "reads") ? first_result : 1;
-    if (!result && IS_LOCKED) result = first_result = table;
-    pthread_mutex_unlock(&mutex);
-    if (!result) {
-        result = table;
-        pthread_mutex_lock(&mutex), first_result = result, pthread_mutex_unlock(&mutex);
-    }
-    add(job, result);
-}
-"""
-
-
-@pytest.mark.parametrize("is_locked", [False, pytest.param(True, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("when", ["is_new && modules == 4", "compiles == 14 && job->steps == 2"])
-def test_a_late_write_meets_a_first_compile_that_it_needs(toy, monkeypatch, when, is_locked):
-    """The write never comes in a history that merely leaves the reader out."""
-    monkeypatch.setattr(search.Search, "_cross_check", lambda self, warm_ups: None)
-    source = REBUILDS_LATE.replace("WHEN", when).replace("IS_LOCKED", str(int(is_locked)))
-    located = locate(toy(source, ("a 0 reads", "b 1 plain", "c 2 plain", "d 3 plain")))
-    assert [race.state.symbol for race in located.races] == ["table"] * (not is_locked)
-    assert located.audit.status == "complete"
 
 
 READS_AFTER_ANOTHER = r"""

@@ -5,6 +5,8 @@ from pathlib import Path
 
 SOURCES = Path(__file__).parents[1] / "samples" / "toys"
 NAMES = sorted(folder.name for folder in SOURCES.iterdir() if folder.is_dir())
+JOBS = ("a 1 plain", "b 2 plain")
+"""Two jobs, as ``toy.h`` reads them."""
 
 
 def build(name, folder, libraries=()):
