@@ -199,7 +199,7 @@ def interleaving(
         changed = {a.state for a in shown if a.changes and (a.job, a.point, a.hit) in calls}
         ours = [a for a in shown if a.state in states or a.state in changed]
     # In Python, an access that only counts duplicates a write that is already listed.
-    ours = [a for a in ours if not (a.point and a.only_counts)]
+    ours = [a for a in ours if a.site.operation or not (a.point and a.only_counts)]
     ours = [a for a in ours if a.site.operation not in ("looks at", "opens") or _is_telling(a)]
     turns = [list(turn) for _, turn in groupby(ours, lambda access: access.job)][:_TURNS]
     is_one_word = len({access.location for access in ours}) == 1

@@ -313,7 +313,7 @@ def _force_everything(
     if survey.writes_files and not (session.is_program or session.runner.is_only_for_threads):
         with session.paired() as paired:
             in_processes = Search(paired, survey, findings, goal, pace)
-            in_processes.plan()
+            in_processes.plan(late_pairs)
             in_processes.run()
     else:
         findings.has_tried_processes = not survey.writes_files

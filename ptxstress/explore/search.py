@@ -101,9 +101,12 @@ class Search:
         self._in_a_known_race = 0
         self._chosen: list[Pair] = []
 
-    def plan(self, further: Sequence[Pair] = ()) -> None:
+    def plan(self, further: Sequence[Pair]) -> None:
         """Choose the pairs, add the ``further`` ones, and count the schedules that they need."""
         everything = pairs(self._samples, self._cases, can_repeat=not self._session.is_program)
+        if self._session.is_paired:
+            files = {touch.state for sample in self._samples for touch in sample.touches}
+            further = [pair for pair in further if not files.isdisjoint(pair.states)]
         everything += further
         self._chosen = [pair for pair in everything if self._is_wanted(pair.states)]
         for pair in self._chosen:
@@ -325,8 +328,11 @@ class Search:
             if candidate.cut and len(schedule.preemptions) == 1 and not schedule.rounds:
                 self._frontier.guards.learn(candidate.cut, run.accesses)
             cuts = [] if schedule.rounds else conflicts.cuts(run.accesses, held)
+            # Only the first of two processes has had the warm-up, so they cannot swap places.
+            can_swap = not (self._session.is_paired and schedule.warm_up)
             for cut in () if schedule.preemptions else cuts:
                 self._met.update(frozenset([c.first.site, c.second.site]) for c in cut.conflicts)
+                cut.is_serial &= can_swap
             is_swept = self._spare.is_sweeping and bool(schedule.preemptions)
             children = [
                 *self._frontier.extend(candidate, cuts, self._keeps_spare() and not is_swept),

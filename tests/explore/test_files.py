@@ -58,6 +58,7 @@ def fill_the_cache(name):
         pytest.param("newest_in_the_listing", "machine", "", marks=SLOW),
         pytest.param("link_to_the_latest", "machine", "cache/latest", marks=SLOW),
         pytest.param("empty_folders_swept", "machine", "", marks=SLOW),
+        pytest.param("temporary_files_swept_late", "machine", "", marks=SLOW),
     ],
 )
 def test_a_race_on_a_file_is_named_with_its_scope_and_replays_every_time(
@@ -90,6 +91,7 @@ def test_a_race_on_a_file_is_named_with_its_scope_and_replays_every_time(
         pytest.param("scratch_of_each_child", marks=SLOW),
         pytest.param("folder_renamed_into_place", marks=SLOW),
         pytest.param("lock_with_patient_retries", marks=SLOW),
+        pytest.param("temporary_files_swept_late_under_flock", marks=SLOW),
     ],
 )
 def test_a_cure_is_cleared_by_a_complete_search(examine, name):

@@ -227,3 +227,23 @@ def kernel_in_place(ir):
             _aside(path, header.encode())
             _aside(path, (header + start + kernel).encode())
         return path.read_text()
+
+
+_compiles = []
+
+
+def _swept_late(job, lock):
+    with lock:
+        _compiles.append(None)
+        for left_over in CACHE.glob("tmp*") if len(_compiles) == 7 else ():
+            left_over.unlink()
+        return entry_renamed(job)
+
+
+def temporary_files_swept_late(job):
+    """A process's seventh compile removes what it takes for left-overs, long after every miss."""
+    return _swept_late(job, _lock)
+
+
+def temporary_files_swept_late_under_flock(job):
+    return _swept_late(job, _locked("lock"))
