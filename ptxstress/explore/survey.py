@@ -3,20 +3,23 @@
 What a compile shares depends on what its process and its thread have done before. So one process
 compiles all modules twice on two long-lived threads, and another compiles each on a new thread.
 Both then go on with the quick modules, since some writes are rare, as when a cache fills up. Every
-module is also recorded as the first compile of a process.
+module is also recorded as the first compile of a process. A history that has left out reads which
+turn out to matter is recorded again; see ``overlooked``.
 """
 
 import itertools
+import logging
 import math
 import random
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
+from collections.abc import Hashable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from functools import partial
 from operator import methodcaller
 
 from ptxstress.explore import twins
+from ptxstress.explore.overlooked import Overlooked
 from ptxstress.explore.samples import Age, Sample, Summariser, Touch, inherited
 from ptxstress.explore.sections import locksets
 from ptxstress.explore.states import States
@@ -27,7 +30,7 @@ from ptxstress.sensors.accesses import (
     Site,
 )
 from ptxstress.sensors.errors import TooBusy
-from ptxstress.sensors.native.lane import Lane, Talk
+from ptxstress.sensors.native.lane import Lane, Take, Talk
 from ptxstress.sensors.native.layout import is_lasting
 from ptxstress.sensors.native.session import Session, Task
 from ptxstress.trials.classifier import Observation
@@ -46,6 +49,8 @@ _WRITERS = 16
 """Up to this many instructions that write one word cost the search about as much as one does."""
 _QUICK = 2
 """A module is quick if it takes at most this many times as long as the quickest that writes."""
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -90,6 +95,7 @@ class Survey:
         """A recording was given up with no failure, so the rest of its process is unknown."""
         self.outside: set[Outside] = set()
         self._histories: list[list[Sample]] = [[], []]
+        self._recorded_again: list[Sample] = []
         self._ended = 0
         self._summariser = Summariser()
         self._knowledge = 0
@@ -118,7 +124,7 @@ class Survey:
         self.samples = [each for module in self._on_new_threads for each in cold[module]]
         if launch := self._session.runner.launch:
             self._record_twins(launch.threads - 2)  # each job that is put off holds a thread
-        self.samples = [*itertools.chain(*self._histories), *self.samples]
+        self.samples = [*itertools.chain(*self._histories), *self._recorded_again, *self.samples]
 
     def _tasks(self) -> Iterator[Task[None] | None]:
         """Yield the two histories, and then the cold compiles.
@@ -141,7 +147,18 @@ class Survey:
     def _record_history(
         self, compiles: Iterator[Compile], samples: list[Sample], lane: Lane
     ) -> Talk[None]:
-        yield from lane.record_history(compiles, self._taker(samples))
+        overlooked, take = Overlooked(), self._taker(samples)
+
+        def note_and_take(one: Compile, run: Run) -> None:
+            overlooked.note(run, len(samples))
+            take(one, run)
+
+        yield from lane.record_history(compiles, note_and_take)
+        if again := [each.compile for each in samples[: overlooked.compiles]]:
+            log.info("recording %d of %d compiles again", len(again), len(samples))
+            # The same lane gives the same heap, so the addresses still hold.
+            yield from lane.record_history(again, self._taker(samples := []), overlooked.locations)
+            self._recorded_again += samples
         self._knowledge = self._summariser.knowledge()
         self._ended += 1
 
@@ -158,11 +175,7 @@ class Survey:
             compiles = map(
                 Compile, (self._modules[n] for n in order), itertools.cycle(USED_THREADS)
             )
-            list(
-                self._session.perform(
-                    [methodcaller("record_history", compiles, self._taker(samples))]
-                )
-            )
+            list(self._session.perform([partial(self._record_history, compiles, samples)]))
 
     def record_until(self, history: Iterable[Compile], sites: Set[Site]) -> Sample | None:
         """Record these compiles in a new process, and return the first to run one of ``sites``."""
@@ -236,9 +249,7 @@ class Survey:
             touches = frozenset(map(self._touches.setdefault, touches, touches))
         return self._known.setdefault(touches, touches)
 
-    def _taker(
-        self, samples: list[Sample], cold: _Cold | None = None
-    ) -> Callable[[Compile, Run], None]:
+    def _taker(self, samples: list[Sample], cold: _Cold | None = None) -> Take:
         history: list[Compile] = []
         modules: set[int] = set()
         threads: set[int] = set()

@@ -112,6 +112,8 @@ class Access(NamedTuple):
     is_try: bool = False
     is_after_a_wait: bool = False
     """The thread takes the lock back after waiting on a condition variable."""
+    follows_unseen_reads: bool = False
+    """A write to a location that an earlier compile has read, when that was not yet recorded."""
 
     @property
     def changes(self) -> bool:

@@ -19,6 +19,7 @@ static std::string fault, folder;
 static int threads;
 
 static volatile int current_job;
+static volatile int scale = 1;
 static std::atomic<int> serial_number;
 static std::mutex gate_lock;
 static std::condition_variable gate_opened;
@@ -46,6 +47,8 @@ static void compile(int job) {
     for (int n = 0; n < 2000; n++) hash = hash * 31 + std::to_string(n).size();
     int value = job;
     if (fault == "global") current_job = job, value = current_job;
+    if (fault == "early-read" && job == JOBS - 2) value *= scale;
+    if (fault == "early-read" && job == JOBS - 1) scale = 0, scale = 1;
     if (fault == "lost-signal") pass_the_gate();
     if (fault == "cache") value += from_the_cache();
     if (fault == "thread-count") value += 8 * threads;

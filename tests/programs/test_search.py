@@ -103,6 +103,12 @@ def test_another_program_may_stand_in_front(run, program, front, tmp_path):
 
 
 @SLOW
+def test_a_read_is_seen_though_only_a_later_job_writes_there(run, program):
+    line = line_of("pools.cpp", "scale = 0")
+    assert_named(run(program, "counter", "early-read"), "scale", line)
+
+
+@SLOW
 def test_a_lost_signal_is_found_though_any_later_job_would_make_up_for_it(run, program):
     result = run(program, "counter", "lost-signal")
     assert (result.verdict, result.findings[0].kind) == ("lock-needed", "hung")

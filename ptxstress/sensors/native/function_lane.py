@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,7 +15,7 @@ from ptxstress.sensors.native import lane
 from ptxstress.sensors.native.file_states import FileStates
 from ptxstress.sensors.native.harness import Serve
 from ptxstress.sensors.native.heap_effects import HeapEffects
-from ptxstress.sensors.native.lane import Conditions, Lane, Talk
+from ptxstress.sensors.native.lane import Conditions, Lane, Take, Talk
 from ptxstress.sensors.native.layout import Libraries
 from ptxstress.sensors.native.link import Link
 from ptxstress.sensors.native.outcomes import Outcomes
@@ -130,12 +130,13 @@ class FunctionLane(Lane):
         return replace(self.result([phase], answers), seconds=time.monotonic() - start)
 
     def record_history(
-        self, compiles: Iterable[Compile], take: Callable[[Compile, Run], None]
+        self, compiles: Iterable[Compile], take: Take, written: Iterable[int] = ()
     ) -> Talk[None]:
         yield from self._rise_to(2)
         yield from self.descend((yield from self.reach(())))
         for one in compiles:
-            phase, start = self.phase(one, is_recorded=True), time.monotonic()
+            words = [] if self._warm_up else self.link.layout.words(written)
+            phase, start = self.phase(one, is_recorded=True, written=words), time.monotonic()
             answers = yield from self.ask(phase)
             self._warm_up += (one,)
             take(one, replace(self.result([phase], answers), seconds=time.monotonic() - start))

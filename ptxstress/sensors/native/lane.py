@@ -19,6 +19,7 @@ from ptxstress.sensors.native.protocol import Phase
 
 T = TypeVar("T")
 Talk = Generator[tuple[Link, object], list[Any], T]
+Take = Callable[[Compile, Run], None]
 
 SLOWDOWN, PYTHONS_SLOWDOWN = 20, 200
 """How many times slower than its baseline a traced compile may be, in setting its time limit."""
@@ -60,9 +61,10 @@ class Lane(ABC):
 
     @abstractmethod
     def record_history(
-        self, compiles: Iterable[Compile], take: Callable[[Compile, Run], None]
+        self, compiles: Iterable[Compile], take: Take, written: Iterable[int] = ()
     ) -> Talk[None]:
-        """Record compiles in turn in one process, passing each run to ``take``. Stop if it dies."""
+        """Record compiles in turn in one process, passing each run to ``take``. Stop if it dies.
+        Reads are recorded once the process has written there, or if ``written`` lists them."""
 
     @abstractmethod
     def attempt(self, schedule: Schedule, conditions: Conditions) -> Talk[Run | list[Published]]:

@@ -5,7 +5,7 @@ compiled nothing, so it meets the files as a new process would. Only one runs at
 preempted or blocked, its agent pauses and the other process runs.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from ptxstress.model.schedule import Compile, Preemption, Published, Schedule
 from ptxstress.sensors.accesses import Access, Deadlock, Kind, Run
 from ptxstress.sensors.native import lane
 from ptxstress.sensors.native.function_lane import Common, FunctionLane
-from ptxstress.sensors.native.lane import Conditions, Lane, Talk
+from ptxstress.sensors.native.lane import Conditions, Lane, Take, Talk
 from ptxstress.sensors.native.link import Ring
 from ptxstress.sensors.native.protocol import Ended, Leave, Phase, Snapshot
 from ptxstress.sensors.native.wire import Pause
@@ -58,10 +58,10 @@ class PairedLane(Lane):
         return (yield from self._first.record(warm_up, one, written))
 
     def record_history(
-        self, compiles: Iterable[Compile], take: Callable[[Compile, Run], None]
+        self, compiles: Iterable[Compile], take: Take, written: Iterable[int] = ()
     ) -> Talk[None]:
         yield from self._second.reach(())
-        yield from self._first.record_history(compiles, take)
+        yield from self._first.record_history(compiles, take, written)
 
     def attempt(self, schedule: Schedule, conditions: Conditions) -> Talk[Run | list[Published]]:
         self._first.is_hurried = self._second.is_hurried = self.is_hurried

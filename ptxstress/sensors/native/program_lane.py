@@ -9,7 +9,7 @@ program has run to its end.
 import ctypes
 import logging
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
@@ -22,7 +22,7 @@ from ptxstress.sensors.errors import MachineUnfit, UnguardedQueue, Untraceable
 from ptxstress.sensors.native import lane, queues
 from ptxstress.sensors.native.file_states import FileStates
 from ptxstress.sensors.native.function_lane import Common
-from ptxstress.sensors.native.lane import Conditions, Lane, Talk
+from ptxstress.sensors.native.lane import Conditions, Lane, Take, Talk
 from ptxstress.sensors.native.launching import Start
 from ptxstress.sensors.native.link import Link, Ring
 from ptxstress.sensors.native.outcomes import Outcomes
@@ -333,13 +333,14 @@ class ProgramLane(Lane):
         return (yield from self._run([one], phase, finishes=False))
 
     def record_history(
-        self, compiles: Iterable[Compile], take: Callable[[Compile, Run], None]
+        self, compiles: Iterable[Compile], take: Take, written: Iterable[int] = ()
     ) -> Talk[None]:
         yield from self._copy_after(())
         top, history, work = self._top, list(compiles), 0
         allowance = _CALLS_A_THREAD * self._orders.queue.child_count
         for one in history:
-            phase = replace(self._phase(), is_recorded=True)
+            words = self.link.layout.words(written) if one is history[0] else []
+            phase = replace(self._phase(), is_recorded=True, written=words)
             is_the_last_job = one is history[-1] and len(history) == top.queue.jobs
             run = yield from self._run([one], phase, finishes=is_the_last_job)
             work += run.work

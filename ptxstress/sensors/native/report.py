@@ -23,11 +23,9 @@ from ptxstress.sensors.python import journal
 _KINDS = {int(kind): kind for kind in Kind}
 _OUTSIDE: tuple[Outside, ...] = get_args(Outside)
 _OPERATIONS: tuple[FileOperation, ...] = get_args(FileOperation)
-_FLAGS: list[tuple[bool, bool, bool]] = [
-    (bool(n & wire.ONLY_COUNTS), bool(n & wire.IS_TRY), bool(n & wire.IS_AFTER_WAIT))
-    for n in range(256)
-]
-"""For each value of an event's flags: ``only_counts``, ``is_try`` and ``is_after_a_wait``."""
+_PASSED_ON = wire.ONLY_COUNTS, wire.IS_TRY, wire.IS_AFTER_WAIT, wire.FOLLOWS_UNSEEN_READS
+_FLAGS = [tuple(bool(n & flag) for flag in _PASSED_ON) for n in range(256)]
+"""For each value of an event's flags, the last fields of its accesses."""
 _RAW_EVENT = struct.Struct(f"{wire.EVENT.size}s")
 _EVENTS_KEPT = 100_000
 _REGISTER_BYTES, _RSP = 27 * 8, 19

@@ -2,7 +2,8 @@
  *
  * A compile reads far more shared memory than any compile writes, and reads most of it many times.
  * So for a schedule, only accesses that can be part of a conflict are kept. For a lone compile,
- * they are the accesses to words that it or an earlier compile has written.
+ * they are the accesses to words that it or an earlier compile has written. A write is marked if
+ * that rule has dropped an earlier compile's read of its word; see explore/overlooked.py.
  *
  * A *party* is one compile with all its threads, or one thread that works for no compile.
  */
@@ -25,7 +26,7 @@ struct Word {
 };
 
 /* These last from phase to phase. `written` has a Bloom filter of each word's writers. */
-static struct Map written, passed_on;
+static struct Map written, overlooked, passed_on;
 static struct Map numbers, seen;
 static struct Word *words;
 static u32 sections[MOST_THREADS]; /* the ACQUIRE of each thread's critical section, or 0 */
@@ -186,9 +187,12 @@ void report_conflicts(struct Event *events, u64 count, const struct Plan *plan) 
         bool is_written = plan->is_alone && map_value(&written, event->address / 8);
         struct Word *word = is_written ? new_word(event) : word_of(event);
         if (!word) {
+            if (plan->is_alone) *map_entry(&overlooked, event->address / 8) = true;
             event->kind = plan->is_alone && is_newly_inherited(event) ? INHERITED : DROPPED;
             continue;
         }
+        if (is_written && event->kind != READ && map_value(&overlooked, event->address / 8))
+            event->flags |= FOLLOWS_UNSEEN_READS;
         word->is_contested |= word->party && word->party != party_of(event);
         word->party = party_of(event);
         word->boundaries |= (u8)(1 << event->address % 8 | 1 << (event->address % 8 + event->size));
