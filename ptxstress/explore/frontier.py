@@ -62,6 +62,8 @@ class Frontier:
     def __init__(self, cases: Cases, can_repeat: bool) -> None:
         self._cases, self._can_repeat = cases, can_repeat
         self._taken: set[Hashable] = set()
+        self._taken_going_round: set[Hashable] = set()
+        """Kept apart, since such a schedule gets no second preemption and so may show less."""
         self._reached: set[Hashable] = set()
         """The instructions at which some cut has been made."""
         self._met_in_sequence: set[Hashable] = set()
@@ -153,9 +155,11 @@ class Frontier:
                 goals |= {("shares", cut.access.site.instruction, each) for each in undone}
         if parent.are_alike and not lineage and not any(each.in_set_ups[0] for each in conflicts):
             goals |= {(goal, schedule.first.module, schedule.second.module) for goal in goals}
-        before = len(self._taken)
-        self._taken |= goals
-        return len(self._taken) > before
+        goals -= self._taken
+        taken = self._taken if schedule.times == 1 else self._taken_going_round
+        before = len(taken)
+        taken |= goals
+        return len(taken) > before
 
     def _at(
         self,

@@ -29,9 +29,13 @@ class _Partner(NamedTuple):
 
 
 def pairs(samples: Sequence[Sample]) -> Iterator[Pair]:
-    """Yield a pair for each two sites that conflict, if one is not reached in a new process."""
+    """Yield pairs for each two sites that conflict, if one is not reached in a new process.
+
+    A module may not do again what it was recorded to do, since that can depend on more than its own
+    compiles. So each of the two sites gets a pair of its own, in each history that reaches it.
+    """
     cold = {each.compile.module: each.touches for each in samples if each.age == "cold"}
-    partners, taken = _partners(samples), set[frozenset[Site]]()
+    partners, taken = _partners(samples), set[Hashable]()
     for sample in (each for each in distinct(samples) if each.age != "cold"):
         own = sample.compile.module
         at_once = {touch.site for touch in cold.get(own, ())}
@@ -39,10 +43,11 @@ def pairs(samples: Sequence[Sample]) -> Iterator[Pair]:
         for touch in (t for t in sample.touches if not (t.is_coarse or t.site in at_once)):
             for partner, other in partners.get(touch.location, ()):
                 conflicts = may_conflict(touch, other) and (touch.changes or other.changes)
-                if partner.module == own or not conflicts or _meeting(touch, other) in taken:
+                attempt = id(sample.history), touch.site, other.site
+                if partner.module == own or not conflicts or attempt in taken:
                     continue
                 if partner.compiles <= _compiles_before(sample, partner.module):
-                    taken.add(_meeting(touch, other))
+                    taken.add(attempt)
                     chosen[partner].append((touch, other))
         yield from (_pair(sample, partner, chosen[partner]) for partner in sorted(chosen))
 

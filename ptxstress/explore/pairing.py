@@ -65,25 +65,43 @@ def pairs(samples: Sequence[Sample], cases: Cases, can_repeat: bool = True) -> l
     If ``can_repeat`` is false, as for a program's jobs, no module is paired with itself.
     """
     found = [*_Pairing(samples, cases, can_repeat).pairs(), *_alike(samples)]
-    return [*found, *(_heirs(samples, found) if can_repeat else ())]
+    return [*found, *(_heirs(samples, found) if can_repeat else _makers(samples, found))]
 
 
 def _heirs(samples: Sequence[Sample], found: Sequence[Pair]) -> Iterator[Pair]:
-    """Yield cold pairs for the modules that read an object built by an earlier compile.
+    """Yield cold pairs for the modules that use an object built by an earlier compile.
 
-    A process's first compile may build a table, share it, and go on writing to it. A recording of
-    one compile omits writes to its own objects, so only a run of two can show that. Each
-    instruction that reads such a table therefore needs a module in some cold pair.
+    A process's first compile may build a table, share it, and go on using it. A recording of
+    one compile omits accesses to its own objects, so only a run of two can show that. Each
+    instruction that uses such a table therefore needs a module in some cold pair.
     """
     cold = {each.compile.module: each for each in samples if each.age == "cold"}
     in_cold = (pair for pair in found if pair.sample.age == "cold")
     paired = {one.module for pair in in_cold for one in (pair.sample.compile, pair.partner)}
     covered = set[Hashable]().union(*(s.inherits for s in samples if s.compile.module in paired))
     for sample in samples:
-        if (new := sample.inherits - covered) and (module := sample.compile.module) in cold:
+        if (new := sample.inherits.keys() - covered) and (module := sample.compile.module) in cold:
             covered |= new
             states = frozenset(state for _, state in new)
             yield Pair(cold[module], Compile(module), states, frozenset())
+
+
+def _makers(samples: Sequence[Sample], found: Sequence[Pair]) -> Iterator[Pair]:
+    """As ``_heirs``, for jobs that cannot be repeated: each meets the job that built its object."""
+    at = {(id(sample.history), sample.position): sample for sample in samples}
+    paired = {(pair.sample.compile.module, pair.partner.module) for pair in found}
+    covered: set[Hashable] = set()
+    for heir in samples:
+        states: defaultdict[int, set[Hashable]] = defaultdict(set)
+        for use, position in heir.inherits.items():
+            if position >= 0 and (key := (use, heir.history[position].module)) not in covered:
+                covered.add(key)
+                states[position].add(use[1])
+        for position, its in sorted(states.items()):
+            maker = at[id(heir.history), position]
+            if (two := (maker.compile.module, heir.compile.module)) not in paired:
+                paired.add(two)
+                yield Pair(maker, Compile(heir.compile.module), frozenset(its), frozenset())
 
 
 def _alike(samples: Sequence[Sample]) -> Iterator[Pair]:
@@ -248,7 +266,7 @@ class _Pairing:
                 continue
             found = [
                 (partner, value)
-                for partner, value in _available(sample, compiled, modules)
+                for partner, value in _available(sample, compiled, modules, self._can_repeat)
                 if (partner.module == module) == is_same
                 and (touch.changes or habit.changes or value != touch.value)
             ]
@@ -282,13 +300,17 @@ def may_conflict(touch: Touch, habit: _Habit | Touch) -> bool:
 
 
 def _available(
-    sample: Sample, compiled: set[int], modules: _Modules
+    sample: Sample, compiled: set[int], modules: _Modules, can_repeat: bool
 ) -> Iterator[tuple[Compile, int]]:
-    """Yield each partner that would run as recorded in the sample's process, with its value."""
+    """Yield each partner that would run as recorded in the sample's process, with its value.
+
+    A partner on a used thread needs a warm-up that has used one. A program's later job needs none,
+    since the jobs in between are done on the way to it.
+    """
     own = sample.compile
     other = next(thread for thread in USED_THREADS if thread != own.thread)
     for (age, is_used), values in modules.items():
-        if is_used and (own.thread == NEW_THREAD or not sample.position):
+        if is_used and can_repeat and (own.thread == NEW_THREAD or not sample.position):
             continue
         for module, value in values.items():
             is_repeat = module in compiled

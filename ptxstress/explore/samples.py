@@ -1,8 +1,8 @@
 """What the survey keeps of each recorded compile: a summary of its accesses."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from ptxstress.explore.paths import Path, paths
@@ -71,8 +71,9 @@ class Sample:
     work: int = 0
     holds: tuple[Hold, ...] = ()
     """``work`` and ``holds`` are as in ``Run``."""
-    inherits: frozenset[tuple[Place, Hashable]] = frozenset()
-    """The (instruction, state) pairs with which it reads objects that an earlier compile made."""
+    inherits: Mapping[tuple[Place, Hashable], int] = field(default_factory=dict)
+    """For each instruction and state with which it uses an object that an earlier compile made: the
+    position of that compile, or -1 if it is unknown."""
 
     @property
     def compile(self) -> Compile:
@@ -188,9 +189,9 @@ def _of_a_lock(access: Access, held: Lockset, process: int, is_hidden: bool) -> 
         yield Touch(where, None, access.site, writes, 0, writes, False, False, is_in_a_set_up(held))
 
 
-def inherited(run: Run) -> frozenset[tuple[Place, Hashable]]:
-    reads = (each for each in run.accesses if each.kind is Kind.INHERITED and not each.is_internal)
-    return frozenset((each.site.in_the_compiler, each.state) for each in reads)
+def inherited(run: Run) -> dict[tuple[Place, Hashable], int]:
+    uses = (each for each in run.accesses if each.kind is Kind.INHERITED and not each.is_internal)
+    return {(each.site.in_the_compiler, each.state): each.hit - 1 for each in uses}
 
 
 def distinct(samples: Sequence[Sample]) -> Iterator[Sample]:

@@ -97,7 +97,8 @@ class Search:
         self._spare = Spare()
         self._seen: set[Hashable] = set()
         self._met: set[frozenset[Site]] = set()
-        """The two sites of each conflict in a run with no preemption."""
+        """The two sites of each conflict in a run of two compiles with no preemption. A longer
+        run does not count, since it is never given a second preemption."""
         self._in_a_known_race = 0
         self._chosen: list[Pair] = []
 
@@ -331,7 +332,8 @@ class Search:
             # Only the first of two processes has had the warm-up, so they cannot swap places.
             can_swap = not (self._session.is_paired and schedule.warm_up)
             for cut in () if schedule.preemptions else cuts:
-                self._met.update(frozenset([c.first.site, c.second.site]) for c in cut.conflicts)
+                met = cut.conflicts if schedule.times == 1 else ()
+                self._met.update(frozenset([c.first.site, c.second.site]) for c in met)
                 cut.is_serial &= can_swap
             is_swept = self._spare.is_sweeping and bool(schedule.preemptions)
             children = [

@@ -3,7 +3,7 @@
 What a compile shares depends on what its process and its thread have done before. So one process
 compiles all modules twice on two long-lived threads, and another compiles each on a new thread.
 Both then go on with the quick modules, since some writes are rare, as when a cache fills up. Every
-module is also recorded as the first compile of a process. A history that has left out reads which
+module is also recorded as the first compile of a process. A history that has left out accesses which
 turn out to matter is recorded again; see ``overlooked``.
 """
 
@@ -19,7 +19,7 @@ from functools import partial
 from operator import methodcaller
 
 from ptxstress.explore import twins
-from ptxstress.explore.overlooked import Overlooked
+from ptxstress.explore.overlooked import Overlooked, joined
 from ptxstress.explore.samples import Age, Sample, Summariser, Touch, inherited
 from ptxstress.explore.sections import locksets
 from ptxstress.explore.states import States
@@ -124,6 +124,9 @@ class Survey:
         self.samples = [each for module in self._on_new_threads for each in cold[module]]
         if launch := self._session.runner.launch:
             self._record_twins(launch.threads - 2)  # each job that is put off holds a thread
+        else:
+            for one, other in list(itertools.permutations(self._histories)):
+                self._record_more(joined(one, other, 2 * len(self._modules)))
         self.samples = [*itertools.chain(*self._histories), *self._recorded_again, *self.samples]
 
     def _tasks(self) -> Iterator[Task[None] | None]:
@@ -145,12 +148,12 @@ class Survey:
                     yield partial(self._record_cold, module, known)
 
     def _record_history(
-        self, compiles: Iterator[Compile], samples: list[Sample], lane: Lane
+        self, compiles: Iterable[Compile], samples: list[Sample], lane: Lane
     ) -> Talk[None]:
         overlooked, take = Overlooked(), self._taker(samples)
 
         def note_and_take(one: Compile, run: Run) -> None:
-            overlooked.note(run, len(samples))
+            overlooked.note(run, one.module, len(samples))
             take(one, run)
 
         yield from lane.record_history(compiles, note_and_take)
@@ -171,11 +174,15 @@ class Survey:
     def _record_twins(self, most: int) -> None:
         order = twins.one_after_the_other([each.marks for each in self.on_used_threads], most)
         if order != sorted(order):
+            jobs = (self._modules[n] for n in order)
+            self._record_more([map(Compile, jobs, itertools.cycle(USED_THREADS))])
+
+    def _record_more(self, histories: Iterable[Iterable[Compile]]) -> None:
+        tasks = []
+        for compiles in histories:
             self._histories.append(samples := list[Sample]())
-            compiles = map(
-                Compile, (self._modules[n] for n in order), itertools.cycle(USED_THREADS)
-            )
-            list(self._session.perform([partial(self._record_history, compiles, samples)]))
+            tasks.append(partial(self._record_history, compiles, samples))
+        list(self._session.perform(tasks))
 
     def record_until(self, history: Iterable[Compile], sites: Set[Site]) -> Sample | None:
         """Record these compiles in a new process, and return the first to run one of ``sites``."""
@@ -275,7 +282,7 @@ class Survey:
                     run.seconds,
                     run.work,
                     tuple(hold for hold in run.holds if not hold.taking.is_internal),
-                    inherited(run) if age == "first" else frozenset(),
+                    inherited(run) if age == "first" else {},
                 )
             )
             history.append(one)

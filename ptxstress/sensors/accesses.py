@@ -56,7 +56,8 @@ class Kind(IntEnum):
     CONTENTS = 15
     """Not an access: one word of an object that is being published. ``hit`` is its byte offset."""
     INHERITED = 16
-    """A read of an object that an earlier compile allocated, and that nothing was seen to write."""
+    """The code uses an object that an earlier compile allocated. Either it writes there, or it
+    reads what nothing was seen to write. ``hit`` is that compile's number, from 1, or else 0."""
 
 
 READ, WRITE, UPDATE, ATOMIC = Kind.READ, Kind.WRITE, Kind.UPDATE, Kind.ATOMIC
@@ -112,8 +113,8 @@ class Access(NamedTuple):
     is_try: bool = False
     is_after_a_wait: bool = False
     """The thread takes the lock back after waiting on a condition variable."""
-    follows_unseen_reads: bool = False
-    """A write to a location that an earlier compile has read, when that was not yet recorded."""
+    follows_unseen: bool = False
+    """It conflicts with an access that was left out of an earlier compile's recording."""
 
     @property
     def changes(self) -> bool:

@@ -19,7 +19,7 @@ static std::string fault, folder;
 static int threads;
 
 static volatile int current_job;
-static volatile int scale = 1;
+static volatile int global_scale = 1, *heap_scale;
 static std::atomic<int> serial_number;
 static std::mutex gate_lock;
 static std::condition_variable gate_opened;
@@ -42,13 +42,24 @@ static int from_the_cache() {
     return 7;
 }
 
+// With the fault "heap+25", job 2 reads a word on the heap and job 5 resets it. Job 0 allocates it.
+static int scale_for(int job) {
+    static std::once_flag once;
+    static std::mutex lock;
+    std::call_once(once, [] { heap_scale = new int(1); });
+    volatile int &scale = fault.find("heap") != fault.npos ? *heap_scale : global_scale;
+    std::unique_lock held(lock, std::defer_lock);
+    if (fault.find("locked") != fault.npos) held.lock();
+    if (job == fault.end()[-1] - '0') scale = 0, scale = 1;
+    return job == fault.end()[-2] - '0' ? scale : 0;
+}
+
 static void compile(int job) {
     volatile unsigned hash = job;
     for (int n = 0; n < 2000; n++) hash = hash * 31 + std::to_string(n).size();
     int value = job;
     if (fault == "global") current_job = job, value = current_job;
-    if (fault == "early-read" && job == JOBS - 2) value *= scale;
-    if (fault == "early-read" && job == JOBS - 1) scale = 0, scale = 1;
+    if (fault.find('+') != fault.npos) value += scale_for(job);
     if (fault == "lost-signal") pass_the_gate();
     if (fault == "cache") value += from_the_cache();
     if (fault == "thread-count") value += 8 * threads;

@@ -103,9 +103,17 @@ def test_another_program_may_stand_in_front(run, program, front, tmp_path):
 
 
 @SLOW
-def test_a_read_is_seen_though_only_a_later_job_writes_there(run, program):
+@pytest.mark.parametrize("place", ["global", "heap"])
+@pytest.mark.parametrize("jobs", ["05", "50", "25", "52", "45"])
+def test_a_race_is_named_whichever_two_jobs_have_it(run, program, place, jobs):
     line = line_of("pools.cpp", "scale = 0")
-    assert_named(run(program, "counter", "early-read"), "scale", line)
+    assert_named(run(program, "counter", f"{place}+{jobs}"), f"{place}_scale", line)
+
+
+@SLOW
+@pytest.mark.parametrize("fault", ["global+05", "heap+50", "heap+25"])
+def test_two_jobs_that_share_a_word_under_a_lock_are_cleared(run, program, fault):
+    assert_cleared(run(program, "counter", f"locked-{fault}"))
 
 
 @SLOW

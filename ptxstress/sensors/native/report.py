@@ -23,7 +23,7 @@ from ptxstress.sensors.python import journal
 _KINDS = {int(kind): kind for kind in Kind}
 _OUTSIDE: tuple[Outside, ...] = get_args(Outside)
 _OPERATIONS: tuple[FileOperation, ...] = get_args(FileOperation)
-_PASSED_ON = wire.ONLY_COUNTS, wire.IS_TRY, wire.IS_AFTER_WAIT, wire.FOLLOWS_UNSEEN_READS
+_PASSED_ON = wire.ONLY_COUNTS, wire.IS_TRY, wire.IS_AFTER_WAIT, wire.FOLLOWS_UNSEEN
 _FLAGS = [tuple(bool(n & flag) for flag in _PASSED_ON) for n in range(256)]
 """For each value of an event's flags, the last fields of its accesses."""
 _RAW_EVENT = struct.Struct(f"{wire.EVENT.size}s")

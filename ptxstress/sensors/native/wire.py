@@ -70,7 +70,7 @@ class Duty(IntEnum):
 
 
 IS_OWN, ONLY_COUNTS, IS_TRY, IS_FREE, IS_AFTER_WAIT, IS_GUARD, IS_FILE = (1 << n for n in range(7))
-FOLLOWS_UNSEEN_READS = 1 << 7
+FOLLOWS_UNSEEN = 1 << 7
 TAKES_A_PATH, TAKES_A_DESCRIPTOR = 1, 2
 EVENT = struct.Struct("<7Q2I3H4B2xI")
 """The agent's ``struct Event``: pc, caller, address, before, after, root, point, hit, repeats,

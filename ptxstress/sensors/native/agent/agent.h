@@ -386,7 +386,7 @@ enum EventFlag {
     IS_AFTER_WAIT = 16,
     IS_GUARD = 32,
     IS_FILE = 64,
-    FOLLOWS_UNSEEN_READS = 128
+    FOLLOWS_UNSEEN = 128
 };
 
 /* One access to at most one aligned word, or one operation on a lock. */

@@ -2,14 +2,15 @@
  *
  * A compile reads far more shared memory than any compile writes, and reads most of it many times.
  * So for a schedule, only accesses that can be part of a conflict are kept. For a lone compile,
- * they are the accesses to words that it or an earlier compile has written. A write is marked if
- * that rule has dropped an earlier compile's read of its word; see explore/overlooked.py.
+ * they are the accesses to words that it or an earlier compile has written. An access is marked if
+ * it conflicts with one that an earlier phase has dropped; see explore/overlooked.py.
  *
  * A *party* is one compile with all its threads, or one thread that works for no compile.
  */
 #include "agent.h"
 
 #define DROPPED 0xff
+#define FORETOLD (1ull << 32) /* in `written`: the parent says that some compile writes the word */
 #define WORDS_KEPT 16
 #define GLOBALS_KEPT 512 /* an instruction that writes more than these is filling a table */
 #define PARTIES 2 /* the last write to a word is remembered for this many parties */
@@ -25,8 +26,9 @@ struct Word {
     bool is_contested, is_kept;
 };
 
-/* These last from phase to phase. `written` has a Bloom filter of each word's writers. */
-static struct Map written, overlooked, passed_on;
+/* These last from phase to phase. `written` has a Bloom filter of each word's writers, `overlooked`
+ * the strongest Use of it that was dropped, and `recordings` each recorded phase's number. */
+static struct Map written, overlooked, passed_on, recordings;
 static struct Map numbers, seen;
 static struct Word *words;
 static u32 sections[MOST_THREADS]; /* the ACQUIRE of each thread's critical section, or 0 */
@@ -53,6 +55,16 @@ static bool is_thread_local(const struct Event *event) {
     bool is_its_own = span->owner == event->team + 1 && span->phase > threads[event->team].born_in;
     if (!is_its_own) *map_entry(&passed_on, object) = true;
     return !map_value(&passed_on, object);
+}
+
+static void overlook(struct Event *event) {
+    u64 *strongest = map_entry(&overlooked, event->address / 8);
+    if (event->kind > *strongest) *strongest = event->kind;
+    event->kind = DROPPED;
+}
+
+static bool follows_unseen(const struct Event *event) {
+    return map_value(&overlooked, event->address / 8) >= (event->kind == READ ? WRITE : READ);
 }
 
 static void note_write(const struct Event *event, u32 number) {
@@ -85,12 +97,25 @@ static u64 kind_of(const struct Event *event) {
     return mix(mix(code, event->locks), party_of(event));
 }
 
-/* Whether this is an instruction's first read of an object that an earlier compile allocated. That
- * compile's writes to its own object were not logged, so the read may race with them. */
+/* Whether this is an instruction's first use of an object that an earlier compile allocated. That
+ * compile's accesses to its own object were not logged, so this one may race with them. */
 static bool is_newly_inherited(const struct Event *event) {
     const struct Granule *span = span_at(event->address);
     return span && span->size_class && span->owner != 1 && !(event->flags & IS_FILE) &&
            is_first(mix(mix(event->pc, event->root), 5));
+}
+
+static void mark_inherited(struct Event *event) {
+    event->kind = INHERITED, event->flags &= ~FOLLOWS_UNSEEN;
+    event->hit = (u32)map_value(&recordings, span_at(event->address)->phase);
+}
+
+static struct Event *keep(const struct Event *event) {
+    if (report->event_count == MOST_EVENTS) give_up(TOO_BUSY);
+    struct Event *kept = &report->events[report->event_count++];
+    *kept = *event, kept->root = kept->root ?: root_of(kept->address);
+    resolve_cell(kept);
+    return kept;
 }
 
 /* Whether a schedule's report needs this access. Take a word that A reads and B then writes.
@@ -169,14 +194,18 @@ void report_conflicts(struct Event *events, u64 count, const struct Plan *plan) 
     if (!(words = reserve(0, bytes))) give_up(NO_RESOURCES);
     report->outcome = report->ending == RUNNING && !plan->is_alone ? outcome_of(events, end) : 0;
     for (u64 n = 0; n < plan->written_count; n++)
-        *map_entry(&written, address_of(plan->written[n]) / 8) |= 1ull << 32;
+        *map_entry(&written, address_of(plan->written[n]) / 8) |= FORETOLD;
+    u64 *recording = map_entry(&recordings, phase);
+    *recording = recordings.used;
     for (event = events; event < end; event++) {
         if (event->kind == ONCE_BEGIN) is_first(event->address << 1);
         /* A set-up that finished before the schedule began puts no order on its threads. */
         if (event->kind == ONCE_PASSED && !plan->is_alone &&
             !map_value(&seen, event->address << 1 | 1))
             event->kind = DROPPED;
-        if (plan->is_alone && is_access(event) && is_thread_local(event)) event->kind = DROPPED;
+        if (plan->is_alone && is_access(event) && is_thread_local(event) &&
+            !(map_value(&written, event->address / 8) & FORETOLD))
+            overlook(event);
         /* A C++ static's guard is checked inline. Count it as written, to keep those reads. */
         if ((is_access(event) && event->kind != READ) ||
             (event->kind != DROPPED && event->flags & IS_GUARD))
@@ -184,15 +213,16 @@ void report_conflicts(struct Event *events, u64 count, const struct Plan *plan) 
     }
     for (event = events; event < end; event++) {
         if (!is_access(event) && !(event->flags & IS_GUARD)) continue;
-        bool is_written = plan->is_alone && map_value(&written, event->address / 8);
+        if (plan->is_alone && is_access(event) && follows_unseen(event))
+            event->flags |= FOLLOWS_UNSEEN;
+        bool is_written = event->flags & FOLLOWS_UNSEEN ||
+                          (plan->is_alone && map_value(&written, event->address / 8));
         struct Word *word = is_written ? new_word(event) : word_of(event);
         if (!word) {
-            if (plan->is_alone) *map_entry(&overlooked, event->address / 8) = true;
-            event->kind = plan->is_alone && is_newly_inherited(event) ? INHERITED : DROPPED;
+            if (!plan->is_alone) event->kind = DROPPED;
+            else if (overlook(event), is_newly_inherited(event)) mark_inherited(event);
             continue;
         }
-        if (is_written && event->kind != READ && map_value(&overlooked, event->address / 8))
-            event->flags |= FOLLOWS_UNSEEN_READS;
         word->is_contested |= word->party && word->party != party_of(event);
         word->party = party_of(event);
         word->boundaries |= (u8)(1 << event->address % 8 | 1 << (event->address % 8 + event->size));
@@ -215,11 +245,10 @@ void report_conflicts(struct Event *events, u64 count, const struct Plan *plan) 
             if (plan->is_alone ? !is_needed_alone(event, word) : !word->is_kept) continue;
             event->boundaries = word->boundaries;
         }
-        if (report->event_count == MOST_EVENTS) give_up(TOO_BUSY);
-        struct Event *kept = &report->events[report->event_count++];
-        *kept = *event, kept->root = kept->root ?: root_of(kept->address);
-        resolve_cell(kept);
+        const struct Event *kept = keep(event);
         if (kept->kind == RELEASE) drop_empty_section(kept);
+        bool is_write = is_access(event) && event->kind != READ;
+        if (plan->is_alone && is_write && is_newly_inherited(event)) mark_inherited(keep(event));
     }
     map_clear(&numbers), map_clear(&seen), unreserve(words, bytes);
 }

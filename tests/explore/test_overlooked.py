@@ -1,0 +1,90 @@
+"""One race, with every combination of when it is written, when it is read and where it lies.
+
+In most of them, a plain recording leaves out one of the two accesses.
+"""
+
+import itertools
+
+import pytest
+
+from ptxstress.explore.locate import locate
+from ptxstress.explore.search import Search
+
+SOURCE = r"""
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static volatile long global_table = 5, *heap_table;
+static atomic_long compiles, writers, readers;
+static __thread long on_this_thread;
+static pthread_once_t once;
+static void set_up(void) { heap_table = malloc(sizeof *heap_table), *heap_table = 5; }
+
+static void compile_toy(Job *job) {
+    int is_writer = is(job, "w");
+    pthread_once(&once, set_up);
+    on_this_thread++;
+    if (WRITES) pthread_mutex_lock(&mutex), TABLE = -1, TABLE = 5, pthread_mutex_unlock(&mutex);
+    if (!is(job, "r")) return;
+    usleep(5000); /* so the reader is left out of the long history */
+    if (IS_FIXED) pthread_mutex_lock(&mutex);
+    add(job, READS ? TABLE - 5 : 0);
+    if (IS_FIXED) pthread_mutex_unlock(&mutex);
+}
+"""
+TABLES = {"global": "global_table", "heap": "*heap_table"}
+WRITES = {
+    "late": "++compiles == 17",
+    "first": "is_writer && ++writers == 1",
+    "second": "is_writer && ++writers == 2",
+    "new": "is_writer && on_this_thread == 1",
+    "used": "is_writer && on_this_thread > 1",
+    "old": "on_this_thread == 5",
+}
+READS = {
+    "always": "1",
+    "new": "on_this_thread == 1",
+    "used": "on_this_thread > 1",
+    "first": "++readers == 1",
+    "second": "++readers == 2",
+}
+ORDERS = ["w..r.", "r..w."]
+"""The modules. The first one also allocates the table on the heap."""
+EVERY = list(itertools.product(TABLES, WRITES, READS, ORDERS))
+QUICK = [
+    ("heap", "late", "always", "w..r."),  # read before the first write
+    ("global", "new", "used", "r..w."),  # read in one history, and written in the other
+    ("global", "late", "second", "w..r."),  # first met in a run that goes round
+]
+
+
+def cases(chosen):
+    marks = {each: () if each in QUICK else pytest.mark.slow for each in [*QUICK, *chosen]}
+    return [pytest.param(each, marks=marks[each], id="-".join(each)) for each in marks]
+
+
+@pytest.fixture
+def search(toy, monkeypatch):
+    """Searches with no cross-check, which could find a race by luck."""
+    monkeypatch.setattr(Search, "_cross_check", lambda self, warm_ups: None)
+
+    def search(table, write, read, order, is_fixed=0):
+        values = {"TABLE": TABLES[table], "WRITES": WRITES[write], "READS": READS[read]}
+        defines = [f"#define {k} ({v})\n" for k, v in {**values, "IS_FIXED": is_fixed}.items()]
+        jobs = [f"{chr(ord('a') + n)} {n} {mode}" for n, mode in enumerate(order)]
+        return locate(toy("".join(defines) + SOURCE, jobs), ends_at_a_race=True)
+
+    return search
+
+
+@pytest.mark.parametrize("case", cases(EVERY))
+def test_the_race_is_named(search, case):
+    [race] = search(*case).races
+    assert f"{case[0]}_table" in race.interleaving.symbol
+
+
+@pytest.mark.parametrize("case", cases(EVERY[::7]))
+def test_its_mended_twin_is_cleared(search, case):
+    located = search(*case, is_fixed=1)
+    assert (located.races, located.unexplained, located.audit.status) == ((), (), "complete")
