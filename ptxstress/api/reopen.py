@@ -11,7 +11,8 @@ from typing import Any
 from ptxstress.bundles.bundle import Bundle, narrowed
 from ptxstress.compilers.builds import of_program, same_build
 from ptxstress.compilers.registry import abilities
-from ptxstress.explore.locate import Located, Race, first_race, locate
+from ptxstress.explore.locate import first_race, locate
+from ptxstress.explore.located import Located, Race
 from ptxstress.model.errors import InputError, ToolchainError
 from ptxstress.model.progress import Progress
 from ptxstress.model.settings import Settings

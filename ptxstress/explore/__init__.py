@@ -4,9 +4,9 @@ The criterion is that every read is made to see every other value that another c
 left there, and that the outputs are checked.
 
 1. ``survey`` records every module's compile on its own: in cold and warm processes, on new and used
-   threads, and over a long history.
+   threads, and over a long history. ``overlooked`` says which further histories it needs.
 2. ``pairing`` chooses from those recordings which two compiles to run in which process.
-   ``late`` adds the pairs that need a process in which some modules were held back.
+   ``late`` and ``histories`` add the pairs for which some modules must be held back.
 3. ``conflicts`` finds, in the accesses of one run, each place at which a preemption would change
    what some read sees. ``frontier`` keeps those whose kind of conflict has not been tried yet.
 4. ``search`` forces them. What a forced run records goes back to step 3. ``combining`` and

@@ -3,8 +3,8 @@
 What a compile shares depends on what its process and its thread have done before. So one process
 compiles all modules twice on two long-lived threads, and another compiles each on a new thread.
 Both then go on with the quick modules, since some writes are rare, as when a cache fills up. Every
-module is also recorded as the first compile of a process. A history that has left out accesses which
-turn out to matter is recorded again; see ``overlooked``.
+module is also recorded as the first compile of a process. A history that has left out accesses
+that turn out to matter is recorded again; see ``overlooked``.
 """
 
 import itertools

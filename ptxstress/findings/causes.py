@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ptxstress.bundles.bundle import Case
-from ptxstress.explore.locate import Located, Race
+from ptxstress.explore.located import Located, Race
 from ptxstress.findings import graph as links
 from ptxstress.findings.examples import of_observation
 from ptxstress.model.results import Finding

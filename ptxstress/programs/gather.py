@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from functools import partial
 
-from ptxstress.explore.locate import announce_duration
+from ptxstress.explore.durations import announce_duration
 from ptxstress.judgement.coverage import TIME_FOR_THREADS
 from ptxstress.judgement.statistics import ENOUGH_OVERLAP, ENOUGH_OVERLAP_EACH, FIRST_USES
 from ptxstress.model.evidence import Condition, Setup

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ptxstress.explore.locate import announce_duration, is_slow
+from ptxstress.explore.durations import announce_duration, is_slow
 from ptxstress.judgement.verdict import judge
 from ptxstress.stress import modes
 from ptxstress.stress.needs import Needs

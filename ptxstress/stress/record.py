@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ptxstress.compilers.registry import abilities
-from ptxstress.explore.locate import InterruptedWithRaces, Located, locate
+from ptxstress.explore.locate import InterruptedWithRaces, locate
+from ptxstress.explore.located import Located
 from ptxstress.files import calls
 from ptxstress.judgement import speed
 from ptxstress.model.evidence import (

@@ -7,7 +7,7 @@ import ptxstress
 from ptxstress import replay
 from ptxstress.api import reopen
 from ptxstress.bundles.reader import read
-from ptxstress.explore.locate import Located
+from ptxstress.explore.located import Located
 from ptxstress.explore.search import Search
 from ptxstress.model.shared_state import Audit
 from ptxstress.model.trial import Step, sequence

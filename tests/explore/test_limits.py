@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from ptxstress.explore import conflicts, search
-from ptxstress.explore.locate import force, is_slow, locate
+from ptxstress.explore.durations import is_slow
+from ptxstress.explore.locate import force, locate
 from ptxstress.model.errors import PtxstressError
 from ptxstress.model.schedule import Compile, Schedule
 from ptxstress.sensors.errors import OutOfTime

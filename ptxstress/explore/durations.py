@@ -1,0 +1,75 @@
+"""How long a search should take, and how long it may."""
+
+import time
+from dataclasses import replace
+
+from ptxstress.explore.search import Pace
+from ptxstress.model.progress import announce
+from ptxstress.trials.runner import Runner
+from ptxstress.worker import machine
+
+LEAST_SECONDS = 1800.0
+"""The least default time limit: several times what LLVM needs, in case the machine is busy."""
+_SLOW_SECONDS = 0.25
+"""A compiler is slow if every module's baseline takes this long. A schedule then takes seconds."""
+_ENOUGH_SECONDS = 90.0
+"""The default time for a slow compiler's search. Only conflicts with no lock are tried after it."""
+_SECONDS_WITH_A_RACE = 600.0
+"""The default time limit for any other search, once it has proved a race."""
+_SECONDS_WITHOUT_A_LOCK = 300.0
+_SLOWDOWN = 8
+_RECORDINGS = 4
+_SCHEDULES, _COMPILES_A_SCHEDULE = 400, 5
+"""About how many schedules a healthy LLVM needs, and how many compiles each takes."""
+_PROCESS_SECONDS = 0.05
+
+
+def limits(runner: Runner, seconds: float | None, enough: float | None) -> tuple[float, Pace]:
+    """The time limit and the pace of a search that starts now. The arguments are ``locate``'s."""
+    pace = Pace(is_slow(runner), is_hurried=enough is not None)
+    if seconds is None:
+        seconds = _default_limit(runner)
+        enough = _ENOUGH_SECONDS * runner.crowding if pace.is_slow else _SECONDS_WITH_A_RACE
+        if runner.is_only_for_threads:  # a lock is lifted, and all that it guards should be listed
+            enough = max(enough, _SECONDS_WITHOUT_A_LOCK)
+    if enough is not None:
+        pace = replace(pace, enough_at=time.monotonic() + enough)
+    return seconds, pace
+
+
+def seconds_needed(runner: Runner, spent: float, tried: int, planned: int) -> float:
+    """About how long all of a search would take, whose time has run out. The time spent is doubled,
+    since each schedule may call for more."""
+    rest = _expected_seconds(runner, max(planned, _SCHEDULES) - tried)
+    return 2 * spent + (_usual_seconds(runner) if is_slow(runner) else rest)
+
+
+def is_slow(runner: Runner) -> bool:
+    """Whether even the cheapest schedule takes long. A program's schedule runs all of its jobs."""
+    seconds = [subject.seconds for subject in runner.subjects]
+    return runner.exceeds(sum(seconds) if runner.launch else min(seconds), _SLOW_SECONDS)
+
+
+def _usual_seconds(runner: Runner) -> float:
+    """About how long ``locate`` takes by default."""
+    if is_slow(runner):
+        return max(1.5 * _ENOUGH_SECONDS, _expected_seconds(runner, 0) / machine.cores())
+    return _expected_seconds(runner, _SCHEDULES) / machine.cores()
+
+
+def announce_duration(runner: Runner, stress_seconds: float, is_traced: bool) -> None:
+    """Say how long the search and the stress should take. A slow compiler may need the whole time
+    limit, since the number of its conflicts with no lock is not known beforehand."""
+    usual = _usual_seconds(runner) if is_traced else 0
+    more = _default_limit(runner) - usual if is_traced and is_slow(runner) else 0
+    announce(runner.progress, stress_seconds + usual, more)
+
+
+def _default_limit(runner: Runner) -> float:
+    return max(LEAST_SECONDS, _expected_seconds(runner, _SCHEDULES))
+
+
+def _expected_seconds(runner: Runner, schedules: int) -> float:
+    seconds = [_SLOWDOWN * subject.seconds for subject in runner.subjects]
+    recording = _RECORDINGS * (sum(seconds) + _PROCESS_SECONDS * len(seconds))
+    return recording + schedules * (_COMPILES_A_SCHEDULE * min(seconds) + _PROCESS_SECONDS)
