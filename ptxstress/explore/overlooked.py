@@ -12,7 +12,7 @@ has made, the two histories are joined into one.
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
-from ptxstress.explore.samples import Sample, distinct
+from ptxstress.explore.samples import Sample, Touch, distinct
 from ptxstress.model.schedule import Compile
 from ptxstress.sensors.accesses import READ, Run
 
@@ -52,11 +52,16 @@ def _up_to_its_own_writes(history: Sequence[Sample], other: Sequence[Sample]) ->
     """The start of a history, up to its last new write to state that the other never writes."""
     known: set[Hashable] = set()
     for sample in distinct(other):
-        known.update(key for t in sample.touches if t.writes for key in (t.site, t.state))
+        known.update(key for t in sample.touches if t.writes for key in _marks(t))
     end = 0
     for sample in distinct(history):
         writes = (t for t in sample.touches if t.changes and t.state and not t.is_coarse)
-        if new := {t.site for t in writes if known.isdisjoint((t.site, t.state))}:
+        if new := {t.site for t in writes if known.isdisjoint(_marks(t))}:
             known |= new
             end = sample.position + 1
     return [sample.compile for sample in history[:end]]
+
+
+def _marks(touch: Touch) -> tuple[Hashable, Hashable]:
+    """The code and the place of a write, in a form that is the same in every process."""
+    return touch.site, touch.state if isinstance(touch.location, tuple) else touch.location

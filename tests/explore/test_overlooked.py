@@ -7,6 +7,7 @@ import itertools
 
 import pytest
 
+import ptxstress
 from ptxstress.explore.locate import locate
 from ptxstress.explore.search import Search
 
@@ -88,3 +89,45 @@ def test_the_race_is_named(search, case):
 def test_its_mended_twin_is_cleared(search, case):
     located = search(*case, is_fixed=1)
     assert (located.races, located.unexplained, located.audit.status) == ((), (), "complete")
+
+
+IN_PYTHON = """
+import threading, time
+from tests.support.python_toys import _ptx
+
+class Table:
+    pass
+
+table, other, local, lock = Table(), None, threading.local(), threading.Lock()
+table.entry = 5
+
+def compile(job):
+    global other
+    with lock:
+        if other is None:  # so every history writes this attribute, though of another object
+            other = Table()
+            other.entry = 5
+    local.compiles = compiles = getattr(local, "compiles", 0) + 1
+    if job == b"w" and compiles == 1:
+        with lock:
+            table.entry = -1
+            _ptx()
+            table.entry = 5
+    if job == b"r":
+        time.sleep(0.005)
+    return _ptx(job[0], table.entry if job == b"r" and compiles > 1 else 5)
+"""
+
+
+@pytest.mark.slow
+def test_python_that_writes_on_new_threads_and_reads_on_used_ones(tmp_path, monkeypatch):
+    monkeypatch.setattr(Search, "_cross_check", lambda self, warm_ups: None)
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "compiler.py").write_text(IN_PYTHON)
+    (jobs := tmp_path / "jobs").mkdir()
+    for number, job in enumerate("rabwc"):
+        (jobs / str(number)).write_text(job)
+    settings = ptxstress.Settings(raw=True, out=tmp_path / "out", validators=("symbols",))
+    result = ptxstress.find_shared_state(jobs, llvm="compiler:compile", settings=settings)
+    [racy] = (state.symbol for state in result.shared_state if state.class_ == "racy")
+    assert racy.endswith(".entry")

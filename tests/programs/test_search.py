@@ -104,7 +104,7 @@ def test_another_program_may_stand_in_front(run, program, front, tmp_path):
 
 @SLOW
 @pytest.mark.parametrize("place", ["global", "heap"])
-@pytest.mark.parametrize("jobs", ["05", "50", "25", "52", "45"])
+@pytest.mark.parametrize("jobs", ["05", "50", "24", "52", "45"])
 def test_a_race_is_named_whichever_two_jobs_have_it(run, program, place, jobs):
     line = line_of("pools.cpp", "scale = 0")
     assert_named(run(program, "counter", f"{place}+{jobs}"), f"{place}_scale", line)

@@ -57,6 +57,13 @@ static bool is_thread_local(const struct Event *event) {
     return !map_value(&passed_on, object);
 }
 
+/* An object is not thread-local either if a shared word points to it. Only a program needs this,
+ * since its jobs cannot be repeated on another thread. */
+static void pass_on_target(const struct Event *event) {
+    u64 object = is_program && event->size == 8 ? object_at(event->after) : 0;
+    if (object) *map_entry(&passed_on, object) = true;
+}
+
 static void overlook(struct Event *event) {
     u64 *strongest = map_entry(&overlooked, event->address / 8);
     if (event->kind > *strongest) *strongest = event->kind;
@@ -206,6 +213,7 @@ void report_conflicts(struct Event *events, u64 count, const struct Plan *plan) 
         if (plan->is_alone && is_access(event) && is_thread_local(event) &&
             !(map_value(&written, event->address / 8) & FORETOLD))
             overlook(event);
+        if (plan->is_alone && is_access(event)) pass_on_target(event);
         /* A C++ static's guard is checked inline. Count it as written, to keep those reads. */
         if ((is_access(event) && event->kind != READ) ||
             (event->kind != DROPPED && event->flags & IS_GUARD))
