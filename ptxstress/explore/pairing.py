@@ -94,7 +94,8 @@ def _makers(samples: Sequence[Sample], found: Sequence[Pair]) -> Iterator[Pair]:
     for heir in samples:
         states: defaultdict[int, set[Hashable]] = defaultdict(set)
         for use, position in heir.inherits.items():
-            if position >= 0 and (key := (use, heir.history[position].module)) not in covered:
+            is_earlier = 0 <= position < heir.position  # a helper may use its own job's object
+            if is_earlier and (key := (use, heir.history[position].module)) not in covered:
                 covered.add(key)
                 states[position].add(use[1])
         for position, its in sorted(states.items()):
@@ -305,7 +306,7 @@ def _available(
     """Yield each partner that would run as recorded in the sample's process, with its value.
 
     A partner on a used thread needs a warm-up that has used one. A program's later job needs none,
-    since the jobs in between are done on the way to it.
+    since it takes whichever thread is free.
     """
     own = sample.compile
     other = next(thread for thread in USED_THREADS if thread != own.thread)

@@ -19,7 +19,8 @@ from ptxstress.sensors.native.layout import is_lasting
 
 _LOCATIONS_KEPT = 16
 """The locations kept for each instruction and state, which are enough to find a conflict. Locations
-that different instructions write are counted apart, so that a rare write meets its reader."""
+that different instructions write are counted apart, so that a rare write meets its reader. So are
+those that different instructions read, so that a loop's write meets the reader of one entry."""
 
 Age = Literal["cold", "first", "repeat"]
 """``cold`` is a process's first compile, ``first`` is a module's first in a warm process, and
@@ -90,6 +91,7 @@ class Summariser:
         """For each location, the flags of the set-ups that write it, with 0 for other code."""
         self._writers: defaultdict[int, frozenset[Place]] = defaultdict(frozenset)
         """For each location, the instructions that write it outside set-ups and libraries."""
+        self._readers: defaultdict[int, frozenset[Place]] = defaultdict(frozenset)
 
     def knowledge(self) -> int:
         """A count that rises with all that decides which reads a new process's recording keeps: the
@@ -135,9 +137,12 @@ class Summariser:
                     self._writers[location] |= {site.instruction}
             elif self._set_ups.get(location, {0}) <= passed:
                 continue
+            elif not is_coarse and site.instruction not in self._readers[location]:
+                self._readers[location] |= {site.instruction}
             hits[site, location] += 1 + access.repeats
             seen[site, location] += 1
-            kept = places[site, access.state, self._writers.get(location)]
+            readers = self._readers.get(location) if writes else None
+            kept = places[site, access.state, self._writers.get(location), readers]
             if location in kept or len(kept) < _LOCATIONS_KEPT:
                 kept.add(location)
                 if seen[site, location] <= _LOCATIONS_KEPT:

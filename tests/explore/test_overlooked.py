@@ -91,6 +91,40 @@ def test_its_mended_twin_is_cleared(search, case):
     assert (located.races, located.unexplained, located.audit.status) == ((), (), "complete")
 
 
+LARGE_TABLE = r"""
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static volatile long global_table[1000], *heap_table;
+static atomic_long compiles;
+static pthread_once_t once;
+static void set_up(void) { heap_table = calloc(1000, sizeof *heap_table); }
+
+static void compile_toy(Job *job) {
+    int is_writer = is(job, "w");
+    pthread_once(&once, set_up);
+    if (WRITES) {
+        pthread_mutex_lock(&mutex);
+        for (int n = 0; n < 1000; n++) TABLE[n] = TABLE[n] + 1, TABLE[n] = 0;
+        pthread_mutex_unlock(&mutex);
+    }
+    if (is(job, "r")) usleep(5000), add(job, TABLE[900]);
+}
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("table", ["global_table", "heap_table"])
+@pytest.mark.parametrize("writes", ["is_writer", "++compiles == 17"])
+def test_a_loop_over_a_table_meets_the_reader_of_one_late_entry(toy, monkeypatch, table, writes):
+    monkeypatch.setattr(Search, "_cross_check", lambda self, warm_ups: None)
+    source = f"#define TABLE {table}\n#define WRITES ({writes})\n{LARGE_TABLE}"
+    jobs = [f"{chr(ord('a') + n)} {n} {mode}" for n, mode in enumerate("..wr.")]
+    [race] = locate(toy(source, jobs), ends_at_a_race=True).races
+    assert table in race.interleaving.symbol
+
+
 IN_PYTHON = """
 import threading, time
 from tests.support.python_toys import _ptx

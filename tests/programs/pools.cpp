@@ -54,6 +54,13 @@ static int scale_for(int job) {
     return job == fault.end()[-2] - '0' ? scale : 0;
 }
 
+// Job 3 rewrites a whole table, of which job 5 reads one entry.
+static int from_the_table(int job) {
+    static volatile long table[1000];
+    for (int n = 0; job == 3 && n < 1000; n++) table[n] = 1, table[n] = 0;
+    return job == 5 ? table[900] : 0;
+}
+
 static void compile(int job) {
     volatile unsigned hash = job;
     for (int n = 0; n < 2000; n++) hash = hash * 31 + std::to_string(n).size();
@@ -61,6 +68,7 @@ static void compile(int job) {
     if (fault == "global") current_job = job, value = current_job;
     if (fault.find('+') != fault.npos) value += scale_for(job);
     if (fault == "lost-signal") pass_the_gate();
+    if (fault == "table") value += from_the_table(job);
     if (fault == "cache") value += from_the_cache();
     if (fault == "thread-count") value += 8 * threads;
     if (fault == "order") value = serial_number++;

@@ -117,6 +117,11 @@ def test_two_jobs_that_share_a_word_under_a_lock_are_cleared(run, program, fault
 
 
 @SLOW
+def test_a_loop_over_a_table_meets_the_job_that_reads_one_late_entry(run, program):
+    assert_named(run(program, "counter", "table"), "table", line_of("pools.cpp", "table[n] = 1"))
+
+
+@SLOW
 def test_a_lost_signal_is_found_though_any_later_job_would_make_up_for_it(run, program):
     result = run(program, "counter", "lost-signal")
     assert (result.verdict, result.findings[0].kind) == ("lock-needed", "hung")

@@ -26,9 +26,18 @@ struct Word {
     bool is_contested, is_kept;
 };
 
-/* These last from phase to phase. `written` has a Bloom filter of each word's writers, `overlooked`
- * the strongest Use of it that was dropped, and `recordings` each recorded phase's number. */
-static struct Map written, overlooked, passed_on, recordings;
+/* How lone compiles have used a word. */
+union Uses {
+    struct {
+        u32 readers; /* a Bloom filter of the instructions */
+        u8 overlooked; /* the strongest Use that was dropped */
+    };
+    u64 value;
+};
+
+/* These last from phase to phase. `written` has a Bloom filter of each word's writers, `uses` its
+ * Uses, and `recordings` the number of each recorded phase. */
+static struct Map written, uses, passed_on, recordings;
 static struct Map numbers, seen;
 static struct Word *words;
 static u32 sections[MOST_THREADS]; /* the ACQUIRE of each thread's critical section, or 0 */
@@ -64,14 +73,22 @@ static void pass_on_target(const struct Event *event) {
     if (object) *map_entry(&passed_on, object) = true;
 }
 
+static union Uses *uses_of(const struct Event *event) {
+    return (union Uses *)map_entry(&uses, event->address / 8);
+}
+
+static u32 bloom_of(u64 pc) { return 1u << mix(0, pc) % 32 | 1u << (mix(0, pc) >> 32) % 32; }
+
 static void overlook(struct Event *event) {
-    u64 *strongest = map_entry(&overlooked, event->address / 8);
-    if (event->kind > *strongest) *strongest = event->kind;
+    union Uses *known = uses_of(event);
+    if (event->kind > known->overlooked) known->overlooked = event->kind;
     event->kind = DROPPED;
 }
 
-static bool follows_unseen(const struct Event *event) {
-    return map_value(&overlooked, event->address / 8) >= (event->kind == READ ? WRITE : READ);
+static void note_use(struct Event *event) {
+    union Uses *known = uses_of(event);
+    if (known->overlooked >= (event->kind == READ ? WRITE : READ)) event->flags |= FOLLOWS_UNSEEN;
+    if (event->kind == READ) known->readers |= bloom_of(event->pc);
 }
 
 static void note_write(const struct Event *event, u32 number) {
@@ -79,7 +96,7 @@ static void note_write(const struct Event *event, u32 number) {
     word->locks = !word->sites || word->locks == event->locks ? event->locks : 0;
     if (word->writers[0].party != party_of(event)) word->writers[1] = word->writers[0];
     word->writers[0].party = party_of(event), word->writers[0].last_write = number;
-    word->sites |= 1u << mix(0, event->pc) % 32 | 1u << (mix(0, event->pc) >> 32) % 32;
+    word->sites |= bloom_of(event->pc);
     *map_entry(&written, event->address / 8) |= word->sites;
 }
 
@@ -149,13 +166,15 @@ static bool is_needed(const struct Event *event, const struct Word *word, u32 nu
 }
 
 /* Whether a lone compile's report needs this access. Where one instruction goes through a table,
- * only the first few of the entries that have the same writers are kept. So are the writes to
- * globals whose reads are kept. */
+ * only the first few of the entries that have the same writers are kept; for a write, they must
+ * have the same readers too. The writes to globals whose reads are kept are kept as well. */
 static bool is_needed_alone(const struct Event *event, const struct Word *word) {
     bool is_global = !span_at(event->address);
+    u64 kind = kind_of(event), writers = map_value(&written, event->address / 8);
+    if (event->kind != READ) kind = mix(kind, uses_of(event)->readers | (writers & FORETOLD));
     if (is_global && event->kind != READ)
-        return word->is_kept || is_among_the_first(GLOBALS_KEPT, mix(kind_of(event), 2), event);
-    u64 kind = mix(kind_of(event), map_value(&written, event->address / 8));
+        return word->is_kept || is_among_the_first(GLOBALS_KEPT, mix(kind, 2), event);
+    kind = mix(kind, writers);
     return is_among_the_first(WORDS_KEPT, mix(kind, is_global ?: event->root), event);
 }
 
@@ -221,8 +240,7 @@ void report_conflicts(struct Event *events, u64 count, const struct Plan *plan) 
     }
     for (event = events; event < end; event++) {
         if (!is_access(event) && !(event->flags & IS_GUARD)) continue;
-        if (plan->is_alone && is_access(event) && follows_unseen(event))
-            event->flags |= FOLLOWS_UNSEEN;
+        if (plan->is_alone && is_access(event)) note_use(event);
         bool is_written = event->flags & FOLLOWS_UNSEEN ||
                           (plan->is_alone && map_value(&written, event->address / 8));
         struct Word *word = is_written ? new_word(event) : word_of(event);
@@ -250,7 +268,11 @@ void report_conflicts(struct Event *events, u64 count, const struct Plan *plan) 
         if (event->kind == DROPPED) continue;
         if (is_access(event)) {
             const struct Word *word = word_of(event);
-            if (plan->is_alone ? !is_needed_alone(event, word) : !word->is_kept) continue;
+            if (plan->is_alone ? !is_needed_alone(event, word) : !word->is_kept) {
+                /* A function's second pass would show this write to a later reader. */
+                if (plan->is_alone && is_program && event->kind != READ) overlook(event);
+                continue;
+            }
             event->boundaries = word->boundaries;
         }
         const struct Event *kept = keep(event);
