@@ -7,6 +7,7 @@ it needs threads and some cure removes it. ``weigh`` answers each of these quest
 
 from collections.abc import Collection
 
+from ptxstress.judgement.statistics import ALONE_PROCESSES, MOST_ALONE
 from ptxstress.judgement.weighing import Weighing, varies_alone, weigh
 from ptxstress.model.conclusion import Cause, Diagnosis, Need
 from ptxstress.model.evidence import Condition, Evidence, Setup
@@ -53,7 +54,7 @@ class Causes:
             self._left -= noise  # already reported by the comparison with the baselines
         else:
             self._take(Diagnosis("nondeterministic", frozenset(noise)))
-            self._ask_alone()
+            self._ask_alone(has_noise=bool(noise))
         leaks = {kind for kind in _kinds(self._seen(*ONE_THREAD) & self._left) if self._leaks(kind)}
         unexplained = _kinds(self._calm & self._left) - leaks
         if self._evidence.abilities.is_program:  # a serial run cannot test the order of jobs
@@ -72,13 +73,21 @@ class Causes:
                 cause = "flaky" if faults & self._seen(*_ALONE) else "unrepeatable"
             self._take(Diagnosis(cause, faults, self._in_process))
 
-    def _ask_alone(self) -> None:
-        """Ask to compile a module alone if its kind of failure was also seen without threads."""
+    def _ask_alone(self, has_noise: bool) -> None:
+        """Ask to compile a module alone if its kind of failure was also seen without threads.
+
+        A control ends at the first module that varies by itself. The others that differ on one
+        thread probably do so too, only seldom, so they are then compiled alone many more times.
+        """
         kinds = _kinds(self._seen(*ONE_THREAD, "processes")) - set(MACHINE_KINDS)
-        tried = {module for module, _ in self._evidence.samples("alone")}
+        tried = {module: sample.compiles for module, sample in self._evidence.samples("alone")}
         faults = {fault for fault in self._seen() if fault.kind in kinds}
-        if modules := self._modules(faults) - tried:
-            self._ask(Need(Condition("alone"), modules, frozenset(faults)))
+        if modules := self._modules(faults) - tried.keys():
+            self._ask(Need(Condition("alone"), modules, frozenset(faults), ALONE_PROCESSES))
+        elif has_noise and (differing := self._left_of("different") & self._calm):
+            modules = self._modules(differing)
+            if (more := MOST_ALONE - min(tried.get(module, 0) for module in modules)) > 0:
+                self._ask(Need(Condition("alone"), modules, differing, more))
 
     def _leaks(self, kind: str) -> bool:
         """Whether this kind of failure is shown to need earlier compiles and nothing else."""

@@ -24,6 +24,9 @@ ALONE_PROCESSES = 10
 """In how many new workers a module is compiled alone, to see whether it varies by itself. An even
 choice between two outputs, as by a hash seed, is then missed 1 time in 1,000. Rarer variation shows
 up in the control of whichever test it affects."""
+MOST_ALONE = 120
+"""How often a module that differs on one thread is compiled alone, if another module is known to
+vary by itself. Variation in one compile of ten is then missed 3 times in a million."""
 
 FAILING_REPEATS = 5
 """How many repeats must fail before the control starts. With k failures, the control must be

@@ -11,7 +11,6 @@ from functools import lru_cache
 from ptxstress.judgement.causes import ONE_THREAD
 from ptxstress.judgement.coverage import TIME_FOR_THREADS
 from ptxstress.judgement.statistics import (
-    ALONE_PROCESSES,
     ENOUGH_OVERLAP,
     FAILING_REPEATS,
     FIRST_USES,
@@ -184,7 +183,7 @@ class Needs:
 
     def _compile_alone(self, need: Need) -> None:
         steps = tuple(map(Step, sorted(need.modules)))
-        trial = Trial((steps,), ALONE_PROCESSES * len(steps), batch=1, respawn=len(steps))
+        trial = Trial((steps,), need.runs * len(steps), batch=1, respawn=len(steps))
 
         def have_all_failed(tally: Tally) -> bool:
             return need.modules <= {

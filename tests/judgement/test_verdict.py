@@ -243,6 +243,16 @@ def test_outputs_that_vary_count_only_where_they_were_compared_within_a_process(
     assert needs(ran(steady, threads, 20, fails=everywhere)) == ["repeat"]
 
 
+def test_beside_a_module_that_varies_another_that_differs_is_tried_alone_for_longer():
+    one, both = [(0, "different", 1)], [(0, "different", 1), (1, "different", 1)]
+    calm = ran(start(), SERIAL, 1, fails=both, peak=1)
+    assert "alone" not in needs(ran(calm, ALONE, 10, each=1))
+    need = judge(ran(calm, ALONE, 10, each=1, fails=one)).needs[0]
+    assert (need.condition, need.modules, need.runs) == (ALONE, {1}, 110)
+    assert "alone" not in needs(ran(calm, ALONE, 120, each=1, fails=one))
+    assert causes(ran(calm, ALONE, 30, each=1, fails=both)) == ["nondeterministic"]
+
+
 def test_a_probe_that_varies_costs_the_users_modules_nothing():
     varies = ran(ran(start("mine", "probe"), THREADS, 20), ALONE, 1, fails=[(1, "different", 1)])
     assert judge(varies).verdict == "no-race-found"
