@@ -15,9 +15,9 @@ from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ptxstress.explore.pairing import Pair, may_conflict, share_no_lock
-from ptxstress.explore.samples import Sample, Touch, distinct
-from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Compile
+from ptxstress.explore.pairing import Pair, may_conflict, other_used_thread, share_no_lock
+from ptxstress.explore.samples import Sample, Touch, cold_touches, distinct
+from ptxstress.model.schedule import NEW_THREAD, Compile
 from ptxstress.sensors.accesses import Site
 
 
@@ -34,7 +34,7 @@ def pairs(samples: Sequence[Sample]) -> Iterator[Pair]:
     A module may not do again what it was recorded to do, since that can depend on more than its own
     compiles. So each of the two sites gets a pair of its own, in each history that reaches it.
     """
-    cold = {each.compile.module: each.touches for each in samples if each.age == "cold"}
+    cold = cold_touches(samples)
     partners, taken = _partners(samples), set[Hashable]()
     for sample in (each for each in distinct(samples) if each.age != "cold"):
         own = sample.compile.module
@@ -92,7 +92,7 @@ def _meeting(touch: Touch, other: Touch) -> frozenset[Site]:
 
 
 def _pair(sample: Sample, partner: _Partner, conflicts: list[tuple[Touch, Touch]]) -> Pair:
-    used = next(thread for thread in USED_THREADS if thread != sample.compile.thread)
+    used = other_used_thread(sample.compile)
     return Pair(
         replace(sample, history=without([partner.module], sample, partner.compiles)),
         Compile(partner.module, used if partner.is_on_used_thread else NEW_THREAD),

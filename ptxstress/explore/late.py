@@ -11,10 +11,10 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from ptxstress.explore.histories import without
-from ptxstress.explore.pairing import Pair, may_conflict, share_no_lock
+from ptxstress.explore.pairing import Pair, may_conflict, other_used_thread, share_no_lock
 from ptxstress.explore.samples import Sample, Touch, distinct
 from ptxstress.explore.survey import Survey
-from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Compile
+from ptxstress.model.schedule import NEW_THREAD, Compile
 from ptxstress.sensors.accesses import Site
 
 Partners = dict[int, list[tuple[Touch, Touch]]]
@@ -82,7 +82,7 @@ def _in_most_repeats(samples: Sequence[Sample]) -> set[Site]:
 
 
 def _pair(sample: Sample, module: int, conflicts: list[tuple[Touch, Touch]]) -> Pair:
-    other_thread = next(thread for thread in USED_THREADS if thread != sample.compile.thread)
+    other_thread = other_used_thread(sample.compile)
     return Pair(
         sample,
         Compile(module, other_thread if sample.position > 1 else NEW_THREAD),

@@ -300,6 +300,10 @@ def may_conflict(touch: Touch, habit: _Habit | Touch) -> bool:
     return (touch.writes or habit.writes) and not is_a_sum
 
 
+def other_used_thread(one: Compile) -> int:
+    return next(thread for thread in USED_THREADS if thread != one.thread)
+
+
 def _available(
     sample: Sample, compiled: set[int], modules: _Modules, can_repeat: bool
 ) -> Iterator[tuple[Compile, int]]:
@@ -309,7 +313,7 @@ def _available(
     since it takes whichever thread is free.
     """
     own = sample.compile
-    other = next(thread for thread in USED_THREADS if thread != own.thread)
+    other = other_used_thread(own)
     for (age, is_used), values in modules.items():
         if is_used and can_repeat and (own.thread == NEW_THREAD or not sample.position):
             continue

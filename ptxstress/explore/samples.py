@@ -209,6 +209,11 @@ def distinct(samples: Sequence[Sample]) -> Iterator[Sample]:
             yield each
 
 
+def cold_touches(samples: Sequence[Sample]) -> dict[int, frozenset[Touch]]:
+    """What each module touches as the first compile of a process."""
+    return {each.compile.module: each.touches for each in samples if each.age == "cold"}
+
+
 def on_files(samples: Sequence[Sample]) -> list[Sample]:
     """The samples with only their accesses to files, which is all that two processes share."""
     kept = {

@@ -12,7 +12,7 @@ from dataclasses import replace
 
 from ptxstress.explore.frontier import Candidate
 from ptxstress.explore.pairing import Pair
-from ptxstress.explore.samples import Sample, distinct
+from ptxstress.explore.samples import Sample, cold_touches, distinct
 from ptxstress.explore.states import States
 from ptxstress.model.schedule import USED_THREADS, Compile, Published, Schedule
 from ptxstress.sensors.accesses import Kind, Run, Site
@@ -32,7 +32,7 @@ class Scenes:
         self._session, self._samples, self._states = session, samples, states
         self._seconds: dict[int, float] = {}
         self._sites: defaultdict[int, set[Site]] = defaultdict(set)
-        self._cold = {each.compile.module: each.touches for each in samples if each.age == "cold"}
+        self._cold = cold_touches(samples)
         for sample in samples:
             module = sample.compile.module
             self._seconds[module] = min(sample.seconds, self._seconds.get(module, sample.seconds))

@@ -243,11 +243,10 @@ static void compile_toy(Job *job) {
 """
 
 
-def test_damage_is_found_that_only_a_slow_module_reads(toy, monkeypatch):
+def test_damage_is_found_that_only_a_slow_module_reads(toy, monkeypatch, no_cross_check):
     def is_quick(self, compiles):
         return all(each.module != 2 for each in compiles)
 
     monkeypatch.setattr(search.Scenes, "is_quick", is_quick)
-    monkeypatch.setattr(search.Search, "_cross_check", lambda self, warm_ups: None)
     [race] = locate(toy(A_SLOW_READER, (*JOBS, "c 90 slow"))).races
     assert (race.state.symbol, race.observation.module) == ("total", 2)

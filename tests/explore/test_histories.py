@@ -3,7 +3,6 @@
 import pytest
 
 from ptxstress.explore.locate import locate
-from ptxstress.explore.search import Search
 
 PRELUDE = r"""
 #define LOCK pthread_mutex_lock(&mutex)
@@ -63,10 +62,7 @@ writes, and when a compile reads."""
 
 
 @pytest.fixture
-def search(toy, monkeypatch):
-    """Searches with no cross-check, which could find a race by luck."""
-    monkeypatch.setattr(Search, "_cross_check", lambda self, warm_ups: None)
-
+def search(toy, no_cross_check):
     def search(modules, write, reads, is_fixed=False):
         read = "compare_widths" if write == WIDENS else "look_up"
         values = {"WRITE": write, "READS": reads, "READ": read, "IS_FIXED": int(is_fixed)}

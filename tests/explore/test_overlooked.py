@@ -9,7 +9,6 @@ import pytest
 
 import ptxstress
 from ptxstress.explore.locate import locate
-from ptxstress.explore.search import Search
 
 SOURCE = r"""
 #include <stdatomic.h>
@@ -66,10 +65,7 @@ def cases(chosen):
 
 
 @pytest.fixture
-def search(toy, monkeypatch):
-    """Searches with no cross-check, which could find a race by luck."""
-    monkeypatch.setattr(Search, "_cross_check", lambda self, warm_ups: None)
-
+def search(toy, no_cross_check):
     def search(table, write, read, order, is_fixed=0):
         values = {"TABLE": TABLES[table], "WRITES": WRITES[write], "READS": READS[read]}
         defines = [f"#define {k} ({v})\n" for k, v in {**values, "IS_FIXED": is_fixed}.items()]
@@ -117,8 +113,7 @@ static void compile_toy(Job *job) {
 @pytest.mark.slow
 @pytest.mark.parametrize("table", ["global_table", "heap_table"])
 @pytest.mark.parametrize("writes", ["is_writer", "++compiles == 17"])
-def test_a_loop_over_a_table_meets_the_reader_of_one_late_entry(toy, monkeypatch, table, writes):
-    monkeypatch.setattr(Search, "_cross_check", lambda self, warm_ups: None)
+def test_a_loop_over_a_table_meets_the_reader_of_one_late_entry(toy, no_cross_check, table, writes):
     source = f"#define TABLE {table}\n#define WRITES ({writes})\n{LARGE_TABLE}"
     jobs = [f"{chr(ord('a') + n)} {n} {mode}" for n, mode in enumerate("..wr.")]
     [race] = locate(toy(source, jobs), ends_at_a_race=True).races
@@ -154,8 +149,9 @@ def compile(job):
 
 
 @pytest.mark.slow
-def test_python_that_writes_on_new_threads_and_reads_on_used_ones(tmp_path, monkeypatch):
-    monkeypatch.setattr(Search, "_cross_check", lambda self, warm_ups: None)
+def test_python_that_writes_on_new_threads_and_reads_on_used_ones(
+    tmp_path, monkeypatch, no_cross_check
+):
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "compiler.py").write_text(IN_PYTHON)
     (jobs := tmp_path / "jobs").mkdir()
