@@ -64,45 +64,7 @@ def pairs(samples: Sequence[Sample], cases: Cases, can_repeat: bool = True) -> l
 
     If ``can_repeat`` is false, as for a program's jobs, no module is paired with itself.
     """
-    found = [*_Pairing(samples, cases, can_repeat).pairs(), *_alike(samples)]
-    return [*found, *(_heirs(samples, found) if can_repeat else _makers(samples, found))]
-
-
-def _heirs(samples: Sequence[Sample], found: Sequence[Pair]) -> Iterator[Pair]:
-    """Yield cold pairs for the modules that use an object built by an earlier compile.
-
-    A process's first compile may build a table, share it, and go on using it. A recording of
-    one compile omits accesses to its own objects, so only a run of two can show that. Each
-    instruction that uses such a table therefore needs a module in some cold pair.
-    """
-    cold = {each.compile.module: each for each in samples if each.age == "cold"}
-    in_cold = (pair for pair in found if pair.sample.age == "cold")
-    paired = {one.module for pair in in_cold for one in (pair.sample.compile, pair.partner)}
-    covered = set[Hashable]().union(*(s.inherits for s in samples if s.compile.module in paired))
-    for sample in samples:
-        if (new := sample.inherits.keys() - covered) and (module := sample.compile.module) in cold:
-            covered |= new
-            states = frozenset(state for _, state in new)
-            yield Pair(cold[module], Compile(module), states, frozenset())
-
-
-def _makers(samples: Sequence[Sample], found: Sequence[Pair]) -> Iterator[Pair]:
-    """As ``_heirs``, for jobs that cannot be repeated: each meets the job that built its object."""
-    at = {(id(sample.history), sample.position): sample for sample in samples}
-    paired = {(pair.sample.compile.module, pair.partner.module) for pair in found}
-    covered: set[Hashable] = set()
-    for heir in samples:
-        states: defaultdict[int, set[Hashable]] = defaultdict(set)
-        for use, position in heir.inherits.items():
-            is_earlier = 0 <= position < heir.position  # a helper may use its own job's object
-            if is_earlier and (key := (use, heir.history[position].module)) not in covered:
-                covered.add(key)
-                states[position].add(use[1])
-        for position, its in sorted(states.items()):
-            maker = at[id(heir.history), position]
-            if (two := (maker.compile.module, heir.compile.module)) not in paired:
-                paired.add(two)
-                yield Pair(maker, Compile(heir.compile.module), frozenset(its), frozenset())
+    return [*_Pairing(samples, cases, can_repeat).pairs(), *_alike(samples)]
 
 
 def _alike(samples: Sequence[Sample]) -> Iterator[Pair]:

@@ -1,8 +1,8 @@
 """What the survey keeps of each recorded compile: a summary of its accesses."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from ptxstress.explore.paths import Path, paths
@@ -30,6 +30,9 @@ Mark = tuple[Site, Hashable, int]
 """A place where a compile may store a key, such as a cache key: the instruction, the state that it
 writes, and the index of the word in a newly shared object, or else -1."""
 
+Use = tuple[Place, Hashable]
+"""An instruction, and the state that it accesses."""
+
 
 class Touch(NamedTuple):
     """A summary of one access, with all that is needed to choose a partner for it."""
@@ -54,6 +57,14 @@ class Touch(NamedTuple):
     """The locks held during the access."""
 
 
+class Inheritance(NamedTuple):
+    """The use of an object that an earlier compile has made."""
+
+    use: Use
+    maker: int
+    """The position of that compile in the history, or -1 if it is unknown."""
+
+
 @dataclass(frozen=True)
 class Sample:
     """One recorded compile."""
@@ -72,9 +83,7 @@ class Sample:
     work: int = 0
     holds: tuple[Hold, ...] = ()
     """``work`` and ``holds`` are as in ``Run``."""
-    inherits: Mapping[tuple[Place, Hashable], int] = field(default_factory=dict)
-    """For each instruction and state with which it uses an object that an earlier compile made: the
-    position of that compile, or -1 if it is unknown."""
+    inherits: frozenset[Inheritance] = frozenset()
 
     @property
     def compile(self) -> Compile:
@@ -86,7 +95,7 @@ class Summariser:
 
     def __init__(self) -> None:
         self.written: set[int] = set()
-        """The locations that some recording has written."""
+        """The locations that some recording has written, and that every process has."""
         self._set_ups: defaultdict[int, set[int]] = defaultdict(set)
         """For each location, the flags of the set-ups that write it, with 0 for other code."""
         self._writers: defaultdict[int, frozenset[Place]] = defaultdict(frozenset)
@@ -96,7 +105,7 @@ class Summariser:
     def knowledge(self) -> int:
         """A count that rises with all that decides which reads a new process's recording keeps: the
         locations written, those of them written outside set-ups, and the set-ups themselves."""
-        writers = [self._set_ups[location] for location in self.written if is_lasting(location)]
+        writers = [self._set_ups[location] for location in self.written]
         flags = {flag for its in writers for flag in its if flag and is_lasting(flag)}
         return len(writers) + sum(0 in its for its in writers) + len(flags)
 
@@ -127,7 +136,8 @@ class Summariser:
             set_up, protects, locks = contexts[held]
             is_coarse, writes = bool(set_up) or access.is_internal, kind is not READ
             if writes:
-                self.written.add(location)
+                if location not in self._set_ups and is_lasting(location):
+                    self.written.add(location)
                 if access.after not in ADDRESSES and not (access.only_counts or is_coarse):
                     values[site, access.state, -1].add(access.after)
                 elif shares_an_object(access, held) and not access.is_internal:
@@ -194,9 +204,9 @@ def _of_a_lock(access: Access, held: Lockset, process: int, is_hidden: bool) -> 
         yield Touch(where, None, access.site, writes, 0, writes, False, False, is_in_a_set_up(held))
 
 
-def inherited(run: Run) -> dict[tuple[Place, Hashable], int]:
+def inherited(run: Run) -> frozenset[Inheritance]:
     uses = (each for each in run.accesses if each.kind is Kind.INHERITED and not each.is_internal)
-    return {(each.site.in_the_compiler, each.state): each.hit - 1 for each in uses}
+    return frozenset(Inheritance((u.site.in_the_compiler, u.state), u.hit - 1) for u in uses)
 
 
 def distinct(samples: Sequence[Sample]) -> Iterator[Sample]:
@@ -225,6 +235,7 @@ def on_files(samples: Sequence[Sample]) -> list[Sample]:
             each,
             touches=kept[each.touches],
             marks={mark: value for mark, value in each.marks.items() if mark[0].operation},
+            inherits=frozenset(),
         )
         for each in samples
     ]

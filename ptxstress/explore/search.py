@@ -15,7 +15,7 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ptxstress.explore import conflicts
+from ptxstress.explore import conflicts, heirs
 from ptxstress.explore.agenda import Agenda
 from ptxstress.explore.blame import Blame, Breakage, rank
 from ptxstress.explore.cases import Cases
@@ -104,7 +104,9 @@ class Search:
 
     def plan(self, further: Sequence[Pair]) -> None:
         """Choose the pairs, add the ``further`` ones, and count the schedules that they need."""
-        everything = pairs(self._samples, self._cases, can_repeat=not self._session.is_program)
+        can_repeat = not self._session.is_program
+        everything = pairs(self._samples, self._cases, can_repeat)
+        everything += heirs.pairs(self._samples, everything, can_repeat)
         if self._session.is_paired:
             files = {touch.state for sample in self._samples for touch in sample.touches}
             further = [pair for pair in further if not files.isdisjoint(pair.states)]

@@ -12,15 +12,23 @@ import logging
 import math
 import random
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence, Set
-from dataclasses import dataclass, field
 from functools import partial
 from operator import methodcaller
+from typing import NamedTuple
 
 from ptxstress.explore import twins
 from ptxstress.explore.overlooked import Overlooked, joined
-from ptxstress.explore.samples import Age, Sample, Summariser, Touch, inherited
+from ptxstress.explore.samples import (
+    Age,
+    Inheritance,
+    Sample,
+    Summariser,
+    Touch,
+    distinct,
+    inherited,
+)
 from ptxstress.explore.sections import locksets
 from ptxstress.explore.states import States
 from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Compile
@@ -31,7 +39,6 @@ from ptxstress.sensors.accesses import (
 )
 from ptxstress.sensors.errors import TooBusy
 from ptxstress.sensors.native.lane import Lane, Take, Talk
-from ptxstress.sensors.native.layout import is_lasting
 from ptxstress.sensors.native.session import Session, Task
 from ptxstress.trials.classifier import Observation
 
@@ -53,14 +60,21 @@ _QUICK = 2
 log = logging.getLogger(__name__)
 
 
-@dataclass
-class _Cold:
-    """The recordings of modules as the first compile of a process."""
+class _Cold(NamedTuple):
+    """The recording of a module as the first compile of a process."""
 
-    samples: dict[int, list[Sample]] = field(default_factory=dict)
-    in_set_ups: set[Hashable] = field(default_factory=set)
+    knowledge: int
+    """The summariser's ``knowledge`` when the recording began."""
+    samples: list[Sample]
 
-    def without_known_set_ups(self, touches: frozenset[Touch]) -> frozenset[Touch]:
+
+class _SetUps:
+    """What the set-ups have done in one pass of cold compiles."""
+
+    def __init__(self) -> None:
+        self._kinds: set[Hashable] = set()
+
+    def without_known(self, touches: frozenset[Touch]) -> frozenset[Touch]:
         """Drop the heap locations that only repeat an earlier cold compile's set-up.
 
         Every cold compile fills the same tables, on a heap of its own. Such a location can only
@@ -71,8 +85,8 @@ class _Cold:
             for touch in touches
             if isinstance(touch.location, tuple)
         }
-        new = {t.location for t, k in kinds.items() if not t.is_coarse or k not in self.in_set_ups}
-        self.in_set_ups.update(kind for touch, kind in kinds.items() if touch.is_coarse)
+        new = {t.location for t, k in kinds.items() if not t.is_coarse or k not in self._kinds}
+        self._kinds.update(kind for touch, kind in kinds.items() if touch.is_coarse)
         return touches.difference(touch for touch in kinds if touch.location not in new)
 
 
@@ -96,12 +110,12 @@ class Survey:
         self.outside: set[Outside] = set()
         self._histories: list[list[Sample]] = [[], []]
         self._recorded_again: list[Sample] = []
-        self._ended = 0
+        self._has_a_history = False
         self._summariser = Summariser()
-        self._knowledge = 0
-        """The summariser's ``knowledge`` when the last history ended."""
-        self._cold: defaultdict[int, _Cold] = defaultdict(_Cold)
-        """The cold recordings, keyed by ``_knowledge`` when they were made."""
+        self._cold: dict[int, _Cold] = {}
+        self._done: set[Hashable] = set()
+        """Each module with each of the four ways in which it has been recorded."""
+        self._inheritances: dict[frozenset[Inheritance], frozenset[Inheritance]] = {}
         self._known: dict[frozenset[Touch], frozenset[Touch]] = {}
         self._touches: dict[Touch, Touch] = {}
 
@@ -118,34 +132,39 @@ class Survey:
         return list(dict.fromkeys(s.compile.module for s in self._histories[0] + self.samples))
 
     def run(self) -> None:
-        for done, _ in enumerate(self._session.perform(self._tasks())):
-            self._session.runner.progress("recording accesses", done, len(self._modules) + 2)
-        cold = self._cold[self._knowledge].samples
-        self.samples = [each for module in self._on_new_threads for each in cold[module]]
+        list(self._session.perform(self._tasks()))
         if launch := self._session.runner.launch:
             self._record_twins(launch.threads - 2)  # each job that is put off holds a thread
         else:
             for one, other in list(itertools.permutations(self._histories)):
                 self._record_more(joined(one, other, 2 * len(self._modules)))
-        self.samples = [*itertools.chain(*self._histories), *self._recorded_again, *self.samples]
+        list(self._session.perform(self._cold_tasks(self._on_new_threads)))
+        cold = (each for module in self._on_new_threads for each in self._cold[module].samples)
+        self.samples = [*itertools.chain(*self._histories), *self._recorded_again, *cold]
 
     def _tasks(self) -> Iterator[Task[None] | None]:
-        """Yield the two histories, and then the cold compiles.
-
-        A cold compile reports its reads of locations that the histories write. So it starts once
-        the shorter history has ended, and is recorded again if the longer one writes more, or
-        rewrites what had only been written in a set-up.
-        """
+        """Yield the two histories, and once the shorter one has ended, the cold compiles. Modules
+        that run new code go first, since their writes may outdate the cold compiles before them."""
         plans = self._on_used, self._on_new
         for samples, plan in zip(self._histories, plans, strict=True):
             yield partial(self._record_history, plan(samples), samples)
-        for ended in (1, 2):
-            while self._ended < ended:
-                yield None
-            for module in self._on_new_threads:
-                if module not in (known := self._cold[self._knowledge]).samples:
-                    known.samples[module] = []
-                    yield partial(self._record_cold, module, known)
+        while not self._has_a_history:
+            yield None
+        novel = _first_to_run_some_code([*itertools.chain(*self._histories)])
+        yield from self._cold_tasks(sorted(self._on_new_threads, key=lambda m: m not in novel))
+
+    def _cold_tasks(self, modules: Iterable[int]) -> Iterator[Task[None]]:
+        """Yield the cold compiles that are missing or outdated.
+
+        One only reports its reads of locations that are known to be written. So it is outdated by
+        any later recording that writes more, or rewrites what had only been written in a set-up.
+        """
+        set_ups = _SetUps()
+        for module in modules:
+            knowledge = self._summariser.knowledge()
+            if module not in self._cold or self._cold[module].knowledge < knowledge:
+                self._cold[module] = _Cold(knowledge, [])
+                yield partial(self._record_cold, module, set_ups)
 
     def _record_history(
         self, compiles: Iterable[Compile], samples: list[Sample], lane: Lane
@@ -162,8 +181,7 @@ class Survey:
             # The same lane gives the same heap, so the addresses still hold.
             yield from lane.record_history(again, self._taker(samples := []), overlooked.locations)
             self._recorded_again += samples
-        self._knowledge = self._summariser.knowledge()
-        self._ended += 1
+        self._has_a_history = True
 
     @property
     def _on_new_threads(self) -> Sequence[int]:
@@ -200,11 +218,9 @@ class Survey:
         """The samples of the process with long-lived threads, in order."""
         return self._histories[0]
 
-    def _record_cold(self, module: int, cold: _Cold, lane: Lane) -> Talk[None]:
-        run = yield from lane.record(
-            (), Compile(module), [*filter(is_lasting, self._summariser.written)]
-        )
-        self._taker(cold.samples[module], cold)(Compile(module), run)
+    def _record_cold(self, module: int, set_ups: _SetUps, lane: Lane) -> Talk[None]:
+        run = yield from lane.record((), Compile(module), [*self._summariser.written])
+        self._taker(self._cold[module].samples, set_ups)(Compile(module), run)
 
     def _on_used(self, samples: list[Sample]) -> Iterator[Compile]:
         """The history on two long-lived threads. In the second pass the modules swap threads."""
@@ -256,7 +272,7 @@ class Survey:
             touches = frozenset(map(self._touches.setdefault, touches, touches))
         return self._known.setdefault(touches, touches)
 
-    def _taker(self, samples: list[Sample], cold: _Cold | None = None) -> Take:
+    def _taker(self, samples: list[Sample], set_ups: _SetUps | None = None) -> Take:
         history: list[Compile] = []
         modules: set[int] = set()
         threads: set[int] = set()
@@ -268,8 +284,8 @@ class Survey:
             touches, hits, marks = self._summariser.touches(
                 run, held := locksets(run.accesses), id(history)
             )
-            touches = cold.without_known_set_ups(touches) if cold else touches
-            touches = self._shared(touches)
+            touches = self._shared(set_ups.without_known(touches) if set_ups else touches)
+            inherits = inherited(run) if history else frozenset()
             samples.append(
                 Sample(
                     history,
@@ -282,7 +298,7 @@ class Survey:
                     run.seconds,
                     run.work,
                     tuple(hold for hold in run.holds if not hold.taking.is_internal),
-                    inherited(run) if age == "first" else {},
+                    self._inheritances.setdefault(inherits, inherits),
                 )
             )
             history.append(one)
@@ -294,8 +310,19 @@ class Survey:
             self.has_stalled |= run.stalled
             for seen in run.failures:
                 self.failures.setdefault((seen.module, seen.kind), seen)
+            self._done.add((one.module, age, is_used and age == "first"))
+            total = 4 * len(self._modules)
+            self._session.runner.progress("recording accesses", len(self._done), total)
 
         return take
+
+
+def _first_to_run_some_code(samples: Sequence[Sample]) -> set[int]:
+    first: dict[Hashable, int] = {}
+    for sample in distinct(samples):
+        for code in (*(touch.site for touch in sample.touches), *(u for u, _ in sample.inherits)):
+            first.setdefault(code, sample.compile.module)
+    return set(first.values())
 
 
 def _refuse_a_busy_library(run: Run, most: float) -> None:
