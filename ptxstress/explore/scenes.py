@@ -15,13 +15,14 @@ from ptxstress.explore.pairing import Pair
 from ptxstress.explore.samples import Sample, cold_touches, distinct
 from ptxstress.explore.states import States
 from ptxstress.model.schedule import USED_THREADS, Compile, Published, Schedule
-from ptxstress.sensors.accesses import Kind, Run, Site
+from ptxstress.sensors.accesses import SMALLEST_ADDRESS, Kind, Run, Site
 from ptxstress.sensors.native.lane import joined
 from ptxstress.sensors.native.session import Session
 
 _QUICK_SECONDS = 0.2
 """A warm-up that takes no longer is not worth shortening."""
 _MOST_READERS = 4
+_MOST_PUT_OFF = 4
 _MODULES_PAIRED = 8
 
 WarmUp = tuple[Compile, ...]
@@ -38,7 +39,7 @@ class Scenes:
             self._seconds[module] = min(sample.seconds, self._seconds.get(module, sample.seconds))
             self._sites[module].update(touch.site for touch in sample.touches)
         self._quick = [module for module in self._seconds if self.is_quick([Compile(module)])]
-        self._resets = _resets(samples)
+        self._resets, self._counts = _resets(samples), _counts(samples)
         self._milestones = _milestones(samples)
         self._warm_ups: dict[WarmUp, WarmUp] = {}
         self._slow_warm_ups: set[int] = set()
@@ -92,12 +93,32 @@ class Scenes:
         cold = by_sample.pop(0, [])
         for its in by_sample.values():
             warm_up = self._warm_up(its)
-            for each in [warm_up[:-1], warm_up][-warm_ups_of(its[0]) :]:
-                if each:
-                    yield self.kept(each), its
+            periodic = [pair for pair in its if pair.is_periodic]
+            for left_out in self._to_put_off(periodic[0]) if periodic else ():
+                if earlier := warm_up[:left_out] + warm_up[left_out + 1 :]:
+                    yield self.kept(earlier), periodic
                 else:
-                    cold += its
+                    cold += periodic
+            yield self.kept(warm_up), its
         yield (), cold
+
+    def warm_ups_of(self, pair: Pair) -> int:
+        """How many warm-ups the pair runs after."""
+        return 1 + len(self._to_put_off(pair))
+
+    def _to_put_off(self, pair: Pair) -> list[int]:
+        """The positions of the earlier compiles whose place the partner of a periodic pair takes,
+        each in a run of its own. One is the last compile. If only some modules advance a count
+        that the sample advances too, the last of those is another."""
+        sample = pair.sample
+        if not (pair.is_periodic and sample.position):
+            return []
+        found, left = {sample.position - 1}, set(self._counts[sample.compile.module])
+        for position in reversed(range(sample.position)):
+            if counts := left & self._counts[sample.history[position].module]:
+                found.add(position)
+                left -= counts
+        return sorted(found)[-_MOST_PUT_OFF:]
 
     def _warm_up(self, pairs: Sequence[Pair]) -> WarmUp:
         """The compiles that came before the pairs' sample. If they are slow, a subset is tried, and
@@ -113,7 +134,7 @@ class Scenes:
         needed |= {len(whole) - 1} if self._session.is_program else set()
         short = tuple(each for n, each in enumerate(whole) if n in needed)
         # A lane extends the whole history from sample to sample, but starts each subset anew.
-        if pairs[0].is_periodic or 2 * self._cost(short) > self._cost(whole):
+        if any(pair.is_periodic for pair in pairs) or 2 * self._cost(short) > self._cost(whole):
             return whole
         wanted = {touch.site for touch in sample.touches if touch.changes and touch.state}
         run = self._session.record(short, sample.compile)
@@ -180,9 +201,13 @@ def _start_of(one: Schedule) -> Hashable:
     return id(one.warm_up), one.first, one.times
 
 
-def warm_ups_of(pair: Pair) -> int:
-    """How many warm-ups the pair runs after. A periodic pair also runs one compile earlier."""
-    return 2 if pair.is_periodic and pair.sample.position else 1
+def _counts(samples: Sequence[Sample]) -> defaultdict[int, set[Hashable]]:
+    """For each module, the numbers that it changes even when it has been compiled before."""
+    found: defaultdict[int, set[Hashable]] = defaultdict(set)
+    for sample in (each for each in distinct(samples) if each.age == "repeat"):
+        changes = (t for t in sample.touches if t.changes and t.state and not t.is_coarse)
+        found[sample.compile.module].update(t.state for t in changes if t.value < SMALLEST_ADDRESS)
+    return found
 
 
 def _resets(samples: Sequence[Sample]) -> defaultdict[int, set[Hashable]]:

@@ -23,7 +23,7 @@ from ptxstress.explore.findings import Findings, Proof
 from ptxstress.explore.frontier import Candidate, Frontier
 from ptxstress.explore.pairing import Pair, pairs
 from ptxstress.explore.samples import on_files
-from ptxstress.explore.scenes import Scenes, WarmUp, warm_ups_of
+from ptxstress.explore.scenes import Scenes, WarmUp
 from ptxstress.explore.sections import Lockset, locksets
 from ptxstress.explore.spare import Spare
 from ptxstress.explore.survey import STOOD_STILL, Survey
@@ -113,7 +113,7 @@ class Search:
         everything += further
         self._chosen = [pair for pair in everything if self._is_wanted(pair.states)]
         for pair in self._chosen:
-            self._found.plan(pair.states, pair.bare_states, warm_ups_of(pair))
+            self._found.plan(pair.states, pair.bare_states, self._scenes.warm_ups_of(pair))
         self._found.is_planned = True
 
     def run(self) -> None:
