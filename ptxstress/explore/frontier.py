@@ -44,8 +44,9 @@ class Candidate:
     cut: Cut | None = field(default=None, repr=False)
     lineage: tuple[Earlier, ...] = ()
     is_called_for: bool = True
-    are_alike: bool = False
-    """The two modules write the same value somewhere, such as a cache key, so are a case apart."""
+    is_apart: bool = False
+    """The two modules are a case apart, as when both write the same key into a cache. So their cuts
+    are tried even if other modules have had the same ones."""
     expected: frozenset[Site] = frozenset()
     """For a run with no preemption: the instructions that the survey expects to conflict."""
     is_for_locks: bool = True
@@ -153,7 +154,7 @@ class Frontier:
             self._met_in_sequence |= meetings
             if undone and self._counters(cut):  # only some partners have an entry to meet
                 goals |= {("shares", cut.access.site.instruction, each) for each in undone}
-        if parent.are_alike and not lineage and not any(each.in_set_ups[0] for each in conflicts):
+        if parent.is_apart and not lineage and not any(each.in_set_ups[0] for each in conflicts):
             goals |= {(goal, schedule.first.module, schedule.second.module) for goal in goals}
         goals -= self._taken
         taken = self._taken if schedule.times == 1 else self._taken_going_round
@@ -189,7 +190,7 @@ class Frontier:
             cut,
             (*parent.lineage[: cut.depth], this),
             is_called_for,
-            parent.are_alike,
+            parent.is_apart,
         )
 
     def _meetings(self, conflicts: Sequence[Conflict]) -> set[Hashable]:
@@ -242,6 +243,8 @@ class Frontier:
         yield kind, self._cases.path(first.state, conflict.path), modules[1] == modules[2]
         if modules[1] != modules[2] and conflict.is_ordinary and not first.site.operation:
             yield kind, self._cases.admit_element(kind, first.state)
+            if manner == "plain" and first.changes:  # the other sees an old entry, or else none
+                yield kind, "replaces", bool(first.before)
         # A program cannot repeat a job, so its every-hit schedule meets the next jobs instead. If
         # only some jobs conflict, each early hit needs a schedule of its own against this one.
         needs_this_partner = not (self._can_repeat or second.site in self._cases.usual_sites)

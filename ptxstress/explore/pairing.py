@@ -35,8 +35,8 @@ class Pair:
     cache. The pair is then also run one compile earlier, so that the partner gets to do that."""
     is_for_locks: bool = False
     """The two are also expected to conflict in their use of locks."""
-    are_alike: bool = False
-    """The two are different modules that write the same value where other modules write another."""
+    is_apart: bool = False
+    """As in ``Candidate``."""
     sites: tuple[frozenset[Site], frozenset[Site]] = frozenset(), frozenset()
     """Where the sample, and where the partner, is expected to conflict on ``states``."""
     meetings: frozenset[frozenset[Site]] = frozenset()
@@ -83,7 +83,7 @@ def _alike(samples: Sequence[Sample]) -> Iterator[Pair]:
             sample = next(group[two[0]] for group in shared if two[0] in group)
             chosen.setdefault(two, (sample, set()))[1].add(state)
     for (_, partner), (sample, states) in chosen.items():
-        yield Pair(sample, Compile(partner), frozenset(states), frozenset(), are_alike=True)
+        yield Pair(sample, Compile(partner), frozenset(states), frozenset(), is_apart=True)
 
 
 class _Pairing:

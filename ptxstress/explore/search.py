@@ -19,6 +19,7 @@ from ptxstress.explore import conflicts, heirs
 from ptxstress.explore.agenda import Agenda
 from ptxstress.explore.blame import Blame, Breakage, rank
 from ptxstress.explore.cases import Cases
+from ptxstress.explore.detours import Detours
 from ptxstress.explore.findings import Findings, Proof
 from ptxstress.explore.frontier import Candidate, Frontier
 from ptxstress.explore.pairing import Pair, pairs
@@ -87,6 +88,7 @@ class Search:
         self._cases = Cases(self._samples)
         self._scenes = Scenes(session, self._samples, findings.states)
         self._frontier = Frontier(self._cases, can_repeat=not session.is_program)
+        self._detours = Detours(() if session.is_program else self._samples)
         self._blame = Blame(session, findings.varying, findings.doubt)
         self._conditions = Conditions()
         self._queue = Agenda(pace.is_slow)
@@ -225,7 +227,7 @@ class Search:
             one.preemptions,
             one.rounds,
             one.times,
-            candidate.are_alike,
+            candidate.is_apart,
         )
         if candidate.is_called_for and (key, True) not in self._seen:
             self._seen |= {key, (key, True)}
@@ -283,7 +285,10 @@ class Search:
     def _force(self, candidate: Candidate, lane: Lane) -> Talk[tuple[Candidate, Run]]:
         schedule, outcomes = self._scenes.complete(candidate)
         conditions = replace(
-            self._conditions, is_thorough=not schedule.rounds, known_outcomes=outcomes
+            self._conditions,
+            is_thorough=not schedule.rounds,
+            known_outcomes=outcomes,
+            watched=self._detours.watched,
         )
         schedule, run = yield from lane.force(schedule, conditions)
         self._scenes.learn(schedule, run)
@@ -341,6 +346,7 @@ class Search:
             children = [
                 *self._frontier.extend(candidate, cuts, self._keeps_spare() and not is_swept),
                 *self._frontier.going_round(candidate, cuts),
+                *self._detours.follow(schedule, run),
             ]
             if self._pace.is_slow:  # neighbouring cuts behave alike, and time may allow only a few
                 random.Random(0).shuffle(children)
@@ -478,7 +484,7 @@ def _in_sequence(pair: Pair, warm_up: WarmUp) -> Iterator[Candidate]:
             schedule,
             pair.states,
             pair.bare_states,
-            are_alike=pair.are_alike,
+            is_apart=pair.is_apart,
             expected=pair.expected if schedule.first == pair.sample.compile else frozenset(),
             is_for_locks=pair.is_for_locks,
             pair=pair,

@@ -58,6 +58,9 @@ class Kind(IntEnum):
     INHERITED = 16
     """The code uses an object that an earlier compile allocated. Either it writes there, or it
     reads what nothing was seen to write. ``hit`` is that compile's number, from 1, or else 0."""
+    UNMATCHED = 17
+    """In a schedule, an instruction's first access to written state that the other compile leaves
+    alone. It is kept apart from the run's accesses."""
 
 
 READ, WRITE, UPDATE, ATOMIC = Kind.READ, Kind.WRITE, Kind.UPDATE, Kind.ATOMIC
@@ -179,6 +182,7 @@ class Run:
     work: int = 0
     """Roughly how many function calls the run made. A sleep or a child process counts as many."""
     holds: tuple[Hold, ...] = ()
+    unmatched: list[Access] = field(default_factory=list, repr=False)
     halted_at: Backtrace = ()
     """For a run that was halted at its last preemption: the stack of the preempted thread."""
 

@@ -40,6 +40,8 @@ class Conditions:
     known_outcomes: frozenset[int] = frozenset()
     """Hashes of shared memory after earlier runs that passed. If this run ends with one of them,
     its follow-up compiles would pass too, and are skipped."""
+    watched: frozenset[int] = frozenset()
+    """Reads of these locations count as ``unmatched`` too, though neither compile writes there."""
     unwinds: bool = False
     """A crash, a hang or a deadlock gets its backtraces."""
     halts: bool = False
@@ -111,6 +113,7 @@ def side_by_side(
         times=schedule.times,
         published=schedule.published,
         private=[(address(each.place), each.size, 0) for each in conditions.private],
+        written=layout.words(conditions.watched),
         lock=conditions.lock,
         is_thorough=conditions.is_thorough,
         halts=conditions.halts,

@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import PurePath
@@ -9,7 +10,7 @@ from typing import Any
 
 from ptxstress.model.faults import MACHINE_KINDS
 from ptxstress.model.words import join
-from ptxstress.sensors.accesses import Access, Deadlock, Run
+from ptxstress.sensors.accesses import Access, Deadlock, Kind, Run
 from ptxstress.sensors.errors import MachineUnfit, TooBusy, TracerBug, Untraceable
 from ptxstress.sensors.native import names
 from ptxstress.sensors.native.heap_effects import HeapEffects
@@ -75,8 +76,10 @@ class Outcomes:
             stacks = names.backtraces(self._layout, self._report.threads()[:1], crashed=False)
             return Run(halted_at=stacks[0] if stacks else ())
         accesses, holds = self._report.accesses(self._layout) if has_accesses else ([], ())
+        end = bisect_left(accesses, True, key=lambda access: access.kind is Kind.UNMATCHED)
         return Run(
-            accesses,
+            accesses[:end],
+            unmatched=accesses[end:],
             preemptions=head.steps_taken,
             stalled=head.ending == Ending.STALL,
             held_gil=bool(head.waited_for_python),

@@ -377,6 +377,7 @@ enum Kind {
     SWITCH,
     CONTENTS,
     INHERITED,
+    UNMATCHED,
 };
 enum EventFlag {
     IS_OWN = 1,

@@ -134,6 +134,14 @@ static void mark_inherited(struct Event *event) {
     event->hit = (u32)map_value(&recordings, span_at(event->address)->phase);
 }
 
+/* Drops a schedule's access that is part of no conflict. Each instruction's first one to a written
+ * word is reported at the end, since another module may use that word; see explore/detours.py. */
+static void drop_unmatched(struct Event *event) {
+    bool is_news = is_access(event) && !(event->flags & IS_GUARD) &&
+                   map_value(&written, event->address / 8) && is_first(mix(kind_of(event), 7));
+    event->kind = is_news ? UNMATCHED : DROPPED;
+}
+
 static struct Event *keep(const struct Event *event) {
     if (report->event_count == MOST_EVENTS) give_up(TOO_BUSY);
     struct Event *kept = &report->events[report->event_count++];
@@ -153,7 +161,6 @@ static struct Event *keep(const struct Event *event) {
  * Such reads are also kept for only a few words, but afresh in each critical section.
  */
 static bool is_needed(const struct Event *event, const struct Word *word, u32 number) {
-    if (!word->is_contested) return false;
     if (event->kind != READ) return true;
     u32 other_write = last_write_by_another(word, event), section = sections[event->thread];
     if (other_write > number && !(section && word->locks && word->locks == event->locks))
@@ -245,7 +252,7 @@ void report_conflicts(struct Event *events, u64 count, const struct Plan *plan) 
                           (plan->is_alone && map_value(&written, event->address / 8));
         struct Word *word = is_written ? new_word(event) : word_of(event);
         if (!word) {
-            if (!plan->is_alone) event->kind = DROPPED;
+            if (!plan->is_alone) drop_unmatched(event);
             else if (overlook(event), is_newly_inherited(event)) mark_inherited(event);
             continue;
         }
@@ -261,11 +268,12 @@ void report_conflicts(struct Event *events, u64 count, const struct Plan *plan) 
         if (!is_access(event)) continue;
         struct Word *word = word_of(event);
         if (plan->is_alone) word->is_kept |= event->kind == READ && is_needed_alone(event, word);
+        else if (!word->is_contested) drop_unmatched(event);
         else if (!is_needed(event, word, (u32)(event - events + 1))) event->kind = DROPPED;
         else word->is_kept |= event->kind == READ || word->writers[1].party;
     }
     for (event = events; event < end; event++) {
-        if (event->kind == DROPPED) continue;
+        if (event->kind == DROPPED || event->kind == UNMATCHED) continue;
         if (is_access(event)) {
             const struct Word *word = word_of(event);
             if (plan->is_alone ? !is_needed_alone(event, word) : !word->is_kept) {
@@ -280,5 +288,7 @@ void report_conflicts(struct Event *events, u64 count, const struct Plan *plan) 
         bool is_write = is_access(event) && event->kind != READ;
         if (plan->is_alone && is_write && is_newly_inherited(event)) mark_inherited(keep(event));
     }
+    for (event = events; event < end; event++)
+        if (event->kind == UNMATCHED) keep(event);
     map_clear(&numbers), map_clear(&seen), unreserve(words, bytes);
 }

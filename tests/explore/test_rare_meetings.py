@@ -1,0 +1,107 @@
+"""Races that need two particular modules, where other modules would have the same conflicts."""
+
+import pytest
+
+from ptxstress.explore.locate import locate
+
+BUSY_PATH = r"""
+#include <stdatomic.h>
+
+static pthread_mutex_t spare_lock;
+static volatile long scratch, spare;
+static atomic_int users;
+static void lock_spare(int is_wanted) { if (is_wanted) pthread_mutex_lock(&spare_lock); }
+static void unlock_spare(int is_wanted) { if (is_wanted) pthread_mutex_unlock(&spare_lock); }
+
+/* Module "r" only uses `spare` when another compile is under way. Module "w" always does. */
+static void compile_toy(Job *job) {
+    long value = hash(job->name), other_users = users++, seen = value;
+    if (is(job, "r") && IS_BUSY) {
+        lock_spare(1), DETOUR, unlock_spare(1);
+    } else {
+        pthread_mutex_lock(&mutex), scratch = value;
+        if (is(job, "w"))
+            lock_spare(IS_FIXED), spare = value, seen = spare, spare = 0, unlock_spare(IS_FIXED);
+        pthread_mutex_unlock(&mutex);
+    }
+    users--, add(job, seen);
+}
+"""
+IS_BUSY = {
+    "trylock": "(pthread_mutex_trylock(&mutex) || pthread_mutex_unlock(&mutex))",
+    "count": "other_users",
+}
+DETOURS = {"writes": "spare = 0", "reads": "seen += spare"}
+WRAPPING_COUNT = r"""
+static volatile unsigned char marks[16];
+static unsigned epoch;
+
+/* Only some modules take an epoch. The 16th clears the marks of all. */
+static void compile_toy(Job *job) {
+    if (is(job, ".")) return;
+    pthread_mutex_lock(&mutex);
+    if (++epoch == 16) for (int n = 0; n < 16; n++) marks[n] = 0, epoch = 1;
+    unsigned own = epoch;
+    marks[own] = 1;
+    if (!IS_FIXED) pthread_mutex_unlock(&mutex);
+    add(job, marks[own]);
+    if (IS_FIXED) pthread_mutex_unlock(&mutex);
+}
+"""
+REPLACED_ENTRY = r"""
+static struct { _Atomic long version, key, value; } buckets[8];
+
+/* The third and the last module share a bucket. A reader forgets to check for an odd version. */
+static void compile_toy(Job *job) {
+    __typeof__(buckets[0]) *bucket = &buckets[job->steps < 8 ? job->steps : 2];
+    long key = job->steps + 1, version = bucket->version;
+    long found = bucket->key, value = bucket->value;
+    if (found != key || version != bucket->version || (IS_FIXED && version % 2)) {
+        pthread_mutex_lock(&mutex);
+        bucket->version++, bucket->value = value = 17 * key, bucket->key = key, bucket->version++;
+        pthread_mutex_unlock(&mutex);
+    }
+    add(job, value);
+}
+"""
+FAULTS = {
+    **{
+        f"{busy}-{detour}": (
+            f"#define IS_BUSY {IS_BUSY[busy]}\n#define DETOUR {DETOURS[detour]}\n{BUSY_PATH}",
+            "..w..r",
+            "spare",
+        )
+        for busy in IS_BUSY
+        for detour in DETOURS
+    },
+    "wrapping-count": (WRAPPING_COUNT, ".w.w..", "marks"),
+    "replaced-entry": (REPLACED_ENTRY, "." * 9, "buckets"),
+}
+QUICK = {"trylock-reads", "wrapping-count", "replaced-entry"}
+
+
+@pytest.fixture
+def search(toy, no_cross_check, monkeypatch):
+    monkeypatch.setattr("ptxstress.explore.survey.LONGEST_HISTORY", 60)
+
+    def search(name, is_fixed):
+        source, modes, _ = FAULTS[name]
+        jobs = [f"{chr(ord('a') + n)} {n} {mode}" for n, mode in enumerate(modes)]
+        return locate(toy(f"#define IS_FIXED {is_fixed}\n{source}", jobs), ends_at_a_race=True)
+
+    return search
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=[pytest.mark.slow] * (n not in QUICK)) for n in FAULTS]
+)
+def test_the_race_is_named(search, name):
+    [race] = search(name, is_fixed=0).races
+    assert FAULTS[name][2] in race.interleaving.symbol
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", FAULTS)
+def test_its_mended_twin_is_cleared(search, name):
+    located = search(name, is_fixed=1)
+    assert (located.races, located.unexplained, located.audit.status) == ((), (), "complete")
