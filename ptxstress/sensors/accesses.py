@@ -59,8 +59,8 @@ class Kind(IntEnum):
     """The code uses an object that an earlier compile allocated. Either it writes there, or it
     reads what nothing was seen to write. ``hit`` is that compile's number, from 1, or else 0."""
     UNMATCHED = 17
-    """In a schedule, an instruction's first access to written state that the other compile leaves
-    alone. It is kept apart from the run's accesses."""
+    """In a schedule, an access to written state that the other compile leaves alone. ``hit`` is 1
+    for a write. A run keeps these apart from its accesses."""
 
 
 READ, WRITE, UPDATE, ATOMIC = Kind.READ, Kind.WRITE, Kind.UPDATE, Kind.ATOMIC

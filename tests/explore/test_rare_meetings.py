@@ -32,6 +32,25 @@ IS_BUSY = {
     "count": "other_users",
 }
 DETOURS = {"writes": "spare = 0", "reads": "seen += spare"}
+SAME_CODE = r"""
+static volatile long scratch, spare;
+__attribute__((noipa)) static void use(Job *job, volatile long *buffer) {
+    *buffer = hash(job->name), add(job, *buffer);
+}
+
+/* The same instructions write `scratch` or, when the lock is taken, `spare`. */
+static void compile_toy(Job *job) {
+    static pthread_mutex_t spare_lock;
+    pthread_mutex_t *lock = &mutex;
+    if (!is(job, "r")) pthread_mutex_lock(lock);
+    else if (pthread_mutex_trylock(lock)) pthread_mutex_lock(lock = &spare_lock);
+    use(job, lock == &mutex ? &scratch : &spare);
+    if (is(job, "w") && IS_FIXED) pthread_mutex_lock(&spare_lock);
+    if (is(job, "w")) spare = 1, add(job, spare);
+    if (is(job, "w") && IS_FIXED) pthread_mutex_unlock(&spare_lock);
+    pthread_mutex_unlock(lock);
+}
+"""
 WRAPPING_COUNT = r"""
 static volatile unsigned char marks[16];
 static unsigned epoch;
@@ -74,6 +93,7 @@ FAULTS = {
         for busy in IS_BUSY
         for detour in DETOURS
     },
+    "same-code": (SAME_CODE, "..w..r", "spare"),
     "wrapping-count": (WRAPPING_COUNT, ".w.w..", "marks"),
     "replaced-entry": (REPLACED_ENTRY, "." * 9, "buckets"),
 }

@@ -12,6 +12,7 @@
 #define DROPPED 0xff
 #define FORETOLD (1ull << 32) /* in `written`: the parent says that some compile writes the word */
 #define WORDS_KEPT 16
+#define UNMATCHED_KEPT 4
 #define GLOBALS_KEPT 512 /* an instruction that writes more than these is filling a table */
 #define PARTIES 2 /* the last write to a word is remembered for this many parties */
 
@@ -134,11 +135,15 @@ static void mark_inherited(struct Event *event) {
     event->hit = (u32)map_value(&recordings, span_at(event->address)->phase);
 }
 
-/* Drops a schedule's access that is part of no conflict. Each instruction's first one to a written
- * word is reported at the end, since another module may use that word; see explore/detours.py. */
+/* Drops a schedule's access that is part of no conflict. Those to an instruction's first few
+ * written words are reported at the end, since other modules may use them; see explore/detours.py.
+ */
 static void drop_unmatched(struct Event *event) {
     bool is_news = is_access(event) && !(event->flags & IS_GUARD) &&
-                   map_value(&written, event->address / 8) && is_first(mix(kind_of(event), 7));
+                   map_value(&written, event->address / 8) &&
+                   is_among_the_first(UNMATCHED_KEPT, mix(kind_of(event), 7), event) &&
+                   is_first(mix(mix(kind_of(event), 8), event->address));
+    if (is_news) event->hit = event->kind != READ;
     event->kind = is_news ? UNMATCHED : DROPPED;
 }
 
