@@ -39,16 +39,20 @@ class Detours:
                 way = _Way(touch.site, touch.writes, touch.is_bare, sample.age == "repeat")
                 self._users[touch.state].setdefault(way, set()).add(sample.compile.module)
 
-    def follow(self, schedule: Schedule, run: Run) -> Iterator[Candidate]:
+    def follow(self, parent: Candidate, run: Run) -> Iterator[Candidate]:
         """Yield the runs with no preemption that start a search with each new partner."""
         for access in (*run.accesses, *run.unmatched):
             if access.state in self._users and (access.site, access.state) not in self._known:
                 is_data = access.kind <= ATOMIC or access.kind is Kind.UNMATCHED
                 if is_data and access.job and not access.is_internal:
-                    yield from self._with_partners(schedule, access)
+                    yield from self._with_partners(parent, access)
 
-    def _with_partners(self, schedule: Schedule, access: Access) -> Iterator[Candidate]:
-        """One module stands for all that access the state in the same way after this warm-up."""
+    def _with_partners(self, parent: Candidate, access: Access) -> Iterator[Candidate]:
+        """One module stands for all that access the state in the same way after this warm-up. It
+        is preempted on the same states as in the parent, to bring the detour about again."""
+        schedule = parent.schedule
+        causes = parent.states.union(*(each.own for each in parent.lineage))
+        causes = causes if schedule.preemptions else frozenset()
         own, other = (schedule.first, schedule.second)[:: 1 if access.job == 1 else -1]
         writes = access.kind is not READ if access.kind <= ATOMIC else bool(access.hit)
         compiled = {each.module for each in schedule.warm_up}
@@ -63,7 +67,7 @@ class Detours:
                     bare = states if way.is_bare else frozenset()
                     for two in ((own, new), (new, own)):
                         pair = Schedule(*two, schedule.warm_up)
-                        yield Candidate(pair, states, bare, is_apart=True)
+                        yield Candidate(pair, states, bare, apart_on=causes)
 
 
 def _is_ordinary(touch: Touch) -> bool:

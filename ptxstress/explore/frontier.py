@@ -47,6 +47,8 @@ class Candidate:
     is_apart: bool = False
     """The two modules are a case apart, as when both write the same key into a cache. So their cuts
     are tried even if other modules have had the same ones."""
+    apart_on: frozenset[Hashable] = frozenset()
+    """As ``is_apart``, but only for the cuts on these states."""
     expected: frozenset[Site] = frozenset()
     """For a run with no preemption: the instructions that the survey expects to conflict."""
     is_for_locks: bool = True
@@ -154,7 +156,8 @@ class Frontier:
             self._met_in_sequence |= meetings
             if undone and self._counters(cut):  # only some partners have an entry to meet
                 goals |= {("shares", cut.access.site.instruction, each) for each in undone}
-        if parent.is_apart and not lineage and not any(each.in_set_ups[0] for each in conflicts):
+        is_apart = parent.is_apart or not parent.apart_on.isdisjoint(cut.states)
+        if is_apart and not lineage and not any(each.in_set_ups[0] for each in conflicts):
             goals |= {(goal, schedule.first.module, schedule.second.module) for goal in goals}
         goals -= self._taken
         taken = self._taken if schedule.times == 1 else self._taken_going_round

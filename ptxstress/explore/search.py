@@ -228,6 +228,7 @@ class Search:
             one.rounds,
             one.times,
             candidate.is_apart,
+            candidate.apart_on,
         )
         if candidate.is_called_for and (key, True) not in self._seen:
             self._seen |= {key, (key, True)}
@@ -346,7 +347,7 @@ class Search:
             children = [
                 *self._frontier.extend(candidate, cuts, self._keeps_spare() and not is_swept),
                 *self._frontier.going_round(candidate, cuts),
-                *self._detours.follow(schedule, run),
+                *self._detours.follow(candidate, run),
             ]
             if self._pace.is_slow:  # neighbouring cuts behave alike, and time may allow only a few
                 random.Random(0).shuffle(children)
