@@ -6,11 +6,13 @@ left there, and that the outputs are checked.
 1. ``survey`` records every module's compile on its own: in cold and warm processes, on new and used
    threads, and over a long history. ``overlooked`` says which further histories it needs.
 2. ``pairing`` chooses from those recordings which two compiles to run in which process.
-   ``late`` and ``histories`` add the pairs for which some modules must be held back.
+   ``late`` and ``histories`` add the pairs for which some modules must be held back, and ``heirs``
+   those of a compile that builds an object with one that uses it.
 3. ``conflicts`` finds, in the accesses of one run, each place at which a preemption would change
    what some read sees. ``frontier`` keeps those whose kind of conflict has not been tried yet.
 4. ``search`` forces them. What a forced run records goes back to step 3. ``combining`` and
-   ``guards`` say where a second preemption is added.
+   ``guards`` say where a second preemption is added. ``detours`` adds pairs for accesses that the
+   survey has never seen.
 5. ``blame`` takes a schedule that broke an output, and gathers its repeats, controls and cures.
 
 Steps 2 and 3 are pure functions of the accesses, and know nothing of the sensor that saw them.

@@ -32,7 +32,7 @@ class Pair:
     """The sample's instructions that are expected to read a changing value with no lock."""
     is_periodic: bool = False
     """The compile does something that its module had not done before, such as emptying a full
-    cache. The pair is then also run one compile earlier, so that the partner gets to do that."""
+    cache. The pair is then also run one compile short, so that the partner gets to do that."""
     is_for_locks: bool = False
     """The two are also expected to conflict in their use of locks."""
     is_apart: bool = False

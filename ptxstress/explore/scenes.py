@@ -109,11 +109,13 @@ class Scenes:
     def _to_put_off(self, pair: Pair) -> list[int]:
         """The positions of the earlier compiles whose place the partner of a periodic pair takes,
         each in a run of its own. One is the last compile. If only some modules advance a count
-        that the sample advances too, the last of those is another."""
+        that the sample looks at, the last of those is another."""
         sample = pair.sample
         if not (pair.is_periodic and sample.position):
             return []
-        found, left = {sample.position - 1}, set(self._counts[sample.compile.module])
+        found = {sample.position - 1}
+        left = {touch.state for touch in sample.touches if not touch.only_counts}
+        left &= self._counts[sample.compile.module]
         for position in reversed(range(sample.position)):
             if counts := left & self._counts[sample.history[position].module]:
                 found.add(position)
