@@ -26,6 +26,7 @@ _ACTIONS = {
     Kind.WAIT: "waits",
     Kind.BLOCKED: "waits",
     Kind.SIGNAL: "signals",
+    Kind.POINT: "runs",
 }
 
 

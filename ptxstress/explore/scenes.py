@@ -14,7 +14,7 @@ from ptxstress.explore.frontier import Candidate
 from ptxstress.explore.pairing import Pair
 from ptxstress.explore.samples import Sample, cold_touches, distinct
 from ptxstress.explore.states import States
-from ptxstress.model.schedule import USED_THREADS, Compile, Published, Schedule
+from ptxstress.model.schedule import USED_THREADS, Compile, Published, Schedule, WarmUp
 from ptxstress.sensors.accesses import SMALLEST_ADDRESS, Kind, Run, Site
 from ptxstress.sensors.native.lane import joined
 from ptxstress.sensors.native.session import Session
@@ -24,8 +24,6 @@ _QUICK_SECONDS = 0.2
 _MOST_READERS = 4
 _MOST_PUT_OFF = 4
 _MODULES_PAIRED = 8
-
-WarmUp = tuple[Compile, ...]
 
 
 class Scenes:
@@ -64,13 +62,12 @@ class Scenes:
         return is_soon_warm and self.is_quick([one.first, one.second])
 
     def quick_pairs(self) -> list[tuple[Compile, Compile]]:
-        """Every pair among a few quick modules, on new threads. A program has each job once."""
+        """Every pair among a few quick modules, on new threads. The first pairs have every
+        module in both places. A program has each job once."""
         quick = [one for one in map(Compile, self._seconds) if self.is_quick([one, one])]
         some = random.Random(0).sample(quick, min(len(quick), _MODULES_PAIRED))
-        pairs = itertools.product(some, some)
-        return [
-            (one, other) for one, other in pairs if one != other or not self._session.is_program
-        ]
+        distances = range(1, len(some) + (not self._session.is_program))
+        return [two for n in distances for two in zip(some, some[n:] + some[:n], strict=True)]
 
     def weakest_warm_up(self, one: Schedule, states: Collection[Hashable]) -> WarmUp:
         """The one compile that is least likely to cure the schedule's race on these states.

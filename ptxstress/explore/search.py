@@ -15,7 +15,7 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ptxstress.explore import conflicts, heirs
+from ptxstress.explore import blind, conflicts, heirs
 from ptxstress.explore.agenda import Agenda
 from ptxstress.explore.blame import Blame, Breakage, rank
 from ptxstress.explore.cases import Cases
@@ -24,13 +24,13 @@ from ptxstress.explore.findings import Findings, Proof
 from ptxstress.explore.frontier import Candidate, Frontier
 from ptxstress.explore.pairing import Pair, pairs
 from ptxstress.explore.samples import on_files
-from ptxstress.explore.scenes import Scenes, WarmUp
+from ptxstress.explore.scenes import Scenes
 from ptxstress.explore.sections import Lockset, locksets
-from ptxstress.explore.spare import Spare
+from ptxstress.explore.spare import SAMPLE_SECONDS, Spare
 from ptxstress.explore.survey import STOOD_STILL, Survey
 from ptxstress.judgement.caching import NO_CACHE
 from ptxstress.judgement.schedules import weigh_suspect
-from ptxstress.model.schedule import USED_THREADS, Compile, Place, Schedule
+from ptxstress.model.schedule import USED_THREADS, Compile, Place, Schedule, WarmUp, both_orders
 from ptxstress.sensors.accesses import Kind, Run, Site
 from ptxstress.sensors.errors import OutOfTime, Untraceable
 from ptxstress.sensors.native.lane import Conditions, Lane, Talk
@@ -172,7 +172,7 @@ class Search:
             ):
                 modules = pair.sample.compile.module, pair.partner.module
                 first, second = map(Compile, modules, USED_THREADS)
-                for schedule in _both_orders(first, second, self._scenes.kept(tuple(history[:2]))):
+                for schedule in both_orders(first, second, self._scenes.kept(tuple(history[:2]))):
                     yield Candidate(schedule, pair.states, pair.bare_states)
 
     def _is_wanted(self, states: Iterable[Hashable]) -> bool:
@@ -209,7 +209,16 @@ class Search:
         end = min(
             self._session.deadline, self._pace.enough_at if self._may_be_cut_short else math.inf
         )
-        for batch in self._spare.batches(self._session.runner.crowding, end):
+        crowding = self._session.runner.crowding
+        self._try_until_a_race(self._spare.batches(crowding, end))
+        if self._session.libraries.python.codes and not self._found.proofs:
+            self._conditions = blind.CONDITIONS
+            warm = self._scenes.kept(tuple(self._samples[0].history[:2]))
+            end = min(end - SAMPLE_SECONDS, time.monotonic() + blind.SECONDS * crowding)
+            self._try_until_a_race(blind.batches(self._session, [warm, ()], quick_pairs, end))
+
+    def _try_until_a_race(self, batches: Iterable[Sequence[Candidate]]) -> None:
+        for batch in batches:
             for candidate in batch:
                 self._queue.add(candidate)
             self._explore(())
@@ -318,7 +327,9 @@ class Search:
         """Learn from a run that has passed: note its state, and queue the schedules that it calls
         for."""
         schedule, held = candidate.schedule, self._note(candidate, run)
-        if run.stalled:
+        if self._conditions.lists_points:
+            self._tick(candidate)
+        elif run.stalled:
             self._found.doubt(STOOD_STILL)
         elif run.lacks_a_job:
             if candidate.is_called_for:
@@ -414,6 +425,10 @@ class Search:
         suspect = replace(suspect, cures={"machine": True}) if is_paired else suspect
         found.proofs.append(Proof(broken, suspect, broken.candidate.cut.states[:1], (), is_paired))
         self._tick(broken.candidate)
+        if is_blind := broken.conditions.lists_points:
+            found.states.note_a_point(
+                broken.candidate.cut.access.site, broken.schedule, *broken.candidate.states
+            )
         if self._goal:
             return
         states = self._blame.culprits(broken)
@@ -425,7 +440,9 @@ class Search:
         found.proofs[-1] = Proof(
             self._blame.explained(broken), suspect, states, self._blame.stack(broken), is_paired
         )
-        if not (broken.schedule.warm_up or is_paired) and self._are_warm_processes_clear(states):
+        if not (
+            broken.schedule.warm_up or is_paired or is_blind
+        ) and self._are_warm_processes_clear(states):
             is_cured = self._is_cured_by_a_warm_up(broken.schedule, states)
             found.proofs[-1] = found.proofs[-1].with_cures({"first-use": is_cured})
         self._conditions = self._blame.without(broken, states)
@@ -443,7 +460,7 @@ class Search:
         """Whether a search of the schedule's two modules after a warm-up finds no race."""
         again = self._of_a_cure(Goal(), self._conditions)
         warm_up = self._scenes.weakest_warm_up(one, states)
-        again._explore(map(Candidate, _both_orders(one.first, one.second, warm_up)))
+        again._explore(map(Candidate, both_orders(one.first, one.second, warm_up)))
         return not (again._found.proofs or again._found.doubts)
 
     def _test_the_narrow_lock(self) -> None:
@@ -480,7 +497,7 @@ class Search:
 
 
 def _in_sequence(pair: Pair, warm_up: WarmUp) -> Iterator[Candidate]:
-    for schedule in _both_orders(pair.sample.compile, pair.partner, warm_up):
+    for schedule in both_orders(pair.sample.compile, pair.partner, warm_up):
         yield Candidate(
             schedule,
             pair.states,
@@ -490,7 +507,3 @@ def _in_sequence(pair: Pair, warm_up: WarmUp) -> Iterator[Candidate]:
             is_for_locks=pair.is_for_locks,
             pair=pair,
         )
-
-
-def _both_orders(one: Compile, other: Compile, warm_up: WarmUp) -> list[Schedule]:
-    return [Schedule(one, other, warm_up), Schedule(other, one, warm_up)]

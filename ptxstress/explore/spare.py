@@ -12,7 +12,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from time import monotonic
 
 from ptxstress.explore.frontier import Candidate
-from ptxstress.explore.scenes import WarmUp
+from ptxstress.model.schedule import WarmUp
 
 SAMPLE_SECONDS, SWEEP_SECONDS = 2.0, 20.0
 """The time for each, on an idle machine. A sweep is only begun if it is expected to end in time."""

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from ptxstress.explore.conflicts import exposed
 from ptxstress.explore.sections import Lockset, is_in_a_set_up, protects_a_write
 from ptxstress.model.evidence import StateEvidence
+from ptxstress.model.schedule import Schedule
 from ptxstress.sensors.accesses import READ, Access, Kind, Site
 
-_NO_ACCESSES = {Kind.PREEMPTED, Kind.ONCE_PASSED, Kind.CONTENTS, Kind.INHERITED}
+_NO_ACCESSES = {Kind.PREEMPTED, Kind.ONCE_PASSED, Kind.CONTENTS, Kind.INHERITED, Kind.POINT}
 _RELEASE = Kind.RELEASE
 
 
@@ -122,6 +123,13 @@ class States:
             known.note_guards(held)
             if access.changes and not protects_a_write(held):
                 known.bare_writers.add(access.site)
+
+    def note_a_point(self, site: Site, one: Schedule, state: Hashable) -> None:
+        """Note where a schedule of ``blind`` failed, which is all that is known of its state."""
+        known = self.known[state]
+        known.readers[site] = one.first.module
+        known.modules |= {one.first.module, one.second.module}
+        known.repeat_modules |= known.modules if one.warm_up else set()
 
     def owe_everything(self) -> None:
         """Mark all state as open, for a search that ended before it had chosen its pairs."""

@@ -29,6 +29,9 @@ class Compile(NamedTuple):
     thread: int = NEW_THREAD
 
 
+WarmUp = tuple[Compile, ...]
+
+
 class Published(NamedTuple):
     """One compile's memory that the other can reach. Its owner's accesses count as shared too."""
 
@@ -60,7 +63,7 @@ class Schedule:
 
     first: Compile
     second: Compile
-    warm_up: tuple[Compile, ...] = ()
+    warm_up: WarmUp = ()
     """What the process compiles before the two."""
     preemptions: tuple[Preemption, ...] = ()
     rounds: int = 0
@@ -86,3 +89,7 @@ class Schedule:
             return ()
         compiles = (self.first, self.second, *self.warm_up)
         return tuple(dict.fromkeys([*(each.module for each in compiles), *self.afterwards]))
+
+
+def both_orders(one: Compile, other: Compile, warm_up: WarmUp) -> list[Schedule]:
+    return [Schedule(one, other, warm_up), Schedule(other, one, warm_up)]

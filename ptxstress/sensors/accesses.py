@@ -61,6 +61,8 @@ class Kind(IntEnum):
     UNMATCHED = 17
     """In a schedule, an access to written state that the other compile leaves alone. ``hit`` is 1
     for a write. A run keeps these apart from its accesses."""
+    POINT = 18
+    """Not an access: Python could switch threads here. Only listed if the run asks for it."""
 
 
 READ, WRITE, UPDATE, ATOMIC = Kind.READ, Kind.WRITE, Kind.UPDATE, Kind.ATOMIC

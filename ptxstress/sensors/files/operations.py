@@ -15,20 +15,26 @@ from ptxstress.native.stopped_call import StoppedCall
 from ptxstress.sensors.accesses import ABSENT, EMPTY, FOLDER, FileOperation, Kind
 
 FLOCK = 73
-_NEWFSTATAT, _STATX, _GETDENTS64 = 262, 332, 217
+_LSEEK, _NEWFSTATAT, _UTIMENSAT, _STATX = 8, 262, 280, 332
 _LOOKS: tuple[tuple[FileOperation, int], ...] = (("looks at", 0),)
 WITH_DESCRIPTORS: dict[int, tuple[tuple[FileOperation, int], ...]] = {
     # read, pread, readv, preadv and preadv2
     **dict.fromkeys((0, 17, 19, 295, 327), (("reads", 0),)),
-    # write, pwrite, writev, pwritev and fallocate
-    **dict.fromkeys((1, 18, 20, 296, 285), (("writes", 0),)),
+    # write, pwrite, writev, pwritev, pwritev2 and fallocate
+    **dict.fromkeys((1, 18, 20, 296, 328, 285), (("writes", 0),)),
     77: (("truncates", 0),),  # ftruncate
     5: _LOOKS,  # fstat
-    _GETDENTS64: (("lists", 0),),
+    _LSEEK: _LOOKS,
+    **dict.fromkeys((78, 217), (("lists", 0),)),  # getdents and getdents64
     40: (("writes", 0), ("reads", 1)),  # sendfile
-    326: (("writes", 2), ("reads", 0)),  # copy_file_range
+    **dict.fromkeys((275, 326), (("writes", 2), ("reads", 0))),  # splice and copy_file_range
     FLOCK: (("locks", 0),),
 }
+_FILTERED: dict[int, tuple[tuple[FileOperation, int], ...]] = {
+    **dict.fromkeys((_NEWFSTATAT, _STATX), _LOOKS),
+    **dict.fromkeys((_UTIMENSAT, *calls.CHANGING_A_DESCRIPTOR), (("changes", 0),)),
+}
+"""Calls that the view's filter stops anyway, and that work on a descriptor if they have no path."""
 _BY_USE: dict[calls.Use, tuple[FileOperation, Kind]] = {
     "using": ("looks at", Kind.READ),
     "inspecting": ("looks at", Kind.READ),
@@ -38,7 +44,9 @@ _BY_USE: dict[calls.Use, tuple[FileOperation, Kind]] = {
     "removing": ("removes", Kind.WRITE),
     "changing": ("changes", Kind.WRITE),
 }
-_OVERWRITING = ("writes", "truncates", "renames")
+_OVERWRITING = ("writes", "truncates", "renames", "changes")
+_OTHER_METADATA = 1 << 31
+"""A value only covers a file's contents. This bit shows a change of its mode, times or links."""
 _BYTECODE = re.compile(r"/__pycache__($|/[^/]*\.pyc)")
 _FOLDERS_ABOVE, _MOST_LINKS = 3, 3
 _MOST_HASHED = 1 << 20
@@ -73,8 +81,7 @@ class Operation:
                 mode = call.integer((argument.flags or argument.position) + 1)
                 if name == "creates" and mode in (stat.S_IRWXU, stat.S_IRUSR | stat.S_IWUSR):
                     self.private_name = found.path
-            is_fstat = not self.paths and call.number in (_NEWFSTATAT, _STATX)
-            for name, position in _LOOKS if is_fstat else WITH_DESCRIPTORS.get(call.number, ()):
+            for name, position in () if self.paths else _uses_of_descriptors(call):
                 self._of_a_descriptor(name, call.file(position))
         for path in [each.path for *_, each in self.paths or () if each.path in self._kinds]:
             self._add_folders_above(path)
@@ -129,6 +136,8 @@ class Operation:
         for path, kind in reversed(self._kinds.items()):
             before = self._before[path]
             after = before if kind == Kind.READ else self._value(self._find(path))
+            if has_succeeded and self.name == "changes" and kind != Kind.READ and before == after:
+                after ^= _OTHER_METADATA
             is_write = before != after or (has_succeeded and self.name in _OVERWRITING)
             yield FileAccess(path, kind if is_write else Kind.READ, before, after)
             if (before == ABSENT) != (after == ABSENT):  # entries of one listing do not conflict
@@ -151,6 +160,12 @@ class Operation:
         except OSError:
             return ABSENT
         return max(zlib.crc32(data) >> 1, EMPTY + 1)
+
+
+def _uses_of_descriptors(call: StoppedCall) -> tuple[tuple[FileOperation, int], ...]:
+    if call.number == _LSEEK and call.integer(2) < os.SEEK_END:  # which ignores the file's size
+        return ()
+    return WITH_DESCRIPTORS.get(call.number) or _FILTERED.get(call.number, ())
 
 
 def _of_a_path(call: StoppedCall, argument: calls.PathArgument) -> tuple[FileOperation, Kind]:

@@ -46,6 +46,8 @@ class Conditions:
     """A crash, a hang or a deadlock gets its backtraces."""
     halts: bool = False
     """The run ends at its last preemption, for the stack that the thread has there."""
+    lists_points: bool = False
+    """The run's accesses include the first passes of each of Python's switch points."""
 
 
 class Lane(ABC):
@@ -117,6 +119,7 @@ def side_by_side(
         lock=conditions.lock,
         is_thorough=conditions.is_thorough,
         halts=conditions.halts,
+        lists_points=conditions.lists_points,
         known_outcomes=conditions.known_outcomes,
     )
 

@@ -26,6 +26,7 @@ class Phase:
     lock: Literal["emit", "compile"] | None = None
     salt: str | None = None
     halts: bool = False
+    lists_points: bool = False
     is_judged: bool = True
     is_thorough: bool = False
     """End the snapshot if the phase finds more published memory, since it will be run again."""
@@ -42,7 +43,8 @@ class Phase:
         steps, *others = ((place(rows), len(rows)) for rows in lists)
         how = self.is_recorded, is_alone and not self.is_paired, round(1000 * self.seconds)
         fields = (field for each in others for field in each)
-        return [*steps, bool(self.rounds), *fields, *how, self.halts, self.is_paired]
+        flags = self.halts, self.is_paired, self.lists_points
+        return [*steps, bool(self.rounds), *fields, *how, *flags]
 
 
 class Output(NamedTuple):

@@ -59,7 +59,7 @@ class Report:
         self.head.has_keeper = has_keeper
         for number in calls.WITH_PATHS:
             self.head.file_calls[number] = wire.TAKES_A_PATH
-        for number in WITH_DESCRIPTORS:
+        for number in (*WITH_DESCRIPTORS, *calls.CHANGING_A_DESCRIPTOR):
             self.head.file_calls[number] = wire.TAKES_A_DESCRIPTOR
         self._resolved: dict[bytes, str] = {}
         self._guard_count = 0

@@ -84,7 +84,8 @@ def _words(names: str) -> list[tuple[str, type[c_uint64]]]:
 class Plan(Structure):
     _fields_ = _words(
         "steps step_count is_repeating published published_count private private_count "
-        "written written_count is_recorded is_alone milliseconds halts is_paired"
+        "written written_count is_recorded is_alone milliseconds halts is_paired "
+        "lists_points"
     )
 
 

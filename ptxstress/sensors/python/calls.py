@@ -3,6 +3,7 @@
 import _locale
 import ctypes
 import functools
+import gc
 import operator
 import os
 import sys
@@ -28,7 +29,7 @@ from ptxstress.sensors.python.watches import (
     Several,
     Watch,
 )
-from ptxstress.sensors.python.wire import Category, Effect
+from ptxstress.sensors.python.wire import LAYERS, Category, Effect
 
 _MAPPINGS = (Category.MAPPING, Category.FILLING_MAPPING)
 _BY_KEY = frozenset(
@@ -66,15 +67,21 @@ class Calls:
     def of_attribute(self, owner: Any, attribute: str) -> Watch | None:
         kind, name = category_of(owner), partial(self._naming.of_attribute, owner, attribute)
         if kind == Category.MODULE:
-            return self.of_item(values.namespace_of(owner), attribute)
+            return self.of_global(values.namespace_of(owner), attribute)
         if kind == Category.BUFFER:
             return OfBox(self._log, self._naming, owner)
         readers = _subclasses(owner) if kind == Category.CLASS else [owner]
         locations = filter(None, (self._log.location(each, key_of(attribute)) for each in readers))
         look = partial(values.attribute_of, owner, attribute)
-        watch = OfSlot(self._log, self._naming, owner, attribute, look, name, locations=locations)
+        slot = self._log, self._naming, owner, attribute, look, name
+        watch = OfSlot(*slot, locations=locations, is_a_variable=True)
         is_opaque = kind == Category.OPAQUE
         return Several([watch, OfBox(self._log, self._naming, owner)]) if is_opaque else watch
+
+    def of_global(self, namespace: dict[str, Any], key: str) -> Watch:
+        look = partial(values.item_of, namespace, key)
+        name = partial(self._naming.of_item, namespace, key)
+        return OfSlot(self._log, self._naming, namespace, key, look, name, is_a_variable=True)
 
     def of_item(self, container: Any, key: Any, is_a_store: bool = True) -> Watch | None:
         if category_of(container) not in _MAPPINGS:
@@ -97,6 +104,7 @@ class Calls:
         watches: list[Watch] = []
         for number, each in enumerate(map(_behind_a_view, operands)):
             kind = category_of(each)
+            watches += (OfBox(self._log, self._naming, one) for one in self._inner_iterators(each))
             if kind >= Category.MAPPING and (location := self._log.location(each)):
                 if kind < (max(least, Category.BUFFER) if number else least):
                     self._log.read(location)
@@ -104,6 +112,15 @@ class Calls:
                     watch = OfMapping if kind in _MAPPINGS else OfBox
                     watches.append(watch(self._log, self._naming, each))
         return watches[0] if len(watches) == 1 else Several(watches)
+
+    def _inner_iterators(self, value: Any, layers: int = LAYERS) -> Iterator[Any]:
+        """The shared iterators that advance with this one, as the arguments of a ``zip`` do."""
+        kind = category_of(value)
+        if layers and (kind == Category.ITERATOR or (kind == Category.TUPLE and layers < LAYERS)):
+            for each in gc.get_referents(value):
+                if category_of(each) == Category.ITERATOR and self._log.location(each):
+                    yield each
+                yield from self._inner_iterators(each, layers - 1)
 
     def of_call(self, frame: types.FrameType, function: Any, arguments: list[Any]) -> Watch | None:
         function, arguments = _unwrapped(function, arguments)
@@ -142,12 +159,14 @@ class Calls:
         return Watch()
 
     def _note_subclass(self, made: Any) -> None:
+        """A new class can be reached through ``__subclasses__`` of its bases, with no store."""
         for base in made.__bases__ if isinstance(made, type) else ():
             if base is not object and (
                 listed := self._log.location(base, key_of("__subclasses__"))
             ):
                 name = self._naming.of_attribute(base, "__subclasses__")
                 self._log.write_a_part(listed, 0, 0, values.fingerprint(made), name)
+                self._log.share([made], base)
 
     def _of_special(self, function: Any, arguments: list[Any]) -> Watch | None:
         log = self._log
@@ -159,7 +178,8 @@ class Calls:
             log.read(log.location(vars(warnings), key_of("filters")))
             return self.of_contents([warnings.filters], Category.ITERATOR)
         if setting := _SETTINGS.get(function):
-            log.read(log.of_the_process(part := f"={setting.name.symbol}"))
+            log.read(location := log.of_the_process(part := f"={setting.name.symbol}"))
+            log.doubt(location, is_used_unseen=True)
             return (
                 OfProcess(log, part, setting.look, setting.name)
                 if arguments[setting.asking :]

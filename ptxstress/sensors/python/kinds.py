@@ -33,7 +33,7 @@ _IMMUTABLE_TYPE = 1 << 8
 _ATOMS = (int, float, complex, str, bytes, range, slice, types.NoneType, types.CodeType, re.Pattern)
 
 _CATEGORIES: tuple[tuple[Category, tuple[type, ...]], ...] = (
-    (Category.ATOM, (_thread._local, contextvars.ContextVar, contextvars.Context)),
+    (Category.ATOM, (contextvars.ContextVar, contextvars.Context)),
     (Category.ATOM, (types.FrameType, types.TracebackType)),
     (Category.MODULE, (types.ModuleType,)),
     (Category.CLASS, (type,)),
@@ -99,9 +99,9 @@ def category_of(value: object) -> Category:
 
 def category(kind: type) -> Category:
     base = native_base(kind)
-    if kind in _ATOMS:
+    if kind in _ATOMS or kind is _thread._local:
         return Category.ATOM
-    if base is object:
+    if base in (object, _thread._local):  # all threads share the latter's slots and class
         return Category.PLAIN
     for found, bases in _CATEGORIES:
         if issubclass(base, bases):

@@ -79,9 +79,10 @@ class Log:
     def operate(self, lock: int, kind: Kind, name: Name, flags: int = 0) -> None:
         self._request(Request.OPERATION, lock, kind, flags, self._state(name))
 
-    def echo(self, location: int) -> None:
-        """Log a read of a setting after the next switch point, since any instruction may use it."""
-        self._request(Request.ECHO, location, 0, 0, 0)
+    def doubt(self, location: int, is_used_unseen: bool) -> None:
+        """Have the agent guess at unseen reads of the location; see ``python_cells.c``.
+        Unless it ``is_used_unseen``, that ends once a real read is seen."""
+        self._request(Request.DOUBT, location, is_used_unseen, 0, 0)
 
     def escape(self) -> None:
         """Report that some of the compiler's Python code will run untraced."""

@@ -13,6 +13,8 @@ from ptxstress.sensors.python.values import attribute_of, namespace_of
 from ptxstress.sensors.python.wire import LIFE, Category
 
 DIRECTORY = Name("the working directory", memory="environment")
+UNSEEN = Name("state that ptxstress could not name")
+"""The state of a switch point that is listed for ``explore/blind.py``."""
 
 
 def in_module(module: object, symbol: str) -> Name:

@@ -61,6 +61,7 @@ class Sensor:
         sys.setswitchinterval(_NEVER_SECONDS)  # only a schedule switches threads
         sys.setrecursionlimit(sys.getrecursionlimit() + _SPARE_DEPTH)
         self._interpreter.has_gil = getattr(sys, "_is_gil_enabled", lambda: True)()
+        self._log.read(self._log.of_the_process("=unseen"), naming.UNSEEN)  # which names it
         gc.collect()
         self._log.share([sys.modules, compiler], sys.modules, is_loading=True)
         self._log.share(gc.get_objects(), is_loading=True)
@@ -87,7 +88,7 @@ class Sensor:
         calls = self._calls
         match action:
             case Action.SET_GLOBAL:
-                return calls.of_item(frame.f_globals, frame.f_code.co_names[key])
+                return calls.of_global(frame.f_globals, frame.f_code.co_names[key])
             case Action.SET_ATTRIBUTE:
                 return calls.of_attribute(operands[0], frame.f_code.co_names[key])
             case Action.GET_NAMESPACE:

@@ -4,6 +4,7 @@ Python code may run in the middle of an instruction, and so may another thread. 
 for that time, so that it reports only what the instruction itself has changed.
 """
 
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -15,6 +16,7 @@ from ptxstress.sensors.python.naming import Naming
 from ptxstress.sensors.python.values import ABSENT, fingerprint
 
 RAISED = object()
+_SPECIAL = re.compile(r"__\w+__")
 
 
 class Watch:
@@ -67,10 +69,13 @@ class OfSlot(Watch):
         *,
         is_a_store: bool = True,
         locations: Iterable[int] = (),
+        is_a_variable: bool = False,
     ) -> None:
+        """``is_a_variable`` marks an attribute or a global, which native code may read by name."""
         self._log, self._naming, self._holder, self._key = log, naming, holder, key
         self._look, self._name, self._is_a_store = look, name, is_a_store
         self._locations = [*locations] or [log.location(holder, key_of(key))]
+        self._is_a_variable = is_a_variable
         self.resume()
 
     def resume(self) -> None:
@@ -88,6 +93,10 @@ class OfSlot(Watch):
             name = self._name()
             for location in self._locations:
                 log.write(location, self._before, after, name)
+            if self._is_a_variable and self._before not in (after, fingerprint(ABSENT)):
+                log.doubt(
+                    self._locations[0], is_used_unseen=_SPECIAL.fullmatch(self._key) is not None
+                )
             if isinstance(self._holder, dict | set):
                 whole = log.location(self._holder)
                 log.write_a_part(whole, key_of(self._key), self._before, after, name)
@@ -160,5 +169,3 @@ class OfProcess(Watch):
         log, change = self._log, (self._before, fingerprint(self._look()), self._name)
         log.write(log.of_the_process(self._part), *change)
         log.write_a_part(log.of_the_process(""), key_of(self._part), *change)
-        if self._name.memory == "python":  # uses of such a setting cannot be seen
-            log.echo(log.of_the_process(self._part))

@@ -9,6 +9,8 @@ INDEX_BITS = 20
 """An instruction's number is ``IN_PYTHON | key << INDEX_BITS | index``, with its code's key."""
 WHOLE, LIFE = 1 << 32, (1 << 32) + 1
 """Special keys: WHOLE stands for all of an object's contents, and LIFE for whether it is alive."""
+LAYERS = 4
+"""How many nested iterators and views are followed to reach a container."""
 HEADER, ENTRY = struct.Struct("<QII"), struct.Struct("<BBHI")
 
 FUNCTIONS = (
@@ -50,7 +52,7 @@ class Request(IntEnum):
     WANT = auto()
     OPERATION = auto()
     ESCAPE = 18
-    ECHO = auto()
+    DOUBT = auto()
 
 
 class Role(IntEnum):

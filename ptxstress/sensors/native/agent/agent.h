@@ -324,7 +324,8 @@ struct Thread {
     struct {
         u64 pc, caller; /* the bytecode instruction that it is running, or 0 */
         u64 point; /* the last place at which the interpreter could have switched threads */
-        u64 echo; /* a setting that it just changed, logged as read at the next switch point */
+        u64 guesses_below; /* unseen reads are guessed once it holds fewer locks than this */
+        u32 guessed_in; /* the phase of the latest guess */
         u32 hit, depth;
         bool is_spinning;
     } python;
@@ -378,6 +379,7 @@ enum Kind {
     CONTENTS,
     INHERITED,
     UNMATCHED,
+    POINT,
 };
 enum EventFlag {
     IS_OWN = 1,
@@ -422,6 +424,7 @@ struct Plan {
     u64 is_recorded, is_alone, milliseconds; /* `is_alone`: the phase has only one compile */
     u64 halts; /* end the process at the last step, and save its stacks in the report */
     u64 is_paired; /* the other compile is in another process, so only files are logged */
+    u64 lists_points; /* log the first passes of each of Python's switch points */
 };
 
 bool start_log(void);
@@ -433,6 +436,7 @@ bool is_one_more_read(u32 site, u64 address, u64 size);
 bool on_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags); /* false if preempted */
 bool before_operation(u64 pc, u64 object, enum Kind kind); /* false if preempted */
 bool is_under_a_lock(void);
+bool is_in_a_set_up(void);
 void leave_set_ups(void);
 void on_operation(u64 pc, u64 object, enum Kind kind, u8 flags);
 void on_python_access(u64 cell, enum Use use, u8 flags);
@@ -460,6 +464,7 @@ u64 root_of(u64 address);
 
 u64 python_location(u64 hash, bool is_lasting);
 bool is_a_cell(u64 address);
+EXPORT u64 ptxstress_process_location(const char *name);
 u64 address_of(u64 location);
 u64 location_of(u64 address);
 void resolve_cell(struct Event *event);
@@ -654,7 +659,8 @@ enum Request {
     PYTHON_OPERATION,
     PYTHON_GETENV,
     PYTHON_ESCAPE,
-    PYTHON_ECHO,
+    PYTHON_DOUBT,
+    PYTHON_GUESS,
     PYTHON_FAILURE,
     PYTHON_UNFIT,
     PYTHON_QUEUE,

@@ -89,6 +89,7 @@ static bool holds_a_lock(u64 descriptor) {
 static bool is_a_file_call(void) {
     if (cpu.rax == SYS_mmap) return !(cpu.r10 & MAP_ANONYMOUS) && is_a_file(cpu.r8);
     if (cpu.rax == SYS_close) return holds_a_lock(cpu.rdi);
+    if (cpu.rax == SYS_lseek && cpu.rdx <= SEEK_CUR) return false;
     u8 takes = kind_of_call(cpu.rax);
     return takes == TAKES_A_PATH || (takes == TAKES_A_DESCRIPTOR && is_a_file(cpu.rdi));
 }

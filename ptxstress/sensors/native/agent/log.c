@@ -10,6 +10,7 @@
 #define MOST_LOGGED (6u << 20)
 #define CONTENT_BYTES 128
 #define SHORT_WAYS 16
+#define PASSES_LISTED 2
 #define HITS_KEPT 12 /* identical accesses logged, if they change nothing; the rest are counted */
 
 static struct Plan plan;
@@ -123,7 +124,7 @@ static void log_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags, u3
     }
 }
 
-static bool is_in_a_set_up(void) {
+bool is_in_a_set_up(void) {
     for (u64 n = 0; n < current->held_count; n++)
         if (current->held[n] & IS_A_SET_UP) return true;
     return false;
@@ -407,6 +408,8 @@ bool is_python_step_due(void) {
     if (!is_watched()) return false;
     u64 point = IN_PYTHON | mix(current->python.pc, current->python.caller) % IN_PYTHON;
     current->python.point = point, current->python.hit = ++*hit_counter(point, 0);
+    if (plan.lists_points && current->python.hit <= PASSES_LISTED)
+        append(current->python.pc, address_of(ptxstress_process_location("=unseen")), POINT, 0, 0);
     return step_at(point, 0, current->python.hit);
 }
 

@@ -73,6 +73,7 @@ static inline u64 hash_of(Object key) { return (u32)python.hash(key); }
 Object answer_of(Object result);
 u64 number_from(Object result);
 
+bool is_a_guess_due(void);
 enum Category category_of(Object object);
 void visit_referents(Object object, Visitor visitor, void *argument);
 EXPORT u64 ptxstress_python_location(Object object, u64 key); /* 0 unless the object is shared */

@@ -1,8 +1,9 @@
 /* Gives each Python location (an attribute or a dict key, say) and each file a *cell*: a word that
  * holds a fingerprint of its value. The rest of the agent can then treat it as ordinary memory. */
-#include "agent.h"
+#include "python.h"
 
 #define MOST_CELLS (1u << 24)
+#define MOST_DOUBTED 32
 #define UNKNOWN_VALUE (-1ull)
 #define FROM_THE_SET_UP (1ull << 62)
 #define FROM_A_COMPILE (1ull << 47)
@@ -11,6 +12,7 @@
 static struct Cell {
     u64 value, first_value; /* unknown until the first write, since reads take no fingerprint */
     u64 location, state;
+    bool is_read, is_used_unseen;
 } *cells;
 
 static struct Map numbers;
@@ -34,7 +36,8 @@ static struct Cell *cell_at(u64 location) {
     u64 *number = map_entry(&numbers, location);
     if (*number) return &cells[*number];
     if (numbers.used == MOST_CELLS) give_up(TOO_BUSY);
-    cells[ *number = numbers.used] = (struct Cell){UNKNOWN_VALUE, UNKNOWN_VALUE, location, 0};
+    cells[ *number = numbers.used] =
+        (struct Cell){UNKNOWN_VALUE, UNKNOWN_VALUE, .location = location};
     return &cells[*number];
 }
 
@@ -82,6 +85,37 @@ void note_process_read(const char *name) {
         on_python_access((u64)cell_at(ptxstress_process_location(name)), READ, 0);
 }
 
+/* ---- Reads that cannot be seen ----
+ *
+ * Any instruction may use the recursion limit or a class's `__add__`. And if an attribute is
+ * replaced though nothing was seen to read it, native code probably does. Such cells are *doubted*,
+ * and a read of each is *guessed* at three of a compile's switch points: its first, the next after
+ * it has touched a doubted cell, and the next after it has then released a lock. */
+
+static struct Cell *doubted[MOST_DOUBTED];
+static u64 doubted_count;
+
+static void doubt(struct Cell *cell, bool is_used_unseen) {
+    if (is_in_a_set_up() || (cell->is_read && !is_used_unseen)) return;
+    cell->is_used_unseen = is_used_unseen;
+    current->python.guesses_below = MOST_HELD + 1;
+    for (u64 n = 0; n < MOST_DOUBTED; n++)
+        if (doubted[n] == cell) return;
+    doubted[doubted_count++ % MOST_DOUBTED] = cell;
+}
+
+bool is_a_guess_due(void) {
+    bool is_first = current->python.guessed_in != phase;
+    return doubted_count && (is_first || current->held_count < current->python.guesses_below);
+}
+
+static void guess_reads(void) {
+    current->python.guessed_in = phase, current->python.guesses_below = current->held_count;
+    for (u64 n = 0; n < MIN(doubted_count, MOST_DOUBTED); n++)
+        if (doubted[n]->is_used_unseen || !doubted[n]->is_read)
+            on_python_access((u64)doubted[n], READ, 0);
+}
+
 i64 on_python_request(enum Request request, u64 location, u64 a, u64 b, u64 state) {
     struct Cell *cell = location ? cell_at(location) : NULL;
     if (cell && state) cell->state = state;
@@ -92,7 +126,7 @@ i64 on_python_request(enum Request request, u64 location, u64 a, u64 b, u64 stat
     case PYTHON_UNFIT: give_up(UNFIT_PYTHON);
     case PYTHON_STEP: take_python_step(); break;
     case PYTHON_SPIN: let_others_run(); break;
-    case PYTHON_READ: on_python_access((u64)cell, READ, 0); break;
+    case PYTHON_READ: cell->is_read = true, on_python_access((u64)cell, READ, 0); break;
     case PYTHON_WRITE: log_write(cell, a, b, WRITE, 0); break;
     case PYTHON_ADD: {
         u64 before = cell->value == UNKNOWN_VALUE ? 0 : cell->value;
@@ -103,7 +137,8 @@ i64 on_python_request(enum Request request, u64 location, u64 a, u64 b, u64 stat
     case PYTHON_OPERATION: on_operation(current->python.pc, (u64)cell, a, (u8)b); break;
     case PYTHON_GETENV: note_process_read((const char *)a); break;
     case PYTHON_ESCAPE: note_outside(ESCAPES_TRACING); break;
-    case PYTHON_ECHO: current->python.echo = location; break;
+    case PYTHON_DOUBT: doubt(cell, a); break;
+    case PYTHON_GUESS: guess_reads(); break;
     default: give_up(SENSOR_FAILED);
     }
     return 0;

@@ -124,11 +124,14 @@ static void read_attribute(Object object, u64 key) {
     if (class && class != object) read_key(class, key);
 }
 
+static bool has_met_an_iterator; /* a shared one, which a `zip` around it would advance, say */
+
 static int read_whole(Object object, void *layer) {
     enum Category category = object ? category_of(object) : ATOM;
     bool is_a_layer = category == VIEW || category == ITERATOR || (category == TUPLE && layer);
     if (is_a_layer && (u64)layer < LAYERS) visit_referents(object, read_whole, (u8 *)layer + 1);
     if (category >= MAPPING) read_key(object, WHOLE);
+    has_met_an_iterator |= category == ITERATOR && is_shared(object);
     return 0;
 }
 
@@ -179,10 +182,10 @@ static bool is_shared_as(Object object, enum Category least) {
 /* Logs a read of each operand's contents. Returns whether one is shared and of category `changing`
  * or later, and so may be changed by this use, as an iterator is. */
 static bool read_all(Object *operands, u64 count, enum Category changing) {
-    bool may_change = false;
+    bool may_change = has_met_an_iterator = false;
     for (u64 n = 0; n < count; n++)
         read_whole(operands[n], 0), may_change |= is_shared_as(operands[n], changing);
-    return may_change;
+    return may_change || has_met_an_iterator;
 }
 
 static enum Effect effect_of(Object callable, enum Category category) {
@@ -280,7 +283,7 @@ static void on_point(void) {
     while ((answer = ptxstress_request(PYTHON_POINT, 0, 0, 0, 0)) == WAITS_AT_GATE)
         wait_for_orders();
     if (answer == IS_PREEMPTED) without_the_gil(PYTHON_STEP);
-    if (current->python.echo) ask(PYTHON_READ, current->python.echo), current->python.echo = 0;
+    if (is_a_guess_due()) ask(PYTHON_GUESS, 0);
 }
 
 /* A loop that has the same variables each time round may be waiting for another thread. */
