@@ -9,7 +9,7 @@ from collections.abc import Hashable, Sequence
 
 from ptxstress.explore.families import Families
 from ptxstress.explore.paths import Path
-from ptxstress.explore.samples import Sample, Touch
+from ptxstress.explore.samples import Sample, Touch, all_touches
 from ptxstress.sensors.accesses import SMALLEST_ADDRESS, Site
 
 _FEW_VALUES = 8
@@ -23,7 +23,7 @@ class Cases:
     not matter. Whether values matter is learnt from the survey's recordings."""
 
     def __init__(self, samples: Sequence[Sample]) -> None:
-        touches = set[Touch]().union(*{sample.touches for sample in samples})
+        touches = all_touches(samples)
         sites = (
             {touch.site for touch in its} for its in {s.touches for s in samples if s.position}
         )

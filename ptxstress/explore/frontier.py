@@ -20,13 +20,13 @@ from ptxstress.explore.combining import (
 from ptxstress.explore.conflicts import Conflict, Cut
 from ptxstress.explore.guards import Guards
 from ptxstress.explore.pairing import Pair
-from ptxstress.model.schedule import Schedule
+from ptxstress.model.schedule import Place, Schedule
 from ptxstress.sensors.accesses import READ, Access, Kind, Site
 
 _MOST_PREEMPTIONS = 4
 """A third or fourth preemption is only added to reach code that fewer cannot, such as a retry."""
 _NEIGHBOURS = 2
-_LONGEST_RING = 16
+LONGEST_RING = 16
 _MOST_HITS = 16
 _NO_VALUE = 1 << 63
 
@@ -47,8 +47,10 @@ class Candidate:
     is_apart: bool = False
     """The two modules are a case apart, as when both write the same key into a cache. So their cuts
     are tried even if other modules have had the same ones."""
-    apart_on: frozenset[Hashable] = frozenset()
-    """As ``is_apart``, but only for the cuts on these states."""
+    apart_at: frozenset[Place | None] = frozenset()
+    """As ``is_apart``, but only for the cuts at these instructions."""
+    is_a_guess: bool = False
+    """No recording says that it can be run as it stands, so it raises no doubt if it cannot."""
     expected: frozenset[Site] = frozenset()
     """For a run with no preemption: the instructions that the survey expects to conflict."""
     is_for_locks: bool = True
@@ -118,7 +120,7 @@ class Frontier:
         goals = {("round", site, is_same) for site in parent.expected - met}
         if not goals <= self._taken:
             self._taken |= goals
-            longer = replace(parent.schedule, times=_LONGEST_RING)
+            longer = replace(parent.schedule, times=LONGEST_RING)
             yield replace(parent, schedule=longer, expected=frozenset(), pair=None)
 
     def _takes_a_goal(self, parent: Candidate, cut: Cut, undone: set[Hashable]) -> bool:
@@ -156,8 +158,8 @@ class Frontier:
             self._met_in_sequence |= meetings
             if undone and self._counters(cut):  # only some partners have an entry to meet
                 goals |= {("shares", cut.access.site.instruction, each) for each in undone}
-        is_apart = parent.is_apart or not parent.apart_on.isdisjoint(cut.states)
-        if is_apart and not lineage and not any(each.in_set_ups[0] for each in conflicts):
+        is_apart = parent.is_apart and not (lineage or any(c.in_set_ups[0] for c in conflicts))
+        if is_apart or (parent.apart_at and cut.preemption.instruction in parent.apart_at):
             goals |= {(goal, schedule.first.module, schedule.second.module) for goal in goals}
         goals -= self._taken
         taken = self._taken if schedule.times == 1 else self._taken_going_round
@@ -194,6 +196,7 @@ class Frontier:
             (*parent.lineage[: cut.depth], this),
             is_called_for,
             parent.is_apart,
+            parent.apart_at - {cut.preemption.instruction},
         )
 
     def _meetings(self, conflicts: Sequence[Conflict]) -> set[Hashable]:

@@ -73,7 +73,7 @@ def _partners(samples: Sequence[Sample]) -> dict[Hashable, list[tuple[_Partner, 
     modules: defaultdict[Hashable, set[int]] = defaultdict(set)
     for sample in distinct(samples):
         module = sample.compile.module
-        for touch in (t for t in sample.touches if t.state and not t.is_coarse):
+        for touch in (t for t in sample.touches if t.is_ordinary):
             known = modules[touch.location, touch.site, touch.changes]
             if len(known) < 2 and not (module in known or (touch.writes and sample.age == "cold")):
                 known.add(module)

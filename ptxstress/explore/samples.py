@@ -56,6 +56,11 @@ class Touch(NamedTuple):
     locks: frozenset[Hashable] = frozenset()
     """The locks held during the access."""
 
+    @property
+    def is_ordinary(self) -> bool:
+        """Whether it is on data, and neither in a set-up nor the library's own."""
+        return bool(self.state) and not self.is_coarse
+
 
 class Inheritance(NamedTuple):
     """The use of an object that an earlier compile has made."""
@@ -217,6 +222,10 @@ def distinct(samples: Sequence[Sample]) -> Iterator[Sample]:
         if key not in seen:
             seen.add(key)
             yield each
+
+
+def all_touches(samples: Sequence[Sample]) -> set[Touch]:
+    return set[Touch]().union(*{sample.touches for sample in samples})
 
 
 def cold_touches(samples: Sequence[Sample]) -> dict[int, frozenset[Touch]]:

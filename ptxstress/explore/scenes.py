@@ -154,6 +154,19 @@ class Scenes:
         whole = self.kept(tuple(pair.sample.history[: pair.sample.position]))
         return replace(candidate, schedule=replace(one, warm_up=whole), pair=None)
 
+    def through_the_jobs_between(self, candidate: Candidate, run: Run) -> Candidate | None:
+        """The candidate with a second thread that works its way up to the partner, if the pair has
+        lost a conflict. A program with few threads must do the jobs between the two before it can
+        hand out the later one, and those may do what the first was expected to."""
+        pair, one = candidate.pair, candidate.schedule
+        if not (pair and self._session.is_program and one.first == pair.sample.compile):
+            return None
+        met = {access.site for access in run.accesses if access.job == 1}
+        if (distance := one.second.module - one.first.module) < 2 or pair.sites[0] <= met:
+            return None
+        longer = replace(one, second=Compile(one.first.module + 1), times=distance)
+        return replace(candidate, schedule=longer, expected=frozenset(), pair=None, is_a_guess=True)
+
     def complete(self, candidate: Candidate) -> tuple[Schedule, frozenset[int]]:
         """The candidate's schedule, with its follow-ups and the published memory seen so far. Also
         returns the outcomes (hashes of shared state) after which those follow-ups have passed."""
@@ -172,7 +185,7 @@ class Scenes:
         """Add compiles after the pair, since damage may show late: modules that read the state in
         other ways, one that is new to the process, others up to a few, and the pair's two again.
         Those that reset the state come last, since they would repair it. Where no module is quick,
-        only the pair's two follow."""
+        only the pair's two follow. After a detour on used threads, each follows on both."""
         schedule = candidate.schedule
         if not schedule.preemptions or self._session.is_program:  # a program runs its other jobs
             return schedule
@@ -192,7 +205,8 @@ class Scenes:
         rest = (module for module in self._quick if module not in (*own, *others))
         others += [*itertools.islice(rest, max(0, _MOST_READERS - len(others)))]
         modules = sorted(dict.fromkeys([*others, *own]), key=lambda m: len(self._resets[m] & near))
-        return replace(schedule, afterwards=tuple(modules))
+        times = len(USED_THREADS) if candidate.is_a_guess and schedule.second.thread else 1
+        return replace(schedule, afterwards=tuple(m for m in modules for _ in range(times)))
 
 
 def _start_of(one: Schedule) -> Hashable:
@@ -204,7 +218,7 @@ def _counts(samples: Sequence[Sample]) -> defaultdict[int, set[Hashable]]:
     """For each module, the numbers that it changes even when it has been compiled before."""
     found: defaultdict[int, set[Hashable]] = defaultdict(set)
     for sample in (each for each in distinct(samples) if each.age == "repeat"):
-        changes = (t for t in sample.touches if t.changes and t.state and not t.is_coarse)
+        changes = (t for t in sample.touches if t.changes and t.is_ordinary)
         found[sample.compile.module].update(t.state for t in changes if t.value < SMALLEST_ADDRESS)
     return found
 

@@ -88,7 +88,7 @@ class Search:
         self._cases = Cases(self._samples)
         self._scenes = Scenes(session, self._samples, findings.states)
         self._frontier = Frontier(self._cases, can_repeat=not session.is_program)
-        self._detours = Detours(() if session.is_program else self._samples)
+        self._detours = Detours(self._samples, can_repeat=not session.is_program)
         self._blame = Blame(session, findings.varying, findings.doubt)
         self._conditions = Conditions()
         self._queue = Agenda(pace.is_slow)
@@ -237,7 +237,8 @@ class Search:
             one.rounds,
             one.times,
             candidate.is_apart,
-            candidate.apart_on,
+            candidate.apart_at,
+            candidate.is_a_guess,
         )
         if candidate.is_called_for and (key, True) not in self._seen:
             self._seen |= {key, (key, True)}
@@ -327,7 +328,10 @@ class Search:
         """Learn from a run that has passed: note its state, and queue the schedules that it calls
         for."""
         schedule, held = candidate.schedule, self._note(candidate, run)
-        if self._conditions.lists_points:
+        is_missed = run.preemptions < (1 if schedule.rounds else len(schedule.preemptions))
+        if self._conditions.lists_points or (
+            candidate.is_a_guess and (is_missed or run.lacks_a_job)
+        ):
             self._tick(candidate)
         elif run.stalled:
             self._found.doubt(STOOD_STILL)
@@ -336,7 +340,7 @@ class Search:
                 self._found.doubt("two jobs that share state could not be put side by side")
         elif run.has_gaps:
             self._found.doubt("the compiles share other memory each time that they run")
-        elif run.preemptions < (1 if schedule.rounds else len(schedule.preemptions)):
+        elif is_missed:
             log.info("missed a preemption of %s", schedule)
             if candidate.is_called_for and candidate.misses < _MOST_MISSES:
                 self._queue.add(replace(candidate, misses=candidate.misses + 1))
@@ -359,6 +363,7 @@ class Search:
                 *self._frontier.extend(candidate, cuts, self._keeps_spare() and not is_swept),
                 *self._frontier.going_round(candidate, cuts),
                 *self._detours.follow(candidate, run),
+                *filter(None, [self._scenes.through_the_jobs_between(candidate, run)]),
             ]
             if self._pace.is_slow:  # neighbouring cuts behave alike, and time may allow only a few
                 random.Random(0).shuffle(children)
