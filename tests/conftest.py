@@ -35,3 +35,9 @@ def same_locale():
     yield
     locale.setlocale(locale.LC_ALL, before)
     ctypes.CDLL(None).uselocale(ctypes.c_void_p(-1))  # LC_GLOBAL_LOCALE
+
+
+@pytest.fixture
+def no_cross_check(monkeypatch):
+    """Switches off the cross-check, which could find a race by luck."""
+    monkeypatch.setattr("ptxstress.explore.search.Search._cross_check", lambda self, warm_ups: None)

@@ -10,13 +10,17 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from ptxstress.explore import twins
+from ptxstress.explore.apart import Apart
+from ptxstress.explore.conflicts import Conflict
 from ptxstress.explore.frontier import LONGEST_RING, Candidate
+from ptxstress.explore.pairing import other_used_thread
 from ptxstress.explore.samples import Sample, all_touches, distinct
-from ptxstress.model.schedule import USED_THREADS, Schedule, both_orders
+from ptxstress.model.schedule import Compile, Schedule, both_orders
 from ptxstress.sensors.accesses import ATOMIC, READ, Access, Kind, Run, Site
 
 _STAND_INS = 6
-_CONTENDED = (Kind.TRY_FAILED, Kind.WAIT)
+_KEPT_OUT = (Kind.TRY_FAILED, Kind.WAIT)
 
 
 class _Way(NamedTuple):
@@ -45,37 +49,49 @@ class Detours:
                 self._users[touch.state].setdefault(way, set()).add(sample.compile.module)
                 uses[sample.compile.module].add((touch.site, touch.state, touch.changes))
         self._stand_ins = _least_alike(uses)
+        marks = {each.compile.module: each.marks for each in samples if each.marks}
+        pairs = ((g[0], g[1]) for _, groups in twins.groups(marks.items()) for g in groups)
+        self._twins = list(dict.fromkeys(pairs))[:_STAND_INS]
 
     def follow(self, parent: Candidate, run: Run) -> Iterator[Candidate]:
         """Yield the schedules that the detours in this run of ``parent`` call for."""
-        found = [each for each in (*run.accesses, *run.unmatched) if self._is_on_a_detour(each)]
+        found = [each for each in (*run.accesses, *run.unmatched) if self._is_new(each)]
         for access in found:
-            if access.kind not in _CONTENDED:
-                yield from self._with_partners(parent, access)
-        schedule = parent.schedule
-        goals = {(each.site, each.state, not schedule.warm_up) for each in found} - self._taken
-        if goals and len(schedule.preemptions) == 1 and not schedule.rounds:
-            self._taken |= goals
-            is_shared = any(each.state in self._users or each.kind in _CONTENDED for each in found)
-            others = self._with_stand_ins(schedule) if is_shared else ()
-            for each in (self._going_on(schedule), *others):
-                yield replace(parent, schedule=each, is_called_for=True, is_a_guess=True)
+            yield from self._with_partners(parent, access)
+        one, cut = parent.schedule, parent.cut
+        if not (cut and len(one.preemptions) == 1) or one.rounds:
+            return
+        seconds = [each for each in run.accesses if each.job == 2]
+        kept_out_at = next((n + 1 for n, each in enumerate(seconds) if each.kind in _KEPT_OUT), 0)
+        if kept_out_at or any(map(_is_on_a_raised_flag, cut.conflicts)):
+            # From these states, the second compile may have noticed that the first is under way.
+            causes = frozenset([*cut.states, *(each.state for each in seconds[:kept_out_at])])
+            if self._takes("going on", causes, one):
+                yield replace(
+                    parent, schedule=self._going_on(one), is_called_for=True, is_a_guess=True
+                )
+            has_turned = kept_out_at or any(each.job == 2 for each in found)
+            if has_turned and self._takes("stand-ins", causes, one):
+                yield from self._with_stand_ins(parent, causes)
 
-    def _is_on_a_detour(self, access: Access) -> bool:
-        if access.kind in _CONTENDED:
-            return bool(access.job)
+    def _takes(self, purpose: str, states: frozenset[Hashable], one: Schedule) -> bool:
+        new = {(purpose, state, not one.warm_up) for state in states} - self._taken
+        self._taken |= new
+        return bool(new)
+
+    def _is_new(self, access: Access) -> bool:
         is_data = access.kind <= ATOMIC or access.kind is Kind.UNMATCHED
         is_new = is_data and (access.site, access.state) not in self._known
         return is_new and bool(access.job) and not access.is_internal
 
     def _with_partners(self, parent: Candidate, access: Access) -> Iterator[Candidate]:
         """One module stands for all that access the state in the same way after this warm-up. It
-        is preempted at the same instructions as in the parent, to bring the detour about again."""
+        is preempted at the same places as in the parent, to bring the detour about again."""
         schedule = parent.schedule
-        causes = frozenset(each.instruction for each in schedule.preemptions)
         own, other = (schedule.first, schedule.second)[:: 1 if access.job == 1 else -1]
         writes = access.kind is not READ if access.kind <= ATOMIC else bool(access.hit)
         compiled = {each.module for each in schedule.warm_up}
+        apart = Apart(like=schedule.preemptions)
         used_up = compiled if self._can_repeat else {*compiled, own.module}
         for way, modules in self._users.get(access.state, {}).items():
             goal = access.site, access.state, way.site, not schedule.warm_up
@@ -87,29 +103,37 @@ class Detours:
                     new, states = other._replace(module=min(fitting)), frozenset([access.state])
                     bare = states if way.is_bare else frozenset()
                     for pair in both_orders(own, new, schedule.warm_up):
-                        yield Candidate(pair, states, bare, apart_at=causes, is_a_guess=True)
+                        yield Candidate(pair, states, bare, apart=apart, is_a_guess=True)
 
     def _going_on(self, one: Schedule) -> Schedule:
         """The schedule on threads that compile more afterwards, since a detour may leave something
         in a thread's own storage. A program's second thread takes the next jobs."""
         if not self._can_repeat:
             return replace(one, times=LONGEST_RING)
-        if one.first.thread:
-            return one
-        first, second = USED_THREADS
-        return replace(
-            one, first=one.first._replace(thread=first), second=one.second._replace(thread=second)
-        )
+        first = Compile(one.first.module, one.first.thread or other_used_thread(one.second))
+        second = Compile(one.second.module, other_used_thread(first))
+        return replace(one, first=first, second=second)
 
-    def _with_stand_ins(self, one: Schedule) -> Iterator[Schedule]:
-        """The same preemption with another module as the first, as the second, and as both."""
-        used_up = {each.module for each in (*one.warm_up, one.first, one.second)}
-        for module in self._stand_ins:
-            first, second = one.first._replace(module=module), one.second._replace(module=module)
-            if self._can_repeat or module not in used_up:
-                yield from (replace(one, first=first), replace(one, second=second))
-            if self._can_repeat:
-                yield replace(one, first=first, second=second)
+    def _with_stand_ins(
+        self, parent: Candidate, causes: frozenset[Hashable]
+    ) -> Iterator[Candidate]:
+        """Try other pairs on these states: a few modules as the first, the second and both, and a
+        few twins."""
+        one = parent.schedule
+        a, b = one.first.module, one.second.module
+        others = (two for new in self._stand_ins for two in ((new, b), (a, new), (new, new)))
+        done, bare = {each.module for each in one.warm_up}, parent.bare_states & causes
+        for first, second in (*others, *self._twins):
+            if self._can_repeat or len({first, second} - done) == 2:
+                two = one.first._replace(module=first), one.second._replace(module=second)
+                pair, apart = Schedule(*two, one.warm_up), Apart(states=causes)
+                yield Candidate(pair, causes, bare, apart=apart, is_a_guess=True)
+
+
+def _is_on_a_raised_flag(conflict: Conflict) -> bool:
+    """Whether the second access meets, with no lock, a number that the first will put back."""
+    raised = conflict.path.raised if conflict.path else frozenset()
+    return conflict.manner != "locked" and conflict.first.state in raised
 
 
 def _least_alike(uses: dict[int, set[Hashable]]) -> list[int]:

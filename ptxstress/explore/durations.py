@@ -1,9 +1,9 @@
 """How long a search should take, and how long it may."""
 
+import math
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from ptxstress.explore.search import Pace
 from ptxstress.model.progress import announce
 from ptxstress.trials.runner import Runner
 from ptxstress.worker import machine
@@ -22,6 +22,22 @@ _RECORDINGS = 4
 _SCHEDULES, _COMPILES_A_SCHEDULE = 400, 5
 """About how many schedules a healthy LLVM needs, and how many compiles each takes."""
 _PROCESS_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Pace:
+    is_slow: bool = False
+    is_hurried: bool = False
+    """The user has set a budget, from which stress needs a share too."""
+    enough_at: float = math.inf
+    """The ``time.monotonic`` after which a search that has proved a race ends. A search that
+    ``may_be_cut_short`` then goes on only with the conflicts that have no lock in common."""
+    ends_at_a_race: bool = False
+
+    @property
+    def may_be_cut_short(self) -> bool:
+        """Whether time may run out, so that conflicts with no common lock must go first."""
+        return self.is_slow or self.is_hurried
 
 
 def limits(runner: Runner, seconds: float | None, enough: float | None) -> tuple[float, Pace]:

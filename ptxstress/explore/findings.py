@@ -1,5 +1,6 @@
 """All that a search has learnt so far. It outlasts a search that is cut short."""
 
+import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -8,9 +9,25 @@ from ptxstress.explore.states import States
 from ptxstress.judgement.caching import Cache
 from ptxstress.model.backtraces import Backtrace
 from ptxstress.model.evidence import Suspect
+from ptxstress.model.schedule import Place
 from ptxstress.model.settings import LockScope
 from ptxstress.sensors.errors import Untraceable
 from ptxstress.trials.classifier import Observation
+
+
+@dataclass(frozen=True)
+class Goal:
+    """Limits a search to some variables and the objects behind them, and ends it at one race."""
+
+    variables: frozenset[Place | None] = frozenset()
+    kind: str | None = None
+    module: int | None = None
+    until: float = math.inf
+    """The ``time.monotonic`` at which the search gives up."""
+
+    def is_met_by(self, seen: Observation) -> bool:
+        is_its = self.module in (None, seen.module, *seen.in_flight)
+        return self.kind in (None, seen.kind) and is_its
 
 
 @dataclass(frozen=True)

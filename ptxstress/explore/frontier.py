@@ -9,6 +9,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from ptxstress.explore.apart import Apart
 from ptxstress.explore.cases import Cases
 from ptxstress.explore.combining import (
     PREEMPTIONS,
@@ -20,7 +21,7 @@ from ptxstress.explore.combining import (
 from ptxstress.explore.conflicts import Conflict, Cut
 from ptxstress.explore.guards import Guards
 from ptxstress.explore.pairing import Pair
-from ptxstress.model.schedule import Place, Schedule
+from ptxstress.model.schedule import Schedule, WarmUp, both_orders
 from ptxstress.sensors.accesses import READ, Access, Kind, Site
 
 _MOST_PREEMPTIONS = 4
@@ -44,11 +45,7 @@ class Candidate:
     cut: Cut | None = field(default=None, repr=False)
     lineage: tuple[Earlier, ...] = ()
     is_called_for: bool = True
-    is_apart: bool = False
-    """The two modules are a case apart, as when both write the same key into a cache. So their cuts
-    are tried even if other modules have had the same ones."""
-    apart_at: frozenset[Place | None] = frozenset()
-    """As ``is_apart``, but only for the cuts at these instructions."""
+    apart: Apart = field(default_factory=Apart)
     is_a_guess: bool = False
     """No recording says that it can be run as it stands, so it raises no doubt if it cannot."""
     expected: frozenset[Site] = frozenset()
@@ -59,6 +56,20 @@ class Candidate:
     """For a pair's first run, with no preemption."""
     misses: int = 0
     """How many of its runs have ended without reaching all of its preemptions."""
+
+
+def in_sequence(pair: Pair, warm_up: WarmUp) -> Iterator[Candidate]:
+    """A pair's first runs, which have no preemption."""
+    for schedule in both_orders(pair.sample.compile, pair.partner, warm_up):
+        yield Candidate(
+            schedule,
+            pair.states,
+            pair.bare_states,
+            apart=Apart(is_everywhere=pair.is_apart),
+            expected=pair.expected if schedule.first == pair.sample.compile else frozenset(),
+            is_for_locks=pair.is_for_locks,
+            pair=pair,
+        )
 
 
 class Frontier:
@@ -158,9 +169,7 @@ class Frontier:
             self._met_in_sequence |= meetings
             if undone and self._counters(cut):  # only some partners have an entry to meet
                 goals |= {("shares", cut.access.site.instruction, each) for each in undone}
-        is_apart = parent.is_apart and not (lineage or any(c.in_set_ups[0] for c in conflicts))
-        if is_apart or (parent.apart_at and cut.preemption.instruction in parent.apart_at):
-            goals |= {(goal, schedule.first.module, schedule.second.module) for goal in goals}
+        goals |= parent.apart.goals(schedule, cut, goals)
         goals -= self._taken
         taken = self._taken if schedule.times == 1 else self._taken_going_round
         before = len(taken)
@@ -195,8 +204,7 @@ class Frontier:
             cut,
             (*parent.lineage[: cut.depth], this),
             is_called_for,
-            parent.is_apart,
-            parent.apart_at - {cut.preemption.instruction},
+            parent.apart,
         )
 
     def _meetings(self, conflicts: Sequence[Conflict]) -> set[Hashable]:

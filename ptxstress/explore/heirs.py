@@ -17,7 +17,7 @@ def pairs(samples: Sequence[Sample], found: Sequence[Pair], can_repeat: bool) ->
     """The pairs to add to those ``found``. If ``can_repeat`` is false, as for a program's jobs, no
     module is paired with itself."""
     cold = [*_with_themselves(samples, found)] if can_repeat else []
-    return [*cold, *_with_their_makers(samples, [*found, *cold], can_repeat)]
+    return [*cold, *_with_their_makers(samples, found, can_repeat)]
 
 
 def _with_themselves(samples: Sequence[Sample], found: Sequence[Pair]) -> Iterator[Pair]:

@@ -12,11 +12,11 @@ from pathlib import PurePath
 from ptxstress.compilers.registry import abilities
 from ptxstress.explore import caches, histories, late
 from ptxstress.explore.blame import rank
-from ptxstress.explore.durations import LEAST_SECONDS, is_slow, limits
-from ptxstress.explore.findings import Findings
+from ptxstress.explore.durations import LEAST_SECONDS, Pace, is_slow, limits
+from ptxstress.explore.findings import Findings, Goal
 from ptxstress.explore.located import Located, Race, summary, unavailable
 from ptxstress.explore.pairing import Pair
-from ptxstress.explore.search import Goal, Pace, Search
+from ptxstress.explore.search import Search
 from ptxstress.explore.survey import STOOD_STILL, Survey
 from ptxstress.model.errors import PtxstressError
 from ptxstress.model.schedule import Compile, Schedule

@@ -11,9 +11,10 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ptxstress.explore import twins
 from ptxstress.explore.cases import Cases
 from ptxstress.explore.paths import Path
-from ptxstress.explore.samples import Age, Mark, Sample, Touch, distinct
+from ptxstress.explore.samples import Age, Sample, Touch, distinct
 from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Compile
 from ptxstress.sensors.accesses import Site
 
@@ -36,7 +37,7 @@ class Pair:
     is_for_locks: bool = False
     """The two are also expected to conflict in their use of locks."""
     is_apart: bool = False
-    """As in ``Candidate``."""
+    """The two write the same value somewhere, so other modules cannot stand for them."""
     sites: tuple[frozenset[Site], frozenset[Site]] = frozenset(), frozenset()
     """Where the sample, and where the partner, is expected to conflict on ``states``."""
     meetings: frozenset[frozenset[Site]] = frozenset()
@@ -70,20 +71,13 @@ def pairs(samples: Sequence[Sample], cases: Cases, can_repeat: bool = True) -> l
 def _alike(samples: Sequence[Sample]) -> Iterator[Pair]:
     """Pairs of different modules that write the same value somewhere, such as one cache key. They
     may find each other's entry, which no other pair of different modules would."""
-    groups: defaultdict[Mark, dict[int, dict[int, Sample]]] = defaultdict(dict)
-    for sample in (each for each in samples if each.age == "cold"):
-        for mark, value in sample.marks.items():
-            groups[mark].setdefault(value, {}).setdefault(sample.compile.module, sample)
-    chosen: dict[tuple[int, ...], tuple[Sample, set[Hashable]]] = {}
-    for (_, state, _), by_value in groups.items():
-        shared = [group for group in by_value.values() if len(group) > 1]
-        if shared and len(by_value) > 1:
-            known = (two for two in chosen if any(group.keys() >= set(two) for group in shared))
-            two = next(known, tuple(shared[0])[:2])
-            sample = next(group[two[0]] for group in shared if two[0] in group)
-            chosen.setdefault(two, (sample, set()))[1].add(state)
-    for (_, partner), (sample, states) in chosen.items():
-        yield Pair(sample, Compile(partner), frozenset(states), frozenset(), is_apart=True)
+    cold = {each.compile.module: each for each in samples if each.age == "cold"}
+    chosen: defaultdict[tuple[int, ...], set[Hashable]] = defaultdict(set)
+    for (_, state, _), groups in twins.groups((module, s.marks) for module, s in cold.items()):
+        known = (two for two in chosen if any(set(group) >= set(two) for group in groups))
+        chosen[next(known, tuple(groups[0][:2]))].add(state)
+    for (module, partner), states in chosen.items():
+        yield Pair(cold[module], Compile(partner), frozenset(states), frozenset(), is_apart=True)
 
 
 class _Pairing:

@@ -14,7 +14,7 @@ from ptxstress.explore.frontier import Candidate
 from ptxstress.explore.pairing import Pair
 from ptxstress.explore.samples import Sample, cold_touches, distinct
 from ptxstress.explore.states import States
-from ptxstress.model.schedule import USED_THREADS, Compile, Published, Schedule, WarmUp
+from ptxstress.model.schedule import USED_THREADS, Compile, Published, Schedule, WarmUp, both_orders
 from ptxstress.sensors.accesses import SMALLEST_ADDRESS, Kind, Run, Site
 from ptxstress.sensors.native.lane import joined
 from ptxstress.sensors.native.session import Session
@@ -99,6 +99,20 @@ class Scenes:
             yield self.kept(warm_up), its
         yield (), cold
 
+    def rehearsals(self, pairs: Sequence[Pair]) -> Iterator[Candidate]:
+        """Cheaper versions of the first pairs, for a slow compiler with no cache.
+
+        A thread's first compile may cost several times as much as a later one. So these pairs are
+        first run on two used threads, where they meet most of the same conflicts sooner.
+        """
+        for pair in pairs:
+            warm_up = tuple(pair.sample.history[:2])
+            if pair.sample.position == 1 and tuple(one.thread for one in warm_up) == USED_THREADS:
+                modules = pair.sample.compile.module, pair.partner.module
+                first, second = map(Compile, modules, USED_THREADS)
+                for schedule in both_orders(first, second, self.kept(warm_up)):
+                    yield Candidate(schedule, pair.states, pair.bare_states)
+
     def warm_ups_of(self, pair: Pair) -> int:
         """How many warm-ups the pair runs after."""
         return 1 + len(self._to_put_off(pair))
@@ -154,18 +168,16 @@ class Scenes:
         whole = self.kept(tuple(pair.sample.history[: pair.sample.position]))
         return replace(candidate, schedule=replace(one, warm_up=whole), pair=None)
 
-    def through_the_jobs_between(self, candidate: Candidate, run: Run) -> Candidate | None:
+    def through_the_jobs_between(self, candidate: Candidate, run: Run) -> Iterator[Candidate]:
         """The candidate with a second thread that works its way up to the partner, if the pair has
         lost a conflict. A program with few threads must do the jobs between the two before it can
         hand out the later one, and those may do what the first was expected to."""
         pair, one = candidate.pair, candidate.schedule
-        if not (pair and self._session.is_program and one.first == pair.sample.compile):
-            return None
-        met = {access.site for access in run.accesses if access.job == 1}
-        if (distance := one.second.module - one.first.module) < 2 or pair.sites[0] <= met:
-            return None
-        longer = replace(one, second=Compile(one.first.module + 1), times=distance)
-        return replace(candidate, schedule=longer, expected=frozenset(), pair=None, is_a_guess=True)
+        if pair and self._session.is_program and one.first == pair.sample.compile:
+            met = {access.site for access in run.accesses if access.job == 1}
+            if (distance := one.second.module - one.first.module) > 1 and pair.sites[0] - met:
+                longer = replace(one, second=Compile(one.first.module + 1), times=distance)
+                yield Candidate(longer, pair.states, pair.bare_states, is_a_guess=True)
 
     def complete(self, candidate: Candidate) -> tuple[Schedule, frozenset[int]]:
         """The candidate's schedule, with its follow-ups and the published memory seen so far. Also

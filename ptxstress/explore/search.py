@@ -12,7 +12,7 @@ import random
 import time
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from ptxstress.explore import blind, conflicts, heirs
@@ -20,8 +20,9 @@ from ptxstress.explore.agenda import Agenda
 from ptxstress.explore.blame import Blame, Breakage, rank
 from ptxstress.explore.cases import Cases
 from ptxstress.explore.detours import Detours
-from ptxstress.explore.findings import Findings, Proof
-from ptxstress.explore.frontier import Candidate, Frontier
+from ptxstress.explore.durations import Pace
+from ptxstress.explore.findings import Findings, Goal, Proof
+from ptxstress.explore.frontier import Candidate, Frontier, in_sequence
 from ptxstress.explore.pairing import Pair, pairs
 from ptxstress.explore.samples import on_files
 from ptxstress.explore.scenes import Scenes
@@ -30,12 +31,11 @@ from ptxstress.explore.spare import SAMPLE_SECONDS, Spare
 from ptxstress.explore.survey import STOOD_STILL, Survey
 from ptxstress.judgement.caching import NO_CACHE
 from ptxstress.judgement.schedules import weigh_suspect
-from ptxstress.model.schedule import USED_THREADS, Compile, Place, Schedule, WarmUp, both_orders
+from ptxstress.model.schedule import Schedule, WarmUp, both_orders
 from ptxstress.sensors.accesses import Kind, Run, Site
 from ptxstress.sensors.errors import OutOfTime, Untraceable
 from ptxstress.sensors.native.lane import Conditions, Lane, Talk
 from ptxstress.sensors.native.session import Session, Task
-from ptxstress.trials.classifier import Observation
 
 _MOST_MISSES = 2
 """A run that waits for a child process is not exactly repeatable, and may miss a preemption."""
@@ -44,37 +44,6 @@ _MOST_IN_A_KNOWN_RACE = 10
 ends, since the rest would fail too."""
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Goal:
-    """Limits a search to some variables and the objects behind them, and ends it at one race."""
-
-    variables: frozenset[Place | None] = frozenset()
-    kind: str | None = None
-    module: int | None = None
-    until: float = math.inf
-    """The ``time.monotonic`` at which the search gives up."""
-
-    def is_met_by(self, seen: Observation) -> bool:
-        is_its = self.module in (None, seen.module, *seen.in_flight)
-        return self.kind in (None, seen.kind) and is_its
-
-
-@dataclass(frozen=True)
-class Pace:
-    is_slow: bool = False
-    is_hurried: bool = False
-    """The user has set a budget, from which stress needs a share too."""
-    enough_at: float = math.inf
-    """The ``time.monotonic`` after which a search that has proved a race ends. A search that
-    ``may_be_cut_short`` then goes on only with the conflicts that have no lock in common."""
-    ends_at_a_race: bool = False
-
-    @property
-    def may_be_cut_short(self) -> bool:
-        """Whether time may run out, so that conflicts with no common lock must go first."""
-        return self.is_slow or self.is_hurried
 
 
 class Search:
@@ -123,14 +92,15 @@ class Search:
         self._frontier.settled.update(s for proof in self._found.proofs for s in proof.states)
         later = defaultdict[WarmUp, list[Candidate]](list)
         self._later = later if self._may_be_cut_short else None
-        if self._pace.is_slow and not (self._session.is_program or self._session.is_paired):
-            self._explore(self._rehearsals(chosen))
+        is_plain = not (self._session.is_program or self._session.is_paired)
+        if self._pace.is_slow and is_plain and self._found.cache in (None, NO_CACHE):
+            self._explore(self._scenes.rehearsals(chosen))
         warm_ups = []
         for warm_up, its in self._scenes.group(chosen):
             needed = [pair for pair in its if not pair.meetings or pair.meetings - self._met]
             warm_ups += [warm_up] if needed else []
             for pair in needed:
-                for candidate in _in_sequence(pair, warm_up):
+                for candidate in in_sequence(pair, warm_up):
                     self._add(candidate)
             for pair in its:
                 self._found.plan(pair.states, pair.bare_states, -1)
@@ -156,24 +126,6 @@ class Search:
             self._found.doubts.append(self._why_cut_short())
         elif not self._goal:
             self._test_the_narrow_lock()
-
-    def _rehearsals(self, chosen: Sequence[Pair]) -> Iterator[Candidate]:
-        """Cheaper versions of the first pairs, for a slow compiler.
-
-        A thread's first compile may cost several times as much as a later one. So these pairs are
-        first run on two used threads, where they meet most of the same conflicts sooner.
-        """
-        for pair in chosen:
-            history = pair.sample.history
-            if (
-                pair.sample.position == 1
-                and self._found.cache in (None, NO_CACHE)  # else the warm-up would cache them
-                and tuple(one.thread for one in history[:2]) == USED_THREADS
-            ):
-                modules = pair.sample.compile.module, pair.partner.module
-                first, second = map(Compile, modules, USED_THREADS)
-                for schedule in both_orders(first, second, self._scenes.kept(tuple(history[:2]))):
-                    yield Candidate(schedule, pair.states, pair.bare_states)
 
     def _is_wanted(self, states: Iterable[Hashable]) -> bool:
         variables = self._goal and self._goal.variables
@@ -229,17 +181,8 @@ class Search:
         if not self._is_wanted(candidate.states):
             return
         one = candidate.schedule
-        key = (
-            id(one.warm_up),
-            one.first,
-            one.second,
-            one.preemptions,
-            one.rounds,
-            one.times,
-            candidate.is_apart,
-            candidate.apart_at,
-            candidate.is_a_guess,
-        )
+        how = one.preemptions, one.rounds, one.times, candidate.apart, candidate.is_a_guess
+        key = id(one.warm_up), one.first, one.second, how
         if candidate.is_called_for and (key, True) not in self._seen:
             self._seen |= {key, (key, True)}
             self._found.plan(candidate.states, candidate.bare_states)
@@ -325,13 +268,11 @@ class Search:
             self._found.tick(candidate.states, candidate.bare_states)
 
     def _take(self, candidate: Candidate, run: Run) -> None:
-        """Learn from a run that has passed: note its state, and queue the schedules that it calls
-        for."""
+        """Learn from a run that has passed."""
         schedule, held = candidate.schedule, self._note(candidate, run)
         is_missed = run.preemptions < (1 if schedule.rounds else len(schedule.preemptions))
-        if self._conditions.lists_points or (
-            candidate.is_a_guess and (is_missed or run.lacks_a_job)
-        ):
+        is_a_bad_guess = candidate.is_a_guess and (is_missed or run.lacks_a_job)
+        if is_a_bad_guess or self._conditions.lists_points:
             self._tick(candidate)
         elif run.stalled:
             self._found.doubt(STOOD_STILL)
@@ -341,43 +282,51 @@ class Search:
         elif run.has_gaps:
             self._found.doubt("the compiles share other memory each time that they run")
         elif is_missed:
-            log.info("missed a preemption of %s", schedule)
-            if candidate.is_called_for and candidate.misses < _MOST_MISSES:
-                self._queue.add(replace(candidate, misses=candidate.misses + 1))
-            elif candidate.is_called_for and self._conditions.private:
-                self._found.doubt("some schedules only arise through the race that was found")
-            elif candidate.is_called_for:
-                self._found.doubt("a compile does not make the same accesses each time")
+            self._take_a_miss(candidate)
         else:
-            if candidate.cut and len(schedule.preemptions) == 1 and not schedule.rounds:
-                self._frontier.guards.learn(candidate.cut, run.accesses)
-            cuts = [] if schedule.rounds else conflicts.cuts(run.accesses, held)
-            # Only the first of two processes has had the warm-up, so they cannot swap places.
-            can_swap = not (self._session.is_paired and schedule.warm_up)
-            for cut in () if schedule.preemptions else cuts:
-                met = cut.conflicts if schedule.times == 1 else ()
-                self._met.update(frozenset([c.first.site, c.second.site]) for c in met)
-                cut.is_serial &= can_swap
-            is_swept = self._spare.is_sweeping and bool(schedule.preemptions)
-            children = [
-                *self._frontier.extend(candidate, cuts, self._keeps_spare() and not is_swept),
-                *self._frontier.going_round(candidate, cuts),
-                *self._detours.follow(candidate, run),
-                *filter(None, [self._scenes.through_the_jobs_between(candidate, run)]),
-            ]
-            if self._pace.is_slow:  # neighbouring cuts behave alike, and time may allow only a few
-                random.Random(0).shuffle(children)
-            for child in children:
-                self._add(child)
-            if again := self._scenes.after_all_of_its_history(candidate, run):
-                self._with_whole_warm_ups[again.schedule.warm_up].append(again)
-                self._found.plan(again.states, again.bare_states)
+            self._branch(candidate, run, held)
             if run.has_died:  # so it may have been cut off before some of its conflicts
                 self._found.doubt(
                     "a compile crashed or hung, and no schedule was shown to cause that"
                 )
             else:
                 self._tick(candidate)  # counted last, since the time may run out at any moment
+
+    def _take_a_miss(self, candidate: Candidate) -> None:
+        log.info("missed a preemption of %s", candidate.schedule)
+        if candidate.is_called_for and candidate.misses < _MOST_MISSES:
+            self._queue.add(replace(candidate, misses=candidate.misses + 1))
+        elif candidate.is_called_for and self._conditions.private:
+            self._found.doubt("some schedules only arise through the race that was found")
+        elif candidate.is_called_for:
+            self._found.doubt("a compile does not make the same accesses each time")
+
+    def _branch(self, parent: Candidate, run: Run, held: Sequence[Lockset]) -> None:
+        """Queue the schedules that a run calls for."""
+        schedule = parent.schedule
+        cuts = [] if schedule.rounds else conflicts.cuts(run.accesses, held)
+        if parent.cut and len(schedule.preemptions) == 1 and not schedule.rounds:
+            self._frontier.guards.learn(parent.cut, run.accesses)
+        # Only the first of two processes has had the warm-up, so they cannot swap places.
+        can_swap = not (self._session.is_paired and schedule.warm_up)
+        for cut in () if schedule.preemptions else cuts:
+            met = cut.conflicts if schedule.times == 1 else ()
+            self._met.update(frozenset([c.first.site, c.second.site]) for c in met)
+            cut.is_serial &= can_swap
+        is_swept = self._spare.is_sweeping and bool(schedule.preemptions)
+        children = [
+            *self._frontier.extend(parent, cuts, self._keeps_spare() and not is_swept),
+            *self._frontier.going_round(parent, cuts),
+            *self._detours.follow(parent, run),
+            *self._scenes.through_the_jobs_between(parent, run),
+        ]
+        if self._pace.is_slow:  # neighbouring cuts behave alike, and time may allow only a few
+            random.Random(0).shuffle(children)
+        for child in children:
+            self._add(child)
+        if again := self._scenes.after_all_of_its_history(parent, run):
+            self._with_whole_warm_ups[again.schedule.warm_up].append(again)
+            self._found.plan(again.states, again.bare_states)
 
     def _take_failure(self, candidate: Candidate, run: Run) -> None:
         if any(seen.outcome == "hung" for seen in run.failures) and not run.deadlock:
@@ -499,16 +448,3 @@ class Search:
         again = Search(self._session, self._survey, findings, goal, Pace(self._pace.is_slow))
         again._conditions = conditions
         return again
-
-
-def _in_sequence(pair: Pair, warm_up: WarmUp) -> Iterator[Candidate]:
-    for schedule in both_orders(pair.sample.compile, pair.partner, warm_up):
-        yield Candidate(
-            schedule,
-            pair.states,
-            pair.bare_states,
-            is_apart=pair.is_apart,
-            expected=pair.expected if schedule.first == pair.sample.compile else frozenset(),
-            is_for_locks=pair.is_for_locks,
-            pair=pair,
-        )

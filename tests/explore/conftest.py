@@ -2,7 +2,6 @@ from contextlib import ExitStack
 
 import pytest
 
-from ptxstress.explore.search import Search
 from ptxstress.model.module import Module
 from ptxstress.model.settings import CompileOptions
 from ptxstress.toolchains.resolve import resolve
@@ -56,12 +55,6 @@ def faulty(runner, tmp_path):
         return runner(faults.build(name, tmp_path, AROUND_LLVM.get(name)), **settings)
 
     return build
-
-
-@pytest.fixture
-def no_cross_check(monkeypatch):
-    """Switches off the cross-check, which could find a race by luck."""
-    monkeypatch.setattr(Search, "_cross_check", lambda self, warm_ups: None)
 
 
 @pytest.fixture

@@ -59,6 +59,9 @@ def fill_the_cache(name):
         pytest.param("link_to_the_latest", "machine", "cache/latest", marks=SLOW),
         pytest.param("empty_folders_swept", "machine", "", marks=SLOW),
         pytest.param("temporary_files_swept_late", "machine", "", marks=SLOW),
+        pytest.param("mode_set_after_the_rename", "machine", ".ptx", marks=SLOW),
+        pytest.param("mode_of_an_open_file_set_after_the_rename", "machine", ".ptx", marks=SLOW),
+        pytest.param("offset_taken_before_an_append", "machine", "cache/pack", marks=SLOW),
     ],
 )
 def test_a_race_on_a_file_is_named_with_its_scope_and_replays_every_time(
@@ -91,6 +94,7 @@ def test_a_race_on_a_file_is_named_with_its_scope_and_replays_every_time(
         pytest.param("scratch_of_each_child", marks=SLOW),
         pytest.param("folder_renamed_into_place", marks=SLOW),
         pytest.param("lock_with_patient_retries", marks=SLOW),
+        pytest.param("mode_set_before_the_rename", marks=SLOW),
         pytest.param("temporary_files_swept_late_under_flock", marks=SLOW),
     ],
 )

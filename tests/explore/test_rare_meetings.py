@@ -83,6 +83,39 @@ static void compile_toy(Job *job) {
     add(job, value);
 }
 """
+MERGED_REQUESTS = r"""
+static pthread_cond_t is_built = PTHREAD_COND_INITIALIZER;
+static struct { volatile long key, waiting, value; } build;
+
+/* A compile waits for one with the same key. The last two modules only seem to have the same. */
+static void compile_toy(Job *job) {
+    long key = (1L + job->steps / 2 + (IS_FIXED && is(job, "f"))) << 50;
+    long value = key + is(job, "f");
+    pthread_mutex_lock(&mutex);
+    int is_mine = !build.key && !build.waiting;
+    if (is_mine) build.key = key;
+    else if (build.key == key) {
+        for (build.waiting++; build.key;) pthread_cond_wait(&is_built, &mutex);
+        value = build.value, build.waiting--;
+    }
+    pthread_mutex_unlock(&mutex);
+    add(job, value);
+    if (!is_mine) return;
+    pthread_mutex_lock(&mutex);
+    build.value = value, build.key = 0;
+    pthread_cond_broadcast(&is_built), pthread_mutex_unlock(&mutex);
+}
+"""
+LEFT_OVER = r"""
+static __thread volatile long staged;
+
+/* A compile that finds the lock taken leaves a mark on its thread, which only "r" looks at. */
+static void compile_toy(Job *job) {
+    if (is(job, "r")) add(job, staged);
+    else if (pthread_mutex_trylock(&mutex)) staged = !IS_FIXED;
+    else pthread_mutex_unlock(&mutex);
+}
+"""
 FAULTS = {
     **{
         f"{busy}-{detour}": (
@@ -94,6 +127,8 @@ FAULTS = {
         for detour in DETOURS
     },
     "same-code": (SAME_CODE, "..w..r", "spare"),
+    "merged-requests": (MERGED_REQUESTS, ".......f", "build"),
+    "left-over": (LEFT_OVER, "...r", "mutex"),
     "wrapping-count": (WRAPPING_COUNT, ".w.w..", "marks"),
     "replaced-entry": (REPLACED_ENTRY, "." * 9, "buckets"),
 }

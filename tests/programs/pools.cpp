@@ -61,6 +61,42 @@ static int from_the_table(int job) {
     return job == 5 ? table[900] : 0;
 }
 
+// Whichever job comes first fills a table, and says so before it has corrected the last entry.
+static int from_the_library(int job) {
+    static std::atomic<int> entries[JOBS], is_ready;
+    static std::mutex lock;
+    if (!is_ready) {
+        std::lock_guard held(lock);
+        if (!is_ready) {
+            if (fault == "library") is_ready = 1;
+            entries[JOBS - 1] = 7, is_ready = 1;
+        }
+    }
+    return entries[job];
+}
+
+static volatile int frame_size;
+
+// A job that finds the frame taken uses its own, except that job 4 still spills to the shared one.
+static int frame_for(int job) {
+    static std::mutex lock;
+    std::unique_lock held(lock, std::try_to_lock);
+    volatile int own = 0, &size = held ? frame_size : own;
+    size = 0;
+    if (job == 4) (fault == "spill" ? frame_size : size) += 8;
+    return job == 4 ? 8 : size;
+}
+
+// A job that finds the list busy leaves an entry in its thread's own, which only job 5 looks at.
+static int with_left_overs(int job) {
+    static std::atomic<bool> is_busy;
+    static thread_local volatile int staged;
+    int value = job == 5 ? staged : 0;
+    if (!is_busy.exchange(true)) is_busy = false;
+    else if (staged = 1; fault != "left-over") staged = 0;
+    return value;
+}
+
 static void compile(int job) {
     volatile unsigned hash = job;
     for (int n = 0; n < 2000; n++) hash = hash * 31 + std::to_string(n).size();
@@ -69,6 +105,9 @@ static void compile(int job) {
     if (fault.find('+') != fault.npos) value += scale_for(job);
     if (fault == "lost-signal") pass_the_gate();
     if (fault == "table") value += from_the_table(job);
+    if (fault.find("library") != fault.npos) value += from_the_library(job);
+    if (fault.find("spill") != fault.npos) value += frame_for(job);
+    if (fault.find("left-over") != fault.npos) value += with_left_overs(job);
     if (fault == "cache") value += from_the_cache();
     if (fault == "thread-count") value += 8 * threads;
     if (fault == "order") value = serial_number++;

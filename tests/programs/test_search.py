@@ -122,6 +122,15 @@ def test_a_loop_over_a_table_meets_the_job_that_reads_one_late_entry(run, progra
 
 
 @SLOW
+@pytest.mark.parametrize("fault", ["library", "spill", "left-over"])
+def test_a_race_that_needs_a_late_job_is_proved_and_its_cure_cleared(
+    run, program, fault, no_cross_check
+):
+    assert run(program, "counter", fault).verdict == "lock-needed"
+    assert_cleared(run(program, "counter", f"mended-{fault}"))
+
+
+@SLOW
 def test_a_lost_signal_is_found_though_any_later_job_would_make_up_for_it(run, program):
     result = run(program, "counter", "lost-signal")
     assert (result.verdict, result.findings[0].kind) == ("lock-needed", "hung")

@@ -247,3 +247,42 @@ def temporary_files_swept_late(job):
 
 def temporary_files_swept_late_under_flock(job):
     return _swept_late(job, _locked("lock"))
+
+
+def _relocated_once(job, mark_early, mark_late):
+    """A second use relocates the entry, and the file's mode says that this has been done."""
+    try:
+        with _entry(job).open("rb") as file:
+            is_relocated, number = os.fstat(file.fileno()).st_mode & 0o100, int(file.read())
+    except FileNotFoundError:
+        with tempfile.NamedTemporaryFile(dir=CACHE, buffering=0) as new:
+            new.write(job)
+            with contextlib.suppress(FileExistsError):
+                os.link(new.name, _entry(job))
+        return _ptx(int(job) + 100)
+    if not is_relocated:
+        with tempfile.NamedTemporaryFile(dir=CACHE, delete=False, buffering=0) as new:
+            new.write(b"%d" % (number := number + 100))
+            mark_early(new)
+            Path(new.name).replace(_entry(job))
+            mark_late(new, _entry(job))
+    return _ptx(number)
+
+
+def mode_set_after_the_rename(job):
+    return _relocated_once(job, id, lambda file, path: path.chmod(0o700))
+
+
+def mode_of_an_open_file_set_after_the_rename(job):
+    return _relocated_once(job, id, lambda file, path: os.fchmod(file.fileno(), 0o700))
+
+
+def mode_set_before_the_rename(job):
+    return _relocated_once(job, lambda file: os.fchmod(file.fileno(), 0o700), lambda *_: None)
+
+
+def offset_taken_before_an_append(job):
+    with _path("pack").open("a+b", buffering=0) as pack:
+        offset = pack.seek(0, os.SEEK_END)
+        pack.write(b"%8d" % int(job))
+        return _ptx(os.pread(pack.fileno(), 8, offset))

@@ -417,6 +417,100 @@ def a_limit_on_digits_that_is_put_back(job):
     return _ptx(int(job), digits)
 
 
+_digits_lock = threading.Lock()
+
+
+@racy("the limit on an integer's digits")
+def a_limit_on_digits_that_is_found_lifted(job):
+    """The compile that fails never writes the limit, and holds no lock when it relies on it."""
+    number = int(job)
+    with _digits_lock:
+        if before := sys.get_int_max_str_digits():
+            sys.set_int_max_str_digits(0)
+    _work()
+    digits = len(f"{10**5000}")
+    with _digits_lock:
+        if before:
+            sys.set_int_max_str_digits(before)
+    return _ptx(number, digits)
+
+
+class Constant:
+    def __neg__(self):
+        return 0
+
+
+@racy("Constant.__neg__")
+def an_operator_that_is_patched(job):
+    """The second module only uses the operator, which no instruction shows as a read."""
+    if (number := int(job)) == 1:
+        before, Constant.__neg__ = Constant.__neg__, lambda self: 1
+        _work()
+        Constant.__neg__ = before if before(None) == 0 else lambda self: 0
+        return _ptx(number)
+    return _ptx(number, -Constant())
+
+
+_launch, _FIELD = Options(), "{.warps}"
+_launch.warps = 0
+
+
+@racy("Options.warps")
+def an_attribute_that_only_native_code_reads(job):
+    _launch.warps = int(job)
+    _work()
+    return _ptx(_FIELD.format(_launch))
+
+
+class Mode(threading.local):
+    __slots__ = ("level",)
+
+
+_mode = Mode()
+
+
+@racy("Mode.level")
+def a_slot_of_a_thread_local(job):
+    _mode.level = int(job)
+    _work()
+    return _ptx(_mode.level)
+
+
+_registers = itertools.cycle(range(4))
+
+
+@racy(f"{HERE}._registers")
+def an_iterator_inside_another(job):
+    first = dict(zip("ab", _registers, strict=False))
+    second = dict(zip("cd", _registers, strict=False))
+    return _ptx(int(job), first["a"], second["c"])
+
+
+class Dialect:
+    width = 0
+
+
+_dialects = []
+
+
+def _width():
+    return 32
+
+
+@racy("a_subclass_that_is_found_before_it_is_filled.<locals>.Tensor.width")
+def a_subclass_that_is_found_before_it_is_filled(job):
+    if not Dialect.__subclasses__():
+        with _gate:
+            if not _dialects:
+
+                class Tensor(Dialect):
+                    pass
+
+                Tensor.width = _width()
+                _dialects.append(Tensor)
+    return _ptx(int(job), Dialect.__subclasses__()[0].width)
+
+
 _arguments = []
 
 
@@ -536,6 +630,22 @@ def state_of_each_thread(job):
 
 
 _turn = threading.Condition()
+
+
+class Stack(threading.local):
+    def __init__(self):
+        self.lines = []
+
+
+_stack = Stack()
+
+
+@healthy
+def a_subclass_with_state_of_each_thread(job):
+    _stack.lines.append(int(job))
+    _stack.top = _stack.lines[-1]
+    _work()
+    return _ptx(_stack.lines.pop(), _stack.top)
 
 
 @healthy

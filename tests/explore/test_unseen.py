@@ -1,0 +1,115 @@
+"""Races in Python that no recorded access shows, or that only some modules have on a busy path."""
+
+import pytest
+
+import ptxstress
+
+PRELUDE = """
+import abc, codecs, copy, itertools, threading
+from concurrent.futures import Future
+from tests.support.python_toys import _ptx
+IS_FIXED = {is_fixed}
+def work(): pass
+"""
+UNSEEN = {
+    "setattr-by-map": """
+class Cost: cycles = 0
+shared = Cost()
+def compile(job):
+    cost = Cost() if IS_FIXED else shared
+    list(map(setattr, [cost], ["cycles"], [int(job)]))
+    work()
+    return _ptx(cost.cycles)
+""",
+    "error-handler": """
+def compile(job):
+    name = f"mangle{int(job)}" if IS_FIXED else "mangle"
+    codecs.register_error(name, lambda error: (str(int(job)), error.end))
+    work()
+    return _ptx(int("\\u03b1".encode("ascii", name)))
+""",
+    "first-use": """
+class Narrow(abc.ABC): pass
+def compile(job):
+    if not issubclass(int, Narrow):
+        for each in (float, int) if IS_FIXED else (int, float):
+            Narrow.register(each)
+    return _ptx(int(job), int(issubclass(float, Narrow)))
+""",
+}
+BUSY = {
+    "Assembler.calls": """
+class Assembler:
+    def __init__(self): self.calls = []
+shared, lock = Assembler(), threading.Lock()
+def assemble(assembler, number):
+    assembler.calls.clear()
+    if number == 3: assembler.calls.append(number)
+    return _ptx(number, len(assembler.calls))
+def compile(job):
+    if not lock.acquire(blocking=False):
+        return assemble(Assembler() if IS_FIXED else copy.copy(shared), int(job))
+    try: return assemble(shared, int(job))
+    finally: lock.release()
+""",
+    "toy.under_way": """
+under_way, lock = {}, threading.Lock()
+def compile(job):
+    number, mine = int(job), Future()
+    with lock: future = under_way.setdefault(number, mine)
+    if future is not mine: return future.result()
+    text = _ptx(number)
+    if number != 3 or IS_FIXED: future.set_result(text)
+    with lock: del under_way[number]
+    return text
+""",
+}
+
+
+@pytest.fixture
+def locate(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (jobs := tmp_path / "jobs").mkdir()
+    for number in "1234":
+        (jobs / number).write_text(number)
+
+    def locate(source, is_fixed=False):
+        (tmp_path / "toy.py").write_text(PRELUDE.format(is_fixed=is_fixed) + source)
+        settings = ptxstress.Settings(raw=True, out=tmp_path / "out", validators=("symbols",))
+        return ptxstress.find_shared_state(jobs, llvm="toy:compile", settings=settings)
+
+    return locate
+
+
+def racy(result):
+    return {state.symbol: state for state in result.shared_state if state.class_ == "racy"}
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=[pytest.mark.slow] * (n != "error-handler")) for n in UNSEEN]
+)
+def test_a_race_that_no_access_shows_is_proved_with_its_line(locate, name, tmp_path):
+    result = locate(UNSEEN[name])
+    assert (result.verdict, result.lock_scope) == ("lock-needed", "compile")
+    state, [finding] = racy(result)["state that ptxstress could not name"], result.findings
+    assert state.locations[0].startswith(f"{tmp_path / 'toy.py'}:")
+    assert (state.when == "first-use") == (name == "first-use")
+    assert {(row.thread, row.action) for row in finding.interleaving.accesses} == {
+        ("A", "runs"),
+        ("B", "runs"),
+    }
+    assert ptxstress.replay(finding.bundle, times=3).reproduced == 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("symbol", BUSY)
+def test_a_fault_that_one_module_has_on_a_busy_path_is_named(locate, no_cross_check, symbol):
+    assert symbol in racy(locate(BUSY[symbol]))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", UNSEEN | BUSY)
+def test_its_mended_twin_is_cleared(locate, name):
+    result = locate((UNSEEN | BUSY)[name], is_fixed=True)
+    assert (result.verdict, result.basis, result.findings) == ("no-race-found", "traced", ())
+    assert not any("could not name" in state.symbol for state in result.shared_state)
