@@ -8,62 +8,57 @@ runs from start to end.
 
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 from time import monotonic
 
 from ptxstress.explore.conflicts import Conflict, Cut
 from ptxstress.explore.frontier import Candidate
-from ptxstress.model.schedule import Compile, Preemption, Schedule, WarmUp
+from ptxstress.model.schedule import Place, Schedule
 from ptxstress.sensors.accesses import Kind
 from ptxstress.sensors.native.lane import Conditions
 from ptxstress.sensors.native.session import Session
+from ptxstress.sensors.python.naming import UNSEEN
 
-CONDITIONS = Conditions(lists_points=True)
 SECONDS = 5.0
 """The most time for all of them, on an idle machine."""
 _PAIRS_A_POINT = 8
+"""A point is tried with so many pairs of different modules, and so many of a module with itself."""
 _BATCH = 16
 
 
+def has_named(session: Session, variables: Iterable[Place | None]) -> bool:
+    """Whether one of these is the state on which a race that was found in this way is reported."""
+    names = session.libraries.python.names
+    return any(each and names.get(each.offset) == UNSEEN for each in variables)
+
+
 def batches(
-    session: Session,
-    warm_ups: Sequence[WarmUp],
-    pairs: Sequence[tuple[Compile, Compile]],
-    end: float,
+    session: Session, conditions: Conditions, groups: Sequence[Sequence[Schedule]], end: float
 ) -> Iterator[list[Candidate]]:
-    """Yield the schedules to run before ``end``. Each warm-up gets an equal share of the time."""
-    for left, warm_up in zip(range(len(warm_ups), 0, -1), warm_ups, strict=True):
-        share, tries = monotonic() + (end - monotonic()) / left, Counter[Preemption]()
-        schedules = (Schedule(first, second, warm_up) for first, second in pairs)
-        for batch in chain.from_iterable(_of_a_pair(session, one, tries) for one in schedules):
-            if monotonic() > share:
-                break
-            yield batch
+    """Yield the schedules to run before ``end``. The pairs of a group have one warm-up and no
+    preemption, and each group gets an equal share of the time."""
+    for left, pairs in zip(range(len(groups), 0, -1), groups, strict=True):
+        share, tries = monotonic() + (end - monotonic()) / left, Counter[Hashable]()
+        for one in pairs:
+            found = _of_a_pair(session, conditions, one, tries) if monotonic() < share else []
+            while found and monotonic() < share:
+                yield [found.pop() for _ in found[:_BATCH]]
 
 
 def _of_a_pair(
-    session: Session, one: Schedule, tries: Counter[Preemption]
-) -> Iterator[list[Candidate]]:
-    """Yield at least one batch, so that the caller can look at the clock."""
-    [run] = session.force([one], CONDITIONS)
+    session: Session, conditions: Conditions, one: Schedule, tries: Counter[Hashable]
+) -> list[Candidate]:
+    [run] = session.force([one], conditions)
     cuts = [
         Cut(index, point, "before", 0, [Conflict(point, point, "plain", index)])
         for index, point in enumerate(run.accesses)
         if point.kind is Kind.POINT and point.job == 1
     ]
-    chosen = [cut for cut in cuts if tries[cut.preemption] < _PAIRS_A_POINT]
-    tries.update(cut.preemption for cut in chosen)
-    random.Random(0).shuffle(chosen)
-    for start in range(0, len(chosen) or 1, _BATCH):
-        yield [
-            Candidate(
-                replace(one, preemptions=(cut.preemption,)),
-                frozenset(cut.states),
-                siblings=cuts,
-                cut=cut,
-                is_called_for=False,
-            )
-            for cut in chosen[start : start + _BATCH]
-        ]
+    found = []
+    for cut in random.Random(0).sample(cuts, len(cuts)):
+        tries[key := (cut.preemption, one.first.module == one.second.module)] += 1
+        if tries[key] <= _PAIRS_A_POINT:
+            schedule, states = replace(one, preemptions=(cut.preemption,)), frozenset(cut.states)
+            found.append(Candidate(schedule, states, siblings=cuts, cut=cut, is_called_for=False))
+    return found

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from ptxstress.explore import twins
 from ptxstress.explore.apart import Apart
+from ptxstress.explore.combining import UNLOCKED
 from ptxstress.explore.conflicts import Conflict
 from ptxstress.explore.frontier import LONGEST_RING, Candidate
 from ptxstress.explore.pairing import other_used_thread
@@ -41,6 +42,8 @@ class Detours:
         """The locations that some module changes, and that every process has."""
         self._known = {(touch.site, touch.state) for touch in touches}
         self._taken: set[Hashable] = set()
+        self._kept_out_anyway: set[Site] = set()
+        """Where a compile waits with no preemption, as for its own helper."""
         self._users: defaultdict[Hashable, dict[_Way, set[int]]] = defaultdict(dict)
         uses: defaultdict[int, set[Hashable]] = defaultdict(set)
         for sample in distinct(samples):
@@ -59,10 +62,12 @@ class Detours:
         for access in found:
             yield from self._with_partners(parent, access)
         one, cut = parent.schedule, parent.cut
+        if not one.preemptions:
+            self._kept_out_anyway.update(a.site for a in run.accesses if a.kind in _KEPT_OUT)
         if not (cut and len(one.preemptions) == 1) or one.rounds:
             return
         seconds = [each for each in run.accesses if each.job == 2]
-        kept_out_at = next((n + 1 for n, each in enumerate(seconds) if each.kind in _KEPT_OUT), 0)
+        kept_out_at = next((n + 1 for n, each in enumerate(seconds) if self._is_kept_out(each)), 0)
         if kept_out_at or any(map(_is_on_a_raised_flag, cut.conflicts)):
             # From these states, the second compile may have noticed that the first is under way.
             causes = frozenset([*cut.states, *(each.state for each in seconds[:kept_out_at])])
@@ -78,6 +83,9 @@ class Detours:
         new = {(purpose, state, not one.warm_up) for state in states} - self._taken
         self._taken |= new
         return bool(new)
+
+    def _is_kept_out(self, access: Access) -> bool:
+        return access.kind in _KEPT_OUT and access.site not in self._kept_out_anyway
 
     def _is_new(self, access: Access) -> bool:
         is_data = access.kind <= ATOMIC or access.kind is Kind.UNMATCHED
@@ -133,7 +141,7 @@ class Detours:
 def _is_on_a_raised_flag(conflict: Conflict) -> bool:
     """Whether the second access meets, with no lock, a number that the first will put back."""
     raised = conflict.path.raised if conflict.path else frozenset()
-    return conflict.manner != "locked" and conflict.first.state in raised
+    return conflict.manner in UNLOCKED and conflict.first.state in raised
 
 
 def _least_alike(uses: dict[int, set[Hashable]]) -> list[int]:

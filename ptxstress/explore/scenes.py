@@ -24,6 +24,7 @@ _QUICK_SECONDS = 0.2
 _MOST_READERS = 4
 _MOST_PUT_OFF = 4
 _MODULES_PAIRED = 8
+_MOST_JOBS_BETWEEN = 100
 
 
 class Scenes:
@@ -63,11 +64,17 @@ class Scenes:
 
     def quick_pairs(self) -> list[tuple[Compile, Compile]]:
         """Every pair among a few quick modules, on new threads. The first pairs have every
-        module in both places. A program has each job once."""
+        module in both places, and the next have each with itself, which a program cannot do."""
         quick = [one for one in map(Compile, self._seconds) if self.is_quick([one, one])]
         some = random.Random(0).sample(quick, min(len(quick), _MODULES_PAIRED))
-        distances = range(1, len(some) + (not self._session.is_program))
+        distances = [*range(1, len(some))]
+        distances[1:1] = [] if self._session.is_program else [0]
         return [two for n in distances for two in zip(some, some[n:] + some[:n], strict=True)]
+
+    def warm_and_cold_pairs(self) -> list[list[Schedule]]:
+        """The quick pairs after a short warm-up, and in a new process."""
+        warm_ups = self.kept(tuple(self._samples[0].history[:2])), ()
+        return [[Schedule(*two, each) for two in self.quick_pairs()] for each in warm_ups]
 
     def weakest_warm_up(self, one: Schedule, states: Collection[Hashable]) -> WarmUp:
         """The one compile that is least likely to cure the schedule's race on these states.
@@ -175,7 +182,8 @@ class Scenes:
         pair, one = candidate.pair, candidate.schedule
         if pair and self._session.is_program and one.first == pair.sample.compile:
             met = {access.site for access in run.accesses if access.job == 1}
-            if (distance := one.second.module - one.first.module) > 1 and pair.sites[0] - met:
+            distance = one.second.module - one.first.module
+            if 1 < distance <= _MOST_JOBS_BETWEEN and pair.sites[0] - met:
                 longer = replace(one, second=Compile(one.first.module + 1), times=distance)
                 yield Candidate(longer, pair.states, pair.bare_states, is_a_guess=True)
 

@@ -122,6 +122,8 @@ class Search:
             return
         if self._keeps_spare():
             self._cross_check(warm_ups)
+        elif self._goal and blind.has_named(self._session, self._goal.variables):
+            self._preempt_blindly()
         if self._has_had_enough() and self._found.tried < self._found.planned:
             self._found.doubts.append(self._why_cut_short())
         elif not self._goal:
@@ -155,19 +157,22 @@ class Search:
 
     def _cross_check(self, warm_ups: Iterable[WarmUp]) -> None:
         """Run spare schedules, among them those of pairs that were not chosen; see ``spare``."""
-        quick_pairs = self._scenes.quick_pairs()
-        for warm_up, (first, second) in itertools.product(warm_ups, quick_pairs):
+        for warm_up, (first, second) in itertools.product(warm_ups, self._scenes.quick_pairs()):
             self._add(Candidate(Schedule(first, second, warm_up), is_called_for=False))
-        end = min(
-            self._session.deadline, self._pace.enough_at if self._may_be_cut_short else math.inf
-        )
-        crowding = self._session.runner.crowding
-        self._try_until_a_race(self._spare.batches(crowding, end))
+        self._try_until_a_race(self._spare.batches(self._session.runner.crowding, self._end()))
         if self._session.libraries.python.codes and not self._found.proofs:
-            self._conditions = blind.CONDITIONS
-            warm = self._scenes.kept(tuple(self._samples[0].history[:2]))
-            end = min(end - SAMPLE_SECONDS, time.monotonic() + blind.SECONDS * crowding)
-            self._try_until_a_race(blind.batches(self._session, [warm, ()], quick_pairs, end))
+            self._preempt_blindly()
+
+    def _preempt_blindly(self) -> None:
+        self._conditions = conditions = replace(self._conditions, lists_points=True)
+        seconds = blind.SECONDS * self._session.runner.crowding
+        end = min(self._end() - SAMPLE_SECONDS, time.monotonic() + seconds)
+        groups = self._scenes.warm_and_cold_pairs()
+        self._try_until_a_race(blind.batches(self._session, conditions, groups, end))
+
+    def _end(self) -> float:
+        enough_at = self._pace.enough_at if self._may_be_cut_short else math.inf
+        return min(self._session.deadline, enough_at)
 
     def _try_until_a_race(self, batches: Iterable[Sequence[Candidate]]) -> None:
         for batch in batches:
@@ -238,10 +243,11 @@ class Search:
 
     def _force(self, candidate: Candidate, lane: Lane) -> Talk[tuple[Candidate, Run]]:
         schedule, outcomes = self._scenes.complete(candidate)
+        may_hide_damage = candidate.is_a_guess or self._conditions.lists_points
         conditions = replace(
             self._conditions,
             is_thorough=not schedule.rounds,
-            known_outcomes=outcomes,
+            known_outcomes=frozenset() if may_hide_damage else outcomes,
             watched=self._detours.watched,
         )
         schedule, run = yield from lane.force(schedule, conditions)

@@ -129,7 +129,7 @@ class States:
         known = self.known[state]
         known.readers[site] = one.first.module
         known.modules |= {one.first.module, one.second.module}
-        known.repeat_modules |= known.modules if one.warm_up else set()
+        known.repeat_modules.add(one.first.module)  # nothing shows that a warm-up would help
 
     def owe_everything(self) -> None:
         """Mark all state as open, for a search that ended before it had chosen its pairs."""

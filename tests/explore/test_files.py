@@ -107,6 +107,12 @@ def test_a_cure_is_cleared_by_a_complete_search(examine, name):
 
 
 @SLOW
+def test_calls_with_six_arguments_work_under_tracing(examine):
+    result = examine("calls_with_six_arguments")
+    assert (result.audit.status, result.audit.reason, result.findings) == ("complete", None, ())
+
+
+@SLOW
 def test_both_sides_operations_are_shown_with_their_lines(examine):
     rows = examine("entry_in_place").findings[0].interleaving.accesses
     lines = Path(file_toys.__file__).read_text().splitlines()

@@ -69,6 +69,20 @@ def test_what_only_looks_racy_is_cleared(locate, name):
     assert_cleared(locate(name))
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name",
+    [
+        "a_limit_on_digits_that_is_found_lifted",
+        "an_operator_that_is_patched",
+        "an_attribute_that_only_native_code_reads",
+        "a_class_attribute_read_through_a_new_subclass",
+    ],
+)
+def test_a_read_that_no_instruction_shows_needs_no_cross_check(locate, no_cross_check, name):
+    assert python_toys.RACY[name] in racy(locate(name))
+
+
 def test_only_switches_that_this_interpreter_could_make_are_forced(locate):
     result = locate("an_update_that_the_gil_makes_atomic")
     assert result.verdict == ("no-race-found" if HAS_GIL else "lock-needed")

@@ -4,6 +4,7 @@ Their folder is `cache`, in the working directory.
 """
 
 import contextlib
+import ctypes
 import fcntl
 import hashlib
 import os
@@ -286,3 +287,20 @@ def offset_taken_before_an_append(job):
         offset = pack.seek(0, os.SEEK_END)
         pack.write(b"%8d" % int(job))
         return _ptx(os.pread(pack.fileno(), 8, offset))
+
+
+def calls_with_six_arguments(job):
+    """The tracer marks a call in its sixth argument, where these take their flags."""
+    (reader, writer), text = os.pipe(), ctypes.create_string_buffer(b"0", 8)
+    one_byte, all_bytes = ((ctypes.c_size_t * 2)(ctypes.addressof(text), n) for n in (1, 7))
+
+    def call(*words):
+        assert ctypes.CDLL(None).syscall(*map(ctypes.c_long, words)) > 0
+
+    with tempfile.NamedTemporaryFile(dir=_path("")) as file:
+        os.write(writer, job)
+        call(275, reader, 0, file.fileno(), 0, len(job), 0)  # splice
+        os.close(reader), os.close(writer)
+        call(328, file.fileno(), ctypes.addressof(one_byte), 1, len(job), 0, 0)  # pwritev2
+        call(327, file.fileno(), ctypes.addressof(all_bytes), 1, 0, 0, 0)  # preadv2
+    return _ptx(text.value)

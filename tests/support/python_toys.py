@@ -511,6 +511,16 @@ def a_subclass_that_is_found_before_it_is_filled(job):
     return _ptx(int(job), Dialect.__subclasses__()[0].width)
 
 
+@racy("Dialect.width")
+def a_class_attribute_read_through_a_new_subclass(job):
+    if (number := int(job)) == 1:
+        Dialect.width = Dialect.width + 1
+        _work()
+        Dialect.width = Dialect.width - 1
+        return _ptx(number)
+    return _ptx(number, type("Local", (Dialect,), {})().width)
+
+
 _arguments = []
 
 

@@ -24,6 +24,8 @@ from ptxstress.sensors.python.journal import Journal, Known, Name
 
 _FCNTL = 72
 _EXECUTING = (59, 322)
+_WITH_SIX_ARGUMENTS = (275, 326, 327, 328)
+"""splice, copy_file_range, preadv2 and pwritev2, whose flags the agent's mark replaces."""
 _LASTING, _TO_ITS_LOCK = 1 << 62, 8
 
 
@@ -68,11 +70,14 @@ class Watcher(Keeper):
 
     def on_call(self, call: StoppedCall) -> None:
         call.needs_its_arguments = call.argument(5) not in calls.MARKS
+        is_marked = call.argument(5) == calls.MARK
+        if is_marked and call.number in _WITH_SIX_ARGUMENTS:
+            call.set_argument(5, self._told.sixth_argument)
         if call.number == calls.REQUEST:
             self._on_request(call)
         elif self.is_stepped(call.thread):
             self._hold(call)
-        elif call.argument(5) == calls.MARK and (operation := Operation(self.overlay, call)):
+        elif is_marked and (operation := Operation(self.overlay, call)):
             self._perform(call, operation, None)
         else:
             super().on_call(call)

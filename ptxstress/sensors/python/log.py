@@ -81,7 +81,7 @@ class Log:
 
     def doubt(self, location: int, is_used_unseen: bool) -> None:
         """Have the agent guess at unseen reads of the location; see ``python_cells.c``.
-        Unless it ``is_used_unseen``, that ends once a real read is seen."""
+        It ``is_used_unseen`` if the interpreter itself reads it."""
         self._request(Request.DOUBT, location, is_used_unseen, 0, 0)
 
     def escape(self) -> None:

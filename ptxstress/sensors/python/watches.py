@@ -94,9 +94,8 @@ class OfSlot(Watch):
             for location in self._locations:
                 log.write(location, self._before, after, name)
             if self._is_a_variable and self._before not in (after, fingerprint(ABSENT)):
-                log.doubt(
-                    self._locations[0], is_used_unseen=_SPECIAL.fullmatch(self._key) is not None
-                )
+                is_special = bool(_SPECIAL.fullmatch(self._key)) and type(value) is not str
+                log.doubt(self._locations[0], is_used_unseen=is_special)
             if isinstance(self._holder, dict | set):
                 whole = log.location(self._holder)
                 log.write_a_part(whole, key_of(self._key), self._before, after, name)

@@ -482,6 +482,7 @@ enum FileCallKind { TAKES_A_PATH = 1, TAKES_A_DESCRIPTOR };
 /* The keeper's description of one system call on files. */
 struct FileCall {
     u64 spawning_job; /* written by the agent: the job to which the next new process belongs */
+    u64 sixth_argument; /* likewise: what the mark has replaced, for the keeper to put back */
     u64 operation, lock, lock_state, count;
     struct FileAccess {
         u64 location, state, use, before, after, only_counts;

@@ -65,7 +65,8 @@ static u8 kind_of_call(u64 number) {
  * Either mark says that the keeper need not restore arguments that it rewrites, which saves a
  * stop. */
 i64 marked_call(u64 number, u64 a, u64 b, u64 c, u64 d, u64 e, u64 f) {
-    if (current->file.id) report->file_call.count = 0, f = MARK;
+    if (current->file.id)
+        report->file_call.count = 0, report->file_call.sixth_argument = f, f = MARK;
     else if (kind_of_call(number) == TAKES_A_PATH) f = QUIET_MARK;
     register u64 r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
     __asm__ volatile("syscall"
@@ -90,6 +91,7 @@ static bool is_a_file_call(void) {
     if (cpu.rax == SYS_mmap) return !(cpu.r10 & MAP_ANONYMOUS) && is_a_file(cpu.r8);
     if (cpu.rax == SYS_close) return holds_a_lock(cpu.rdi);
     if (cpu.rax == SYS_lseek && cpu.rdx <= SEEK_CUR) return false;
+    if (cpu.rax == SYS_splice && is_a_file(cpu.rdx)) return true;
     u8 takes = kind_of_call(cpu.rax);
     return takes == TAKES_A_PATH || (takes == TAKES_A_DESCRIPTOR && is_a_file(cpu.rdi));
 }

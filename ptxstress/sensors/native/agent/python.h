@@ -77,4 +77,5 @@ bool is_a_guess_due(void);
 enum Category category_of(Object object);
 void visit_referents(Object object, Visitor visitor, void *argument);
 EXPORT u64 ptxstress_python_location(Object object, u64 key); /* 0 unless the object is shared */
+bool is_shared_from_before(Object object); /* it was shared before this phase */
 static inline bool is_shared(Object object) { return ptxstress_python_location(object, 0); }

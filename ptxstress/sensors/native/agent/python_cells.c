@@ -87,33 +87,37 @@ void note_process_read(const char *name) {
 
 /* ---- Reads that cannot be seen ----
  *
- * Any instruction may use the recursion limit or a class's `__add__`. And if an attribute is
- * replaced though nothing was seen to read it, native code probably does. Such cells are *doubted*,
- * and a read of each is *guessed* at three of a compile's switch points: its first, the next after
- * it has touched a doubted cell, and the next after it has then released a lock. */
+ * Any instruction may use the recursion limit or a class's `__add__`. So a read of each such cell
+ * is *guessed* at a compile's first switch point, at the next after it has touched one, and at the
+ * next after it has then released a lock. And if a variable is replaced with no lock, though
+ * nothing was seen to read it, native code probably does. That read is only guessed at the next
+ * switch point. */
 
-static struct Cell *doubted[MOST_DOUBTED];
-static u64 doubted_count;
+static struct Cell *used_unseen[MOST_DOUBTED], *unread[MOST_DOUBTED];
+static u64 used_unseen_count, unread_count;
 
 static void doubt(struct Cell *cell, bool is_used_unseen) {
-    if (is_in_a_set_up() || (cell->is_read && !is_used_unseen)) return;
-    cell->is_used_unseen = is_used_unseen;
-    current->python.guesses_below = MOST_HELD + 1;
-    for (u64 n = 0; n < MOST_DOUBTED; n++)
-        if (doubted[n] == cell) return;
-    doubted[doubted_count++ % MOST_DOUBTED] = cell;
+    if (is_in_a_set_up()) return;
+    if (is_used_unseen) {
+        if (!cell->is_used_unseen) used_unseen[used_unseen_count++ % MOST_DOUBTED] = cell;
+        cell->is_used_unseen = true, current->python.guesses_below = MOST_HELD + 1;
+    } else if (!cell->is_read && !current->held_count && unread_count < MOST_DOUBTED)
+        unread[unread_count++] = cell;
 }
 
-bool is_a_guess_due(void) {
+static bool may_use_unseen(void) {
     bool is_first = current->python.guessed_in != phase;
-    return doubted_count && (is_first || current->held_count < current->python.guesses_below);
+    return used_unseen_count && (is_first || current->held_count < current->python.guesses_below);
 }
+
+bool is_a_guess_due(void) { return unread_count || may_use_unseen(); }
 
 static void guess_reads(void) {
+    while (unread_count) on_python_access((u64)unread[--unread_count], READ, 0);
+    if (!may_use_unseen()) return;
     current->python.guessed_in = phase, current->python.guesses_below = current->held_count;
-    for (u64 n = 0; n < MIN(doubted_count, MOST_DOUBTED); n++)
-        if (doubted[n]->is_used_unseen || !doubted[n]->is_read)
-            on_python_access((u64)doubted[n], READ, 0);
+    for (u64 n = 0; n < MIN(used_unseen_count, MOST_DOUBTED); n++)
+        on_python_access((u64)used_unseen[n], READ, 0);
 }
 
 i64 on_python_request(enum Request request, u64 location, u64 a, u64 b, u64 state) {

@@ -111,7 +111,8 @@ static void read_key(Object object, u64 key) {
     if (location) ask(PYTHON_READ, location);
 }
 
-/* The sensor logs a write to a class's attribute for each of its subclasses too. */
+/* The sensor logs a write to a class's attribute for each of its subclasses too. So the bases are
+ * only read for a class that may be newer than such a write. */
 static void read_attribute(Object object, u64 key) {
     enum Category category = category_of(object);
     if (category == ATOM) return;
@@ -119,9 +120,9 @@ static void read_attribute(Object object, u64 key) {
     if (category == OPAQUE || category == BUFFER) read_key(object, WHOLE);
     if (category == WEAK) read_key(object, LIFE);
     if (category == MODULE || category == FUNCTION) return;
-    Object class = category == CLASS ? object : type_of(object);
-    while (class && !is_shared(class)) class = python.slot_of(class, TYPE_BASE);
-    if (class && class != object) read_key(class, key);
+    for (Object class = category == CLASS ? object : type_of(object); class;
+         class = is_shared_from_before(class) ? NULL : python.slot_of(class, TYPE_BASE))
+        if (class != object) read_key(class, key);
 }
 
 static bool has_met_an_iterator; /* a shared one, which a `zip` around it would advance, say */

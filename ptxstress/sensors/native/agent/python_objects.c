@@ -12,6 +12,7 @@ static struct Shared {
     Object object; /* null once it has died */
     u64 number; /* for an object from the compiler's set-up, the same in every process */
     u32 holder; /* the entry through which it was first reached */
+    u32 phase; /* in which it became shared */
     bool is_lasting, is_weakly_held;
 } *shared;
 
@@ -65,6 +66,11 @@ u64 ptxstress_python_location(Object object, u64 key) {
     return entry ? python_location(mix(entry->number, key), entry->is_lasting) : 0;
 }
 
+bool is_shared_from_before(Object object) {
+    const struct Shared *entry = entry_of(object);
+    return entry && (entry->is_lasting || entry->phase != phase);
+}
+
 /* The object through which `object` became shared. Null if there is none, or if it has died. */
 EXPORT Object ptxstress_python_holder(Object object) {
     const struct Shared *entry = entry_of(object);
@@ -96,7 +102,7 @@ static int add(Object object, void *argument) {
     else if (!are_deaths_watched_at(deallocator)) python.keep(object);
     u64 number = walk->is_lasting ? mix(shared[walk->holder].number + 1, walk->position)
                                   : mix(0, shared_count);
-    shared[shared_count] = (struct Shared){object, number, walk->holder, walk->is_lasting};
+    shared[shared_count] = (struct Shared){object, number, walk->holder, phase, walk->is_lasting};
     *map_entry(&entries, (u64)object) = shared_count++;
     if (category_of(object) != WEAK) return 0;
     /* A weak reference has the locations of what it refers to, which is its first field. */
