@@ -16,8 +16,9 @@ from ptxstress.sensors.accesses import Site
 def pairs(samples: Sequence[Sample], found: Sequence[Pair], can_repeat: bool) -> list[Pair]:
     """The pairs to add to those ``found``. If ``can_repeat`` is false, as for a program's jobs, no
     module is paired with itself."""
-    cold = [*_with_themselves(samples, found)] if can_repeat else []
-    return [*cold, *_with_their_makers(samples, found, can_repeat)]
+    if not can_repeat:
+        return [*_of_jobs(samples, found)]
+    return [*_with_themselves(samples, found), *_with_their_makers(samples)]
 
 
 def _with_themselves(samples: Sequence[Sample], found: Sequence[Pair]) -> Iterator[Pair]:
@@ -32,30 +33,39 @@ def _with_themselves(samples: Sequence[Sample], found: Sequence[Pair]) -> Iterat
         new = {use for use, _ in heir.inherits} - covered
         if new and (module := heir.compile.module) in cold:
             covered |= new
-            states = frozenset(state for _, state in new)
-            yield Pair(cold[module], Compile(module), states, frozenset())
+            yield _pair(cold[module], Compile(module), new)
 
 
-def _with_their_makers(
-    samples: Sequence[Sample], found: Sequence[Pair], can_repeat: bool
-) -> Iterator[Pair]:
+def _with_their_makers(samples: Sequence[Sample]) -> Iterator[Pair]:
     """Some objects are only built by certain modules, so each heir also meets the real maker. One
     module stands for all that write with the same instructions, as when each adds to a cache."""
-    cold = cold_touches(samples)
+    cold, covered = cold_touches(samples), set[Hashable]()
+    for maker, heir, uses in _inheritances(samples):
+        kind = _writers(maker.touches)
+        if not maker.position and kind <= _writers(cold[heir.compile.module]):
+            continue  # the heir would build the object in the same way
+        if new := {use for use in uses if (use, kind) not in covered}:
+            covered.update((use, kind) for use in new)
+            is_used = maker.is_on_used_thread and heir.is_on_used_thread
+            thread = other_used_thread(maker.compile) if is_used else NEW_THREAD
+            yield _pair(maker, Compile(heir.compile.module, thread), new)
+
+
+def _of_jobs(samples: Sequence[Sample], found: Sequence[Pair]) -> Iterator[Pair]:
+    """No job of a program stands for another, so every maker meets its heirs."""
     paired = {(pair.sample.compile.module, pair.partner.module) for pair in found}
     covered: set[Hashable] = set()
     for maker, heir, uses in _inheritances(samples):
-        kind = _writers(maker.touches)
-        if can_repeat and not maker.position and kind <= _writers(cold[heir.compile.module]):
-            continue  # the heir would build the object in the same way
-        keys = {(use, kind if can_repeat else maker.compile.module) for use in uses} - covered
-        covered |= keys
-        two = maker.compile.module, heir.compile.module
-        if keys and (can_repeat or two not in paired):
+        two = job, later = maker.compile.module, heir.compile.module
+        new = {use for use in uses if (use, job) not in covered}
+        covered.update((use, job) for use in new)
+        if new and two not in paired:
             paired.add(two)
-            is_used = can_repeat and maker.is_on_used_thread and heir.is_on_used_thread
-            partner = Compile(two[1], other_used_thread(maker.compile) if is_used else NEW_THREAD)
-            yield Pair(maker, partner, frozenset(state for (_, state), _ in keys), frozenset())
+            yield _pair(maker, Compile(later), new)
+
+
+def _pair(sample: Sample, partner: Compile, uses: set[Use]) -> Pair:
+    return Pair(sample, partner, frozenset(state for _, state in uses), frozenset())
 
 
 def _inheritances(samples: Sequence[Sample]) -> Iterator[tuple[Sample, Sample, set[Use]]]:

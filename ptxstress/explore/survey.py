@@ -311,7 +311,8 @@ class Survey:
             for seen in run.failures:
                 self.failures.setdefault((seen.module, seen.kind), seen)
             self._done.add((one.module, age, is_used and age == "first"))
-            total = 4 * len(self._modules)
+            passes = 1 if self._session.is_program else 2
+            total = passes * len(self._modules) + 2 * len(self._on_new_threads)
             self._session.runner.progress("recording accesses", len(self._done), total)
 
         return take
