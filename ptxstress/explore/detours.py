@@ -42,6 +42,7 @@ class Detours:
         """The locations that some module changes, and that every process has."""
         self._known = {(touch.site, touch.state) for touch in touches}
         self._taken: set[Hashable] = set()
+        self._met: set[Hashable] = set()
         self._kept_out_anyway: set[Site] = set()
         """Where a compile waits with no preemption, as for its own helper."""
         self._users: defaultdict[Hashable, dict[_Way, set[int]]] = defaultdict(dict)
@@ -59,9 +60,11 @@ class Detours:
     def follow(self, parent: Candidate, run: Run) -> Iterator[Candidate]:
         """Yield the schedules that the detours in this run of ``parent`` call for."""
         found = [each for each in (*run.accesses, *run.unmatched) if self._is_new(each)]
-        for access in found:
-            yield from self._with_partners(parent, access)
         one, cut = parent.schedule, parent.cut
+        for access in found:
+            if (key := (access.site, access.state, access.kind, id(one.warm_up))) not in self._met:
+                self._met.add(key)
+                yield from self._with_partners(parent, access)
         if not one.preemptions:
             self._kept_out_anyway.update(a.site for a in run.accesses if a.kind in _KEPT_OUT)
         if not (cut and len(one.preemptions) == 1) or one.rounds:

@@ -320,8 +320,9 @@ class Search:
             self._met.update(frozenset([c.first.site, c.second.site]) for c in met)
             cut.is_serial &= can_swap
         is_swept = self._spare.is_sweeping and bool(schedule.preemptions)
+        with_spare = self._keeps_spare() and self._scenes.is_cheap(schedule) and not is_swept
         children = [
-            *self._frontier.extend(parent, cuts, self._keeps_spare() and not is_swept),
+            *self._frontier.extend(parent, cuts, with_spare),
             *self._frontier.going_round(parent, cuts),
             *self._detours.follow(parent, run),
             *self._scenes.through_the_jobs_between(parent, run),

@@ -12,6 +12,7 @@
 static struct Cell {
     u64 value, first_value; /* unknown until the first write, since reads take no fingerprint */
     u64 location, state;
+    u64 doubted_at, doubted_for; /* an instruction and its caller */
     bool is_read, is_used_unseen;
 } *cells;
 
@@ -98,6 +99,7 @@ static u64 used_unseen_count, unread_count;
 
 static void doubt(struct Cell *cell, bool is_used_unseen) {
     if (is_in_a_set_up()) return;
+    cell->doubted_at = current->python.pc, cell->doubted_for = current->python.caller;
     if (is_used_unseen) {
         if (!cell->is_used_unseen) used_unseen[used_unseen_count++ % MOST_DOUBTED] = cell;
         cell->is_used_unseen = true, current->python.guesses_below = MOST_HELD + 1;
@@ -112,12 +114,19 @@ static bool may_use_unseen(void) {
 
 bool is_a_guess_due(void) { return unread_count || may_use_unseen(); }
 
+/* The read is put down to code that really touches the cell, so that a report names no other. */
+static void guess_read(const struct Cell *cell) {
+    u64 pc = current->python.pc, caller = current->python.caller;
+    current->python.pc = cell->doubted_at, current->python.caller = cell->doubted_for;
+    on_python_access((u64)cell, READ, 0);
+    current->python.pc = pc, current->python.caller = caller;
+}
+
 static void guess_reads(void) {
-    while (unread_count) on_python_access((u64)unread[--unread_count], READ, 0);
+    while (unread_count) guess_read(unread[--unread_count]);
     if (!may_use_unseen()) return;
     current->python.guessed_in = phase, current->python.guesses_below = current->held_count;
-    for (u64 n = 0; n < MIN(used_unseen_count, MOST_DOUBTED); n++)
-        on_python_access((u64)used_unseen[n], READ, 0);
+    for (u64 n = 0; n < MIN(used_unseen_count, MOST_DOUBTED); n++) guess_read(used_unseen[n]);
 }
 
 i64 on_python_request(enum Request request, u64 location, u64 a, u64 b, u64 state) {
