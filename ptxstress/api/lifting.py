@@ -83,6 +83,7 @@ def _answered(lock: OwnLock, without: Result) -> OwnLock:
         return replace(lock, reason=own_locks.why_open(without))
     racy = [state for state in without.shared_state if state.class_ == "racy"]
     is_all = without.audit.status == "complete" and not without.unwatched
+    is_all &= all(state.is_named for state in racy)
     users = (function for state in racy for function in state.accessors)
     return replace(
         lock,

@@ -10,7 +10,7 @@ from ptxstress.explore.states import Known
 from ptxstress.judgement.schedules import class_of
 from ptxstress.model.backtraces import Backtrace, Frame, is_users_line
 from ptxstress.model.evidence import StateEvidence
-from ptxstress.model.shared_state import STATE_CLASSES, Access, SharedState, StateClass
+from ptxstress.model.shared_state import STATE_CLASSES, UNNAMED, Access, SharedState, StateClass
 from ptxstress.sensors import accesses
 from ptxstress.sensors.accesses import Kind, Site
 from ptxstress.sensors.native.layout import State
@@ -79,7 +79,7 @@ def shared_state(
         shared = SharedState(
             symbol,
             library or names.frame(sites[0]).library,
-            _frames(names, library, sites),
+            _frames(names, library, sites) if symbol != UNNAMED else (),
             class_,
             in_python.memory if in_python else _memory(first),
             names.variable(first.place) if first.is_heap and first.place else None,
@@ -193,6 +193,10 @@ def interleaving(
     """The rows of the report's "forced" table: a few accesses to ``states`` for each turn."""
     shown = [a for a in run if a.job and a.kind not in _NOT_SHOWN]
     ours = [a for a in shown if a.state in states]
+    if ours and ours[0].kind is Kind.POINT:  # leave out the code that starts and ends a thread
+        marker = next(a for a in run if a.kind is Kind.PREEMPTED)
+        file = names.frame(marker.site).library
+        ours = [a for a in ours if names.frame(a.site).library == file]
     if len({access.job for access in ours}) == 1:
         # The other compile failed before it got there, say because a folder was gone. So also show
         # what the same system calls have changed.

@@ -54,6 +54,8 @@ def cause_of(race: Race) -> str:
 def _with_accessors(state: SharedState) -> str:
     if state.memory == "heap":
         return describe(state)
+    if not state.is_named:
+        return f"{state.symbol}, in use when a thread is switched at {join(state.locations)}"
     places = f" ({join(state.locations, _NAMED)})" if state.locations else ""
     return f"{state.symbol}, accessed by {join(state.accessors, _NAMED)}{places}"
 

@@ -9,6 +9,7 @@ STATE_CLASSES: tuple[StateClass, ...] = get_args(StateClass)
 AuditStatus = Literal["complete", "partial", "unavailable", "off"]
 Basis = Literal["traced", "partly-traced", "stress-only"]
 When = Literal["every-compile", "some-compiles", "first-use"]
+UNNAMED = "state that ptxstress could not name"
 TOGETHER = " and "
 """Joins the names of locks that are always taken together, and so count as one lock."""
 
@@ -45,6 +46,11 @@ class SharedState:
     guard: str | None = None
     """The lock under which it is written, where one was seen."""
     when: When = "every-compile"
+
+    @property
+    def is_named(self) -> bool:
+        """If not, no access to it was seen, and its ``locations`` are where a switch did harm."""
+        return self.symbol != UNNAMED
 
 
 @dataclass(frozen=True)

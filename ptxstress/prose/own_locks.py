@@ -69,7 +69,8 @@ def failures(without: Result) -> Iterator[str]:
     racy = [state for state in without.shared_state if state.class_ == "racy"]
     for state in racy:
         where = f", at {join(state.locations, _NAMED)}" if state.locations else ""
-        yield f"It guards {state.symbol}, which is used in {join(state.accessors, _NAMED)}{where}."
+        users = f", which is used in {join(state.accessors, _NAMED)}" if state.is_named else ""
+        yield f"It guards {state.symbol}{users}{where}."
     errors = [finding for finding in without.findings if finding.severity == "error"]
     for finding in errors:
         replay = f" (ptxstress replay {shlex.quote(finding.bundle)})" if finding.bundle else ""

@@ -27,6 +27,8 @@ def when(state: SharedState) -> str:
 
 def describe(state: SharedState, limit: int | None = 4) -> str:
     """``counter, written by emit in every compile``. Past ``limit``, functions are counted."""
+    if not state.is_named:
+        return name(state)
     if state.writers:
         use = f"written by {join(state.writers, limit)} {when(state)}"
     elif state.accessors:

@@ -1,8 +1,12 @@
 """Races in Python that no recorded access shows, or that only some modules have on a busy path."""
 
+from pathlib import Path
+
 import pytest
 
 import ptxstress
+from ptxstress.explore import locate as search
+from ptxstress.model.module import Module
 
 PRELUDE = """
 import abc, codecs, copy, itertools, threading
@@ -99,16 +103,29 @@ def racy(result):
 @pytest.mark.parametrize(
     "name", [pytest.param(n, marks=[pytest.mark.slow] * (n != "error-handler")) for n in UNSEEN]
 )
-def test_a_race_that_no_access_shows_is_proved_with_its_line(locate, name, tmp_path):
+def test_a_race_that_no_access_shows_is_proved_with_its_line(locate, name):
     result = locate(UNSEEN[name])
     assert (result.verdict, result.lock_scope) == ("lock-needed", "compile")
     state, [finding] = racy(result)["state that ptxstress could not name"], result.findings
-    assert state.locations[0].startswith(f"{tmp_path / 'toy.py'}:")
-    assert {(row.thread, row.action) for row in finding.interleaving.accesses} == {
-        ("A", "runs"),
-        ("B", "runs"),
-    }
+    assert Path(state.locations[0]).name.startswith(("toy.py:", "<frozen abc>:"))
+    assert (state.accessors, state.writers) == ((), ())
+    assert f"when a thread is switched at {state.locations[0]}" in finding.cause
+    rows = finding.interleaving.accesses
+    assert {(row.thread, row.action) for row in rows} == {("A", "runs"), ("B", "runs")}
+    assert len({row.location.rpartition(":")[0] for row in rows}) == 1
     assert ptxstress.replay(finding.bundle, times=3).reproduced == 3
+
+
+@pytest.mark.slow
+def test_such_a_race_is_found_again_with_fewer_modules(runner, tmp_path, monkeypatch):
+    """As `reduce` does."""
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "toy.py").write_text(PRELUDE.format(is_fixed=False) + UNSEEN["error-handler"])
+    modules = [Module(number, number.encode(), is_ir=False) for number in "123"]
+    [race] = search.locate(runner("toy:compile", modules)).races
+    again = search.first_race(runner("toy:compile", modules[1:]), race.schedule, "different")
+    assert again.state.symbol == race.state.symbol
+    assert not search.first_race(runner("toy:compile", modules[:1]), race.schedule, "different")
 
 
 @pytest.mark.slow

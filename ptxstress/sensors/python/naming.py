@@ -6,6 +6,7 @@ import types
 from pathlib import PurePath
 from typing import Any
 
+from ptxstress.model.shared_state import UNNAMED
 from ptxstress.sensors.python.journal import Name
 from ptxstress.sensors.python.kinds import category_of
 from ptxstress.sensors.python.log import Log
@@ -13,7 +14,7 @@ from ptxstress.sensors.python.values import attribute_of, namespace_of
 from ptxstress.sensors.python.wire import LIFE, Category
 
 DIRECTORY = Name("the working directory", memory="environment")
-UNSEEN = Name("state that ptxstress could not name")
+UNSEEN = Name(UNNAMED)
 """The state of a switch point that is listed for ``explore/blind.py``."""
 
 
