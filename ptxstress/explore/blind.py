@@ -14,6 +14,7 @@ from time import monotonic
 
 from ptxstress.explore.conflicts import Conflict, Cut
 from ptxstress.explore.frontier import Candidate
+from ptxstress.explore.spare import in_equal_shares, take_a_batch
 from ptxstress.model.schedule import Place, Schedule
 from ptxstress.sensors.accesses import Kind
 from ptxstress.sensors.native.lane import Conditions
@@ -24,7 +25,6 @@ SECONDS = 5.0
 """The most time for all of them, on an idle machine."""
 _PAIRS_A_POINT = 8
 """A point is tried with so many pairs of different modules, and so many of a module with itself."""
-_BATCH = 16
 
 
 def has_named(session: Session, variables: Iterable[Place | None]) -> bool:
@@ -38,27 +38,28 @@ def batches(
 ) -> Iterator[list[Candidate]]:
     """Yield the schedules to run before ``end``. The pairs of a group have one warm-up and no
     preemption, and each group gets an equal share of the time."""
-    for left, pairs in zip(range(len(groups), 0, -1), groups, strict=True):
-        share, tries = monotonic() + (end - monotonic()) / left, Counter[Hashable]()
+    for pairs, share in in_equal_shares(groups, end):
+        tries = Counter[Hashable]()
         for one in pairs:
             found = _of_a_pair(session, conditions, one, tries) if monotonic() < share else []
             while found and monotonic() < share:
-                yield [found.pop() for _ in found[:_BATCH]]
+                yield take_a_batch(found)
 
 
 def _of_a_pair(
     session: Session, conditions: Conditions, one: Schedule, tries: Counter[Hashable]
 ) -> list[Candidate]:
-    [run] = session.force([one], conditions)
+    [run] = session.force([one], replace(conditions, lists_points=True))
     cuts = [
         Cut(index, point, "before", 0, [Conflict(point, point, "plain", index)])
         for index, point in enumerate(run.accesses)
         if point.kind is Kind.POINT and point.job == 1
     ]
     found = []
+    blind = Candidate(one, siblings=cuts, is_called_for=False, may_hide_damage=True, is_blind=True)
     for cut in random.Random(0).sample(cuts, len(cuts)):
         tries[key := (cut.preemption, one.first.module == one.second.module)] += 1
         if tries[key] <= _PAIRS_A_POINT:
             schedule, states = replace(one, preemptions=(cut.preemption,)), frozenset(cut.states)
-            found.append(Candidate(schedule, states, siblings=cuts, cut=cut, is_called_for=False))
+            found.append(replace(blind, schedule=schedule, states=states, cut=cut))
     return found

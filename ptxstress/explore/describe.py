@@ -194,7 +194,7 @@ def interleaving(
     shown = [a for a in run if a.job and a.kind not in _NOT_SHOWN]
     ours = [a for a in shown if a.state in states]
     if ours and ours[0].kind is Kind.POINT:  # leave out the code that starts and ends a thread
-        marker = next(a for a in run if a.kind is Kind.PREEMPTED)
+        marker = next((a for a in run if a.kind is Kind.PREEMPTED), ours[-1])
         file = names.frame(marker.site).library
         ours = [a for a in ours if names.frame(a.site).library == file]
     if len({access.job for access in ours}) == 1:

@@ -62,7 +62,10 @@ class Detours:
         found = [each for each in (*run.accesses, *run.unmatched) if self._is_new(each)]
         one, cut = parent.schedule, parent.cut
         for access in found:
-            if (key := (access.site, access.state, access.kind, id(one.warm_up))) not in self._met:
+            # A job of a program cannot be its own partner, so other partners fit each job.
+            job = None if self._can_repeat else (one.first, one.second)[access.job != 1].module
+            key = access.site, access.state, access.kind, id(one.warm_up), job
+            if key not in self._met:
                 self._met.add(key)
                 yield from self._with_partners(parent, access)
         if not one.preemptions:
@@ -75,9 +78,7 @@ class Detours:
             # From these states, the second compile may have noticed that the first is under way.
             causes = frozenset([*cut.states, *(each.state for each in seconds[:kept_out_at])])
             if self._takes("going on", causes, one):
-                yield replace(
-                    parent, schedule=self._going_on(one), is_called_for=True, is_a_guess=True
-                )
+                yield _guess(replace(parent, schedule=self._going_on(one)))
             has_turned = kept_out_at or any(each.job == 2 for each in found)
             if has_turned and self._takes("stand-ins", causes, one):
                 yield from self._with_stand_ins(parent, causes)
@@ -114,7 +115,7 @@ class Detours:
                     new, states = other._replace(module=min(fitting)), frozenset([access.state])
                     bare = states if way.is_bare else frozenset()
                     for pair in both_orders(own, new, schedule.warm_up):
-                        yield Candidate(pair, states, bare, apart=apart, is_a_guess=True)
+                        yield _guess(Candidate(pair, states, bare, apart=apart))
 
     def _going_on(self, one: Schedule) -> Schedule:
         """The schedule on threads that compile more afterwards, since a detour may leave something
@@ -138,7 +139,11 @@ class Detours:
             if self._can_repeat or len({first, second} - done) == 2:
                 two = one.first._replace(module=first), one.second._replace(module=second)
                 pair, apart = Schedule(*two, one.warm_up), Apart(states=causes)
-                yield Candidate(pair, causes, bare, apart=apart, is_a_guess=True)
+                yield _guess(Candidate(pair, causes, bare, apart=apart))
+
+
+def _guess(candidate: Candidate) -> Candidate:
+    return replace(candidate, is_called_for=True, is_a_guess=True, may_hide_damage=True)
 
 
 def _is_on_a_raised_flag(conflict: Conflict) -> bool:

@@ -48,6 +48,11 @@ class Candidate:
     apart: Apart = field(default_factory=Apart)
     is_a_guess: bool = False
     """No recording says that it can be run as it stands, so it raises no doubt if it cannot."""
+    may_hide_damage: bool = False
+    """It may leave damage in state that is not recorded, such as a thread's own storage. So its
+    follow-ups are never skipped, and if it is on used threads, each follows on both."""
+    is_blind: bool = False
+    """It rests on no conflict, and no further schedule follows from it; see ``blind``."""
     expected: frozenset[Site] = frozenset()
     """For a run with no preemption: the instructions that the survey expects to conflict."""
     is_for_locks: bool = True

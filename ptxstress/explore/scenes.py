@@ -9,6 +9,7 @@ import random
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from ptxstress.explore.frontier import Candidate
 from ptxstress.explore.pairing import Pair
@@ -62,6 +63,7 @@ class Scenes:
         is_soon_warm = id(one.warm_up) not in self._slow_warm_ups
         return is_soon_warm and self.is_quick([one.first, one.second])
 
+    @cached_property
     def quick_pairs(self) -> list[tuple[Compile, Compile]]:
         """Every pair among a few quick modules, on new threads. The first pairs have every
         module in both places, and the next have each with itself, which a program cannot do."""
@@ -74,7 +76,7 @@ class Scenes:
     def warm_and_cold_pairs(self) -> list[list[Schedule]]:
         """The quick pairs after a short warm-up, and in a new process."""
         warm_ups = self.kept(tuple(self._samples[0].history[:2])), ()
-        return [[Schedule(*two, each) for two in self.quick_pairs()] for each in warm_ups]
+        return [[Schedule(*two, each) for two in self.quick_pairs] for each in warm_ups]
 
     def weakest_warm_up(self, one: Schedule, states: Collection[Hashable]) -> WarmUp:
         """The one compile that is least likely to cure the schedule's race on these states.
@@ -205,7 +207,7 @@ class Scenes:
         """Add compiles after the pair, since damage may show late: modules that read the state in
         other ways, one that is new to the process, others up to a few, and the pair's two again.
         Those that reset the state come last, since they would repair it. Where no module is quick,
-        only the pair's two follow. After a detour on used threads, each follows on both."""
+        only the pair's two follow."""
         schedule = candidate.schedule
         if not schedule.preemptions or self._session.is_program:  # a program runs its other jobs
             return schedule
@@ -225,7 +227,7 @@ class Scenes:
         rest = (module for module in self._quick if module not in (*own, *others))
         others += [*itertools.islice(rest, max(0, _MOST_READERS - len(others)))]
         modules = sorted(dict.fromkeys([*others, *own]), key=lambda m: len(self._resets[m] & near))
-        times = len(USED_THREADS) if candidate.is_a_guess and schedule.second.thread else 1
+        times = len(USED_THREADS) if candidate.may_hide_damage and schedule.second.thread else 1
         return replace(schedule, afterwards=tuple(m for m in modules for _ in range(times)))
 
 

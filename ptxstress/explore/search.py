@@ -157,18 +157,17 @@ class Search:
 
     def _cross_check(self, warm_ups: Iterable[WarmUp]) -> None:
         """Run spare schedules, among them those of pairs that were not chosen; see ``spare``."""
-        for warm_up, (first, second) in itertools.product(warm_ups, self._scenes.quick_pairs()):
+        for warm_up, (first, second) in itertools.product(warm_ups, self._scenes.quick_pairs):
             self._add(Candidate(Schedule(first, second, warm_up), is_called_for=False))
         self._try_until_a_race(self._spare.batches(self._session.runner.crowding, self._end()))
         if self._session.libraries.python.codes and not self._found.proofs:
             self._preempt_blindly()
 
     def _preempt_blindly(self) -> None:
-        self._conditions = conditions = replace(self._conditions, lists_points=True)
         seconds = blind.SECONDS * self._session.runner.crowding
         end = min(self._end() - SAMPLE_SECONDS, time.monotonic() + seconds)
         groups = self._scenes.warm_and_cold_pairs()
-        self._try_until_a_race(blind.batches(self._session, conditions, groups, end))
+        self._try_until_a_race(blind.batches(self._session, self._conditions, groups, end))
 
     def _end(self) -> float:
         enough_at = self._pace.enough_at if self._may_be_cut_short else math.inf
@@ -186,7 +185,7 @@ class Search:
         if not self._is_wanted(candidate.states):
             return
         one = candidate.schedule
-        how = one.preemptions, one.rounds, one.times, candidate.apart, candidate.is_a_guess
+        how = one.preemptions, one.rounds, one.times, candidate.apart, candidate.may_hide_damage
         key = id(one.warm_up), one.first, one.second, how
         if candidate.is_called_for and (key, True) not in self._seen:
             self._seen |= {key, (key, True)}
@@ -243,17 +242,19 @@ class Search:
 
     def _force(self, candidate: Candidate, lane: Lane) -> Talk[tuple[Candidate, Run]]:
         schedule, outcomes = self._scenes.complete(candidate)
-        may_hide_damage = candidate.is_a_guess or self._conditions.lists_points
         conditions = replace(
-            self._conditions,
+            self._conditions_of(candidate),
             is_thorough=not schedule.rounds,
-            known_outcomes=frozenset() if may_hide_damage else outcomes,
+            known_outcomes=frozenset() if candidate.may_hide_damage else outcomes,
             watched=self._detours.watched,
         )
         schedule, run = yield from lane.force(schedule, conditions)
         self._scenes.learn(schedule, run)
         log.debug("%s: %d accesses, %.3f s", self._said(candidate), len(run.accesses), run.seconds)
         return replace(candidate, schedule=schedule), run
+
+    def _conditions_of(self, candidate: Candidate) -> Conditions:
+        return replace(self._conditions, lists_points=candidate.is_blind)
 
     def _said(self, candidate: Candidate) -> str:
         one, states = candidate.schedule, itertools.islice(candidate.states, 1)
@@ -278,7 +279,7 @@ class Search:
         schedule, held = candidate.schedule, self._note(candidate, run)
         is_missed = run.preemptions < (1 if schedule.rounds else len(schedule.preemptions))
         is_a_bad_guess = candidate.is_a_guess and (is_missed or run.lacks_a_job)
-        if is_a_bad_guess or self._conditions.lists_points:
+        if is_a_bad_guess or candidate.is_blind:
             self._tick(candidate)
         elif run.stalled:
             self._found.doubt(STOOD_STILL)
@@ -361,7 +362,8 @@ class Search:
             self._found.doubt("the race that was found breaks other schedules too")
         else:
             self._note(candidate, run)
-            self._prove(Breakage(candidate, run, min(failures, key=rank), self._conditions))
+            seen = min(failures, key=rank)
+            self._prove(Breakage(candidate, run, seen, self._conditions_of(candidate)))
 
     def _is_in_a_known_race(self, run: Run) -> bool:
         """Whether the two compiles' accesses to state that is known to be racy are interleaved."""
@@ -386,7 +388,7 @@ class Search:
         suspect = replace(suspect, cures={"machine": True}) if is_paired else suspect
         found.proofs.append(Proof(broken, suspect, broken.candidate.cut.states[:1], (), is_paired))
         self._tick(broken.candidate)
-        if is_blind := broken.conditions.lists_points:
+        if is_blind := broken.candidate.is_blind:
             found.states.note_a_point(
                 broken.candidate.cut.access.site, broken.schedule, *broken.candidate.states
             )

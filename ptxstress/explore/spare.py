@@ -10,6 +10,7 @@ import random
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from time import monotonic
+from typing import TypeVar
 
 from ptxstress.explore.frontier import Candidate
 from ptxstress.model.schedule import WarmUp
@@ -20,6 +21,7 @@ _MOST_KEPT = 5_000
 _BATCH = 16
 
 _Pile = list[Candidate]
+_Group = TypeVar("_Group")
 
 
 class Spare:
@@ -60,10 +62,19 @@ class Spare:
 
     def _draw(self, groups: Sequence[Sequence[_Pile]], end: float) -> Iterator[_Pile]:
         """Take random batches from one group of piles after another, since a change of warm-up
-        takes time. Each group gets an equal share of the time that is left."""
-        for left, piles in zip(range(len(groups), 0, -1), groups, strict=True):
-            share = monotonic() + (end - monotonic()) / left
+        takes time."""
+        for piles, share in in_equal_shares(groups, end):
             while any(piles) and monotonic() < share:
                 [pile] = self._rng.choices(piles, [*map(len, piles)])
                 self._rng.shuffle(pile)
-                yield [pile.pop() for _ in pile[:_BATCH]]
+                yield take_a_batch(pile)
+
+
+def in_equal_shares(groups: Sequence[_Group], end: float) -> Iterator[tuple[_Group, float]]:
+    """Yield each group with the time at which its share of what is left until ``end`` is over."""
+    for done, group in enumerate(groups):
+        yield group, monotonic() + (end - monotonic()) / (len(groups) - done)
+
+
+def take_a_batch(pile: _Pile) -> _Pile:
+    return [pile.pop() for _ in pile[:_BATCH]]

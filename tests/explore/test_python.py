@@ -75,6 +75,7 @@ def test_what_only_looks_racy_is_cleared(locate, name):
     [
         "a_limit_on_digits_that_is_found_lifted",
         "an_operator_that_is_patched",
+        "an_operator_that_is_patched_before_many_others",
         "an_attribute_that_only_native_code_reads",
         "a_class_attribute_read_through_a_new_subclass",
     ],

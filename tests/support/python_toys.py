@@ -451,6 +451,22 @@ def an_operator_that_is_patched(job):
     return _ptx(number, -Constant())
 
 
+_lowerings = [type("Lowering", (), {"__neg__": Constant.__neg__}) for _ in range(41)]
+
+
+@racy("Lowering.__neg__")
+def an_operator_that_is_patched_before_many_others(job):
+    relied_on, *others = _lowerings
+    if (number := int(job)) == 1:
+        relied_on.__neg__ = lambda self: 1
+        _work()
+        relied_on.__neg__ = Constant.__neg__
+        for each in others:
+            each.__neg__ = lambda self: 2
+        return _ptx(number)
+    return _ptx(number, -relied_on())
+
+
 _launch, _FIELD = Options(), "{.warps}"
 _launch.warps = 0
 

@@ -13,7 +13,9 @@ static struct Cell {
     u64 value, first_value; /* unknown until the first write, since reads take no fingerprint */
     u64 location, state;
     u64 doubted_at, doubted_for; /* an instruction and its caller */
-    bool is_read, is_used_unseen;
+    u64 touched_at; /* for a cell that is used unseen: the value of `touches` then */
+    struct Cell *next_used_unseen;
+    bool is_read;
 } *cells;
 
 static struct Map numbers;
@@ -89,27 +91,28 @@ void note_process_read(const char *name) {
 /* ---- Reads that cannot be seen ----
  *
  * Any instruction may use the recursion limit or a class's `__add__`. So a read of each such cell
- * is *guessed* at a compile's first switch point, at the next after it has touched one, and at the
- * next after it has then released a lock. And if a variable is replaced with no lock, though
- * nothing was seen to read it, native code probably does. That read is only guessed at the next
- * switch point. */
+ * is *guessed* at a compile's first switch point. Reads of the cells touched last are guessed again
+ * at the next point after it has touched one, and at the next after it has then released a lock.
+ * And if a variable is replaced with no lock, though nothing was seen to read it, native code
+ * probably does. That read is only guessed at the next switch point. */
 
-static struct Cell *used_unseen[MOST_DOUBTED], *unread[MOST_DOUBTED];
-static u64 used_unseen_count, unread_count;
+static struct Cell *used_unseen, **end_of_used_unseen = &used_unseen, *unread[MOST_DOUBTED];
+static u64 touches, unread_count;
 
 static void doubt(struct Cell *cell, bool is_used_unseen) {
     if (is_in_a_set_up()) return;
     cell->doubted_at = current->python.pc, cell->doubted_for = current->python.caller;
     if (is_used_unseen) {
-        if (!cell->is_used_unseen) used_unseen[used_unseen_count++ % MOST_DOUBTED] = cell;
-        cell->is_used_unseen = true, current->python.guesses_below = MOST_HELD + 1;
+        if (!cell->touched_at)
+            *end_of_used_unseen = cell, end_of_used_unseen = &cell->next_used_unseen;
+        cell->touched_at = ++touches, current->python.guesses_below = MOST_HELD + 1;
     } else if (!cell->is_read && !current->held_count && unread_count < MOST_DOUBTED)
         unread[unread_count++] = cell;
 }
 
 static bool may_use_unseen(void) {
     bool is_first = current->python.guessed_in != phase;
-    return used_unseen_count && (is_first || current->held_count < current->python.guesses_below);
+    return used_unseen && (is_first || current->held_count < current->python.guesses_below);
 }
 
 bool is_a_guess_due(void) { return unread_count || may_use_unseen(); }
@@ -125,8 +128,10 @@ static void guess_read(const struct Cell *cell) {
 static void guess_reads(void) {
     while (unread_count) guess_read(unread[--unread_count]);
     if (!may_use_unseen()) return;
+    bool is_first = current->python.guessed_in != phase;
     current->python.guessed_in = phase, current->python.guesses_below = current->held_count;
-    for (u64 n = 0; n < MIN(used_unseen_count, MOST_DOUBTED); n++) guess_read(used_unseen[n]);
+    for (struct Cell *cell = used_unseen; cell; cell = cell->next_used_unseen)
+        if (is_first || touches - cell->touched_at < MOST_DOUBTED) guess_read(cell);
 }
 
 i64 on_python_request(enum Request request, u64 location, u64 a, u64 b, u64 state) {
