@@ -427,27 +427,23 @@ class Search:
         return not (again._found.proofs or again._found.doubts)
 
     def _test_the_narrow_lock(self) -> None:
-        """Search the racy state again, with the lock around emitting held.
+        """Search again with the lock around emitting held, if that has cured every proof.
 
-        That lock has only been tried on the schedules that proved the races, and the other
-        schedules on their state were dropped. One of those may use the state outside the lock.
+        The other schedules on the racy state were dropped, and one of those may use it outside the
+        lock. The new search is not limited to that state, since such a schedule may also need a
+        preemption elsewhere, for example to make a parser find its own buffer taken.
         """
         proofs = self._found.proofs
-        if not (cured := [proof for proof in proofs if proof.suspect.cures.get("emit")]):
+        if not (proofs and all(proof.suspect.cures.get("emit") for proof in proofs)):
             return
-        states = (state for proof in cured for state in proof.states)
-        goal = Goal(frozenset(map(self._session.variable_of, states)), until=self._pace.enough_at)
-        again = self._of_a_cure(goal, Conditions(lock="emit"))
-        again._scenes = self._scenes
-        again._chosen = [pair for pair in self._chosen if again._is_wanted(pair.states)]
+        again = self._of_a_cure(Goal(until=self._pace.enough_at), Conditions(lock="emit"))
+        again._scenes, again._chosen = self._scenes, self._chosen
         again.run()
         for doubt in again._found.doubts:
             self._found.doubt(f"with a lock around emitting, {doubt}")
         if again._found.proofs:
             is_cured = self._blame.is_cured_by("compile", again._found.proofs[0].broken)
-            for number, proof in enumerate(proofs):
-                if proof.suspect.cures.get("emit"):
-                    proofs[number] = proof.with_cures({"emit": False, "compile": is_cured})
+            proofs[:] = [each.with_cures({"emit": False, "compile": is_cured}) for each in proofs]
         elif again._is_over():
             self._found.doubts.append(self._why_cut_short())
 

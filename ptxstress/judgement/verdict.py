@@ -28,6 +28,9 @@ def judge(evidence: Evidence) -> Conclusion:
     stressed = [diagnosis.lock_scope for diagnosis in diagnoses if diagnosis.cause == "race"]
     # Stress can try no lock on a program, so it adds nothing to what the search has tried.
     cures += filter(None, stressed) if cures and evidence.abilities.is_program else stressed
+    # A complete search has been repeated under the narrow lock, if that has cured every race.
+    is_emit_enough = evidence.trace.status == "complete" and set(stressed) <= {"emit"}
+    is_emit_enough &= all(race.cures.get("emit") for race in races)
     coverage = Coverage(evidence)
     doubts: tuple[Doubt, ...] = ()
     verdict: Verdict
@@ -57,7 +60,7 @@ def judge(evidence: Evidence) -> Conclusion:
         basis=_basis(evidence, coverage),
         bound=coverage.bound() if verdict == "no-race-found" else None,
         safe_threads={"lock-needed": 1, "no-race-found": tested}.get(verdict),
-        lock_scope=_covering(cures) if verdict == "lock-needed" else None,
+        lock_scope=_covering(cures, is_emit_enough) if verdict == "lock-needed" else None,
         lock_helps=False if is_beyond_a_lock else (bool(cures) and all(cures)) or None,
         threaded=coverage.threaded,
         traced=coverage.traced,
@@ -114,12 +117,14 @@ def _basis(evidence: Evidence, coverage: Coverage) -> Basis | None:
     return "stress-only" if evidence.is_stressed else None
 
 
-def _covering(cures: Collection[LockScope | None]) -> LockScope | None:
+def _covering(cures: Collection[LockScope | None], is_emit_enough: bool) -> LockScope | None:
     """The least restrictive cure that covers all races.
 
-    Two different cures need the lock around the whole compile. A race in first use, for example,
-    may lie outside optimising and emitting.
+    A race in first use may lie outside optimising and emitting. So two different cures need the
+    lock around the whole compile, unless the narrow one was shown to be enough for both.
     """
     if "machine" in cures or None in cures:
         return "machine" if "machine" in cures else None
-    return next(iter(cures)) if len(set(cures)) == 1 else "compile"
+    if len(set(cures)) == 1:
+        return next(iter(cures))
+    return "emit" if is_emit_enough else "compile"

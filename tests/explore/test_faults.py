@@ -181,6 +181,7 @@ def test_a_locked_twin_is_clean(faulty, fault):
         ("race-in-parsing", "parsing_context", "compile"),
         ("cleared-by-disposal", "current_module", "compile"),
         ("cleared-by-a-rare-parse", "current_module", "compile"),
+        ("borrowed-by-a-busy-parse", "emitters_scratch", "compile"),
         ("read-by-disposal", "current_module", "emit"),
         ("rare-reader", "compiles", "emit"),
     ],

@@ -300,10 +300,19 @@ def test_a_search_with_an_unwatched_part_does_not_stand_in_for_stress():
     assert (part.verdict, part.basis) == ("inconclusive", "partly-traced")
 
 
-def with_cures(*cures):
+def with_cures(*cures, **trace):
     [suspect] = forced("emit").suspects
     suspects = tuple(replace(suspect, cures=each) for each in cures)
-    return judge(replace(CLEAN, trace=TraceEvidence(suspects=suspects)))
+    return judge(replace(CLEAN, trace=TraceEvidence(suspects=suspects, **trace)))
+
+
+@pytest.mark.parametrize(
+    ("status", "is_cured", "scope"),
+    [("complete", True, "emit"), ("complete", False, "compile"), ("partial", True, "compile")],
+)
+def test_the_narrow_lock_covers_a_race_in_first_use_only_if_that_was_shown(status, is_cured, scope):
+    cures = {"emit": True}, {"first-use": True, "emit": is_cured}
+    assert with_cures(*cures, status=status).lock_scope == scope
 
 
 def test_the_mode_locked_is_unsafe_if_a_schedule_failed_under_its_lock():
