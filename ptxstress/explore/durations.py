@@ -20,7 +20,8 @@ _SECONDS_WITHOUT_A_LOCK = 300.0
 _SLOWDOWN = 8
 _RECORDINGS = 4
 _SCHEDULES, _COMPILES_A_SCHEDULE = 400, 5
-"""About how many schedules a healthy LLVM needs, and how many compiles each takes."""
+"""About the fewest schedules that a healthy LLVM needs, and how many compiles each takes."""
+_MOST_SCHEDULES = 2_000
 _PROCESS_SECONDS = 0.05
 
 
@@ -74,11 +75,12 @@ def _usual_seconds(runner: Runner) -> float:
 
 
 def announce_duration(runner: Runner, stress_seconds: float, is_traced: bool) -> None:
-    """Say how long the search and the stress should take. A slow compiler may need the whole time
-    limit, since the number of its conflicts with no lock is not known beforehand."""
-    usual = _usual_seconds(runner) if is_traced else 0
-    more = _default_limit(runner) - usual if is_traced and is_slow(runner) else 0
-    announce(runner.progress, stress_seconds + usual, more)
+    """Say how long the search and the stress should take. The number of schedules is not known
+    beforehand, so this is a range, and a slow compiler may need the whole time limit."""
+    usual, most = _usual_seconds(runner), _default_limit(runner)
+    if not is_slow(runner):
+        most = min(most, _expected_seconds(runner, _MOST_SCHEDULES) / machine.cores())
+    announce(runner.progress, stress_seconds + usual * is_traced, (most - usual) * is_traced)
 
 
 def _default_limit(runner: Runner) -> float:

@@ -39,13 +39,13 @@ def _with_themselves(samples: Sequence[Sample], found: Sequence[Pair]) -> Iterat
 def _with_their_makers(samples: Sequence[Sample]) -> Iterator[Pair]:
     """Some objects are only built by certain modules, so each heir also meets the real maker. One
     module stands for all that write with the same instructions, as when each adds to a cache."""
-    cold, covered = cold_touches(samples), set[Hashable]()
+    cold, covered = cold_touches(samples), defaultdict[Hashable, set[Use]](set)
     for maker, heir, uses in _inheritances(samples):
         kind = _writers(maker.touches)
         if not maker.position and kind <= _writers(cold[heir.compile.module]):
             continue  # the heir would build the object in the same way
-        if new := {use for use in uses if (use, kind) not in covered}:
-            covered.update((use, kind) for use in new)
+        if new := uses - covered[kind]:
+            covered[kind] |= new
             is_used = maker.is_on_used_thread and heir.is_on_used_thread
             thread = other_used_thread(maker.compile) if is_used else NEW_THREAD
             yield _pair(maker, Compile(heir.compile.module, thread), new)
@@ -54,11 +54,11 @@ def _with_their_makers(samples: Sequence[Sample]) -> Iterator[Pair]:
 def _of_jobs(samples: Sequence[Sample], found: Sequence[Pair]) -> Iterator[Pair]:
     """No job of a program stands for another, so every maker meets its heirs."""
     paired = {(pair.sample.compile.module, pair.partner.module) for pair in found}
-    covered: set[Hashable] = set()
+    covered: defaultdict[int, set[Use]] = defaultdict(set)
     for maker, heir, uses in _inheritances(samples):
         two = job, later = maker.compile.module, heir.compile.module
-        new = {use for use in uses if (use, job) not in covered}
-        covered.update((use, job) for use in new)
+        new = uses - covered[job]
+        covered[job] |= new
         if new and two not in paired:
             paired.add(two)
             yield _pair(maker, Compile(later), new)
