@@ -24,6 +24,7 @@ class Goal:
     module: int | None = None
     until: float = math.inf
     """The ``time.monotonic`` at which the search gives up."""
+    is_cross_checked: bool = False
 
     def is_met_by(self, seen: Observation) -> bool:
         is_its = self.module in (None, seen.module, *seen.in_flight)

@@ -32,6 +32,7 @@ from ptxstress.explore.survey import STOOD_STILL, Survey
 from ptxstress.judgement.caching import NO_CACHE
 from ptxstress.judgement.schedules import weigh_suspect
 from ptxstress.model.schedule import Schedule, WarmUp, both_orders
+from ptxstress.model.settings import LockScope
 from ptxstress.sensors.accesses import Kind, Run, Site
 from ptxstress.sensors.errors import OutOfTime, Untraceable
 from ptxstress.sensors.native.lane import Conditions, Lane, Talk
@@ -153,7 +154,8 @@ class Search:
         return OutOfTime("the rest would take long, and needs --time")
 
     def _keeps_spare(self) -> bool:
-        return not (self._goal or self._pace.is_slow or self._found.proofs)
+        is_wanted = not self._goal or self._goal.is_cross_checked
+        return is_wanted and not (self._pace.is_slow or self._found.proofs)
 
     def _cross_check(self, warm_ups: Iterable[WarmUp]) -> None:
         """Run spare schedules, among them those of pairs that were not chosen; see ``spare``."""
@@ -436,14 +438,17 @@ class Search:
         proofs = self._found.proofs
         if not (proofs and all(proof.suspect.cures.get("emit") for proof in proofs)):
             return
-        again = self._of_a_cure(Goal(until=self._pace.enough_at), Conditions(lock="emit"))
+        goal = Goal(until=self._pace.enough_at, is_cross_checked=True)
+        again = self._of_a_cure(goal, Conditions(lock="emit"))
         again._scenes, again._chosen = self._scenes, self._chosen
         again.run()
         for doubt in again._found.doubts:
             self._found.doubt(f"with a lock around emitting, {doubt}")
         if again._found.proofs:
-            is_cured = self._blame.is_cured_by("compile", again._found.proofs[0].broken)
-            proofs[:] = [each.with_cures({"emit": False, "compile": is_cured}) for each in proofs]
+            broken = again._found.proofs[0].broken
+            cures: dict[LockScope, bool] = {"first-use": False} if broken.schedule.warm_up else {}
+            cures |= {"emit": False, "compile": self._blame.is_cured_by("compile", broken)}
+            proofs[:] = [each.with_cures(cures) for each in proofs]
         elif again._is_over():
             self._found.doubts.append(self._why_cut_short())
 

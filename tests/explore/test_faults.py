@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from ptxstress.explore.frontier import Frontier
 from ptxstress.explore.locate import force, locate
 from ptxstress.model.module import Module
 from ptxstress.sensors.native.outcomes import Outcomes
@@ -189,6 +190,24 @@ def test_a_locked_twin_is_clean(faulty, fault):
 def test_the_cure_is_the_least_that_works(faulty, fault, symbol, lock_scope):
     [race] = locate(faulty(fault, modules=among_many(4))).races
     assert (race.state.symbol, race.lock_scope) == (symbol, lock_scope)
+
+
+def test_a_warm_race_under_the_narrow_lock_rules_out_a_warm_up_too(faulty):
+    [race] = locate(faulty("borrowed-by-a-busy-parse")).races
+    assert race.suspect.cures == {"first-use": False, "emit": False, "compile": True}
+
+
+def test_the_search_under_the_narrow_lock_is_cross_checked(faulty, monkeypatch):
+    """With every second preemption left out as a repeat, only the cross-check can refute it."""
+    real = Frontier._takes_a_goal
+    monkeypatch.setattr(
+        Frontier,
+        "_takes_a_goal",
+        lambda its, parent, cut, undone: not cut.depth and real(its, parent, cut, undone),
+    )
+    monkeypatch.setattr("ptxstress.explore.spare.SAMPLE_SECONDS", 60)
+    [race] = locate(faulty("borrowed-by-a-busy-parse")).races
+    assert race.lock_scope == "compile"
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,6 @@ static struct Cell {
     u64 value, first_value; /* unknown until the first write, since reads take no fingerprint */
     u64 location, state;
     u64 doubted_at, doubted_for; /* an instruction and its caller */
-    u64 touched_at; /* for a cell that is used unseen: the value of `touches` then */
     struct Cell *next_used_unseen;
     bool is_read;
 } *cells;
@@ -96,16 +95,23 @@ void note_process_read(const char *name) {
  * And if a variable is replaced with no lock, though nothing was seen to read it, native code
  * probably does. That read is only guessed at the next switch point. */
 
-static struct Cell *used_unseen, **end_of_used_unseen = &used_unseen, *unread[MOST_DOUBTED];
-static u64 touches, unread_count;
+static struct Cell *used_unseen; /* a list, with the cell that was touched last at its head */
+static struct Cell *unread[MOST_DOUBTED];
+static u64 unread_count;
+
+static void move_to_the_head(struct Cell *cell) {
+    struct Cell **link = &used_unseen;
+    while (*link && *link != cell) link = &(*link)->next_used_unseen;
+    if (*link) *link = cell->next_used_unseen;
+    cell->next_used_unseen = used_unseen, used_unseen = cell;
+}
 
 static void doubt(struct Cell *cell, bool is_used_unseen) {
     if (is_in_a_set_up()) return;
     cell->doubted_at = current->python.pc, cell->doubted_for = current->python.caller;
     if (is_used_unseen) {
-        if (!cell->touched_at)
-            *end_of_used_unseen = cell, end_of_used_unseen = &cell->next_used_unseen;
-        cell->touched_at = ++touches, current->python.guesses_below = MOST_HELD + 1;
+        move_to_the_head(cell);
+        current->python.guesses_below = MOST_HELD + 1;
     } else if (!cell->is_read && !current->held_count && unread_count < MOST_DOUBTED)
         unread[unread_count++] = cell;
 }
@@ -128,10 +134,10 @@ static void guess_read(const struct Cell *cell) {
 static void guess_reads(void) {
     while (unread_count) guess_read(unread[--unread_count]);
     if (!may_use_unseen()) return;
-    bool is_first = current->python.guessed_in != phase;
+    u64 left = current->python.guessed_in == phase ? MOST_DOUBTED : MOST_CELLS;
     current->python.guessed_in = phase, current->python.guesses_below = current->held_count;
-    for (struct Cell *cell = used_unseen; cell; cell = cell->next_used_unseen)
-        if (is_first || touches - cell->touched_at < MOST_DOUBTED) guess_read(cell);
+    for (struct Cell *cell = used_unseen; cell && left--; cell = cell->next_used_unseen)
+        guess_read(cell);
 }
 
 i64 on_python_request(enum Request request, u64 location, u64 a, u64 b, u64 state) {
