@@ -2,6 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
+import ptxstress
 from ptxstress.model.module import Module
 from ptxstress.model.settings import CompileOptions
 from ptxstress.toolchains.resolve import resolve
@@ -9,6 +10,7 @@ from ptxstress.trials.baseline import establish
 from ptxstress.trials.checker import Checker
 from ptxstress.trials.runner import Runner
 from tests.support import faults, native, toys
+from tests.support.searches import PYTHON_PRELUDE
 
 TINY = (
     Module("poison.ll", b"define i32 @poison(i32 %x) {\n  ret i32 %x\n}\n"),
@@ -69,3 +71,19 @@ def toy(runner, tmp_path, monkeypatch):
         return runner(f"{library}:toy", modules, validators=("symbols",), **settings)
 
     return build
+
+
+@pytest.fixture
+def locate_source(tmp_path, monkeypatch):
+    """Searches a compiler whose Python source defines ``compile``, on the jobs 1 to ``jobs``."""
+    monkeypatch.syspath_prepend(tmp_path)
+    (folder := tmp_path / "jobs").mkdir()
+
+    def locate(source, is_fixed=False, jobs=4):
+        for number in map(str, range(1, jobs + 1)):
+            (folder / number).write_text(number)
+        (tmp_path / "toy.py").write_text(PYTHON_PRELUDE.format(is_fixed=is_fixed) + source)
+        settings = ptxstress.Settings(raw=True, out=tmp_path / "out", validators=("symbols",))
+        return ptxstress.find_shared_state(folder, llvm="toy:compile", settings=settings)
+
+    return locate

@@ -8,6 +8,7 @@ import ptxstress
 from benchmarks.faultgen import Ptxstress, case, score
 from ptxstress.bundles.reader import read
 from tests.support import native, python_toys
+from tests.support.searches import assert_cleared, racy
 
 HAS_GIL = getattr(sys, "_is_gil_enabled", lambda: True)()
 QUICK = {
@@ -35,15 +36,6 @@ def locate(tmp_path, monkeypatch):
         return ptxstress.find_shared_state(jobs, llvm=f"{module}:{function}", settings=settings)
 
     return locate
-
-
-def racy(result):
-    return {state.symbol: state for state in result.shared_state if state.class_ == "racy"}
-
-
-def assert_cleared(result):
-    assert (result.audit.status, result.audit.reason, result.findings) == ("complete", None, ())
-    assert (result.verdict, result.basis, result.unwatched) == ("no-race-found", "traced", ())
 
 
 @pytest.mark.parametrize("name", some_slow(python_toys.RACY))

@@ -7,14 +7,8 @@ import pytest
 import ptxstress
 from ptxstress.explore import locate as search
 from ptxstress.model.module import Module
+from tests.support.searches import PYTHON_PRELUDE, racy
 
-PRELUDE = """
-import abc, codecs, copy, itertools, threading
-from concurrent.futures import Future
-from tests.support.python_toys import _ptx
-IS_FIXED = {is_fixed}
-def work(): pass
-"""
 UNSEEN = {
     "setattr-by-map": """
 class Cost: cycles = 0
@@ -81,30 +75,11 @@ def compile(job):
 }
 
 
-@pytest.fixture
-def locate(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-    (jobs := tmp_path / "jobs").mkdir()
-    for number in "1234":
-        (jobs / number).write_text(number)
-
-    def locate(source, is_fixed=False):
-        (tmp_path / "toy.py").write_text(PRELUDE.format(is_fixed=is_fixed) + source)
-        settings = ptxstress.Settings(raw=True, out=tmp_path / "out", validators=("symbols",))
-        return ptxstress.find_shared_state(jobs, llvm="toy:compile", settings=settings)
-
-    return locate
-
-
-def racy(result):
-    return {state.symbol: state for state in result.shared_state if state.class_ == "racy"}
-
-
 @pytest.mark.parametrize(
     "name", [pytest.param(n, marks=[pytest.mark.slow] * (n != "error-handler")) for n in UNSEEN]
 )
-def test_a_race_that_no_access_shows_is_proved_with_its_line(locate, name):
-    result = locate(UNSEEN[name])
+def test_a_race_that_no_access_shows_is_proved_with_its_line(locate_source, name):
+    result = locate_source(UNSEEN[name])
     assert (result.verdict, result.lock_scope) == ("lock-needed", "compile")
     state, [finding] = racy(result)["state that ptxstress could not name"], result.findings
     assert Path(state.locations[0]).name.startswith(("toy.py:", "<frozen abc>:"))
@@ -120,7 +95,9 @@ def test_a_race_that_no_access_shows_is_proved_with_its_line(locate, name):
 def test_such_a_race_is_found_again_with_fewer_modules(runner, tmp_path, monkeypatch):
     """As `reduce` does."""
     monkeypatch.syspath_prepend(tmp_path)
-    (tmp_path / "toy.py").write_text(PRELUDE.format(is_fixed=False) + UNSEEN["error-handler"])
+    (tmp_path / "toy.py").write_text(
+        PYTHON_PRELUDE.format(is_fixed=False) + UNSEEN["error-handler"]
+    )
     modules = [Module(number, number.encode(), is_ir=False) for number in "123"]
     [race] = search.locate(runner("toy:compile", modules)).races
     again = search.first_race(runner("toy:compile", modules[1:]), race.schedule, "different")
@@ -130,13 +107,13 @@ def test_such_a_race_is_found_again_with_fewer_modules(runner, tmp_path, monkeyp
 
 @pytest.mark.slow
 @pytest.mark.parametrize("symbol", BUSY)
-def test_a_fault_that_one_module_has_on_a_busy_path_is_named(locate, no_cross_check, symbol):
-    assert symbol in racy(locate(BUSY[symbol]))
+def test_a_fault_that_one_module_has_on_a_busy_path_is_named(locate_source, no_cross_check, symbol):
+    assert symbol in racy(locate_source(BUSY[symbol]))
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", UNSEEN | BUSY)
-def test_its_mended_twin_is_cleared(locate, name):
-    result = locate((UNSEEN | BUSY)[name], is_fixed=True)
+def test_its_mended_twin_is_cleared(locate_source, name):
+    result = locate_source((UNSEEN | BUSY)[name], is_fixed=True)
     assert (result.verdict, result.basis, result.findings) == ("no-race-found", "traced", ())
     assert not any("could not name" in state.symbol for state in result.shared_state)

@@ -38,17 +38,19 @@ _ON_THE_STACK: dict[str, tuple[Action, int, int]] = {
     "FOR_ITER": (Action.USE, _ITERATOR_SLOTS, 1),
     "BEFORE_WITH": (Action.ENTER, 1, 1),
     "WITH_EXCEPT_START": (Action.INVOKE, 3 + _EXIT_SLOTS, _EXIT_SLOTS),
-    **dict.fromkeys(("COMPARE_OP", "FORMAT_WITH_SPEC", "MATCH_KEYS", "SEND"), (Action.USE, 2, 2)),
+    **dict.fromkeys(("COMPARE_OP", "FORMAT_WITH_SPEC"), (Action.INSPECT, 2, 2)),
+    **dict.fromkeys(("FORMAT_SIMPLE", "CONVERT_VALUE"), (Action.INSPECT, 1, 1)),
+    **dict.fromkeys(("MATCH_KEYS", "SEND"), (Action.USE, 2, 2)),
     **dict.fromkeys(
         (
             *("GET_ITER", "GET_YIELD_FROM_ITER", "GET_LEN", "UNPACK_SEQUENCE", "UNPACK_EX"),
-            *("LIST_EXTEND", "SET_UPDATE", "DICT_UPDATE", "DICT_MERGE"),
-            *("FORMAT_SIMPLE", "CONVERT_VALUE", "TO_BOOL", "UNARY_NOT"),
+            *("LIST_EXTEND", "SET_UPDATE", "DICT_UPDATE", "DICT_MERGE", "TO_BOOL", "UNARY_NOT"),
         ),
         (Action.USE, 1, 1),
     ),
 }
 """The action, how far below the top of the stack its first operand is, and how many it has."""
+_OPERATORS = {"[]": Action.GET_ITEM, "%": Action.INSPECT, "%=": Action.INSPECT}
 
 
 class Entry(NamedTuple):
@@ -129,6 +131,8 @@ def _entry(code: CodeType, each: dis.Instruction, first_slot: int, depth: int) -
             return Entry(Action.GET_NAMESPACE, 1, top - 1)
         case "LOAD_ATTR" | "LOAD_METHOD" | "LOAD_SUPER_ATTR" | "IMPORT_FROM":
             return Entry(Action.GET_ATTRIBUTE, 1, top - 1, key_of(each.argval))
+        case "STORE_ATTR" if each.argval == "__dict__":
+            return Entry(Action.SET_NAMESPACE, 2, top - 2)
         case "STORE_ATTR" | "DELETE_ATTR":
             return Entry(Action.SET_ATTRIBUTE, 1, top - 1, argument)
         case "LOAD_DEREF" | "LOAD_CLASSDEREF" | "LOAD_FROM_DICT_OR_DEREF":
@@ -138,12 +142,11 @@ def _entry(code: CodeType, each: dis.Instruction, first_slot: int, depth: int) -
         case "IMPORT_NAME":
             return Entry(Action.IMPORT, 2, top - 2, code.co_names.index(each.argval))
         case "BINARY_OP":
-            is_in_place = each.argrepr.endswith("=")
-            action = Action.CHANGE if is_in_place else Action.USE
-            return Entry(Action.GET_ITEM if each.argrepr == "[]" else action, 2, top - 2)
+            action = Action.CHANGE if each.argrepr.endswith("=") else Action.USE
+            return Entry(_OPERATORS.get(each.argrepr, action), 2, top - 2)
         case "CALL" | "CALL_KW" | "CALL_FUNCTION_EX" | "FORMAT_VALUE":
             count = 1 - _effect(each, jump=False)
-            spread = {"CALL_FUNCTION_EX": Action.INVOKE_SPREAD, "FORMAT_VALUE": Action.USE}
+            spread = {"CALL_FUNCTION_EX": Action.INVOKE_SPREAD, "FORMAT_VALUE": Action.INSPECT}
             return Entry(spread.get(name, Action.INVOKE), min(count, 255), top - count)
     tests = "_IF_TRUE" in name or "_IF_FALSE" in name
     if "JUMP_BACKWARD" in name and "NO_INTERRUPT" not in name:

@@ -32,6 +32,7 @@ from ptxstress.sensors.python.watches import (
 from ptxstress.sensors.python.wire import LAYERS, Category, Effect
 
 _MAPPINGS = (Category.MAPPING, Category.FILLING_MAPPING)
+_CLASS_DICT = vars(type)["__dict__"]
 _BY_KEY = frozenset(
     {"pop", "setdefault", "move_to_end", "add", "discard", "remove", "get", "__contains__"}
     | {"__getitem__", "__setitem__", "__delitem__"}
@@ -70,11 +71,10 @@ class Calls:
             return self.of_global(values.namespace_of(owner), attribute)
         if kind == Category.BUFFER:
             return OfBox(self._log, self._naming, owner)
-        readers = _subclasses(owner) if kind == Category.CLASS else [owner]
-        locations = filter(None, (self._log.location(each, key_of(attribute)) for each in readers))
+        heirs = [*_subclasses(owner)][1:] if kind == Category.CLASS else []
         look = partial(values.attribute_of, owner, attribute)
         slot = self._log, self._naming, owner, attribute, look, name
-        watch = OfSlot(*slot, locations=locations, is_a_variable=True)
+        watch = OfSlot(*slot, heirs=heirs, is_a_variable=True)
         is_opaque = kind == Category.OPAQUE
         return Several([watch, OfBox(self._log, self._naming, owner)]) if is_opaque else watch
 
@@ -130,6 +130,7 @@ class Calls:
         if isinstance(function, kinds.LRU_CACHE):
             return OfBox(log, self._naming, function, True) if log.location(function) else None
         effect = kinds.effect(function)
+        log.read_inside(arguments, kinds.reach(function))
         if effect == Effect.MAKES_A_CLASS:
             return Afterwards(self._note_subclass)
         if effect == Effect.SPECIAL:
@@ -154,9 +155,18 @@ class Calls:
 
     def of_namespace(self, owner: Any) -> Watch:
         """Note a use of ``owner.__dict__``, whose items then share the attributes' locations."""
-        if category_of(owner) not in (Category.MODULE, Category.CLASS):
+        if (kind := category_of(owner)) == Category.CLASS:
+            self._log.alias(gc.get_referents(_CLASS_DICT.__get__(owner))[0], owner)
+        elif kind != Category.MODULE:
             self._log.alias(values.namespace_of(owner), owner)
         return Watch()
+
+    def of_new_namespace(self, owner: Any, namespace: Any) -> Watch | None:
+        """Note ``owner.__dict__ = namespace``, by which many objects can share their attributes."""
+        if self._log.location(owner):
+            return self.of_attribute(owner, "__dict__")
+        self._log.alias(owner, namespace)
+        return None
 
     def _note_subclass(self, made: Any) -> None:
         """A new class can be reached through ``__subclasses__`` of its bases, with no store."""

@@ -25,7 +25,7 @@ import weakref
 from collections.abc import Iterator, MappingView
 from typing import Any
 
-from ptxstress.sensors.python.wire import Category, Effect
+from ptxstress.sensors.python.wire import Category, Effect, Reach
 
 LRU_CACHE = type(functools.cache(len))
 _MANAGED_BUFFER = type(gc.get_referents(memoryview(b""))[0])
@@ -49,10 +49,10 @@ _CATEGORIES: tuple[tuple[Category, tuple[type, ...]], ...] = (
     (Category.BUFFER, (bytearray, array.array, mmap.mmap, ctypes.Array, ctypes.Structure)),
     (Category.BUFFER, (ctypes.Union, ctypes._SimpleCData)),
     (Category.GENERATOR, (types.GeneratorType, types.CoroutineType)),
-    (Category.VIEW, (types.MappingProxyType, memoryview, _MANAGED_BUFFER)),
+    (Category.VIEW, (types.MappingProxyType, memoryview, _MANAGED_BUFFER, types.SimpleNamespace)),
     (Category.WEAK, (weakref.ref, *weakref.ProxyTypes)),
     (Category.PLAIN, (*_ATOMS, frozenset, type(iter(())), io.IOBase, BaseException)),
-    (Category.PLAIN, (types.SimpleNamespace, types.CellType, property)),
+    (Category.PLAIN, (types.CellType, property)),
 )
 
 _IGNORING = (isinstance, issubclass, id, callable, super, weakref.ref, functools.partial)
@@ -76,6 +76,13 @@ _SPECIAL = (
     ),
 )
 """Functions that touch state which is not among their arguments."""
+_CONTAINERS = (list, tuple, dict, set, frozenset, collections.deque)
+_COMPARING = frozenset(
+    {"index", "count", "remove", "sort", "__contains__", "__repr__", "__eq__", "__ne__"}
+    | {"__lt__", "__le__", "__gt__", "__ge__"}
+)
+"""The methods of a container that look inside its items."""
+_SHALLOW = (len, iter, next, hash, bool, enumerate, zip, reversed, object.__new__, object.__init__)
 _known: dict[int, tuple[Category, type]] = {}
 
 
@@ -139,6 +146,31 @@ def effect(function: Any) -> Effect:
         return Effect.LOOKS_UP
     is_built_in = owner is builtins or getattr(owner, "__module__", "") in ("builtins", "_io")
     return Effect.READS if is_built_in and name in _READING else Effect.MAY_CHANGE
+
+
+def reach(function: Any) -> Reach:
+    """How far a native function may read into its arguments. It is cached like ``effect``.
+
+    Too long a reach only costs schedules, so it is short only for functions that are known.
+    """
+    kind = category_of(function)
+    is_named = kind in (Category.BUILTIN, Category.DESCRIPTOR)
+    if any(function is each for each in _SHALLOW):
+        return Reach.OPERANDS
+    if effect(function) not in (Effect.READS, Effect.MAY_CHANGE) and function is not print:
+        return Reach.OPERANDS
+    if is_named:
+        owner = owner_of(function)
+    else:
+        owner = native_base(function if kind == Category.CLASS else type(function))
+    if isinstance(owner, type) and issubclass(owner, (*_CONTAINERS, BaseException)):
+        return Reach.CONTAINERS if is_named and function.__name__ in _COMPARING else Reach.OPERANDS
+    module = getattr(function, "__module__", None) if is_named else None
+    module = module or getattr(owner, "__module__", None) or owner.__name__
+    if module == "_abc":
+        return Reach.OPERANDS
+    is_standard = module.partition(".")[0] in sys.stdlib_module_names
+    return Reach.ATTRIBUTES if is_standard and module != "_pickle" else Reach.EVERYTHING
 
 
 def owner_of(function: Any) -> Any:

@@ -2,13 +2,13 @@
 
 import ctypes
 import os
-from ctypes import c_bool, c_char_p, c_uint64, c_void_p, py_object
+from ctypes import byref, c_bool, c_char_p, c_int, c_uint64, c_void_p, py_object
 from pathlib import Path
 from typing import Any
 
 from ptxstress.sensors.accesses import Kind
 from ptxstress.sensors.python.journal import Journal, Name
-from ptxstress.sensors.python.wire import WHOLE, Request
+from ptxstress.sensors.python.wire import WHOLE, Reach, Request
 
 _BITS = 1 << 64
 
@@ -29,6 +29,7 @@ class Log:
         library.ptxstress_python_holder.restype = c_void_p
         library.ptxstress_python_share.argtypes = [py_object, py_object, c_bool, c_bool]
         library.ptxstress_python_alias.argtypes = [py_object, py_object]
+        library.ptxstress_python_read_inside.argtypes = [c_void_p, c_uint64, c_int]
 
     def location(self, owner: Any, key: int = WHOLE) -> int:
         """The location of one key of an object, or of all its contents. 0 if it is not shared."""
@@ -54,13 +55,17 @@ class Log:
             py_object(values), py_object(holder), is_loading, is_lasting
         )
 
-    def alias(self, namespace: Any, owner: Any) -> None:
-        self.share([namespace], owner)
-        self.library.ptxstress_python_alias(py_object(namespace), py_object(owner))
+    def alias(self, alias: Any, original: Any) -> None:
+        """Give ``alias`` the locations of ``original``, which is shared."""
+        self.share([alias], original)
+        self.library.ptxstress_python_alias(py_object(alias), py_object(original))
 
     def read(self, location: int, name: Name | None = None) -> None:
         if location:
             self._request(Request.READ, location, 0, 0, self._state(name) if name else 0)
+
+    def read_inside(self, arguments: list[Any], reach: Reach) -> None:
+        self.library.ptxstress_python_read_inside(byref(py_object(arguments)), 1, reach)
 
     def write(self, location: int, before: int, after: int, name: Name) -> None:
         self._request(Request.WRITE, location, before, after, self._state(name))

@@ -33,6 +33,7 @@ class Sensor:
     """Traces every thread that is started from now on."""
 
     category, effect = staticmethod(kinds.category), staticmethod(kinds.effect)
+    reach = staticmethod(kinds.reach)
 
     def __init__(self, agent: Path, journal: Journal) -> None:
         self.journal, self._log = journal, Log(agent, journal)
@@ -93,11 +94,13 @@ class Sensor:
                 return calls.of_attribute(operands[0], frame.f_code.co_names[key])
             case Action.GET_NAMESPACE:
                 return calls.of_namespace(operands[0])
+            case Action.SET_NAMESPACE:
+                return calls.of_new_namespace(operands[1], operands[0])
             case Action.SET_CELL:
                 return self._of_cell(frame, operands[0], key)
             case Action.GET_ITEM | Action.SET_ITEM:
                 return calls.of_item(operands[0], operands[1], action == Action.SET_ITEM)
-            case Action.USE:
+            case Action.USE | Action.INSPECT:
                 return calls.of_contents(operands, Category.ITERATOR)
             case Action.CHANGE:
                 return calls.of_contents(operands)
@@ -115,8 +118,7 @@ class Sensor:
         name = partial(
             naming.of_cell, frame.f_globals, code.co_qualname, bytecode.variables(code)[slot]
         )
-        locations = [self._log.location(cell)]
-        return OfSlot(self._log, self._naming, cell, None, look, name, locations=locations)
+        return OfSlot(self._log, self._naming, cell, None, look, name)
 
 
 def _slots_at(first: object, second: object) -> int:

@@ -5,18 +5,23 @@ for that time, so that it reports only what the instruction itself has changed.
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
+from types import CellType
 from typing import Any
 
 from ptxstress.sensors.python import values
 from ptxstress.sensors.python.bytecode import key_of
 from ptxstress.sensors.python.journal import Name
+from ptxstress.sensors.python.kinds import category_of
 from ptxstress.sensors.python.log import Log
 from ptxstress.sensors.python.naming import Naming
 from ptxstress.sensors.python.values import ABSENT, fingerprint
+from ptxstress.sensors.python.wire import WHOLE, Category
 
 RAISED = object()
 _SPECIAL = re.compile(r"__\w+__")
+_ONE_LOCATION = frozenset(each for each in Category if each >= Category.BOX) | {Category.LOCK}
+"""For these, WHOLE stands for the object's own contents and leaves its attributes out."""
 
 
 class Watch:
@@ -68,14 +73,14 @@ class OfSlot(Watch):
         name: Callable[[], Name],
         *,
         is_a_store: bool = True,
-        locations: Iterable[int] = (),
+        heirs: Sequence[type] = (),
         is_a_variable: bool = False,
     ) -> None:
-        """``is_a_variable`` marks an attribute or a global, which native code may read by name."""
+        """``is_a_variable`` marks an attribute or a global, which native code may read by name.
+        ``heirs`` are the classes that inherit it."""
         self._log, self._naming, self._holder, self._key = log, naming, holder, key
         self._look, self._name, self._is_a_store = look, name, is_a_store
-        self._locations = [*locations] or [log.location(holder, key_of(key))]
-        self._is_a_variable = is_a_variable
+        self._heirs, self._is_a_variable = heirs, is_a_variable
         self.resume()
 
     def resume(self) -> None:
@@ -91,14 +96,14 @@ class OfSlot(Watch):
         log, after = self._log, fingerprint(value := self._look())
         if after != self._before or (is_a_store and value is not ABSENT):
             name = self._name()
-            for location in self._locations:
-                log.write(location, self._before, after, name)
+            key = WHOLE if isinstance(self._holder, CellType) else key_of(self._key)
+            for holder in filter(log.location, (self._holder, *self._heirs)):
+                log.write(log.location(holder, key), self._before, after, name)
+                if key != WHOLE and category_of(holder) not in _ONE_LOCATION:
+                    log.write_a_part(log.location(holder), key, self._before, after, name)
             if self._is_a_variable and self._before not in (after, fingerprint(ABSENT)):
                 is_special = bool(_SPECIAL.fullmatch(self._key)) and type(value) is not str
-                log.doubt(self._locations[0], is_used_unseen=is_special)
-            if isinstance(self._holder, dict | set):
-                whole = log.location(self._holder)
-                log.write_a_part(whole, key_of(self._key), self._before, after, name)
+                log.doubt(log.location(self._holder, key), is_used_unseen=is_special)
             if value is not ABSENT:
                 log.share([value, self._key], self._holder)
                 self._naming.remember(value, name)

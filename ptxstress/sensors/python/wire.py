@@ -31,6 +31,7 @@ FUNCTIONS = (
     "PyModule_GetDict",
     "PyMethod_Function",
     "PyCFunction_GetSelf",
+    "PyObject_GenericGetDict",
     "PyCFunction_GetFunction",
     "PyEval_SaveThread",
     "PyEval_RestoreThread",
@@ -73,6 +74,7 @@ class Action(IntEnum):
     GET_ATTRIBUTE = auto()
     SET_ATTRIBUTE = auto()
     GET_NAMESPACE = auto()
+    SET_NAMESPACE = auto()
     GET_CELL = auto()
     SET_CELL = auto()
     GET_ITEM = auto()
@@ -80,6 +82,8 @@ class Action(IntEnum):
     SET_ITEM = auto()
     USE = auto()
     """The instruction reads the contents of its operands."""
+    INSPECT = auto()
+    """Like USE, but it also reads the containers inside its operands, as ``==`` does."""
     CHANGE = auto()
     """Like USE, but the first operand's contents may also change."""
     ENTER = auto()
@@ -128,3 +132,15 @@ class Effect(IntEnum):
     MAY_CHANGE = auto()
     MAKES_A_CLASS = auto()
     SPECIAL = auto()
+
+
+class Reach(IntEnum):
+    """How far into its arguments a native function may read."""
+
+    OPERANDS = 1
+    CONTAINERS = auto()
+    """Also the containers inside them, to any depth."""
+    ATTRIBUTES = auto()
+    """Also the attributes of the objects that it meets there."""
+    EVERYTHING = auto()
+    """Also whatever those attributes lead to."""

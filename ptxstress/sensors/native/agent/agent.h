@@ -458,7 +458,7 @@ u64 object_at(u64 address); /* identifies the heap block or mapping at `address`
 u64 bytes_at(u64 address, u64 size); /* the bytes must lie within one aligned word */
 u64 root_of(u64 address);
 
-/* ---- python_cells.c, python_frames.c and python_objects.c ---- */
+/* ---- python_*.c ---- */
 
 #define IN_PYTHON (1ull << 62) /* marks a `pc` as the id of a bytecode instruction */
 

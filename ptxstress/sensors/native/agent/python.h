@@ -1,8 +1,9 @@
 /* The part of the agent that watches Python's objects. ../../python/__init__.py has the overview.
  *
- * python_frames.c and python_objects.c run as translated code, called by the interpreter. So that
- * one build serves every Python, they include none of its headers: the functions and the three
- * offsets that they need are given at run time. python_cells.c answers their requests.
+ * python_frames.c, python_reads.c and python_objects.c run as translated code, called by the
+ * interpreter. So that one build serves every Python, they include none of its headers: the
+ * functions and the three offsets that they need are given at run time. python_cells.c answers
+ * their requests.
  * ../../python/wire.py repeats the numbers and structures. "The sensor" is the Python object in
  * ../../python/sensor.py.
  */
@@ -25,6 +26,7 @@ struct Interpreter {
     void *(*slot_of)(Object, int);
     int (*has_referents)(Object);
     Object (*dict_of_module)(Object), (*function_of_method)(Object), (*self_of_builtin)(Object);
+    Object (*namespace_of)(Object, void *);
     u64 (*code_of_builtin)(Object);
     void *(*release_gil)(void);
     void (*take_gil)(void *);
@@ -59,6 +61,9 @@ enum Category {
     GENERATOR,
 };
 
+/* How far into its operands an operator or a native function may read. */
+enum Reach { OPERANDS = 1, CONTAINERS, ATTRIBUTES, EVERYTHING };
+
 #define WHOLE (1ull << 32) /* in place of the hash of a key: all of an object's contents */
 #define LIFE (WHOLE + 1) /* likewise: whether a weakly referenced object is still alive */
 #define TYPE_BASE 48 /* slot numbers for PyType_GetSlot */
@@ -79,3 +84,13 @@ void visit_referents(Object object, Visitor visitor, void *argument);
 EXPORT u64 ptxstress_python_location(Object object, u64 key); /* 0 unless the object is shared */
 bool is_shared_from_before(Object object); /* it was shared before this phase */
 static inline bool is_shared(Object object) { return ptxstress_python_location(object, 0); }
+static inline bool is_a_mapping(Object object) {
+    return category_of(object) == MAPPING || category_of(object) == FILLING_MAPPING;
+}
+
+void read_key(Object object, u64 key);
+void read_attribute(Object object, u64 key);
+void read_item(Object container, Object key);
+bool read_all(Object *operands, u64 count, enum Category changing);
+bool is_shared_as(Object object, enum Category least);
+EXPORT void ptxstress_python_read_inside(Object *operands, u64 count, enum Reach reach);

@@ -6,7 +6,6 @@
 
 #define MOST_FRAMES (1u << 15)
 #define MOST_OPERANDS 16
-#define LAYERS 4 /* how many nested iterators and views are followed to reach a container */
 #define QUEUE_FRAMES 4
 #define SPINS 2000
 #define TAGS 3 /* the tag bits of a frame slot; with both set, the slot holds an integer */
@@ -23,12 +22,14 @@ enum Action {
     GET_ATTRIBUTE,
     SET_ATTRIBUTE,
     GET_NAMESPACE,
+    SET_NAMESPACE,
     GET_CELL,
     SET_CELL,
     GET_ITEM,
     FIND_ITEM,
     SET_ITEM,
     USE,
+    INSPECT,
     CHANGE,
     ENTER,
     INVOKE,
@@ -69,7 +70,7 @@ static struct Frame {
     bool is_sealed, is_seen, owes_a_point;
 } *frames;
 
-static struct Map codes, effects;
+static struct Map codes, natives;
 
 static void ask(enum Request request, u64 location) {
     ptxstress_request(request, location, 0, 0, 0);
@@ -104,46 +105,6 @@ static Object slot(const struct Frame *frame, u64 number) {
     return (word & TAGS) == TAGS ? NULL : (Object)(word & ~(u64)TAGS);
 }
 
-/* ---- Reads ---- */
-
-static void read_key(Object object, u64 key) {
-    u64 location = ptxstress_python_location(object, key);
-    if (location) ask(PYTHON_READ, location);
-}
-
-/* The sensor logs a write to a class's attribute for each of its subclasses too. So the bases are
- * only read for a class that may be newer than such a write. */
-static void read_attribute(Object object, u64 key) {
-    enum Category category = category_of(object);
-    if (category == ATOM) return;
-    read_key(category == MODULE ? python.dict_of_module(object) : object, key);
-    if (category == OPAQUE || category == BUFFER) read_key(object, WHOLE);
-    if (category == WEAK) read_key(object, LIFE);
-    if (category == MODULE || category == FUNCTION) return;
-    for (Object class = category == CLASS ? object : type_of(object); class;
-         class = is_shared_from_before(class) ? NULL : python.slot_of(class, TYPE_BASE))
-        if (class != object) read_key(class, key);
-}
-
-static bool has_met_an_iterator; /* a shared one, which a `zip` around it would advance, say */
-
-static int read_whole(Object object, void *layer) {
-    enum Category category = object ? category_of(object) : ATOM;
-    bool is_a_layer = category == VIEW || category == ITERATOR || (category == TUPLE && layer);
-    if (is_a_layer && (u64)layer < LAYERS) visit_referents(object, read_whole, (u8 *)layer + 1);
-    if (category >= MAPPING) read_key(object, WHOLE);
-    has_met_an_iterator |= category == ITERATOR && is_shared(object);
-    return 0;
-}
-
-static void read_item(Object container, Object key) {
-    enum Category category = category_of(container);
-    if (category != MAPPING && category != FILLING_MAPPING) return (void)read_whole(container, 0);
-    if (!is_shared(container)) return;
-    read_key(container, hash_of(key));
-    python.clear_error(); /* if the key is unhashable, the instruction raises that itself */
-}
-
 /* ---- What may write ---- */
 
 static void watch(struct Frame *frame, const struct Entry *entry, Object *operands, u64 count) {
@@ -165,40 +126,24 @@ static void end_watch(struct Frame *frame, Object result) {
     current->wanted = 0;
 }
 
-static int find_buffer(Object object, void *found) {
-    enum Category category = object ? category_of(object) : ATOM;
-    if (category == VIEW) visit_referents(object, find_buffer, found);
-    *(bool *)found |= category == BUFFER && is_shared(object);
-    return 0;
-}
+struct Native {
+    enum Effect effect;
+    enum Reach reach;
+};
 
-/* Whether the object is shared and of category `least` or later, or is a view of a shared
- * buffer. */
-static bool is_shared_as(Object object, enum Category least) {
-    bool is_a_buffer = false;
-    if (category_of(object) == VIEW && least <= BUFFER) find_buffer(object, &is_a_buffer);
-    return is_a_buffer || (category_of(object) >= least && is_shared(object));
-}
-
-/* Logs a read of each operand's contents. Returns whether one is shared and of category `changing`
- * or later, and so may be changed by this use, as an iterator is. */
-static bool read_all(Object *operands, u64 count, enum Category changing) {
-    bool may_change = has_met_an_iterator = false;
-    for (u64 n = 0; n < count; n++)
-        read_whole(operands[n], 0), may_change |= is_shared_as(operands[n], changing);
-    return may_change || has_met_an_iterator;
-}
-
-static enum Effect effect_of(Object callable, enum Category category) {
+static struct Native about(Object callable, enum Category category) {
     bool is_its_own = category == CLASS || category == DESCRIPTOR;
     u64 key = category == BUILTIN ? python.code_of_builtin(callable)
               : is_its_own        ? (u64)callable
                                   : (u64)type_of(callable) + 1;
-    u64 effect = map_value(&effects, key);
-    if (effect) return effect;
-    effect = number_from(python.call_method(python.sensor, "effect", "(O)", callable));
-    if (is_its_own) python.keep(callable);
-    return *map_entry(&effects, key) = effect;
+    u64 known = map_value(&natives, key);
+    if (!known) {
+        known = number_from(python.call_method(python.sensor, "effect", "(O)", callable));
+        known |= number_from(python.call_method(python.sensor, "reach", "(O)", callable)) << 8;
+        if (is_its_own) python.keep(callable);
+        *map_entry(&natives, key) = known;
+    }
+    return (struct Native){known & 255, known >> 8};
 }
 
 /* `operands` has the callable and its arguments. Returns whether the call may write. */
@@ -210,13 +155,15 @@ static bool on_call(struct Frame *frame, enum Action action, Object *operands, u
     if (category == FUNCTION) return false;
     frame->owes_a_point = true;
     if (category == WEAK) return read_key(callable, LIFE), false;
-    enum Effect effect = effect_of(callable, category);
+    struct Native native = about(callable, category);
+    enum Effect effect = native.effect;
     if (effect == IGNORES) return false;
     if (effect == MAKES_A_CLASS) return count > 2 || action == INVOKE_SPREAD;
-    if (effect == SPECIAL || is_wrapped || action == INVOKE_SPREAD) return true;
     Object self = category == BUILTIN ? python.self_of_builtin(callable) : NULL;
     arguments[0] = self && category_of(self) != MODULE ? self : NULL;
     for (u64 n = 1; n < count; n++) arguments[n] = operands[n];
+    ptxstress_python_read_inside(arguments, count, native.reach);
+    if (effect == SPECIAL || is_wrapped || action == INVOKE_SPREAD) return true;
     Object *first = arguments + !arguments[0];
     if (!(count -= !arguments[0])) return false;
     if (effect == CHANGES_OBJECT) return is_shared(first[0]);
@@ -240,10 +187,16 @@ static bool act(struct Frame *frame, const struct Entry *entry, Object *operands
     case SET_ATTRIBUTE:
     case GET_NAMESPACE:
     case SET_CELL: return is_shared(first);
+    case SET_NAMESPACE: return is_shared(first) || is_shared(second);
     case GET_ITEM:
         return read_item(first, second), category_of(first) == FILLING_MAPPING && is_shared(first);
-    case FIND_ITEM: return read_item(second, first), false;
+    case FIND_ITEM:
+        if (!is_a_mapping(second)) ptxstress_python_read_inside(operands, count, CONTAINERS);
+        return read_item(second, first), false;
     case SET_ITEM: return is_shared_as(first, MAPPING);
+    case INSPECT:
+        ptxstress_python_read_inside(operands, count, CONTAINERS);
+        __attribute__((fallthrough));
     case USE: return read_all(operands, count, ITERATOR);
     case CHANGE: return read_all(operands, count, ITERATOR) || is_shared_as(first, MAPPING);
     case ENTER: return category_of(first) == LOCK && is_shared(first);

@@ -11,13 +11,14 @@
 static struct Shared {
     Object object; /* null once it has died */
     u64 number; /* for an object from the compiler's set-up, the same in every process */
+    u64 place; /* the number of the object whose locations it has, which is mostly itself */
     u32 holder; /* the entry through which it was first reached */
     u32 phase; /* in which it became shared */
     bool is_lasting, is_weakly_held;
 } *shared;
 
 static u32 shared_count = 1;
-static struct Map entries, categories;
+static struct Map entries, categories, lacks_a_namespace;
 
 struct Interpreter python;
 EXPORT struct Interpreter *ptxstress_python(void) { return &python; }
@@ -63,7 +64,7 @@ void on_python_death(u64 object) {
 
 u64 ptxstress_python_location(Object object, u64 key) {
     const struct Shared *entry = entry_of(object);
-    return entry ? python_location(mix(entry->number, key), entry->is_lasting) : 0;
+    return entry ? python_location(mix(entry->place, key), entry->is_lasting) : 0;
 }
 
 bool is_shared_from_before(Object object) {
@@ -82,7 +83,7 @@ EXPORT Object ptxstress_python_holder(Object object) {
 /* Gives `alias` the same locations as `object`, as an object's `__dict__` needs. */
 EXPORT void ptxstress_python_alias(Object alias, Object object) {
     struct Shared *entry = entry_of(alias), *other = entry_of(object);
-    if (entry && other) entry->number = other->number, entry->is_lasting = other->is_lasting;
+    if (entry && other) entry->place = other->place, entry->is_lasting = other->is_lasting;
 }
 
 struct Walk {
@@ -102,7 +103,8 @@ static int add(Object object, void *argument) {
     else if (!are_deaths_watched_at(deallocator)) python.keep(object);
     u64 number = walk->is_lasting ? mix(shared[walk->holder].number + 1, walk->position)
                                   : mix(0, shared_count);
-    shared[shared_count] = (struct Shared){object, number, walk->holder, phase, walk->is_lasting};
+    shared[shared_count] =
+        (struct Shared){object, number, number, walk->holder, phase, walk->is_lasting};
     *map_entry(&entries, (u64)object) = shared_count++;
     if (category_of(object) != WEAK) return 0;
     /* A weak reference has the locations of what it refers to, which is its first field. */
@@ -110,6 +112,19 @@ static int add(Object object, void *argument) {
     add(referent, walk), ptxstress_python_alias(object, referent);
     if (entry_of(referent)) entry_of(referent)->is_weakly_held = true;
     return 0;
+}
+
+/* An attribute and its item in `__dict__` are one location, whichever of the two a compile uses. */
+static void add_namespace(Object owner, struct Walk *walk) {
+    enum Category category = category_of(owner);
+    u64 type = (u64)type_of(owner);
+    if ((category != PLAIN && category != VIEW) || map_value(&lacks_a_namespace, type)) return;
+    Object namespace = python.namespace_of(owner, NULL);
+    if (!namespace)
+        return python.clear_error(), (void)(*map_entry(&lacks_a_namespace, type) = true);
+    if (entry_of(namespace)) ptxstress_python_alias(owner, namespace);
+    else add(namespace, walk), ptxstress_python_alias(namespace, owner);
+    python.drop(namespace);
 }
 
 /* Shares everything reachable from `values`. The walk is breadth-first, so that each object is
@@ -122,6 +137,7 @@ EXPORT void ptxstress_python_share(Object values, Object holder, bool is_loading
     visit_referents(values, add, &walk);
     for (; next < shared_count; next++) {
         walk.holder = next, walk.position = 0;
+        if (shared[next].object) add_namespace(shared[next].object, &walk);
         if (shared[next].object) visit_referents(shared[next].object, add, &walk);
     }
 }

@@ -1,0 +1,98 @@
+"""State that one module changes under a lock, while the others read it without naming it."""
+
+import pytest
+
+from tests.support.searches import assert_cleared, racy
+
+SOURCE = """
+import argparse, collections, contextlib, functools, json, marshal, operator, pickle, types, zlib
+class Options:
+    width = 32
+    def __init__(self): self.level, self.passes = 2, ["inline"]
+class Heir(Options): pass
+class Borg:
+    state = {{"level": 2}}
+    def __init__(self): self.__dict__ = self.state
+class Slotted:
+    __slots__ = ("level",)
+options, slotted, space = Options(), Slotted(), types.SimpleNamespace(level=2)
+slotted.level, viewed = 2, Options()
+view = vars(viewed)
+table = {{"passes": ["inline"], "target": {{"arch": 80}}}}
+layers = [("base", table)]
+usual = copy.deepcopy(table)
+lock = threading.Lock()
+def compile(job):
+    if int(job) == 3:
+        with lock:
+            {change}
+        return _ptx(3)
+    with lock if IS_FIXED else contextlib.nullcontext():
+        seen = {read}
+    return _ptx(int(job), zlib.crc32(str(seen).encode()))
+"""
+IN_A_LIST = 'table["passes"].append("unroll"); work(); table["passes"].pop()', "toy.table"
+IN_A_DICT = 'table["target"]["arch"] = 90; work(); table["target"]["arch"] = 80', "toy.table"
+ATTRIBUTE = "options.level = 3; work(); options.level = 2", "Options.level"
+BEHIND_ONE = 'options.passes.append("unroll"); work(); options.passes.pop()', "Options.passes"
+SLOT = "slotted.level = 3; work(); slotted.level = 2", "Slotted.level"
+SPACE = "space.level = 3; work(); space.level = 2", "toy.space.level"
+BEHIND_A_VIEW = "viewed.level = 3; work(); viewed.level = 2", "Options.level"
+THROUGH_A_VIEW = 'view["level"] = 3; work(); view["level"] = 2', "toy.view"
+BORG = "one = Borg(); one.level = 3; work(); one.level = 2", "Borg.level"
+OF_THE_CLASS = "Options.width = 64; work(); Options.width = 32", "Options.width"
+READS = {
+    "json.dumps(table)": IN_A_LIST,
+    "json.dumps({'options': table})": IN_A_DICT,
+    "repr(layers)": IN_A_DICT,
+    "str(table)": IN_A_LIST,
+    "f'{table}'": IN_A_LIST,
+    "f'{table!r:>10}'": IN_A_LIST,
+    "'%s' % (table,)": IN_A_DICT,
+    "'{}'.format(table)": IN_A_DICT,
+    "'{options}'.format(options=table)": IN_A_DICT,
+    "'{passes}'.format(**table)": IN_A_LIST,
+    "table == usual": IN_A_LIST,
+    "table in [usual]": IN_A_LIST,
+    "[usual].count(table)": IN_A_DICT,
+    "marshal.dumps(table, 2)": IN_A_DICT,
+    "list(map(len, table.values()))": IN_A_LIST,
+    "sum([table['passes']], [])": IN_A_LIST,
+    "list(itertools.chain.from_iterable(table.values()))": IN_A_LIST,
+    "json.dumps(vars(options))": ATTRIBUTE,
+    "dict(options.__dict__)": ATTRIBUTE,
+    "[*vars(options).items()]": ATTRIBUTE,
+    "(lambda level, passes: level)(**vars(options))": ATTRIBUTE,
+    "copy.copy(options).level": ATTRIBUTE,
+    "copy.deepcopy(options).level": ATTRIBUTE,
+    "copy.copy(slotted).level": SLOT,
+    "pickle.dumps(options)": ATTRIBUTE,
+    "pickle.dumps([options])": BEHIND_ONE,
+    "'{0.level}'.format(options)": ATTRIBUTE,
+    "operator.attrgetter('level')(options)": ATTRIBUTE,
+    "[*map(operator.attrgetter('level'), [slotted])]": SLOT,
+    "functools.partial(repr, layers)()": IN_A_LIST,
+    "json.dumps(view)": BEHIND_A_VIEW,
+    "view['level']": BEHIND_A_VIEW,
+    "viewed.level": THROUGH_A_VIEW,
+    "Borg().level": BORG,
+    "vars(Options)['width']": OF_THE_CLASS,
+    "operator.attrgetter('width')(Heir)": OF_THE_CLASS,
+    "repr(space)": SPACE,
+    "space == types.SimpleNamespace(level=2)": SPACE,
+    "str(argparse.Namespace(**vars(options)))": ATTRIBUTE,
+}
+QUICK = ("json.dumps(table)", "table == usual", "pickle.dumps([options])", "view['level']")
+CASES = [pytest.param(read, marks=() if read in QUICK else pytest.mark.slow) for read in READS]
+
+
+@pytest.mark.parametrize("read", CASES)
+def test_the_state_is_named(locate_source, no_cross_check, read):
+    change, symbol = READS[read]
+    assert [*racy(locate_source(SOURCE.format(change=change, read=read)))] == [symbol]
+
+
+@pytest.mark.parametrize("read", CASES)
+def test_a_reader_that_takes_the_lock_is_cleared(locate_source, no_cross_check, read):
+    source = SOURCE.format(change=READS[read][0], read=read)
+    assert_cleared(locate_source(source, is_fixed=True))
