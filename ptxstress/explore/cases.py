@@ -110,14 +110,15 @@ class Cases:
     def is_a_counter(self, state: Hashable) -> bool:
         return state in self._numbers and state not in self._options
 
-    def is_tried_in_every_module(self, state: Hashable, is_bare: bool, path: Path | None) -> bool:
+    def is_tried_in_every_module(self, state: Hashable, is_open: bool, path: Path | None) -> bool:
         """Whether this read needs a schedule for every module, since only some may use its value.
 
-        It does if it holds no lock, or if it reads back an option that the compile has set. It does
-        not if the location is only ever set to one value.
+        It does if it ``is_open``, which means that no lock keeps some writer out, or if it reads
+        back an option that the compile has set. It does not if the location is only ever set to
+        one value.
         """
         comes_back = state in self._options and self.path(state, path).own_write == "earlier"
-        return state in self._varying and (is_bare or comes_back)
+        return state in self._varying and (is_open or comes_back)
 
 
 def _creates(touch: Touch) -> bool:

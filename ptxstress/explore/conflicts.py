@@ -61,8 +61,6 @@ class Conflict(NamedTuple):
     manner: Manner
     position: int
     """The index of the first access in the run."""
-    is_bare: bool = False
-    """The first access holds no lock at all."""
     lasts: bool = False
     """The first access changes the location, or reads a value that the other compile changes for
     good, without restoring it."""
@@ -317,7 +315,7 @@ class _Predictor:
                     return  # in a set-up, all values are one case
 
     def _cut_apart(self, index: int, later: int, locks: _Locks, lasts: bool) -> None:
-        first, second, held = self._accesses[index], self._accesses[later], self._locksets[index]
+        first, second = self._accesses[index], self._accesses[later]
         section = _barrier(locks, first, later)
         is_internal = first.is_internal and second.is_internal
         conflict = Conflict(
@@ -325,7 +323,6 @@ class _Predictor:
             second,
             "plain" if not section else "once" if section.kind == "once" else "locked",
             index,
-            not held,
             lasts,
             locks.in_set_ups,
             is_internal and all(map(self._is_kept_safe, (index, later))),

@@ -269,10 +269,10 @@ class Frontier:
         needs_this_partner = not (self._can_repeat or second.site in self._cases.usual_sites)
         if needs_this_partner and not conflict.is_the_librarys and first.hit <= _MOST_HITS:
             yield kind, first.hit
-        is_bare = manner == "plain" and conflict.is_bare
+        is_open = manner == "plain"
         for access, path in ((first, conflict.path), (second, None)):
             is_a_read = access.kind == Kind.READ and not access.is_internal
-            if is_a_read and self._cases.is_tried_in_every_module(access.state, is_bare, path):
+            if is_a_read and self._cases.is_tried_in_every_module(access.state, is_open, path):
                 yield kind, access is first, modules[access.job]
 
     def _at_every_hit(self, parent: Candidate, cuts: list[Cut]) -> Iterator[Candidate]:

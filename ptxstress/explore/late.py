@@ -63,7 +63,8 @@ def out_of_reach(samples: Sequence[Sample]) -> Iterator[tuple[Sample, Partners]]
         ]
         # A module that is still to be compiled has been paired in the ordinary way.
         for module, touch, other in sorted(conflicts, key=lambda c: (c[0] in compiled, c[0])):
-            is_its_own_case = other.is_bare and not (other.writes or other.is_coarse)
+            is_open = other.is_bare or (other.locks.isdisjoint(touch.locks) and not touch.is_coarse)
+            is_its_own_case = is_open and not (other.writes or other.is_coarse)
             if (goal := (touch.site, other.site, module if is_its_own_case else None)) not in taken:
                 taken.add(goal)
                 if module in compiled:

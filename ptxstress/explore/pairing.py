@@ -30,7 +30,7 @@ class Pair:
     bare_states: frozenset[Hashable]
     """Those of ``states`` that the two access with no lock in common."""
     expected: frozenset[Site] = frozenset()
-    """The sample's instructions that are expected to read a changing value with no lock."""
+    """The sample's instructions that are expected to read a value that no lock keeps still."""
     is_periodic: bool = False
     """The compile does something that its module had not done before, such as emptying a full
     cache. The pair is then also run one compile short, so that the partner gets to do that."""
@@ -86,6 +86,8 @@ class _Pairing:
         self._habits: defaultdict[Hashable, dict[_Habit, _Modules]] = defaultdict(dict)
         self._most: dict[Site, tuple[int, int]] = {}
         """For each instruction, its most hits in one compile, and that compile's module."""
+        self._writers_locks: defaultdict[Hashable, set[frozenset[Hashable]]] = defaultdict(set)
+        """For each location, the sets of locks under which it is written outside set-ups."""
         self._taken: set[Hashable] = set()
         self._counted_on: defaultdict[Site, set[Hashable]] = defaultdict(set)
         """For each instruction, the goals that were taken because a partner would run it."""
@@ -100,6 +102,8 @@ class _Pairing:
                 if (modules := known.get(touch)) is None:
                     habits = self._habits[touch.location]
                     modules = known[touch] = habits.setdefault(self._habit(touch), {})
+                    if touch.writes and not touch.is_coarse:
+                        self._writers_locks[touch.location].add(touch.locks)
                 modules.setdefault(kind, {}).setdefault(module, touch.value)
             for site, hits in sample.hits.items():
                 if hits > self._most.get(site, (0, 0))[0]:
@@ -187,9 +191,11 @@ class _Pairing:
         )
 
     def _is_own_case(self, touch: Touch) -> bool:
-        return not (touch.writes or touch.is_coarse) and self._cases.is_tried_in_every_module(
-            touch.state, touch.is_bare, touch.path
-        )
+        if touch.writes or touch.is_coarse:
+            return False
+        writers = self._writers_locks[touch.location]
+        is_open = touch.is_bare or any(map(touch.locks.isdisjoint, writers))
+        return self._cases.is_tried_in_every_module(touch.state, is_open, touch.path)
 
     def _choose(
         self,

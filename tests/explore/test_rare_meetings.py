@@ -116,7 +116,38 @@ static void compile_toy(Job *job) {
     else pthread_mutex_unlock(&mutex);
 }
 """
+BORROWED_OPTION = r"""
+static pthread_mutex_t other_lock;
+static volatile long plain;
+static _Atomic long atomic;
+static void lock(pthread_mutex_t *its) { if (IS_FIXED || its) pthread_mutex_lock(OWN(its)); }
+static void unlock(pthread_mutex_t *its) { if (IS_FIXED || its) pthread_mutex_unlock(OWN(its)); }
+
+/* Module "w" sets an option and puts it back. Every module reads it, but only "r" depends on it. */
+static void compile_toy(Job *job) {
+    long seen;
+    if (is(job, "w")) lock(WRITER), OPTION = 3, seen = OPTION, OPTION = 0, unlock(WRITER);
+    else lock(READER), seen = OPTION, unlock(READER);
+    add(job, seen * is(job, "r"));
+}
+"""
+WAYS_TO_BORROW = {
+    "only-the-writer-locks": ("&mutex", "0", "plain"),
+    "only-the-reader-locks": ("0", "&mutex", "plain"),
+    "each-has-its-own-lock": ("&mutex", "&other_lock", "plain"),
+    "neither-locks": ("0", "0", "plain"),
+    "atomic-option": ("&mutex", "0", "atomic"),
+}
 FAULTS = {
+    **{
+        name: (
+            f"#define WRITER {writer}\n#define READER {reader}\n#define OPTION {option}\n"
+            f"#define OWN(its) (IS_FIXED ? &mutex : its)\n{BORROWED_OPTION}",
+            "..w....r..",
+            option,
+        )
+        for name, (writer, reader, option) in WAYS_TO_BORROW.items()
+    },
     **{
         f"{busy}-{detour}": (
             f"#define IS_BUSY {IS_BUSY[busy]}\n#define DETOUR {DETOURS[detour]}\n{BUSY_PATH}",
@@ -132,7 +163,7 @@ FAULTS = {
     "wrapping-count": (WRAPPING_COUNT, ".w.w..", "marks"),
     "replaced-entry": (REPLACED_ENTRY, "." * 9, "buckets"),
 }
-QUICK = {"trylock-reads", "wrapping-count", "replaced-entry"}
+QUICK = {"trylock-reads", "wrapping-count", "replaced-entry", "only-the-writer-locks"}
 
 
 @pytest.fixture
