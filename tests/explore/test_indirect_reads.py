@@ -13,13 +13,22 @@ class Heir(Options): pass
 class Borg:
     state = {{"level": 2}}
     def __init__(self): self.__dict__ = self.state
+class Session:
+    level = property(operator.attrgetter("options.level"))
 class Slotted:
     __slots__ = ("level",)
 options, slotted, space = Options(), Slotted(), types.SimpleNamespace(level=2)
 slotted.level, viewed = 2, Options()
+session = Session()
+session.options = options
 view = vars(viewed)
 table = {{"passes": ["inline"], "target": {{"arch": 80}}}}
 layers = [("base", table)]
+order, rank = collections.OrderedDict(a=1, b=2), table["passes"].count
+parse = functools.partial(int, base=10)
+def matched(subject):
+    match subject:
+        case Options(level=2): return True
 usual = copy.deepcopy(table)
 lock = threading.Lock()
 def compile(job):
@@ -41,7 +50,16 @@ BEHIND_A_VIEW = "viewed.level = 3; work(); viewed.level = 2", "Options.level"
 THROUGH_A_VIEW = 'view["level"] = 3; work(); view["level"] = 2', "toy.view"
 BORG = "one = Borg(); one.level = 3; work(); one.level = 2", "Borg.level"
 OF_THE_CLASS = "Options.width = 64; work(); Options.width = 32", "Options.width"
+ORDER = 'order.move_to_end("a"); work(); order.move_to_end("b")', "toy.order"
+KEYWORD = "parse.keywords.update(base=16); work(); parse.keywords.update(base=10)", "toy.parse"
 READS = {
+    "matched(options)": ATTRIBUTE,
+    "max(['a', 'unroll'], key=rank)": IN_A_LIST,
+    "[*order]": ORDER,
+    "parse('10')": KEYWORD,
+    "[*map(parse, ['10'])]": KEYWORD,
+    "'{0.options.level}'.format(session)": ATTRIBUTE,
+    "session.level": ATTRIBUTE,
     "json.dumps(table)": IN_A_LIST,
     "json.dumps({'options': table})": IN_A_DICT,
     "repr(layers)": IN_A_DICT,

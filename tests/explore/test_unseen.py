@@ -7,7 +7,7 @@ import pytest
 import ptxstress
 from ptxstress.explore import locate as search
 from ptxstress.model.module import Module
-from tests.support.searches import PYTHON_PRELUDE, racy
+from tests.support.searches import PYTHON_PRELUDE, assert_cleared, racy
 
 UNSEEN = {
     "setattr-by-map": """
@@ -117,3 +117,30 @@ def test_its_mended_twin_is_cleared(locate_source, name):
     result = locate_source((UNSEEN | BUSY)[name], is_fixed=True)
     assert (result.verdict, result.basis, result.findings) == ("no-race-found", "traced", ())
     assert not any("could not name" in state.symbol for state in result.shared_state)
+
+
+DIRECT_MAPPED = """
+lines, lock = [(None, None)] * 32, threading.Lock()
+def tile_for(shape):
+    if lines[shape % 32][0] != shape:
+        lines[shape % 32] = shape, shape * shape
+    work()
+    return lines[shape % 32][1]
+def compile(job):
+    shape = 32 + {twin} if int(job) == {one} else int(job)
+    if not IS_FIXED:
+        return _ptx(int(job), tile_for(shape))
+    with lock:
+        return _ptx(int(job), tile_for(shape))
+"""
+
+
+@pytest.mark.parametrize(("one", "twin"), [(4, 7), (8, 3)])
+def test_two_modules_that_share_a_slot_of_a_list_meet(locate_source, no_cross_check, one, twin):
+    result = locate_source(DIRECT_MAPPED.format(one=one, twin=twin), jobs=12)
+    assert [*racy(result)] == ["toy.lines"]
+
+
+@pytest.mark.slow
+def test_a_list_whose_slots_are_locked_is_cleared(locate_source, no_cross_check):
+    assert_cleared(locate_source(DIRECT_MAPPED.format(one=3, twin=8), is_fixed=True, jobs=12))

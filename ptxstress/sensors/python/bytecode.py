@@ -36,6 +36,7 @@ _ON_THE_STACK: dict[str, tuple[Action, int, int]] = {
     "BINARY_SLICE": (Action.USE, 3, 1),
     "STORE_SLICE": (Action.CHANGE, 3, 1),
     "FOR_ITER": (Action.USE, _ITERATOR_SLOTS, 1),
+    "MATCH_CLASS": (Action.MATCH, 3, 1),
     "BEFORE_WITH": (Action.ENTER, 1, 1),
     "WITH_EXCEPT_START": (Action.INVOKE, 3 + _EXIT_SLOTS, _EXIT_SLOTS),
     **dict.fromkeys(("COMPARE_OP", "FORMAT_WITH_SPEC"), (Action.INSPECT, 2, 2)),

@@ -85,6 +85,8 @@ class Calls:
 
     def of_item(self, container: Any, key: Any, is_a_store: bool = True) -> Watch | None:
         if category_of(container) not in _MAPPINGS:
+            if type(key) is int and (table := self._log.location(container)):
+                self._log.mark(table, key)
             return self.of_contents([container])
         try:
             location = self._log.location(container, key_of(key))
@@ -123,6 +125,8 @@ class Calls:
                 yield from self._inner_iterators(each, layers - 1)
 
     def of_call(self, frame: types.FrameType, function: Any, arguments: list[Any]) -> Watch | None:
+        if isinstance(function, functools.partial):
+            self._log.read(self._log.location(function.keywords))
         function, arguments = _unwrapped(function, arguments)
         log, kind = self._log, category_of(function)
         if kind == Category.FUNCTION:
@@ -149,6 +153,8 @@ class Calls:
             if effect == Effect.CHANGES_OBJECT:
                 return self.of_attribute(first, rest[0]) if rest and type(rest[0]) is str else None
             if category_of(first) in _MAPPINGS and name in _BY_KEY and rest:
+                if name == "move_to_end":  # which changes the order, and no item
+                    log.write_a_part(log.location(first), 0, 0, 1, self._naming.of_object(first))
                 return self.of_item(first, rest[0], is_a_store=name == "__setitem__")
         may_change = effect == Effect.MAY_CHANGE
         return self.of_contents(arguments, Category.MAPPING if may_change else Category.ITERATOR)

@@ -89,6 +89,10 @@ class Log:
         It ``is_used_unseen`` if the interpreter itself reads it."""
         self._request(Request.DOUBT, location, is_used_unseen, 0, 0)
 
+    def mark(self, table: int, index: int) -> None:
+        """Note the index of a store in a list or a buffer; see ``explore/twins.py``."""
+        self._request(Request.MARK, table, index % _BITS, 0, 0)
+
     def escape(self) -> None:
         """Report that some of the compiler's Python code will run untraced."""
         self._request(Request.ESCAPE, 0, 0, 0, 0)

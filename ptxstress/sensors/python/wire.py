@@ -54,6 +54,7 @@ class Request(IntEnum):
     OPERATION = auto()
     ESCAPE = 18
     DOUBT = auto()
+    MARK = auto()
 
 
 class Role(IntEnum):
@@ -84,6 +85,8 @@ class Action(IntEnum):
     """The instruction reads the contents of its operands."""
     INSPECT = auto()
     """Like USE, but it also reads the containers inside its operands, as ``==`` does."""
+    MATCH = auto()
+    """A class pattern, which reads attributes that the instruction does not name."""
     CHANGE = auto()
     """Like USE, but the first operand's contents may also change."""
     ENTER = auto()

@@ -440,6 +440,7 @@ bool is_in_a_set_up(void);
 void leave_set_ups(void);
 void on_operation(u64 pc, u64 object, enum Kind kind, u8 flags);
 void on_python_access(u64 cell, enum Use use, u8 flags);
+void on_python_mark(u64 cell, u64 key);
 bool is_python_step_due(void);
 void take_python_step(void);
 void on_job_end(void);
@@ -661,6 +662,7 @@ enum Request {
     PYTHON_GETENV,
     PYTHON_ESCAPE,
     PYTHON_DOUBT,
+    PYTHON_MARK,
     PYTHON_GUESS,
     PYTHON_FAILURE,
     PYTHON_UNFIT,

@@ -399,6 +399,11 @@ void on_operation(u64 pc, u64 object, enum Kind kind, u8 flags) {
     if (kind == RELEASE) pending.address = object, pending.before = ~bytes_at(object & -8ull, 8);
 }
 
+/* The compile stores an entry at `key` of a table, and so may meet another that has that key. */
+void on_python_mark(u64 cell, u64 key) {
+    if (is_watched()) append(current->python.pc, cell, CONTENTS, 0, 0)->after = key;
+}
+
 void on_python_access(u64 cell, enum Use use, u8 flags) {
     if (is_watched()) log_access(current->python.pc, cell, sizeof(u64), use, flags, 0);
 }

@@ -92,8 +92,9 @@ void note_process_read(const char *name) {
  * Any instruction may use the recursion limit or a class's `__add__`. So a read of each such cell
  * is *guessed* at a compile's first switch point. Reads of the cells touched last are guessed again
  * at the next point after it has touched one, and at the next after it has then released a lock.
- * And if a variable is replaced with no lock, though nothing was seen to read it, native code
- * probably does. That read is only guessed at the next switch point. */
+ * A variable that is changed and put back, though nothing was seen to read it, is treated alike,
+ * since native code probably reads it. If such a variable is replaced for good with no lock, a read
+ * is only guessed at the next switch point. */
 
 static struct Cell *used_unseen; /* a list, with the cell that was touched last at its head */
 static struct Cell *unread[MOST_DOUBTED];
@@ -109,7 +110,7 @@ static void move_to_the_head(struct Cell *cell) {
 static void doubt(struct Cell *cell, bool is_used_unseen) {
     if (is_in_a_set_up()) return;
     cell->doubted_at = current->python.pc, cell->doubted_for = current->python.caller;
-    if (is_used_unseen) {
+    if (is_used_unseen || (!cell->is_read && cell->value == cell->first_value)) {
         move_to_the_head(cell);
         current->python.guesses_below = MOST_HELD + 1;
     } else if (!cell->is_read && !current->held_count && unread_count < MOST_DOUBTED)
@@ -162,6 +163,7 @@ i64 on_python_request(enum Request request, u64 location, u64 a, u64 b, u64 stat
     case PYTHON_GETENV: note_process_read((const char *)a); break;
     case PYTHON_ESCAPE: note_outside(ESCAPES_TRACING); break;
     case PYTHON_DOUBT: doubt(cell, a); break;
+    case PYTHON_MARK: on_python_mark((u64)cell, a); break;
     case PYTHON_GUESS: guess_reads(); break;
     default: give_up(SENSOR_FAILED);
     }

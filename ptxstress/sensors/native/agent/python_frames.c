@@ -30,6 +30,7 @@ enum Action {
     SET_ITEM,
     USE,
     INSPECT,
+    MATCH,
     CHANGE,
     ENTER,
     INVOKE,
@@ -194,6 +195,7 @@ static bool act(struct Frame *frame, const struct Entry *entry, Object *operands
         if (!is_a_mapping(second)) ptxstress_python_read_inside(operands, count, CONTAINERS);
         return read_item(second, first), false;
     case SET_ITEM: return is_shared_as(first, MAPPING);
+    case MATCH: return ptxstress_python_read_inside(operands, count, ATTRIBUTES), false;
     case INSPECT:
         ptxstress_python_read_inside(operands, count, CONTAINERS);
         __attribute__((fallthrough));

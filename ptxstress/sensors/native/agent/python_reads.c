@@ -91,8 +91,9 @@ static bool read_one(Object object, enum Reach reach) {
     bool has_attributes = category == PLAIN || category == CLASS || category == MODULE;
     if (category >= MAPPING || (has_attributes && reach >= ATTRIBUTES)) read_key(object, WHOLE);
     switch (category) {
-    case PLAIN:
-    case OPAQUE: return reach == EVERYTHING;
+    case PLAIN: return reach == EVERYTHING;
+    case BUILTIN: /* such as `ranks.get`, given as the key of a sort */
+    case OPAQUE: return reach >= ATTRIBUTES;
     case TUPLE:
     case VIEW:
     case MAPPING:
