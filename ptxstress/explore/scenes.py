@@ -26,6 +26,9 @@ _MOST_READERS = 4
 _MOST_PUT_OFF = 4
 _MODULES_PAIRED = 8
 _MOST_JOBS_BETWEEN = 100
+_MOST_PUBLISHED = 1000
+"""Schedules that start alike pool their published memory, which saves reruns. But each partner may
+add its own, and the agent can only watch so much, so a pool of this size stops growing."""
 
 
 class Scenes:
@@ -193,13 +196,13 @@ class Scenes:
         """The candidate's schedule, with its follow-ups and the published memory seen so far. Also
         returns the outcomes (hashes of shared state) after which those follow-ups have passed."""
         one = self._with_follow_ups(candidate)
-        published = self._published.get(_start_of(one), ())
+        published = joined([*one.published, *self._published.get(_start_of(one), ())])
         passed = self._outcomes[id(one.warm_up), one.afterwards]
         return replace(one, published=published), frozenset(passed)
 
     def learn(self, one: Schedule, run: Run) -> None:
-        known = self._published.get(start := _start_of(one), ())
-        self._published[start] = joined([*known, *one.published])
+        if len(known := self._published.get(_start_of(one), ())) < _MOST_PUBLISHED:
+            self._published[_start_of(one)] = joined([*known, *one.published])
         if run.outcome and not run.failures:
             self._outcomes[id(one.warm_up), one.afterwards].add(run.outcome)
 
@@ -232,7 +235,7 @@ class Scenes:
 
 
 def _start_of(one: Schedule) -> Hashable:
-    """A key for schedules that start alike and so publish similar memory. Extra does no harm."""
+    """A key for schedules that start alike and so publish similar memory."""
     return id(one.warm_up), one.first, one.times
 
 
