@@ -28,6 +28,7 @@ from ptxstress.explore.samples import on_files
 from ptxstress.explore.scenes import Scenes
 from ptxstress.explore.sections import Lockset, locksets
 from ptxstress.explore.spare import SAMPLE_SECONDS, Spare
+from ptxstress.explore.surprises import Surprises
 from ptxstress.explore.survey import STOOD_STILL, Survey
 from ptxstress.judgement.caching import NO_CACHE
 from ptxstress.judgement.schedules import weigh_suspect
@@ -59,6 +60,7 @@ class Search:
         self._scenes = Scenes(session, self._samples, findings.states)
         self._frontier = Frontier(self._cases, can_repeat=not session.is_program)
         self._detours = Detours(self._samples, can_repeat=not session.is_program)
+        self._surprises = Surprises(self._samples, can_repeat=not session.is_program)
         self._blame = Blame(session, findings.varying, findings.doubt)
         self._conditions = Conditions()
         self._queue = Agenda(pace.is_slow)
@@ -293,7 +295,10 @@ class Search:
         elif is_missed:
             self._take_a_miss(candidate)
         else:
-            self._branch(candidate, run, held)
+            if not candidate.is_a_recast:
+                self._branch(candidate, run, held)
+            for recast in self._surprises.follow(candidate, run):
+                self._add(recast)
             if run.has_died:  # so it may have been cut off before some of its conflicts
                 self._found.doubt(
                     "a compile crashed or hung, and no schedule was shown to cause that"

@@ -138,6 +138,47 @@ WAYS_TO_BORROW = {
     "neither-locks": ("0", "0", "plain"),
     "atomic-option": ("&mutex", "0", "atomic"),
 }
+HALF_FILLED = r"""
+static volatile long is_ready, widths[2];
+
+/* The flag is raised before the table is filled. Every module reads it, and only "r" uses it. */
+static void compile_toy(Job *job) {
+    pthread_mutex_lock(&mutex);
+    int fills = !is_ready;
+    is_ready = 1;
+    if (!IS_FIXED) pthread_mutex_unlock(&mutex), pthread_mutex_lock(&mutex);
+    if (fills) widths[0] = 32, widths[1] = 64;
+    long width = widths[1];
+    pthread_mutex_unlock(&mutex);
+    add(job, width * is(job, "r"));
+}
+"""
+SKIPPED_HINT = r"""
+static volatile long hint = 4, compiles;
+
+/* A compile that finds the lock taken does without the hint, which only matters to "r". */
+static void compile_toy(Job *job) {
+    long seen = IS_FIXED ? 4 : 0;
+    if (!pthread_mutex_trylock(&mutex)) compiles++, seen = hint, pthread_mutex_unlock(&mutex);
+    add(job, seen * is(job, "r"));
+}
+"""
+REDEFINED_MACRO = r"""
+static volatile long macro = 7;
+
+/* Module "w" removes a definition and makes it anew. Every module reads it, and only "r" uses it. */
+static void compile_toy(Job *job) {
+    pthread_mutex_lock(&mutex);
+    if (is(job, "w")) {
+        macro = 0;
+        if (!IS_FIXED) pthread_mutex_unlock(&mutex), pthread_mutex_lock(&mutex);
+        macro = 7;
+    }
+    long seen = macro;
+    pthread_mutex_unlock(&mutex);
+    add(job, seen * is(job, "r"));
+}
+"""
 FAULTS = {
     **{
         name: (
@@ -162,8 +203,17 @@ FAULTS = {
     "left-over": (LEFT_OVER, "...r", "mutex"),
     "wrapping-count": (WRAPPING_COUNT, ".w.w..", "marks"),
     "replaced-entry": (REPLACED_ENTRY, "." * 9, "buckets"),
+    "half-filled": (HALF_FILLED, ".........r..", "widths"),
+    "skipped-hint": (SKIPPED_HINT, ".........r..", "mutex"),
+    "redefined-macro": (REDEFINED_MACRO, "..w......r..", "macro"),
 }
-QUICK = {"trylock-reads", "wrapping-count", "replaced-entry", "only-the-writer-locks"}
+QUICK = {
+    "trylock-reads",
+    "wrapping-count",
+    "replaced-entry",
+    "only-the-writer-locks",
+    "redefined-macro",
+}
 
 
 @pytest.fixture
