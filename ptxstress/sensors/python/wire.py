@@ -1,4 +1,4 @@
-"""The numbers and structures of the agent's ``python.h`` and ``python_frames.c``."""
+"""The numbers and structures of the agent's ``python.h`` and ``python_*.c``."""
 
 import struct
 from ctypes import Structure, c_uint64, c_void_p, py_object
