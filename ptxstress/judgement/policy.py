@@ -19,8 +19,8 @@ class Policy:
     majors: tuple[int | None, ...]
     """For each row, the version that it counts for; None where that is unknown."""
     lock_scope: Literal["emit", "compile"]
-    """What the lock must cover: ``emit`` if that cured every row not cleared, else ``compile``. A
-    search that ended early may have missed a race that needs the wider lock."""
+    """What the lock must cover: ``emit`` if that cured every row not cleared, else ``compile``.
+    Stress, or a search that ended early, may have missed a race that needs the wider lock."""
 
 
 def decide(comparison: Comparison) -> Policy:
@@ -37,7 +37,7 @@ def decide(comparison: Comparison) -> Policy:
     cleared = [major for major, rows in versions.items() if all(map(_is_clean, rows))]
     hopeless = [major for major, rows in versions.items() if any(map(fails_despite_lock, rows))]
     cures = {
-        None if row.audit.status == "partial" else row.lock_scope
+        row.lock_scope if row.is_cure_searched else None
         for row in results
         if row.verdict and not _is_clean(row)
     }

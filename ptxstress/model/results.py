@@ -155,6 +155,12 @@ class Result:
     def covers_optimiser(self) -> bool:
         return bool(self.optimiser or self.settings.passes)
 
+    @property
+    def is_cure_searched(self) -> bool:
+        """Whether a complete search has proved a race, and has then tried ``lock_scope`` on it."""
+        is_proved = any(state.class_ == "racy" for state in self.shared_state)
+        return is_proved and self.audit.status == "complete"
+
     def widest(self, name: Mode) -> ModeResult | None:
         """The mode at its highest number of workers."""
         return next((mode for mode in reversed(self.modes) if mode.mode == name), None)

@@ -120,8 +120,10 @@ def after_the_cure(result: Result, conclusion: Conclusion) -> Iterator[str]:
         and result.lock_scope != "machine"
     ):
         yield "Some failures remain even under the lock: see the other errors above."
-    if result.lock_scope in ("first-use", "emit") and result.audit.status == "partial":
-        yield "The search is not complete, so another race may call for a wider lock."
+    if result.lock_scope in ("first-use", "emit") and not result.is_cure_searched:
+        is_partial = result.audit.status == "partial"
+        why = "The search is not complete" if is_partial else "Only stress has tested this cure"
+        yield f"{why}, so another race may call for a wider lock."
     if result.widest("processes") and not (
         conclusion.are_processes_tried or result.lock_scope == "machine"
     ):

@@ -166,7 +166,7 @@ static void compile_toy(Job *job) {
 REDEFINED_MACRO = r"""
 static volatile long macro = 7;
 
-/* Module "w" removes a definition and makes it anew. Every module reads it, and only "r" uses it. */
+/* Module "w" removes a definition and makes it anew. All modules read it, and only "r" uses it. */
 static void compile_toy(Job *job) {
     pthread_mutex_lock(&mutex);
     if (is(job, "w")) {

@@ -56,7 +56,9 @@ def test_the_lock_covers_the_whole_compile_unless_less_was_shown_to_do():
     assert decide(comparison(racy(), clean())).lock_scope == "emit"
     assert decide(comparison(racy(), racy("10.0.1", lock_scope="compile"))).lock_scope == "compile"
     assert decide(comparison(clean())).lock_scope == "compile"
-    assert decide(comparison(replace(racy(), audit=Audit("partial")))).lock_scope == "compile"
+    for status in ("partial", "off", "unavailable"):
+        assert decide(comparison(racy(audit=Audit(status)))).lock_scope == "compile"
+    assert decide(comparison(racy(shared_state=()))).lock_scope == "compile"
     assert decide(comparison(racy(), inconclusive("14.0.6"))).lock_scope == "compile"
 
 
