@@ -5,13 +5,14 @@ all the same. That may only mean that this module has no use for the missing ent
 modules that make the same read each take its place. Failing to get a lock is such a *surprise* too.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 from ptxstress.explore.frontier import Candidate
-from ptxstress.explore.samples import Sample, Touch, distinct
+from ptxstress.explore.samples import Sample, Touch
 from ptxstress.model.schedule import Schedule
 from ptxstress.sensors.accesses import ATOMIC, SMALLEST_ADDRESS, WRITE, Access, Kind, Run, Site
 
@@ -32,22 +33,31 @@ class _Sight(NamedTuple):
     changes: bool
 
 
+class _Habits:
+    """What a module sees when it is alone. Modules that see the same share one of these."""
+
+    def __init__(self, recordings: frozenset[frozenset[_Sight]]) -> None:
+        self._recordings = recordings
+        self.values = Counter(each.read for each in frozenset[_Sight]().union(*recordings))
+        """How many different values each of its reads has seen."""
+
+    def unexplained(self, sights: set[_Sight]) -> set[_Sight]:
+        """The sights beyond those of the one recording that explains the most."""
+        sights = {each for each in sights if 0 < self.values[each.read] <= _FEW_VALUES}
+        return min((sights - each for each in self._recordings), key=len)
+
+
 class Surprises:
     def __init__(self, samples: Sequence[Sample], can_repeat: bool) -> None:
         self._can_repeat = can_repeat
-        self._alone: defaultdict[int, set[frozenset[_Sight]]] = defaultdict(set)
-        """For each module, what it saw in each of its recordings."""
-        self._usual: defaultdict[_Read, dict[int, set[_Sight]]] = defaultdict(dict)
-        """For each read, what each module that makes it has seen there alone."""
         self._followed: defaultdict[tuple[_Read, bool], set[_Sight]] = defaultdict(set)
         self._survivors: defaultdict[_Sight, set[int]] = defaultdict(set)
         """The modules that have had this surprise and still gave the right PTX."""
-        for sample in distinct(samples):
-            module = sample.compile.module
-            sights = frozenset(_sight(each) for each in sample.touches if not each.is_coarse)
-            self._alone[module].add(sights)
-            for each in sights:
-                self._usual[each.read].setdefault(module, set()).add(each)
+        recordings: defaultdict[int, set[frozenset[_Sight]]] = defaultdict(set)
+        sights_of, habits_of = cache(_sights), cache(_Habits)
+        for sample in samples:
+            recordings[sample.compile.module].add(sights_of(sample.touches))
+        self._habits = {module: habits_of(frozenset(its)) for module, its in recordings.items()}
 
     def follow(self, parent: Candidate, run: Run) -> Iterator[Candidate]:
         """Yield the schedules that the surprises in this run of ``parent`` call for."""
@@ -67,11 +77,8 @@ class Surprises:
                 yield replace(parent, schedule=recast, is_a_guess=True, is_a_recast=True, misses=0)
 
     def _in(self, run: Run, job: int, module: int) -> set[_Sight]:
-        """What the compile saw, beyond the one of its recordings that explains the most."""
         sights = {_sight(each) for each in run.accesses if each.job == job and _looks(each)}
-        usual = ((each, self._usual.get(each.read, {}).get(module, ())) for each in sights)
-        sights = {each for each, its in usual if 0 < len(its) <= _FEW_VALUES}
-        return min((sights - each for each in self._alone[module]), key=len, default=set())
+        return self._habits[module].unexplained(sights) if module in self._habits else set()
 
     def _takes(self, sight: _Sight, is_cold: bool) -> bool:
         known = self._followed[sight.read, is_cold]
@@ -80,9 +87,9 @@ class Surprises:
         return is_new
 
     def _readers(self, read: _Read) -> list[int]:
-        """The modules that make the read. Of too many, those whose recordings differ come first."""
-        modules = sorted(self._usual[read])
-        unlike = {frozenset(self._alone[module]): module for module in modules}
+        """The modules that make the read. Of too many, those whose habits differ come first."""
+        modules = [module for module, its in self._habits.items() if read in its.values]
+        unlike = {self._habits[module]: module for module in modules}
         return list(dict.fromkeys([*unlike.values(), *modules]))[:_MOST_MODULES]
 
 
@@ -96,6 +103,10 @@ def _with(one: Schedule, job: int, module: int) -> Schedule:
 def _looks(access: Access) -> bool:
     is_a_read = access.kind <= ATOMIC and access.kind is not WRITE and not access.only_counts
     return (is_a_read or access.kind is Kind.TRY_FAILED) and not access.is_internal
+
+
+def _sights(touches: frozenset[Touch]) -> frozenset[_Sight]:
+    return frozenset(_sight(each) for each in touches if not each.is_coarse)
 
 
 def _sight(each: Access | Touch) -> _Sight:
