@@ -1,5 +1,7 @@
 """Races that need two particular modules, where other modules would have the same conflicts."""
 
+from string import ascii_letters
+
 import pytest
 
 from ptxstress.explore.locate import locate
@@ -241,3 +243,33 @@ def test_the_race_is_named(search, name):
 def test_its_mended_twin_is_cleared(search, name):
     located = search(name, is_fixed=1)
     assert (located.races, located.unexplained, located.audit.status) == ((), (), "complete")
+
+
+LONG_LIST = r"""
+#include <stdlib.h>
+
+static struct Node { struct Node *next; long value; } *volatile list;
+static volatile long users;
+
+/* Whichever module comes first builds the list, and each has made other allocations by then. */
+static void compile_toy(Job *job) {
+    static void *(*volatile allocate)(size_t) = malloc;
+    long sum = 0;
+    for (int n = 0; n < 500 * job->steps; n++) free(allocate(1));
+    pthread_mutex_lock(&mutex), users++, pthread_mutex_unlock(&mutex);
+    pthread_mutex_lock(&mutex);
+    for (int n = list ? 500 : 0; n < 500; n++) {
+        struct Node *node = allocate(sizeof *node);
+        *node = (struct Node){list, n}, list = node;
+    }
+    for (struct Node *node = list; node; node = node->next) sum += node->value;
+    users--, pthread_mutex_unlock(&mutex);
+    add(job, sum);
+}
+"""
+
+
+@pytest.mark.slow
+def test_many_partners_that_each_publish_other_memory_leave_no_gap(toy, no_cross_check):
+    located = locate(toy(LONG_LIST, [f"{name} {n} ." for n, name in enumerate(ascii_letters)]))
+    assert (located.races, located.audit.status) == ((), "complete"), located.audit.reason
