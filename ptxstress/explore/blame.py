@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from ptxstress.compilers.registry import abilities
+from ptxstress.explore import conflicts
 from ptxstress.explore.conflicts import Cut
 from ptxstress.explore.frontier import Candidate
+from ptxstress.explore.sections import Lockset
 from ptxstress.judgement.schedules import weigh_suspect
 from ptxstress.model.backtraces import Backtrace, is_users_line
 from ptxstress.model.evidence import Suspect
@@ -23,7 +25,7 @@ from ptxstress.trials.classifier import Observation
 _PREFERENCE = ("invalid", "different", "rejected", "crashed", "hung")
 _CURE_RUNS = 2
 _MORE_TRIES = 8
-"""How many nearby cuts ``better_evidence`` tries in search of an invalid output."""
+"""How many nearby cuts are tried in search of better evidence."""
 
 log = logging.getLogger(__name__)
 
@@ -94,6 +96,30 @@ class Blame:
                 self._doubt(f"{path} fails ({seen.kind}) even with no thread switch")
             known.append([seen.fault for seen in failures])
         return known
+
+    def at_its_own_cut(self, broken: Breakage, note: Callable[[Run], list[Lockset]]) -> Breakage:
+        """Move a recast's last preemption to the nearest cut of its own modules that fails too.
+
+        The cuts that it came with may be on other files or entries, and would get the blame. Its
+        own show in a run that lacks that preemption. ``note`` learns of the state in a run.
+        """
+        one, old = broken.schedule, broken.candidate.cut
+        assert old
+        shorter = replace(one, preemptions=one.preemptions[:-1])
+        [run] = self._session.force([shorter], broken.conditions)
+        cuts = conflicts.cuts(run.accesses, note(run))
+        turn = [c for c in cuts if (c.depth, c.access.job) == (old.depth, old.access.job)]
+        near = sorted(
+            turn, key=lambda c: (c.preemption != old.preemption, abs(c.index - old.index))
+        )
+        for cut in near[:_MORE_TRIES]:
+            moved = replace(broken.moved_to(cut), siblings=turn)
+            [run] = self._session.force([moved.schedule], broken.conditions)
+            for seen in self.unexcused(moved.schedule, run):
+                if seen.fault == broken.observation.fault:
+                    note(run)
+                    return Breakage(moved, run, seen, broken.conditions)
+        return broken
 
     def investigate(self, broken: Breakage) -> Suspect:
         """Repeat the schedule and its control for as long as the judgement asks for more."""
@@ -236,9 +262,7 @@ class Blame:
 def _state_of(cut: Cut, opens: bool) -> Hashable:
     """Pick the state to blame among a cut's conflicts, of which a critical section has many. Prefer
     a write at the cut that ``opens`` the failing window, and a read at the one that closes it."""
-    conflicts = sorted(cut.conflicts, key=lambda conflict: conflict.manner in ("probe", "waiting"))
-    conflicts.sort(key=lambda each: bool(each.first.site.operation) and each.first.only_counts)
-    likely = (
-        c.first for c in conflicts if (c.first.changes if opens else c.first.kind == Kind.READ)
-    )
-    return next(likely, conflicts[0].first).state
+    its = sorted(cut.conflicts, key=lambda conflict: conflict.manner in ("probe", "waiting"))
+    its.sort(key=lambda each: bool(each.first.site.operation) and each.first.only_counts)
+    likely = (c.first for c in its if (c.first.changes if opens else c.first.kind == Kind.READ))
+    return next(likely, its[0].first).state

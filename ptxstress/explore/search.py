@@ -370,7 +370,10 @@ class Search:
         else:
             self._note(candidate, run)
             seen = min(failures, key=rank)
-            self._prove(Breakage(candidate, run, seen, self._conditions_of(candidate)))
+            broken = Breakage(candidate, run, seen, self._conditions_of(candidate))
+            if candidate.is_a_recast:
+                broken = self._blame.at_its_own_cut(broken, partial(self._note, candidate))
+            self._prove(broken)
 
     def _is_in_a_known_race(self, run: Run) -> bool:
         """Whether the two compiles' accesses to state that is known to be racy are interleaved."""
