@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from ptxstress.explore.conflicts import Conflict
-from ptxstress.sensors.accesses import READ, WRITE, Kind
+from ptxstress.sensors.accesses import READ, WRITE, Kind, Site
 
 PREEMPTIONS = 2
 UNLOCKED = ("plain", "lost-update")
@@ -16,6 +16,8 @@ class Earlier(NamedTuple):
     case: Hashable
     near: frozenset[Hashable]
     """The states accessed at its cut, and at the few cuts before and after it."""
+    put_off: frozenset[Site]
+    """The sites whose conflicts it puts off. By then they may meet other entries of a table."""
     own: frozenset[Hashable]
     """The states of its own conflicts, and of the locks that those hold."""
     is_unlocked: bool
@@ -45,7 +47,7 @@ class Earlier(NamedTuple):
             return True
         if self.counters and _undoes_a_write(conflict):
             return True
-        is_near = conflict.first.state in self.near
+        is_near = conflict.first.state in self.near or conflict.second.site in self.put_off
         if self.has_bare_write or conflict.has_bare_write:
             is_unlocked = conflict.manner in UNLOCKED and not conflict.is_the_librarys
             return is_near or (self.is_unlocked and is_unlocked)

@@ -10,14 +10,13 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ptxstress.explore import twins
+from ptxstress.explore import thread_storage, twins
 from ptxstress.explore.apart import Apart
 from ptxstress.explore.combining import UNLOCKED
 from ptxstress.explore.conflicts import Conflict
-from ptxstress.explore.frontier import LONGEST_RING, Candidate
-from ptxstress.explore.pairing import other_used_thread
+from ptxstress.explore.frontier import Candidate
 from ptxstress.explore.samples import Sample, all_touches, distinct
-from ptxstress.model.schedule import Compile, Schedule, both_orders
+from ptxstress.model.schedule import Schedule, both_orders
 from ptxstress.sensors.accesses import ATOMIC, READ, Access, Kind, Run, Site
 
 _STAND_INS = 6
@@ -41,6 +40,7 @@ class Detours:
         self.watched = frozenset(each for each in changed if isinstance(each, int))
         """The locations that some module changes, and that every process has."""
         self._known = {(touch.site, touch.state) for touch in touches}
+        self._copied = thread_storage.copied_states(samples)
         self._taken: set[Hashable] = set()
         self._met: set[Hashable] = set()
         self._kept_out_anyway: set[Site] = set()
@@ -72,13 +72,16 @@ class Detours:
             self._kept_out_anyway.update(a.site for a in run.accesses if a.kind in _KEPT_OUT)
         if not (cut and len(one.preemptions) == 1) or one.rounds:
             return
+        going_on = _guess(replace(parent, schedule=thread_storage.going_on(one, self._can_repeat)))
+        if parent.is_called_for and not self._copied.isdisjoint(cut.states):
+            yield going_on
         seconds = [each for each in run.accesses if each.job == 2]
         kept_out_at = next((n + 1 for n, each in enumerate(seconds) if self._is_kept_out(each)), 0)
         if kept_out_at or any(map(_is_on_a_raised_flag, cut.conflicts)):
             # From these states, the second compile may have noticed that the first is under way.
             causes = frozenset([*cut.states, *(each.state for each in seconds[:kept_out_at])])
             if self._takes("going on", causes, one):
-                yield _guess(replace(parent, schedule=self._going_on(one)))
+                yield going_on
             has_turned = kept_out_at or any(each.job == 2 for each in found)
             if has_turned and self._takes("stand-ins", causes, one):
                 yield from self._with_stand_ins(parent, causes)
@@ -116,15 +119,6 @@ class Detours:
                     bare = states if way.is_bare else frozenset()
                     for pair in both_orders(own, new, schedule.warm_up):
                         yield _guess(Candidate(pair, states, bare, apart=apart))
-
-    def _going_on(self, one: Schedule) -> Schedule:
-        """The schedule on threads that compile more afterwards, since a detour may leave something
-        in a thread's own storage. A program's second thread takes the next jobs."""
-        if not self._can_repeat:
-            return replace(one, times=LONGEST_RING)
-        first = Compile(one.first.module, one.first.thread or other_used_thread(one.second))
-        second = Compile(one.second.module, other_used_thread(first))
-        return replace(one, first=first, second=second)
 
     def _with_stand_ins(
         self, parent: Candidate, causes: frozenset[Hashable]

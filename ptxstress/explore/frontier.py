@@ -197,6 +197,7 @@ class Frontier:
         this = Earlier(
             self._of_cut(cut),
             frozenset(state for each in near for state in (each.access.state, *each.states)),
+            frozenset(each.first.site for each in cut.conflicts),
             frozenset(cut.states).union(*(each.locks for each in cut.conflicts)),
             any(each.manner in UNLOCKED and not each.is_the_librarys for each in cut.conflicts),
             any(each.has_bare_write for each in cut.conflicts),

@@ -15,6 +15,7 @@ from ptxstress.explore.frontier import Candidate
 from ptxstress.explore.samples import Sample, Touch
 from ptxstress.model.schedule import Schedule
 from ptxstress.sensors.accesses import ATOMIC, SMALLEST_ADDRESS, WRITE, Access, Kind, Run, Site
+from ptxstress.sensors.native.layout import is_placed
 
 _FEW_VALUES = 8
 """If a module sees more values than this alone, they are counts or names, and none surprises it."""
@@ -29,7 +30,6 @@ _Read = tuple[Site, Hashable]
 class _Sight(NamedTuple):
     read: _Read
     value: int
-    """All addresses count as one value, since they differ from run to run."""
     changes: bool
 
 
@@ -111,7 +111,12 @@ def _sights(touches: frozenset[Touch]) -> frozenset[_Sight]:
 
 def _sight(each: Access | Touch) -> _Sight:
     if isinstance(each, Touch):
-        return _Sight((each.site, each.state), min(each.value, SMALLEST_ADDRESS), each.changes)
+        return _Sight((each.site, each.state), _comparable(each.value), each.changes)
     if each.kind is Kind.TRY_FAILED:
         return _Sight((each.site, None), -1, False)
-    return _Sight((each.site, each.state), min(each.after, SMALLEST_ADDRESS), each.changes)
+    return _Sight((each.site, each.state), _comparable(each.after), each.changes)
+
+
+def _comparable(value: int) -> int:
+    """Addresses vary, so they all count as one value, except for those of code and globals."""
+    return value if is_placed(value) else min(value, SMALLEST_ADDRESS)

@@ -181,6 +181,64 @@ static void compile_toy(Job *job) {
     add(job, seen * is(job, "r"));
 }
 """
+SWAPPED_HELPER = r"""
+static long plain(long a, long b) { return 10 * a + b; }
+static long swapped(long b, long a) { return 10 * a + b; }
+static volatile struct { long is_swapped, (*call)(long, long); } helper = {0, plain};
+static long uses;
+
+/* The seventh use replaces the helper. Only "r" gives it two different arguments. */
+static void compile_toy(Job *job) {
+    if (is(job, ".")) return;
+    pthread_mutex_lock(&mutex);
+    if (++uses == 7) helper.is_swapped = 1, helper.call = swapped;
+    pthread_mutex_unlock(&mutex), pthread_mutex_lock(&mutex);
+    long is_swapped = helper.is_swapped;
+    if (!IS_FIXED) pthread_mutex_unlock(&mutex), pthread_mutex_lock(&mutex);
+    add(job, helper.call(is(job, "r") && is_swapped, is(job, "r") && !is_swapped));
+    pthread_mutex_unlock(&mutex);
+}
+"""
+WIPED_ARENA = r"""
+static volatile long cells[64], top, users;
+
+/* The last user wipes a full arena, but decides that too early. Only "r" reads its cell back. */
+static void compile_toy(Job *job) {
+    pthread_mutex_lock(&mutex), __atomic_fetch_add(&users, 1, __ATOMIC_RELAXED);
+    volatile long *own = &cells[top % 64];
+    top += 2, *own = 17, pthread_mutex_unlock(&mutex);
+    if (is(job, "r")) {
+        pthread_mutex_lock(&mutex);
+        add(job, *own), pthread_mutex_unlock(&mutex);
+    }
+    pthread_mutex_lock(&mutex);
+    long left = users - 1;
+    int wipes = !(users = left) && top >= 22;
+    if (wipes && !IS_FIXED) pthread_mutex_unlock(&mutex), pthread_mutex_lock(&mutex);
+    if (wipes) top = 0;
+    for (int n = 0; wipes && n < 64; n++) cells[n] = 0;
+    pthread_mutex_unlock(&mutex);
+}
+"""
+STALE_COPY = r"""
+static long entry;
+static _Atomic long version = 1;
+static __thread long own_entry, own_version;
+
+/* A thread stamps its copy of a registry with a version that it reads too late. */
+static void compile_toy(Job *job) {
+    pthread_mutex_lock(&mutex);
+    if (is(job, "r") && !entry) entry = 17, version++;
+    pthread_mutex_unlock(&mutex);
+    if (own_version != version) {
+        pthread_mutex_lock(&mutex);
+        own_entry = entry, own_version = version;
+        pthread_mutex_unlock(&mutex);
+        if (!IS_FIXED) own_version = version;
+    }
+    add(job, own_entry * is(job, "r"));
+}
+"""
 FAULTS = {
     **{
         name: (
@@ -206,6 +264,9 @@ FAULTS = {
     "wrapping-count": (WRAPPING_COUNT, ".w.w..", "marks"),
     "replaced-entry": (REPLACED_ENTRY, "." * 9, "buckets"),
     "half-filled": (HALF_FILLED, ".........r..", "widths"),
+    "swapped-helper": (SWAPPED_HELPER, "w...w...r...", "helper"),
+    "wiped-arena": (WIPED_ARENA, "......r.....", "cells"),
+    "stale-copy": (STALE_COPY, "r.......", "version"),
     "skipped-hint": (SKIPPED_HINT, ".........r..", "mutex"),
     "redefined-macro": (REDEFINED_MACRO, "..w......r..", "macro"),
 }

@@ -106,6 +106,11 @@ def is_lasting(location: int) -> bool:
     return location >= _STACKS_AT or location - wire.SLOTS_AT in range(wire.SLOT_BYTES)
 
 
+def is_placed(address: int) -> bool:
+    """Whether an address lies where the agent places libraries, which is the same in every lane."""
+    return address - wire.LIBRARIES_AT in range(1 << 45)
+
+
 class Layout:
     """Where the images of one worker lie."""
 
@@ -123,7 +128,7 @@ class Layout:
     def add(self, images: Iterable[Image]) -> None:
         for image in images:
             name = self.libraries.name_of(image)
-            if image.base - wire.LIBRARIES_AT in range(1 << 45):
+            if is_placed(image.base):
                 self.libraries.placed[name] = image
             if name not in self.images or self.images[name].base != image.base:
                 self.images[name] = image
