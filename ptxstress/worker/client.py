@@ -161,7 +161,7 @@ class Worker:
         self.is_pouring = len(replies) > _PIPE_SIZE // 4 or len(printed) > _STDERR_KEPT
         self._stderr = (self._stderr + printed)[-_STDERR_KEPT:]
         self._printed += len(printed)
-        messages = take_messages(self._buffer)
+        messages, damage = take_messages(self._buffer)
         if messages:
             self.note_a_sign_of_life()
         if crashes and self.death is None:
@@ -169,6 +169,8 @@ class Worker:
             self._end(from_status(-crashes[0].signal, self.stderr, mapped), crashes)
         elif ended:
             self.death = from_status(self._kill(), self.stderr)
+        elif self.death is None and damage:
+            self.stop("crash", f"sent a garbled reply ({type(damage).__name__})")
         elif self.death is None and self._limited:
             self._enforce_limits()
         return messages

@@ -76,14 +76,23 @@ def write_all(descriptor: int, data: bytes) -> None:
         rest = rest[os.write(descriptor, rest) :]
 
 
-def take_messages(buffer: bytearray) -> list[Any]:
-    """Remove each whole message from the front of ``buffer`` and return them."""
-    messages, start = [], 0
+def take_messages(buffer: bytearray) -> tuple[list[Any], Exception | None]:
+    """Remove each whole message from the front of ``buffer``, and return them.
+
+    A compiler that corrupts its process's memory may garble a message. Nothing after that one can
+    be trusted, so the buffer is then emptied, and the error from reading it is returned too.
+    """
+    messages: list[Any] = []
+    start = 0
     while len(buffer) - start >= _LENGTH.size:
         end = start + _LENGTH.size + _LENGTH.unpack_from(buffer, start)[0]
         if end > len(buffer):
             break
-        messages.append(pickle.loads(buffer[start + _LENGTH.size : end]))
+        try:
+            messages.append(pickle.loads(buffer[start + _LENGTH.size : end]))
+        except Exception as error:  # damaged data can make pickle raise almost anything
+            buffer.clear()
+            return messages, error
         start = end
     del buffer[:start]
-    return messages
+    return messages, None

@@ -17,6 +17,7 @@ from ptxstress.worker.client import Worker
 from ptxstress.worker.commands import CommandRunner
 from ptxstress.worker.death import WorkerDied
 from ptxstress.worker.main import leave, reporting
+from ptxstress.worker.protocol import frame, write_all
 from ptxstress.worker.supervisor import supervise
 from tests.support import native
 
@@ -147,3 +148,12 @@ def deny_ptrace():
     libc = ctypes.CDLL(None)
     assert libc.prctl(38, 1, 0, 0, 0) == 0  # no new privileges
     assert libc.prctl(22, 2, program, 0, 0) == 0  # a seccomp filter
+
+
+class Garble:
+    """Sends a sound reply and a damaged one, as a process with a corrupt heap may, and lives on."""
+
+    def perform(self, channel):
+        sound = frame("sound")
+        write_all(channel._replies, sound + sound[:8] + bytes(len(sound) - 8) + sound)
+        channel.receive()

@@ -55,6 +55,15 @@ def test_a_crash_is_the_same_crash_without_backtraces(library):
     assert (death.description, death.backtraces) == ("crashed with SIGSEGV", ())
 
 
+@pytest.mark.parametrize("backtraces", [False, True])
+def test_a_garbled_reply_is_a_crash_and_loses_no_earlier_reply(backtraces):
+    replies = []
+    with Worker(backtraces=backtraces) as worker, pytest.raises(WorkerDied) as raised:
+        replies.extend(worker.perform(crashes.Garble(), 60))
+    assert (replies, raised.value.death.cause) == (["sound"], "crash")
+    assert "garbled reply" in raised.value.death.description
+
+
 def test_an_interrupt_of_one_worker_is_no_crash(library):
     with Worker(backtraces=True) as worker:
         next(worker.perform(CallTogether(library, ("wait_for_ever",)), 60))
