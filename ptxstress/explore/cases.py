@@ -12,7 +12,8 @@ from ptxstress.explore.paths import Path
 from ptxstress.explore.samples import Sample, Touch, all_touches
 from ptxstress.sensors.accesses import SMALLEST_ADDRESS, Site
 
-_FEW_VALUES = 8
+FEW_VALUES = 8
+"""An instruction that sees more values than this handles counts or names."""
 _FEW_ELEMENTS = 8
 _FEW_PATHS = 8
 """Code that touches more files than this is assumed to name them by key and treat them alike."""
@@ -37,10 +38,12 @@ class Cases:
                 written[touch.location].add(SMALLEST_ADDRESS if _creates(touch) else touch.value)
         uneven = {touch.location for touch in touches if touch.changes and not touch.is_a_step}
         counts = {where for where, its in written.items() if len(its) > 2 and where not in uneven}
+        self.rising = {touch.state for touch in touches if touch.location in counts}
+        """The states that hold a count which only ever goes up by one."""
         self._settings = {
             site
             for site, its in values.items()
-            if len(its) <= _FEW_VALUES and max(its) < SMALLEST_ADDRESS
+            if len(its) <= FEW_VALUES and max(its) < SMALLEST_ADDRESS
         } - {touch.site for touch in touches if touch.location in counts}
         paths: defaultdict[Site, set[Hashable]] = defaultdict(set)
         for touch in touches:
@@ -74,9 +77,21 @@ class Cases:
         if is_coarse:
             return site.instruction
         code = self.instruction(site, state) if site.operation else site
-        if state and state not in self._varying and site.caller in self._families.callers:
+        if self._is_alike_for_each_caller(site, state):
             code = site.instruction, None
         return (code, value) if site in self._settings and value < SMALLEST_ADDRESS else code
+
+    def read(self, site: Site, state: Hashable) -> Hashable:
+        """A key for the reads that mean the same by a value: one site's reads of one state."""
+        if family := self._families.setters.get(state):
+            return site.instruction, family
+        return site.instruction if self._is_alike_for_each_caller(site, state) else site, state
+
+    def is_set_once(self, state: Hashable) -> bool:
+        return bool(state) and state not in self._varying
+
+    def _is_alike_for_each_caller(self, site: Site, state: Hashable) -> bool:
+        return self.is_set_once(state) and site.caller in self._families.callers
 
     def instruction(self, site: Site, state: Hashable) -> Hashable:
         """A coarser case than ``of``: it ignores values and, except for files, callers."""

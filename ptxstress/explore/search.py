@@ -60,7 +60,7 @@ class Search:
         self._scenes = Scenes(session, self._samples, findings.states)
         self._frontier = Frontier(self._cases, can_repeat=not session.is_program)
         self._detours = Detours(self._samples, can_repeat=not session.is_program)
-        self._surprises = Surprises(self._samples, can_repeat=not session.is_program)
+        self._surprises = Surprises(self._samples, self._cases, can_repeat=not session.is_program)
         self._blame = Blame(session, findings.varying, findings.doubt)
         self._conditions = Conditions()
         self._queue = Agenda(pace.is_slow)
@@ -227,7 +227,7 @@ class Search:
                 continue
             self._session.runner.progress(self._step(), found.tried, found.planned)
             candidate = self._queue.take()
-            if self._is_settled(candidate):
+            if self._is_settled(candidate) or self._surprises.has_seen_to(candidate):
                 found.plan(candidate.states, candidate.bare_states, -candidate.is_called_for)
             elif self._later is not None and not candidate.bare_states:
                 self._later[candidate.schedule.warm_up].append(candidate)
@@ -295,7 +295,7 @@ class Search:
         elif is_missed:
             self._take_a_miss(candidate)
         else:
-            if not candidate.is_a_recast:
+            if not candidate.surprises:
                 self._branch(candidate, run, held)
             for recast in self._surprises.follow(candidate, run):
                 self._add(recast)
@@ -371,7 +371,7 @@ class Search:
             self._note(candidate, run)
             seen = min(failures, key=rank)
             broken = Breakage(candidate, run, seen, self._conditions_of(candidate))
-            if candidate.is_a_recast:
+            if candidate.surprises:
                 broken = self._blame.at_its_own_cut(broken, partial(self._note, candidate))
             self._prove(broken)
 

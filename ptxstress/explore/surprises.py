@@ -11,50 +11,57 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
+from ptxstress.explore.cases import FEW_VALUES, Cases
 from ptxstress.explore.frontier import Candidate
 from ptxstress.explore.samples import Sample, Touch
 from ptxstress.model.schedule import Schedule
-from ptxstress.sensors.accesses import ATOMIC, SMALLEST_ADDRESS, WRITE, Access, Kind, Run, Site
+from ptxstress.sensors.accesses import ATOMIC, SMALLEST_ADDRESS, WRITE, Access, Kind, Run
 from ptxstress.sensors.native.layout import is_placed
 
-_FEW_VALUES = 8
-"""If a module sees more values than this alone, they are counts or names, and none surprises it."""
 _MOST_SURPRISES = 3
 """How many different surprises of one read are followed up."""
 _MOST_MODULES = 64
-
-_Read = tuple[Site, Hashable]
-"""An instruction, with its state. For an attempt to take a lock, the state is None."""
+_KEPT_OUT = -1
+"""The value of a failed attempt to take a lock."""
 
 
 class _Sight(NamedTuple):
-    read: _Read
+    read: Hashable
+    """See ``Cases.read``."""
     value: int
     changes: bool
+    is_lazy: bool
+    """It is on state that is set on first use; see ``_set_on_first_use``."""
 
 
 class _Habits:
     """What a module sees when it is alone. Modules that see the same share one of these."""
 
     def __init__(self, recordings: frozenset[frozenset[_Sight]]) -> None:
-        self._recordings = recordings
-        self.values = Counter(each.read for each in frozenset[_Sight]().union(*recordings))
+        self._recordings, self._seen = recordings, frozenset[_Sight]().union(*recordings)
+        self.values = Counter(each.read for each in self._seen)
         """How many different values each of its reads has seen."""
 
     def unexplained(self, sights: set[_Sight]) -> set[_Sight]:
-        """The sights beyond those of the one recording that explains the most."""
-        sights = {each for each in sights if 0 < self.values[each.read] <= _FEW_VALUES}
+        """The sights beyond those of the one recording that explains the most.
+
+        Any compile may find any lazy variable set or unset, whatever it finds in the others. So a
+        sight of one may be explained by another recording than the rest.
+        """
+        sights = {each for each in sights if 0 < self.values[each.read] <= FEW_VALUES}
+        sights -= {each for each in sights & self._seen if each.is_lazy}
         return min((sights - each for each in self._recordings), key=len)
 
 
 class Surprises:
-    def __init__(self, samples: Sequence[Sample], can_repeat: bool) -> None:
-        self._can_repeat = can_repeat
-        self._followed: defaultdict[tuple[_Read, bool], set[_Sight]] = defaultdict(set)
-        self._survivors: defaultdict[_Sight, set[int]] = defaultdict(set)
-        """The modules that have had this surprise and still gave the right PTX."""
+    def __init__(self, samples: Sequence[Sample], cases: Cases, can_repeat: bool) -> None:
+        self._cases, self._can_repeat = cases, can_repeat
+        self._followed: defaultdict[tuple[Hashable, bool], set[_Sight]] = defaultdict(set)
+        self._survived: set[tuple[_Sight, int]] = set()
+        """Each surprise, with each module that has had it and still gave the right PTX."""
+        self._lazy = _set_on_first_use(samples, cases)
         recordings: defaultdict[int, set[frozenset[_Sight]]] = defaultdict(set)
-        sights_of, habits_of = cache(_sights), cache(_Habits)
+        sights_of, habits_of = cache(self._sights), cache(_Habits)
         for sample in samples:
             recordings[sample.compile.module].add(sights_of(sample.touches))
         self._habits = {module: habits_of(frozenset(its)) for module, its in recordings.items()}
@@ -67,17 +74,26 @@ class Surprises:
         compiles = (one.first, one.second, *one.warm_up)
         used_up = set() if self._can_repeat else {each.module for each in compiles}
         for job, own in enumerate(compiles[:2], 1):
-            modules: set[int] = set()
+            wanted: defaultdict[int, set[Hashable]] = defaultdict(set)
             for sight in self._in(run, job, own.module):
-                self._survivors[sight].add(own.module)
+                self._survived.add((sight, own.module))
                 if self._takes(sight, is_cold=not one.warm_up):
-                    modules.update(set(self._readers(sight.read)) - self._survivors[sight])
-            for module in sorted(modules - used_up):
-                recast = _with(one, job, module)
-                yield replace(parent, schedule=recast, is_a_guess=True, is_a_recast=True, misses=0)
+                    for module in self._readers(sight.read):
+                        wanted[module].add((sight, module))
+            for module in sorted(wanted.keys() - used_up):
+                if left := frozenset(wanted[module] - self._survived):
+                    recast = _with(one, job, module)
+                    yield replace(
+                        parent, schedule=recast, is_a_guess=True, surprises=left, misses=0
+                    )
+
+    def has_seen_to(self, candidate: Candidate) -> bool:
+        """Whether it is a recast whose module has by now had its surprises in other schedules."""
+        return bool(candidate.surprises) and candidate.surprises <= self._survived
 
     def _in(self, run: Run, job: int, module: int) -> set[_Sight]:
-        sights = {_sight(each) for each in run.accesses if each.job == job and _looks(each)}
+        looks = (each for each in run.accesses if each.job == job and _looks(each))
+        sights = {self._sight(each) for each in looks if each.state not in self._cases.rising}
         return self._habits[module].unexplained(sights) if module in self._habits else set()
 
     def _takes(self, sight: _Sight, is_cold: bool) -> bool:
@@ -86,11 +102,33 @@ class Surprises:
             known.add(sight)
         return is_new
 
-    def _readers(self, read: _Read) -> list[int]:
+    def _readers(self, read: Hashable) -> list[int]:
         """The modules that make the read. Of too many, those whose habits differ come first."""
         modules = [module for module, its in self._habits.items() if read in its.values]
         unlike = {self._habits[module]: module for module in modules}
         return list(dict.fromkeys([*unlike.values(), *modules]))[:_MOST_MODULES]
+
+    def _sights(self, touches: frozenset[Touch]) -> frozenset[_Sight]:
+        return frozenset(self._sight(each) for each in touches if not each.is_coarse)
+
+    def _sight(self, each: Access | Touch) -> _Sight:
+        if isinstance(each, Access) and each.kind is Kind.TRY_FAILED:
+            return _Sight(self._cases.read(each.site, None), _KEPT_OUT, False, False)
+        value = each.value if isinstance(each, Touch) else each.after
+        read = self._cases.read(each.site, each.state)
+        return _Sight(read, _comparable(value), each.changes, each.state in self._lazy)
+
+
+def _set_on_first_use(samples: Sequence[Sample], cases: Cases) -> set[Hashable]:
+    """The *lazy* states: each is set once, from zero, by any compile that finds it zero."""
+    lazy, others = set[Hashable](), set[Hashable]()
+    for touches in {sample.touches for sample in samples}:
+        changes = [touch for touch in touches if touch.changes]
+        set_up = {touch.location for touch in changes}
+        for touch in changes:
+            (lazy if touch.is_from_zero else others).add(touch.state)
+        others.update(t.state for t in touches if not t.value and t.location not in set_up)
+    return set(filter(cases.is_set_once, lazy - others))
 
 
 def _with(one: Schedule, job: int, module: int) -> Schedule:
@@ -103,18 +141,6 @@ def _with(one: Schedule, job: int, module: int) -> Schedule:
 def _looks(access: Access) -> bool:
     is_a_read = access.kind <= ATOMIC and access.kind is not WRITE and not access.only_counts
     return (is_a_read or access.kind is Kind.TRY_FAILED) and not access.is_internal
-
-
-def _sights(touches: frozenset[Touch]) -> frozenset[_Sight]:
-    return frozenset(_sight(each) for each in touches if not each.is_coarse)
-
-
-def _sight(each: Access | Touch) -> _Sight:
-    if isinstance(each, Touch):
-        return _Sight((each.site, each.state), _comparable(each.value), each.changes)
-    if each.kind is Kind.TRY_FAILED:
-        return _Sight((each.site, None), -1, False)
-    return _Sight((each.site, each.state), _comparable(each.after), each.changes)
 
 
 def _comparable(value: int) -> int:
