@@ -90,7 +90,8 @@ class Blame:
             # The second module is compiled once a round, and that alone may bring out a leak.
             plain = replace(plain, rounds=schedule.rounds, times=max(plain.times, schedule.rounds))
         known, orders = self._controls.setdefault(plain, []), (plain, swapped)
-        for run in self._session.force(orders[n % 2] for n in range(len(known), runs)):
+        missing = (orders[n % 2] for n in range(len(known), runs))
+        for run in self._session.force(missing, Conditions(omits_accesses=True)):
             for seen in (failures := self.significant(run.failures)):
                 path = self._runner.subjects[seen.module].module.path
                 self._doubt(f"{path} fails ({seen.kind}) even with no thread switch")
@@ -129,7 +130,8 @@ class Blame:
             suspect = Suspect(broken.observation.fault, Runs.of(repeats), Runs.of(control))
             weighing = weigh_suspect(suspect)
             if weighing.answer == "needs-repeats":
-                runs = self._session.force([schedule] * len(self._session.lanes), broken.conditions)
+                conditions = replace(broken.conditions, omits_accesses=True)
+                runs = self._session.force([schedule] * len(self._session.lanes), conditions)
                 repeats += [[seen.fault for seen in self.significant(r.failures)] for r in runs]
             elif weighing.answer == "needs-controls":
                 self._control(schedule, len(control) + weighing.more)
@@ -138,7 +140,7 @@ class Blame:
                 return suspect
 
     def passes(self, schedule: Schedule, conditions: Conditions, times: int = 1) -> bool:
-        runs = self._session.force([schedule] * times, conditions)
+        runs = self._session.force([schedule] * times, replace(conditions, omits_accesses=True))
         return all(self._has_passed(schedule, run) for run in runs)
 
     def passing_run(self, schedule: Schedule) -> Run | None:

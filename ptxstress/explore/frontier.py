@@ -51,9 +51,10 @@ class Candidate:
     may_hide_damage: bool = False
     """It may leave damage in state that is not recorded, such as a thread's own storage. So its
     follow-ups are never skipped, and if it is on used threads, each follows on both."""
-    surprises: frozenset[Hashable] = frozenset()
-    """If there are any, it is a *recast*: a schedule that has passed, with another module in one
-    job; see ``surprises``. Only its PTX matters, and its conflicts call for nothing more."""
+    is_a_recast: bool = False
+    """It is a schedule that has passed, with another module in one job; see ``surprises``."""
+    omits_accesses: bool = False
+    """Only its PTX matters, and its conflicts call for nothing more. It is recorded if it fails."""
     is_blind: bool = False
     """It rests on no conflict, and no further schedule follows from it; see ``blind``."""
     expected: frozenset[Site] = frozenset()
@@ -331,7 +332,7 @@ def _repeating(
         for cut in cuts
     }
     repeating = replace(schedule, preemptions=tuple(every.values()), rounds=rounds)
-    return Candidate(repeating, *_states(conflicts), cut=cuts[-1])
+    return Candidate(repeating, *_states(conflicts), cut=cuts[-1], omits_accesses=True)
 
 
 def _states(conflicts: Sequence[Conflict]) -> tuple[frozenset[Hashable], frozenset[Hashable]]:

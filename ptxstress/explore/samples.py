@@ -95,14 +95,17 @@ class Sample:
         return self.history[self.position]
 
 
+SetUps = defaultdict[int, set[int]]
+"""For each location, the flags of the set-ups that write it, with 0 for other code."""
+
+
 class Summariser:
     """Turns the accesses of one recording after another into touches."""
 
     def __init__(self) -> None:
         self.written: set[int] = set()
         """The locations that some recording has written, and that every process has."""
-        self._set_ups: defaultdict[int, set[int]] = defaultdict(set)
-        """For each location, the flags of the set-ups that write it, with 0 for other code."""
+        self._set_ups = SetUps(set)
         self._writers: defaultdict[int, frozenset[Place]] = defaultdict(frozenset)
         """For each location, the instructions that write it outside set-ups and libraries."""
         self._readers: defaultdict[int, frozenset[Place]] = defaultdict(frozenset)
@@ -115,10 +118,11 @@ class Summariser:
         return len(writers) + sum(0 in its for its in writers) + len(flags)
 
     def touches(
-        self, run: Run, sections: Sequence[Lockset], process: int
+        self, run: Run, sections: Sequence[Lockset], process: int, on_its_heap: SetUps
     ) -> tuple[frozenset[Touch], dict[Site, int], dict[Mark, int]]:
         """Summarise a run as its touches, hits and marks; see ``Sample``. A read is left out if its
-        location is only written by set-ups that the compile has already found done."""
+        location is only written by set-ups that the compile has already run or found done.
+        ``on_its_heap`` belongs to the process, since another has other objects at its addresses."""
         touches: set[Touch] = set()
         hits: defaultdict[tuple[Site, int], int] = defaultdict(int)
         seen: defaultdict[tuple[Site, int], int] = defaultdict(int)  # as hits, without repeats
@@ -130,27 +134,29 @@ class Summariser:
         for index, (access, held) in enumerate(zip(run.accesses, sections, strict=True)):
             kind, location, site = access.kind, access.location, access.site
             if kind > ATOMIC:
-                if kind is Kind.ONCE_PASSED:
+                if kind in (Kind.ONCE_BEGIN, Kind.ONCE_PASSED):
                     passed.add(location)
-                elif kind is Kind.CONTENTS:
+                if kind is Kind.CONTENTS:
                     values[site, access.state, access.hit].add(access.after)
-                elif kind not in (Kind.RELEASE, Kind.INHERITED):
+                elif kind not in (Kind.RELEASE, Kind.INHERITED, Kind.ONCE_PASSED):
                     is_hidden = location in sharing and _is_empty(run.accesses, index)
                     touches.update(_of_a_lock(access, held, process, is_hidden))
                 continue
             set_up, protects, locks = contexts[held]
             is_coarse, writes = bool(set_up) or access.is_internal, kind is not READ
+            is_everywhere = is_lasting(location)
+            set_ups = self._set_ups if is_everywhere else on_its_heap
             if writes:
-                if location not in self._set_ups and is_lasting(location):
+                if is_everywhere:
                     self.written.add(location)
                 if access.after not in ADDRESSES and not (access.only_counts or is_coarse):
                     values[site, access.state, -1].add(access.after)
                 elif shares_an_object(access, held) and not access.is_internal:
                     sharing.add(held[-1].lock)
-                self._set_ups[location].add(set_up)
+                set_ups[location].add(set_up)
                 if not is_coarse and site.instruction not in self._writers[location]:
                     self._writers[location] |= {site.instruction}
-            elif self._set_ups.get(location, {0}) <= passed:
+            elif set_ups.get(location, {0}) <= passed:
                 continue
             elif not is_coarse and site.instruction not in self._readers[location]:
                 self._readers[location] |= {site.instruction}
@@ -162,7 +168,7 @@ class Summariser:
                 kept.add(location)
                 if seen[site, location] <= _LOCATIONS_KEPT:
                     touch = Touch(
-                        location if is_lasting(location) else (process, location),
+                        location if is_everywhere else (process, location),
                         access.state,
                         site,
                         writes,

@@ -215,6 +215,8 @@ class Scenes:
         if not schedule.preemptions or self._session.is_program:  # a program runs its other jobs
             return schedule
         own = schedule.first.module, schedule.second.module
+        if candidate.is_a_recast:  # the others have followed the schedule that it repeats
+            return replace(schedule, afterwards=own)
         covered, others = self._sites[own[0]] | self._sites[own[1]], list[int]()
         near = candidate.states.union(*(each.near for each in candidate.lineage))
         known = (self._states.known[state] for state in near if state in self._states.known)

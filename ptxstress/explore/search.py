@@ -227,7 +227,7 @@ class Search:
                 continue
             self._session.runner.progress(self._step(), found.tried, found.planned)
             candidate = self._queue.take()
-            if self._is_settled(candidate) or self._surprises.has_seen_to(candidate):
+            if self._is_settled(candidate):
                 found.plan(candidate.states, candidate.bare_states, -candidate.is_called_for)
             elif self._later is not None and not candidate.bare_states:
                 self._later[candidate.schedule.warm_up].append(candidate)
@@ -246,9 +246,12 @@ class Search:
 
     def _force(self, candidate: Candidate, lane: Lane) -> Talk[tuple[Candidate, Run]]:
         schedule, outcomes = self._scenes.complete(candidate)
+        is_at_own_memory = any(each.address for each in schedule.preemptions)
+        needs_published_memory = is_at_own_memory or not candidate.omits_accesses
         conditions = replace(
             self._conditions_of(candidate),
-            is_thorough=not schedule.rounds,
+            is_thorough=needs_published_memory and not schedule.rounds,
+            omits_accesses=candidate.omits_accesses,
             known_outcomes=frozenset() if candidate.may_hide_damage else outcomes,
             watched=self._detours.watched,
         )
@@ -295,10 +298,8 @@ class Search:
         elif is_missed:
             self._take_a_miss(candidate)
         else:
-            if not candidate.surprises:
+            if not candidate.is_a_recast:
                 self._branch(candidate, run, held)
-            for recast in self._surprises.follow(candidate, run):
-                self._add(recast)
             if run.has_died:  # so it may have been cut off before some of its conflicts
                 self._found.doubt(
                     "a compile crashed or hung, and no schedule was shown to cause that"
@@ -334,6 +335,7 @@ class Search:
             *self._frontier.going_round(parent, cuts),
             *self._detours.follow(parent, run),
             *self._scenes.through_the_jobs_between(parent, run),
+            *self._surprises.follow(parent, run),
         ]
         if self._pace.is_slow:  # neighbouring cuts behave alike, and time may allow only a few
             random.Random(0).shuffle(children)
@@ -354,6 +356,8 @@ class Search:
             candidate = replace(candidate, is_called_for=True)
         if not failures:
             self._take(candidate, run)
+        elif candidate.omits_accesses and not self._is_over():
+            self._queue.add(replace(candidate, omits_accesses=False))
         elif self._is_settled(candidate):
             self._tick(candidate)
         elif self._is_over():
@@ -371,7 +375,7 @@ class Search:
             self._note(candidate, run)
             seen = min(failures, key=rank)
             broken = Breakage(candidate, run, seen, self._conditions_of(candidate))
-            if candidate.surprises:
+            if candidate.is_a_recast:
                 broken = self._blame.at_its_own_cut(broken, partial(self._note, candidate))
             self._prove(broken)
 

@@ -14,7 +14,6 @@ from typing import NamedTuple
 from ptxstress.explore.cases import FEW_VALUES, Cases
 from ptxstress.explore.frontier import Candidate
 from ptxstress.explore.samples import Sample, Touch
-from ptxstress.model.schedule import Schedule
 from ptxstress.sensors.accesses import ATOMIC, SMALLEST_ADDRESS, WRITE, Access, Kind, Run
 from ptxstress.sensors.native.layout import is_placed
 
@@ -41,6 +40,9 @@ class _Habits:
         self._recordings, self._seen = recordings, frozenset[_Sight]().union(*recordings)
         self.values = Counter(each.read for each in self._seen)
         """How many different values each of its reads has seen."""
+        reads = ({each.read for each in its} for its in recordings)
+        self.always = set(self.values).intersection(*reads)
+        """The reads that it makes in any process, new or old."""
 
     def unexplained(self, sights: set[_Sight]) -> set[_Sight]:
         """The sights beyond those of the one recording that explains the most.
@@ -57,8 +59,8 @@ class Surprises:
     def __init__(self, samples: Sequence[Sample], cases: Cases, can_repeat: bool) -> None:
         self._cases, self._can_repeat = cases, can_repeat
         self._followed: defaultdict[tuple[Hashable, bool], set[_Sight]] = defaultdict(set)
-        self._survived: set[tuple[_Sight, int]] = set()
-        """Each surprise, with each module that has had it and still gave the right PTX."""
+        self._tried: defaultdict[_Sight, set[int]] = defaultdict(set)
+        """The modules that have had this surprise, or have a schedule that gives it to them."""
         self._lazy = _set_on_first_use(samples, cases)
         recordings: defaultdict[int, set[frozenset[_Sight]]] = defaultdict(set)
         sights_of, habits_of = cache(self._sights), cache(_Habits)
@@ -74,22 +76,15 @@ class Surprises:
         compiles = (one.first, one.second, *one.warm_up)
         used_up = set() if self._can_repeat else {each.module for each in compiles}
         for job, own in enumerate(compiles[:2], 1):
-            wanted: defaultdict[int, set[Hashable]] = defaultdict(set)
+            modules: set[int] = set()
             for sight in self._in(run, job, own.module):
-                self._survived.add((sight, own.module))
+                self._tried[sight].add(own.module)
                 if self._takes(sight, is_cold=not one.warm_up):
-                    for module in self._readers(sight.read):
-                        wanted[module].add((sight, module))
-            for module in sorted(wanted.keys() - used_up):
-                if left := frozenset(wanted[module] - self._survived):
-                    recast = _with(one, job, module)
-                    yield replace(
-                        parent, schedule=recast, is_a_guess=True, surprises=left, misses=0
-                    )
-
-    def has_seen_to(self, candidate: Candidate) -> bool:
-        """Whether it is a recast whose module has by now had its surprises in other schedules."""
-        return bool(candidate.surprises) and candidate.surprises <= self._survived
+                    new = set(self._readers(sight.read)) - self._tried[sight] - used_up
+                    self._tried[sight] |= {m for m in new if sight.read in self._habits[m].always}
+                    modules |= new
+            for module in sorted(modules):
+                yield _recast(parent, job, module)
 
     def _in(self, run: Run, job: int, module: int) -> set[_Sight]:
         looks = (each for each in run.accesses if each.job == job and _looks(each))
@@ -131,11 +126,14 @@ def _set_on_first_use(samples: Sequence[Sample], cases: Cases) -> set[Hashable]:
     return set(filter(cases.is_set_once, lazy - others))
 
 
-def _with(one: Schedule, job: int, module: int) -> Schedule:
-    """The schedule with another module in one job. That one publishes other memory."""
-    if job == 1:
-        return replace(one, first=one.first._replace(module=module), published=())
-    return replace(one, second=one.second._replace(module=module), published=())
+def _recast(parent: Candidate, job: int, module: int) -> Candidate:
+    """The candidate with another module in one job. That one publishes other memory."""
+    two = [parent.schedule.first, parent.schedule.second]
+    two[job - 1] = two[job - 1]._replace(module=module)
+    one = replace(parent.schedule, first=two[0], second=two[1], published=())
+    return replace(
+        parent, schedule=one, is_a_guess=True, is_a_recast=True, omits_accesses=True, misses=0
+    )
 
 
 def _looks(access: Access) -> bool:

@@ -24,6 +24,7 @@ from ptxstress.explore.samples import (
     Age,
     Inheritance,
     Sample,
+    SetUps,
     Summariser,
     Touch,
     distinct,
@@ -68,7 +69,7 @@ class _Cold(NamedTuple):
     samples: list[Sample]
 
 
-class _SetUps:
+class _ColdSetUps:
     """What the set-ups have done in one pass of cold compiles."""
 
     def __init__(self) -> None:
@@ -159,7 +160,7 @@ class Survey:
         One only reports its reads of locations that are known to be written. So it is outdated by
         any later recording that writes more, or rewrites what had only been written in a set-up.
         """
-        set_ups = _SetUps()
+        set_ups = _ColdSetUps()
         for module in modules:
             knowledge = self._summariser.knowledge()
             if module not in self._cold or self._cold[module].knowledge < knowledge:
@@ -218,7 +219,7 @@ class Survey:
         """The samples of the process with long-lived threads, in order."""
         return self._histories[0]
 
-    def _record_cold(self, module: int, set_ups: _SetUps, lane: Lane) -> Talk[None]:
+    def _record_cold(self, module: int, set_ups: _ColdSetUps, lane: Lane) -> Talk[None]:
         run = yield from lane.record((), Compile(module), [*self._summariser.written])
         self._taker(self._cold[module].samples, set_ups)(Compile(module), run)
 
@@ -272,17 +273,18 @@ class Survey:
             touches = frozenset(map(self._touches.setdefault, touches, touches))
         return self._known.setdefault(touches, touches)
 
-    def _taker(self, samples: list[Sample], set_ups: _SetUps | None = None) -> Take:
+    def _taker(self, samples: list[Sample], set_ups: _ColdSetUps | None = None) -> Take:
         history: list[Compile] = []
         modules: set[int] = set()
         threads: set[int] = set()
+        on_its_heap = SetUps(set)
 
         def take(one: Compile, run: Run) -> None:
             _refuse_a_busy_library(run, self._most_accesses * (1 if history else _IN_A_SET_UP))
             age: Age = "repeat" if one.module in modules else "first" if history else "cold"
             is_used = one.thread in threads - {NEW_THREAD}
             touches, hits, marks = self._summariser.touches(
-                run, held := locksets(run.accesses), id(history)
+                run, held := locksets(run.accesses), id(history), on_its_heap
             )
             touches = self._shared(set_ups.without_known(touches) if set_ups else touches)
             inherits = inherited(run) if history else frozenset()

@@ -48,6 +48,8 @@ class Conditions:
     """The run ends at its last preemption, for the stack that the thread has there."""
     lists_points: bool = False
     """The run's accesses include the first passes of each of Python's switch points."""
+    omits_accesses: bool = False
+    """Only the outputs are wanted. The run is quicker, since its accesses are not recorded."""
 
 
 class Lane(ABC):
@@ -120,6 +122,7 @@ def side_by_side(
         is_thorough=conditions.is_thorough,
         halts=conditions.halts,
         lists_points=conditions.lists_points,
+        omits_accesses=conditions.omits_accesses,
         known_outcomes=conditions.known_outcomes,
     )
 

@@ -69,13 +69,13 @@ class Outcomes:
             return Untraceable("under the tracer it ended before it had started a thread")
         return Untraceable("it is linked statically, or its environment is cleared on the way")
 
-    def measured(self, has_accesses: bool = True) -> Run:
+    def measured(self) -> Run:
         """The run for the latest recorded phase, without its failures."""
         head = self._report.head
         if head.ending == Ending.HALTED:
             stacks = names.backtraces(self._layout, self._report.threads()[:1], crashed=False)
             return Run(halted_at=stacks[0] if stacks else ())
-        accesses, holds = self._report.accesses(self._layout) if has_accesses else ([], ())
+        accesses, holds = self._report.accesses(self._layout)
         end = bisect_left(accesses, True, key=lambda access: access.kind is Kind.UNMATCHED)
         return Run(
             accesses[:end],
@@ -100,10 +100,7 @@ class Outcomes:
             self._runner.observe(module, ptx, refusal).with_details(traceback, self._stderr)
             for module, ptx, refusal, traceback in itertools.chain(*finished)
         ]
-        # Skip the long log of a passing run that preempts at every hit: it predicts nothing.
-        is_fine = head.ending == Ending.RUNNING and not any(each.failed for each in seen)
-        run = self.measured(not (phases[0].rounds and is_fine))
-        run = self.with_failures(run, seen, phases[0].meets_a_preempted_process)
+        run = self.with_failures(self.measured(), seen, phases[0].meets_a_preempted_process)
         is_known = bool(finished) and head.outcome in phases[0].known_outcomes
         if len(finished) == len(phases) or run.stalled or is_known:
             return run

@@ -27,6 +27,7 @@ class Phase:
     salt: str | None = None
     halts: bool = False
     lists_points: bool = False
+    omits_accesses: bool = False
     is_judged: bool = True
     is_thorough: bool = False
     """End the snapshot if the phase finds more published memory, since it will be run again."""
@@ -43,7 +44,7 @@ class Phase:
         steps, *others = ((place(rows), len(rows)) for rows in lists)
         how = self.is_recorded, is_alone and not self.is_paired, round(1000 * self.seconds)
         fields = (field for each in others for field in each)
-        flags = self.halts, self.is_paired, self.lists_points
+        flags = self.halts, self.is_paired, self.lists_points, self.omits_accesses
         return [*steps, bool(self.rounds), *fields, *how, *flags]
 
 

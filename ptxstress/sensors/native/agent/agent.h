@@ -425,6 +425,7 @@ struct Plan {
     u64 halts; /* end the process at the last step, and save its stacks in the report */
     u64 is_paired; /* the other compile is in another process, so only files are logged */
     u64 lists_points; /* log the first passes of each of Python's switch points */
+    u64 omits_accesses; /* take the steps, but report no events: only the outputs are wanted */
 };
 
 bool start_log(void);

@@ -112,6 +112,8 @@ static bool is_a_repeat(u64 key, u64 number) {
 }
 
 static void log_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags, u32 hit) {
+    static struct Event omitted;
+    if (plan.omits_accesses) return (void)(last_repeated = &omitted);
     for (u64 start = address, end = address + size, part; address < end; address += part) {
         part = MIN(end - address, 8 - address % 8);
         u64 value = bytes_at(address, part), context = last_context = context_of(pc, address);
@@ -503,7 +505,8 @@ void end_phase(void) {
     if (is_logging) {
         is_logging = false, report->length = now() - phase_began;
         free_children(0, true);
-        if (plan.is_paired) report_everything(events, event_count);
+        if (plan.omits_accesses) report_everything(events, 0);
+        else if (plan.is_paired) report_everything(events, event_count);
         else report_conflicts(events, event_count, &plan);
         account_work(), report->steps_taken = steps_taken, report->work = work_of_the_phase;
     }
