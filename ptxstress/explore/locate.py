@@ -41,8 +41,8 @@ compile is too busy to search. Triton's makes 30,000, which call for over 19,000
 log = logging.getLogger(__name__)
 
 
-class InterruptedWithRaces(KeyboardInterrupt):
-    """Ctrl-C came after the search had proved a race."""
+class InterruptedSearch(KeyboardInterrupt):
+    """Ctrl-C came during the search. This says how far it got, and has the races proved by then."""
 
     def __init__(self, located: Located) -> None:
         self.located = located
@@ -144,7 +144,7 @@ def _search(
     if findings.is_interrupted:
         session.deadline = time.monotonic()  # skip the slow look-up of source lines
         located = summary(session, survey, findings, unsound, time.monotonic() - start)
-        raise InterruptedWithRaces(located)
+        raise InterruptedSearch(located)
     if (library := _to_leave_out(runner, findings)) and len(unwatched) < _MOST_UNWATCHED:
         left = seconds - (time.monotonic() - start)
         return _search(
@@ -200,8 +200,6 @@ def _noting_doubts(findings: Findings) -> Iterator[None]:
     except TimeIsUp:
         findings.doubts.insert(0, OutOfTime())
     except KeyboardInterrupt:
-        if not findings.proofs:
-            raise
         findings.is_interrupted = True
         findings.doubts.insert(0, OutOfTime("the run was interrupted"))
     except Exception as error:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ptxstress.compilers.registry import abilities
-from ptxstress.explore.locate import InterruptedWithRaces, locate
+from ptxstress.explore.locate import InterruptedSearch, locate
 from ptxstress.explore.located import Located
 from ptxstress.files import calls
 from ptxstress.judgement import speed
@@ -55,7 +55,7 @@ class Record:
     def search(self, seconds: float | None, enough: float | None, ends_at_a_race: bool) -> None:
         try:
             self.located = locate(self.runner, seconds, enough, ends_at_a_race)
-        except InterruptedWithRaces as interrupt:
+        except InterruptedSearch as interrupt:
             self.located = interrupt.located
             raise
 

@@ -89,6 +89,7 @@ def of_class(result, name):
 @pytest.mark.parametrize(
     ("last_step", "verdict", "racy"),
     [
+        ("recording accesses", "inconclusive", set()),
         ("forcing schedules", "inconclusive", set()),
         ("found a race, and looking for others", "lock-needed", {"last_key", "last_result"}),
     ],
@@ -102,7 +103,7 @@ def test_an_interrupt_keeps_a_race_that_is_already_proved(locate, last_step, ver
         locate("stale-hit", "faulty", progress=progress)
     result = raised.value.partial
     assert (result.interrupted, result.verdict, of_class(result, "racy")) == (True, verdict, racy)
-    assert result.audit.status != "complete"
+    assert (result.audit.status, result.audit.reason) == ("partial", "the run was interrupted")
     replayed = [ptxstress.replay(each.bundle, times=2).reproduced for each in result.findings]
     assert replayed == ([2] if racy else [])
 
