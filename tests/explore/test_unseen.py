@@ -19,13 +19,6 @@ def compile(job):
     work()
     return _ptx(cost.cycles)
 """,
-    "error-handler": """
-def compile(job):
-    name = f"mangle{int(job)}" if IS_FIXED else "mangle"
-    codecs.register_error(name, lambda error: (str(int(job)), error.end))
-    work()
-    return _ptx(int("\\u03b1".encode("ascii", name)))
-""",
     "same-module": """
 class Cost: cycles = 0
 costs = {number: Cost() for number in range(1, 5)}
@@ -76,7 +69,7 @@ def compile(job):
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(n, marks=[pytest.mark.slow] * (n != "error-handler")) for n in UNSEEN]
+    "name", [pytest.param(n, marks=[pytest.mark.slow] * (n != "setattr-by-map")) for n in UNSEEN]
 )
 def test_a_race_that_no_access_shows_is_proved_with_its_line(locate_source, name):
     result = locate_source(UNSEEN[name])
@@ -96,7 +89,7 @@ def test_such_a_race_is_found_again_with_fewer_modules(runner, tmp_path, monkeyp
     """As `reduce` does."""
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "toy.py").write_text(
-        PYTHON_PRELUDE.format(is_fixed=False) + UNSEEN["error-handler"]
+        PYTHON_PRELUDE.format(is_fixed=False) + UNSEEN["setattr-by-map"]
     )
     modules = [Module(number, number.encode(), is_ir=False) for number in "123"]
     [race] = search.locate(runner("toy:compile", modules)).races

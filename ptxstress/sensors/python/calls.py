@@ -22,16 +22,19 @@ from ptxstress.sensors.python.locks import Locks
 from ptxstress.sensors.python.log import Log
 from ptxstress.sensors.python.watches import (
     Afterwards,
+    OfAttributes,
     OfBox,
+    OfCache,
     OfMapping,
     OfProcess,
     OfSlot,
     Several,
     Watch,
 )
-from ptxstress.sensors.python.wire import LAYERS, Category, Effect
+from ptxstress.sensors.python.wire import LAYERS, Category, Effect, Reach
 
 _MAPPINGS = (Category.MAPPING, Category.FILLING_MAPPING)
+_WITH_ATTRIBUTES = (Category.PLAIN, Category.CLASS)
 _CLASS_DICT = vars(type)["__dict__"]
 _BY_KEY = frozenset(
     {"pop", "setdefault", "move_to_end", "add", "discard", "remove", "get", "__contains__"}
@@ -62,21 +65,25 @@ _SETTINGS: dict[object, _Setting] = {
 class Calls:
     def __init__(self, log: Log, names: naming.Naming) -> None:
         self._log, self._naming, self.locks = log, names, Locks(log, names)
+        self._cached_results: dict[int, int] = {}
+        self._registered: dict[str, int] = {}
         self._getenv = ctypes.PyDLL(None).getenv
         self._getenv.restype = ctypes.c_char_p
 
     def of_attribute(self, owner: Any, attribute: str) -> Watch | None:
-        kind, name = category_of(owner), partial(self._naming.of_attribute, owner, attribute)
-        if kind == Category.MODULE:
+        if (kind := category_of(owner)) == Category.MODULE:
             return self.of_global(values.namespace_of(owner), attribute)
         if kind == Category.BUFFER:
             return OfBox(self._log, self._naming, owner)
-        heirs = [*_subclasses(owner)][1:] if kind == Category.CLASS else []
-        look = partial(values.attribute_of, owner, attribute)
-        slot = self._log, self._naming, owner, attribute, look, name
-        watch = OfSlot(*slot, heirs=heirs, is_a_variable=True)
-        is_opaque = kind == Category.OPAQUE
+        watch, is_opaque = self._of_slot(owner, attribute), kind == Category.OPAQUE
         return Several([watch, OfBox(self._log, self._naming, owner)]) if is_opaque else watch
+
+    def _of_slot(self, owner: Any, attribute: str) -> OfSlot:
+        heirs = [*_subclasses(owner)][1:] if category_of(owner) == Category.CLASS else []
+        look = partial(values.attribute_of, owner, attribute)
+        name = partial(self._naming.of_attribute, owner, attribute)
+        slot = self._log, self._naming, owner, attribute, look, name
+        return OfSlot(*slot, heirs=heirs, is_a_variable=True)
 
     def of_global(self, namespace: dict[str, Any], key: str) -> Watch:
         look = partial(values.item_of, namespace, key)
@@ -132,9 +139,9 @@ class Calls:
         if kind == Category.FUNCTION:
             return None
         if isinstance(function, kinds.LRU_CACHE):
-            return OfBox(log, self._naming, function, True) if log.location(function) else None
+            return self._of_cache(function, arguments)
         effect = kinds.effect(function)
-        log.read_inside(arguments, kinds.reach(function))
+        log.read_inside(arguments, reach := kinds.reach(function))
         if effect == Effect.MAKES_A_CLASS:
             return Afterwards(self._note_subclass)
         if effect == Effect.SPECIAL:
@@ -156,8 +163,20 @@ class Calls:
                 if name == "move_to_end":  # which changes the order, and no item
                     log.write_a_part(log.location(first), 0, 0, 1, self._naming.of_object(first))
                 return self.of_item(first, rest[0], is_a_store=name == "__setitem__")
-        may_change = effect == Effect.MAY_CHANGE
-        return self.of_contents(arguments, Category.MAPPING if may_change else Category.ITERATOR)
+        if effect != Effect.MAY_CHANGE:
+            return self.of_contents(arguments, Category.ITERATOR)
+        owners = (each for each in arguments if category_of(each) in _WITH_ATTRIBUTES)
+        shared = filter(log.location, owners if reach >= Reach.ATTRIBUTES else ())
+        watches = (OfAttributes(each, self._of_slot) for each in shared)
+        return Several([self.of_contents(arguments), *watches])
+
+    def _of_cache(self, cache: Any, arguments: list[Any]) -> Watch | None:
+        try:
+            entry = self._log.location(cache, key_of(tuple(arguments)))
+        except Exception:  # the call will raise the same
+            return None
+        results = self._cached_results
+        return OfCache(self._log, self._naming, cache, entry, results) if entry else None
 
     def of_namespace(self, owner: Any) -> Watch:
         """Note a use of ``owner.__dict__``, whose items then share the attributes' locations."""
@@ -201,6 +220,8 @@ class Calls:
                 if arguments[setting.asking :]
                 else None
             )
+        if kinds.keeps_a_registry(function):
+            return self._of_registry(function, arguments)
         if function in (os.chdir, os.fchdir):
             return OfProcess(log, "=", _directory, naming.DIRECTORY)
         if function not in (os.putenv, os.unsetenv):  # sys.settrace, or an untraced thread
@@ -209,6 +230,17 @@ class Calls:
             name = os.fsencode(arguments[0])
             return OfProcess(log, name, partial(self._getenv, name), naming.of_variable(name))
         return None
+
+    def _of_registry(self, function: Any, arguments: list[Any]) -> Watch | None:
+        """A named entry may be replaced, and any code may use it. Others are only ever added."""
+        if not (arguments and type(arguments[0]) is str):
+            return None
+        module, log = function.__module__.lstrip("_"), self._log
+        name = Name(f"the entry {arguments[0]!r} in the registry of {module}", module)
+        log.doubt(log.of_the_process(part := f"={name.symbol}"), is_used_unseen=True)
+        watch = OfProcess(log, part, partial(self._registered.get, part), name)
+        self._registered[part] = values.fingerprint(tuple(arguments))
+        return watch
 
 
 def _unwrapped(function: Any, arguments: list[Any]) -> tuple[Any, list[Any]]:

@@ -1,7 +1,7 @@
 """Sorts types by what can change in their objects, and native functions by what they do to them.
 
 Nothing here has to be complete. An unknown type is compared byte by byte around each call of one of
-its methods, and an unknown function may change its first argument.
+its methods, and an unknown function may change its first argument and the attributes of any.
 """
 
 import _locale
@@ -137,6 +137,10 @@ def effect(function: Any) -> Effect:
     if kind not in (Category.BUILTIN, Category.DESCRIPTOR):
         return Effect.IGNORES if native_base(type(function)) is object else Effect.MAY_CHANGE
     name, owner = function.__name__, owner_of(function)
+    if keeps_a_registry(function):
+        return Effect.SPECIAL
+    if name == "__new__":
+        return Effect.READS
     if owner is builtins or kind == Category.DESCRIPTOR:
         if name in ("getattr", "hasattr", "__getattribute__"):
             return Effect.GETS_ATTRIBUTE
@@ -146,6 +150,14 @@ def effect(function: Any) -> Effect:
         return Effect.LOOKS_UP
     is_built_in = owner is builtins or getattr(owner, "__module__", "") in ("builtins", "_io")
     return Effect.READS if is_built_in and name in _READING else Effect.MAY_CHANGE
+
+
+def keeps_a_registry(function: Any) -> bool:
+    """Whether it is a function of Python's own, such as ``codecs.register_error``, that changes a
+    table inside the interpreter. Other libraries keep theirs in memory that is traced."""
+    is_built_in = category_of(function) == Category.BUILTIN
+    is_pythons = is_built_in and function.__module__ in sys.stdlib_module_names
+    return is_pythons and function.__name__.startswith(("register", "unregister"))
 
 
 def reach(function: Any) -> Reach:

@@ -87,6 +87,17 @@ def attribute_of(owner: Any, name: str) -> Any:
     return namespace_of(owner).get(name, ABSENT)
 
 
+def of_attributes(owner: Any) -> dict[str, int]:
+    """The fingerprint of each attribute that an object has in its ``__dict__`` or its slots."""
+    found = {name: fingerprint(value) for name, value in namespace_of(owner).items()}
+    for base in (each for each in type(owner).__mro__ if "__slots__" in vars(each)):
+        slots = (
+            name for name, its in vars(base).items() if type(its) is types.MemberDescriptorType
+        )
+        found |= {name: fingerprint(attribute_of(owner, name)) for name in slots}
+    return {name: value for name, value in found.items() if type(name) is str}
+
+
 def item_of(mapping: Any, key: Any) -> Any:
     if issubclass(type(mapping), set):
         return set.__contains__(mapping, key) or ABSENT

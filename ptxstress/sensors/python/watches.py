@@ -92,6 +92,11 @@ class OfSlot(Watch):
     def end(self, result: Any = RAISED) -> None:
         self._report(self._is_a_store and result is not RAISED)
 
+    def report_a_change(self, before: int) -> None:
+        """Report a change that came before this watch began."""
+        self._before = before
+        self.pause()
+
     def _report(self, is_a_store: bool) -> None:
         log, after = self._log, fingerprint(value := self._look())
         if after != self._before or (is_a_store and value is not ABSENT):
@@ -108,6 +113,24 @@ class OfSlot(Watch):
                 log.share([value, self._key], self._holder)
                 self._naming.remember(value, name)
         self._before = after
+
+
+class OfAttributes(Watch):
+    """Watches all the attributes of an object that is handed to native code."""
+
+    def __init__(self, owner: Any, slot_of: Callable[[Any, str], OfSlot]) -> None:
+        self._owner, self._slot_of = owner, slot_of
+        self.resume()
+
+    def resume(self) -> None:
+        self._before = values.of_attributes(self._owner)
+
+    def pause(self) -> None:
+        old, new = self._before, values.of_attributes(self._owner)
+        for name in old | new if old != new else ():
+            if old.get(name) != new.get(name):
+                self._slot_of(self._owner, name).report_a_change(old.get(name, fingerprint(ABSENT)))
+        self._before = new
 
 
 class OfMapping(Watch):
@@ -140,8 +163,8 @@ class OfMapping(Watch):
 class OfBox(Watch):
     """Watches the contents of a list, or of any other object that is one location."""
 
-    def __init__(self, log: Log, naming: Naming, box: Any, is_a_cache: bool = False) -> None:
-        self._log, self._naming, self._box, self._is_a_cache = log, naming, box, is_a_cache
+    def __init__(self, log: Log, naming: Naming, box: Any, is_kept_safe: bool = False) -> None:
+        self._log, self._naming, self._box, self._is_kept_safe = log, naming, box, is_kept_safe
         log.read(log.location(box))
         self.resume()
 
@@ -151,15 +174,35 @@ class OfBox(Watch):
     def pause(self) -> None:
         log, box = self._log, self._box
         if (after := values.of_contents(box)) != self._before:
-            name = self._naming.of_object(box)._replace(is_kept_safe=self._is_a_cache)
+            name = self._naming.of_object(box)._replace(is_kept_safe=self._is_kept_safe)
             log.write(log.location(box), self._before, after, name)
             log.share(box, box)
         self._before = after
 
+
+class OfCache(OfBox):
+    """Watches a call of an ``lru_cache``.
+
+    Filling such a cache is safe. But a function that depends on more than its arguments may give
+    another result once its entry has been dropped, and that is a write to the entry.
+    """
+
+    def __init__(
+        self, log: Log, naming: Naming, cache: Any, entry: int, results: dict[int, int]
+    ) -> None:
+        """``results`` has the latest result for the location of each entry."""
+        super().__init__(log, naming, cache, is_kept_safe=True)
+        self._entry, self._results = entry, results
+        log.read(entry)
+
     def end(self, result: Any = RAISED) -> None:
         self.pause()
-        if self._is_a_cache and result is not RAISED:
+        if result is not RAISED:
             self._log.share([result], self._box)
+            before = self._results.get(self._entry, after := fingerprint(result))
+            self._results[self._entry] = after
+            if before != after:
+                self._log.write(self._entry, before, after, self._naming.of_object(self._box))
 
 
 class OfProcess(Watch):

@@ -173,7 +173,12 @@ static bool on_call(struct Frame *frame, enum Action action, Object *operands, u
     if (effect == LOOKS_UP && count > 1) return read_item(first[0], first[1]), false;
     if (effect != MAY_CHANGE) return read_all(first, count, ITERATOR);
     if (is_shared_as(first[0], LOCK)) return read_all(first + 1, count - 1, ITERATOR), true;
-    return read_all(first, count, BUFFER);
+    bool may_set_an_attribute = false;
+    for (u64 n = 0; n < count && native.reach >= ATTRIBUTES; n++) {
+        enum Category its = category_of(first[n]);
+        may_set_an_attribute |= (its == PLAIN || its == CLASS) && is_shared(first[n]);
+    }
+    return read_all(first, count, BUFFER) || may_set_an_attribute;
 }
 
 /* Logs the instruction's reads. Returns whether it may write. */

@@ -1,0 +1,84 @@
+"""State that native code changes, with no instruction that names it. Only one module uses it."""
+
+import pytest
+
+from tests.support.searches import assert_cleared, racy
+
+SOURCE = """
+import contextlib, csv, ctypes, functools, operator
+class Options:
+    width = 0
+    def __init__(self): self.level = 0
+class Slotted:
+    __slots__ = ("level",)
+options, slotted, own = Options(), Slotted(), threading.local()
+extension_sets = ctypes.PYFUNCTYPE(ctypes.c_int, *[ctypes.py_object] * 3)(
+    ("PyObject_SetAttr", ctypes.pythonapi)
+)
+@functools.cache
+def target(): return own.target
+@functools.lru_cache(maxsize=1)
+def latest(key): return own.target
+def mangle(number): return lambda error: (str(number), error.end)
+lock = threading.Lock()
+def compile(job):
+    own.target = number = int(job)
+    with lock if IS_FIXED else contextlib.nullcontext():
+        {write}
+        work()
+        seen = {read}
+    return _ptx(number, seen * (number == 7))
+"""
+WRITES = {
+    "descriptor": ("Slotted.level.__set__(slotted, number)", "slotted.level", "Slotted.level"),
+    "extension": ("extension_sets(options, 'level', number)", "options.level", "Options.level"),
+    "extension-on-a-class": (
+        "extension_sets(Options, 'width', number)",
+        "options.width",
+        "Options.width",
+    ),
+    "method-caller": (
+        "operator.methodcaller('__setattr__', 'level', number)(options)",
+        "options.level",
+        "Options.level",
+    ),
+    "cleared-cache": ("target.cache_clear(); target()", "target()", "toy.target"),
+    "evicting-cache": ("latest('flush'); latest('target')", "latest('target')", "toy.latest"),
+    "error-handler": (
+        "codecs.register_error('mangle', mangle(number))",
+        "int('\\u03b1'.encode('ascii', 'mangle'))",
+        "the entry 'mangle' in the registry of codecs",
+    ),
+    "dialect": (
+        "csv.register_dialect('own', delimiter=chr(64 + number))",
+        "ord(csv.get_dialect('own').delimiter)",
+        "the entry 'own' in the registry of csv",
+    ),
+}
+QUICK = ("descriptor", "evicting-cache")
+CASES = [pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in WRITES]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_state_is_named(locate_source, no_cross_check, name):
+    write, read, symbol = WRITES[name]
+    assert [*racy(locate_source(SOURCE.format(write=write, read=read), jobs=10))] == [symbol]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_it_is_cleared_under_a_lock(locate_source, no_cross_check, name):
+    write, read, _ = WRITES[name]
+    assert_cleared(locate_source(SOURCE.format(write=write, read=read), is_fixed=True, jobs=10))
+
+
+PURE_CACHE = """
+import functools
+@functools.lru_cache(maxsize=2)
+def widths(number): return [8 * number]
+def compile(job):
+    return _ptx(*(widths(number)[0] for number in (int(job), 0, 5, int(job))))
+"""
+
+
+def test_a_cache_of_a_pure_function_needs_no_lock(locate_source, no_cross_check):
+    assert_cleared(locate_source(PURE_CACHE))
