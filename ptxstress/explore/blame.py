@@ -1,7 +1,7 @@
 """Follows up a schedule that broke an output: its controls, repeats, cause and cures."""
 
 import logging
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -113,14 +113,20 @@ class Blame:
         near = sorted(
             turn, key=lambda c: (c.preemption != old.preemption, abs(c.index - old.index))
         )
-        for cut in near[:_MORE_TRIES]:
-            moved = replace(broken.moved_to(cut), siblings=turn)
-            [run] = self._session.force([moved.schedule], broken.conditions)
-            for seen in self.unexcused(moved.schedule, run):
-                if seen.fault == broken.observation.fault:
-                    note(run)
-                    return Breakage(moved, run, seen, broken.conditions)
+        own = replace(broken, candidate=replace(broken.candidate, siblings=turn))
+        for moved in self._failures_at(own, near):
+            if moved.observation.fault == broken.observation.fault:
+                note(moved.run)
+                return moved
         return broken
+
+    def _failures_at(self, broken: Breakage, cuts: Sequence[Cut]) -> Iterator[Breakage]:
+        """Move the last preemption to each of the first few cuts, and yield what then fails."""
+        moved = [broken.moved_to(cut) for cut in cuts[:_MORE_TRIES]]
+        runs = self._session.force((each.schedule for each in moved), broken.conditions)
+        for candidate, run in zip(moved, runs, strict=True):
+            for seen in self.unexcused(candidate.schedule, run):
+                yield Breakage(candidate, run, seen, broken.conditions)
 
     def investigate(self, broken: Breakage) -> Suspect:
         """Repeat the schedule and its control for as long as the judgement asks for more."""
@@ -217,14 +223,10 @@ class Blame:
         nearby = [
             cut for cut in broken.candidate.siblings if not set(cut.states).isdisjoint(states)
         ]
-        moved = [broken.moved_to(cut) for cut in nearby[:_MORE_TRIES]]
-        runs = self._session.force((each.schedule for each in moved), broken.conditions)
-        for candidate, run in zip(moved, runs, strict=True):
-            for seen in self.unexcused(candidate.schedule, run):
-                if seen.outcome == "invalid":
-                    other = Breakage(candidate, run, seen, broken.conditions)
-                    if weigh_suspect(suspect := self.investigate(other)).answer == "real":
-                        return other, suspect
+        for other in self._failures_at(broken, nearby):
+            is_invalid = other.observation.outcome == "invalid"
+            if is_invalid and weigh_suspect(suspect := self.investigate(other)).answer == "real":
+                return other, suspect
         return None
 
     def without(self, broken: Breakage, states: Iterable[Hashable]) -> Conditions:

@@ -72,19 +72,22 @@ class Detours:
             self._kept_out_anyway.update(a.site for a in run.accesses if a.kind in _KEPT_OUT)
         if not (cut and len(one.preemptions) == 1) or one.rounds:
             return
-        going_on = _guess(replace(parent, schedule=thread_storage.going_on(one, self._can_repeat)))
         if parent.is_called_for and not self._copied.isdisjoint(cut.states):
-            yield going_on
+            yield self._going_on(parent)
         seconds = [each for each in run.accesses if each.job == 2]
         kept_out_at = next((n + 1 for n, each in enumerate(seconds) if self._is_kept_out(each)), 0)
         if kept_out_at or any(map(_is_on_a_raised_flag, cut.conflicts)):
             # From these states, the second compile may have noticed that the first is under way.
             causes = frozenset([*cut.states, *(each.state for each in seconds[:kept_out_at])])
             if self._takes("going on", causes, one):
-                yield going_on
+                yield self._going_on(parent)
             has_turned = kept_out_at or any(each.job == 2 for each in found)
             if has_turned and self._takes("stand-ins", causes, one):
                 yield from self._with_stand_ins(parent, causes)
+
+    def _going_on(self, parent: Candidate) -> Candidate:
+        longer = thread_storage.going_on(parent.schedule, self._can_repeat)
+        return _guess(replace(parent, schedule=longer))
 
     def _takes(self, purpose: str, states: frozenset[Hashable], one: Schedule) -> bool:
         new = {(purpose, state, not one.warm_up) for state in states} - self._taken

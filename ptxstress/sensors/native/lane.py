@@ -117,7 +117,7 @@ def side_by_side(
         times=schedule.times,
         published=schedule.published,
         private=[(address(each.place), each.size, 0) for each in conditions.private],
-        written=layout.words(conditions.watched),
+        written=() if conditions.omits_accesses else layout.words(conditions.watched),
         lock=conditions.lock,
         is_thorough=conditions.is_thorough,
         halts=conditions.halts,
