@@ -356,12 +356,14 @@ class Search:
             candidate = replace(candidate, is_called_for=True)
         if not failures:
             self._take(candidate, run)
-        elif candidate.omits_accesses and not self._is_over():
-            self._queue.add(replace(candidate, omits_accesses=False))
         elif self._is_settled(candidate):
             self._tick(candidate)
         elif self._is_over():
             self._note(candidate, run)  # the failure is not followed up, so its state stays open
+        elif candidate.omits_accesses:
+            recorded = partial(self._force, replace(candidate, omits_accesses=False))
+            [again] = self._session.perform([recorded])
+            self._take_failure(*again)
         elif self._conditions.private and self._blame.passes(candidate.schedule, self._conditions):
             self._queue.add(candidate)  # it ran before a known race's state was made private
         elif self._conditions.private and (real := self._blame.passing_run(candidate.schedule)):
