@@ -52,7 +52,9 @@ class Candidate:
     """It may leave damage in state that is not recorded, such as a thread's own storage. So its
     follow-ups are never skipped, and if it is on used threads, each follows on both."""
     is_a_recast: bool = False
-    """It is a schedule that has passed, with another module in one job; see ``surprises``."""
+    """It is a schedule that has passed, with other modules in it or after it; see ``surprises``."""
+    followers: tuple[int, ...] = ()
+    """For a recast: the modules to compile after the pair, besides its own two."""
     omits_accesses: bool = False
     """Only its PTX matters, and its conflicts call for nothing more. It is recorded if it fails."""
     is_blind: bool = False

@@ -207,18 +207,23 @@ class Scenes:
             self._outcomes[id(one.warm_up), one.afterwards].add(run.outcome)
 
     def _with_follow_ups(self, candidate: Candidate) -> Schedule:
-        """Add compiles after the pair, since damage may show late: modules that read the state in
-        other ways, one that is new to the process, others up to a few, and the pair's two again.
-        Those that reset the state come last, since they would repair it. Where no module is quick,
-        only the pair's two follow."""
+        """Add compiles after the pair, since damage may show late: some other modules, and the
+        pair's two again. Those that reset the state come last, since they would repair it."""
         schedule = candidate.schedule
         if not schedule.preemptions or self._session.is_program:  # a program runs its other jobs
             return schedule
         own = schedule.first.module, schedule.second.module
-        if candidate.is_a_recast:  # the others have followed the schedule that it repeats
-            return replace(schedule, afterwards=own)
-        covered, others = self._sites[own[0]] | self._sites[own[1]], list[int]()
         near = candidate.states.union(*(each.near for each in candidate.lineage))
+        others = candidate.followers if candidate.is_a_recast else self._others(schedule, near)
+        modules = sorted(dict.fromkeys([*others, *own]), key=lambda m: len(self._resets[m] & near))
+        times = len(USED_THREADS) if candidate.may_hide_damage and schedule.second.thread else 1
+        return replace(schedule, afterwards=tuple(m for m in modules for _ in range(times)))
+
+    def _others(self, schedule: Schedule, near: frozenset[Hashable]) -> list[int]:
+        """Modules that read these states in other ways than the pair, one that is new to the
+        process, and others up to a few. Where no module is quick, there are none."""
+        own = schedule.first.module, schedule.second.module
+        covered, others = self._sites[own[0]] | self._sites[own[1]], list[int]()
         known = (self._states.known[state] for state in near if state in self._states.known)
         readers = [entry for each in known for entry in each.readers.items()]
         for site, module in sorted(readers, key=lambda entry: self._seconds.get(entry[1], 0)):
@@ -230,10 +235,7 @@ class Scenes:
         new = (module for module in self._quick if module not in met)
         others += itertools.islice(new, 1)
         rest = (module for module in self._quick if module not in (*own, *others))
-        others += [*itertools.islice(rest, max(0, _MOST_READERS - len(others)))]
-        modules = sorted(dict.fromkeys([*others, *own]), key=lambda m: len(self._resets[m] & near))
-        times = len(USED_THREADS) if candidate.may_hide_damage and schedule.second.thread else 1
-        return replace(schedule, afterwards=tuple(m for m in modules for _ in range(times)))
+        return [*others, *itertools.islice(rest, max(0, _MOST_READERS - len(others)))]
 
 
 def _start_of(one: Schedule) -> Hashable:

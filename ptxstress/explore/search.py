@@ -190,7 +190,7 @@ class Search:
             return
         one = candidate.schedule
         how = one.preemptions, one.rounds, one.times, candidate.apart, candidate.may_hide_damage
-        key = id(one.warm_up), one.first, one.second, how
+        key = id(one.warm_up), one.first, one.second, how, candidate.followers
         if candidate.is_called_for and (key, True) not in self._seen:
             self._seen |= {key, (key, True)}
             self._found.plan(candidate.states, candidate.bare_states)

@@ -80,5 +80,29 @@ def compile(job):
 """
 
 
+INTERNED = """
+import functools
+class Type:
+    def __init__(self, name): self.name = name
+@functools.cache
+def scalar(name): return Type(name)
+@functools.cache
+def parameter_of(intrinsic): return scalar("f32")
+def compile(job):
+    argument, parameter = scalar("f32"), parameter_of("sqrt")
+    is_same = argument.name == parameter.name if IS_FIXED else argument is parameter
+    return _ptx(int(job), is_same * (int(job) == 9))
+"""
+
+
+def test_two_misses_that_make_two_objects_harm_a_later_compile(locate_source, no_cross_check):
+    assert [*racy(locate_source(INTERNED, jobs=12))] == ["toy.scalar"]
+
+
+@pytest.mark.slow
+def test_two_such_objects_do_no_harm_if_they_are_compared_by_value(locate_source, no_cross_check):
+    assert_cleared(locate_source(INTERNED, is_fixed=True, jobs=12))
+
+
 def test_a_cache_of_a_pure_function_needs_no_lock(locate_source, no_cross_check):
     assert_cleared(locate_source(PURE_CACHE))

@@ -239,6 +239,48 @@ static void compile_toy(Job *job) {
     add(job, own_entry * is(job, "r"));
 }
 """
+ADJACENT_LABELS = r"""
+static _Atomic long next_label = 1;
+
+/* Every module draws two labels. Only "r" needs them to be adjacent. */
+static void compile_toy(Job *job) {
+    long first = __atomic_fetch_add(&next_label, 1 + IS_FIXED, __ATOMIC_SEQ_CST);
+    long last = IS_FIXED ? first + 1 : __atomic_fetch_add(&next_label, 1, __ATOMIC_SEQ_CST);
+    add(job, (last - first) * is(job, "r"));
+}
+"""
+CURRENT_JOB = r"""
+static Job *volatile current;
+
+/* Every module looks up the current job, but only "r" cares which it gets. */
+static void compile_toy(Job *job) {
+    pthread_mutex_lock(&mutex), current = job;
+    if (!IS_FIXED) pthread_mutex_unlock(&mutex), pthread_mutex_lock(&mutex);
+    long is_its_own = current == job;
+    pthread_mutex_unlock(&mutex);
+    add(job, is_its_own * is(job, "r"));
+}
+"""
+PATCHED_TABLE = r"""
+#include <stdlib.h>
+
+static volatile long *_Atomic table;
+
+/* The table is shared before one entry is patched. All modules read it, and only "r" uses it. */
+static void compile_toy(Job *job) {
+    if (!table) {
+        pthread_mutex_lock(&mutex);
+        if (!table) {
+            volatile long *new = calloc(8, sizeof *new);
+            new[5] = 9;
+            if (!IS_FIXED) table = new;
+            new[5] += 20, table = new;
+        }
+        pthread_mutex_unlock(&mutex);
+    }
+    add(job, table[5] * is(job, "r"));
+}
+"""
 FAULTS = {
     **{
         name: (
@@ -269,6 +311,9 @@ FAULTS = {
     "stale-copy": (STALE_COPY, "r.......", "version"),
     "skipped-hint": (SKIPPED_HINT, ".........r..", "mutex"),
     "redefined-macro": (REDEFINED_MACRO, "..w......r..", "macro"),
+    "adjacent-labels": (ADJACENT_LABELS, ".........r..", "next_label"),
+    "current-job": (CURRENT_JOB, ".........r..", "current"),
+    "patched-table": (PATCHED_TABLE, ".........r..", "table"),
 }
 QUICK = {
     "trylock-reads",
@@ -276,6 +321,8 @@ QUICK = {
     "replaced-entry",
     "only-the-writer-locks",
     "redefined-macro",
+    "adjacent-labels",
+    "patched-table",
 }
 
 
