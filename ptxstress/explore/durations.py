@@ -21,7 +21,7 @@ _SLOWDOWN = 8
 _RECORDINGS = 4
 _SCHEDULES, _COMPILES_A_SCHEDULE = 400, 5
 """About the fewest schedules that a healthy LLVM needs, and how many compiles each takes."""
-_MOST_SCHEDULES = 2_000
+_MOST_SCHEDULES = 2_500
 _PROCESS_SECONDS = 0.05
 
 
