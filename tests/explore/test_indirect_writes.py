@@ -54,6 +54,11 @@ WRITES = {
         "ord(csv.get_dialect('own').delimiter)",
         "the entry 'own' in the registry of csv",
     ),
+    "module-setting": (
+        "csv.field_size_limit(100 + number)",
+        "csv.field_size_limit()",
+        "the settings of csv",
+    ),
 }
 QUICK = ("descriptor", "evicting-cache")
 CASES = [pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in WRITES]

@@ -14,7 +14,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
-from ptxstress.sensors.python import kinds, naming, values
+from ptxstress.sensors.python import kinds, module_state, naming, values
 from ptxstress.sensors.python.bytecode import key_of
 from ptxstress.sensors.python.journal import Name
 from ptxstress.sensors.python.kinds import category_of
@@ -27,6 +27,7 @@ from ptxstress.sensors.python.watches import (
     OfCache,
     OfMapping,
     OfProcess,
+    OfSettings,
     OfSlot,
     Several,
     Watch,
@@ -95,15 +96,19 @@ class Calls:
             if type(key) is int and (table := self._log.location(container)):
                 self._log.mark(table, key)
             return self.of_contents([container])
-        try:
-            location = self._log.location(container, key_of(key))
-        except Exception:  # the instruction will raise the same
+        if (location := self._location_of_item(container, key)) is None:
             return None
         if not is_a_store:
             self._log.read(location)
         look = partial(values.item_of, container, key)
         name = partial(self._naming.of_item, container, key)
         return OfSlot(self._log, self._naming, container, key, look, name, is_a_store=is_a_store)
+
+    def _location_of_item(self, container: Any, key: Any) -> int | None:
+        try:
+            return self._log.location(container, key_of(key))
+        except Exception:  # the key has no hash, and the instruction will raise the same
+            return None
 
     def of_contents(self, operands: Sequence[Any], least: Category = Category.MAPPING) -> Watch:
         """Watch the shared operands that may change, and log a read of the other containers.
@@ -142,6 +147,8 @@ class Calls:
             return self._of_cache(function, arguments)
         effect = kinds.effect(function)
         log.read_inside(arguments, reach := kinds.reach(function))
+        if effect == Effect.MAY_CHANGE_A_SETTING:
+            return Several([self._of_settings(function), self._of_any(arguments, reach)])
         if effect == Effect.MAKES_A_CLASS:
             return Afterwards(self._note_subclass)
         if effect == Effect.SPECIAL:
@@ -165,17 +172,23 @@ class Calls:
                 return self.of_item(first, rest[0], is_a_store=name == "__setitem__")
         if effect != Effect.MAY_CHANGE:
             return self.of_contents(arguments, Category.ITERATOR)
+        return self._of_any(arguments, reach)
+
+    def _of_any(self, arguments: list[Any], reach: Reach) -> Watch:
+        """Watch the arguments of a native function about which nothing is known."""
         owners = (each for each in arguments if category_of(each) in _WITH_ATTRIBUTES)
-        shared = filter(log.location, owners if reach >= Reach.ATTRIBUTES else ())
+        shared = filter(self._log.location, owners if reach >= Reach.ATTRIBUTES else ())
         watches = (OfAttributes(each, self._of_slot) for each in shared)
         return Several([self.of_contents(arguments), *watches])
 
+    def _of_settings(self, function: Any) -> Watch:
+        module = function.__module__.lstrip("_")
+        name = Name(f"the settings of {module}", module)
+        look = partial(module_state.settings, function.__self__)
+        return OfSettings(self._log, f"={name.symbol}", look, name)
+
     def _of_cache(self, cache: Any, arguments: list[Any]) -> Watch | None:
-        try:
-            entry = self._log.location(cache, key_of(tuple(arguments)))
-        except Exception:  # the call will raise the same
-            return None
-        results = self._cached_results
+        entry, results = self._location_of_item(cache, tuple(arguments)), self._cached_results
         return OfCache(self._log, self._naming, cache, entry, results) if entry else None
 
     def of_namespace(self, owner: Any) -> Watch:

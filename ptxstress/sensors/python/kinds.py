@@ -25,6 +25,7 @@ import weakref
 from collections.abc import Iterator, MappingView
 from typing import Any
 
+from ptxstress.sensors.python.module_state import has_settings
 from ptxstress.sensors.python.wire import Category, Effect, Reach
 
 LRU_CACHE = type(functools.cache(len))
@@ -139,6 +140,8 @@ def effect(function: Any) -> Effect:
     name, owner = function.__name__, owner_of(function)
     if keeps_a_registry(function):
         return Effect.SPECIAL
+    if has_settings(function):
+        return Effect.MAY_CHANGE_A_SETTING
     if name == "__new__":
         return Effect.READS
     if owner is builtins or kind == Category.DESCRIPTOR:
@@ -169,7 +172,8 @@ def reach(function: Any) -> Reach:
     is_named = kind in (Category.BUILTIN, Category.DESCRIPTOR)
     if any(function is each for each in _SHALLOW):
         return Reach.OPERANDS
-    if effect(function) not in (Effect.READS, Effect.MAY_CHANGE) and function is not print:
+    general = Effect.READS, Effect.MAY_CHANGE, Effect.MAY_CHANGE_A_SETTING
+    if effect(function) not in general and function is not print:
         return Reach.OPERANDS
     if is_named:
         owner = owner_of(function)

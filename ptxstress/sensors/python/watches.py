@@ -216,3 +216,12 @@ class OfProcess(Watch):
         log, change = self._log, (self._before, fingerprint(self._look()), self._name)
         log.write(log.of_the_process(self._part), *change)
         log.write_a_part(log.of_the_process(""), key_of(self._part), *change)
+
+
+class OfSettings(OfProcess):
+    """Watches a call that seldom changes the setting. Once one does, any code may depend on it."""
+
+    def end(self, result: Any = RAISED) -> None:
+        if fingerprint(self._look()) != self._before:
+            super().end(result)
+            self._log.doubt(self._log.of_the_process(self._part), is_used_unseen=True)

@@ -135,6 +135,8 @@ class Effect(IntEnum):
     MAY_CHANGE = auto()
     MAKES_A_CLASS = auto()
     SPECIAL = auto()
+    MAY_CHANGE_A_SETTING = auto()
+    """Like MAY_CHANGE, and it may also change a setting; see ``module_state``."""
 
 
 class Reach(IntEnum):

@@ -47,7 +47,8 @@ enum Effect {
     CHANGES_OBJECT,
     MAY_CHANGE,
     MAKES_A_CLASS,
-    SPECIAL
+    SPECIAL,
+    MAY_CHANGE_A_SETTING
 };
 
 struct Code {
@@ -164,7 +165,7 @@ static bool on_call(struct Frame *frame, enum Action action, Object *operands, u
     arguments[0] = self && category_of(self) != MODULE ? self : NULL;
     for (u64 n = 1; n < count; n++) arguments[n] = operands[n];
     ptxstress_python_read_inside(arguments, count, native.reach);
-    if (effect == SPECIAL || is_wrapped || action == INVOKE_SPREAD) return true;
+    if (effect >= SPECIAL || is_wrapped || action == INVOKE_SPREAD) return true;
     Object *first = arguments + !arguments[0];
     if (!(count -= !arguments[0])) return false;
     if (effect == CHANGES_OBJECT) return is_shared(first[0]);
