@@ -43,13 +43,6 @@ class Breakage:
     def schedule(self) -> Schedule:
         return self.candidate.schedule
 
-    def moved_to(self, cut: Cut) -> Candidate:
-        """The same schedule, with its last preemption at another cut."""
-        preemptions = (*self.schedule.preemptions[:-1], cut.preemption)
-        return replace(
-            self.candidate, schedule=replace(self.schedule, preemptions=preemptions), cut=cut
-        )
-
     @property
     def is_slow(self) -> bool:
         """Whether each run of the schedule has to wait for a timeout."""
@@ -99,20 +92,18 @@ class Blame:
         return known
 
     def at_its_own_cut(self, broken: Breakage, note: Callable[[Run], list[Lockset]]) -> Breakage:
-        """Move a recast's last preemption to the nearest cut of its own modules that fails too.
+        """Move the last preemption to the nearest cut of the schedule's own that fails too.
 
-        The cuts that it came with may be on other files or entries, and would get the blame. Its
-        own show in a run that lacks that preemption. ``note`` learns of the state in a run.
+        The cuts that it was derived from may be on other files or entries, and would get the blame.
+        Its own show in a run that lacks that preemption. ``note`` learns of the state in a run.
         """
         one, old = broken.schedule, broken.candidate.cut
         assert old
-        shorter = replace(one, preemptions=one.preemptions[:-1])
-        [run] = self._session.force([shorter], broken.conditions)
+        *earlier, last = one.preemptions
+        [run] = self._session.force([replace(one, preemptions=tuple(earlier))], broken.conditions)
         cuts = conflicts.cuts(run.accesses, note(run))
         turn = [c for c in cuts if (c.depth, c.access.job) == (old.depth, old.access.job)]
-        near = sorted(
-            turn, key=lambda c: (c.preemption != old.preemption, abs(c.index - old.index))
-        )
+        near = sorted(turn, key=lambda c: (c.preemption != last, abs(c.index - old.index)))
         own = replace(broken, candidate=replace(broken.candidate, siblings=turn))
         for moved in self._failures_at(own, near):
             if moved.observation.fault == broken.observation.fault:
@@ -122,9 +113,8 @@ class Blame:
 
     def _failures_at(self, broken: Breakage, cuts: Sequence[Cut]) -> Iterator[Breakage]:
         """Move the last preemption to each of the first few cuts, and yield what then fails."""
-        moved = [broken.moved_to(cut) for cut in cuts[:_MORE_TRIES]]
-        runs = self._session.force((each.schedule for each in moved), broken.conditions)
-        for candidate, run in zip(moved, runs, strict=True):
+        for candidate in map(broken.candidate.moved_to, cuts[:_MORE_TRIES]):
+            [run] = self._session.force([candidate.schedule], broken.conditions)
             for seen in self.unexcused(candidate.schedule, run):
                 yield Breakage(candidate, run, seen, broken.conditions)
 
@@ -203,7 +193,8 @@ class Blame:
         The search gallops from the cut ``failing``, and then bisects."""
 
         def fails(number: int) -> bool:
-            return not self.passes(broken.moved_to(cuts[number]).schedule, broken.conditions)
+            moved = broken.candidate.moved_to(cuts[number])
+            return not self.passes(moved.schedule, broken.conditions)
 
         passing = failing + step
         while 0 <= passing < len(cuts) and fails(passing):

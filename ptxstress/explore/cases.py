@@ -58,9 +58,7 @@ class Cases:
         self._numbers = self._varying - {
             touch.state for touch in touches if touch.value >= SMALLEST_ADDRESS
         }
-        self._options = self._numbers - {
-            touch.state for touch in touches if touch.only_counts or touch.location in counts
-        }
+        self._options = self._numbers - self.rising - {t.state for t in touches if t.only_counts}
 
     def of(self, site: Site, state: Hashable, value: int, is_coarse: bool) -> Hashable:
         """The case of an access, as a key that is equal for accesses that behave alike.

@@ -14,6 +14,9 @@ class Earlier(NamedTuple):
     """What the choice of a further preemption needs to know about an earlier one."""
 
     case: Hashable
+    code: Hashable
+    rank: int
+    """These two are its cut's."""
     near: frozenset[Hashable]
     """The states accessed at its cut, and at the few cuts before and after it."""
     put_off: frozenset[Site]

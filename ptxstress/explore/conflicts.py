@@ -11,7 +11,7 @@ of that cut records them, and is examined in turn.
 """
 
 from bisect import bisect_right
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterator, Reversible, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -110,10 +110,17 @@ class Cut:
     is_a_late_wake: bool = False
     """The thread was waiting for a lock here, and the cut only delays its waking. A real scheduler
     does that without any preemption, so it does not count as one."""
+    rank: int = 0
+    """How many cuts with the same ``code`` and ``depth`` come before it."""
 
     @property
     def preemption(self) -> Preemption:
         return self.access.preemption(self.moment)
+
+    @cached_property
+    def code(self) -> Hashable:
+        """A key for the cuts that one compile has at one instruction, whichever hit they are at."""
+        return self.access.job, self.access.point or self.access.site, self.moment
 
     @cached_property
     def states(self) -> list[Hashable]:
@@ -219,8 +226,10 @@ class _Predictor:
         self._of_waiting()
         found = sorted(self._cuts.values(), key=lambda cut: (cut.index, cut.moment))
         turns: set[tuple[int, int]] = set()
-        checks = _first_checks(self._accesses)
+        checks, ranks = _first_checks(self._accesses), Counter[Hashable]()
         for cut in found:
+            cut.rank = ranks[cut.code, cut.depth]
+            ranks[cut.code, cut.depth] += 1
             is_first = (turn := (cut.depth, cut.access.job)) not in turns
             turns.add(turn)
             waits = any(conflict.manner == "waiting" for conflict in cut.conflicts)

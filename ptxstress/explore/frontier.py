@@ -21,7 +21,7 @@ from ptxstress.explore.combining import (
 from ptxstress.explore.conflicts import Conflict, Cut
 from ptxstress.explore.guards import Guards
 from ptxstress.explore.pairing import Pair
-from ptxstress.model.schedule import Schedule, WarmUp, both_orders
+from ptxstress.model.schedule import Schedule, Variable, WarmUp, both_orders
 from ptxstress.sensors.accesses import READ, Access, Kind, Site
 
 _MOST_PREEMPTIONS = 4
@@ -53,6 +53,8 @@ class Candidate:
     follow-ups are never skipped, and if it is on used threads, each follows on both."""
     is_a_recast: bool = False
     """It is a schedule that has passed, with other modules in it or after it; see ``surprises``."""
+    recast_job: int = 0
+    """For a recast that has not run yet: the job, 1 or 2, that has another module."""
     followers: tuple[int, ...] = ()
     """For a recast: the modules to compile after the pair, besides its own two."""
     omits_accesses: bool = False
@@ -67,6 +69,21 @@ class Candidate:
     """For a pair's first run, with no preemption."""
     misses: int = 0
     """How many of its runs have ended without reaching all of its preemptions."""
+    private: tuple[Variable, ...] = ()
+    """The variables that had private copies in the run that its preemptions come from."""
+
+    @property
+    def is_at_its_own_cut(self) -> bool:
+        """Whether ``cut`` comes from a run of these modules, with these numbers of hits."""
+        is_moved = (
+            self.cut and self.lineage and self.cut.preemption != self.schedule.preemptions[-1]
+        )
+        return not (is_moved or (self.is_a_recast and not self.followers))
+
+    def moved_to(self, cut: Cut) -> "Candidate":
+        """The same schedule, with its last preemption at another cut."""
+        preemptions = (*self.schedule.preemptions[:-1], cut.preemption)
+        return replace(self, schedule=replace(self.schedule, preemptions=preemptions), cut=cut)
 
 
 def in_sequence(pair: Pair, warm_up: WarmUp) -> Iterator[Candidate]:
@@ -199,6 +216,8 @@ class Frontier:
         near = siblings[max(0, number - _NEIGHBOURS) : number + _NEIGHBOURS + 1]
         this = Earlier(
             self._of_cut(cut),
+            cut.code,
+            cut.rank,
             frozenset(state for each in near for state in (each.access.state, *each.states)),
             frozenset(each.first.site for each in cut.conflicts),
             frozenset(cut.states).union(*(each.locks for each in cut.conflicts)),
@@ -217,6 +236,7 @@ class Frontier:
             (*parent.lineage[: cut.depth], this),
             is_called_for,
             parent.apart,
+            private=parent.private,
         )
 
     def _meetings(self, conflicts: Sequence[Conflict]) -> set[Hashable]:

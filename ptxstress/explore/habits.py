@@ -1,10 +1,11 @@
 """Compares what a compile reads in a schedule with what it reads when nothing interrupts it.
 
-A difference is a *surprise*, and ``surprises`` follows it up. There are four kinds:
+A difference is a *surprise*, and ``surprises`` follows it up. There are five kinds:
 
 - The compile reads a value that its module never reads alone.
 - The other compile has changed a count since this one last used it, or has replaced a pointer that
   this one stored. Counts and pointers vary anyway, so their values say nothing.
+- In a table that is too long to compare, it reads an entry that the other compile then corrects.
 - It reads a value in the other compile's object that the finished object does not have.
 - It fails to take a lock.
 """
@@ -15,7 +16,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ptxstress.explore.cases import FEW_VALUES, Cases
-from ptxstress.explore.samples import Sample, Touch
+from ptxstress.explore.samples import Sample, Touch, distinct
 from ptxstress.sensors.accesses import ATOMIC, SMALLEST_ADDRESS, WRITE, Access, Kind, Run, Site
 from ptxstress.sensors.native.layout import is_placed
 
@@ -25,7 +26,8 @@ _KEPT_OUT, _CHANGED, _UNFINISHED = -1, -2, -3
 
 class Sight(NamedTuple):
     read: Hashable
-    """See ``Cases.read``. For an object that another compile has made, it is a ``Use``."""
+    """See ``Cases.read``. For an object that another compile has made, it is a ``Use``, and for
+    a long table a ``Site``."""
     value: int
     changes: bool = False
     is_lazy: bool = False
@@ -65,6 +67,8 @@ class Habits:
         for sample in samples:
             recordings[sample.compile.module].add(sights_of(sample.touches))
             uses[sample.compile.module].update(use for use, _ in sample.inherits)
+        for sample in distinct(samples):
+            uses[sample.compile.module].update(touch.site for touch in sample.touches)
         self._modules = {
             module: habits_of(frozenset(its), frozenset(uses[module]))
             for module, its in recordings.items()
@@ -88,6 +92,10 @@ class Habits:
             was_its_pointer = earlier.changes and earlier.after >= SMALLEST_ADDRESS
             if is_a_count or (was_its_pointer and read in its.values):
                 found.add(Sight(read, _CHANGED))
+        for each in _read_too_early(run.accesses, job):
+            is_compared = 0 < its.values[self._cases.read(each.site, each.state)] <= FEW_VALUES
+            if not (is_compared or each.state in self._cases.rising):
+                found.add(Sight(each.site, _UNFINISHED))
         for each in self._of_other_objects(run, job, module):
             usual = self._finished.get((each.site, each.location))
             if usual and _comparable(each.after) not in usual:
@@ -139,6 +147,21 @@ def _changed_meanwhile(accesses: Sequence[Access], job: int) -> Iterator[tuple[A
             changed.discard(each.location)
         elif each.changes:
             changed.add(each.location)
+
+
+def _read_too_early(accesses: Sequence[Access], job: int) -> Iterator[Access]:
+    """Yield each read by the job of a value that the other has stored, and goes on to change."""
+    stored, reads = set[int](), defaultdict[int, list[Access]](list)
+    for each in (each for each in accesses if each.kind <= ATOMIC):
+        if each.job != job and each.changes:
+            stored.add(each.location)
+            yield from reads.pop(each.location, ())
+        elif each.job == job and each.location in stored:
+            if each.changes:  # the other would then only change this job's value
+                stored.discard(each.location)
+                reads.pop(each.location, None)
+            elif _looks(each):
+                reads[each.location].append(each)
 
 
 def _set_on_first_use(samples: Sequence[Sample], cases: Cases) -> set[Hashable]:

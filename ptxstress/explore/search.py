@@ -22,6 +22,7 @@ from ptxstress.explore.cases import Cases
 from ptxstress.explore.detours import Detours
 from ptxstress.explore.durations import Pace
 from ptxstress.explore.findings import Findings, Goal, Proof
+from ptxstress.explore.forcing import Forcing
 from ptxstress.explore.frontier import Candidate, Frontier, in_sequence
 from ptxstress.explore.pairing import Pair, pairs
 from ptxstress.explore.samples import on_files
@@ -58,6 +59,7 @@ class Search:
         self._session, self._survey, self._found, self._goal = session, survey, findings, goal
         self._cases = Cases(self._samples)
         self._scenes = Scenes(session, self._samples, findings.states)
+        self._forcing = Forcing(self._scenes)
         self._frontier = Frontier(self._cases, can_repeat=not session.is_program)
         self._detours = Detours(self._samples, can_repeat=not session.is_program)
         self._surprises = Surprises(self._samples, self._cases, can_repeat=not session.is_program)
@@ -245,30 +247,11 @@ class Search:
         return has_no_other_end and self._frontier.settled >= candidate.states
 
     def _force(self, candidate: Candidate, lane: Lane) -> Talk[tuple[Candidate, Run]]:
-        schedule, outcomes = self._scenes.complete(candidate)
-        is_at_own_memory = any(each.address for each in schedule.preemptions)
-        needs_published_memory = is_at_own_memory or not candidate.omits_accesses
-        conditions = replace(
-            self._conditions_of(candidate),
-            is_thorough=needs_published_memory and not schedule.rounds,
-            omits_accesses=candidate.omits_accesses,
-            known_outcomes=frozenset() if candidate.may_hide_damage else outcomes,
-            watched=self._detours.watched,
-        )
-        schedule, run = yield from lane.force(schedule, conditions)
-        self._scenes.learn(schedule, run)
-        log.debug("%s: %d accesses, %.3f s", self._said(candidate), len(run.accesses), run.seconds)
-        return replace(candidate, schedule=schedule), run
+        conditions = replace(self._conditions_of(candidate), watched=self._detours.watched)
+        return self._forcing.force(candidate, conditions, lane)
 
     def _conditions_of(self, candidate: Candidate) -> Conditions:
         return replace(self._conditions, lists_points=candidate.is_blind)
-
-    def _said(self, candidate: Candidate) -> str:
-        one, states = candidate.schedule, itertools.islice(candidate.states, 1)
-        return (
-            f"modules {one.first.module} and {one.second.module} after {len(one.warm_up)}, "
-            f"{len(one.preemptions)} preemptions, {one.rounds} rounds, on {[*states]}"
-        )
 
     def _note(self, candidate: Candidate, run: Run) -> list[Lockset]:
         modules = candidate.schedule.first.module, candidate.schedule.second.module
@@ -367,7 +350,7 @@ class Search:
         elif self._conditions.private and self._blame.passes(candidate.schedule, self._conditions):
             self._queue.add(candidate)  # it ran before a known race's state was made private
         elif self._conditions.private and (real := self._blame.passing_run(candidate.schedule)):
-            self._take(candidate, real)  # only the private copies made it fail
+            self._take(replace(candidate, private=()), real)  # only the copies made it fail
         elif not candidate.cut:
             self._take(candidate, run)
         elif self._is_in_a_known_race(run):
@@ -377,7 +360,7 @@ class Search:
             self._note(candidate, run)
             seen = min(failures, key=rank)
             broken = Breakage(candidate, run, seen, self._conditions_of(candidate))
-            if candidate.is_a_recast:
+            if not candidate.is_at_its_own_cut:
                 broken = self._blame.at_its_own_cut(broken, partial(self._note, candidate))
             self._prove(broken)
 
@@ -454,7 +437,7 @@ class Search:
             return
         goal = Goal(until=self._pace.enough_at, is_cross_checked=True)
         again = self._of_a_cure(goal, Conditions(lock="emit"))
-        again._scenes, again._chosen = self._scenes, self._chosen
+        again._scenes, again._forcing, again._chosen = self._scenes, self._forcing, self._chosen
         again.run()
         for doubt in again._found.doubts:
             self._found.doubt(f"with a lock around emitting, {doubt}")

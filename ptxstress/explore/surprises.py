@@ -27,6 +27,7 @@ _MOST_MODULES = 64
 class Surprises:
     def __init__(self, samples: Sequence[Sample], cases: Cases, can_repeat: bool) -> None:
         self._habits, self._can_repeat = Habits(samples, cases), can_repeat
+        self._everyone = tuple(self._habits.everyone()[:_MOST_MODULES])
         self._followed: defaultdict[tuple[Hashable, bool], set[Sight]] = defaultdict(set)
         self._tried: defaultdict[Sight, set[int]] = defaultdict(set)
         """The modules that have had this surprise, or have a schedule that gives it to them."""
@@ -43,8 +44,7 @@ class Surprises:
             return
         recasts = [*self._recasts(parent, run, 1), *self._recasts(parent, run, 2)]
         if (self._takes_a_write(run) or recasts) and self._can_repeat:
-            followers = tuple(self._habits.everyone()[:_MOST_MODULES])
-            yield replace(_again(parent), followers=followers)
+            yield replace(_again(parent), followers=self._everyone)
         yield from recasts
 
     def _recasts(self, parent: Candidate, run: Run, job: int) -> Iterator[Candidate]:
@@ -62,7 +62,7 @@ class Surprises:
         for module in sorted(modules):
             two[job - 1] = own._replace(module=module)
             recast = replace(one, first=two[0], second=two[1], published=())
-            yield replace(_again(parent), schedule=recast)
+            yield replace(_again(parent), schedule=recast, recast_job=job)
 
     def _takes(self, sight: Sight, is_cold: bool) -> bool:
         known = self._followed[sight.read, is_cold]
@@ -72,7 +72,7 @@ class Surprises:
 
     def _takes_a_write(self, run: Run) -> bool:
         """Take note of the run's writes, and return whether any of them was new."""
-        changes = (a for a in run.accesses if a.before != a.after and a.kind <= ATOMIC)
+        changes = (a for a in run.accesses if a.kind <= ATOMIC and a.changes)
         new = {(a.site.instruction, a.state) for a in changes if not a.is_internal} - self._writes
         self._writes |= new
         return bool(new)

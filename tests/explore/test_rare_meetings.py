@@ -281,6 +281,40 @@ static void compile_toy(Job *job) {
     add(job, table[5] * is(job, "r"));
 }
 """
+PADDED_ENTRY = r"""
+static volatile struct { long is_ready, size; } types[40];
+
+/* Each entry is marked ready before it is padded. That only changes the 30th, which "r" uses. */
+static void compile_toy(Job *job) {
+    for (volatile int n = 0; n < 40; n++) {
+        if (!types[n].is_ready) {
+            pthread_mutex_lock(&mutex);
+            if (!types[n].is_ready) {
+                types[n].size = 8 * (n + 1) + 3 * (n == 29), types[n].is_ready = !IS_FIXED;
+                types[n].size = (types[n].size + 7) & -8, types[n].is_ready = 1;
+            }
+            pthread_mutex_unlock(&mutex);
+        }
+        long size = types[n].size;
+        if (n == 29) add(job, size * is(job, "r"));
+    }
+}
+"""
+FEWER_PASSES = r"""
+static Job *volatile current;
+static pthread_mutex_t other_lock;
+
+/* Only "r" cares which job is current, and it takes fewer locks than the others before it looks. */
+static void compile_toy(Job *job) {
+    pthread_mutex_lock(&mutex), current = job, pthread_mutex_unlock(&mutex);
+    for (volatile int n = is(job, "r") ? 0 : 5; n >= 0; n--) {
+        pthread_mutex_t *volatile lock = n ? &other_lock : &mutex;
+        pthread_mutex_lock(lock);
+        if (!n) add(job, (current == job || IS_FIXED) * is(job, "r"));
+        pthread_mutex_unlock(lock);
+    }
+}
+"""
 FAULTS = {
     **{
         name: (
@@ -314,6 +348,8 @@ FAULTS = {
     "adjacent-labels": (ADJACENT_LABELS, ".........r..", "next_label"),
     "current-job": (CURRENT_JOB, ".........r..", "current"),
     "patched-table": (PATCHED_TABLE, ".........r..", "table"),
+    "fewer-passes": (FEWER_PASSES, ".........r..", "current"),
+    "padded-entry": (PADDED_ENTRY, ".........r..", "types"),
 }
 QUICK = {
     "trylock-reads",

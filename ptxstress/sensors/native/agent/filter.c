@@ -21,7 +21,7 @@ struct Word {
     struct {
         u32 party, last_write;
     } writers[PARTIES];
-    u32 party, sites; /* `sites` is a Bloom filter of the instructions that write it */
+    u32 party, sites; /* `sites` is a Bloom filter of the instructions that change it */
     u16 locks; /* the hash of the locks held, if it is the same at every write; otherwise 0 */
     u8 boundaries;
     bool is_contested, is_kept;
@@ -97,8 +97,8 @@ static void note_write(const struct Event *event, u32 number) {
     word->locks = !word->sites || word->locks == event->locks ? event->locks : 0;
     if (word->writers[0].party != party_of(event)) word->writers[1] = word->writers[0];
     word->writers[0].party = party_of(event), word->writers[0].last_write = number;
-    word->sites |= bloom_of(event->pc);
-    *map_entry(&written, event->address / 8) |= word->sites;
+    word->sites |= bloom_of(event->before != event->after ? event->pc : 0);
+    *map_entry(&written, event->address / 8) |= bloom_of(event->pc);
 }
 
 /* The number of the last write by another party, counting from 1; 0 if there is none. */
@@ -159,7 +159,7 @@ static struct Event *keep(const struct Event *event) {
  *
  * A's read is a place to preempt, so it is always kept. A read after B's last write can only be the
  * second access of a conflict. So it is kept once for each value, and only for a few of the words
- * that the same instructions write. The same goes for a read before the party's own write, since
+ * that the same instructions change. The same goes for a read before the party's own write, since
  * the other party could be made to read the same value.
  *
  * If A's read holds the same lock as all the writes, the preemption goes where that lock is taken.
