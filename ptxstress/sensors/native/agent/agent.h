@@ -68,8 +68,10 @@ void unreserve(void *start, u64 size);
 u64 nanoseconds(int clock);
 void doze(void);
 
+/* `hash` is multiplied first, since it may be a raw address. An instruction's and its caller's
+ * differ in the same few bits at many places, and would otherwise give the same key there. */
 static inline u64 mix(u64 hash, u64 value) {
-    hash = (hash ^ value) * 0x9e3779b97f4a7c15;
+    hash = (hash * 0xd6e8feb86659fd93 ^ value) * 0x9e3779b97f4a7c15;
     return hash ^ hash >> 29;
 }
 
