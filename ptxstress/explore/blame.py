@@ -23,6 +23,7 @@ from ptxstress.sensors.native.wire import MOST_PRIVATE
 from ptxstress.trials.classifier import Observation
 
 _PREFERENCE = ("invalid", "different", "rejected", "crashed", "hung")
+_INDIRECT = ("clearing", "probe", "waiting")
 _CURE_RUNS = 2
 _MORE_TRIES = 8
 """How many nearby cuts are tried in search of better evidence."""
@@ -257,7 +258,7 @@ class Blame:
 def _state_of(cut: Cut, opens: bool) -> Hashable:
     """Pick the state to blame among a cut's conflicts, of which a critical section has many. Prefer
     a write at the cut that ``opens`` the failing window, and a read at the one that closes it."""
-    its = sorted(cut.conflicts, key=lambda conflict: conflict.manner in ("probe", "waiting"))
+    its = sorted(cut.conflicts, key=lambda conflict: conflict.manner in _INDIRECT)
     its.sort(key=lambda each: bool(each.first.site.operation) and each.first.only_counts)
     likely = (c.first for c in its if (c.first.changes if opens else c.first.kind == Kind.READ))
     return next(likely, its[0].first).state

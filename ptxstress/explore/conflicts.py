@@ -43,12 +43,14 @@ _TAKING = (Kind.ACQUIRE, Kind.SHARE, *_OF_SET_UPS)
 _Likeness = tuple[int, Site, Kind, Hashable]
 """Accesses are alike if they have the same party, site, kind and locks."""
 
-Manner = Literal["plain", "locked", "once", "probe", "lost-update", "waiting"]
+Manner = Literal["plain", "locked", "once", "clearing", "probe", "lost-update", "waiting"]
 """Why a conflict's cut is where it is.
 
 - ``plain``: nothing keeps the two accesses apart, so the cut is at the first.
 - ``locked``: a lock keeps them apart, so the cut is where it is taken.
 - ``once``: the first is in a set-up for which the second waits, so the cut is at its start.
+- ``clearing``: they hold different locks, but the second compile needs the first's on its way. The
+  cut is where that lock is taken, so that the second can get there and be preempted in turn.
 - ``probe``: a flag may or may not keep them apart, and the cut is placed to find out.
 - ``lost-update``: the cut is between the read and the write of one instruction.
 - ``waiting``: both are operations on locks, and the other order could block, fail or show more.
@@ -232,7 +234,7 @@ class _Predictor:
             ranks[cut.code, cut.depth] += 1
             is_first = (turn := (cut.depth, cut.access.job)) not in turns
             turns.add(turn)
-            waits = any(conflict.manner == "waiting" for conflict in cut.conflicts)
+            waits = any(conflict.manner in ("waiting", "clearing") for conflict in cut.conflicts)
             meets = any(each.has_bare_write and each.manner == "plain" for each in cut.conflicts)
             meets &= not cut.access.point  # Python has no data races
             cut.is_a_late_wake = cut.index in self._wakes and cut.depth > 0
@@ -348,12 +350,25 @@ class _Predictor:
             self._add(flag, probe._replace(covers=first.state), "before")
             return
         self._add(section.start if section else index, conflict, "before")
+        if not section and (in_the_way := self._in_the_way(index, later)):
+            self._add(in_the_way.start, conflict._replace(manner="clearing", lasts=False), "before")
         if section and section.kind == "once":
             self._set_ups_cut.add((section, first.state))
         if section and section.kind == "claim":
             self._add(section.end, conflict._replace(manner="probe", lasts=False), "before")
         elif not section and first.kind == UPDATE and second.changes:
             self._add(index, conflict._replace(manner="lost-update"), "within")
+
+    def _in_the_way(self, index: int, later: int) -> Section | None:
+        """If both accesses hold locks: the first's outermost that the other compile takes before
+        it gets to its own access."""
+        party = self._accesses[later].party
+        for section in self._locksets[index] if self._locksets[later] else ():
+            visits = self._visits.get((section.lock, party), ())
+            after_it = bisect_right(visits, index)
+            if section.kind == "lock" and after_it < len(visits) and visits[after_it] < later:
+                return section
+        return None
 
     def _flag_for(self, index: int, later: int) -> int | None:
         """The index of a flag's write that announces this location as ready, if there is one.

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import product
 
 from ptxstress.explore.apart import Apart
 from ptxstress.explore.cases import Cases
@@ -131,12 +132,13 @@ class Frontier:
         undone = {self._cases.instruction(each.second.site, each.second.state) for each in checks}
         checks.sort(key=lambda each: -each.position)
         checked_at = {each.first.state: each.position for each in checks if each.first.job == 1}
+        lost = _lost(parent, cuts)
         for siblings in turns.values():
             for number, cut in enumerate(siblings):
                 if (cut.is_serial and cut.depth) or self.settled.issuperset(cut.states):
                     continue
                 make = partial(self._at, parent, siblings, number, checked_at)
-                if self._takes_a_goal(parent, cut, undone):
+                if self._takes_a_goal(parent, cut, undone, lost):
                     yield make()
                     continue
                 if cut.depth == 1 and (earlier := parent.lineage[0]).checked:
@@ -162,7 +164,9 @@ class Frontier:
             longer = replace(parent.schedule, times=LONGEST_RING)
             yield replace(parent, schedule=longer, expected=frozenset(), pair=None)
 
-    def _takes_a_goal(self, parent: Candidate, cut: Cut, undone: set[Hashable]) -> bool:
+    def _takes_a_goal(
+        self, parent: Candidate, cut: Cut, undone: set[Hashable], lost: frozenset[Site]
+    ) -> bool:
         """Mark the cut's goals as taken, and return whether any of them was new."""
         schedule, lineage = parent.schedule, parent.lineage[: cut.depth]
         conflicts = [each for each in cut.conflicts if each.manner != "once"]
@@ -174,6 +178,7 @@ class Frontier:
         self._reached |= set() if cut.is_serial else code
         if cut.is_serial:  # it must not take the goals of a cut that can show more
             goals = {("serial", self._of_cut(cut), is_same)}
+            goals |= {("lost", *each, is_same) for each in product(lost, self._meetings(conflicts))}
         elif cut.depth == PREEMPTIONS and lineage[-1].is_a_late_wake:  # which is no preemption
             combined = (c for c in conflicts if all(e.is_combined_with(c) for e in lineage))
             earlier = tuple(each.case for each in lineage)
@@ -275,7 +280,9 @@ class Frontier:
         if is_in_a_set_up:
             return cut.access.kind, conflict.manner
         changes = any(each.first.changes for each in cut.conflicts)
-        return cut.access.site, self._cases.instruction(first.site, first.state), changes, stage
+        code = self._cases.instruction(first.site, first.state)
+        clears = any(each.manner == "clearing" for each in cut.conflicts)
+        return cut.access.site, code, changes, stage, clears
 
     def _against(self, conflict: Conflict) -> Hashable:
         second, is_unlocked = conflict.second, conflict.manner in UNLOCKED
@@ -344,6 +351,18 @@ class Frontier:
             self._taken |= goals
             conflicts = [each for its in found.values() for each in its]
             yield _repeating(parent.schedule, list(found), conflicts, 1)
+
+
+def _lost(parent: Candidate, cuts: Sequence[Cut]) -> frozenset[Site]:
+    """The sites at which the first compile was expected to conflict, but does not in this order.
+
+    Going first, it may have steered the other away, as a hit in a cache saves its entry from being
+    evicted. Its first cut is then more than the other order, since it has already made its check.
+    """
+    if not (pair := parent.pair):
+        return frozenset()
+    expected = pair.sites[parent.schedule.first != pair.sample.compile]
+    return expected - {each.first.site for cut in cuts for each in cut.conflicts}
 
 
 def _repeating(

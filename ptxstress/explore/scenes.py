@@ -24,6 +24,7 @@ _QUICK_SECONDS = 0.2
 """A warm-up that takes no longer is not worth shortening."""
 _MOST_READERS = 4
 _MOST_PUT_OFF = 4
+_MOST_FOLLOWING = 100
 _MODULES_PAIRED = 8
 _MOST_JOBS_BETWEEN = 100
 _MOST_PUBLISHED = 1000
@@ -217,7 +218,14 @@ class Scenes:
         others = candidate.followers if candidate.is_a_recast else self._others(schedule, near)
         modules = sorted(dict.fromkeys([*others, *own]), key=lambda m: len(self._resets[m] & near))
         times = len(USED_THREADS) if candidate.may_hide_damage and schedule.second.thread else 1
+        modules *= self._rounds(modules) if candidate.followers else 1
         return replace(schedule, afterwards=tuple(m for m in modules for _ in range(times)))
+
+    def _rounds(self, modules: Sequence[int]) -> int:
+        """How often all modules follow, if they are quick. Damage may only show after something
+        periodic, such as a check at every 16th compile."""
+        compiles, more = [*map(Compile, modules)], range(2, _MOST_FOLLOWING // len(modules) + 1)
+        return max((rounds for rounds in more if self.is_quick(compiles * rounds)), default=1)
 
     def _others(self, schedule: Schedule, near: frozenset[Hashable]) -> list[int]:
         """Modules that read these states in other ways than the pair, one that is new to the

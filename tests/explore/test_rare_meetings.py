@@ -315,6 +315,50 @@ static void compile_toy(Job *job) {
     }
 }
 """
+LATE_AUDIT = r"""
+static pthread_mutex_t other_lock;
+static volatile long tokens, users, compiles, is_cautious;
+
+/* A compile that finds a lock taken leaks a token. Every 16th notices, which only changes "r". */
+static void compile_toy(Job *job) {
+    pthread_mutex_lock(&mutex);
+    is_cautious |= (++compiles % 16 == 0) & (tokens != users);
+    tokens++, users++, add(job, is_cautious * is(job, "r")), pthread_mutex_unlock(&mutex);
+    int is_free = !pthread_mutex_trylock(&other_lock) && !pthread_mutex_unlock(&other_lock);
+    pthread_mutex_lock(&mutex);
+    tokens -= is_free || IS_FIXED, users--, pthread_mutex_unlock(&mutex);
+}
+"""
+LOCKS_IN_THE_WAY = r"""
+static pthread_mutex_t locks[2];
+static volatile long cells[3];
+
+/* Every module takes both locks in turn. Late on, "r" and "w" use one cell under different ones. */
+static void compile_toy(Job *job) {
+    for (volatile int n = 0; n < 20; n++) {
+        int cell = (is(job, "r") && n == 12) || (is(job, "w") && n == 9) ? 2 : n % 2;
+        pthread_mutex_t *lock = &locks[(IS_FIXED ? cell : n) % 2];
+        pthread_mutex_lock(lock), cells[cell] = hash(job->name), add(job, cells[cell]);
+        pthread_mutex_unlock(lock);
+    }
+}
+"""
+NESTED_READERS = r"""
+static pthread_rwlock_t registry = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+static volatile long plug_in;
+
+/* "r" takes a read lock twice, and "w" takes the write lock once, for a word that only it uses.
+ * The alignment gives each call the same low bits in its address, which a weak hash confuses. */
+#define TAKE(name) __attribute__((noipa, aligned(64))) static void name(void) \
+    { pthread_rwlock_##name(&registry); __asm__ volatile(""); }
+TAKE(rdlock) TAKE(wrlock)
+static void compile_toy(Job *job) {
+    rdlock();
+    if (is(job, "r") && !IS_FIXED) rdlock(), pthread_rwlock_unlock(&registry);
+    pthread_rwlock_unlock(&registry);
+    if (is(job, "w")) wrlock(), plug_in = 1, pthread_rwlock_unlock(&registry);
+}
+"""
 FAULTS = {
     **{
         name: (
@@ -349,6 +393,9 @@ FAULTS = {
     "current-job": (CURRENT_JOB, ".........r..", "current"),
     "patched-table": (PATCHED_TABLE, ".........r..", "table"),
     "fewer-passes": (FEWER_PASSES, ".........r..", "current"),
+    "late-audit": (LATE_AUDIT, ".........r..", "other_lock"),
+    "locks-in-the-way": (LOCKS_IN_THE_WAY, "...r..w.", "cells"),
+    "nested-readers": (NESTED_READERS, "...w..r.", "registry"),
     "padded-entry": (PADDED_ENTRY, ".........r..", "types"),
 }
 QUICK = {

@@ -137,3 +137,31 @@ def test_two_modules_that_share_a_slot_of_a_list_meet(locate_source, no_cross_ch
 @pytest.mark.slow
 def test_a_list_whose_slots_are_locked_is_cleared(locate_source, no_cross_check):
     assert_cleared(locate_source(DIRECT_MAPPED.format(one=3, twin=8), is_fixed=True, jobs=12))
+
+
+SAVED_BY_A_HIT = """
+import collections, contextlib
+cache, lock = collections.OrderedDict(), threading.RLock()
+def compile(job):
+    number = int(job)
+    with lock if IS_FIXED else contextlib.nullcontext():
+        with lock:
+            is_a_hit = number in cache
+        with lock:
+            if is_a_hit:
+                cache.move_to_end(number)
+            else:
+                cache[number] = 3 * number
+                if len(cache) > 10:
+                    cache.popitem(last=False)
+            return _ptx(number, cache[number])
+"""
+
+
+def test_an_eviction_is_tried_though_a_hit_that_goes_first_averts_it(locate_source, no_cross_check):
+    assert [*racy(locate_source(SAVED_BY_A_HIT, jobs=12))] == ["toy.cache"]
+
+
+@pytest.mark.slow
+def test_such_a_cache_is_cleared_under_one_lock(locate_source, no_cross_check):
+    assert_cleared(locate_source(SAVED_BY_A_HIT, is_fixed=True, jobs=12))
