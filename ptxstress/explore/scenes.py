@@ -22,6 +22,7 @@ from ptxstress.sensors.native.session import Session
 
 _QUICK_SECONDS = 0.2
 """A warm-up that takes no longer is not worth shortening."""
+_TRIFLING_SECONDS = 0.05
 _MOST_READERS = 4
 _MOST_PUT_OFF = 4
 _MOST_FOLLOWING = 100
@@ -215,11 +216,21 @@ class Scenes:
             return schedule
         own = schedule.first.module, schedule.second.module
         near = candidate.states.union(*(each.near for each in candidate.lineage))
-        others = candidate.followers if candidate.is_a_recast else self._others(schedule, near)
+        others = (
+            (candidate.followers or self._all_if_trifling)
+            if candidate.is_a_recast
+            else self._others(schedule, near)
+        )
         modules = sorted(dict.fromkeys([*others, *own]), key=lambda m: len(self._resets[m] & near))
         times = len(USED_THREADS) if candidate.may_hide_damage and schedule.second.thread else 1
         modules *= self._rounds(modules) if candidate.followers else 1
         return replace(schedule, afterwards=tuple(m for m in modules for _ in range(times)))
+
+    @cached_property
+    def _all_if_trifling(self) -> Sequence[int]:
+        """All the modules, if compiling them adds little to a schedule's time."""
+        cost = self._cost([*map(Compile, self._seconds)])
+        return [] if self._session.runner.exceeds(cost, _TRIFLING_SECONDS) else [*self._seconds]
 
     def _rounds(self, modules: Sequence[int]) -> int:
         """How often all modules follow, if they are quick. Damage may only show after something

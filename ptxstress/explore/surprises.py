@@ -5,8 +5,9 @@ all the same. That may only mean that this module has no use for the missing ent
 modules that make the same read each take its place. ``habits`` says which reads are such a
 *surprise*.
 
-The harm may also be left behind for a later compile. So after a surprise, or a write that no module
-makes alone, the schedule is run once more and all the modules follow it.
+The harm may also be left behind for a later compile. So the schedule is run once more, and all the
+modules follow it. That is done after a surprise, after a write that no module makes alone, and if a
+variable that is always put back is left with another value.
 """
 
 from collections import defaultdict
@@ -17,7 +18,7 @@ from ptxstress.explore.cases import Cases
 from ptxstress.explore.frontier import Candidate
 from ptxstress.explore.habits import Habits, Sight
 from ptxstress.explore.samples import Sample, all_touches
-from ptxstress.sensors.accesses import ATOMIC, Run
+from ptxstress.sensors.accesses import ATOMIC, Access, Run
 
 _MOST_SURPRISES = 3
 """How many different surprises of one read are followed up."""
@@ -33,6 +34,10 @@ class Surprises:
         """The modules that have had this surprise, or have a schedule that gives it to them."""
         self._writes = {(t.site.instruction, t.state) for t in all_touches(samples) if t.changes}
         """The writes that are usual, or have been followed up."""
+        self._left: defaultdict[Hashable, set[int]] = defaultdict(set)
+        """The values at which schedules have left each state that is otherwise put back."""
+        self._moving = set(cases.rising)
+        """The states that are left changed even with no preemption."""
 
     def follow(self, parent: Candidate, run: Run) -> Iterator[Candidate]:
         """Yield the schedules that the surprises in this run of ``parent`` call for."""
@@ -40,10 +45,12 @@ class Surprises:
         if not one.preemptions:
             self._habits.learn(run, one.second.module)
             self._takes_a_write(run)
+            self._moving.update(each.state for each in _lasting_changes(run))
         if not (parent.cut and parent.is_called_for) or one.rounds or one.times > 1:
             return
         recasts = [*self._recasts(parent, run, 1), *self._recasts(parent, run, 2)]
-        if (self._takes_a_write(run) or recasts) and self._can_repeat:
+        may_do_harm = self._takes_a_write(run) | self._takes_a_leftover(run)
+        if (may_do_harm or recasts) and self._can_repeat:
             yield replace(_again(parent), followers=self._everyone)
         yield from recasts
 
@@ -76,6 +83,26 @@ class Surprises:
         new = {(a.site.instruction, a.state) for a in changes if not a.is_internal} - self._writes
         self._writes |= new
         return bool(new)
+
+    def _takes_a_leftover(self, run: Run) -> bool:
+        """Take note of what the run has failed to put back, and return whether any of it is new."""
+        is_new = False
+        for each in _lasting_changes(run):
+            known = self._left[each.state]
+            if each.state not in self._moving and len(known) < _MOST_SURPRISES:
+                is_new |= each.after not in known
+                known.add(each.after)
+        return is_new
+
+
+def _lasting_changes(run: Run) -> list[Access]:
+    """The last write to each location that ends the run with another value than it began with."""
+    first, last = dict[int, int](), dict[int, Access]()
+    for each in run.accesses:
+        if each.kind <= ATOMIC and each.changes and not each.is_internal:
+            first.setdefault(each.location, each.before)
+            last[each.location] = each
+    return [each for location, each in last.items() if each.after != first[location]]
 
 
 def _again(parent: Candidate) -> Candidate:

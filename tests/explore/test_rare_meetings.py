@@ -359,6 +359,35 @@ static void compile_toy(Job *job) {
     if (is(job, "w")) wrlock(), plug_in = 1, pthread_rwlock_unlock(&registry);
 }
 """
+LEAKED_SCOPE = r"""
+static volatile long scope[2] = {4, 0}; /* a limit, and how many have raised it */
+
+/* Two scopes that end out of order leave the limit raised. Only "r" uses it, and only outside. */
+static void compile_toy(Job *job) {
+    pthread_mutex_lock(&mutex);
+    long saved = scope[0], is_outside = !scope[1];
+    if (is(job, "w")) scope[0] = 64, scope[1]++;
+    pthread_mutex_unlock(&mutex);
+    add(job, is(job, "r") * is_outside * (saved - 4));
+    if (!is(job, "w")) return;
+    pthread_mutex_lock(&mutex);
+    scope[1]--, scope[0] = !IS_FIXED ? saved : scope[1] ? 64 : 4, pthread_mutex_unlock(&mutex);
+}
+"""
+DIRTY_SPARE = r"""
+static pthread_mutex_t spare_lock;
+static volatile long spare;
+
+/* Only "w" leaves the spare buffer dirty when it finds the lock taken, and only "r" uses that. */
+static void compile_toy(Job *job) {
+    if (pthread_mutex_trylock(&mutex)) {
+        pthread_mutex_lock(&spare_lock), spare = 1, spare = is(job, "w") && !IS_FIXED;
+        pthread_mutex_unlock(&spare_lock);
+    } else pthread_mutex_unlock(&mutex);
+    pthread_mutex_lock(&spare_lock), add(job, spare * is(job, "r"));
+    pthread_mutex_unlock(&spare_lock);
+}
+"""
 FAULTS = {
     **{
         name: (
@@ -396,6 +425,8 @@ FAULTS = {
     "late-audit": (LATE_AUDIT, ".........r..", "other_lock"),
     "locks-in-the-way": (LOCKS_IN_THE_WAY, "...r..w.", "cells"),
     "nested-readers": (NESTED_READERS, "...w..r.", "registry"),
+    "leaked-scope": (LEAKED_SCOPE, "..w..w...r..", "scope"),
+    "dirty-spare": (DIRTY_SPARE, ".......w..r.", "mutex"),
     "padded-entry": (PADDED_ENTRY, ".........r..", "types"),
 }
 QUICK = {
