@@ -203,7 +203,7 @@ def test_the_search_under_the_narrow_lock_is_cross_checked(faulty, monkeypatch):
     monkeypatch.setattr(
         Frontier,
         "_takes_a_goal",
-        lambda its, parent, cut, undone: not cut.depth and real(its, parent, cut, undone),
+        lambda its, parent, cut, *more: not cut.depth and real(its, parent, cut, *more),
     )
     monkeypatch.setattr("ptxstress.explore.spare.SAMPLE_SECONDS", 60)
     [race] = locate(faulty("borrowed-by-a-busy-parse")).races
