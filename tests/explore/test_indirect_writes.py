@@ -111,3 +111,11 @@ def test_two_such_objects_do_no_harm_if_they_are_compared_by_value(locate_source
 
 def test_a_cache_of_a_pure_function_needs_no_lock(locate_source, no_cross_check):
     assert_cleared(locate_source(PURE_CACHE))
+
+
+@pytest.mark.parametrize("base", ["0", "2**40", "sys.maxsize - 9"])
+def test_a_module_setting_is_seen_whatever_its_value(locate_source, no_cross_check, base):
+    source = f"import csv, sys; csv.field_size_limit({base})" + SOURCE.format(
+        write=f"csv.field_size_limit({base} + number)", read=f"csv.field_size_limit() - ({base})"
+    )
+    assert [*racy(locate_source(source, jobs=10))] == ["the settings of csv"]

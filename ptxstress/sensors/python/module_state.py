@@ -5,13 +5,12 @@ own modules is not traced. So that memory is compared around each call of the mo
 """
 
 import ctypes
+import gc
 import sys
 from collections.abc import Sequence
 from ctypes import c_size_t, c_ssize_t, c_void_p, py_object
 from types import BuiltinFunctionType, ModuleType
 from typing import Any
-
-from ptxstress.sensors.accesses import SMALLEST_ADDRESS
 
 _WORD = ctypes.sizeof(c_size_t)
 _SIZE_AT = object.__basicsize__ + 5 * _WORD
@@ -23,18 +22,24 @@ _definition_of, _state_of = (
 
 
 def has_settings(function: Any) -> bool:
-    """Whether the function's module keeps a number there. Most only keep pointers to their types.
-    The number of ``_abc`` only tells its caches that they are out of date."""
+    """Whether the function's module keeps anything but objects there. Most only keep their types.
+    The number that ``_abc`` keeps only tells its caches that they are out of date."""
     module = function.__self__ if isinstance(function, BuiltinFunctionType) else None
     if not isinstance(module, ModuleType) or module.__name__ == "_abc":
         return False
-    return module.__name__ in sys.stdlib_module_names and any(settings(module))
+    return module.__name__ in sys.stdlib_module_names and bool(_words(module))
 
 
-def settings(module: ModuleType) -> tuple[int, ...]:
-    """The words of the module's state, with 0 in place of each pointer."""
+def settings(module: ModuleType) -> str:
+    """Zeros are left out, so that nothing changes when an object is made on its first use."""
+    return str([(place, word) for place, word in _words(module).items() if word])
+
+
+def _words(module: ModuleType) -> dict[int, int]:
+    """The words of the module's state by their place, except those that point to its objects."""
     if not (state := _state_of(module)):
-        return ()
+        return {}
     size = c_ssize_t.from_address(_definition_of(module) + _SIZE_AT).value
     words: Sequence[int] = (c_size_t * (size // _WORD)).from_address(state)[:]
-    return tuple(word if word < SMALLEST_ADDRESS else 0 for word in words)
+    objects = set(map(id, gc.get_referents(module)))
+    return {place: word for place, word in enumerate(words) if word not in objects}
