@@ -28,9 +28,11 @@ def fingerprint(value: Any) -> int:
         return 0 if value is None else _WORDS
     if kind in (int, bool) and 0 <= value < _WORDS - 1:
         return int(value) + 1
-    if kind in (int, float, str, bytes):
-        return _hashed(value)
-    return _of_items(value) if kind is tuple and len(value) <= _SHORT else _LARGE | id(value)
+    if kind in (int, float):  # their own hashes often agree, as those of -1 and -2 do
+        return _hashed((hex(value) if kind is int else value.hex(), kind.__name__))
+    if kind in (str, bytes):
+        return _hashed((value, kind.__name__))
+    return _of_items(value) if kind is tuple and 0 < len(value) <= _SHORT else _LARGE | id(value)
 
 
 def as_number(found: int) -> int | None:
