@@ -182,12 +182,24 @@ class Blame:
         edges = [(cuts[first - 1], True)] if first and cuts[first].moment == "before" else []
         # Python may write several things between two switch points, and any could be at fault.
         edges = [edge for edge in edges if not (edge[0].access.point and edge[0].states[1:])]
-        found = [_state_of(cut, opens) for cut, opens in [*edges, (cuts[last], False)]]
+        found = [self._at_fault(broken, *edge) for edge in [*edges, (cuts[last], False)]]
         # If that state is kept safe, the two only met there through a number that both had.
         apart = [each for each in candidate.lineage[:-1] if each.near.isdisjoint(found)]
         is_kept_safe = not any(each.has_bare_write for each in candidate.lineage[-1:])
         counters = [state for each in apart if is_kept_safe for state in each.counters]
         return list(dict.fromkeys([*counters, *found]))
+
+    def _at_fault(self, broken: Breakage, cut: Cut, opens: bool) -> Hashable:
+        """Pick the state to blame among a cut's conflicts, of which a critical section has many.
+
+        That is the likeliest one, unless the schedule still fails when each compile has its own
+        copy of it, and passes with copies of another.
+        """
+        likeliest = _likeliest(cut, opens)
+        states = [*filter(self._session.private_copy, dict.fromkeys([likeliest, *cut.states]))]
+        tried = states[:_MORE_TRIES] if states[1:] and likeliest in states else []
+        cured = (each for each in tried if self.without(broken, [each]) != broken.conditions)
+        return next(cured, likeliest)
 
     def _edge(self, broken: Breakage, cuts: Sequence[Cut], failing: int, step: int) -> int:
         """The index of a failing cut whose neighbour in the direction ``step`` passes or is absent.
@@ -255,9 +267,9 @@ class Blame:
         )
 
 
-def _state_of(cut: Cut, opens: bool) -> Hashable:
-    """Pick the state to blame among a cut's conflicts, of which a critical section has many. Prefer
-    a write at the cut that ``opens`` the failing window, and a read at the one that closes it."""
+def _likeliest(cut: Cut, opens: bool) -> Hashable:
+    """The state of a write at the cut that ``opens`` the failing window, or of a read at the cut
+    that closes it."""
     its = sorted(cut.conflicts, key=lambda conflict: conflict.manner in _INDIRECT)
     its.sort(key=lambda each: bool(each.first.site.operation) and each.first.only_counts)
     likely = (c.first for c in its if (c.first.changes if opens else c.first.kind == Kind.READ))

@@ -360,18 +360,18 @@ static void compile_toy(Job *job) {
 }
 """
 LEAKED_SCOPE = r"""
-static volatile long scope[2] = {4, 0}; /* a limit, and how many have raised it */
+static volatile long limit = 4, scopes;
 
 /* Two scopes that end out of order leave the limit raised. Only "r" uses it, and only outside. */
 static void compile_toy(Job *job) {
     pthread_mutex_lock(&mutex);
-    long saved = scope[0], is_outside = !scope[1];
-    if (is(job, "w")) scope[0] = 64, scope[1]++;
+    long is_outside = !scopes, saved = limit;
+    if (is(job, "w")) limit = 64, scopes++;
     pthread_mutex_unlock(&mutex);
     add(job, is(job, "r") * is_outside * (saved - 4));
     if (!is(job, "w")) return;
     pthread_mutex_lock(&mutex);
-    scope[1]--, scope[0] = !IS_FIXED ? saved : scope[1] ? 64 : 4, pthread_mutex_unlock(&mutex);
+    scopes--, limit = !IS_FIXED ? saved : scopes ? 64 : 4, pthread_mutex_unlock(&mutex);
 }
 """
 DIRTY_SPARE = r"""
@@ -425,7 +425,7 @@ FAULTS = {
     "late-audit": (LATE_AUDIT, ".........r..", "other_lock"),
     "locks-in-the-way": (LOCKS_IN_THE_WAY, "...r..w.", "cells"),
     "nested-readers": (NESTED_READERS, "...w..r.", "registry"),
-    "leaked-scope": (LEAKED_SCOPE, "..w..w...r..", "scope"),
+    "leaked-scope": (LEAKED_SCOPE, "..w..w...r..", "limit"),
     "dirty-spare": (DIRTY_SPARE, ".......w..r.", "mutex"),
     "padded-entry": (PADDED_ENTRY, ".........r..", "types"),
 }
