@@ -364,11 +364,16 @@ class _Predictor:
         it gets to its own access."""
         party = self._accesses[later].party
         for section in self._locksets[index] if self._locksets[later] else ():
-            visits = self._visits.get((section.lock, party), ())
-            after_it = bisect_right(visits, index)
-            if section.kind == "lock" and after_it < len(visits) and visits[after_it] < later:
+            if section.kind == "lock" and self._next_visit(section.lock, party, index) < later:
                 return section
         return None
+
+    def _next_visit(self, location: int, party: int, index: int) -> int:
+        """The index of the party's first access to the location after this index. If there is
+        none, it is the length of the run."""
+        visits = self._visits.get((location, party), ())
+        after_it = bisect_right(visits, index)
+        return visits[after_it] if after_it < len(visits) else len(self._accesses)
 
     def _flag_for(self, index: int, later: int) -> int | None:
         """The index of a flag's write that announces this location as ready, if there is one.
@@ -379,12 +384,10 @@ class _Predictor:
         """
         held, party = self._locksets[index], self._accesses[later].party
         for flag in self._last_writes.get(held[-1], ()) if held else ():
-            write = self._accesses[flag]
-            if index < flag < later and write.location != self._accesses[index].location:
-                visits = self._visits.get((write.location, party), ())
-                after_it = bisect_right(visits, flag)
-                if after_it < len(visits) and visits[after_it] < later:
-                    return flag
+            location = self._accesses[flag].location
+            is_a_flag = index < flag < later and location != self._accesses[index].location
+            if is_a_flag and self._next_visit(location, party, flag) < later:
+                return flag
         return None
 
     def _is_kept_safe(self, index: int) -> bool:
@@ -408,10 +411,9 @@ class _Predictor:
         set-up, that is once the party has found it done."""
         if excludes(section, theirs):
             return section.end if section.kind == "claim" else 0
-        visits = self._visits.get((section.lock, party), ())
-        after_it = bisect_right(visits, section.end)
-        is_found_done = section.kind in ("once", "claim") and after_it < len(visits)
-        return visits[after_it] + 1 if is_found_done else len(self._accesses)
+        if section.kind in ("once", "claim"):
+            return self._next_visit(section.lock, party, section.end) + 1
+        return len(self._accesses)
 
     def _of_waiting(self) -> None:
         """Add the cuts at which another compile's use of a lock would block, fail or come early."""

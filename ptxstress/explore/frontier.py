@@ -359,10 +359,8 @@ def _lost(parent: Candidate, cuts: Sequence[Cut]) -> frozenset[Site]:
     Going first, it may have steered the other away, as a hit in a cache saves its entry from being
     evicted. Its first cut is then more than the other order, since it has already made its check.
     """
-    if not (pair := parent.pair):
-        return frozenset()
-    expected = pair.sites[parent.schedule.first != pair.sample.compile]
-    return expected - {each.first.site for cut in cuts for each in cut.conflicts}
+    expected = parent.pair.sites_of(parent.schedule.first) if parent.pair else frozenset()
+    return expected.difference(each.first.site for cut in cuts for each in cut.conflicts)
 
 
 def _repeating(

@@ -43,6 +43,9 @@ class Pair:
     meetings: frozenset[frozenset[Site]] = frozenset()
     """If there are any: the pair is not needed once each of these two sites have conflicted."""
 
+    def sites_of(self, one: Compile) -> frozenset[Site]:
+        return self.sites[one != self.sample.compile]
+
 
 class _Habit(NamedTuple):
     """One way in which some modules touch a location."""

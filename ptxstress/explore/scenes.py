@@ -174,7 +174,7 @@ class Scenes:
         pair, one = candidate.pair, candidate.schedule
         if not pair or pair.is_periodic or len(one.warm_up) == pair.sample.position:
             return None
-        sites = pair.sites[one.first != pair.sample.compile]
+        sites = pair.sites_of(one.first)
         is_same = one.first.module == one.second.module
         met = {access.site for access in run.accesses if access.job == 1 or is_same}
         if sites - met <= {touch.site for touch in self._cold.get(one.first.module, ())}:
@@ -190,7 +190,7 @@ class Scenes:
         if pair and self._session.is_program and one.first == pair.sample.compile:
             met = {access.site for access in run.accesses if access.job == 1}
             distance = one.second.module - one.first.module
-            if 1 < distance <= _MOST_JOBS_BETWEEN and pair.sites[0] - met:
+            if 1 < distance <= _MOST_JOBS_BETWEEN and pair.sites_of(one.first) - met:
                 longer = replace(one, second=Compile(one.first.module + 1), times=distance)
                 yield Candidate(longer, pair.states, pair.bare_states, is_a_guess=True)
 
