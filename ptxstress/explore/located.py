@@ -43,6 +43,9 @@ _OUTSIDE = {
         "some Python code",
         "a compile sets a trace function, switches greenlets or starts a thread with _thread",
     ),
+    "gathers": Unwatched(
+        "some vector instructions", "a compile runs one that gathers or scatters at many addresses"
+    ),
     "works-outside-jobs": Unwatched(
         "some of the threads' work",
         "the program's threads do much before, between or after their jobs",

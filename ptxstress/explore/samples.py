@@ -55,6 +55,7 @@ class Touch(NamedTuple):
     path: Path | None = None
     locks: frozenset[Hashable] = frozenset()
     """The locks held during the access."""
+    size: int = 0
 
     @property
     def is_ordinary(self) -> bool:
@@ -96,7 +97,7 @@ class Sample:
 
 
 SetUps = defaultdict[int, set[int]]
-"""For each location, the flags of the set-ups that write it, with 0 for other code."""
+"""For each word, the flags of the set-ups that write it, with 0 for other code."""
 
 
 class Summariser:
@@ -113,7 +114,7 @@ class Summariser:
     def knowledge(self) -> int:
         """A count that rises with all that decides which reads a new process's recording keeps: the
         locations written, those of them written outside set-ups, and the set-ups themselves."""
-        writers = [self._set_ups[location] for location in self.written]
+        writers = [self._set_ups[location & -8] for location in self.written]
         flags = {flag for its in writers for flag in its if flag and is_lasting(flag)}
         return len(writers) + sum(0 in its for its in writers) + len(flags)
 
@@ -153,10 +154,10 @@ class Summariser:
                     values[site, access.state, -1].add(access.after)
                 elif shares_an_object(access, held) and not access.is_internal:
                     sharing.add(held[-1].lock)
-                set_ups[location].add(set_up)
+                set_ups[location & -8].add(set_up)
                 if not is_coarse and site.instruction not in self._writers[location]:
                     self._writers[location] |= {site.instruction}
-            elif set_ups.get(location, {0}) <= passed:
+            elif set_ups.get(location & -8, {0}) <= passed:
                 continue
             elif not is_coarse and site.instruction not in self._readers[location]:
                 self._readers[location] |= {site.instruction}
@@ -181,6 +182,7 @@ class Summariser:
                         not access.before,
                         ways.get(index),
                         locks,
+                        access.size,
                     )
                     touches.add(touch)
         most: dict[Site, int] = {}

@@ -18,7 +18,7 @@ from functools import partial
 from operator import methodcaller
 from typing import NamedTuple
 
-from ptxstress.explore import twins
+from ptxstress.explore import overlaps, twins
 from ptxstress.explore.overlooked import Overlooked, joined
 from ptxstress.explore.samples import (
     Age,
@@ -141,7 +141,8 @@ class Survey:
                 self._record_more(joined(one, other, 2 * len(self._modules)))
         list(self._session.perform(self._cold_tasks(self._on_new_threads)))
         cold = (each for module in self._on_new_threads for each in self._cold[module].samples)
-        self.samples = [*itertools.chain(*self._histories), *self._recorded_again, *cold]
+        samples = [*itertools.chain(*self._histories), *self._recorded_again, *cold]
+        self.samples = overlaps.with_inner_touches(samples)
 
     def _tasks(self) -> Iterator[Task[None] | None]:
         """Yield the two histories, and once the shorter one has ended, the cold compiles. Modules

@@ -113,6 +113,8 @@ class Access(NamedTuple):
     """Where to preempt: in Python the last switch point before the access, and for a file the
     system call. ``hit`` then counts the passes of that point, and not the runs of the
     instruction."""
+    size: int = 0
+    """How many locations it covers, from ``location`` on. Those of memory are its bytes."""
     only_counts: bool = False
     """The access adds to a counter or keeps a maximum, and the thread never looks at the result."""
     is_try: bool = False
@@ -147,6 +149,7 @@ Outside = Literal[
     "uses-the-kernel",
     "may-time-out",
     "escapes-tracing",
+    "gathers",
     "works-outside-jobs",
     "busy-first-thread",
 ]

@@ -150,8 +150,8 @@ def _accesses_of(event: bytes, layout: Layout) -> tuple[list[Access], int, bool]
         is_internal = (site.is_runtime and state.is_runtimes) or state.is_kept_safe
         values = before >> shift & mask, after >> shift & mask
         who, where = (kind, party, thread, job), (location, state, site)
-        when = hit, repeats, own_address, point
-        found.append(Access._make((*who, *where, *values, is_internal, *when, *_FLAGS[flags])))
+        rest = hit, repeats, own_address, point, length
+        found.append(Access._make((*who, *where, *values, is_internal, *rest, *_FLAGS[flags])))
     held_for = into if kind is Kind.ACQUIRE and not site.operation else 0
     return found, held_for, not (held_for or site.operation)
 

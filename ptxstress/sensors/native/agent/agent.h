@@ -101,6 +101,7 @@ enum Flow {
     RETURN,
     SYSTEM,
     STRING,
+    GATHER, /* or a scatter */
     PAUSE,
     UNKNOWN
 };
@@ -111,6 +112,7 @@ struct Instruction {
     u8 modrm_at, immediate_at; /* offsets; `modrm_at` is 0 where there is none */
     u8 rex, extension_at; /* the REX bits WRXB; 1 + the offset of the byte that holds B, or 0 */
     u8 second; /* the extra register operand (vvvv) of a VEX or EVEX instruction */
+    u8 bit_register; /* for `bt` and its like: 1 + the register that numbers the bit, or 0 */
     bool is_vex, has_memory, is_relative, is_short_address, is_segmented, is_repeated;
     bool is_narrow; /* it has the prefix for operands of 16 bits */
     bool is_on_stack; /* its operand is relative to the stack pointer */
@@ -157,6 +159,7 @@ enum SiteKind {
     AT_PLAIN,
     AT_ACCESS,
     AT_STRING,
+    AT_GATHER,
     AT_SYSTEM,
     AT_PAUSE,
     AT_DEATH,
@@ -170,6 +173,7 @@ struct Site {
     u32 code; /* where its translation starts in the cache */
     u32 resume; /* where to continue after a call-out; for an exit, the jump to patch */
     u8 kind, use, width, opcode;
+    u8 bit_register; /* see Instruction */
     bool is_repeated, only_counts, is_runtime;
 };
 
@@ -261,6 +265,7 @@ void note_opened(const char *path);
 void add_library(const char *path, u64 base, u64 start, u64 size);
 void leave_unwatched(const char *path); /* takes effect when that library is loaded */
 bool is_left_unwatched(const char *path);
+void expose(u64 start, u64 size, void *const *owner); /* until *owner is null */
 void claim_stack(u64 address, u16 owner);
 
 /* ---- heap.c ---- */
@@ -581,6 +586,7 @@ enum Outside {
     USES_THE_KERNEL = 4,
     MAY_TIME_OUT = 8,
     ESCAPES_TRACING = 16,
+    GATHERS = 32,
 };
 
 #define MOST_EVENTS 400000

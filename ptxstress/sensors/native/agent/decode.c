@@ -63,6 +63,7 @@ static u8 immediate_size(const struct Instruction *in, const struct Form *form) 
 
 static enum Flow flow_of(const struct Instruction *in, const struct Form *form) {
     u8 op = in->opcode;
+    if (in->map == 2 && (IN(op, 0x90, 0x93) || IN(op, 0xa0, 0xa3))) return GATHER;
     if (in->is_vex || in->map > 1) return NEXT;
     if (in->map)
         return op == 0x05 ? SYSTEM : IN(op, 0x80, 0x8f) ? BRANCH : op == 0x0b ? UNKNOWN : NEXT;
@@ -321,6 +322,8 @@ void decode(u64 pc, struct Instruction *in) {
     else if (in->map == 1) use_after_0f(in, &form);
     else if (in->map == 3) use_after_0f3a(in, &form);
     else use_after_0f38(in, &form);
+    if (in->map == 1 && (in->opcode & 0xe7) == 0xa3)
+        in->bit_register = 1 + (form.operation | (in->rex & 4) << 1);
     if (form.is_locked) in->use = ATOMIC;
     if (form.is_broadcast) in->width = form.is_wide ? 8 : 4;
     if (form.is_evex && displacement == 1) in->displacement *= in->width;

@@ -51,9 +51,13 @@ static const struct Buffer {
     {SYS_access, READ, 0, PATH},
     {SYS_faccessat, READ, 1, PATH},
     {SYS_mkdir, READ, 0, PATH},
+    {SYS_mkdirat, READ, 1, PATH},
     {SYS_unlink, READ, 0, PATH},
+    {SYS_unlinkat, READ, 1, PATH},
     {SYS_rename, READ, 0, PATH},
     {SYS_rename, READ, 1, PATH},
+    {SYS_renameat, READ, 1, PATH},
+    {SYS_renameat, READ, 3, PATH},
 };
 
 static u64 string_size(u64 address) {
@@ -90,9 +94,11 @@ bool on_kernel_access(u64 pc) {
         if (each->call != cpu.rax || (each->size && !size)) continue;
         if (!on_buffer(pc, arguments[each->argument], size, each->use, was_preempted)) return false;
     }
-    for (u64 n = 0; (cpu.rax == SYS_readv || cpu.rax == SYS_writev) && n < cpu.rdx; n++) {
+    bool fills = cpu.rax == SYS_readv || cpu.rax == SYS_preadv;
+    bool has_parts = fills || cpu.rax == SYS_writev || cpu.rax == SYS_pwritev;
+    for (u64 n = 0; has_parts && n < cpu.rdx; n++) {
         struct iovec part = ((const struct iovec *)cpu.rsi)[n];
-        enum Use use = cpu.rax == SYS_readv ? WRITE : READ;
+        enum Use use = fills ? WRITE : READ;
         if (part.iov_len && !on_buffer(pc, (u64)part.iov_base, part.iov_len, use, was_preempted))
             return false;
     }
@@ -103,7 +109,7 @@ bool on_kernel_access(u64 pc) {
 /* A relative path reads the working directory, which Python's code may change. */
 void note_directory(void) {
     if (!current->python.pc) return;
-    u64 arguments[] = {cpu.rdi, cpu.rsi};
+    u64 arguments[] = {cpu.rdi, cpu.rsi, cpu.rdx, cpu.r10};
     bool reads = cpu.rax == SYS_getcwd;
     for (const struct Buffer *each = buffers; each < buffers + COUNT(buffers); each++) {
         if (each->call != cpu.rax || each->size != PATH) continue;

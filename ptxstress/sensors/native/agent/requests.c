@@ -94,13 +94,27 @@ void on_request(u64 pc) {
     cpu.rax = result, cpu.rip = pc + 2;
 }
 
+/* How many elements a repeated `cmps` or `scas` reads. The prefix F2 stops it at a match. */
+static u64 elements_compared(const struct Site *site) {
+    const u8 *prefix = (const u8 *)site->pc;
+    while ((*prefix & 0xfe) != 0xf2) prefix++;
+    i64 step = cpu.flags & DIRECTION_FLAG ? -site->width : site->width;
+    for (u64 n = 0; n < cpu.rcx; n++) {
+        u64 one = 0, other = 0;
+        memcpy(&one, site->opcode >= 0xae ? &cpu.rax : (void *)(cpu.rsi + n * step), site->width);
+        memcpy(&other, (void *)(cpu.rdi + n * step), site->width);
+        if ((one == other) == (*prefix == 0xf2)) return n + 1;
+    }
+    return cpu.rcx;
+}
+
 static bool on_string(const struct Site *site) {
     u8 operation = site->opcode & 0xfe;
     bool compares = operation == 0xa6 || operation == 0xae,
          reads = operation <= 0xa6 || operation == 0xac;
-    u64 size = site->width * (site->is_repeated && !compares ? cpu.rcx : 1);
-    u64 back = cpu.flags & DIRECTION_FLAG ? size - site->width : 0;
-    if (compares && site->is_repeated && !cpu.rcx) return true;
+    u64 count = !site->is_repeated ? 1 : compares ? elements_compared(site) : cpu.rcx;
+    u64 size = site->width * count, back = cpu.flags & DIRECTION_FLAG ? size - site->width : 0;
+    if (compares && !count) return true;
     /* `movs` and `cmps` make two accesses. After a preemption, neither may preempt again. */
     bool was_preempted = current->was_preempted;
     if (reads && !on_access(site->pc, cpu.rsi - back, size, READ, 0)) return false;
@@ -118,6 +132,15 @@ static bool on_fetch(u64 pc) {
     return true;
 }
 
+/* `bt` and its like take a bit's number from a register, and it may lie beyond their operand. */
+static i64 offset_of_the_bit(const struct Site *site) {
+    const u64 registers[] = {cpu.rax, cpu.rcx, cpu.rdx, cpu.rbx, cpu.rsp, cpu.rbp,
+                             cpu.rsi, cpu.rdi, cpu.r8,  cpu.r9,  cpu.r10, cpu.r11,
+                             cpu.r12, cpu.r13, cpu.r14, cpu.r15};
+    int unused = 64 - 8 * site->width;
+    return (i64)(registers[site->bit_register - 1] << unused) >> (unused + 3) & -(i64)site->width;
+}
+
 /* Returns the address in the cache at which to go on. */
 u64 on_call_out(void) {
     const struct Site *site = &sites[scratch->site];
@@ -129,7 +152,7 @@ u64 on_call_out(void) {
     if (site->kind == AT_DEATH) return on_python_death(cpu.rdi), code_after(site);
     cpu.rip = site->pc;
     if (site->kind == AT_ACCESS) cpu.rcx = scratch->rcx;
-    u64 address = scratch->address;
+    u64 address = scratch->address + (site->bit_register ? offset_of_the_bit(site) : 0);
     bool is_a_read = site->kind == AT_ACCESS && site->use == READ;
     if (is_a_read && is_one_more_read(scratch->site, address, site->width)) return code_after(site);
     struct Thread *before = current;
@@ -147,6 +170,7 @@ u64 on_call_out(void) {
     case AT_STRING:
         if (is_unseen || on_string(site)) return code_after(site);
         break;
+    case AT_GATHER: return note_outside(is_unseen ? 0 : GATHERS), code_after(site);
     case AT_FETCH:
         if (on_fetch(site->pc)) return code_after(site);
         break;

@@ -286,6 +286,7 @@ static bool translate_instruction(u64 pc, const struct Instruction *in) {
                           .use = in->use,
                           .width = in->width,
                           .opcode = in->opcode,
+                          .bit_register = in->bit_register,
                           .is_repeated = in->is_repeated,
                           .is_runtime = flags_at(pc) & RUNTIME};
     if (is_checked(pc, in)) {
@@ -295,9 +296,10 @@ static bool translate_instruction(u64 pc, const struct Instruction *in) {
     }
     switch ((enum Flow)in->flow) {
     case STRING:
+    case GATHER:
     case PAUSE:
         if (in->flow == PAUSE || !(flags_at(pc) & UNSEEN)) {
-            site->kind = in->flow == PAUSE ? AT_PAUSE : AT_STRING;
+            site->kind = in->flow == PAUSE ? AT_PAUSE : in->flow == GATHER ? AT_GATHER : AT_STRING;
             emit_call_out(site);
             site->resume = offset_of(out);
         }
