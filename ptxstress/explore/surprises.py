@@ -49,7 +49,10 @@ class Surprises:
         if not (parent.cut and parent.is_called_for) or one.rounds or one.times > 1:
             return
         recasts = [*self._recasts(parent, run, 1), *self._recasts(parent, run, 2)]
-        may_do_harm = self._takes_a_write(run) | self._takes_a_leftover(run)
+        has_a_new_write = self._takes_a_write(run)
+        may_do_harm = has_a_new_write | self._takes_a_leftover(run)
+        if has_a_new_write and one.first.module == one.second.module:
+            recasts += self._with_others_in_both_jobs(parent)
         if (may_do_harm or recasts) and self._can_repeat:
             yield replace(_again(parent), followers=self._everyone)
         yield from recasts
@@ -70,6 +73,14 @@ class Surprises:
             two[job - 1] = own._replace(module=module)
             recast = replace(one, first=two[0], second=two[1], published=())
             yield replace(_again(parent), schedule=recast, recast_job=job)
+
+    def _with_others_in_both_jobs(self, parent: Candidate) -> Iterator[Candidate]:
+        """The write may need two compiles with one key, as when both fill an entry of a cache."""
+        one = parent.schedule
+        for module in (each for each in self._everyone if each != one.first.module):
+            first, second = (each._replace(module=module) for each in (one.first, one.second))
+            recast = replace(one, first=first, second=second, published=())
+            yield replace(_again(parent), schedule=recast, recast_job=1)
 
     def _takes(self, sight: Sight, is_cold: bool) -> bool:
         known = self._followed[sight.read, is_cold]

@@ -5,16 +5,31 @@ import pytest
 from tests.support.searches import assert_cleared, racy
 
 SOURCE = """
-import argparse, collections, contextlib, functools, json, marshal, operator, pickle, types, zlib
+import argparse, collections, contextlib, ctypes, functools, json, marshal, operator, pickle, types
+import zlib
 class Options:
     width = 32
     def __init__(self): self.level, self.passes = 2, ["inline"]
-class Heir(Options): pass
+class Heir(Options):
+    def inherited(self): return super().width
+class Meta(type):
+    depth = 1
+class Node(metaclass=Meta): pass
+class Record(ctypes.Structure):
+    _fields_ = [("levels", ctypes.c_int * 4)]
+record, ranks, pairs = Record(), {{"a": 1, "b": 2}}, [["arch", 80]]
+def first_by_rank():
+    names = ["a", "b"]
+    names.sort(key=ranks.get)
+    return names[0]
 class Borg:
     state = {{"level": 2}}
     def __init__(self): self.__dict__ = self.state
 class Session:
     level = property(operator.attrgetter("options.level"))
+    def wrap(outer):
+        (inner := Session()).outer = outer
+        return inner
 class Slotted:
     __slots__ = ("level",)
 options, slotted, space = Options(), Slotted(), types.SimpleNamespace(level=2)
@@ -52,7 +67,25 @@ BORG = "one = Borg(); one.level = 3; work(); one.level = 2", "Borg.level"
 OF_THE_CLASS = "Options.width = 64; work(); Options.width = 32", "Options.width"
 ORDER = 'order.move_to_end("a"); work(); order.move_to_end("b")', "toy.order"
 KEYWORD = "parse.keywords.update(base=16); work(); parse.keywords.update(base=10)", "toy.parse"
+OF_THE_METACLASS = "Meta.depth = 2; work(); Meta.depth = 1", "Meta.depth"
+FIELD = "record.levels[1] = 2; work(); record.levels[1] = 0", "toy.record"
+RANK = 'ranks["a"] = 3; work(); ranks["a"] = 1', "toy.ranks"
+PAIR = "pairs[0][1] = 90; work(); pairs[0][1] = 80", "toy.pairs"
+HELD = "work()", "toy.lock"
 READS = {
+    "Heir().inherited()": OF_THE_CLASS,
+    "Node.depth": OF_THE_METACLASS,
+    "record.levels[1]": FIELD,
+    "first_by_rank()": RANK,
+    "eval('a', {}, ranks)": RANK,
+    "dict(pairs)['arch']": PAIR,
+    "lock.locked()": HELD,
+    "functools.partial(getattr, options)('level')": ATTRIBUTE,
+    "getattr(*[options, 'level'])": ATTRIBUTE,
+    "'{0.outer.options.level}'.format(Session.wrap(session))": ATTRIBUTE,
+    "'{s.outer.options.level}'.format(**{'s': Session.wrap(session)})": ATTRIBUTE,
+    "operator.attrgetter('outer.options.level')(Session.wrap(session))": ATTRIBUTE,
+    "('{}' * 20).format(" + "0, " * 19 + "table)": IN_A_LIST,
     "matched(options)": ATTRIBUTE,
     "max(['a', 'unroll'], key=rank)": IN_A_LIST,
     "[*order]": ORDER,
@@ -100,7 +133,7 @@ READS = {
     "space == types.SimpleNamespace(level=2)": SPACE,
     "str(argparse.Namespace(**vars(options)))": ATTRIBUTE,
 }
-QUICK = ("json.dumps(table)", "table == usual", "pickle.dumps([options])", "view['level']")
+QUICK = ("json.dumps(table)", "table == usual", "pickle.dumps([options])", "Heir().inherited()")
 CASES = [pytest.param(read, marks=() if read in QUICK else pytest.mark.slow) for read in READS]
 
 

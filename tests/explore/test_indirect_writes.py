@@ -5,7 +5,7 @@ import pytest
 from tests.support.searches import assert_cleared, racy
 
 SOURCE = """
-import contextlib, csv, ctypes, functools, operator
+import contextlib, csv, ctypes, functools, io, operator, pickle
 class Options:
     width = 0
     def __init__(self): self.level = 0
@@ -19,6 +19,7 @@ extension_sets = ctypes.PYFUNCTYPE(ctypes.c_int, *[ctypes.py_object] * 3)(
 def target(): return own.target
 @functools.lru_cache(maxsize=1)
 def latest(key): return own.target
+scope, stream = {{}}, io.BytesIO()
 def mangle(number): return lambda error: (str(number), error.end)
 lock = threading.Lock()
 def compile(job):
@@ -41,6 +42,12 @@ WRITES = {
         "operator.methodcaller('__setattr__', 'level', number)(options)",
         "options.level",
         "Options.level",
+    ),
+    "locals-of-exec": ("exec('x = n', {'n': number}, scope)", "eval('x', {}, scope)", "toy.scope"),
+    "second-argument": (
+        "pickle.dump(number, stream)",
+        "stream.getvalue()[-2]",
+        "toy.stream",
     ),
     "cleared-cache": ("target.cache_clear(); target()", "target()", "toy.target"),
     "evicting-cache": ("latest('flush'); latest('target')", "latest('target')", "toy.latest"),

@@ -19,7 +19,25 @@ def compile(job):
 
 def test_different_values_have_different_fingerprints():
     masks = [1 << bit for bit in range(128)]
-    values = [-1, -2, 0, 0.0, -0.0, "", b"", "a", b"a", "-0x1", (), (-1,), (-2,), None, ABSENT]
+    values = [
+        -1,
+        -2,
+        0,
+        False,
+        True,
+        0.0,
+        -0.0,
+        "",
+        b"",
+        "a",
+        b"a",
+        "-0x1",
+        (),
+        (-1,),
+        (-2,),
+        None,
+        ABSENT,
+    ]
     assert len({*map(fingerprint, [*values, *masks])}) == len(values) + len(masks)
 
 

@@ -124,9 +124,9 @@ def _entry(code: CodeType, each: dis.Instruction, first_slot: int, depth: int) -
         case "LOAD_GLOBAL" | "LOAD_NAME" | "LOAD_FROM_DICT_OR_GLOBALS":
             action = Action.GET_BUILTIN if hasattr(builtins, each.argval) else Action.GET_GLOBAL
             return Entry(action, key=key_of(each.argval))
-        case "STORE_NAME" | "DELETE_NAME" if not is_a_module(code):
-            return None
-        case "STORE_GLOBAL" | "DELETE_GLOBAL" | "STORE_NAME" | "DELETE_NAME":
+        case "STORE_NAME" | "DELETE_NAME":
+            return Entry(Action.SET_NAME, key=argument) if is_a_module(code) else None
+        case "STORE_GLOBAL" | "DELETE_GLOBAL":
             return Entry(Action.SET_GLOBAL, key=argument)
         case "LOAD_ATTR" if each.argval == "__dict__":
             return Entry(Action.GET_NAMESPACE, 1, top - 1)

@@ -6,6 +6,7 @@ import functools
 import gc
 import operator
 import os
+import re
 import sys
 import types
 import warnings
@@ -41,6 +42,8 @@ _BY_KEY = frozenset(
     {"pop", "setdefault", "move_to_end", "add", "discard", "remove", "get", "__contains__"}
     | {"__getitem__", "__setitem__", "__delitem__"}
 )
+_NESTED_FIELD = re.compile(r"\{[^{}:!.\[]*[.\[][^{}:!.\[]*[.\[]")
+"""A field of a format that takes two steps or more, such as ``{0.target.name}``."""
 
 
 class _Setting(NamedTuple):
@@ -75,7 +78,7 @@ class Calls:
         if (kind := category_of(owner)) == Category.MODULE:
             return self.of_global(values.namespace_of(owner), attribute)
         if kind == Category.BUFFER:
-            return OfBox(self._log, self._naming, owner)
+            return self.of_contents([owner])
         watch, is_opaque = self._of_slot(owner, attribute), kind == Category.OPAQUE
         return Several([watch, OfBox(self._log, self._naming, owner)]) if is_opaque else watch
 
@@ -110,17 +113,23 @@ class Calls:
         except Exception:  # the key has no hash, and the instruction will raise the same
             return None
 
-    def of_contents(self, operands: Sequence[Any], least: Category = Category.MAPPING) -> Watch:
+    def of_contents(
+        self,
+        operands: Sequence[Any],
+        least: Category = Category.MAPPING,
+        of_the_rest: Category = Category.BUFFER,
+    ) -> Watch:
         """Watch the shared operands that may change, and log a read of the other containers.
 
-        The first may change if its category is ``least`` or above. The rest must also reach BUFFER.
+        One may change if its category is ``least`` or above. After the first, it must also reach
+        ``of_the_rest``.
         """
         watches: list[Watch] = []
         for number, each in enumerate(map(_behind_a_view, operands)):
             kind = category_of(each)
             watches += (OfBox(self._log, self._naming, one) for one in self._inner_iterators(each))
             if kind >= Category.MAPPING and (location := self._log.location(each)):
-                if kind < (max(least, Category.BUFFER) if number else least):
+                if kind < (max(least, of_the_rest) if number else least):
                     self._log.read(location)
                 else:
                     watch = OfMapping if kind in _MAPPINGS else OfBox
@@ -159,6 +168,8 @@ class Calls:
         if effect == Effect.IGNORES or not arguments:
             return None
         (first, *rest), name = arguments, function.__name__ if is_named else ""
+        if effect == Effect.GETS_ATTRIBUTE and rest and type(rest[0]) is str:
+            log.read_attribute(first, key_of(rest[0]))
         if log.location(first):
             if category_of(first) == Category.LOCK:
                 return self.locks.operate(frame, first, name, rest)
@@ -176,10 +187,11 @@ class Calls:
 
     def _of_any(self, arguments: list[Any], reach: Reach) -> Watch:
         """Watch the arguments of a native function about which nothing is known."""
+        if reach < Reach.ATTRIBUTES:
+            return self.of_contents(arguments)
         owners = (each for each in arguments if category_of(each) in _WITH_ATTRIBUTES)
-        shared = filter(self._log.location, owners if reach >= Reach.ATTRIBUTES else ())
-        watches = (OfAttributes(each, self._of_slot) for each in shared)
-        return Several([self.of_contents(arguments), *watches])
+        watches = (OfAttributes(each, self._of_slot) for each in filter(self._log.location, owners))
+        return Several([self.of_contents(arguments, of_the_rest=Category.MAPPING), *watches])
 
     def _of_settings(self, function: Any) -> Watch:
         module = function.__module__.lstrip("_")
@@ -222,6 +234,11 @@ class Calls:
             log.read(log.location(vars(sys), key_of("stdout")))
             streams = [each for each in (sys.stdout, *arguments) if _is_a_stream(each)]
             return Several([self.of_contents([each]) for each in streams])
+        if kinds.is_a_format(function):
+            text = getattr(function, "__self__", arguments[0] if arguments else "")
+            if isinstance(text, str) and _NESTED_FIELD.search(text):
+                log.read_inside(arguments, Reach.EVERYTHING)
+            return self.of_contents(arguments, Category.ITERATOR)
         if function is warnings.warn:
             log.read(log.location(vars(warnings), key_of("filters")))
             return self.of_contents([warnings.filters], Category.ITERATOR)
@@ -273,9 +290,11 @@ def _unwrapped(function: Any, arguments: list[Any]) -> tuple[Any, list[Any]]:
 
 
 def _behind_a_view(value: Any) -> Any:
+    """The object that owns the memory of a ``memoryview``, or of a ctypes object's field."""
     with suppress(ValueError):  # the memoryview has been released
-        return value.obj if type(value) is memoryview else value
-    return value
+        value = value.obj if type(value) is memoryview else value
+    base = values.attribute_of(value, "_b_base_") if category_of(value) == Category.BUFFER else None
+    return _behind_a_view(base) if category_of(base) == Category.BUFFER else value
 
 
 def _subclasses(class_: type) -> Iterator[type]:

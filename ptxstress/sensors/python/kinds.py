@@ -51,6 +51,7 @@ _CATEGORIES: tuple[tuple[Category, tuple[type, ...]], ...] = (
     (Category.BUFFER, (ctypes.Union, ctypes._SimpleCData)),
     (Category.GENERATOR, (types.GeneratorType, types.CoroutineType)),
     (Category.VIEW, (types.MappingProxyType, memoryview, _MANAGED_BUFFER, types.SimpleNamespace)),
+    (Category.VIEW, (super,)),
     (Category.WEAK, (weakref.ref, *weakref.ProxyTypes)),
     (Category.PLAIN, (*_ATOMS, frozenset, type(iter(())), io.IOBase, BaseException)),
     (Category.PLAIN, (types.CellType, property)),
@@ -78,11 +79,13 @@ _SPECIAL = (
 )
 """Functions that touch state which is not among their arguments."""
 _CONTAINERS = (list, tuple, dict, set, frozenset, collections.deque)
-_COMPARING = frozenset(
-    {"index", "count", "remove", "sort", "__contains__", "__repr__", "__eq__", "__ne__"}
-    | {"__lt__", "__le__", "__gt__", "__ge__"}
-)
-"""The methods of a container that look inside its items."""
+_OF_METHODS = {
+    **dict.fromkeys(("index", "count", "remove", "__contains__", "__repr__"), Reach.CONTAINERS),
+    **dict.fromkeys(("__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__"), Reach.CONTAINERS),
+    **dict.fromkeys(("update", "__init__"), Reach.PAIRS),
+    "sort": Reach.ATTRIBUTES,
+}
+"""The reach of those methods of a container that look inside its items, or call a key on them."""
 _SHALLOW = (len, iter, next, hash, bool, enumerate, zip, reversed, object.__new__, object.__init__)
 _known: dict[int, tuple[Category, type]] = {}
 
@@ -138,7 +141,7 @@ def effect(function: Any) -> Effect:
     if kind not in (Category.BUILTIN, Category.DESCRIPTOR):
         return Effect.IGNORES if native_base(type(function)) is object else Effect.MAY_CHANGE
     name, owner = function.__name__, owner_of(function)
-    if keeps_a_registry(function):
+    if keeps_a_registry(function) or is_a_format(function):
         return Effect.SPECIAL
     if has_settings(function):
         return Effect.MAY_CHANGE_A_SETTING
@@ -163,6 +166,12 @@ def keeps_a_registry(function: Any) -> bool:
     return is_pythons and function.__name__.startswith(("register", "unregister"))
 
 
+def is_a_format(function: Any) -> bool:
+    """Whether it is ``str.format`` or ``format_map``, whose text says how far they read."""
+    is_named = category_of(function) in (Category.BUILTIN, Category.DESCRIPTOR)
+    return is_named and owner_of(function) is str and function.__name__.startswith("format")
+
+
 def reach(function: Any) -> Reach:
     """How far a native function may read into its arguments. It is cached like ``effect``.
 
@@ -173,14 +182,17 @@ def reach(function: Any) -> Reach:
     if any(function is each for each in _SHALLOW):
         return Reach.OPERANDS
     general = Effect.READS, Effect.MAY_CHANGE, Effect.MAY_CHANGE_A_SETTING
-    if effect(function) not in general and function is not print:
+    if isinstance(function, operator.attrgetter):  # its name may have dots
+        return Reach.EVERYTHING
+    if effect(function) not in general and not (function is print or is_a_format(function)):
         return Reach.OPERANDS
     if is_named:
         owner = owner_of(function)
     else:
         owner = native_base(function if kind == Category.CLASS else type(function))
     if isinstance(owner, type) and issubclass(owner, (*_CONTAINERS, BaseException)):
-        return Reach.CONTAINERS if is_named and function.__name__ in _COMPARING else Reach.OPERANDS
+        usual = Reach.PAIRS if issubclass(owner, dict) else Reach.OPERANDS
+        return _OF_METHODS.get(function.__name__, Reach.OPERANDS) if is_named else usual
     module = getattr(function, "__module__", None) if is_named else None
     module = module or getattr(owner, "__module__", None) or owner.__name__
     if module == "_abc":

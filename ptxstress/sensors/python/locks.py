@@ -7,6 +7,7 @@ import importlib.util
 import sys
 import threading
 from collections.abc import Sequence
+from functools import partial
 from types import FrameType
 from typing import Any
 
@@ -29,6 +30,7 @@ class Locks:
         self._log, self._naming = log, naming
         self._depths: dict[int, int] = {}
         """By location, how many times each lock is held by its owner."""
+        self._owners: dict[int, int] = {}
 
     def operate(
         self, frame: FrameType, lock: Any, method: str, arguments: Sequence[Any]
@@ -45,6 +47,8 @@ class Locks:
             self._depths[location] = depth - times
             for _ in range(times):
                 log.operate(location, Kind.RELEASE, name)
+        if method == "locked":
+            return Afterwards(partial(self._note_a_look, location, name))
         if method not in _TAKING:
             return None
         is_restored = method == "_acquire_restore"
@@ -60,9 +64,18 @@ class Locks:
                 for _ in range(arguments[0][0] if is_restored else 1):
                     self._depths[location] = self._depths.get(location, 0) + 1
                     log.operate(location, Kind.ACQUIRE, name, flags)
+                self._owners[location] = threading.get_ident()
 
         log.want(location, name)
         return Afterwards(note)
+
+    def _note_a_look(self, location: int, name: Name, is_locked: object) -> None:
+        """Asking whether another thread holds a lock is like trying to take it for a moment."""
+        if is_locked is False:
+            self._log.operate(location, Kind.ACQUIRE, name, IS_TRY)
+            self._log.operate(location, Kind.RELEASE, name)
+        elif self._owners.get(location) != threading.get_ident():
+            self._log.operate(location, Kind.TRY_FAILED, name, IS_TRY)
 
 
 class Imports:

@@ -29,6 +29,7 @@ class Log:
         library.ptxstress_python_holder.restype = c_void_p
         library.ptxstress_python_share.argtypes = [py_object, py_object, c_bool, c_bool]
         library.ptxstress_python_alias.argtypes = [py_object, py_object]
+        library.ptxstress_python_read_attribute.argtypes = [py_object, c_uint64]
         library.ptxstress_python_read_inside.argtypes = [c_void_p, c_uint64, c_int]
 
     def location(self, owner: Any, key: int = WHOLE) -> int:
@@ -63,6 +64,9 @@ class Log:
     def read(self, location: int, name: Name | None = None) -> None:
         if location:
             self._request(Request.READ, location, 0, 0, self._state(name) if name else 0)
+
+    def read_attribute(self, owner: Any, key: int) -> None:
+        self.library.ptxstress_python_read_attribute(py_object(owner), key)
 
     def read_inside(self, arguments: list[Any], reach: Reach) -> None:
         self.library.ptxstress_python_read_inside(byref(py_object(arguments)), 1, reach)

@@ -78,6 +78,10 @@ class Sensor:
         """Stop tracing Python's code in this process, for good."""
         self._interpreter.is_over = True
 
+    def names(self, frame: types.FrameType) -> int:
+        """The address of a module frame's locals, or 0 if they are no dict."""
+        return id(frame.f_locals) if isinstance(frame.f_locals, dict) else 0
+
     def importing(self, frame: types.FrameType) -> Watch:
         return self._imports.begin(frame.f_globals)
 
@@ -90,6 +94,8 @@ class Sensor:
         match action:
             case Action.SET_GLOBAL:
                 return calls.of_global(frame.f_globals, frame.f_code.co_names[key])
+            case Action.SET_NAME:
+                return calls.of_global(frame.f_locals, frame.f_code.co_names[key])
             case Action.SET_ATTRIBUTE:
                 return calls.of_attribute(operands[0], frame.f_code.co_names[key])
             case Action.GET_NAMESPACE:
@@ -110,7 +116,8 @@ class Sensor:
                 return self._imports.statement(frame, frame.f_code.co_names[key], *operands)
             case Action.INVOKE_SPREAD:
                 spread: Any = operands[1] if type(operands[1]) in (tuple, list) else ()
-                return calls.of_call(frame, operands[0], [*spread])
+                keywords = (value for each in operands[2:] for value in dict.values(each))
+                return calls.of_call(frame, operands[0], [*spread, *keywords])
         return calls.of_call(frame, operands[0], operands[1:])
 
     def _of_cell(self, frame: types.FrameType, cell: types.CellType, slot: int) -> Watch:

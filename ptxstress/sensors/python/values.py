@@ -18,6 +18,8 @@ from ptxstress.sensors.python.wire import Category
 
 ABSENT = object()
 _WORDS, _LARGE = 1 << 31, 1 << 63
+_FALSE = _WORDS - 2
+"""The fingerprint of False. That of True is next, and those of whole numbers are below."""
 _SHORT = 32
 _NATIVE_FIELDS = (types.MemberDescriptorType, types.GetSetDescriptorType)
 
@@ -26,8 +28,8 @@ def fingerprint(value: Any) -> int:
     kind = type(value)
     if value is None or value is ABSENT:
         return 0 if value is None else _WORDS
-    if kind in (int, bool) and 0 <= value < _WORDS - 1:
-        return int(value) + 1
+    if kind is bool or (kind is int and 0 <= value < _FALSE - 1):
+        return int(value) + (_FALSE if kind is bool else 1)
     if kind in (int, float):  # their own hashes often agree, as those of -1 and -2 do
         return _hashed((hex(value) if kind is int else value.hex(), kind.__name__))
     if kind in (str, bytes):
@@ -37,7 +39,7 @@ def fingerprint(value: Any) -> int:
 
 def as_number(found: int) -> int | None:
     """The whole number that has this fingerprint, if it is one."""
-    return found - 1 if 0 < found < _WORDS else None
+    return found - (1 if found < _FALSE else _FALSE) if 0 < found < _WORDS else None
 
 
 def _hashed(value: object) -> int:

@@ -90,7 +90,13 @@ class OfSlot(Watch):
         self._report(is_a_store=False)
 
     def end(self, result: Any = RAISED) -> None:
+        if result is RAISED:  # as ``del`` does once it has found nothing
+            self._log.read(self._log.location(self._holder, self._hashed_key))
         self._report(self._is_a_store and result is not RAISED)
+
+    @property
+    def _hashed_key(self) -> int:
+        return WHOLE if isinstance(self._holder, CellType) else key_of(self._key)
 
     def report_a_change(self, before: int) -> None:
         """Report a change that came before this watch began."""
@@ -100,8 +106,7 @@ class OfSlot(Watch):
     def _report(self, is_a_store: bool) -> None:
         log, after = self._log, fingerprint(value := self._look())
         if after != self._before or (is_a_store and value is not ABSENT):
-            name = self._name()
-            key = WHOLE if isinstance(self._holder, CellType) else key_of(self._key)
+            name, key = self._name(), self._hashed_key
             for holder in filter(log.location, (self._holder, *self._heirs)):
                 log.write(log.location(holder, key), self._before, after, name)
                 if key != WHOLE and category_of(holder) not in _ONE_LOCATION:

@@ -33,6 +33,8 @@ FUNCTIONS = (
     "PyCFunction_GetSelf",
     "PyObject_GenericGetDict",
     "PyCFunction_GetFunction",
+    "PyObject_GetBuffer",
+    "PyBuffer_Release",
     "PyEval_SaveThread",
     "PyEval_RestoreThread",
 )
@@ -72,6 +74,8 @@ class Action(IntEnum):
     GET_GLOBAL = auto()
     GET_BUILTIN = auto()
     SET_GLOBAL = auto()
+    SET_NAME = auto()
+    """In a module's code. That stores a global, unless ``exec`` was given separate locals."""
     GET_ATTRIBUTE = auto()
     SET_ATTRIBUTE = auto()
     GET_NAMESPACE = auto()
@@ -143,6 +147,8 @@ class Reach(IntEnum):
     """How far into its arguments a native function may read."""
 
     OPERANDS = 1
+    PAIRS = auto()
+    """Also the containers in a sequence, as ``dict`` reads its pairs."""
     CONTAINERS = auto()
     """Also the containers inside them, to any depth."""
     ATTRIBUTES = auto()

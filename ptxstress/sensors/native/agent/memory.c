@@ -17,6 +17,7 @@
 #define SLOTS_AT 0x100000000000ull
 #define LIBRARIES_AT 0x200000000000ull
 #define FIRST_STACK_BYTES (1ull << 30)
+#define MOST_EXPOSED (1u << 22)
 
 u8 *page_flags;
 u64 slots;
@@ -133,6 +134,34 @@ void begin_memory_phase(const struct Published *list, u64 count) {
     }
 }
 
+/* ---- Python's shared buffers, such as a bytearray's, which native code may use too ---- */
+
+static struct Exposed {
+    u64 start, size, next;
+    void *const *owner;
+} *exposed;
+static u64 exposed_count;
+static struct Map exposed_in; /* by granule, the head of a list in `exposed` */
+
+void expose(u64 start, u64 size, void *const *owner) {
+    if (!exposed && !(exposed = reserve(0, MOST_EXPOSED * sizeof *exposed))) give_up(NO_RESOURCES);
+    for (u64 granule = start / GRANULE; granule * GRANULE < start + size; granule++) {
+        if (++exposed_count == MOST_EXPOSED) give_up(TOO_BUSY);
+        u64 *head = map_entry(&exposed_in, granule);
+        exposed[exposed_count] = (struct Exposed){start, size, *head, owner};
+        *head = exposed_count, *(u16 *)&passes[2 * granule] = 0;
+    }
+}
+
+/* A granule that has such a buffer gets no pass. */
+static enum Standing standing_beside(u64 first_exposed, u64 address) {
+    for (u64 n = first_exposed; n; n = exposed[n].next)
+        if (*exposed[n].owner && address - exposed[n].start < exposed[n].size) return SHARED;
+    return HIDDEN;
+}
+
+/* ---- Ownership ---- */
+
 static bool is_owned(const struct Granule *span) {
     return span && span->owner && (span->is_stack || span->phase == phase);
 }
@@ -141,13 +170,13 @@ bool is_of_this_phase(u64 address) { return is_owned(span_at(address)); }
 
 enum Standing standing_of(u64 address, u64 size, bool is_write) {
     if (address >= ADDRESSES) return HIDDEN;
-    if (flags_at(address) & (is_write ? UNSEEN : UNSEEN | CONSTANT)) {
-        pass_for_good(address, is_write);
-        return HIDDEN;
-    }
     const struct Granule *span = span_at(address);
-    if (span && span->owner == PYTHONS_HEAP + 1) {
-        pass_for_now(address);
+    bool is_unwatched = flags_at(address) & (is_write ? UNSEEN : UNSEEN | CONSTANT);
+    if (is_unwatched || (span && span->owner == PYTHONS_HEAP + 1)) {
+        u64 first_exposed = map_value(&exposed_in, address / GRANULE);
+        if (first_exposed) return standing_beside(first_exposed, address);
+        if (is_unwatched) pass_for_good(address, is_write);
+        else pass_for_now(address);
         return HIDDEN;
     }
     if (current == threads && first_stack_mark - address < FIRST_STACK_BYTES) {
@@ -162,7 +191,7 @@ enum Standing standing_of(u64 address, u64 size, bool is_write) {
 /* Called for a SHARED access. If another thread owns the memory, reports it as reached. */
 void note_reached(u64 address, u64 size) {
     const struct Granule *span = span_at(address);
-    if (!is_owned(span) || is_published(address, size)) return;
+    if (!is_owned(span) || span->owner == PYTHONS_HEAP + 1 || is_published(address, size)) return;
     const struct Thread *owner = &threads[span->owner - 1];
     if (owner->gate && owner->job && owner->job == current->job) return; /* the same compile */
     struct Published found = {address & -8ull, ROUND_UP(address + size, 8) - (address & -8ull), 0};

@@ -28,6 +28,8 @@ struct Interpreter {
     Object (*dict_of_module)(Object), (*function_of_method)(Object), (*self_of_builtin)(Object);
     Object (*namespace_of)(Object, void *);
     u64 (*code_of_builtin)(Object);
+    int (*get_buffer)(Object, void *, int);
+    void (*release_buffer)(void *);
     void *(*release_gil)(void);
     void (*take_gil)(void *);
 
@@ -62,7 +64,7 @@ enum Category {
 };
 
 /* How far into its operands an operator or a native function may read. */
-enum Reach { OPERANDS = 1, CONTAINERS, ATTRIBUTES, EVERYTHING };
+enum Reach { OPERANDS = 1, PAIRS, CONTAINERS, ATTRIBUTES, EVERYTHING };
 
 #define WHOLE (1ull << 32) /* in place of the hash of a key: all of an object's contents */
 #define LIFE (WHOLE + 1) /* likewise: whether a weakly referenced object is still alive */
@@ -89,7 +91,7 @@ static inline bool is_a_mapping(Object object) {
 }
 
 void read_key(Object object, u64 key);
-void read_attribute(Object object, u64 key);
+EXPORT void ptxstress_python_read_attribute(Object object, u64 key);
 void read_item(Object container, Object key);
 bool read_all(Object *operands, u64 count, enum Category changing);
 bool is_shared_as(Object object, enum Category least);

@@ -5,7 +5,7 @@
 #include "python.h"
 
 #define MOST_FRAMES (1u << 15)
-#define MOST_OPERANDS 16
+#define MOST_OPERANDS 255 /* as many as an Entry can count */
 #define QUEUE_FRAMES 4
 #define SPINS 2000
 #define TAGS 3 /* the tag bits of a frame slot; with both set, the slot holds an integer */
@@ -19,6 +19,7 @@ enum Action {
     GET_GLOBAL,
     GET_BUILTIN,
     SET_GLOBAL,
+    SET_NAME,
     GET_ATTRIBUTE,
     SET_ATTRIBUTE,
     GET_NAMESPACE,
@@ -63,6 +64,7 @@ struct Code {
 
 static struct Frame {
     Object frame, globals;
+    Object names; /* the locals, if this is a module's code and they are a dict */
     Object watch; /* the watch on the running instruction, if that may write */
     Object import; /* the watch on the import, if this frame is a module's body */
     const struct Code *code;
@@ -170,16 +172,17 @@ static bool on_call(struct Frame *frame, enum Action action, Object *operands, u
     if (!(count -= !arguments[0])) return false;
     if (effect == CHANGES_OBJECT) return is_shared(first[0]);
     if (effect == GETS_ATTRIBUTE && count > 1)
-        return read_attribute(first[0], hash_of(first[1])), python.clear_error(), false;
+        return ptxstress_python_read_attribute(first[0], hash_of(first[1])), python.clear_error(),
+               false;
     if (effect == LOOKS_UP && count > 1) return read_item(first[0], first[1]), false;
     if (effect != MAY_CHANGE) return read_all(first, count, ITERATOR);
     if (is_shared_as(first[0], LOCK)) return read_all(first + 1, count - 1, ITERATOR), true;
-    bool may_set_an_attribute = false;
+    bool may_change_any = false;
     for (u64 n = 0; n < count && native.reach >= ATTRIBUTES; n++) {
         enum Category its = category_of(first[n]);
-        may_set_an_attribute |= (its == PLAIN || its == CLASS) && is_shared(first[n]);
+        may_change_any |= (its == PLAIN || its == CLASS || its >= MAPPING) && is_shared(first[n]);
     }
-    return read_all(first, count, BUFFER) || may_set_an_attribute;
+    return read_all(first, count, BUFFER) || may_change_any;
 }
 
 /* Logs the instruction's reads. Returns whether it may write. */
@@ -187,11 +190,14 @@ static bool act(struct Frame *frame, const struct Entry *entry, Object *operands
     Object first = operands[0], second = operands[1];
     switch ((enum Action)entry->action) {
     case GET_BUILTIN: read_key(python.builtins, entry->key); __attribute__((fallthrough));
-    case GET_GLOBAL: return read_key(frame->globals, entry->key), false;
+    case GET_GLOBAL:
+        if (frame->names && frame->names != frame->globals) read_key(frame->names, entry->key);
+        return read_key(frame->globals, entry->key), false;
     case SET_GLOBAL: return is_shared(frame->globals);
-    case GET_ATTRIBUTE: return read_attribute(first, entry->key), false;
+    case SET_NAME: return frame->names && is_shared(frame->names);
+    case GET_ATTRIBUTE: return ptxstress_python_read_attribute(first, entry->key), false;
     case GET_CELL: return read_key(first, WHOLE), false;
-    case SET_ATTRIBUTE:
+    case SET_ATTRIBUTE: return is_shared_as(first, PLAIN);
     case GET_NAMESPACE:
     case SET_CELL: return is_shared(first);
     case SET_NAMESPACE: return is_shared(first) || is_shared(second);
@@ -308,8 +314,9 @@ static void enter(Object object) {
     if (!frame->is_seen) return;
     python.set_attribute(object, python.trace_name, python.attach);
     python.set_attribute(object, python.opcodes_name, python.yes);
-    if (code->is_a_module)
-        frame->import = answer_of(python.call_method(python.sensor, "importing", "(O)", object));
+    if (!code->is_a_module) return;
+    frame->names = (Object)number_from(python.call_method(python.sensor, "names", "(O)", object));
+    frame->import = answer_of(python.call_method(python.sensor, "importing", "(O)", object));
 }
 
 static void leave(struct Frame *frame) {

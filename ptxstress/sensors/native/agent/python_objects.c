@@ -7,6 +7,8 @@
 #include "python.h"
 
 #define MOST_OBJECTS (1u << 26)
+#define SCALAR_BYTES 16
+#define IF_WRITABLE 0x11d /* PyBUF_FULL */
 
 static struct Shared {
     Object object; /* null once it has died */
@@ -91,6 +93,17 @@ struct Walk {
     bool is_loading, is_lasting;
 };
 
+/* Has native code's accesses to a shared buffer logged. A scalar lies among other objects, whose
+ * accesses would all become slow, so it is only compared around the calls that are handed it. */
+static void expose_contents(struct Shared *entry) {
+    struct {
+        u64 start, object, size, others[8];
+    } view; /* a Py_buffer */
+    if (python.get_buffer(entry->object, &view, IF_WRITABLE)) return python.clear_error();
+    if (view.size > SCALAR_BYTES) expose(view.start, view.size, (void **)&entry->object);
+    python.release_buffer(&view);
+}
+
 static int add(Object object, void *argument) {
     struct Walk *walk = argument;
     walk->position++;
@@ -106,6 +119,7 @@ static int add(Object object, void *argument) {
     shared[shared_count] =
         (struct Shared){object, number, number, walk->holder, phase, walk->is_lasting};
     *map_entry(&entries, (u64)object) = shared_count++;
+    if (category_of(object) == BUFFER) expose_contents(entry_of(object));
     if (category_of(object) != WEAK) return 0;
     /* A weak reference has the locations of what it refers to, which is its first field. */
     Object referent = *(Object *)((u8 *)object + python.type_at + sizeof(Object));

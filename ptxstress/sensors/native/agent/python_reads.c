@@ -9,29 +9,42 @@ void read_key(Object object, u64 key) {
     if (location) ptxstress_request(PYTHON_READ, location, 0, 0, 0);
 }
 
-/* The sensor logs a write to a class's attribute for each of its subclasses too. So the bases are
- * only read for a class that may be newer than such a write. */
-void read_attribute(Object object, u64 key) {
-    enum Category category = category_of(object);
-    if (category == ATOM) return;
-    read_key(category == MODULE ? python.dict_of_module(object) : object, key);
-    if (category == OPAQUE || category == BUFFER) read_key(object, WHOLE);
-    if (category == WEAK) read_key(object, LIFE);
-    if (category == MODULE || category == FUNCTION) return;
-    for (Object class = category == CLASS ? object : type_of(object); class;
-         class = is_shared_from_before(class) ? NULL : python.slot_of(class, TYPE_BASE))
-        if (class != object) read_key(class, key);
-}
-
 static bool has_met_an_iterator; /* a shared one, which a `zip` around it would advance, say */
+
+/* A buffer may be a view too: a field of a ctypes structure is a new object at each use. */
+static bool may_be_a_view(enum Category category) { return category == VIEW || category == BUFFER; }
 
 static int read_whole(Object object, void *layer) {
     enum Category category = object ? category_of(object) : ATOM;
-    bool is_a_layer = category == VIEW || category == ITERATOR || (category == TUPLE && layer);
+    bool is_a_layer =
+        may_be_a_view(category) || category == ITERATOR || (category == TUPLE && layer);
     if (is_a_layer && (u64)layer < LAYERS) visit_referents(object, read_whole, (u8 *)layer + 1);
     if (category >= MAPPING) read_key(object, WHOLE);
     has_met_an_iterator |= category == ITERATOR && is_shared(object);
     return 0;
+}
+
+static int read_from_a_class(Object object, void *key) {
+    if (object && category_of(object) == CLASS) ptxstress_python_read_attribute(object, (u64)key);
+    return 0;
+}
+
+/* The sensor logs a write to a class's attribute for each of its subclasses too. So the bases are
+ * only read for a class that may be newer than such a write. */
+void ptxstress_python_read_attribute(Object object, u64 key) {
+    enum Category category = category_of(object);
+    if (category == ATOM) return;
+    read_key(category == MODULE ? python.dict_of_module(object) : object, key);
+    if (category == OPAQUE) read_key(object, WHOLE);
+    if (category == BUFFER) read_whole(object, 0);
+    if (category == VIEW) visit_referents(object, read_from_a_class, (void *)key); /* `super()` */
+    Object type = type_of(object);
+    if (category == CLASS && type != type_of(type)) read_from_a_class(type, (void *)key);
+    if (category == WEAK) read_key(object, LIFE);
+    if (category == MODULE || category == FUNCTION) return;
+    for (Object class = category == CLASS ? object : type; class;
+         class = is_shared_from_before(class) ? NULL : python.slot_of(class, TYPE_BASE))
+        if (class != object) read_key(class, key);
 }
 
 void read_item(Object container, Object key) {
@@ -41,19 +54,22 @@ void read_item(Object container, Object key) {
     python.clear_error(); /* if the key is unhashable, the instruction raises that itself */
 }
 
-static int find_buffer(Object object, void *found) {
+static bool has_met_a_buffer; /* a shared one */
+
+static int find_buffer(Object object, void *layer) {
     enum Category category = object ? category_of(object) : ATOM;
-    if (category == VIEW) visit_referents(object, find_buffer, found);
-    *(bool *)found |= category == BUFFER && is_shared(object);
+    if (may_be_a_view(category) && (u64)layer < LAYERS)
+        visit_referents(object, find_buffer, (u8 *)layer + 1);
+    has_met_a_buffer |= category == BUFFER && is_shared(object);
     return 0;
 }
 
 /* Whether the object is shared and of category `least` or later, or is a view of a shared
  * buffer. */
 bool is_shared_as(Object object, enum Category least) {
-    bool is_a_buffer = false;
-    if (category_of(object) == VIEW && least <= BUFFER) find_buffer(object, &is_a_buffer);
-    return is_a_buffer || (category_of(object) >= least && is_shared(object));
+    has_met_a_buffer = false;
+    if (least <= BUFFER) find_buffer(object, 0);
+    return has_met_a_buffer || (category_of(object) >= least && is_shared(object));
 }
 
 /* Logs a read of each operand's contents. Returns whether one is shared and of category `changing`
@@ -105,7 +121,10 @@ static bool read_one(Object object, enum Reach reach) {
 }
 
 EXPORT void ptxstress_python_read_inside(Object *operands, u64 count, enum Reach reach) {
-    if (reach == OPERANDS) return;
+    for (u64 n = 0; n < count && reach == PAIRS; n++)
+        if (operands[n] && (category_of(operands[n]) == TUPLE || category_of(operands[n]) == BOX))
+            visit_referents(operands[n], read_whole, 0);
+    if (reach <= PAIRS) return;
     walk.count = walk.references = 0, walk.number++;
     for (u64 n = 0; n < count; n++) enqueue(operands[n], NULL);
     for (u64 n = 0; n < walk.count; n++)
