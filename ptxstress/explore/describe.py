@@ -205,7 +205,8 @@ def interleaving(
         ours = [a for a in shown if a.state in states or a.state in changed]
     # In Python, an access that only counts duplicates a write that is already listed.
     ours = [a for a in ours if a.site.operation or not (a.point and a.only_counts)]
-    ours = [a for a in ours if a.site.operation not in ("looks at", "opens") or _is_telling(a)]
+    telling = [a for a in ours if a.site.operation not in ("looks at", "opens") or _is_telling(a)]
+    ours = telling if {a.job for a in telling} == {a.job for a in ours} else ours
     turns = [list(turn) for _, turn in groupby(ours, lambda access: access.job)][:_TURNS]
     is_one_word = len({access.location for access in ours}) == 1
     rows: list[Access] = []

@@ -139,7 +139,10 @@ class Summariser:
                     passed.add(location)
                 if kind is Kind.CONTENTS:
                     values[site, access.state, access.hit].add(access.after)
-                elif kind not in (Kind.RELEASE, Kind.INHERITED, Kind.ONCE_PASSED):
+                elif kind is Kind.RELEASE:
+                    if not (access.point or any(each.lock == location for each in held)):
+                        touches.update(_of_a_lock(access, (), process, is_hidden=True))
+                elif kind not in (Kind.INHERITED, Kind.ONCE_PASSED):
                     is_hidden = location in sharing and _is_empty(run.accesses, index)
                     touches.update(_of_a_lock(access, held, process, is_hidden))
                 continue
@@ -210,7 +213,8 @@ def _is_empty(accesses: Sequence[Access], index: int) -> bool:
 
 def _of_a_lock(access: Access, held: Lockset, process: int, is_hidden: bool) -> Iterator[Touch]:
     """An operation on a lock touches that lock, and each lock that the thread already holds. A
-    section ``is_hidden`` if it may change an object that the compile has made and shared."""
+    section ``is_hidden`` if it may change an object that the compile has made and shared. So is the
+    release of a lock that the thread does not hold, which may end another's section."""
     writes = is_hidden or bool(held) or access.is_try or access.kind in (Kind.WAIT, Kind.SIGNAL)
     for lock in (access.location, *(each.lock for each in held if each.kind != "once")):
         where = lock if is_lasting(lock) else (process, lock)

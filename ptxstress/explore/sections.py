@@ -1,11 +1,11 @@
 """Finds the critical sections in a run, and so the lockset of each access."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ptxstress.sensors.accesses import ADDRESSES, ATOMIC, READ, Access, Kind
+from ptxstress.sensors.accesses import ADDRESSES, ATOMIC, READ, WRITE, Access, Kind
 
 Sort = Literal["lock", "shared", "once", "claim"]
 
@@ -38,7 +38,7 @@ Lockset = tuple[Section, ...]
 
 def locksets(accesses: Sequence[Access]) -> list[Lockset]:
     """For each access, the sections that its thread is in as it makes the access."""
-    claims, broken = _claims(accesses), _broken_file_locks(accesses)
+    claims, broken = _claims(accesses), _broken_file_locks(accesses) | _reset_locks(accesses)
     held: defaultdict[int, Lockset] = defaultdict(tuple)
     found, edges = [], {*claims, *claims.values()}
     for index, access in enumerate(accesses):
@@ -77,6 +77,22 @@ def _broken_file_locks(accesses: Sequence[Access]) -> set[int]:
     on_files = [access for access in accesses if access.site.operation]
     gone = {each.state for each in on_files if each.site.operation in ("removes", "renames")}
     return {each.location for each in on_files if each.kind in _OPENERS and each.state in gone}
+
+
+def _reset_locks(accesses: Sequence[Access]) -> set[int]:
+    """The locks that guard nothing, because one compile takes them and another then overwrites
+    them, or unlocks them when they are free. It could as well have done so while they were held."""
+    takers, depths, found = dict[int, int](), Counter[int](), set[int]()
+    for access in accesses:
+        if (kind := access.kind) in _OPENERS:
+            takers[access.location] = access.party
+            depths[access.location] += 1
+        elif (lock := access.location) in takers:
+            is_reset = kind is WRITE or (kind is Kind.RELEASE and not depths[lock])
+            depths[lock] -= kind is Kind.RELEASE and not is_reset
+            if is_reset and takers[lock] != access.party:
+                found.add(lock)
+    return found
 
 
 def _claims(accesses: Sequence[Access]) -> dict[int, int]:

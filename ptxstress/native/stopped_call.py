@@ -43,10 +43,14 @@ class StoppedCall:
         """The string that an argument points to. It is empty if the pointer is null or invalid."""
         return os.fsdecode(self.read(self.argument(position), _LONGEST_PATH).partition(b"\0")[0])
 
+    def link_to_file(self, position: int) -> str:
+        """A path to the file whose descriptor is in this argument, even if it has no name."""
+        return f"/proc/{self.thread}/fd/{self.integer(position)}"
+
     def file(self, position: int) -> str:
         """The real path of the file whose descriptor is in this argument."""
         try:
-            return os.readlink(f"/proc/{self.thread}/fd/{self.integer(position)}")  # noqa: PTH115
+            return os.readlink(self.link_to_file(position))  # noqa: PTH115
         except FileNotFoundError:
             raise OSError(errno.EBADF, os.strerror(errno.EBADF)) from None
 

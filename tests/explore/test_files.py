@@ -62,6 +62,12 @@ def fill_the_cache(name):
         pytest.param("mode_set_after_the_rename", "machine", ".ptx", marks=SLOW),
         pytest.param("mode_of_an_open_file_set_after_the_rename", "machine", ".ptx", marks=SLOW),
         pytest.param("offset_taken_before_an_append", "machine", "cache/pack", marks=SLOW),
+        ("linked_before_the_flush", "machine", ".ptx"),
+        pytest.param("default_if_the_range_is_locked", "machine", "cache/lock", marks=SLOW),
+        pytest.param("root_renamed_away", "machine", "cache/v1", marks=SLOW),
+        pytest.param("header_replaced_by_its_like", "machine", "cache/header", marks=SLOW),
+        pytest.param("bytecode_folder_made_if_missing", "machine", "__pycache__", marks=SLOW),
+        pytest.param("installed_prelude_built_once", "machine", "prelude", marks=SLOW),
     ],
 )
 def test_a_race_on_a_file_is_named_with_its_scope_and_replays_every_time(
@@ -95,6 +101,8 @@ def test_a_race_on_a_file_is_named_with_its_scope_and_replays_every_time(
         pytest.param("folder_renamed_into_place", marks=SLOW),
         pytest.param("lock_with_patient_retries", marks=SLOW),
         pytest.param("mode_set_before_the_rename", marks=SLOW),
+        pytest.param("linked_after_the_flush", marks=SLOW),
+        pytest.param("waiting_for_the_range", marks=SLOW),
         pytest.param("temporary_files_swept_late_under_flock", marks=SLOW),
     ],
 )

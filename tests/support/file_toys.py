@@ -304,3 +304,76 @@ def calls_with_six_arguments(job):
         call(328, file.fileno(), ctypes.addressof(one_byte), 1, len(job), 0, 0)  # pwritev2
         call(327, file.fileno(), ctypes.addressof(all_bytes), 1, 0, 0, 0)  # preadv2
     return _ptx(text.value)
+
+
+def _linked(job, is_flushed):
+    if not (path := _entry(job)).exists():
+        with tempfile.NamedTemporaryFile("w", dir=CACHE) as file:
+            file.write(_ptx(job))
+            if is_flushed:
+                file.flush()
+            with contextlib.suppress(FileExistsError):
+                os.link(file.name, path)
+        return _ptx(job)
+    return path.read_text()
+
+
+def linked_before_the_flush(job):
+    return _linked(job, is_flushed=False)
+
+
+def linked_after_the_flush(job):
+    return _linked(job, is_flushed=True)
+
+
+def default_if_the_range_is_locked(job):
+    with _path("lock").open("a") as file:
+        try:
+            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            return _ptx(0)
+        return _ptx(job)
+
+
+def waiting_for_the_range(job):
+    with _locked("lock", fcntl.lockf):
+        return _ptx(job)
+
+
+def root_renamed_away(job):
+    """Job 2 purges the cache, far above the file that job 1 checks and then reads."""
+    if job == b"2":
+        with contextlib.suppress(FileNotFoundError):
+            _path("v1").rename(tempfile.mkdtemp(dir=CACHE))
+        return _ptx(job)
+    if (path := _path("v1/sm_70/a/b/entry")).exists():
+        return path.read_text()
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _aside(path, _ptx(job).encode())
+    return _ptx(job)
+
+
+def header_replaced_by_its_like(job):
+    """Job 2 makes the same header anew. Job 1 refuses one that changes while it is in use."""
+    if job == b"2":
+        _aside(_path("header"), b"text")
+    elif (path := _path("header")).exists():
+        with path.open() as file:
+            if os.fstat(file.fileno()).st_ino != path.stat().st_ino:
+                raise RuntimeError("the header has been modified")
+    return _ptx(job)
+
+
+def bytecode_folder_made_if_missing(job):
+    if not (folder := _path("__pycache__")).exists():
+        folder.mkdir()
+    return _ptx(job)
+
+
+def installed_prelude_built_once(job):
+    """Job 1 asks twice whether the prelude is there, in a folder of installed software."""
+    (path := _path("site-packages/jit/prelude")).parent.mkdir(parents=True, exist_ok=True)
+    if job == b"2" and not path.exists():
+        _aside(path, b"text")
+    return _ptx(int(job) + (job == b"1" and path.exists() != path.exists()))

@@ -13,8 +13,10 @@ from ptxstress.files.installed import is_installed
 from ptxstress.files.overlay import Found, Overlay
 from ptxstress.native.stopped_call import StoppedCall
 from ptxstress.sensors.accesses import ABSENT, EMPTY, FOLDER, FileOperation, Kind
+from ptxstress.sensors.files.history import History
 
-FLOCK = 73
+FCNTL, FLOCK = 72, 73
+_LINKING = (86, 265)
 _LSEEK, _NEWFSTATAT, _UTIMENSAT, _STATX = 8, 262, 280, 332
 _LOOKS: tuple[tuple[FileOperation, int], ...] = (("looks at", 0),)
 WITH_DESCRIPTORS: dict[int, tuple[tuple[FileOperation, int], ...]] = {
@@ -44,11 +46,13 @@ _BY_USE: dict[calls.Use, tuple[FileOperation, Kind]] = {
     "removing": ("removes", Kind.WRITE),
     "changing": ("changes", Kind.WRITE),
 }
-_OVERWRITING = ("writes", "truncates", "renames", "changes")
+_TOUCHING = ("writes", "renames", "changes")
+_OVERWRITING = (*_TOUCHING, "truncates")
 _OTHER_METADATA = 1 << 31
-"""A value only covers a file's contents. This bit shows a change of its mode, times or links."""
-_BYTECODE = re.compile(r"/__pycache__($|/[^/]*\.pyc)")
-_FOLDERS_ABOVE, _MOST_LINKS = 3, 3
+"""A value only covers a file's contents. This bit shows a change of its mode, times or inode."""
+_BYTECODE = re.compile(r"/__pycache__/[^/]*\.pyc(\.\d+)?$")
+_FOLDERS_ABOVE, _MOST_LINKS = 16, 3
+"""These keep a call's accesses within the room that the agent's report has for them."""
 _MOST_HASHED = 1 << 20
 
 
@@ -64,7 +68,8 @@ class FileAccess(NamedTuple):
 class Operation:
     """What a system call is about to do to files. It is false if it touches nothing watched."""
 
-    def __init__(self, overlay: Overlay, call: StoppedCall) -> None:
+    def __init__(self, overlay: Overlay, history: History, call: StoppedCall) -> None:
+        self._history, self._is_linking = history, call.number in _LINKING
         self._overlay, self._kinds, self._before = overlay, dict[str, Kind](), dict[str, int]()
         self.name: FileOperation = "looks at"
         self.lock: str | None = None
@@ -78,11 +83,15 @@ class Operation:
                 name, kind = _of_a_path(call, argument)
                 self._add(found, name, kind)
                 self._add_what_it_depends_on(found, argument.use)
+                if name in ("truncates", "changes") and not self._is_linking:
+                    self._add_other_names(overlay.using(found), name)
                 mode = call.integer((argument.flags or argument.position) + 1)
                 if name == "creates" and mode in (stat.S_IRWXU, stat.S_IRUSR | stat.S_IWUSR):
                     self.private_name = found.path
             for name, position in () if self.paths else _uses_of_descriptors(call):
                 self._of_a_descriptor(name, call.file(position))
+                if name in _OVERWRITING:
+                    self._add_other_names(call.link_to_file(position), name)
         for path in [each.path for *_, each in self.paths or () if each.path in self._kinds]:
             self._add_folders_above(path)
 
@@ -94,12 +103,18 @@ class Operation:
         return any(kind != Kind.READ for kind in self._kinds.values())
 
     def _add(self, found: Found, name: FileOperation, kind: Kind) -> None:
-        """Note an access. Reads of installed software are skipped, until it is written to."""
-        is_fixed = kind == Kind.READ and found.is_below and is_installed(found.path)
+        """Note an access. Reads of installed software are skipped, until some call writes there."""
+        if is_fixed := is_installed(found.path):
+            self._history.written.update([found.path] if kind != Kind.READ else [])
+            is_fixed = found.is_below and found.path not in self._history.written
         if not (found.is_real or is_fixed or _BYTECODE.search(found.path)):
             self.name = self.name if self._kinds else name
             path = f"{found.path}/" if name == "lists" else found.path
             self._kinds[path], self._before[path] = kind, self._value(found)
+
+    def _add_other_names(self, real: str, name: FileOperation) -> None:
+        for found in self._history.names_of(real)[:_MOST_LINKS]:
+            self._add(found, name, Kind.WRITE)
 
     def _add_what_it_depends_on(self, found: Found, use: calls.Use) -> None:
         """Add reads of the links on the way, and of the listing of a folder that must be empty."""
@@ -136,8 +151,10 @@ class Operation:
         for path, kind in reversed(self._kinds.items()):
             before = self._before[path]
             after = before if kind == Kind.READ else self._value(self._find(path))
-            if has_succeeded and self.name == "changes" and kind != Kind.READ and before == after:
+            if has_succeeded and self.name in _TOUCHING and kind != Kind.READ and before == after:
                 after ^= _OTHER_METADATA
+            if has_succeeded and self._is_linking and kind != Kind.READ:
+                self._history.note_a_link(path)
             is_write = before != after or (has_succeeded and self.name in _OVERWRITING)
             yield FileAccess(path, kind if is_write else Kind.READ, before, after)
             if (before == ABSENT) != (after == ABSENT):  # entries of one listing do not conflict
@@ -165,6 +182,8 @@ class Operation:
 def _uses_of_descriptors(call: StoppedCall) -> tuple[tuple[FileOperation, int], ...]:
     if call.number == _LSEEK and call.integer(2) < os.SEEK_END:  # which ignores the file's size
         return ()
+    if call.number == FCNTL:  # the agent only shows those that take, test or free a lock
+        return (("changes", 0),)
     return WITH_DESCRIPTORS.get(call.number) or _FILTERED.get(call.number, ())
 
 

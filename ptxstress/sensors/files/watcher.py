@@ -8,6 +8,7 @@ import mmap
 import os
 from collections import defaultdict, deque
 from enum import IntEnum
+from functools import partial
 from typing import get_args
 
 from ptxstress.files import calls, redirect
@@ -18,11 +19,11 @@ from ptxstress.native.stopped_call import StoppedCall
 from ptxstress.native.tracer import BIRTHS
 from ptxstress.sensors.accesses import FileOperation
 from ptxstress.sensors.files.families import Families
-from ptxstress.sensors.files.operations import FLOCK, WITH_DESCRIPTORS, Operation
+from ptxstress.sensors.files.history import History
+from ptxstress.sensors.files.operations import FCNTL, FLOCK, WITH_DESCRIPTORS, Operation
 from ptxstress.sensors.native import wire
 from ptxstress.sensors.python.journal import Journal, Known, Name
 
-_FCNTL = 72
 _EXECUTING = (59, 322)
 _WITH_SIX_ARGUMENTS = (275, 326, 327, 328)
 """splice, copy_file_range, preadv2 and pwritev2, whose flags the agent's mark replaces."""
@@ -52,6 +53,7 @@ class Watcher(Keeper):
         self._journal = Journal(report, wire.FILE_NAMES_AT, Known())
         self._locations: dict[str, int] = {}
         self._families, self._states = Families(), dict[str, int]()
+        self._operation = partial(Operation, self.overlay, History(self.overlay))
         self._born: set[int] = set()
         self._early: set[int] = set()
         """New threads that stay stopped until their parent's event shows who started them."""
@@ -77,7 +79,7 @@ class Watcher(Keeper):
             self._on_request(call)
         elif self.is_stepped(call.thread):
             self._hold(call)
-        elif is_marked and (operation := Operation(self.overlay, call)):
+        elif is_marked and (operation := self._operation(call)):
             self._perform(call, operation, None)
         else:
             super().on_call(call)
@@ -88,7 +90,7 @@ class Watcher(Keeper):
         For a held child's call, ``asker`` is the agent's request to run it. The answer waits until
         the call has returned, even for a read, since the agent may write to the file next.
         """
-        operation = Operation(self.overlay, call) if asker else operation  # it has been held
+        operation = self._operation(call) if asker else operation  # it has been held
         redirect.redirect(self.overlay, call, operation.paths)
         is_followed = operation.may_write or bool(asker and call.number not in _EXECUTING)
         self._followed[call.thread] = operation, asker
@@ -166,7 +168,7 @@ class Watcher(Keeper):
         """Hold a child at a call on a descriptor. Calls on paths come to ``on_call`` instead."""
         begins = call.result == -errno.ENOSYS and call.thread in self._jobs
         self._locking.discard(call.thread)
-        if begins and call.number in (FLOCK, _FCNTL):
+        if begins and call.number in (FLOCK, FCNTL):
             self._locking.add(call.thread)
         elif begins and call.number in WITH_DESCRIPTORS:
             self._hold(call)
@@ -174,7 +176,7 @@ class Watcher(Keeper):
         self.resume(call.thread)
 
     def _hold(self, call: StoppedCall) -> None:
-        if operation := Operation(self.overlay, call):
+        if operation := self._operation(call):
             self._held[self._jobs[call.thread]].append((call, operation))
         else:
             super().on_call(call)

@@ -92,7 +92,7 @@ class Plan(Structure):
 class FileCall(Structure):
     _fields_ = (
         *_words("spawning_job sixth_argument operation lock lock_state count"),
-        ("accesses", c_uint64 * 6 * 24),
+        ("accesses", c_uint64 * 6 * 64),
     )
 
 

@@ -495,7 +495,7 @@ struct FileCall {
     u64 operation, lock, lock_state, count;
     struct FileAccess {
         u64 location, state, use, before, after, only_counts;
-    } accesses[24];
+    } accesses[64];
 };
 
 bool before_file_call(u64 pc); /* false if preempted */

@@ -26,6 +26,7 @@ enum ChildAnswer { CHILD_SLEEPS, CHILD_RUNS, CHILD_IS_LOCKED_OUT, FIRST_CALL };
 
 static struct FilePoint spawned_at[3]; /* by job */
 static u64 lock_on[MOST_DESCRIPTORS];
+static bool has_a_range[MOST_DESCRIPTORS]; /* it may hold a lock that `fcntl` has taken */
 
 static bool are_watched(void) { return report->has_keeper && are_files_watched(); }
 
@@ -87,7 +88,23 @@ static bool holds_a_lock(u64 descriptor) {
     return (u32)descriptor < MOST_DESCRIPTORS && lock_on[(u32)descriptor];
 }
 
+static bool is_about_a_range(void) {
+    if ((u32)cpu.rdi >= MOST_DESCRIPTORS) return false;
+    if (cpu.rax == SYS_close) return has_a_range[(u32)cpu.rdi];
+    u32 command = (u32)cpu.rsi;
+    bool locks = IN(command, F_GETLK, F_SETLKW) || IN(command, F_OFD_GETLK, F_OFD_SETLKW);
+    return cpu.rax == SYS_fcntl && locks && is_a_file(cpu.rdi);
+}
+
+/* Taking or freeing a lock with `fcntl` counts as a change of the file, since another compile may
+ * find it taken. Closing the file frees it, and a harmless call then stands for that. */
+static void note_range(void) {
+    if (!(has_a_range[(u32)cpu.rdi] = cpu.rax == SYS_fcntl))
+        marked_call(SYS_fcntl, cpu.rdi, F_GETFD, 0, 0, 0, 0);
+}
+
 static bool is_a_file_call(void) {
+    if (is_about_a_range()) return true;
     if (cpu.rax == SYS_mmap) return !(cpu.r10 & MAP_ANONYMOUS) && is_a_file(cpu.r8);
     if (cpu.rax == SYS_close) return holds_a_lock(cpu.rdi);
     if (cpu.rax == SYS_lseek && cpu.rdx <= SEEK_CUR) return false;
@@ -101,6 +118,7 @@ bool before_file_call(u64 pc) {
     if (current->file_wait_began) return current->file = current->waits_at, true;
     if (!reach(point_here(pc), cpu.rax)) return false;
     current->waits_at = current->file;
+    if (is_about_a_range()) note_range();
     if (cpu.rax != SYS_mmap) return true;
     struct stat status;
     marked_call(SYS_fstat, cpu.r8, (u64)&status, 0, 0, 0, 0); /* mmap has no room for a mark */

@@ -106,6 +106,12 @@ static u32 last_write_by_another(const struct Word *word, const struct Event *ev
     return word->writers[word->writers[0].party == party_of(event)].last_write;
 }
 
+/* A lock that another party overwrites, as by initialising it again, keeps nobody out. */
+static void keep_writes_to_the_lock(const struct Event *taking) {
+    struct Word *word = word_of(taking);
+    if (word && last_write_by_another(word, taking)) word->is_contested = word->is_kept = true;
+}
+
 static bool is_first(u64 key) { return !(*map_entry(&seen, key | 1))++; }
 
 /* Whether the event's address is among the first `most` that accesses of this `kind` touch. */
@@ -251,6 +257,7 @@ void report_conflicts(struct Event *events, u64 count, const struct Plan *plan) 
             note_write(event, (u32)(event - events + 1));
     }
     for (event = events; event < end; event++) {
+        if (event->kind == ACQUIRE || event->kind == SHARE) keep_writes_to_the_lock(event);
         if (!is_access(event) && !(event->flags & IS_GUARD)) continue;
         if (plan->is_alone && is_access(event)) note_use(event);
         bool is_written = event->flags & FOLLOWS_UNSEEN ||

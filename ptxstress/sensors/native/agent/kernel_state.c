@@ -73,7 +73,12 @@ static void note_opened_descriptor(i64 file, bool is_for_the_process) {
 
 bool is_own_descriptor(u32 file) {
     return file < MOST_DESCRIPTORS && descriptors[file].phase == phase &&
-           descriptors[file].job == current->job;
+           descriptors[file].job == current->job && !descriptors[file].is_for_the_process;
+}
+
+/* The standard streams are exempt, since the order of messages does not matter. */
+static enum Use use_through(u32 file) {
+    return file <= 2 || is_own_descriptor(file) ? READ : ATOMIC;
 }
 
 static bool starts_with(u64 path, const char *prefix) {
@@ -87,13 +92,16 @@ static bool writes_to_proc(u64 path, u64 flags) {
            !starts_with(path, "/proc/thread-self/") && !starts_with(path, "/proc/self/task/");
 }
 
+static bool copies_a_descriptor(void) {
+    if (cpu.rax == SYS_fcntl) return cpu.rsi == F_DUPFD || cpu.rsi == F_DUPFD_CLOEXEC;
+    return cpu.rax == SYS_dup || cpu.rax == SYS_dup2 || cpu.rax == SYS_dup3;
+}
+
 static bool makes_a_descriptor(void) {
     switch (cpu.rax) {
-    case SYS_fcntl: return cpu.rsi == F_DUPFD || cpu.rsi == F_DUPFD_CLOEXEC;
     case SYS_accept:
     case SYS_accept4:
     case SYS_creat:
-    case SYS_dup:
     case SYS_epoll_create1:
     case SYS_eventfd2:
     case SYS_socket:
@@ -111,14 +119,10 @@ void note_descriptors(i64 result) {
     if (cpu.rax == SYS_open) note_opened_descriptor(result, writes_to_proc(cpu.rdi, cpu.rsi));
     if (cpu.rax == SYS_openat) note_opened_descriptor(result, writes_to_proc(cpu.rsi, cpu.rdx));
     if (makes_a_descriptor()) note_opened_descriptor(result, false);
+    /* A copy shares its offset and its locks with the original, so it is no more private. */
+    if (copies_a_descriptor()) note_opened_descriptor(result, use_through((u32)cpu.rdi) != READ);
     for (int n = 0; n < 2 && (is_pipe || cpu.rax == SYS_socketpair); n++)
         note_opened_descriptor(((const int *)(is_pipe ? cpu.rdi : cpu.r10))[n], false);
-}
-
-/* The standard streams are exempt, since the order of messages does not matter. */
-static enum Use use_through(u32 file) {
-    bool is_private = is_own_descriptor(file) && !descriptors[file].is_for_the_process;
-    return file <= 2 || is_private ? READ : ATOMIC;
 }
 
 /* ---- What each call does ---- */
@@ -141,7 +145,7 @@ static const u16 reading[] = {
     SYS_fstat, SYS_fstatfs, SYS_pread64, SYS_preadv, SYS_fsync, SYS_fdatasync, SYS_fadvise64,
     SYS_flock, SYS_fcntl, SYS_ioctl, SYS_poll, SYS_ppoll, SYS_select, SYS_pselect6, SYS_getcwd,
     SYS_getrlimit, SYS_getitimer, SYS_getpriority, SYS_getpgid, SYS_getpgrp, SYS_getgroups,
-    SYS_pipe, SYS_pipe2, SYS_socketpair, SYS_fork, SYS_vfork, SYS_kill,
+    SYS_dup, SYS_pipe, SYS_pipe2, SYS_socketpair, SYS_fork, SYS_vfork, SYS_kill,
 };
 /* These change what their first argument is a descriptor for. */
 static const u16 through_a_descriptor[] = {
