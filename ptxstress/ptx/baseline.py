@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from ptxstress.ptx.canonical import Fingerprint, fingerprint
-from ptxstress.ptx.lexical import tidy
+from ptxstress.ptx.lexical import RESERVED_NAME, tidy
 from ptxstress.ptx.renaming import Declarations, rename
 from ptxstress.ptx.scopes import resolve
 from ptxstress.ptx.template import Template, template_of
@@ -92,6 +92,7 @@ def _profile_of(text: str) -> _Profile | None:
     if bindings.listing.defect:
         return None
     defects = [f"{defect.kind} {defect.name}" for defect in bindings.defects]
+    defects += filter(RESERVED_NAME.fullmatch, (symbol.name for symbol in bindings.symbols))
     # Most releases of ptxas refuse a character that is not ASCII even in a comment.
     defects += set(_ODD_CHARACTER.findall(tidy(text)))
     # The fingerprint ignores the space between items, but a missing space can break PTX:

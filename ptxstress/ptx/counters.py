@@ -1,7 +1,7 @@
 """Recognises a counter in generated names, from one module's outputs in successive compiles."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from itertools import pairwise
 
 from ptxstress.ptx.baseline import Baseline
@@ -19,7 +19,7 @@ def of(outputs: Sequence[str], ignore_names: tuple[str, ...]) -> list[str]:
     """
     if _are_alike(outputs, ignore_names):
         return []
-    names = [[each.name for each in resolve(text).symbols if is_visible(each)] for text in outputs]
+    names = [*map(_visible_names, outputs)]
     if len(set(map(len, names))) > 1:
         return []
     patterns: dict[str, None] = {}
@@ -27,6 +27,27 @@ def of(outputs: Sequence[str], ignore_names: tuple[str, ...]) -> list[str]:
         if len({lasting_part(name, (*ignore_names, *patterns)) for name in series}) > 1:
             patterns |= dict.fromkeys(_rising(series))
     return [*patterns] if _are_alike(outputs, (*ignore_names, *patterns)) else []
+
+
+def steady_names(outputs: Sequence[str]) -> set[str]:
+    """The visible names that all of one module's outputs have."""
+    first, *rest = map(_visible_names, dict.fromkeys(outputs))
+    return set(first).intersection(*rest)
+
+
+def sparing(pattern: str, names: Set[str]) -> str:
+    """The pattern, changed so that it matches nothing in these names.
+
+    ``(?<=k)_[0-9]+`` is meant for ``k_1``. If it also matched ``block_32``, a call of ``block_64``
+    in its place would pass for the same.
+    """
+    matches = ((name, each.end()) for name in sorted(names) for each in re.finditer(pattern, name))
+    spared = [f"(?!(?<=^{re.escape(n[:end])}){re.escape(n[end:])}$)" for n, end in matches]
+    return f"(?>{pattern}){''.join(spared)}" if spared else pattern
+
+
+def _visible_names(text: str) -> list[str]:
+    return [each.name for each in resolve(text).symbols if is_visible(each)]
 
 
 def _are_alike(outputs: Sequence[str], ignore_names: tuple[str, ...]) -> bool:

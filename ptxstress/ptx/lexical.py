@@ -18,6 +18,9 @@ PLAIN_NAMES = re.compile(r"[A-Za-z_$](?<![A-Za-z0-9_$%.].)[A-Za-z0-9_$]*+")
 PREDEFINED = frozenset({"_", "WARP_SZ", "A7"})
 """The names without a ``%`` that ptxas knows with no declaration."""
 
+RESERVED_NAME = re.compile(r"[$%]|function_name|inlined_at|__cuda_sm\w*")
+"""ptxas has its own use for these, so a module may become invalid if a symbol is given one."""
+
 _LINE_COMMENT = re.compile(r"//[^\n]*+")
 _COMMENT_OR_STRING = re.compile(rf"//[^\n]*+|/\*(?:.*?\*/|(?P<unclosed>.*))|{STRING}", re.DOTALL)
 _INTEGER = re.compile(

@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 
 from ptxstress.ptx import syntax
 from ptxstress.ptx.generated import debug_names, is_generated
-from ptxstress.ptx.lexical import NAMES, PLAIN_NAMES, PREDEFINED, stem
+from ptxstress.ptx.lexical import NAMES, PLAIN_NAMES, PREDEFINED, RESERVED_NAME, stem
 from ptxstress.ptx.reader import Listing
 from ptxstress.ptx.scopes import resolve
 from ptxstress.ptx.symbols import PtxSymbol
@@ -113,7 +113,8 @@ class Declarations:
     def _is_free(self, name: str) -> bool:
         """Whether it can be renamed: all its uses are known, and it is not a label or register."""
         in_range = stem(name) != name and stem(name) in self._ranges
-        return not (name.startswith("%") or name in self._reserved or in_range)
+        is_reserved = name in self._reserved or RESERVED_NAME.fullmatch(name)
+        return not (name.startswith("%") or is_reserved or in_range)
 
 
 def rename(text: str, renaming: Mapping[str, str]) -> str:

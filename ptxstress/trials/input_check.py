@@ -30,13 +30,14 @@ from ptxstress.trials.preflight import first_use
 from ptxstress.trials.runner import Runner, Subject
 from ptxstress.worker.stress import Compiled
 
-Turn = Literal["salted", "salted again", "plain", "plain again"]
+Turn = Literal["salted", "salted again", "plain", "plain again", "plain once more"]
 Reports = Mapping[tuple[Turn, int], Compiled]
 """The compiles of one process that gave an output, by their turn and their module's index."""
 Seconds = Mapping[tuple[Turn, int], float]
 
 _PLAIN: tuple[Turn, ...] = "salted", "plain", "plain again"
 _SALTED: tuple[Turn, ...] = "salted", "salted again"
+_THRICE: tuple[Turn, ...] = "plain", "plain again", "plain once more"
 _DECOY = -1
 _QUICKEST, _SLOWEST = 100, 3
 """In a large corpus, only so many modules at each end are checked."""
@@ -118,12 +119,22 @@ def _compile(runner: Runner, chosen: Sequence[int], turns: Sequence[Turn]) -> Re
 
 def _counters(runner: Runner, chosen: Sequence[int], reports: Reports) -> tuple[str, ...]:
     """Patterns for the numbers in names that go up from one serial compile to the next."""
+    series = {n: [runner.subjects[n].ptx, *_texts(reports, n)] for n in chosen}
+    # If nothing had counted yet, a module's first output is its baseline, and one more is needed.
+    if short := [n for n, its in series.items() if its[1:2] == its[:1] != its[-1:]]:
+        more = _compile(runner, short, _THRICE)
+        series |= {n: _texts(more, n) or series[n] for n in short}
     found: list[str] = []
-    for n in chosen:
-        later = [_text(reports[turn, n]) for turn in _PLAIN[1:] if (turn, n) in reports]
-        if len(set(texts := [runner.subjects[n].ptx, *later])) == len(_PLAIN):
+    for texts in series.values():
+        if len(set(texts)) == len(_THRICE):
             found += counters.of(texts, (*runner.ignore_names, *found))
-    return tuple(found)
+    repeated = (texts for texts in series.values() if found and texts[1:])
+    steady = set[str]().union(*map(counters.steady_names, repeated))
+    return tuple(counters.sparing(pattern, steady) for pattern in found)
+
+
+def _texts(reports: Reports, module: int) -> list[str]:
+    return [_text(reports[turn, module]) for turn in _THRICE if (turn, module) in reports]
 
 
 def _text(report: Compiled) -> str:

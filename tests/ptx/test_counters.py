@@ -45,3 +45,24 @@ def test_a_counter_is_covered_however_far_it_goes_and_no_other_number_is(series,
 )
 def test_anything_else_is_no_counter(outputs):
     assert counters.of(outputs, ()) == []
+
+
+def test_a_pattern_spares_the_names_that_never_counted():
+    def calling(kernel, callee):
+        text = ptx(kernel).replace("ret;", f"call.uni {callee}, ();\nret;")
+        return text.replace(".visible", f".extern .func {callee}();\n.visible")
+
+    outputs = [calling(f"k_{n}", "block_32") for n in (1, 2, 3)]
+    [pattern] = counters.of(outputs, ())
+    baseline = Baseline(outputs[0], (counters.sparing(pattern, counters.steady_names(outputs)),))
+    assert baseline.classify(calling("k_32", "block_32")) == "renumbered"
+    assert baseline.classify(calling("k_4", "block_64")) == "different"
+
+
+@pytest.mark.parametrize("name", ["$", "function_name", "inlined_at", "__cuda_sm20_div_s64"])
+@pytest.mark.parametrize("declaration", ["bra {0};\n{0}:", ".local .u32 {0};\nld.u32 r, [{0}];"])
+def test_a_name_that_ptxas_refuses_is_no_mere_renaming(name, declaration):
+    old, fine, new = (
+        ptx("k").replace("ret;", f"{declaration.format(each)}\nret;") for each in ("a", "b", name)
+    )
+    assert [Baseline(old).classify(text) for text in (fine, new)] == ["renumbered", "different"]
