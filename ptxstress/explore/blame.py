@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import dropwhile, takewhile
 from typing import Literal
 
 from ptxstress.compilers.registry import abilities
@@ -10,6 +12,7 @@ from ptxstress.explore import conflicts
 from ptxstress.explore.conflicts import Cut
 from ptxstress.explore.frontier import Candidate
 from ptxstress.explore.sections import Lockset
+from ptxstress.explore.varying import Varying
 from ptxstress.judgement.schedules import weigh_suspect
 from ptxstress.model.backtraces import Backtrace, is_users_line
 from ptxstress.model.evidence import Suspect
@@ -56,18 +59,12 @@ def rank(failure: Observation) -> int:
 
 
 class Blame:
-    def __init__(
-        self, session: Session, varying: Collection[int], doubt: Callable[[str], None]
-    ) -> None:
-        """``varying`` lists the modules whose valid output changes even when compiled alone.
-        ``doubt`` is told of each failure in a control, which has no preemption."""
-        self._session, self._runner, self._varying = session, session.runner, varying
+    def __init__(self, session: Session, varying: Varying, doubt: Callable[[str], None]) -> None:
+        """``doubt`` is told of each failure in a control, which has no preemption."""
+        self._session, self._runner = session, session.runner
+        self.significant = partial(varying.significant, session)
         self._controls: dict[Schedule, list[list[Fault]]] = {}
         self._doubt = doubt
-
-    def significant(self, failures: Iterable[Observation]) -> list[Observation]:
-        """The failures, less the ``different`` outputs of modules whose output always varies."""
-        return [f for f in failures if f.outcome != "different" or f.module not in self._varying]
 
     def unexcused(self, schedule: Schedule, run: Run) -> list[Observation]:
         """The run's failures that its control, which has no preemption, does not also show."""
@@ -179,15 +176,34 @@ class Blame:
             return candidate.cut.states[:1]
         cuts, at = candidate.siblings, candidate.siblings.index(candidate.cut)
         first, last = self._edge(broken, cuts, at, -1), self._edge(broken, cuts, at, 1)
-        edges = [(cuts[first - 1], True)] if first and cuts[first].moment == "before" else []
-        # Python may write several things between two switch points, and any could be at fault.
-        edges = [edge for edge in edges if not (edge[0].access.point and edge[0].states[1:])]
-        found = [self._at_fault(broken, *edge) for edge in [*edges, (cuts[last], False)]]
+        found = [self._at_fault(broken, cuts[last], opens=False)]
+        if first and self._opens_the_window(broken, cuts[first - 1], cuts[first], found[0]):
+            found.insert(0, self._at_fault(broken, cuts[first - 1], opens=True))
         # If that state is kept safe, the two only met there through a number that both had.
         apart = [each for each in candidate.lineage[:-1] if each.near.isdisjoint(found)]
         is_kept_safe = not any(each.has_bare_write for each in candidate.lineage[-1:])
         counters = [state for each in apart if is_kept_safe for state in each.counters]
         return list(dict.fromkeys([*counters, *found]))
+
+    def _opens_the_window(self, broken: Breakage, cut: Cut, failing: Cut, state: Hashable) -> bool:
+        """Whether the access at this passing cut is what makes the next cut fail.
+
+        A check of the racy ``state`` may lie between the two. It has no cut, since in the parent
+        run the other compile only came once there was nothing left to do.
+        """
+        # Python may write several things between two switch points, and any could be at fault.
+        if failing.moment != "before" or (cut.access.point and cut.states[1:]):
+            return False
+        start, end = cut.access.preemption(), failing.access.preemption()
+        own = (each for each in broken.run.accesses if each.job == cut.access.job)
+        later = dropwhile(lambda each: each.preemption() != start, own)
+        between = takewhile(lambda each: each.preemption() != end, later)
+        checks = (each.preemption() for each in between if each.state == state)
+        if state in cut.states or not (check := next(checks, None)):
+            return True
+        one = broken.schedule
+        moved = replace(one, preemptions=(*one.preemptions[:-1], check))
+        return check == start or not self.passes(moved, broken.conditions)
 
     def _at_fault(self, broken: Breakage, cut: Cut, opens: bool) -> Hashable:
         """Pick the state to blame among a cut's conflicts, of which a critical section has many.

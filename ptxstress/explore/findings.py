@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from ptxstress.explore.blame import Breakage
 from ptxstress.explore.states import States
+from ptxstress.explore.varying import Varying
 from ptxstress.judgement.caching import Cache
 from ptxstress.model.backtraces import Backtrace
 from ptxstress.model.evidence import Suspect
@@ -56,8 +57,7 @@ class Findings:
     doubts: list[Untraceable] = field(default_factory=list)
     """Problems that keep the search from clearing any module."""
     failures: dict[tuple[int, str], Observation] = field(default_factory=dict)
-    varying: set[int] = field(default_factory=set)
-    """The modules whose valid output changes even when they are compiled alone."""
+    varying: Varying = field(default_factory=Varying)
     is_interrupted: bool = False
     held_gil: bool = False
     cache: Cache | None = None

@@ -18,6 +18,7 @@ from ptxstress.explore.located import Located, Race, summary, unavailable
 from ptxstress.explore.pairing import Pair
 from ptxstress.explore.search import Search
 from ptxstress.explore.survey import STOOD_STILL, Survey
+from ptxstress.explore.varying import Varying
 from ptxstress.model.errors import PtxstressError
 from ptxstress.model.schedule import Compile, Schedule
 from ptxstress.model.shared_state import (
@@ -94,12 +95,16 @@ def force(runner: Runner, schedule: Schedule, times: int) -> list[Observation | 
         if schedule.in_processes:
             session = cleanup.enter_context(session.paired())
         # First run with no preemption, to learn the addresses of libraries that a compile loads.
-        session.force([replace(schedule, preemptions=(), rounds=0, afterwards=())])
+        plain = replace(schedule, preemptions=(), rounds=0)
+        [control], varying = session.force([plain]), Varying()
+        for module in {seen.module for seen in control.failures if seen.outcome == "different"}:
+            if not session.is_program and runner.varies_alone(module):
+                varying.add(session, module)
         runs = session.force([schedule], Conditions(unwinds=True))
         while len(runs) < times:
             runner.progress("forcing the schedule", len(runs), times)
             runs += session.force([schedule] * min(4 * len(session.lanes), times - len(runs)))
-    return [min(run.failures, key=rank, default=None) for run in runs]
+    return [min(varying.significant(session, r.failures), key=rank, default=None) for r in runs]
 
 
 def _by_size(subjects: Sequence[Subject]) -> list[int]:
@@ -217,8 +222,10 @@ def _unsound(session: Session, survey: Survey, findings: Findings) -> dict[int, 
         if session.is_program:
             findings.doubt(f"{path} fails ({seen.kind}) even when the jobs run one at a time")
         elif seen.outcome == "different" and session.runner.varies_alone(module):
-            findings.varying.add(module)
-            found.setdefault(module, f"the output of {path} varies by itself, so it shows no race")
+            findings.varying.add(session, module)
+            found.setdefault(
+                module, f"the output of {path} varies by itself, so it may hide a race"
+            )
         else:
             findings.note([seen])
             alone = {each.fault for each in session.record((), Compile(module)).failures}

@@ -111,6 +111,10 @@ class Classifier:
         """Forget which errors the JIT has confirmed, since each trial needs its own examples."""
         self._rejected.clear()
 
+    def has_met(self, module: int, process: Hashable) -> bool:
+        """Whether ``within`` has an earlier output with which to compare this module's next."""
+        return process == self._process and module in self._firsts
+
     def within(self, seen: Observation, process: Hashable) -> Observation:
         """Classify ``seen`` again, against its module's first valid output in the same process."""
         if seen.failed and seen.outcome != "different":

@@ -223,10 +223,13 @@ class Runner:
             if seen.failed:
                 seen = seen.with_details(report.traceback, event.stderr)
             is_first = job % (trial.batch or ENDLESS) < trial.threads
-            if self.has_a_disk_cache and report.emit and not is_first:
-                report = report._replace(emit=report.emit._replace(overlapped=False))
+            is_evidence = is_first or not self.has_a_disk_cache
             if trial.in_process:
-                seen = self.classifier.within(seen, (id(tally), tally.run_of(event.process)))
+                process = id(tally), tally.run_of(event.process)
+                is_evidence &= self.classifier.has_met(seen.module, process)
+                seen = self.classifier.within(seen, process)
+            if report.emit and not is_evidence:
+                report = report._replace(emit=report.emit._replace(overlapped=False))
         else:
             return
         example = Example(seen, trial, job, event.process, event.age)
