@@ -51,7 +51,12 @@ _OUTSIDE = {
         "the program's threads do much before, between or after their jobs",
     ),
     "busy-first-thread": Unwatched(
-        "the first thread", "it takes no job, but does much while the other threads work"
+        "the first thread",
+        "it takes no job, but does much, or changes what the other threads use, while they work",
+    ),
+    "other-pools": Unwatched(
+        "some of the program's threads",
+        "it has a second pool of them, in the same process or in another, and only one is searched",
     ),
 }
 _TOO_BUSY = "it touches shared memory too often to be searched"

@@ -16,6 +16,8 @@ class Launch:
     process: tuple[str, int] = ("", 0)
     """Which of the program's processes starts the threads. ``("/bin/app", 1)`` means the second
     process that runs ``/bin/app``."""
+    has_other_pools: bool = False
+    """Another of its processes has threads at work too."""
 
     def path_of(self, file: str) -> str:
         return f"{self.out}/{file}"

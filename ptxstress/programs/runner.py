@@ -93,8 +93,8 @@ class ProgramRunner(Runner):
             toolchain, options, tuple(subjects), checker, settings.timeout, progress, names
         )
         self.folder, self.files = command.folder, found
-        self._with_threads: defaultdict[int, list[Baseline]] = defaultdict(list)
-        """For each module, further baselines for thread counts that change its PTX."""
+        self._with_threads: defaultdict[int, dict[int, Baseline]] = defaultdict(dict)
+        """For each module, a further baseline for each thread count that changes its PTX."""
         self.has_processes_at_work = False
         """No process of the program started threads, so any parallel work is in processes."""
         self.extra_files: set[str] = set()
@@ -110,7 +110,8 @@ class ProgramRunner(Runner):
         """Run once with ``threads``, to find the threaded process and any PTX that changes."""
         ran, files, _ = self._command.run(threads, self.patience(0), self.options)
         process = next(iter(ran.threaded), ("", 0))
-        self.launch = launch = replace(self._command.launch(threads), process=process)
+        launch = replace(self._command.launch(threads), process=process)
+        self.launch = launch = replace(launch, has_other_pools=bool({*ran.pools} - {process}))
         self.has_processes_at_work = not ran.threaded
         outputs = (files.get(each.module.path) for each in self.subjects)
         seen = (self.observe(module, ptx) for module, ptx in enumerate(outputs) if ptx)
@@ -118,7 +119,7 @@ class ProgramRunner(Runner):
             for module, ptx in without_a_race(self, launch, self._files_with).items():
                 if self.observe(module, ptx).outcome == "different":
                     baseline = Baseline(ptx.decode(errors="replace"), self.ignore_names)
-                    self._with_threads[module].append(baseline)
+                    self._with_threads[module][threads] = baseline
 
     def _files_with(self, threads: int) -> dict[str, bytes]:
         return self._command.run(threads, self.patience(0), self.options)[1]
@@ -138,7 +139,7 @@ class ProgramRunner(Runner):
     def observe(self, module: int, output: bytes | None, refusal: str | None = None) -> Observation:
         if refusal is None:
             seen = super().observe(module, output)
-            others = self._with_threads.get(module, ()) if seen.outcome == "different" else ()
+            others = self._with_threads[module].values() if seen.outcome == "different" else ()
             is_known = any(each.classify(seen.output or "") != "different" for each in others)
             return super().observe(module, None) if is_known else seen
         kind = "missing-file" if output is None else "extra-file"
@@ -153,12 +154,21 @@ class ProgramRunner(Runner):
             unwritten = tuple(n for n, path in enumerate(paths) if not files.get(path))
             yield Lost(ran.death, (job,), unwritten or tuple(range(len(paths))), process, 0)
             return
+        self._drop_refuted_baselines(files, threads)
         # Threads that also work in the one-thread baseline are helpers, not parallel compiles.
         at_work = ran.at_work - self._baseline.at_work + 1
         crowd = max(1, min(at_work, threads, max(2, len(paths))))
         yield from self.judged(
             files, Emit(start, start + ran.seconds, crowd > 1, crowd), process, job
         )
+
+    def _drop_refuted_baselines(self, files: Mapping[str, bytes], threads: int) -> None:
+        """If a run with this many threads gives the PTX of one thread, the count does not explain
+        the second baseline. That came from a race, which had gone the other way."""
+        for module, its in self._with_threads.items():
+            ptx = files.get(self.subjects[module].module.path) if threads in its else None
+            if ptx and not super().observe(module, ptx).failed:
+                del its[threads]
 
     def judged(
         self, files: Mapping[str, bytes], emit: Emit, process: int, job: int

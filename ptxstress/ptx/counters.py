@@ -1,7 +1,7 @@
 """Recognises a counter in generated names, from one module's outputs in successive compiles."""
 
 import re
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from itertools import pairwise
 
 from ptxstress.ptx.baseline import Baseline
@@ -29,10 +29,17 @@ def of(outputs: Sequence[str], ignore_names: tuple[str, ...]) -> list[str]:
     return [*patterns] if _are_alike(outputs, (*ignore_names, *patterns)) else []
 
 
-def steady_names(outputs: Sequence[str]) -> set[str]:
-    """The visible names that all of one module's outputs have."""
-    first, *rest = map(_visible_names, dict.fromkeys(outputs))
-    return set(first).intersection(*rest)
+def steady_names(modules: Iterable[Sequence[str]], patterns: tuple[str, ...]) -> set[str]:
+    """The visible names that are the same in all of some module's outputs.
+
+    A name is left out if another module's counter could reach it, as ``k_1`` could reach ``k_8``.
+    """
+    steady, counting = set[str](), set[str]()
+    for outputs in modules:
+        names = [set(_visible_names(text)) for text in set(outputs)]
+        steady |= (kept := set.intersection(*names))
+        counting.update(lasting_part(name, patterns) for name in set.union(*names) - kept)
+    return {name for name in steady if lasting_part(name, patterns) not in counting}
 
 
 def sparing(pattern: str, names: Set[str]) -> str:

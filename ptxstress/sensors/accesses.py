@@ -152,8 +152,9 @@ Outside = Literal[
     "gathers",
     "works-outside-jobs",
     "busy-first-thread",
+    "other-pools",
 ]
-"""What a compile may do that the search cannot watch. All but the last two are in the order of the
+"""What a compile may do that the search cannot watch. All but the last three are in the order of the
 bits of the agent's ``enum Outside``."""
 
 

@@ -129,7 +129,7 @@ def _counters(runner: Runner, chosen: Sequence[int], reports: Reports) -> tuple[
         if len(set(texts)) == len(_THRICE):
             found += counters.of(texts, (*runner.ignore_names, *found))
     repeated = (texts for texts in series.values() if found and texts[1:])
-    steady = set[str]().union(*map(counters.steady_names, repeated))
+    steady = counters.steady_names(repeated, tuple(found))
     return tuple(counters.sparing(pattern, steady) for pattern in found)
 
 

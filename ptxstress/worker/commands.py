@@ -33,6 +33,8 @@ class Ran:
     """The most threads, of all its processes, that were at work at once."""
     threaded: tuple[tuple[str, int], ...] = ()
     """The processes that had several threads, the busiest first; see ``lives.Life.program``."""
+    pools: frozenset[tuple[str, int]] = frozenset()
+    """Those of them that had a thread at work besides their main thread."""
 
 
 class CommandRunner(KeepsWorker):
@@ -67,6 +69,7 @@ class CommandRunner(KeepsWorker):
             seen.seconds,
             lives.most_at_work(seen.lives),
             tuple(lives.threaded_programs(seen.lives)),
+            lives.with_pools(seen.lives),
         )
 
 

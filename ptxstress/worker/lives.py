@@ -66,6 +66,12 @@ def threaded_programs(lives: Collection[Life]) -> list[tuple[str, int]]:
     return [program for program, _ in seconds.most_common()]
 
 
+def with_pools(lives: Collection[Life]) -> frozenset[tuple[str, int]]:
+    """The ``program`` of each process in which a thread besides the main one was at work."""
+    working = {life.program for life in at_work(lives) if not life.is_a_parent}
+    return frozenset(working.intersection(threaded_programs(lives)))
+
+
 def _has_computed(life: Life, least: float) -> bool:
     return life.cpu_seconds is None or life.cpu_seconds >= least
 

@@ -238,3 +238,8 @@ def test_the_process_that_was_not_preempted_gets_no_second_baseline(jobs, examin
     result = examine("kernel_in_place", raw=False)
     assert set(excused) == {False}
     assert (result.verdict, result.lock_scope) == ("lock-needed", "machine"), result.advice
+
+
+def test_read_locks_on_a_file_do_not_conflict(examine):
+    result = examine("reading_under_a_shared_range")
+    assert (result.basis, result.shared_state) == ("traced", ())

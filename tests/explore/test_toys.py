@@ -30,7 +30,7 @@ NAMED = {
     "early-flush": "an object reached from entry",
     "tier-up-on-repeat": "level",
     "rebuild-after-many": "index_",
-    "once-outlived": "costs",
+    "once-outlived": "an object reached from costs",
     "late-entry-two-sections": "syms",
     "coroutine-exceptions": "unwound_at",
     "shared-serial-number": "serial",

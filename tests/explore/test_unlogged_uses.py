@@ -78,3 +78,33 @@ def test_native_code_races_in_a_buffer_of_pythons(locate_source, no_cross_check,
 
 def test_the_buffer_is_cleared_under_a_lock(locate_source, no_cross_check, with_a_workspace):
     assert_cleared(locate_source(with_a_workspace, is_fixed=True))
+
+
+GROWING = """
+import contextlib, ctypes
+library, lock, workspace = ctypes.CDLL({path!r}), threading.Lock(), bytearray()
+def compile(job):
+    with lock:
+        if not workspace:
+            workspace.extend(bytes(64))
+            library.keep(ctypes.byref(ctypes.c_char.from_buffer(workspace)))
+    return _ptx(int(job), library.lower(int(job)))
+"""
+MAPPING = """
+import mmap, sys
+file = open(sys.executable, "rb")
+def compile(job):
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return _ptx(int(job), data[0])
+"""
+
+
+@pytest.mark.slow
+def test_a_buffer_is_still_watched_once_it_has_grown(locate_source, no_cross_check, tmp_path):
+    path = native.build(tmp_path / "lower.so", LIBRARY, ["-shared", "-fPIC"])
+    [state] = racy(locate_source(GROWING.format(path=str(path)))).values()
+    assert "lower" in state.accessors
+
+
+def test_closing_ones_own_copy_of_a_shared_descriptor_is_harmless(locate_source, no_cross_check):
+    assert_cleared(locate_source(MAPPING))

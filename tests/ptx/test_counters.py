@@ -54,7 +54,8 @@ def test_a_pattern_spares_the_names_that_never_counted():
 
     outputs = [calling(f"k_{n}", "block_32") for n in (1, 2, 3)]
     [pattern] = counters.of(outputs, ())
-    baseline = Baseline(outputs[0], (counters.sparing(pattern, counters.steady_names(outputs)),))
+    steady = counters.steady_names([outputs, [ptx("k_32")] * 3], (pattern,))
+    baseline = Baseline(outputs[0], (counters.sparing(pattern, steady),))
     assert baseline.classify(calling("k_32", "block_32")) == "renumbered"
     assert baseline.classify(calling("k_4", "block_64")) == "different"
 

@@ -377,3 +377,9 @@ def installed_prelude_built_once(job):
     if job == b"2" and not path.exists():
         _aside(path, b"text")
     return _ptx(int(job) + (job == b"1" and path.exists() != path.exists()))
+
+
+def reading_under_a_shared_range(job):
+    with Path(__file__).open() as file:
+        fcntl.lockf(file, fcntl.LOCK_SH)
+        return _ptx(job)

@@ -1,5 +1,6 @@
 """Says what one system call does to the files of a view."""
 
+import fcntl
 import os
 import re
 import stat
@@ -37,6 +38,11 @@ _FILTERED: dict[int, tuple[tuple[FileOperation, int], ...]] = {
     **dict.fromkeys((_UTIMENSAT, *calls.CHANGING_A_DESCRIPTOR), (("changes", 0),)),
 }
 """Calls that the view's filter stops anyway, and that work on a descriptor if they have no path."""
+_OF_LOCKS: dict[int, tuple[tuple[FileOperation, int], ...]] = {
+    fcntl.F_GETFD: (("changes", 0),),
+    fcntl.F_GETFL: _LOOKS,
+}
+"""The commands of ``fcntl`` that the agent gives to stand for a lock; see its ``note_range``."""
 _BY_USE: dict[calls.Use, tuple[FileOperation, Kind]] = {
     "using": ("looks at", Kind.READ),
     "inspecting": ("looks at", Kind.READ),
@@ -182,8 +188,8 @@ class Operation:
 def _uses_of_descriptors(call: StoppedCall) -> tuple[tuple[FileOperation, int], ...]:
     if call.number == _LSEEK and call.integer(2) < os.SEEK_END:  # which ignores the file's size
         return ()
-    if call.number == FCNTL:  # the agent only shows those that take, test or free a lock
-        return (("changes", 0),)
+    if call.number == FCNTL:
+        return _OF_LOCKS.get(call.integer(1), ())
     return WITH_DESCRIPTORS.get(call.number) or _FILTERED.get(call.number, ())
 
 

@@ -16,8 +16,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ptxstress.files.view import View
+from ptxstress.model.diagnostics import errors
 from ptxstress.model.schedule import NEW_THREAD, Compile, Published, Schedule
-from ptxstress.sensors.accesses import Run
+from ptxstress.sensors.accesses import Outside, Run
 from ptxstress.sensors.errors import MachineUnfit, UnguardedQueue, Untraceable
 from ptxstress.sensors.native import lane, queues
 from ptxstress.sensors.native.file_states import FileStates
@@ -89,7 +90,9 @@ class ProgramLane(Lane):
         self._places: dict[int, str] = {}
         """For each of the runner's PTX files, the path at which the traced process writes it."""
         self._seconds = sum(subject.seconds for subject in self._runner.subjects)
-        self.has_a_busy_first_thread = False
+        self._usual_files: set[str] = set()
+        self._outside: set[Outside] = set()
+        """What the probe has shown the program to do besides its jobs."""
 
     def close(self) -> None:
         self.link.close()
@@ -116,10 +119,11 @@ class ProgramLane(Lane):
             raise ended
 
     def _written(self) -> dict[str, bytes]:
-        """The PTX files by path. Until ``_places`` is known, all written ``.ptx`` files count."""
+        """The PTX files by path."""
         upper, files = str(self._view.changed("")), {}
         found = (str(path).removeprefix(upper) for path in Path(upper).rglob("*.[pP][tT][xX]"))
-        for path in self._places.values() or found if self._orders.command != Command.LEAVE else ():
+        paths = dict.fromkeys([*self._places.values(), *found])
+        for path in paths if self._orders.command != Command.LEAVE else ():
             with suppress(OSError):
                 files[path] = self._view.real_path(path).read_bytes().removesuffix(b"\0")
         return files
@@ -194,14 +198,21 @@ class ProgramLane(Lane):
             if (yield from self._settles(queue)):
                 if queue.is_bare:
                     raise UnguardedQueue("its threads take their jobs with no lock or atomic")
-                is_busy = work[0] > _UNSEEN_SHARE * sum(work[1:]) + _CALLS_A_THREAD
-                self.has_a_busy_first_thread = is_busy and 0 not in queue.workers
+                self._note_other_work(probe, queue)
                 return queue
             yield from self._rise_to(1)
         raise Untraceable("no two of its threads were seen to get jobs of their own")
 
+    def _note_other_work(self, probe: Probe, queue: Queue) -> None:
+        is_busy = probe.work[0] > _UNSEEN_SHARE * sum(probe.work[1:]) + _CALLS_A_THREAD
+        if (is_busy or self._orders.first_thread_races) and 0 not in queue.workers:
+            self._outside.add("busy-first-thread")
+        if self._launch.has_other_pools or queues.has_other_pools(probe, queue, _CALLS_A_THREAD):
+            self._outside.add("other-pools")
+
     def _place_files(self, files: Mapping[str, bytes]) -> None:
         """Fill in ``_places``. A script may move the files later, so contents are compared too."""
+        self._usual_files = set(files)
         for module, subject in enumerate(self._runner.subjects):
             named = (path for path in files if Path(path).name == Path(subject.module.path).name)
             paths = [self._launch.path_of(subject.module.path), *named, *files]
@@ -323,6 +334,14 @@ class ProgramLane(Lane):
             self._runner.observe(module, output, None if output is not None else _missing(path))
             for (module, output), path in zip(outputs.items(), self._places.values(), strict=True)
         ]
+        for path in sorted(ended.files.keys() - self._usual_files):
+            is_in_out = path.startswith(self._launch.path_of(""))
+            text = ended.files[path].decode(errors="replace")
+            for error in errors(self._runner.checker.check(text))[:1] if is_in_out else ():
+                refusal = (
+                    f"the baseline has no such file, and {Path(path).name} is {error.as_invalid}"
+                )
+                seen.append(self._runner.observe(0, b"", refusal))
         return self._outcomes.with_failures(run, seen)
 
     def record(
@@ -346,9 +365,7 @@ class ProgramLane(Lane):
             work += run.work
             if self._top is not top and top.loose_work > _UNSEEN_SHARE * work + allowance:
                 run = replace(run, outside=run.outside | {"works-outside-jobs"})
-            if self.has_a_busy_first_thread:
-                run = replace(run, outside=run.outside | {"busy-first-thread"})
-            take(one, run)
+            take(one, replace(run, outside=run.outside | self._outside))
             if self._top is not top:
                 return
 

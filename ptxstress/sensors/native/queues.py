@@ -71,6 +71,12 @@ def guesses(probe: Probe, files: int, is_python: bool) -> Iterator[Queue]:
         yield Queue(len(busy), workers=frozenset(busy), is_lopsided=is_lopsided)
 
 
+def has_other_pools(probe: Probe, queue: Queue, least_work: int) -> bool:
+    """Whether a thread that takes none of these jobs does real work and changes shared state."""
+    others = {tally.family for tally in probe.tallies} - {0, *queue.workers}
+    return any(probe.work[family] > least_work for family in others)
+
+
 def _queues(hits: Mapping[int, Mapping[int, int]], probe: Probe, files: int) -> Iterator[Queue]:
     places = [place for place, its in hits.items() if _is_a_queue(its, probe.work)]
     jobs = {place: sum(hits[place].values()) - len(hits[place]) for place in places}

@@ -114,7 +114,7 @@ class Orders(Structure):
         ("words", c_uint64 * (1 << 18)),
         *_words("report_file status child_count first_threads_work"),
         ("work", c_uint64 * 512),
-        *_words("tally_count"),
+        *_words("tally_count first_thread_races"),
         ("duties", c_uint8 * 512),
         ("tallies", c_uint64 * 4 * 32768),
     )

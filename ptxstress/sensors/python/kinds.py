@@ -154,6 +154,8 @@ def effect(function: Any) -> Effect:
             return Effect.CHANGES_OBJECT
     if owner in (dict, set) and name in ("get", "__contains__"):
         return Effect.LOOKS_UP
+    if owner in (str, bytes):
+        return Effect.READS
     is_built_in = owner is builtins or getattr(owner, "__module__", "") in ("builtins", "_io")
     return Effect.READS if is_built_in and name in _READING else Effect.MAY_CHANGE
 

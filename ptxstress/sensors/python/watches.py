@@ -4,8 +4,10 @@ Python code may run in the middle of an instruction, and so may another thread. 
 for that time, so that it reports only what the instruction itself has changed.
 """
 
+import operator
 import re
 from collections.abc import Callable, Sequence
+from itertools import chain
 from types import CellType
 from typing import Any
 
@@ -150,13 +152,10 @@ class OfMapping(Watch):
         self._before = values.items_of(self._mapping)
 
     def pause(self) -> None:
-        log, mapping, old, new = (
-            self._log,
-            self._mapping,
-            self._before,
-            values.items_of(self._mapping),
-        )
-        for key in old | new:
+        log, mapping, old = self._log, self._mapping, self._before
+        new = values.items_of(mapping)
+        are_same = map(operator.is_, chain(old, old.values()), chain(new, new.values()))
+        for key in () if len(old) == len(new) and all(are_same) else old | new:
             if (before := old.get(key, ABSENT)) is not (after := new.get(key, ABSENT)):
                 change = fingerprint(before), fingerprint(after), self._naming.of_item(mapping, key)
                 log.write(log.location(mapping, key_of(key)), *change)

@@ -265,7 +265,7 @@ void note_opened(const char *path);
 void add_library(const char *path, u64 base, u64 start, u64 size);
 void leave_unwatched(const char *path); /* takes effect when that library is loaded */
 bool is_left_unwatched(const char *path);
-void expose(u64 start, u64 size, void *const *owner); /* until *owner is null */
+void expose(u64 start, u64 size, const u64 *lies_at); /* for as long as *lies_at is `start` */
 void claim_stack(u64 address, u16 owner);
 
 /* ---- heap.c ---- */
@@ -534,6 +534,7 @@ struct Orders {
     u64 words[1 << 18];
     /* To the parent. */
     u64 report_file, status, child_count, first_threads_work, work[MOST_THREADS], tally_count;
+    u64 first_thread_races; /* in the probe, another thread used what it had just written */
     u8 duties[MOST_THREADS]; /* by thread; 0 unless it waits at its gate */
     struct Tally {
         u64 place, family, count, is_bare; /* `is_bare`: a plain write with no lock held */
@@ -545,6 +546,8 @@ extern u64 first_stack_mark; /* the first thread's stack is its own below this a
 extern int (*run_python)(const char *source);
 
 bool is_held_at(u64 place, bool is_bare);
+void on_probed_access(u64 address, enum Use use);
+void on_first_threads_signal(void);
 bool can_wait_at(u64 pc);
 void wait_at_gate(void);
 bool before_first_thread(void);

@@ -26,7 +26,7 @@ enum ChildAnswer { CHILD_SLEEPS, CHILD_RUNS, CHILD_IS_LOCKED_OUT, FIRST_CALL };
 
 static struct FilePoint spawned_at[3]; /* by job */
 static u64 lock_on[MOST_DESCRIPTORS];
-static bool has_a_range[MOST_DESCRIPTORS]; /* it may hold a lock that `fcntl` has taken */
+static u8 range_on[MOST_DESCRIPTORS]; /* the strongest Use of a lock that `fcntl` has asked for */
 
 static bool are_watched(void) { return report->has_keeper && are_files_watched(); }
 
@@ -90,17 +90,22 @@ static bool holds_a_lock(u64 descriptor) {
 
 static bool is_about_a_range(void) {
     if ((u32)cpu.rdi >= MOST_DESCRIPTORS) return false;
-    if (cpu.rax == SYS_close) return has_a_range[(u32)cpu.rdi];
+    if (cpu.rax == SYS_close) return range_on[(u32)cpu.rdi];
     u32 command = (u32)cpu.rsi;
     bool locks = IN(command, F_GETLK, F_SETLKW) || IN(command, F_OFD_GETLK, F_OFD_SETLKW);
     return cpu.rax == SYS_fcntl && locks && is_a_file(cpu.rdi);
 }
 
-/* Taking or freeing a lock with `fcntl` counts as a change of the file, since another compile may
- * find it taken. Closing the file frees it, and a harmless call then stands for that. */
+/* Another compile may find a lock of `fcntl` taken. So taking or freeing a write lock counts as a
+ * change of the file, and any other use as a look at it. Closing the file frees its locks. A
+ * harmless call tells the keeper which of the two it is. */
 static void note_range(void) {
-    if (!(has_a_range[(u32)cpu.rdi] = cpu.rax == SYS_fcntl))
-        marked_call(SYS_fcntl, cpu.rdi, F_GETFD, 0, 0, 0, 0);
+    u8 *held = &range_on[(u32)cpu.rdi];
+    bool closes = cpu.rax == SYS_close, asks = cpu.rsi == F_GETLK || cpu.rsi == F_OFD_GETLK;
+    bool excludes = !closes && !asks && ((const struct flock *)cpu.rdx)->l_type == F_WRLCK;
+    *held = MAX(*held, excludes ? WRITE : READ);
+    marked_call(SYS_fcntl, cpu.rdi, *held == WRITE ? F_GETFD : F_GETFL, 0, 0, 0, 0);
+    if (closes) *held = NONE;
 }
 
 static bool is_a_file_call(void) {

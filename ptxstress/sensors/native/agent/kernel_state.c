@@ -71,9 +71,13 @@ static void note_opened_descriptor(i64 file, bool is_for_the_process) {
         descriptors[file] = (typeof(*descriptors)){phase, current->job, is_for_the_process};
 }
 
-bool is_own_descriptor(u32 file) {
+static bool is_own_number(u32 file) {
     return file < MOST_DESCRIPTORS && descriptors[file].phase == phase &&
-           descriptors[file].job == current->job && !descriptors[file].is_for_the_process;
+           descriptors[file].job == current->job;
+}
+
+bool is_own_descriptor(u32 file) {
+    return is_own_number(file) && !descriptors[file].is_for_the_process;
 }
 
 /* The standard streams are exempt, since the order of messages does not matter. */
@@ -166,6 +170,7 @@ static bool is_among(const u16 *calls, u64 count) {
 
 static enum Use use_of_the_process(void) {
     if (!current->job || IS_AMONG(independent)) return NONE;
+    if (cpu.rax == SYS_close && is_own_number((u32)cpu.rdi)) return READ;
     if (IS_AMONG(through_a_descriptor)) return use_through((u32)cpu.rdi);
     switch (cpu.rax) {
     case SYS_chdir: return ATOMIC;

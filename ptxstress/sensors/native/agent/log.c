@@ -270,6 +270,7 @@ bool on_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags) {
     enum Standing standing = standing_of(address, size, use != READ);
     current->was_preempted = false;
     if (standing < OWN_PUBLISHED || !size) return true;
+    if (is_program) on_probed_access(address, use);
     if (use != READ && !is_resumed && waits_for_a_job(pc, address, use != ATOMIC)) return false;
     if (is_only_thread && (!is_logging || plan.is_paired)) {
         bool has_a_queue = is_still_directed() && thread_count > 1;
@@ -396,6 +397,7 @@ void on_operation(u64 pc, u64 object, enum Kind kind, u8 flags) {
             if (plan.is_alone && !(event->flags & (IS_FILE | IS_OWN))) time_the_hold(event);
         }
     }
+    if (kind == RELEASE || kind == SIGNAL) on_first_threads_signal();
     update_held(kind == RELEASE ? holder_of(object) : current, object, kind);
     if (kind == TRY_FAILED) note_polling(object), note_waiting(A_PAUSE);
     if (kind == RELEASE) pending.address = object, pending.before = ~bytes_at(object & -8ull, 8);

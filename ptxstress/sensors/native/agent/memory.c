@@ -138,17 +138,17 @@ void begin_memory_phase(const struct Published *list, u64 count) {
 
 static struct Exposed {
     u64 start, size, next;
-    void *const *owner;
+    const u64 *lies_at;
 } *exposed;
 static u64 exposed_count;
 static struct Map exposed_in; /* by granule, the head of a list in `exposed` */
 
-void expose(u64 start, u64 size, void *const *owner) {
+void expose(u64 start, u64 size, const u64 *lies_at) {
     if (!exposed && !(exposed = reserve(0, MOST_EXPOSED * sizeof *exposed))) give_up(NO_RESOURCES);
     for (u64 granule = start / GRANULE; granule * GRANULE < start + size; granule++) {
         if (++exposed_count == MOST_EXPOSED) give_up(TOO_BUSY);
         u64 *head = map_entry(&exposed_in, granule);
-        exposed[exposed_count] = (struct Exposed){start, size, *head, owner};
+        exposed[exposed_count] = (struct Exposed){start, size, *head, lies_at};
         *head = exposed_count, *(u16 *)&passes[2 * granule] = 0;
     }
 }
@@ -156,7 +156,8 @@ void expose(u64 start, u64 size, void *const *owner) {
 /* A granule that has such a buffer gets no pass. */
 static enum Standing standing_beside(u64 first_exposed, u64 address) {
     for (u64 n = first_exposed; n; n = exposed[n].next)
-        if (*exposed[n].owner && address - exposed[n].start < exposed[n].size) return SHARED;
+        if (*exposed[n].lies_at == exposed[n].start && address - exposed[n].start < exposed[n].size)
+            return SHARED;
     return HIDDEN;
 }
 

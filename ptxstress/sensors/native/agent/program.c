@@ -32,6 +32,21 @@ static void tally(u64 place, bool is_bare) {
     if (number) ORDERS->tallies[number - 1].count++;
 }
 
+/* The first thread runs ahead of the others. If one of them uses a word that it has written with no
+ * lock, and it has given no signal since, then nothing orders the two. */
+static struct Map written_after;
+static u64 signals = 1;
+
+void on_first_threads_signal(void) { signals += current == threads; }
+
+void on_probed_access(u64 address, enum Use use) {
+    if (command != PROBE) return;
+    if (current != threads)
+        ORDERS->first_thread_races |= map_value(&written_after, address) == signals;
+    else if (use == ATOMIC) signals++;
+    else if (use != READ && !is_under_a_lock()) *map_entry(&written_after, address) = signals;
+}
+
 void note_work(u64 work) {
     if (!is_program) return;
     ORDERS->work[current->family] += work;

@@ -17,6 +17,7 @@ static struct Shared {
     u32 holder; /* the entry through which it was first reached */
     u32 phase; /* in which it became shared */
     bool is_lasting, is_weakly_held;
+    u64 contents, size; /* for a buffer that is exposed to native code */
 } *shared;
 
 static u32 shared_count = 1;
@@ -61,7 +62,7 @@ void on_python_death(u64 object) {
         settle();
         on_python_request(PYTHON_WRITE, ptxstress_python_location(entry->object, LIFE), 1, 0, 0);
     }
-    entry->object = NULL;
+    entry->object = NULL, entry->contents = 0;
 }
 
 u64 ptxstress_python_location(Object object, u64 key) {
@@ -100,7 +101,10 @@ static void expose_contents(struct Shared *entry) {
         u64 start, object, size, others[8];
     } view; /* a Py_buffer */
     if (python.get_buffer(entry->object, &view, IF_WRITABLE)) return python.clear_error();
-    if (view.size > SCALAR_BYTES) expose(view.start, view.size, (void **)&entry->object);
+    if (view.start != entry->contents || view.size > entry->size) {
+        entry->contents = view.start, entry->size = view.size;
+        if (view.size > SCALAR_BYTES) expose(view.start, view.size, &entry->contents);
+    }
     python.release_buffer(&view);
 }
 
@@ -145,7 +149,8 @@ static void add_namespace(Object owner, struct Walk *walk) {
  * named by its shortest path. */
 EXPORT void ptxstress_python_share(Object values, Object holder, bool is_loading, bool is_lasting) {
     if (!shared && !(shared = reserve(0, MOST_OBJECTS * sizeof *shared))) give_up(NO_RESOURCES);
-    const struct Shared *entry = entry_of(holder);
+    struct Shared *entry = entry_of(holder);
+    if (entry && category_of(holder) == BUFFER) expose_contents(entry); /* it may have grown */
     struct Walk walk = {entry ? (u32)(entry - shared) : 0, 0, is_loading, is_lasting};
     u32 next = shared_count;
     visit_referents(values, add, &walk);

@@ -137,8 +137,8 @@ static i64 lock_range(void) {
     u64 without_waiting = cpu.rsi == F_SETLKW ? F_SETLK : cpu.rsi == F_OFD_SETLKW ? F_OFD_SETLK : 0;
     bool is_a_lock = without_waiting || cpu.rsi == F_SETLK || cpu.rsi == F_OFD_SETLK;
     if (is_a_lock && !current->file_wait_began) retry_files();
-    if (!without_waiting) return as_it_is();
-    return lock_file(marked_call(SYS_fcntl, cpu.rdi, without_waiting, cpu.rdx, 0, 0, 0));
+    return without_waiting ? lock_file(KERNEL(SYS_fcntl, cpu.rdi, without_waiting, cpu.rdx))
+                           : as_it_is();
 }
 
 static i64 open_file(u64 path, u64 flags) {
@@ -291,6 +291,7 @@ void on_system_call(u64 pc) {
     if (!current->file_wait_began && !current->resumes_at.id && !on_kernel_access(pc)) return;
     bool is_the_agents = (flags_at(pc) & (UNSEEN | PYTHON | LOADER)) == UNSEEN;
     if (!is_the_agents) note_escape();
+    if (cpu.rax != SYS_futex) on_first_threads_signal();
     note_directory();
     if (!before_file_call(pc)) return;
     cpu.rip = pc + SYSCALL_BYTES;
