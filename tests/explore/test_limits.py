@@ -230,3 +230,23 @@ def test_a_busy_machine_does_not_make_a_compiler_slow(faulty, monkeypatch, crowd
     built.subjects = tuple(replace(subject, seconds=0.5) for subject in built.subjects)
     monkeypatch.setattr(machine, "crowding", lambda: crowding)
     assert is_slow(built) == expected
+
+
+GROWING_PYTHON = """
+import sys
+ballast = []
+def grow(event, arguments):
+    if event == "ctypes.dlsym" and arguments[1] == "ptxstress_start":
+        ballast.extend(bytes(size) for size in range(2, 400, 8) for _ in range(500))
+sys.addaudithook(grow)
+"""
+
+
+def test_memory_that_python_maps_while_the_tracer_starts_is_not_shared_state(
+    toy, no_cross_check, tmp_path, monkeypatch
+):
+    """The function's output pointer lies there."""
+    (tmp_path / "sitecustomize.py").write_text(GROWING_PYTHON)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    located = locate(toy("static void compile_toy(Job *job) { add(job, 1); }"))
+    assert (located.shared_state, located.audit.total) == ((), 0)

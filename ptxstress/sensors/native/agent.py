@@ -27,6 +27,7 @@ _FLAGS = {
     "loader": PageFlag.LOADER | PageFlag.UNSEEN,
 }
 _PR_SET_THP_DISABLE = 41
+_MOST_MAPPED_MEANWHILE = 32 << 20
 
 
 class Adopter:
@@ -104,6 +105,18 @@ class Agent(Adopter):
         self._adopt(found)
         self._move_environment()
         self._library.ptxstress_enter()
+        self._hide_newer([*(span for span, *_ in older), *(image.span for image in found)])
+
+    def _hide_newer(self, known: list[range]) -> None:
+        """Hide what Python has mapped while the agent was starting. Later mappings go through the
+        agent. Its own are far larger, or are not accessed by the compiler."""
+        start = ctypes.addressof(ctypes.c_char.from_buffer(self._environment))
+        end = start + len(self._environment)
+        known += range(start, end + -end % mmap.PAGESIZE), range(wire.SLOTS_AT, wire.LIBRARIES_AT)
+        for span, is_writable, is_stack in _mappings():
+            for part in _outside(span, known) if is_writable and not is_stack else ():
+                if len(part) <= _MOST_MAPPED_MEANWHILE:
+                    self._paint(part, PageFlag.UNSEEN)
 
     def _move_environment(self) -> None:
         """Copy the ``environ`` array to watched memory, as it may be on Python's unwatched heap."""
@@ -164,5 +177,5 @@ def _outside(span: range, holes: list[range]) -> list[range]:
     for hole in sorted(holes, key=lambda hole: hole.start):
         if hole.start < span.stop and start < hole.stop:
             parts.append(range(start, hole.start))
-            start = hole.stop
+            start = max(start, hole.stop)
     return list(filter(None, [*parts, range(start, span.stop)]))
