@@ -168,6 +168,8 @@ class Calls:
         if effect == Effect.IGNORES or not arguments:
             return None
         (first, *rest), name = arguments, function.__name__ if is_named else ""
+        if effect == Effect.FORMATS and isinstance(first, str) and _NESTED_FIELD.search(first):
+            log.read_inside(rest, Reach.EVERYTHING)
         if effect == Effect.GETS_ATTRIBUTE and rest and type(rest[0]) is str:
             log.read_attribute(first, key_of(rest[0]))
         if log.location(first):
@@ -234,11 +236,6 @@ class Calls:
             log.read(log.location(vars(sys), key_of("stdout")))
             streams = [each for each in (sys.stdout, *arguments) if _is_a_stream(each)]
             return Several([self.of_contents([each]) for each in streams])
-        if kinds.is_a_format(function):
-            text = getattr(function, "__self__", arguments[0] if arguments else "")
-            if isinstance(text, str) and _NESTED_FIELD.search(text):
-                log.read_inside(arguments, Reach.EVERYTHING)
-            return self.of_contents(arguments, Category.ITERATOR)
         if function is warnings.warn:
             log.read(log.location(vars(warnings), key_of("filters")))
             return self.of_contents([warnings.filters], Category.ITERATOR)

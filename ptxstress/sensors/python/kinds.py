@@ -141,7 +141,7 @@ def effect(function: Any) -> Effect:
     if kind not in (Category.BUILTIN, Category.DESCRIPTOR):
         return Effect.IGNORES if native_base(type(function)) is object else Effect.MAY_CHANGE
     name, owner = function.__name__, owner_of(function)
-    if keeps_a_registry(function) or is_a_format(function):
+    if keeps_a_registry(function):
         return Effect.SPECIAL
     if has_settings(function):
         return Effect.MAY_CHANGE_A_SETTING
@@ -155,7 +155,7 @@ def effect(function: Any) -> Effect:
     if owner in (dict, set) and name in ("get", "__contains__"):
         return Effect.LOOKS_UP
     if owner in (str, bytes):
-        return Effect.READS
+        return Effect.FORMATS if name.startswith("format") else Effect.READS
     is_built_in = owner is builtins or getattr(owner, "__module__", "") in ("builtins", "_io")
     return Effect.READS if is_built_in and name in _READING else Effect.MAY_CHANGE
 
@@ -168,12 +168,6 @@ def keeps_a_registry(function: Any) -> bool:
     return is_pythons and function.__name__.startswith(("register", "unregister"))
 
 
-def is_a_format(function: Any) -> bool:
-    """Whether it is ``str.format`` or ``format_map``, whose text says how far they read."""
-    is_named = category_of(function) in (Category.BUILTIN, Category.DESCRIPTOR)
-    return is_named and owner_of(function) is str and function.__name__.startswith("format")
-
-
 def reach(function: Any) -> Reach:
     """How far a native function may read into its arguments. It is cached like ``effect``.
 
@@ -183,10 +177,10 @@ def reach(function: Any) -> Reach:
     is_named = kind in (Category.BUILTIN, Category.DESCRIPTOR)
     if any(function is each for each in _SHALLOW):
         return Reach.OPERANDS
-    general = Effect.READS, Effect.MAY_CHANGE, Effect.MAY_CHANGE_A_SETTING
+    general = Effect.READS, Effect.MAY_CHANGE, Effect.MAY_CHANGE_A_SETTING, Effect.FORMATS
     if isinstance(function, operator.attrgetter):  # its name may have dots
         return Reach.EVERYTHING
-    if effect(function) not in general and not (function is print or is_a_format(function)):
+    if effect(function) not in general and function is not print:
         return Reach.OPERANDS
     if is_named:
         owner = owner_of(function)

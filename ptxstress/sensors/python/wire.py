@@ -141,6 +141,8 @@ class Effect(IntEnum):
     SPECIAL = auto()
     MAY_CHANGE_A_SETTING = auto()
     """Like MAY_CHANGE, and it may also change a setting; see ``module_state``."""
+    FORMATS = auto()
+    """It is ``str.format`` or ``format_map``, whose text says how far it reads."""
 
 
 class Reach(IntEnum):

@@ -49,7 +49,8 @@ enum Effect {
     MAY_CHANGE,
     MAKES_A_CLASS,
     SPECIAL,
-    MAY_CHANGE_A_SETTING
+    MAY_CHANGE_A_SETTING,
+    FORMATS
 };
 
 struct Code {
@@ -150,6 +151,11 @@ static struct Native about(Object callable, enum Category category) {
     return (struct Native){known & 255, known >> 8};
 }
 
+static bool are_atoms(Object *objects, u64 count) {
+    while (count && category_of(objects[count - 1]) == ATOM) count--;
+    return !count;
+}
+
 /* `operands` has the callable and its arguments. Returns whether the call may write. */
 static bool on_call(struct Frame *frame, enum Action action, Object *operands, u64 count) {
     Object callable = operands[0], arguments[MOST_OPERANDS];
@@ -167,6 +173,7 @@ static bool on_call(struct Frame *frame, enum Action action, Object *operands, u
     arguments[0] = self && category_of(self) != MODULE ? self : NULL;
     for (u64 n = 1; n < count; n++) arguments[n] = operands[n];
     ptxstress_python_read_inside(arguments, count, native.reach);
+    if (effect == FORMATS && are_atoms(operands + 1, count - 1)) return false;
     if (effect >= SPECIAL || is_wrapped || action == INVOKE_SPREAD) return true;
     Object *first = arguments + !arguments[0];
     if (!(count -= !arguments[0])) return false;
