@@ -22,6 +22,7 @@ from ptxstress.programs.command import Command
 from ptxstress.programs.lifting import lift
 from ptxstress.programs.thread_counts import without_a_race
 from ptxstress.ptx.baseline import Baseline
+from ptxstress.sensors.native.program_files import fault_of_extras, missing
 from ptxstress.sensors.native.session import Session
 from ptxstress.trials.checker import Checker
 from ptxstress.trials.classifier import Observation
@@ -79,7 +80,7 @@ class ProgramRunner(Runner):
         subjects = []
         for name in sorted(files, key=lambda name: name != first):
             remarks = tuple(checker.check(files[name].decode(errors="replace")))
-            reason = _invalid(name, files[name], checker) if errors(remarks) else None
+            reason = next((f"{name} is {error.as_invalid}" for error in errors(remarks)), None)
             self.statuses.append(
                 ModuleStatus(name, False, "excluded" if reason else "used", reason)
             )
@@ -175,16 +176,14 @@ class ProgramRunner(Runner):
     ) -> Iterator[Done]:
         """Yield one report for each module, for a run that exited normally."""
         extras = sorted(files.keys() - self._known)
-        broken = next(
-            filter(None, (_invalid(name, files[name], self.checker) for name in extras)), None
-        )
+        broken = fault_of_extras([(name, files[name]) for name in extras], self.checker)
         self.extra_files.update(() if broken else extras)
         for module, path in enumerate(subject.module.path for subject in self.subjects):
             output, refusal = files.get(path), None
             if output is None:
-                refusal = f"the program ended well, but did not write {path}"
+                refusal = missing(path)
             elif broken and not module:
-                refusal = f"the baseline has no such file, and {broken}"
+                refusal = broken
             report = Compiled(job, module, module, True, output, refusal, *emit[:2], 0.0, emit)
             yield Done(report, process, 0)
 
@@ -201,12 +200,6 @@ class ProgramRunner(Runner):
                 f"asked for {threads} threads, the program never had more than with one, and "
                 f"{ran.death.explanation}. If it takes fewer, pass --threads"
             )
-
-
-def _invalid(name: str, ptx: bytes, checker: Checker) -> str | None:
-    for error in errors(checker.check(ptx.decode(errors="replace"))):
-        return f"{name} is {error.as_invalid}"
-    return None
 
 
 @dataclass

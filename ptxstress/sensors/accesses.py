@@ -154,8 +154,8 @@ Outside = Literal[
     "busy-first-thread",
     "other-pools",
 ]
-"""What a compile may do that the search cannot watch. All but the last three are in the order of the
-bits of the agent's ``enum Outside``."""
+"""What a compile may do that the search cannot watch. All but the last three are in the order of
+the bits of the agent's ``enum Outside``."""
 
 
 @dataclass(frozen=True)

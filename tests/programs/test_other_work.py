@@ -1,4 +1,4 @@
-"""A program is not called `traced` if its threads share state outside the jobs that are searched."""
+"""A program is not `traced` if its threads share state outside the jobs that are searched."""
 
 import pytest
 

@@ -13,10 +13,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from ptxstress.files.view import View
-from ptxstress.model.diagnostics import errors
 from ptxstress.model.schedule import NEW_THREAD, Compile, Published, Schedule
 from ptxstress.sensors.accesses import Outside, Run
 from ptxstress.sensors.errors import MachineUnfit, UnguardedQueue, Untraceable
@@ -27,10 +25,10 @@ from ptxstress.sensors.native.lane import Conditions, Lane, Take, Talk
 from ptxstress.sensors.native.launching import Start
 from ptxstress.sensors.native.link import Link, Ring
 from ptxstress.sensors.native.outcomes import Outcomes
+from ptxstress.sensors.native.program_files import ProgramFiles
 from ptxstress.sensors.native.protocol import Phase
 from ptxstress.sensors.native.queues import Probe, Queue, Tally
 from ptxstress.sensors.native.wire import Command, Duty, Ending, Pause, Plan
-from ptxstress.trials.classifier import Observation
 
 _UNSEEN_SHARE = 0.25
 _CALLS_A_THREAD = 5_000
@@ -82,15 +80,13 @@ class ProgramLane(Lane):
         assert common.runner.launch
         self._common, self._runner, self._view = common, common.runner, view
         self._launch, self._files = common.runner.launch, FileStates(view)
+        self._outputs = ProgramFiles(common.runner, common.runner.launch, view)
         self.link = Link(common.libraries, view)
         self._outcomes = Outcomes(common.runner, self.link, common.heap_effects)
         self._orders = self.link.report.head.orders
         self._stack: list[_Progress] = []
         """The snapshots: before any thread is started, with all at their gates, after warm-up."""
-        self._places: dict[int, str] = {}
-        """For each of the runner's PTX files, the path at which the traced process writes it."""
         self._seconds = sum(subject.seconds for subject in self._runner.subjects)
-        self._usual_files: set[str] = set()
         self._outside: set[Outside] = set()
         """What the probe has shown the program to do besides its jobs."""
 
@@ -102,7 +98,7 @@ class ProgramLane(Lane):
         return self._stack[-1]
 
     def _phase(self) -> Phase:
-        is_python = bool(self._common.libraries.python.codes) or not self._places
+        is_python = bool(self._common.libraries.python.codes) or not self._outputs.places
         work = (lane.PYTHONS_SLOWDOWN if is_python else lane.SLOWDOWN) * self._seconds
         return Phase((), 2 * work + (1 if self.is_hurried else self._runner.patience(0)))
 
@@ -113,20 +109,11 @@ class ProgramLane(Lane):
         if not answers:
             raise self._outcomes.refusal_of_a_program()
         if answers[-1] == Pause.COPY_ENDED:
-            ended = _Ended(self._orders.status, self._written())
+            is_left = self._orders.command == Command.LEAVE
+            ended = _Ended(self._orders.status, {} if is_left else self._outputs.written())
             self._stack.pop()
             self._files.pop()
             raise ended
-
-    def _written(self) -> dict[str, bytes]:
-        """The PTX files by path."""
-        upper, files = str(self._view.changed("")), {}
-        found = (str(path).removeprefix(upper) for path in Path(upper).rglob("*.[pP][tT][xX]"))
-        paths = dict.fromkeys([*self._places.values(), *found])
-        for path in paths if self._orders.command != Command.LEAVE else ():
-            with suppress(OSError):
-                files[path] = self._view.real_path(path).read_bytes().removesuffix(b"\0")
-        return files
 
     def _order(
         self, command: Command, threads: Sequence[int] = (), phase: Phase | None = None
@@ -185,14 +172,14 @@ class ProgramLane(Lane):
 
     def find_jobs(self) -> Talk[Queue]:
         """Find the program's queue, and leave its threads at their gates. Call this first."""
-        self._place_files((yield from self.probe()))
+        self._outputs.learn((yield from self.probe()))
         orders = self._orders
         work = [orders.first_threads_work, *orders.work[1 : orders.child_count + 1]]
         probe = Probe([Tally(*each) for each in orders.tallies[: orders.tally_count]], work)
         is_python = bool(self._common.libraries.python.codes)
         orders.queue.child_count = orders.child_count
         log.debug("the threads' work is %s", work)
-        for queue in queues.guesses(probe, len(self._places), is_python):
+        for queue in queues.guesses(probe, len(self._outputs.places), is_python):
             orders.queue.has_a_job[: len(work)] = [n in queue.workers for n in range(len(work))]
             log.debug("trying %s", queue)
             if (yield from self._settles(queue)):
@@ -209,21 +196,6 @@ class ProgramLane(Lane):
             self._outside.add("busy-first-thread")
         if self._launch.has_other_pools or queues.has_other_pools(probe, queue, _CALLS_A_THREAD):
             self._outside.add("other-pools")
-
-    def _place_files(self, files: Mapping[str, bytes]) -> None:
-        """Fill in ``_places``. A script may move the files later, so contents are compared too."""
-        self._usual_files = set(files)
-        for module, subject in enumerate(self._runner.subjects):
-            named = (path for path in files if Path(path).name == Path(subject.module.path).name)
-            paths = [self._launch.path_of(subject.module.path), *named, *files]
-            for path in filter(files.__contains__, paths):
-                if path == paths[0] or not self._runner.observe(module, files[path]).failed:
-                    self._places[module] = path
-                    break
-            else:
-                raise Untraceable(
-                    f"the process with the threads does not write {subject.module.path}"
-                )
 
     def _settles(self, queue: Queue) -> Talk[bool]:
         """Try a guess at the queue. Returns whether two threads can each hold a job with it."""
@@ -282,7 +254,7 @@ class ProgramLane(Lane):
         except _Ended as ended:
             if ended.status:
                 raise self._outcomes.refusal(ended.status) from None
-            return {n: ended.files[at] for n, at in self._places.items() if at in ended.files}
+            return self._outputs.by_module(ended.files)
         raise AssertionError("a finish ends only with its process")
 
     def _copy_after(self, warm_up: tuple[Compile, ...]) -> Talk[None]:
@@ -324,25 +296,13 @@ class ProgramLane(Lane):
         return replace(run, lacks_a_job=lacks_a_job)
 
     def _judged(self, run: Run, ended: _Ended, unwinds: bool) -> Run:
-        outputs = {module: ended.files.get(path) for module, path in self._places.items()}
         if self.link.report.head.ending in (Ending.HALTED, Ending.STALL):
             return self._outcomes.measured()
         if ended.status:
-            unwritten = tuple(module for module, output in outputs.items() if not output)
-            return self._outcomes.died(run, ended.status, unwritten or tuple(outputs), unwinds)
-        seen: list[Observation] = [
-            self._runner.observe(module, output, None if output is not None else _missing(path))
-            for (module, output), path in zip(outputs.items(), self._places.values(), strict=True)
-        ]
-        for path in sorted(ended.files.keys() - self._usual_files):
-            is_in_out = path.startswith(self._launch.path_of(""))
-            text = ended.files[path].decode(errors="replace")
-            for error in errors(self._runner.checker.check(text))[:1] if is_in_out else ():
-                refusal = (
-                    f"the baseline has no such file, and {Path(path).name} is {error.as_invalid}"
-                )
-                seen.append(self._runner.observe(0, b"", refusal))
-        return self._outcomes.with_failures(run, seen)
+            places = self._outputs.places
+            unwritten = tuple(n for n, path in places.items() if not ended.files.get(path))
+            return self._outcomes.died(run, ended.status, unwritten or tuple(places), unwinds)
+        return self._outcomes.with_failures(run, self._outputs.observed(ended.files))
 
     def record(
         self, warm_up: tuple[Compile, ...], one: Compile, written: Iterable[int] = ()
@@ -392,7 +352,3 @@ class ProgramLane(Lane):
             return replace(run, outcome=0, has_gaps=bool(reached)), top.has_stood_still
         yield from self._rise_to(depth - 1)
         return reached, False
-
-
-def _missing(path: str) -> str:
-    return f"the program ended well, but did not write {Path(path).name}"
