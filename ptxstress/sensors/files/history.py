@@ -13,7 +13,7 @@ class History:
     def __init__(self, overlay: Overlay) -> None:
         self._overlay = overlay
         self.written: set[str] = set()
-        """The paths of installed software that some call has written."""
+        """The paths that some call has written, or tried to."""
         self._names: defaultdict[int, set[str]] = defaultdict(set)
         """By inode, the paths that a call of ``link`` has had."""
 

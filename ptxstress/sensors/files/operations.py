@@ -59,6 +59,7 @@ _OTHER_METADATA = 1 << 31
 _BYTECODE = re.compile(r"/__pycache__/[^/]*\.pyc(\.\d+)?$")
 _FOLDERS_ABOVE, _MOST_LINKS = 16, 3
 """These keep a call's accesses within the room that the agent's report has for them."""
+_NEAREST = 3
 _MOST_HASHED = 1 << 20
 
 
@@ -110,9 +111,10 @@ class Operation:
 
     def _add(self, found: Found, name: FileOperation, kind: Kind) -> None:
         """Note an access. Reads of installed software are skipped, until some call writes there."""
-        if is_fixed := is_installed(found.path):
-            self._history.written.update([found.path] if kind != Kind.READ else [])
-            is_fixed = found.is_below and found.path not in self._history.written
+        if kind != Kind.READ:
+            self._history.written.add(found.path)
+        is_unchanged = found.is_below and found.path not in self._history.written
+        is_fixed = is_unchanged and is_installed(found.path)
         if not (found.is_real or is_fixed or _BYTECODE.search(found.path)):
             self.name = self.name if self._kinds else name
             path = f"{found.path}/" if name == "lists" else found.path
@@ -140,14 +142,16 @@ class Operation:
             self._add(found, name, Kind.WRITE if name in _OVERWRITING else Kind.READ)
 
     def _add_folders_above(self, path: str) -> None:
-        """Add reads of the nearest folders above a path, which the call needs to exist."""
-        for _ in range(_FOLDERS_ABOVE):
-            is_there, path = self._before[path] != ABSENT, path.rpartition("/")[0]
-            if path not in self._kinds and path:
+        """Add reads of the folders above a path, which the call needs to exist. Beyond the nearest
+        few, only those count that some call has written."""
+        is_there = self._before[path] != ABSENT
+        for distance in range(_FOLDERS_ABOVE):
+            if not (path := path.rpartition("/")[0]):
+                return
+            if path not in self._kinds and (distance < _NEAREST or path in self._history.written):
                 self._kinds[path] = Kind.READ
                 self._before[path] = FOLDER if is_there else self._value(self._find(path))
-            elif not path:
-                return
+            is_there |= self._before.get(path, ABSENT) != ABSENT
 
     def _find(self, path: str) -> Found:
         return self._overlay.find(path, follows=False)

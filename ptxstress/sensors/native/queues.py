@@ -72,9 +72,13 @@ def guesses(probe: Probe, files: int, is_python: bool) -> Iterator[Queue]:
 
 
 def has_other_pools(probe: Probe, queue: Queue, least_work: int) -> bool:
-    """Whether a thread that takes none of these jobs does real work and changes shared state."""
-    others = {tally.family for tally in probe.tallies} - {0, *queue.workers}
-    return any(probe.work[family] > least_work for family in others)
+    """Whether threads that take none of these jobs do real work, and change shared state at a place
+    of their own. The threads that only manage a pool have no such place in common."""
+    families: defaultdict[int, set[int]] = defaultdict(set)
+    for tally in (each for each in probe.tallies if each.family):
+        families[tally.place].add(tally.family)
+    pools = (its for its in families.values() if len(its) > 1 and its.isdisjoint(queue.workers))
+    return any(probe.work[family] > least_work for its in pools for family in its)
 
 
 def _queues(hits: Mapping[int, Mapping[int, int]], probe: Probe, files: int) -> Iterator[Queue]:
