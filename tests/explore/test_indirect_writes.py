@@ -20,6 +20,7 @@ def target(): return own.target
 @functools.lru_cache(maxsize=1)
 def latest(key): return own.target
 scope, stream = {{}}, io.BytesIO()
+libc = ctypes.CDLL("libc.so.6")
 def mangle(number): return lambda error: (str(number), error.end)
 lock = threading.Lock()
 def compile(job):
@@ -49,6 +50,7 @@ WRITES = {
         "stream.getvalue()[-2]",
         "toy.stream",
     ),
+    "c-library": ("libc.srand(number)", "libc.rand()", "the state of the C library"),
     "cleared-cache": ("target.cache_clear(); target()", "target()", "toy.target"),
     "evicting-cache": ("latest('flush'); latest('target')", "latest('target')", "toy.latest"),
     "error-handler": (

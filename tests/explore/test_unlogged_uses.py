@@ -108,3 +108,15 @@ def test_a_buffer_is_still_watched_once_it_has_grown(locate_source, no_cross_che
 
 def test_closing_ones_own_copy_of_a_shared_descriptor_is_harmless(locate_source, no_cross_check):
     assert_cleared(locate_source(MAPPING))
+
+
+IN_DLL = """
+import ctypes
+def compile(job):
+    return _ptx(int(job), ctypes.c_int.in_dll(ctypes.CDLL(None), "opterr").value)
+"""
+
+
+@pytest.mark.slow
+def test_a_variable_that_is_looked_up_with_in_dll_is_unwatched(locate_source, no_cross_check):
+    assert [each.what for each in locate_source(IN_DLL).unwatched] == ["some Python code"]

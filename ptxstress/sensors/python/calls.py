@@ -4,6 +4,7 @@ import _locale
 import ctypes
 import functools
 import gc
+import itertools
 import operator
 import os
 import re
@@ -53,6 +54,7 @@ class _Setting(NamedTuple):
     """A call with no more than this many arguments only reads the setting."""
 
 
+_C_LIBRARY = Name("the state of the C library", "libc.so.6")
 _DEPTH = _Setting(Name("the recursion limit", "sys"), sys.getrecursionlimit)
 _DIGITS = _Setting(Name("the limit on an integer's digits", "sys"), sys.get_int_max_str_digits)
 _SETTINGS: dict[object, _Setting] = {
@@ -71,6 +73,7 @@ class Calls:
         self._log, self._naming, self.locks = log, names, Locks(log, names)
         self._cached_results: dict[int, int] = {}
         self._registered: dict[str, int] = {}
+        self._c_calls = itertools.count()
         self._getenv = ctypes.PyDLL(None).getenv
         self._getenv.restype = ctypes.c_char_p
 
@@ -196,6 +199,8 @@ class Calls:
         return Several([self.of_contents(arguments, of_the_rest=Category.MAPPING), *watches])
 
     def _of_settings(self, function: Any) -> Watch:
+        if category_of(function) != Category.BUILTIN:
+            return OfProcess(self._log, "=libc", self._c_calls.__next__, _C_LIBRARY)
         module = function.__module__.lstrip("_")
         name = Name(f"the settings of {module}", module)
         look = partial(module_state.settings, function.__self__)
@@ -251,7 +256,7 @@ class Calls:
             return self._of_registry(function, arguments)
         if function in (os.chdir, os.fchdir):
             return OfProcess(log, "=", _directory, naming.DIRECTORY)
-        if function not in (os.putenv, os.unsetenv):  # sys.settrace, or an untraced thread
+        if function not in (os.putenv, os.unsetenv):  # settrace, in_dll, or an untraced thread
             log.escape()
         elif arguments and isinstance(arguments[0], str | bytes):
             name = os.fsencode(arguments[0])

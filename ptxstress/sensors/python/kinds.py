@@ -30,6 +30,7 @@ from ptxstress.sensors.python.wire import Category, Effect, Reach
 
 LRU_CACHE = type(functools.cache(len))
 _MANAGED_BUFFER = type(gc.get_referents(memoryview(b""))[0])
+_load_once = functools.cache(ctypes.CDLL)
 _IMMUTABLE_TYPE = 1 << 8
 _ATOMS = (int, float, complex, str, bytes, range, slice, types.NoneType, types.CodeType, re.Pattern)
 
@@ -138,10 +139,12 @@ def effect(function: Any) -> Effect:
     wrappers = (LRU_CACHE, functools.partial, types.MethodWrapperType)
     if isinstance(function, wrappers) or any(function is each for each in _SPECIAL):
         return Effect.SPECIAL
+    if is_the_c_librarys(function):
+        return Effect.MAY_CHANGE_A_SETTING
     if kind not in (Category.BUILTIN, Category.DESCRIPTOR):
         return Effect.IGNORES if native_base(type(function)) is object else Effect.MAY_CHANGE
     name, owner = function.__name__, owner_of(function)
-    if keeps_a_registry(function):
+    if keeps_a_registry(function) or name == "in_dll":
         return Effect.SPECIAL
     if has_settings(function):
         return Effect.MAY_CHANGE_A_SETTING
@@ -158,6 +161,14 @@ def effect(function: Any) -> Effect:
         return Effect.FORMATS if name.startswith("format") else Effect.READS
     is_built_in = owner is builtins or getattr(owner, "__module__", "") in ("builtins", "_io")
     return Effect.READS if is_built_in and name in _READING else Effect.MAY_CHANGE
+
+
+def is_the_c_librarys(function: Any) -> bool:
+    """Whether it is a function such as ``srand``, called through ctypes. What the C library does
+    for Python is not traced, so each such call is taken to change its state."""
+    is_foreign = isinstance(function, ctypes._CFuncPtr)
+    name = getattr(function, "__name__", None) if is_foreign else None
+    return isinstance(name, str) and hasattr(_load_once("libc.so.6"), name)
 
 
 def keeps_a_registry(function: Any) -> bool:
