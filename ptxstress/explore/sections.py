@@ -83,7 +83,7 @@ def _reset_locks(accesses: Sequence[Access]) -> set[int]:
     """The locks that guard nothing, because one compile takes them and another then overwrites
     them, or unlocks them when they are free. It could as well have done so while they were held."""
     takers, depths, found = dict[int, int](), Counter[int](), set[int]()
-    for access in accesses:
+    for access in (each for each in accesses if each.kind is not READ):
         if (kind := access.kind) in _OPENERS:
             takers[access.location] = access.party
             depths[access.location] += 1
