@@ -13,7 +13,7 @@ _CASES = (
     ("warp-lang==1.14.0", "warp_job", "lock-needed", 300),
     ("warp-lang==1.20.1", "warp_job", "no-race-found", 300),
     ("cupy-cuda12x==14.3.0", "cupy_job", None, None),
-    ("torch==2.13.0", "inductor_job", None, None),
+    ("torch==2.16.0", "inductor_job", None, None),
     ("triton==3.9.0", "triton_job", None, None),
     ("numba-cuda[cu12]==0.30.*", "numba_job", None, None),
 )
