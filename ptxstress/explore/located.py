@@ -41,8 +41,8 @@ _OUTSIDE = {
     "may-time-out": Unwatched("timeouts", "a compile waits with a time limit, which never expired"),
     "escapes-tracing": Unwatched(
         "some Python code",
-        "a compile sets a trace function, switches greenlets, starts a thread with _thread or looks "
-        "up a variable with in_dll",
+        "a compile sets a trace function, switches greenlets, starts a thread with _thread or "
+        "looks up a variable with in_dll",
     ),
     "gathers": Unwatched(
         "some vector instructions", "a compile runs one that gathers or scatters at many addresses"

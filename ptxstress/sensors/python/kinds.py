@@ -4,6 +4,7 @@ Nothing here has to be complete. An unknown type is compared byte by byte around
 its methods, and an unknown function may change its first argument and the attributes of any.
 """
 
+import _ctypes
 import _locale
 import _thread
 import array
@@ -166,7 +167,7 @@ def effect(function: Any) -> Effect:
 def is_the_c_librarys(function: Any) -> bool:
     """Whether it is a function such as ``srand``, called through ctypes. What the C library does
     for Python is not traced, so each such call is taken to change its state."""
-    is_foreign = isinstance(function, ctypes._CFuncPtr)
+    is_foreign = isinstance(function, _ctypes.CFuncPtr)
     name = getattr(function, "__name__", None) if is_foreign else None
     return isinstance(name, str) and hasattr(_load_once("libc.so.6"), name)
 
