@@ -52,13 +52,15 @@ class Surprises:
         has_a_new_write = self._takes_a_write(run)
         may_do_harm = has_a_new_write | self._takes_a_leftover(run)
         if has_a_new_write and one.first.module == one.second.module:
-            recasts += self._with_others_in_both_jobs(parent)
+            # It may need two compiles with one key, as when both fill an entry of a cache.
+            others = (module for module in self._everyone if module != one.first.module)
+            recasts += (_recast(parent, module, [1, 2]) for module in others)
         if (may_do_harm or recasts) and self._can_repeat:
             yield replace(_again(parent), followers=self._everyone)
         yield from recasts
 
     def _recasts(self, parent: Candidate, run: Run, job: int) -> Iterator[Candidate]:
-        """The schedule with each other module in one job. That one publishes other memory."""
+        """The schedule with each other module in this job."""
         one, habits, modules = parent.schedule, self._habits, set[int]()
         two = [one.first, one.second]
         own = two[job - 1]
@@ -70,17 +72,7 @@ class Surprises:
                 self._tried[sight] |= {m for m in new if habits.always_makes(m, sight.read)}
                 modules |= new
         for module in sorted(modules):
-            two[job - 1] = own._replace(module=module)
-            recast = replace(one, first=two[0], second=two[1], published=())
-            yield replace(_again(parent), schedule=recast, recast_job=job)
-
-    def _with_others_in_both_jobs(self, parent: Candidate) -> Iterator[Candidate]:
-        """The write may need two compiles with one key, as when both fill an entry of a cache."""
-        one = parent.schedule
-        for module in (each for each in self._everyone if each != one.first.module):
-            first, second = (each._replace(module=module) for each in (one.first, one.second))
-            recast = replace(one, first=first, second=second, published=())
-            yield replace(_again(parent), schedule=recast, recast_job=1)
+            yield _recast(parent, module, [job])
 
     def _takes(self, sight: Sight, is_cold: bool) -> bool:
         known = self._followed[sight.read, is_cold]
@@ -114,6 +106,15 @@ def _lasting_changes(run: Run) -> list[Access]:
             first.setdefault(each.location, each.before)
             last[each.location] = each
     return [each for location, each in last.items() if each.after != first[location]]
+
+
+def _recast(parent: Candidate, module: int, jobs: Sequence[int]) -> Candidate:
+    """The schedule with this module in these jobs. It publishes other memory."""
+    one = parent.schedule
+    first = one.first._replace(module=module) if 1 in jobs else one.first
+    second = one.second._replace(module=module) if 2 in jobs else one.second
+    recast = replace(one, first=first, second=second, published=())
+    return replace(_again(parent), schedule=recast, recast_job=jobs[0])
 
 
 def _again(parent: Candidate) -> Candidate:

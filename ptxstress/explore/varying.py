@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ptxstress.model.schedule import Compile, Schedule
-from ptxstress.ptx.baseline import Baseline
+from ptxstress.ptx.baseline import are_alike
 from ptxstress.sensors.native.lane import Conditions
 from ptxstress.sensors.native.session import Session
 from ptxstress.trials.classifier import Observation
@@ -42,5 +42,4 @@ class Varying:
 
 
 def _are_alike(session: Session, one: Observation, other: Observation) -> bool:
-    baseline = Baseline(one.output or "", session.runner.ignore_names)
-    return baseline.classify(other.output or "") != "different"
+    return are_alike([one.output or "", other.output or ""], session.runner.ignore_names)

@@ -111,8 +111,11 @@ class ProgramRunner(Runner):
         """Run once with ``threads``, to find the threaded process and any PTX that changes."""
         ran, files, _ = self._command.run(threads, self.patience(0), self.options)
         process = next(iter(ran.threaded), ("", 0))
-        launch = replace(self._command.launch(threads), process=process)
-        self.launch = launch = replace(launch, has_other_pools=bool({*ran.pools} - {process}))
+        self.launch = launch = replace(
+            self._command.launch(threads),
+            process=process,
+            has_other_pools=bool(ran.pools - {process}),
+        )
         self.has_processes_at_work = not ran.threaded
         outputs = (files.get(each.module.path) for each in self.subjects)
         seen = (self.observe(module, ptx) for module, ptx in enumerate(outputs) if ptx)
@@ -175,7 +178,7 @@ class ProgramRunner(Runner):
         self, files: Mapping[str, bytes], emit: Emit, process: int, job: int
     ) -> Iterator[Done]:
         """Yield one report for each module, for a run that exited normally."""
-        extras = sorted(files.keys() - self._known)
+        extras = files.keys() - self._known
         broken = fault_of_extras([(name, files[name]) for name in extras], self.checker)
         self.extra_files.update(() if broken else extras)
         for module, path in enumerate(subject.module.path for subject in self.subjects):

@@ -1,6 +1,7 @@
 """Classifies compiler outputs against one baseline."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -81,6 +82,12 @@ class Baseline:
     @cached_property
     def _profile(self) -> _Profile | None:
         return _profile_of(self.text)
+
+
+def are_alike(outputs: Sequence[str], ignore_names: tuple[str, ...]) -> bool:
+    """Whether none of the outputs is ``different`` from the first."""
+    baseline = Baseline(outputs[0], ignore_names)
+    return all(baseline.classify(text) != "different" for text in outputs[1:])
 
 
 def _lines(text: str) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence, Set
 from itertools import pairwise
 
-from ptxstress.ptx.baseline import Baseline
+from ptxstress.ptx.baseline import are_alike
 from ptxstress.ptx.renaming import is_visible, lasting_part
 from ptxstress.ptx.scopes import resolve
 
@@ -17,7 +17,7 @@ def of(outputs: Sequence[str], ignore_names: tuple[str, ...]) -> list[str]:
     For kernels named ``k_1``, ``k_2`` and ``k_3`` that is ``(?<=k)_[0-9]+``. The list is empty
     unless the only differences are numbers that rise from each output to the next.
     """
-    if _are_alike(outputs, ignore_names):
+    if are_alike(outputs, ignore_names):
         return []
     names = [*map(_visible_names, outputs)]
     if len(set(map(len, names))) > 1:
@@ -26,7 +26,7 @@ def of(outputs: Sequence[str], ignore_names: tuple[str, ...]) -> list[str]:
     for series in zip(*names, strict=True):
         if len({lasting_part(name, (*ignore_names, *patterns)) for name in series}) > 1:
             patterns |= dict.fromkeys(_rising(series))
-    return [*patterns] if _are_alike(outputs, (*ignore_names, *patterns)) else []
+    return [*patterns] if are_alike(outputs, (*ignore_names, *patterns)) else []
 
 
 def steady_names(modules: Iterable[Sequence[str]], patterns: tuple[str, ...]) -> set[str]:
@@ -55,11 +55,6 @@ def sparing(pattern: str, names: Set[str]) -> str:
 
 def _visible_names(text: str) -> list[str]:
     return [each.name for each in resolve(text).symbols if is_visible(each)]
-
-
-def _are_alike(outputs: Sequence[str], ignore_names: tuple[str, ...]) -> bool:
-    baseline = Baseline(outputs[0], ignore_names)
-    return all(baseline.classify(text) != "different" for text in outputs[1:])
 
 
 def _rising(series: Sequence[str]) -> Iterator[str]:

@@ -23,7 +23,7 @@ from ptxstress.judgement.caching import Cost
 from ptxstress.model.module import Module, is_bitcode
 from ptxstress.model.trial import Step, Trial
 from ptxstress.ptx import counters
-from ptxstress.ptx.baseline import Baseline
+from ptxstress.ptx.baseline import are_alike
 from ptxstress.trials.baseline import despite_forks
 from ptxstress.trials.execute import Done, Workload, execute
 from ptxstress.trials.preflight import first_use
@@ -144,7 +144,7 @@ def _text(report: Compiled) -> str:
 def _is_same(runner: Runner, one: Compiled | None, other: Compiled | None) -> bool:
     if not (one and other):
         return False
-    return Baseline(_text(one), runner.ignore_names).classify(_text(other)) != "different"
+    return are_alike([_text(one), _text(other)], runner.ignore_names)
 
 
 def _ignores_input(runner: Runner, reports: Reports) -> bool:
