@@ -100,7 +100,7 @@ def shared_state(
 
 
 def _memory(state: State) -> Literal["heap", "environment", "global"]:
-    return "heap" if state.is_heap else "environment" if state.is_kernels else "global"
+    return "heap" if state.is_heap else "environment" if state.stands_for else "global"
 
 
 def _is_shared(names: Names, state: State, known: Known) -> bool:

@@ -54,6 +54,7 @@ NAMED = {
     "source-on-a-fixed-descriptor": KERNEL,
     "umask-read-by-setting": KERNEL,
     "includes-found-by-chdir": KERNEL,
+    "symbol-of-a-passing-plugin": "the loader's list of libraries",
     "sole-owner-edits-in-place": "an object reached from cached",
     "maximum-read-back": "widest",
     "maximum-result-used": "widest",

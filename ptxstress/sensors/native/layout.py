@@ -34,8 +34,8 @@ class State(NamedTuple):
     """The state belongs to the standard library of C, C++ or Python."""
     is_kept_safe: bool = False
     """Only that library's own code can touch the state."""
-    is_kernels: bool = False
-    """It stands for all that the kernel keeps for the process, such as timers and open files."""
+    stands_for: str = ""
+    """The name of state that the kernel or the loader keeps for the process."""
 
 
 class Libraries:
@@ -176,8 +176,8 @@ class Layout:
         if (place := self.place(address)).library:
             self.libraries.sizes[place] = max(size, self.libraries.sizes.get(place, 1))
             return self.libraries.location(place), State(place, False, self._is_runtimes(place))
-        if address >= _STACKS_AT or address == wire.PROCESS_WORD:
-            return address, State(None, is_kernels=address == wire.PROCESS_WORD)
+        if address >= _STACKS_AT or address in wire.STAND_FOR:
+            return address, State(None, stands_for=wire.STAND_FOR.get(address, ""))
         holder = self.place(root)
         return address, State(holder if holder.library else None, True, self._is_runtimes(holder))
 

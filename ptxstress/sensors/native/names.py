@@ -55,8 +55,8 @@ class Names:
         return symbol.name if symbol else self._file(place).place(place.offset)
 
     def state(self, state: State) -> str:
-        if state.is_kernels:
-            return "the process's state in the kernel"
+        if state.stands_for:
+            return state.stands_for
         if not state.place:
             return "an object on the heap" if state.is_heap else "the first thread's stack"
         name = self.variable(state.place)

@@ -8,7 +8,11 @@ from pathlib import Path
 LIBRARY = Path(__file__).with_name("agent") / "agent.so"
 
 SLOTS_AT, SLOT_BYTES = 0x1000_0000_0000, 16 << 30
-PROCESS_WORD = SLOTS_AT + 8
+STAND_FOR = {
+    SLOTS_AT + 8: "the process's state in the kernel",
+    SLOTS_AT + 16: "the loader's list of libraries",
+}
+"""The words that stand for state which has no address; see ``kernel_state.c``."""
 LIBRARIES_AT = 0x2000_0000_0000
 IS_THE_COPY = 1 << 20
 MOST_PRIVATE = 8

@@ -639,10 +639,12 @@ _Noreturn void give_up(enum Ending ending);
 
 #define PAGES_WORD slots
 #define PROCESS_WORD (slots + 8)
-static inline bool is_the_kernels(u64 address) { return address - slots < 16; }
+#define LOADER_WORD (slots + 16)
+static inline bool is_the_kernels(u64 address) { return address - slots < 24; }
 
 extern u64 last_remapped;
 bool on_remapped_page(u64 pc, u64 address, enum Use use); /* false if preempted */
+bool on_loader_call(u64 pc, enum Use use); /* false if preempted */
 bool on_kernel_state(u64 pc); /* false if preempted */
 void note_unseen_call(void);
 void note_descriptors(i64 result); /* after a system call */
@@ -663,6 +665,7 @@ enum Request {
     BEFORE_OPERATION,
     OPERATION,
     BEFORE_STORE,
+    BEFORE_LOADER_CALL,
     PYTHON_POINT,
     PYTHON_STEP,
     PYTHON_SPIN,

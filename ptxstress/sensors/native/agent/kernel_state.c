@@ -1,7 +1,8 @@
 /* Logs the use of state that the kernel keeps for the whole process: its timers, limits, signal
- * handlers, children and open files, and the protection of its pages.
+ * handlers, children and open files, and the protection of its pages. The loader's list of
+ * libraries is treated in the same way.
  *
- * Such state has no address, so two words at the start of the slots stand for it. A system call
+ * Such state has no address, so three words at the start of the slots stand for it. A call
  * that may change it writes a word, and whatever may depend on it reads that word. Reads cost no
  * schedule unless some compile writes. A call that is not known here counts as a write.
  */
@@ -30,6 +31,8 @@ static bool on_word(u64 pc, u64 address, enum Use use) {
     if (!on_access(pc, address, sizeof *word, use, 0)) return false;
     return *word += use != READ, true;
 }
+
+bool on_loader_call(u64 pc, enum Use use) { return !current->job || on_word(pc, LOADER_WORD, use); }
 
 /* ---- Pages. Once a compile has changed shared ones, each use of them reads PAGES_WORD. ---- */
 

@@ -89,6 +89,9 @@ void on_request(u64 pc) {
     case BEFORE_STORE:
         if (!current->quiet && !on_access(c, a, b, WRITE, (u8)d)) return;
         break;
+    case BEFORE_LOADER_CALL:
+        if (!on_loader_call(a, b)) return;
+        break;
     default: result = on_python_request(cpu.rdi, a, b, c, d);
     }
     cpu.rax = result, cpu.rip = pc + 2;

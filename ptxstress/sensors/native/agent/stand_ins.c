@@ -1,4 +1,4 @@
-/* Stand-ins for the C library's functions for memory, locks and threads.
+/* Stand-ins for the C library's functions for memory, locks, threads and libraries.
  *
  * A lock's stand-in tells the agent of the operation and calls the real function, whose own
  * accesses are not logged. Other locks, such as home-made ones and semaphores, are seen through
@@ -25,7 +25,8 @@ typedef int (*Function)(void *, void *, void *, void *);
     X(pthread_spin_lock, spin_lock) X(pthread_spin_unlock, spin_unlock) \
     X(pthread_once, once) X(pthread_create, create) X(pthread_join, join) \
     X(__cxa_guard_acquire, guard_acquire) X(__cxa_guard_release, guard_release) \
-    X(__cxa_guard_abort, guard_abort) X(getenv, get_variable)
+    X(__cxa_guard_abort, guard_abort) X(getenv, get_variable) \
+    X(dlopen, dlopen_) X(dlclose, dlclose_) X(dlsym, dlsym_) X(dlvsym, dlvsym_)
 
 #define LOCKS(Y) \
     Y(pthread_mutex_lock, ACQUIRE, 0) Y(pthread_mutex_timedlock, ACQUIRE, IS_TRY) \
@@ -245,6 +246,22 @@ static char *get_variable(const char *name) {
     if (current->python.pc) ptxstress_request(PYTHON_GETENV, 0, (u64)name, 0, 0);
     return ((char *(*)(const char *))(stand_ins[NUMBER_getenv].original | ORIGINAL))(name);
 }
+
+/* ---- The loader's list of libraries ---- */
+
+typedef void *(*LoaderFunction)(void *, void *, void *);
+
+/* The real function looks at its return address to learn who calls, so this must be a jump. */
+#define OF_THE_LOADER(name, use) \
+    static void *name##_(void *a, void *b, void *c) { \
+        if (!is_unseen(FROM)) ptxstress_request(BEFORE_LOADER_CALL, FROM, use, 0, 0); \
+        LoaderFunction original = (LoaderFunction)(stand_ins[NUMBER_##name].original | ORIGINAL); \
+        __attribute__((musttail)) return original(a, b, c); \
+    }
+OF_THE_LOADER(dlopen, ATOMIC)
+OF_THE_LOADER(dlclose, ATOMIC)
+OF_THE_LOADER(dlsym, READ)
+OF_THE_LOADER(dlvsym, READ)
 
 /* ---- The table ---- */
 

@@ -1,0 +1,1 @@
+long plugin_level(void) { return 3; }
