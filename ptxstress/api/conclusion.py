@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from ptxstress.bundles.bundle import Case, pack
 from ptxstress.bundles.store import BundleStore
-from ptxstress.compilers.registry import abilities
 from ptxstress.findings import examples
 from ptxstress.findings.baseline_warnings import baseline_warnings
 from ptxstress.findings.causes import explain
@@ -80,7 +79,7 @@ def with_error(result: Result, message: str) -> Result:
 
 def _cases(record: Record, conclusion: Conclusion) -> tuple[list[Case], str | None]:
     """Each finding's case, errors first, and the DOT graph that links them to the shared state."""
-    subjects, located = record.runner.subjects, record.located
+    located = record.located
     cases = [examples.of_diagnosis(record, diagnosis) for diagnosis in conclusion.diagnoses]
     graph = None
     if located.audit.status in ("complete", "partial") or any(c.needs_overlap for c in cases):
@@ -89,9 +88,7 @@ def _cases(record: Record, conclusion: Conclusion) -> tuple[list[Case], str | No
     for seen in [seen for seen in located.unexplained if seen.kind not in known][:1]:
         cases.append(Case(examples.while_tracing(record.runner, seen)))
     cases += examples.of_drift(record)
-    cases += map(
-        Case, baseline_warnings(subjects, abilities(record.runner.toolchain).is_users_code)
-    )
+    cases += map(Case, baseline_warnings(record.runner))
     cases.sort(key=lambda c: (c.finding.severity != "error", c.finding.kind != "state-leak"))
     return cases, graph
 

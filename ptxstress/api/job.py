@@ -70,10 +70,13 @@ def _job_of_a_pipeline(paths: Paths, spec: str, settings: Settings) -> Job:
     found = pipelines.find(as_list(paths)) if paths else manifest
     if found is None or not found.samefile(manifest):
         raise UsageError(f"{spec} compiles only its own kernels; give its folder, or no PATH")
-    calls = {k: call for s in pipelines.read(manifest)[0].scripts for k, call in s.calls.items()}
+    named = pipelines.read(manifest)[0].named_calls()
+    calls = {name: script.calls[key] for name, (script, key) in named.items()}
     patterns = (pattern for call in calls.values() for pattern in JITS[call.jit].name_patterns)
     names = tuple(dict.fromkeys((*settings.ignore_names, *patterns)))
-    modules = tuple(Module(key, key.encode(), is_ir=False) for key in sorted(calls))
+    modules = tuple(
+        Module(name, name.encode(), is_ir=False, captured=calls[name].ptx) for name in sorted(calls)
+    )
     return Job(spec, with_seed(replace(settings, ignore_names=names)), modules, ())
 
 

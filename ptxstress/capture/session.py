@@ -22,13 +22,15 @@ class Capture:
 
     `returncode` is negative for death by a signal. `already_there` holds the kernels that the
     program compiled and an earlier capture had saved. `calls` counts the explicit compiles, whose
-    whole pipeline a run can repeat. `why_empty` is set if nothing at all was captured.
+    whole pipeline a run can repeat, which it cannot for calls in worker processes.
+    `why_empty` is set if nothing at all was captured.
     """
 
     returncode: int
     saved: tuple[Path, ...]
     already_there: tuple[Path, ...]
     calls: int
+    has_calls_in_workers: bool
     why_empty: str | None
 
 
@@ -56,9 +58,8 @@ def capture(command: Sequence[str], folder: Path) -> Capture:
         _drain(spool, store)
         calls = store.add_calls(list(spool.take("call")))
         why_empty = None if store.saved or store.already_there or calls else spool.why_empty()
-    return Capture(
-        program.returncode, tuple(store.saved), tuple(store.already_there), calls, why_empty
-    )
+        kernels = tuple(store.saved), tuple(store.already_there)
+        return Capture(program.returncode, *kernels, calls, spool.has_calls_in_workers, why_empty)
 
 
 def _start(command: Sequence[str], environment: Mapping[str, str]) -> subprocess.Popen[bytes]:

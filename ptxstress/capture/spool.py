@@ -44,6 +44,10 @@ class Spool:
             yield json.loads(path.read_bytes())
             path.unlink()
 
+    @property
+    def has_calls_in_workers(self) -> bool:
+        return (self.folder / "in-a-worker").exists()
+
     def why_empty(self) -> str:
         """Say why no kernel arrived, from how far the hook got."""
         missing = (why for mark, why in _STAGES.items() if not (self.folder / mark).exists())

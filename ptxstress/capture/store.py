@@ -15,9 +15,8 @@ from ptxstress.capture.naming import file_name
 from ptxstress.inputs import pipelines
 from ptxstress.ir import nvvm_flags
 from ptxstress.model.errors import UsageError
+from ptxstress.model.module import is_bitcode
 from ptxstress.model.pipeline import MANIFEST, Pipeline, Script
-
-_BITCODE = ("BC\xc0\xde", "\xde\xc0\x17\x0b")
 
 
 class Store:
@@ -42,7 +41,7 @@ class Store:
         if ending == ".bc":
             digest = hashlib.sha256(modules[0].encode("latin-1")).hexdigest()
             return self._save(f"kernel-{digest[:10]}.bc", modules[0])
-        texts = [module for module in modules if not module.startswith(_BITCODE)]
+        texts = [module for module in modules if not is_bitcode(module.encode("latin-1"))]
         # Triton gives one whole module, which is saved just as its LLVM gets it.
         module = link(texts) if texts and ending == ".ll" else "".join(texts)
         module += nvvm_flags.as_comment(flags)

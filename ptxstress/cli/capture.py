@@ -47,6 +47,11 @@ def command(folder: Path, program: tuple[str, ...]) -> None:
         if result.calls:
             run = shlex.join(["ptxstress", "run", str(folder)])
             summary += f" For the whole pipeline of {count(result.calls, 'compile')}: {run}"
+    if result.has_calls_in_workers:
+        summary += (
+            "\nSome compiles ran in worker processes, and a run of the whole pipeline leaves those "
+            "out. To include them, capture a script that compiles in its own process."
+        )
     with suppress(OSError):  # A closed pipe must not change the exit code.
         click.echo(f"ptxstress: {summary}", err=True)
     _end_as(result.returncode)

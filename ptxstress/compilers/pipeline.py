@@ -49,14 +49,21 @@ class Kernels:
         self._calls: dict[bytes, Call] = {}
         self._lacking: dict[bytes, str] = {}
         self._modules = [sys.modules["__main__"]]
-        Interceptor(Watcher(), self._answer)
+        interceptor = Interceptor(Watcher(), self._answer)
         try:
-            scripts = pipelines.read(manifest)[0].scripts
+            pipeline = pipelines.read(manifest)[0]
         except InputError as error:
             raise ToolchainError(str(error)) from None
-        for self._script in scripts:
+        named = pipeline.named_calls()
+        for self._script in pipeline.scripts:
+            interceptor.forget_kernels()
+            self._made: dict[str, Call] = {}
             problem = f"run again, {self._script.file} {self._run(self._script)}"
-            self._lacking |= dict.fromkeys(map(str.encode, self._script.calls), problem)
+            for name, (script, key) in named.items():
+                if script is self._script and (call := self._made.get(key)):
+                    self._calls[name.encode()], call.key = call, name
+                elif script is self._script:
+                    self._lacking[name.encode()] = problem
         if not self._calls:
             raise ToolchainError(
                 f"{next(iter(self._lacking.values()), 'it notes no compile')}. Install ptxstress "
@@ -92,11 +99,11 @@ class Kernels:
 
     def _answer(self, call: Call) -> object:
         noted = self._script.calls
-        self._calls.setdefault(call.key.encode(), call)
+        self._made.setdefault(call.key, call)
         # A call that capture did not see may be of a kernel that has been edited since.
         texts = noted.get(call.key, next(iter(noted.values()))).texts
         result = call.jit.stand_in(call.arguments, texts)
-        is_last = all(key.encode() in self._calls for key in noted)
+        is_last = noted.keys() <= self._made.keys()
         if is_last and threading.current_thread() is threading.main_thread():
             raise _Enough
         return result

@@ -3,17 +3,34 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from ptxstress.compilers.registry import abilities
 from ptxstress.model.diagnostics import NOT_CHECKED, Diagnostic, errors
 from ptxstress.model.results import Finding
 from ptxstress.model.words import count, join
+from ptxstress.ptx.baseline import are_alike
 from ptxstress.trials import kernels
-from ptxstress.trials.runner import Subject
+from ptxstress.trials.runner import Runner, Subject
 
 _NOTES = 3
 
 
-def baseline_warnings(subjects: tuple[Subject, ...], may_rename: bool) -> Iterator[Finding]:
-    """Yield the warnings. If the user's own passes ``may_rename`` kernels, none counts as lost."""
+def baseline_warnings(runner: Runner) -> Iterator[Finding]:
+    subjects, may_rename = runner.subjects, abilities(runner.toolchain).is_users_code
+    if changed := [s.module.path for s in subjects if _has_changed(s, runner.ignore_names)]:
+        yield Finding(
+            "not-as-captured",
+            "warning",
+            f"{count(len(changed), 'kernel')} now compiled to other PTX than under capture, "
+            "so the verdict is about other code than your script had then",
+            len(changed),
+            changed[0],
+            modules=tuple(changed),
+            notes=(
+                "A kernel is compiled after the script has stopped, in this run's environment. "
+                "Check for a global that the script changes later, a variable that was set for "
+                "capture, and changes to the script or the JIT.",
+            ),
+        )
     wrong = {
         s.module.path: notes for s in subjects if (notes := list(_wrong_kernels(s, may_rename)))
     }
@@ -50,7 +67,13 @@ def baseline_warnings(subjects: tuple[Subject, ...], may_rename: bool) -> Iterat
             )
 
 
+def _has_changed(subject: Subject, ignore_names: tuple[str, ...]) -> bool:
+    captured = subject.module.captured
+    return bool(captured) and not any(are_alike([subject.ptx, c], ignore_names) for c in captured)
+
+
 def _wrong_kernels(subject: Subject, may_rename: bool) -> Iterator[str]:
+    """If the user's own passes ``may_rename`` kernels, none counts as lost."""
     if extra := kernels.undeclared(subject.text, subject.ptx):
         yield f"{join(extra, _NOTES)} became a kernel (.entry), though the IR does not say so"
     if not may_rename and (missing := kernels.lost(subject.text, subject.ptx)):

@@ -33,14 +33,28 @@ class Call:
 class Interceptor:
     """Passes each explicit compile of this process to `handle`, whose result the script gets."""
 
-    def __init__(self, imports: Watcher, handle: Callable[[Call], object]) -> None:
-        self._handle, self._process = handle, os.getpid()
+    def __init__(
+        self,
+        imports: Watcher,
+        handle: Callable[[Call], object],
+        in_a_worker: Callable[[], None] = lambda: None,
+    ) -> None:
+        """A compile in a worker process cannot be made again, so `in_a_worker` only hears of it."""
+        self._handle, self._in_a_worker, self._process = handle, in_a_worker, os.getpid()
         self._kernels: dict[str, list[object]] = {}
         for jit in JITS.values():
             jit.prepare(imports)
             for entry_point in jit.entry_points:
                 module, _, name = entry_point.rpartition(".")
                 imports.after(module, self._wrapping(jit, name))
+
+    def forget_kernels(self) -> None:
+        """Number the kernels of the next script as if it had a process of its own."""
+        self._kernels.clear()
+
+    def _is_a_worker(self) -> bool:
+        pools = sys.modules.get("multiprocessing")
+        return os.getpid() != self._process or bool(pools and pools.parent_process())
 
     def _wrapping(self, jit: Jit, name: str) -> Callable[[ModuleType], None]:
         def wrap(module: ModuleType) -> None:
@@ -53,7 +67,10 @@ class Interceptor:
             @functools.wraps(found)
             def intercepting(*args: Any, **options: Any) -> Any:
                 caller = str(sys._getframe(1).f_globals.get("__name__")).partition(".")[0]
-                is_explicit = caller not in _FRAMEWORKS and os.getpid() == self._process
+                is_explicit = caller not in _FRAMEWORKS
+                if is_explicit and self._is_a_worker():
+                    self._in_a_worker()
+                    is_explicit = False
                 call = self._call(jit, found, args, options) if is_explicit else None
                 return self._handle(call) if call else found(*args, **options)
 

@@ -30,7 +30,7 @@ def start(folder: str) -> None:
             spool.complain(error)
         return result
 
-    Interceptor(imports, record)
+    Interceptor(imports, record, lambda: spool.mark("in-a-worker"))
     for jit in JITS.values():
         jit.watch_back_end(imports, spool)
     for name in ("warp", "numba_cuda_mlir"):  # these have no back end to watch

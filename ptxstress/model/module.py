@@ -27,6 +27,8 @@ class Module:
     """A unique comment is added to the module for each compile, so that no cache can answer."""
     is_ir: bool = True
     """False for CUDA source, and for a file that goes to a function as it is."""
+    captured: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    """For a script's compile call, each PTX that it gave under ``capture``."""
 
     @property
     def key(self) -> tuple[str, str | None]:

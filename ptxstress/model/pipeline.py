@@ -1,5 +1,6 @@
 """What ``capture`` records about a script's explicit compiles, so that a run can repeat them."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 MANIFEST = "pipeline.json"
@@ -10,6 +11,10 @@ class NotedCall:
     jit: str
     texts: dict[str, str]
     """The texts, such as PTX, that the compile call returned to the script."""
+
+    @property
+    def ptx(self) -> tuple[str, ...]:
+        return tuple(text for name, text in self.texts.items() if name.endswith("ptx"))
 
 
 @dataclass(frozen=True)
@@ -27,3 +32,17 @@ class Script:
 class Pipeline:
     scripts: tuple[Script, ...]
     schema_version: int = 1
+
+    def named_calls(self) -> dict[str, tuple[Script, str]]:
+        """The script and the key of each distinct call, by the call's name in reports.
+
+        That is its key, with a number added if an earlier script has that key for another kernel.
+        """
+        found: dict[str, tuple[Script, str]] = {}
+        alike: defaultdict[str, list[NotedCall]] = defaultdict(list)
+        for script in self.scripts:
+            for key, call in script.calls.items():
+                if call not in (its := alike[key]) or not call.texts:
+                    found[f"{key}-{len(its) + 1}" if its else key] = script, key
+                    its.append(call)
+        return found

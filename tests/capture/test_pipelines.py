@@ -51,6 +51,7 @@ def captured(tmp_path):
     command = (sys.executable, "app.py", "ccc.ttir", "--token=abc123")
     ran = ptxstress("capture", "--to", "kernels", "--", *command, cwd=tmp_path)
     assert "whole pipeline of 3 compiles: ptxstress run kernels" in ran.err
+    assert "worker processes" not in ran.err
     (tmp_path / "the rest").unlink()
     return tmp_path
 
@@ -86,6 +87,54 @@ def test_a_script_that_no_longer_runs_is_named(captured):
     assert (ran.code, "app.py raised ModuleNotFoundError" in ran.text) == (2, True), ran.text
 
 
+def capture_of(folder, name, script):
+    (folder / "triton.py").write_text(STAND_IN.replace("{len(src)}", "{len(src) * FACTOR}"))
+    (folder / name).write_text(f"import triton\ntriton.FACTOR = 1\n{script}")
+    return ptxstress("capture", "--to", "kernels", "--", sys.executable, name, cwd=folder)
+
+
+def not_as_captured(folder):
+    quick = "--no-audit", "--mode", "serial", "--compiles", 2, "--validator", "symbols"
+    result = ptxstress("run", "kernels", *quick, "--json", "-", cwd=folder).result
+    warnings = [each for each in result["findings"] if each["kind"] == "not-as-captured"]
+    names = [module["path"] for module in result["modules"] if module["status"] == "used"]
+    return [name in [path for each in warnings for path in each["modules"]] for name in names]
+
+
+def test_a_kernel_that_reads_a_global_which_changed_later_is_warned_of(tmp_path):
+    capture_of(tmp_path, "app.py", "triton.compile('a'); triton.FACTOR = 2; triton.compile('bb')")
+    assert not_as_captured(tmp_path) == [True, False]
+
+
+def test_two_scripts_may_each_have_a_kernel_of_one_name(tmp_path):
+    script = """
+import types
+source = type("Source", (), {"__len__": lambda self: %d})()
+source.name, source.fn = "k", types.SimpleNamespace(fn=None)
+source.signature = source.constants = source.attrs = None
+triton.compile(source)
+"""
+    for name, size in ("a.py", 1), ("b.py", 2), ("same_as_a.py", 1):
+        capture_of(tmp_path, name, script % size)
+    assert not_as_captured(tmp_path) == [False, False]
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_compiles_in_a_pool_of_processes_are_said_to_be_left_out(tmp_path, method):
+    script = f"""
+import multiprocessing
+def build(name):
+    triton.compile(name)
+if __name__ == "__main__":
+    build("a")
+    with multiprocessing.get_context({method!r}).Pool(1) as pool:
+        pool.map(build, ["bb"])
+"""
+    said = capture_of(tmp_path, "app.py", script).err
+    assert ("of 1 compile:" in said, "ran in worker processes" in said) == (True, True)
+    assert not_as_captured(tmp_path) == [False]
+
+
 def with_packages(*requirements):
     folder = packages.fetch(*requirements)
     (folder / "sitecustomize.py").write_text(f"import site; site.addsitedir({str(folder)!r})")
@@ -116,6 +165,7 @@ def test_a_jit_races_without_its_own_lock(tmp_path, script, requirements, lock, 
     run = whole_pipeline(JITS / script, tmp_path, with_packages(*requirements), "locate")
     ran = run("--lift", lock, "--first-race")
     assert (ran.code, ran.result["verdict"]) == (1, "lock-needed"), ran.text
+    assert "not-as-captured" not in [finding["kind"] for finding in ran.result["findings"]]
     racy = [state for state in ran.result["shared_state"] if state["class"] == "racy"]
     assert any(s["memory"] == "python" and s["symbol"].startswith(owners) for s in racy), ran.text
 
@@ -128,6 +178,7 @@ def test_tritons_newest_ptx_is_checked_by_its_own_assembler(tmp_path):
     assert [module["status"] for module in result["modules"]] == ["used"] * 3
     assert (result["jit_checked"], result["toolchain"]["release"]) == (True, "Triton 3.9.0")
     assert [finding for finding in result["findings"] if finding["severity"] == "error"] == []
+    assert "not-as-captured" not in [finding["kind"] for finding in result["findings"]]
 
 
 @SLOW
