@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from ptxstress.model.results import Comparison, Result
 
@@ -18,8 +17,8 @@ class Policy:
     """The versions that failed in a way that a lock does not prevent."""
     majors: tuple[int | None, ...]
     """For each row, the version that it counts for; None where that is unknown."""
-    lock_scope: Literal["emit", "compile"]
-    """What the lock must cover: ``emit`` if that cured every row not cleared, else ``compile``.
+    narrowly_locked: tuple[int, ...]
+    """The versions whose lock need only cover optimising and emitting, as a whole search showed.
     Stress, or a search that ended early, may have missed a race that needs the wider lock."""
 
 
@@ -36,21 +35,25 @@ def decide(comparison: Comparison) -> Policy:
             versions[major].append(result)
     cleared = [major for major, rows in versions.items() if all(map(_is_clean, rows))]
     hopeless = [major for major, rows in versions.items() if any(map(fails_despite_lock, rows))]
-    cures = {
-        row.lock_scope if row.is_cure_searched else None
-        for row in results
-        if row.verdict and not _is_clean(row)
-    }
+    narrow = [
+        major
+        for major, rows in versions.items()
+        if major not in cleared and all(_is_clean(row) or _is_cured_narrowly(row) for row in rows)
+    ]
     return Policy(
         () if comparison.interrupted else tuple(sorted(cleared)),
         tuple(sorted(hopeless)),
         majors,
-        "emit" if cures == {"emit"} else "compile",
+        () if comparison.interrupted else tuple(sorted(narrow)),
     )
 
 
 def fails_despite_lock(result: Result) -> bool:
     return result.verdict == "state-leak" or result.lock_helps is False
+
+
+def _is_cured_narrowly(result: Result) -> bool:
+    return result.lock_scope == "emit" and result.is_cure_searched
 
 
 def _is_clean(result: Result) -> bool:

@@ -53,13 +53,15 @@ def test_a_warning_that_fails_the_run_calls_for_no_lock():
 
 
 def test_the_lock_covers_the_whole_compile_unless_less_was_shown_to_do():
-    assert decide(comparison(racy(), clean())).lock_scope == "emit"
-    assert decide(comparison(racy(), racy("10.0.1", lock_scope="compile"))).lock_scope == "compile"
-    assert decide(comparison(clean())).lock_scope == "compile"
+    def narrow(*rows, **how):
+        return decide(comparison(*rows, **how)).narrowly_locked
+
+    others = clean(), racy("10.0.1", lock_scope="compile"), inconclusive("14.0.6"), broken("11")
+    assert narrow(racy(), *others) == (9,)
     for status in ("partial", "off", "unavailable"):
-        assert decide(comparison(racy(audit=Audit(status)))).lock_scope == "compile"
-    assert decide(comparison(racy(shared_state=()))).lock_scope == "compile"
-    assert decide(comparison(racy(), inconclusive("14.0.6"))).lock_scope == "compile"
+        assert narrow(racy(audit=Audit(status))) == ()
+    assert narrow(racy(shared_state=())) == ()
+    assert narrow(racy(), broken("9")) == narrow(racy(), interrupted=True) == ()
 
 
 def test_where_a_lock_will_not_help():

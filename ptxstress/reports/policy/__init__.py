@@ -14,7 +14,6 @@ from ptxstress.reports.rows import Row, failures_in, rows
 
 _LANGUAGES = {".h": "c", ".hpp": "c", ".cmake": "cmake", ".py": "python"}
 _LONGEST_COMMENT = 400
-_SCOPES = {"emit": "optimising and emitting", "compile": "the whole compile"}
 _CURES = {
     "first-use": "one compile before any thread starts",
     "emit": "one mutex around optimising and emitting",
@@ -40,6 +39,10 @@ def render(comparison: Comparison, file: str) -> str:
     if comparison.interrupted:
         comments += ["", "The comparison was interrupted, so it clears no version."]
     comments += ["", "A version that was not measured, or not cleared by every row, gets the lock."]
+    comments += ["A version is only cleared for the target and the passes that are shown above."]
+    if policy.narrowly_locked:
+        versions = join([str(major) for major in policy.narrowly_locked])
+        comments += [f"With LLVM {versions}, the lock need only cover optimising and emitting."]
     templates = Environment(
         loader=PackageLoader(__name__, "."),
         undefined=StrictUndefined,
@@ -47,9 +50,7 @@ def render(comparison: Comparison, file: str) -> str:
         keep_trailing_newline=True,
     )
     template = templates.get_template(f"{language_of(file)}.jinja")
-    return template.render(
-        policy=policy, comments=list(map(_inert, comments)), scope=_SCOPES[policy.lock_scope]
-    )
+    return template.render(policy=policy, comments=list(map(_inert, comments)))
 
 
 def _measured(row: Row, major: int | None) -> Iterator[str]:
