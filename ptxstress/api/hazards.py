@@ -13,7 +13,7 @@ from ptxstress.bundles.store import BundleStore
 from ptxstress.compilers.registry import abilities, with_defaults
 from ptxstress.hazards import registry
 from ptxstress.hazards.base import Hazard
-from ptxstress.hazards.measure import LEAST_PATIENCE, measure
+from ptxstress.hazards.measure import measure
 from ptxstress.hazards.registry import inputs_for
 from ptxstress.inputs.files import Paths
 from ptxstress.model.errors import PtxstressError, ToolchainError
@@ -68,13 +68,14 @@ def _try_toolchain(
     try:
         result = replace(result, toolchain=resolve(job.spec, progress))
         toolchain = preflight(result.toolchain, settings.compile_options)
-        result = replace(result, toolchain=toolchain, settings=with_defaults(settings, toolchain))
+        result = replace(
+            result, toolchain=toolchain, settings=with_defaults(settings, toolchain, job.modules)
+        )
         yield result
         if settings.probes and abilities(toolchain).has_stages:
             own = tuple(probe for hazard in hazards for probe in hazard.probes)
             job = replace(job, modules=job.modules + own)
         with open_runner(job, toolchain, progress) as (runner, statuses):
-            runner.least_patience = LEAST_PATIENCE
             result = replace(result, toolchain=runner.toolchain, modules=statuses)
             store = BundleStore(settings.out)
             for hazard in hazards:

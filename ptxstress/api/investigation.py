@@ -68,7 +68,7 @@ class Investigation:
             raise Interrupted(self._conclude(is_interrupted=True)) from None
 
     def note_toolchain(self, toolchain: Toolchain) -> None:
-        settings = with_defaults(self._job.settings, toolchain)
+        settings = with_defaults(self._job.settings, toolchain, self._job.modules)
         self._result = replace(self._result, toolchain=toolchain, settings=settings)
 
     def begin(self, record: Record, statuses: tuple[ModuleStatus, ...]) -> None:

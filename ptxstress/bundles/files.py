@@ -39,7 +39,9 @@ def to_files(bundle: Bundle) -> tuple[dict[str, bytes], dict[str, bytes]]:
     """The bundle's files by relative path, with secrets hidden. Also returns the originals of the
     modules and the manifest, if hiding changed them, since a replay needs those."""
     # The defaults are spelt out, since a later release may have others.
-    bundle = replace(bundle, options=with_defaults(bundle.options, bundle.toolchain))
+    bundle = replace(
+        bundle, options=with_defaults(bundle.options, bundle.toolchain, bundle.modules)
+    )
     bundle, included = headers.packed(bundle)
     veil = veil_of(bundle.toolchain).with_options(bundle.options.llvm_options)
     modules = tuple(replace(m, data=_veiled(m.data, veil)) for m in bundle.modules)

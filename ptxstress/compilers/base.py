@@ -70,6 +70,11 @@ class Compiler(ABC):
         """The values that this back end fills into its reproducer's template."""
         return {}
 
+    @staticmethod
+    def names_its_target(ir: bytes) -> bool:
+        """Whether this module is compiled for a target of its own, unless ``--cpu`` is given."""
+        return False
+
     def holding(self, is_wanted: bool) -> AbstractContextManager[object]:
         """A context manager that holds the compiler's mutex if ``is_wanted``, and else nothing."""
         return self._mutex if is_wanted else nullcontext()

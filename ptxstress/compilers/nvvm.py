@@ -10,7 +10,7 @@ from ptxstress.compilers.llvm import DEFAULT_TRIPLE, first_line
 from ptxstress.ir import nvvm_flags
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.module import is_bitcode
-from ptxstress.model.settings import CompileOptions
+from ptxstress.model.settings import DEFAULT_CPU, CompileOptions
 from ptxstress.model.toolchain import Abilities, Toolchain
 from ptxstress.toolchains import nvidia
 from ptxstress.toolchains.c_calls import fetch, fetch_all, release, strings, why_it_failed
@@ -42,8 +42,12 @@ class Nvvm(Compiler):
 
     @classmethod
     def reproducer_values(cls, toolchain: Toolchain, options: CompileOptions) -> dict[str, object]:
-        flags = _flags(options, str(options.cpu), b"")
+        flags = _flags(options, options.cpu or toolchain.default_cpu or DEFAULT_CPU, b"")
         return {"flags": flags, "triple": DEFAULT_TRIPLE, "layout": _LAYOUT.decode()}
+
+    @staticmethod
+    def names_its_target(ir: bytes) -> bool:
+        return any(flag.startswith("-arch=") for flag in nvvm_flags.read(ir))
 
     def _compile(self, ir: bytes, conditions: Conditions) -> bytes:
         with self.holding(bool(conditions.lock)):

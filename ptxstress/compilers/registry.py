@@ -1,12 +1,14 @@
 """Which back end drives which kind of toolchain."""
 
 import ctypes
+from collections.abc import Iterable
 from dataclasses import replace
 from importlib import import_module
 from typing import TypeVar
 
 from ptxstress.compilers.base import Compiler
 from ptxstress.model.errors import ToolchainError
+from ptxstress.model.module import Module
 from ptxstress.model.settings import DEFAULT_CPU, DEFAULT_OPT, CompileOptions, Settings
 from ptxstress.model.toolchain import Abilities, Toolchain
 
@@ -46,9 +48,13 @@ def abilities_of(spec: str) -> Abilities:
 S = TypeVar("S", Settings, CompileOptions)
 
 
-def with_defaults(settings: S, toolchain: Toolchain) -> S:
-    """``settings`` with the toolchain's defaults filled in for an unset ``cpu`` or ``opt``."""
-    if abilities(toolchain).takes_target:
+def with_defaults(settings: S, toolchain: Toolchain, modules: Iterable[Module]) -> S:
+    """``settings`` with the toolchain's defaults filled in for an unset ``cpu`` or ``opt``.
+
+    ``cpu`` stays unset if a module names its own target, since a setting would override that.
+    """
+    named = (back_end(toolchain).names_its_target(module.data) for module in modules)
+    if abilities(toolchain).takes_target and not any(named):
         settings = replace(settings, cpu=settings.cpu or toolchain.default_cpu or DEFAULT_CPU)
     if abilities(toolchain).has_stages and settings.opt is None:
         settings = replace(settings, opt=DEFAULT_OPT)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ptxstress.compilers.registry import abilities
 from ptxstress.inputs.modules import PROBE_PREFIX
-from ptxstress.model.module import Module
+from ptxstress.model.module import Module, own_or_probes
 from ptxstress.model.trial import Step, Trial
 from ptxstress.trials.runner import Runner
 
@@ -132,8 +132,9 @@ def fitting_one_machine(inputs: HazardInputs) -> HazardInputs:
         if ".address_size 64" in subjects[module].ptx
         and "texmode_independent" not in subjects[module].ptx
     )
-    if not modules:
-        raise CannotTry("the shared target machine is for 64-bit CUDA, and no module is")
+    own = own_or_probes([subjects[module].module for module in inputs.modules])
+    if not any(subjects[module].module in own for module in modules):
+        raise CannotTry("the shared target machine is for 64-bit CUDA, and no module of yours is")
     return replace(inputs, modules=modules)
 
 

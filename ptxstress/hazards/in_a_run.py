@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ptxstress.bundles.store import BundleStore
 from ptxstress.hazards import fork_after_use
-from ptxstress.hazards.measure import LEAST_PATIENCE, measure
+from ptxstress.hazards.measure import measure
 from ptxstress.hazards.registry import inputs_for
 from ptxstress.model.results import Finding
 from ptxstress.model.settings import Settings
@@ -19,10 +19,11 @@ def warnings_of_forks(runner: Runner, settings: Settings) -> list[Finding]:
     if settings.time or settings.compiles or settings.modes:
         note = f"this run was limited; to try it, run ptxstress hazards --only {hazard.name}"
         return [Finding(hazard.name, "warning", summary, 0, notes=(note,))]
-    runner = runner.on(runner.subjects)
-    runner.least_patience = LEAST_PATIENCE
     inputs = inputs_for(runner, hazard, settings)
     row = measure(hazard, inputs, BundleStore(settings.out))
+    if row.reason:
+        note = f"a trial of that decided nothing: {row.reason}"
+        return [Finding(hazard.name, "warning", summary, 0, notes=(note,))]
     if row.finding is None or row.finding.severity != "error":
         return []
     summary = f"{summary}: a child that compiled after its parent gave {row.finding.summary}"

@@ -14,8 +14,8 @@ from ptxstress.prose import hazards as prose
 from ptxstress.trials.runner import Runner
 from ptxstress.trials.tally import Tally
 
-LEAST_PATIENCE = 1.0
-"""The least timeout. It is short, as a hang only counts if it repeats and the control passes."""
+_LEAST_PATIENCE = 1.0
+"""The least timeout of a hazard with a control, where a hang must repeat and the control pass."""
 _REPLAY_PATIENCE = 3
 """A bundle's timeout is this many times longer, as a replay has no control to rule out slowness."""
 
@@ -25,7 +25,10 @@ def measure(hazard: Hazard, inputs: HazardInputs, store: BundleStore) -> HazardR
     try:
         experiment = hazard.design(inputs)
         experiment = replace(experiment, if_clean=_untested(inputs.runner) or experiment.if_clean)
-        search = HazardSearch(inputs.runner, experiment, hazard.name)
+        runner = inputs.runner.on(inputs.runner.subjects)
+        if experiment.control:
+            runner.least_patience = _LEAST_PATIENCE
+        search = HazardSearch(runner, experiment, hazard.name)
         search.run()
     except (CannotTry, ToolchainError) as error:
         return HazardResult(name=hazard.name, status="not-applicable", reason=str(error))
@@ -41,8 +44,8 @@ def measure(hazard: Hazard, inputs: HazardInputs, store: BundleStore) -> HazardR
     )
     if found in ("found", "only-drift"):
         assert search.proof
-        case = _case(hazard.name, inputs.runner, evidence, search.proof, search.risky)
-        path = _save(inputs.runner, case, store)
+        case = _case(hazard.name, runner, evidence, search.proof, search.risky)
+        path = _save(runner, case, store)
         return replace(
             row,
             status="found",

@@ -60,6 +60,6 @@ def answer(evidence: HazardEvidence) -> HazardAnswer:
         return "ended-early"
     if evidence.overlapped is not None and evidence.overlapped < _ENOUGH_OVERLAP:
         return "little-overlap"
-    if evidence.proven:
-        return "only-drift"
-    return "not-found" if evidence.can_show else "cannot-show"
+    if not evidence.can_show:
+        return "cannot-show"
+    return "only-drift" if evidence.proven else "not-found"

@@ -93,7 +93,8 @@ OPTIONS = {option.key: option for option in _TABLE}
 def gates(command: str) -> tuple[str, ...]:
     """The ``--fail-on`` names that apply to ``command``. A settings file may list others too."""
     run = (*WARNINGS, "fork-after-use")
-    return {"hazards": HAZARDS, "validate": ("not-checked",), "run": run}.get(command, WARNINGS)
+    hazards = (*HAZARDS, "drift", "excluded", "nondeterministic")
+    return {"hazards": hazards, "validate": ("not-checked",), "run": run}.get(command, WARNINGS)
 
 
 @dataclass(frozen=True)

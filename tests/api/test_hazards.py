@@ -135,3 +135,21 @@ def test_cold_start_is_not_found_in_a_library_that_initialises_itself(tmp_path):
     source = f"__attribute__((constructor)) static void start(void) {{ {calls} }}"
     table = rows(tmp_path, str(build(tmp_path / "libeager.so", source, flags)), only=["cold-start"])
     assert (table["cold-start"].status, table["cold-start"].trials) == ("not-found", 220)
+
+
+def test_the_probes_alone_do_not_clear_a_target_machine_for_the_users_modules(tmp_path):
+    (module := tmp_path / "opencl.ll").write_text(
+        'target triple = "nvptx64-nvidia-nvcl"\ndefine void @f() {\n  ret void\n}\n'
+    )
+    [row] = rows(tmp_path, "llvmlite", module, "reused-target-machine").values()
+    assert (row.status, "no module of yours" in row.reason) == ("not-applicable", True)
+
+
+@pytest.mark.parametrize(("comment", "cpu"), [("", "sm_70"), ("-arch=compute_80", None)])
+def test_no_default_target_is_claimed_for_a_module_that_has_its_own(tmp_path, comment, cpu):
+    (module := tmp_path / "k.ll").write_text(
+        f"define void @f() {{\n  ret void\n}}\n; libNVVM options: {comment}\n"
+    )
+    settings = Settings(out=str(tmp_path / "out"), probes=False)
+    report = measure_hazards(module, llvm="nvvm", only="shared-context", settings=settings)
+    assert report.results[0].settings.cpu == cpu

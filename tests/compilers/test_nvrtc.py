@@ -78,6 +78,6 @@ def test_cuda_13_gets_a_cpu_that_it_has(spec):
     folder = packages.fetch("nvidia-nvvm==13.0.88", "nvidia-cuda-nvrtc==13.0.88")
     library = resolve(str(next(folder.rglob(f"lib{spec}.so.*"))))
     toolchain = preflight(library, CompileOptions())
-    assert with_defaults(CompileOptions(), toolchain).cpu == "sm_75"
+    assert with_defaults(CompileOptions(), toolchain, ()).cpu == "sm_75"
     with pytest.raises(ToolchainError, match="cannot be honoured"):
         preflight(library, CompileOptions("sm_70"))

@@ -4,9 +4,11 @@ import pytest
 
 from ptxstress.api.job import make_job, open_runner
 from ptxstress.bundles.store import BundleStore
-from ptxstress.hazards import cold_start, fork_after_use, registry
+from ptxstress.hazards import cold_start, fork_after_use, fresh_process, registry
 from ptxstress.hazards.base import HazardInputs
 from ptxstress.hazards.measure import measure
+from ptxstress.judgement.hazards import HazardEvidence, answer
+from ptxstress.model.faults import DRIFT_KIND, Fault, Runs
 from ptxstress.model.progress import silent
 from ptxstress.model.settings import HAZARDS, Settings
 from ptxstress.toolchains.resolve import resolve
@@ -82,7 +84,9 @@ def test_a_kind_that_the_control_has_is_not_put_down_to_the_hazard(tmp_path):
 
 def on_a_function(folder, function, *names):
     modules = compilers.write_modules(folder, *names)
-    job = make_job(modules, misleading.spec(function), compilers.quick(folder, threads=2))
+    job = make_job(
+        modules, f"{function.__module__}:{function.__name__}", compilers.quick(folder, threads=2)
+    )
     return open_runner(job, resolve(job.spec), silent)
 
 
@@ -103,3 +107,26 @@ def test_the_control_of_a_cold_start_does_not_warm_a_cache_for_its_threads(tmp_p
     with on_a_function(tmp_path, function, "one", "two") as (runner, _):
         control = cold_start.HAZARD.design(HazardInputs(runner, (0, 1), (), 2, 1)).control
     assert (control.warm_up, {step.module for step in control.round(0)}) == ((0,), {1})
+
+
+@pytest.mark.slow
+def test_a_fork_is_tried_with_the_heaviest_modules(tmp_path):
+    names = (*"abcdef", "big_enough_for_the_pool")
+    with on_a_function(tmp_path, hazards.needs_its_pool_for_big_modules, *names) as (runner, _):
+        inputs = registry.inputs_for(runner, fork_after_use.HAZARD, Settings())
+        row = measure(fork_after_use.HAZARD, inputs, BundleStore(str(tmp_path / "out")))
+    assert (row.status, row.finding.module.endswith("pool.ll")) == ("found", True)
+
+
+@pytest.mark.slow
+def test_a_slow_compile_is_no_hang_where_there_is_no_control(tmp_path):
+    with on_a_function(tmp_path, hazards.is_slow_after_its_baseline, "one") as (runner, _):
+        (tmp_path / "slow").touch()
+        inputs = registry.inputs_for(runner, fresh_process.HAZARD, Settings())
+        row = measure(fresh_process.HAZARD, inputs, BundleStore(str(tmp_path / "out")))
+    assert row.status == "not-found"
+
+
+def test_trials_that_could_not_show_a_failure_do_not_show_that_there_is_only_drift():
+    drift = HazardEvidence(risky=Runs(), control=Runs(), proven=frozenset([Fault(DRIFT_KIND, 0)]))
+    assert (answer(drift), answer(replace(drift, can_show=False))) == ("only-drift", "cannot-show")

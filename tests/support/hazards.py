@@ -5,6 +5,7 @@ import random
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ptxstress.api.job import make_job, open_runner
@@ -18,6 +19,7 @@ from tests.support import compilers
 
 CALM, OTHER, TRIGGER, VICTIM = range(4)
 _seen = []
+_POOL = ThreadPoolExecutor(1)
 
 
 def _design(inputs):
@@ -106,6 +108,17 @@ def killed_once(ir):
     if is_hit and _tick() == 1:
         os.kill(os.getpid(), signal.SIGKILL)
     return compilers._ptx(name)
+
+
+def needs_its_pool_for_big_modules(ir):
+    if (name := compilers._name(ir)).startswith("big"):
+        _POOL.submit(int).result()
+    return compilers._ptx(name)
+
+
+def is_slow_after_its_baseline(ir):
+    time.sleep(1.5 * (Path(os.environ["SIGNALS"]) / "slow").exists())
+    return compilers.healthy(ir)
 
 
 def stops_in_a_thread_of_many(ir):
