@@ -375,7 +375,7 @@ def _repeating(
 
 
 def _states(conflicts: Sequence[Conflict]) -> tuple[frozenset[Hashable], frozenset[Hashable]]:
-    bare = (each for each in conflicts if each.manner in UNLOCKED)
+    bare = (each for each in conflicts if each.manner in (*UNLOCKED, "clearing", "probe"))
     return frozenset(
         filter(None, (s for each in conflicts for s in (each.first.state, each.covers)))
     ), frozenset(e.first.state for e in bare)

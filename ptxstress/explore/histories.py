@@ -18,7 +18,6 @@ from typing import NamedTuple
 from ptxstress.explore.pairing import Pair, may_conflict, other_used_thread, share_no_lock
 from ptxstress.explore.samples import Sample, Touch, cold_touches, distinct
 from ptxstress.model.schedule import NEW_THREAD, Compile
-from ptxstress.sensors.accesses import Site
 
 
 class _Partner(NamedTuple):
@@ -52,16 +51,16 @@ def pairs(samples: Sequence[Sample]) -> Iterator[Pair]:
         yield from (_pair(sample, partner, chosen[partner]) for partner in sorted(chosen))
 
 
-def without(held_back: Collection[int], sample: Sample, after: int = 0) -> list[Compile]:
-    """The history up to the sample, in which each module that is ``held_back`` gives way to others
+def without(modules: Collection[int], sample: Sample, after: int = 0) -> list[Compile]:
+    """The history up to the sample, in which each of the ``modules`` gives way to others
     ``after`` so many compiles. Every other compile keeps its position and its thread, since the
     sample's access may depend on either."""
     earlier, own = sample.history[: sample.position], sample.compile.module
-    others = [each.module for each in earlier if each.module not in (own, *held_back)]
+    others = [each.module for each in earlier if each.module not in (own, *modules)]
     fillers, seen, history = itertools.cycle(others or [own]), Counter[int](), []
     for each in earlier:
         seen[each.module] += 1
-        gives_way = each.module in held_back and seen[each.module] > after
+        gives_way = each.module in modules and seen[each.module] > after
         history.append(Compile(next(fillers), each.thread) if gives_way else each)
     return [*history, sample.compile]
 
@@ -87,17 +86,20 @@ def _compiles_before(sample: Sample, module: int) -> int:
     return sum(each.module == module for each in sample.history[: sample.position])
 
 
-def _meeting(touch: Touch, other: Touch) -> frozenset[Site]:
-    return frozenset([touch.site, other.site])
-
-
 def _pair(sample: Sample, partner: _Partner, conflicts: list[tuple[Touch, Touch]]) -> Pair:
-    used = other_used_thread(sample.compile)
+    again = replace(sample, history=without([partner.module], sample, partner.compiles))
+    pair = held_back(again, partner.module, partner.is_on_used_thread, conflicts)
+    return replace(pair, meetings=frozenset(frozenset([a.site, b.site]) for a, b in conflicts))
+
+
+def held_back(
+    sample: Sample, module: int, is_on_used_thread: bool, conflicts: list[tuple[Touch, Touch]]
+) -> Pair:
+    """The pair of a sample and a module that was held back from the sample's history."""
     return Pair(
-        replace(sample, history=without([partner.module], sample, partner.compiles)),
-        Compile(partner.module, used if partner.is_on_used_thread else NEW_THREAD),
+        sample,
+        Compile(module, other_used_thread(sample.compile) if is_on_used_thread else NEW_THREAD),
         frozenset(touch.state for touch, _ in conflicts),
         frozenset(touch.state for touch, other in conflicts if share_no_lock(touch, other)),
         is_periodic=True,
-        meetings=frozenset(itertools.starmap(_meeting, conflicts)),
     )

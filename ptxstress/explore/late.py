@@ -10,11 +10,10 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
-from ptxstress.explore.histories import without
-from ptxstress.explore.pairing import Pair, may_conflict, other_used_thread, share_no_lock
+from ptxstress.explore.histories import held_back, without
+from ptxstress.explore.pairing import Pair, may_conflict
 from ptxstress.explore.samples import Sample, Touch, distinct
 from ptxstress.explore.survey import Survey
-from ptxstress.model.schedule import NEW_THREAD, Compile
 from ptxstress.sensors.accesses import Site
 
 Partners = dict[int, list[tuple[Touch, Touch]]]
@@ -33,7 +32,7 @@ def pairs(survey: Survey) -> Iterator[Pair]:
         again = survey.record_until(without(partners, sample), sites)
         for module, conflicts in partners.items():
             one = again or replace(sample, history=without([module], sample))
-            yield _pair(one, module, conflicts)
+            yield held_back(one, module, one.position > 1, conflicts)
 
 
 def out_of_reach(samples: Sequence[Sample]) -> Iterator[tuple[Sample, Partners]]:
@@ -80,14 +79,3 @@ def _in_most_repeats(samples: Sequence[Sample]) -> set[Site]:
     for touches, count in repeats.items():
         times.update(dict.fromkeys((touch.site for touch in touches), count))
     return {site for site, count in times.items() if 2 * count > repeats.total()}
-
-
-def _pair(sample: Sample, module: int, conflicts: list[tuple[Touch, Touch]]) -> Pair:
-    other_thread = other_used_thread(sample.compile)
-    return Pair(
-        sample,
-        Compile(module, other_thread if sample.position > 1 else NEW_THREAD),
-        frozenset(touch.state for touch, _ in conflicts),
-        frozenset(touch.state for touch, other in conflicts if share_no_lock(touch, other)),
-        is_periodic=True,
-    )

@@ -20,7 +20,9 @@ from ptxstress.sensors.native.layout import is_lasting
 _LOCATIONS_KEPT = 16
 """The locations kept for each instruction and state, which are enough to find a conflict. Locations
 that different instructions write are counted apart, so that a rare write meets its reader. So are
-those that different instructions read, so that a loop's write meets the reader of one entry."""
+those that different instructions read, so that a loop's write meets the reader of one entry. So are
+those that one, two or more modules use, so that a module's own entries crowd out no shared one."""
+_SEVERAL = 3
 
 Age = Literal["cold", "first", "repeat"]
 """``cold`` is a process's first compile, ``first`` is a module's first in a warm process, and
@@ -110,6 +112,8 @@ class Summariser:
         self._writers: defaultdict[int, frozenset[Place]] = defaultdict(frozenset)
         """For each location, the instructions that write it outside set-ups and libraries."""
         self._readers: defaultdict[int, frozenset[Place]] = defaultdict(frozenset)
+        self._users: defaultdict[Hashable, tuple[int, ...]] = defaultdict(tuple)
+        """For each location, the first few modules to use it outside set-ups and libraries."""
 
     def knowledge(self) -> int:
         """A count that rises with all that decides which reads a new process's recording keeps: the
@@ -119,7 +123,7 @@ class Summariser:
         return len(writers) + sum(0 in its for its in writers) + len(flags)
 
     def touches(
-        self, run: Run, sections: Sequence[Lockset], process: int, on_its_heap: SetUps
+        self, run: Run, module: int, sections: Sequence[Lockset], process: int, on_its_heap: SetUps
     ) -> tuple[frozenset[Touch], dict[Site, int], dict[Mark, int]]:
         """Summarise a run as its touches, hits and marks; see ``Sample``. A read is left out if its
         location is only written by set-ups that the compile has already run or found done.
@@ -167,12 +171,14 @@ class Summariser:
             hits[site, location] += 1 + access.repeats
             seen[site, location] += 1
             readers = self._readers.get(location) if writes else None
-            kept = places[site, access.state, self._writers.get(location), readers]
+            where = location if is_everywhere else (process, location)
+            users = 0 if is_coarse else self._count_users(where, module)
+            kept = places[site, access.state, self._writers.get(location), readers, users]
             if location in kept or len(kept) < _LOCATIONS_KEPT:
                 kept.add(location)
                 if seen[site, location] <= _LOCATIONS_KEPT:
                     touch = Touch(
-                        location if is_everywhere else (process, location),
+                        where,
                         access.state,
                         site,
                         writes,
@@ -198,6 +204,11 @@ class Summariser:
             {mark: its.pop() for mark, its in values.items() if len(its) == 1},
         )
 
+    def _count_users(self, location: Hashable, module: int) -> int:
+        if len(users := self._users[location]) < _SEVERAL and module not in users:
+            users = self._users[location] = (*users, module)
+        return len(users)
+
 
 def _context(held: Lockset) -> tuple[int, bool, frozenset[Hashable]]:
     """The flag of the innermost set-up or 0, whether a write is protected, and the locks."""
@@ -214,11 +225,20 @@ def _is_empty(accesses: Sequence[Access], index: int) -> bool:
 def _of_a_lock(access: Access, held: Lockset, process: int, is_hidden: bool) -> Iterator[Touch]:
     """An operation on a lock touches that lock, and each lock that the thread already holds. A
     section ``is_hidden`` if it may change an object that the compile has made and shared. So is the
-    release of a lock that the thread does not hold, which may end another's section."""
+    release of a lock that the thread does not hold, which may end another's section.
+
+    To take one lock inside another also touches the two as a pair, with their order as the value.
+    So a module that takes them in the other order is a partner, even through the same code."""
     writes = is_hidden or bool(held) or access.is_try or access.kind in (Kind.WAIT, Kind.SIGNAL)
-    for lock in (access.location, *(each.lock for each in held if each.kind != "once")):
-        where = lock if is_lasting(lock) else (process, lock)
-        yield Touch(where, None, access.site, writes, 0, writes, False, False, is_in_a_set_up(held))
+    locks = access.location, *(each.lock for each in held if each.kind != "once")
+    own, *outer = (lock if is_lasting(lock) else (process, lock) for lock in locks)
+    touch = Touch(own, None, access.site, writes, 0, writes, False, False, is_in_a_set_up(held))
+    yield touch
+    for lock, where in zip(locks[1:], outer, strict=True):
+        yield touch._replace(location=where)
+        if access.kind in (Kind.ACQUIRE, Kind.SHARE):
+            order = 1 + (lock < access.location)
+            yield touch._replace(location=frozenset([own, where]), value=order, changes=False)
 
 
 def inherited(run: Run) -> frozenset[Inheritance]:

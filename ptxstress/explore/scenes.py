@@ -78,10 +78,13 @@ class Scenes:
         distances[1:1] = [] if self._session.is_program else [0]
         return [two for n in distances for two in zip(some, some[n:] + some[:n], strict=True)]
 
+    @property
+    def warm_and_cold(self) -> tuple[WarmUp, WarmUp]:
+        """A short warm-up, and none."""
+        return self.kept(tuple(self._samples[0].history[:2])), ()
+
     def warm_and_cold_pairs(self) -> list[list[Schedule]]:
-        """The quick pairs after a short warm-up, and in a new process."""
-        warm_ups = self.kept(tuple(self._samples[0].history[:2])), ()
-        return [[Schedule(*two, each) for two in self.quick_pairs] for each in warm_ups]
+        return [[Schedule(*two, each) for two in self.quick_pairs] for each in self.warm_and_cold]
 
     def weakest_warm_up(self, one: Schedule, states: Collection[Hashable]) -> WarmUp:
         """The one compile that is least likely to cure the schedule's race on these states.

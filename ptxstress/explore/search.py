@@ -161,8 +161,10 @@ class Search:
         is_wanted = not self._goal or self._goal.is_cross_checked
         return is_wanted and not (self._pace.is_slow or self._found.proofs)
 
-    def _cross_check(self, warm_ups: Iterable[WarmUp]) -> None:
+    def _cross_check(self, warm_ups: list[WarmUp]) -> None:
         """Run spare schedules, among them those of pairs that were not chosen; see ``spare``."""
+        kinds = set(map(bool, warm_ups))
+        warm_ups += [each for each in self._scenes.warm_and_cold if bool(each) not in kinds]
         for warm_up, (first, second) in itertools.product(warm_ups, self._scenes.quick_pairs):
             self._add(Candidate(Schedule(first, second, warm_up), is_called_for=False))
         self._try_until_a_race(self._spare.batches(self._session.runner.crowding, self._end()))
@@ -193,8 +195,9 @@ class Search:
         one = candidate.schedule
         how = one.preemptions, one.rounds, one.times, candidate.apart, candidate.may_hide_damage
         key = id(one.warm_up), one.first, one.second, how, candidate.followers
-        if candidate.is_called_for and (key, True) not in self._seen:
-            self._seen |= {key, (key, True)}
+        mark = key, candidate.is_a_recast  # a recast calls for no more, so it stands for no other
+        if candidate.is_called_for and self._seen.isdisjoint([mark, (key, False)]):
+            self._seen |= {key, mark}
             self._found.plan(candidate.states, candidate.bare_states)
             self._queue.add(candidate)
         elif key not in self._seen and self._scenes.is_cheap(one):
@@ -384,7 +387,7 @@ class Search:
         assert broken.candidate.cut
         # The proof is stored after each step, so that it survives if the time runs out.
         is_paired = self._session.is_paired
-        suspect = replace(suspect, cures={"machine": True}) if is_paired else suspect
+        suspect = replace(suspect, cures=self._blame.cures(broken)) if is_paired else suspect
         found.proofs.append(Proof(broken, suspect, broken.candidate.cut.states[:1], (), is_paired))
         self._tick(broken.candidate)
         if is_blind := broken.candidate.is_blind:
@@ -423,7 +426,7 @@ class Search:
         again = self._of_a_cure(Goal(), self._conditions)
         warm_up = self._scenes.weakest_warm_up(one, states)
         again._explore(map(Candidate, both_orders(one.first, one.second, warm_up)))
-        return not (again._found.proofs or again._found.doubts)
+        return not (again._found.failures or again._found.doubts)
 
     def _test_the_narrow_lock(self) -> None:
         """Search again with the lock around emitting held, if that has cured every proof.
@@ -446,6 +449,8 @@ class Search:
             cures: dict[LockScope, bool] = {"first-use": False} if broken.schedule.warm_up else {}
             cures |= {"emit": False, "compile": self._blame.is_cured_by("compile", broken)}
             proofs[:] = [each.with_cures(cures) for each in proofs]
+        elif again._found.failures:
+            self._found.doubt("with a lock around emitting, a compile failed for no proven reason")
         elif again._is_over():
             self._found.doubts.append(self._why_cut_short())
 

@@ -285,7 +285,7 @@ class Survey:
             age: Age = "repeat" if one.module in modules else "first" if history else "cold"
             is_used = one.thread in threads - {NEW_THREAD}
             touches, hits, marks = self._summariser.touches(
-                run, held := locksets(run.accesses), id(history), on_its_heap
+                run, one.module, held := locksets(run.accesses), id(history), on_its_heap
             )
             touches = self._shared(set_ups.without_known(touches) if set_ups else touches)
             inherits = inherited(run) if history else frozenset()

@@ -55,6 +55,7 @@ NAMED = {
     "umask-read-by-setting": KERNEL,
     "includes-found-by-chdir": KERNEL,
     "symbol-of-a-passing-plugin": "the loader's list of libraries",
+    "shared-entry-after-many": "an object reached from registers",
     "sole-owner-edits-in-place": "an object reached from cached",
     "maximum-read-back": "widest",
     "maximum-result-used": "widest",

@@ -13,6 +13,7 @@
 #define FORETOLD (1ull << 32) /* in `written`: the parent says that some compile writes the word */
 #define WORDS_KEPT 16
 #define UNMATCHED_KEPT 4
+#define MANY_COMPILES 4
 #define GLOBALS_KEPT 512 /* an instruction that writes more than these is filling a table */
 #define PARTIES 2 /* the last write to a word is remembered for this many parties */
 
@@ -32,6 +33,8 @@ union Uses {
     struct {
         u32 readers; /* a Bloom filter of the instructions */
         u8 overlooked; /* the strongest Use that was dropped */
+        u8 compiles; /* how many have used it, up to MANY_COMPILES */
+        u16 last_phase;
     };
     u64 value;
 };
@@ -90,6 +93,8 @@ static void note_use(struct Event *event) {
     union Uses *known = uses_of(event);
     if (known->overlooked >= (event->kind == READ ? WRITE : READ)) event->flags |= FOLLOWS_UNSEEN;
     if (event->kind == READ) known->readers |= bloom_of(event->pc);
+    known->compiles += known->last_phase != (u16)phase && known->compiles < MANY_COMPILES;
+    known->last_phase = (u16)phase;
 }
 
 static void note_write(const struct Event *event, u32 number) {
@@ -185,10 +190,12 @@ static bool is_needed(const struct Event *event, const struct Word *word, u32 nu
 
 /* Whether a lone compile's report needs this access. Where one instruction goes through a table,
  * only the first few of the entries that have the same writers are kept; for a write, they must
- * have the same readers too. The writes to globals whose reads are kept are kept as well. */
+ * have the same readers too. Entries that more compiles have used are counted apart, as those may
+ * be shared. The writes to globals whose reads are kept are kept as well. */
 static bool is_needed_alone(const struct Event *event, const struct Word *word) {
     bool is_global = !span_at(event->address);
-    u64 kind = kind_of(event), writers = map_value(&written, event->address / 8);
+    u64 kind = mix(kind_of(event), uses_of(event)->compiles);
+    u64 writers = map_value(&written, event->address / 8);
     if (event->kind != READ) kind = mix(kind, uses_of(event)->readers | (writers & FORETOLD));
     if (is_global && event->kind != READ)
         return word->is_kept || is_among_the_first(GLOBALS_KEPT, mix(kind, 2), event);
