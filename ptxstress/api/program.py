@@ -78,6 +78,6 @@ def _investigate(job: Job, arguments: list[str], progress: Progress) -> Result:
             gather(record, runner, plan, settings.compiles)
             investigation.warnings += of_extra_files(runner.extra_files)
             if not record.located.follows_order:
-                investigation.warnings += of_thread_counts(runner.depending_on_threads)
+                investigation.warnings += of_thread_counts(runner, runner.depending_on_threads)
 
     return replace(investigation.conduct(measure), timeline=())

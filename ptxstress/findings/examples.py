@@ -1,8 +1,9 @@
 """Collapses thousands of faults into a few findings, each with one example."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from itertools import islice
 
 from ptxstress.bundles.bundle import Case
 from ptxstress.model.conclusion import Cause, Diagnosis
@@ -79,13 +80,17 @@ def of_extra_files(paths: Collection[str]) -> Iterator[Finding]:
         yield Finding("extra-file", "warning", summary, len(paths))
 
 
-def of_thread_counts(paths: Collection[str]) -> Iterator[Finding]:
-    if paths:
+def of_thread_counts(runner: Runner, outputs: Mapping[int, str]) -> Iterator[Finding]:
+    """A warning that shows how the first of these modules' outputs differs from its baseline."""
+    paths = tuple(runner.subjects[module].module.path for module in outputs)
+    for module, ptx in islice(outputs.items(), 1):
         summary = (
             f"the PTX of {join(sorted(paths), _NAMED)} depends on the thread count, even when no "
             "two threads run at once, so that difference is no race"
         )
-        yield Finding("thread-count", "warning", summary, len(paths), modules=tuple(paths))
+        hunks = diff.hunks(runner.subjects[module].ptx, ptx, _HUNKS, runner.ignore_names)
+        finding = Finding("thread-count", "warning", summary, len(paths), paths[0], modules=paths)
+        yield replace(finding, hunks=tuple(hunks))
 
 
 def of_diagnosis(record: Record, diagnosis: Diagnosis) -> Case:

@@ -170,6 +170,8 @@ class Coverage:
             return
         if evidence.writes_real_files:
             yield Doubt("real-files")
+        if evidence.changed_by_threads:
+            yield Doubt("changed-by-threads", evidence.changed_by_threads)
         if evidence.full_cache:
             yield Doubt("full-cache", (evidence.full_cache,))
         elif paths := self._own_among({n for n, m in enumerate(evidence.modules) if m.is_cached}):

@@ -62,6 +62,7 @@ Reason = Literal[
     "cached",
     "full-cache",
     "real-files",
+    "changed-by-threads",
     "incomparable",
     "no-indirect-call",
     "no-threads",  # the settings never put two compiles on threads

@@ -183,6 +183,8 @@ class Evidence:
     """The compiler had no private view of the files, so each trial saw what earlier ones wrote."""
     works_in_processes: bool = False
     """For a program: when asked for more threads, it uses processes instead."""
+    changed_by_threads: tuple[str, ...] = ()
+    """For a program: the files that differ on threads, with no race and whatever their number."""
     baseline_seconds: float = 0.0
     is_interrupted: bool = False
     has_overrun: bool = False

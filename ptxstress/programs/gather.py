@@ -38,6 +38,7 @@ def gather(record: Record, runner: ProgramRunner, plan: Plan, runs: int | None) 
         for threads in levels:
             runner.prepare_for(threads)
         record.works_in_processes = runner.has_processes_at_work
+        record.changed_by_threads = tuple(sorted(runner.changed_by_threads))
     is_traced = settings.audit and bool(levels)
     if not settings.time:
         each = sum(subject.seconds for subject in runner.subjects)
@@ -81,9 +82,10 @@ def _stress(
             )
 
         limit = replace(limit, until=is_enough)
-    if limit.seconds > 0:
-        trial = runner.runs(runs or (ENDLESS if plan.settings.time else _RUNS), threads)
-        runner.run(trial, mode_label("threads", threads), limit, tally)
+    count = runs or (ENDLESS if plan.settings.time else _RUNS)
+    if limit.seconds <= 0:  # the first run has been made already, and only needs to be judged
+        count, limit = 1, Limit()
+    runner.run(runner.runs(count, threads), mode_label("threads", threads), limit, tally)
 
 
 def _is_settled(tally: Tally) -> bool:

@@ -13,6 +13,7 @@ from ptxstress.compilers.clock import Emit
 from ptxstress.files.view import Footprint
 from ptxstress.model.diagnostics import errors
 from ptxstress.model.errors import InputError, ToolchainError
+from ptxstress.model.launch import Launch
 from ptxstress.model.module import Module, ModuleStatus
 from ptxstress.model.progress import Progress
 from ptxstress.model.settings import CompileOptions, Settings
@@ -96,6 +97,10 @@ class ProgramRunner(Runner):
         self.folder, self.files = command.folder, found
         self._with_threads: defaultdict[int, dict[int, Baseline]] = defaultdict(dict)
         """For each module, a further baseline for each thread count that changes its PTX."""
+        self.changed_by_threads: set[str] = set()
+        """The files with a further baseline that the thread count does not explain."""
+        self._unjudged: defaultdict[int, list[tuple[Ran, dict[str, bytes]]]] = defaultdict(list)
+        """By thread count, the runs of ``prepare_for``. They count as a trial's first runs."""
         self.has_processes_at_work = False
         """No process of the program started threads, so any parallel work is in processes."""
         self.extra_files: set[str] = set()
@@ -109,7 +114,8 @@ class ProgramRunner(Runner):
 
     def prepare_for(self, threads: int) -> None:
         """Run once with ``threads``, to find the threaded process and any PTX that changes."""
-        ran, files, _ = self._command.run(threads, self.patience(0), self.options)
+        ran, files = self._run_with(threads)
+        self._unjudged[threads].append((ran, files))
         process = next(iter(ran.threaded), ("", 0))
         self.launch = launch = replace(
             self._command.launch(threads),
@@ -120,18 +126,29 @@ class ProgramRunner(Runner):
         outputs = (files.get(each.module.path) for each in self.subjects)
         seen = (self.observe(module, ptx) for module, ptx in enumerate(outputs) if ptx)
         if any(each.outcome == "different" for each in seen):
-            for module, ptx in without_a_race(self, launch, self._files_with).items():
-                if self.observe(module, ptx).outcome == "different":
-                    baseline = Baseline(ptx.decode(errors="replace"), self.ignore_names)
-                    self._with_threads[module][threads] = baseline
+            self._add_baselines(launch)
 
-    def _files_with(self, threads: int) -> dict[str, bytes]:
-        return self._command.run(threads, self.patience(0), self.options)[1]
+    def _add_baselines(self, launch: Launch) -> None:
+        def files_with(threads: int) -> dict[str, bytes]:
+            ran, files = self._run_with(threads)
+            if ran.death and threads <= launch.threads:
+                self._unjudged[launch.threads].append((ran, files))
+            return files
+
+        for module, (ptx, follows_the_count) in without_a_race(self, launch, files_with).items():
+            if self.observe(module, ptx).outcome == "different":
+                baseline = Baseline(ptx.decode(errors="replace"), self.ignore_names)
+                self._with_threads[module][launch.threads] = baseline
+                if not follows_the_count:
+                    self.changed_by_threads.add(self.subjects[module].module.path)
+
+    def _run_with(self, threads: int) -> tuple[Ran, dict[str, bytes]]:
+        return self._command.run(threads, self.patience(0), self.options)[:2]
 
     @property
-    def depending_on_threads(self) -> list[str]:
-        """The files whose PTX depends on the thread count even when there is no race."""
-        return [self.subjects[n].module.path for n, its in self._with_threads.items() if its]
+    def depending_on_threads(self) -> dict[int, str]:
+        """The modules whose PTX changes on threads even with no race, each with one such PTX."""
+        return {n: each.text for n, its in self._with_threads.items() for each in its.values()}
 
     def runs(self, times: int, threads: int) -> Trial:
         steps = tuple(map(Step, range(len(self.subjects))))
@@ -151,14 +168,14 @@ class ProgramRunner(Runner):
 
     def run_once(self, threads: int, process: int, job: int) -> Iterator[Done | Lost]:
         start = time.monotonic()
-        ran, files, _ = self._command.run(threads, self.patience(0), self.options)
+        ran, files = (self._unjudged[threads] or [self._run_with(threads)]).pop()
         paths = [subject.module.path for subject in self.subjects]
         self._require_a_start(threads, ran)
         if ran.death:
             unwritten = tuple(n for n, path in enumerate(paths) if not files.get(path))
             yield Lost(ran.death, (job,), unwritten or tuple(range(len(paths))), process, 0)
             return
-        self._drop_refuted_baselines(files, threads)
+        files |= self._refuted_baselines(files, threads)
         # Threads that also work in the one-thread baseline are helpers, not parallel compiles.
         at_work = ran.at_work - self._baseline.at_work + 1
         crowd = max(1, min(at_work, threads, max(2, len(paths))))
@@ -166,13 +183,18 @@ class ProgramRunner(Runner):
             files, Emit(start, start + ran.seconds, crowd > 1, crowd), process, job
         )
 
-    def _drop_refuted_baselines(self, files: Mapping[str, bytes], threads: int) -> None:
-        """If a run with this many threads gives the PTX of one thread, the count does not explain
-        the second baseline. That came from a race, which had gone the other way."""
+    def _refuted_baselines(self, files: Mapping[str, bytes], threads: int) -> dict[str, bytes]:
+        """Drop and return the further baselines that these files refute, to be counted as failures.
+
+        If a run with this many threads gives the PTX of one thread, the count does not explain the
+        other PTX. That came from a race, which had gone the other way.
+        """
+        refuted = {}
         for module, its in self._with_threads.items():
-            ptx = files.get(self.subjects[module].module.path) if threads in its else None
+            ptx = files.get(path := self.subjects[module].module.path) if threads in its else None
             if ptx and not super().observe(module, ptx).failed:
-                del its[threads]
+                refuted[path] = its.pop(threads).text.encode()
+        return refuted
 
     def judged(
         self, files: Mapping[str, bytes], emit: Emit, process: int, job: int

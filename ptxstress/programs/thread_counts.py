@@ -7,8 +7,10 @@ import re
 from collections.abc import Callable, Mapping
 from functools import cache
 from operator import methodcaller
+from typing import NamedTuple
 
 from ptxstress.model.launch import Launch
+from ptxstress.ptx.baseline import are_alike
 from ptxstress.sensors.errors import Untraceable
 from ptxstress.sensors.native.session import Session
 from ptxstress.trials.runner import Runner
@@ -17,9 +19,16 @@ _NUMBER = re.compile(rb"([0-9]+)")
 _CONFIRMATIONS = 3
 
 
+class OnThreads(NamedTuple):
+    ptx: bytes
+    follows_the_count: bool
+    """False if another count above one gives the same PTX. The threads themselves then change it,
+    as when a thread-local option was only set on the first thread, and it may well be wrong."""
+
+
 def without_a_race(
     runner: Runner, launch: Launch, run: Callable[[int], Mapping[str, bytes]]
-) -> dict[int, bytes]:
+) -> dict[int, OnThreads]:
     """Each module's output in a traced run, in which no thread is ever preempted.
 
     If tracing gives none, ordinary runs are made with ``run``. Their output is accepted if it only
@@ -37,12 +46,16 @@ def without_a_race(
     for module, subject in enumerate(runner.subjects):
         name = subject.module.path
         if output := files.get(launch.path_of(name)):
-            found[module] = output
+            follows = _differ_in_the_count(subject.baseline, output, launch.threads)
+            texts = (each.decode(errors="replace") for each in (output, nth_run(1).get(name, b"")))
+            found[module] = OnThreads(
+                output, follows or not are_alike([*texts], runner.ignore_names)
+            )
         elif all(
             _differ_in_the_count(subject.baseline, nth_run(number).get(name, b""), threads)
             for number, threads in enumerate(counts)
         ):
-            found[module] = nth_run(0)[name]
+            found[module] = OnThreads(nth_run(0)[name], True)
     return found
 
 

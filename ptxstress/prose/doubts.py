@@ -41,6 +41,9 @@ _SENTENCES: dict[Reason | Cause, str] = {
     "folder empty, pass --cache-dir {paths}.",
     "real-files": "The compiles write files, and this system allows no private view of them, so "
     "each trial saw what earlier ones had written. Run it where ptrace and seccomp are allowed.",
+    "changed-by-threads": "On threads, the PTX of {paths} differs from the serial one even with no "
+    "race, and does not follow their number. A lock will not help. Look for a setting that only "
+    "the first thread has, or for other code that runs when there is one thread.",
     "incomparable": "The output of {paths} varies by itself, so a race that leaves the PTX valid "
     "could not be seen. Make the output repeatable, or leave those modules out.",
     "no-indirect-call": "No baseline holds an indirect call, so the known race could not show. "

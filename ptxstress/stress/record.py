@@ -42,6 +42,7 @@ class Record:
     impossible: frozenset[Setup] = frozenset()
     works_in_processes: bool = False
     """For a program: when asked for more threads, it uses processes instead."""
+    changed_by_threads: tuple[str, ...] = ()
     tallies: dict[Condition, Tally] = field(default_factory=dict)
     slices: dict[Condition, dict[int, tuple[int, float]]] = field(default_factory=dict)
     """For each timed mode, the compiles and seconds of each slice, by its first job."""
@@ -125,6 +126,7 @@ class Record:
             writes_files=self.runner.files.are_written or located.may_write_real_dirs,
             writes_real_files=located.writes_real_files,
             works_in_processes=self.works_in_processes,
+            changed_by_threads=self.changed_by_threads,
             baseline_seconds=self.baseline_seconds,
             is_interrupted=is_interrupted,
         )

@@ -17,6 +17,7 @@ SOURCE = r"""
 static const char *out, *fault;
 static int count, taken[2];
 static volatile int option = 3, scratch;
+static __thread int own_option;
 static int is(const char *name) { return !strcmp(fault, name); }
 static __attribute__((noipa)) int step(int value) { return value * 31 % 1009; }
 static int work(int value, int steps) { while (steps--) value = step(value); return value; }
@@ -41,7 +42,8 @@ static int seems_the_count(void) { return count > 1 && (is_first_run || getenv("
 static void *compile(void *unused) {
     for (int job; (job = __atomic_fetch_add(&taken[0], 1, __ATOMIC_SEQ_CST)) < 6;) {
         if (is("extra-file")) leave_a_part(job);
-        emit(job, work(job, 200000) + option + (is("seems-the-count") && seems_the_count()));
+        emit(job, work(job, 200000) + option + own_option +
+                      (is("seems-the-count") && seems_the_count()));
     }
     return 0;
 }
@@ -58,8 +60,10 @@ static void pool(void *(*function)(void *)) {
 }
 int main(int argc, char **argv) {
     fault = argv[1], count = atoi(argv[2]), out = argv[3];
-    is_first_run = count > 1 && is("seems-the-count") && !mkdir("real/has-run", 0700);
-    pool(compile);
+    is_first_run = count > 1 && !mkdir("real/has-run", 0700);
+    if (is("option-of-the-first-thread")) own_option = 7;
+    own_option && count == 1 ? (void)compile(0) : pool(compile);
+    if (is("crashes-at-first") && is_first_run) abort();
     if (is("second-pool")) pool(tidy_up);
 }
 """
@@ -111,4 +115,21 @@ def test_a_schedule_that_leaves_an_invalid_file_is_a_race(run):
 def test_ptx_that_only_some_threaded_runs_give_is_not_put_down_to_the_thread_count(run, tmp_path):
     (real := tmp_path / "real").mkdir()
     result = run("seems-the-count", real_dirs=(real,), audit=False)
-    assert "thread-count" not in [each.kind for each in result.findings]
+    assert [each.kind for each in result.findings] == ["different"]
+
+
+def test_a_crash_of_the_first_threaded_run_counts(run, tmp_path):
+    (real := tmp_path / "real").mkdir()
+    result = run("crashes-at-first", real_dirs=(real,), audit=False)
+    assert [each.kind for each in result.findings] == ["crashed"]
+
+
+@SLOW
+def test_ptx_that_any_number_of_threads_changes_alike_is_not_cleared(run):
+    result = run("option-of-the-first-thread")
+    assert (result.verdict, "only the first thread has" in result.advice[0]) == (
+        "inconclusive",
+        True,
+    )
+    [warning] = result.findings
+    assert (warning.kind, bool(warning.hunks)) == ("thread-count", True)
