@@ -4,32 +4,29 @@ import os
 import random
 import shlex
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 from ptxstress.compilers.registry import abilities, abilities_of
-from ptxstress.files.view import Footprint
 from ptxstress.injected.jits import JITS
 from ptxstress.inputs import modules as inputs
 from ptxstress.inputs import pipelines
 from ptxstress.inputs.files import Paths, as_list, check_output_folder
 from ptxstress.inputs.text import printable
-from ptxstress.model.errors import InputError, ToolchainError, UsageError
+from ptxstress.model.errors import InputError, UsageError
 from ptxstress.model.job import Job
 from ptxstress.model.module import Module, ModuleStatus, own_or_probes
 from ptxstress.model.options import DEFAULT_COMPILER
 from ptxstress.model.progress import Progress
-from ptxstress.model.settings import CompileOptions, Settings
+from ptxstress.model.settings import Settings
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.words import join
 from ptxstress.toolchains.specs import expand
-from ptxstress.trials.baseline import establish
+from ptxstress.trials.baseline import with_empty_caches
 from ptxstress.trials.checker import Checker
-from ptxstress.trials.full_caches import Outputs, hide_full_caches
 from ptxstress.trials.input_check import with_inputs_checked
-from ptxstress.trials.runner import Runner, Subject
+from ptxstress.trials.runner import Runner
 
 Spec = str | int | os.PathLike[str]
 
@@ -144,32 +141,15 @@ def open_runner(
     settings, options = job.settings, job.settings.compile_options
     gave_modules = bool(job.unreadable) or any(not module.probe for module in job.modules)
     with Checker(settings.validators, abilities(toolchain).is_users_code) as checker:
-
-        @cache
-        def baselines(
-            options: CompileOptions,
-        ) -> tuple[tuple[Subject, ...], list[ModuleStatus], Footprint]:
-            modules, footprint = [*job.modules, *variants], Footprint()
-            how = checker, settings.timeout, progress, footprint
-            return *establish(toolchain, options, modules, *how), footprint
-
-        def attempt(options: CompileOptions) -> tuple[Outputs, Footprint]:
-            with suppress(ToolchainError):  # the compiler may not even load with a file hidden
-                subjects, _, footprint = baselines(options)
-                return {each.module.key: each.baseline for each in subjects}, footprint
-            return {}, Footprint()
-
-        baselines(options)
-        options, found = hide_full_caches(options, attempt, settings.ignore_names)
-        subjects, compiled, _ = baselines(options)
+        how = checker, settings.timeout, progress, settings.ignore_names
+        modules = [*job.modules, *variants]
+        subjects, compiled, options, found = with_empty_caches(toolchain, options, modules, *how)
         files = compiled[: len(job.modules)]
         used = {status.path for status in files if status.status == "used"}
         subjects = tuple(subject for subject in subjects if subject.module.path in used)
         statuses = tuple(sorted([*job.unreadable, *files], key=lambda status: status.probe))
         if not subjects or (gave_modules and all(subject.module.probe for subject in subjects)):
             raise NothingUsable(statuses)
-        runner = Runner(
-            toolchain, options, subjects, checker, settings.timeout, progress, settings.ignore_names
-        )
+        runner = Runner(toolchain, options, subjects, *how)
         runner.files = found
         yield with_inputs_checked(runner), statuses

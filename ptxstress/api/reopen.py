@@ -19,7 +19,7 @@ from ptxstress.model.settings import Settings
 from ptxstress.model.toolchain import Toolchain
 from ptxstress.programs.runner import open_program
 from ptxstress.toolchains.resolve import resolve, resolve_again
-from ptxstress.trials.baseline import establish
+from ptxstress.trials.baseline import with_empty_caches
 from ptxstress.trials.checker import Checker
 from ptxstress.trials.input_check import with_inputs_checked
 from ptxstress.trials.preflight import preflight
@@ -93,17 +93,20 @@ def open_runner(
         )
         with open_program(toolchain, arguments, folder, settings, progress, first) as program:
             program.prepare_for(threads := bundle.stress.threads)
-            yield program, replace(bundle, trial=program.runs(1, threads)), ()
+            trial = replace(program.runs(1, threads), in_reverse=bundle.stress.in_reverse)
+            yield program, replace(bundle, trial=trial), ()
         return
     with Checker(bundle.validators, abilities(toolchain).is_users_code) as checker:
         subjects: dict[object, Subject] = {}
         reasons: dict[str, str | None] = {}
         missing = [replace(module, salted=False) for module in bundle.modules]
         essential = [bundle.modules[number].key for number in sorted(bundle.essential)]
+        how = checker, bundle.timeout, progress, bundle.ignore_names
         for _ in range(_BASELINE_ATTEMPTS):
-            made, statuses = establish(
-                toolchain, bundle.options, missing, checker, bundle.timeout, progress
+            made, statuses, options, files = with_empty_caches(
+                toolchain, bundle.options, missing, *how
             )
+            bundle = replace(bundle, options=options)
             subjects |= {subject.module.key: subject for subject in made}
             reasons |= {status.path: None for status in statuses}
             reasons |= {status.path: status.reason for status in statuses if status.reason}
@@ -116,15 +119,9 @@ def open_runner(
         notes = tuple(f"{path} was left out: {why}." for path, why in reasons.items() if why)
         kept = [number for number, module in enumerate(bundle.modules) if module.key in subjects]
         bundle = narrowed(bundle, kept)
-        runner = Runner(
-            toolchain,
-            bundle.options,
-            tuple(subjects[module.key] for module in bundle.modules),
-            checker,
-            bundle.timeout,
-            progress,
-            bundle.ignore_names,
-        )
+        usable = tuple(subjects[module.key] for module in bundle.modules)
+        runner = Runner(toolchain, bundle.options, usable, *how)
+        runner.files = files
         yield with_inputs_checked(runner), bundle, notes
 
 

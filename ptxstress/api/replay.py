@@ -153,7 +153,7 @@ class _Replayer:
         evidence = ReplayEvidence(
             build=self._build,
             has_other_failures=bool(other_kinds),
-            source=runner.subjects[0].source,
+            source="cache" if runner.files.full else runner.subjects[0].source,
             varies=bool(stress and stress.varies and self._bundle.observation.kind == "different"),
             search=self._audit.status,
             is_search_enough=not (self._has_unwatched_parts and self._bundle.trial),

@@ -61,13 +61,13 @@ def _row(name: str, result: Result, everything: list[str]) -> Row:
         return Row(name, result, (name, "error", *[NONE] * (len(HEADER) - 2)), None)
     used = {module.path for module in result.used}
     missing = [path for path in everything if path not in used] if used else []
-    failures, compiles = failures_in(result.on_threads or result.modes)
+    failures, compiles = failures_in(result.on_threads)
     cells = (
         name,
         str(result.verdict),
         result.basis or NONE,
         str(result.safe_threads or NONE),
-        f"{failures:,}/{compiles:,}",
+        f"{failures:,}/{compiles:,}" if result.on_threads else NONE,
         "yes" if any(mode.drift for mode in result.modes) else "no",
         f"{len(used):,}/{len(result.modules):,}" + MARK * bool(missing),
         *(speedup(result.widest(mode)) for mode in ("threads", "locked", "processes")),

@@ -4,7 +4,7 @@ import itertools
 import logging
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
@@ -13,7 +13,7 @@ from ptxstress.model.evidence import Condition
 from ptxstress.model.settings import Mode, mode_label
 from ptxstress.stress.plan import SLICES, Plan
 from ptxstress.stress.record import Record
-from ptxstress.trials.execute import Done, Stop
+from ptxstress.trials.execute import Done, Lost, Stop
 from ptxstress.trials.runner import DEATHS, ENDLESS, HANGS, Jobs, Limit
 from ptxstress.trials.tally import Tally
 
@@ -182,6 +182,15 @@ def _slices(plan: Plan, modes: list[_Timed], seconds: float) -> Iterator[tuple[i
             yield first, jobs, jobs == length
 
 
+def _afterwards(events: Iterable[Done | Lost]) -> Iterator[Done | Lost]:
+    """Yield the events once they have all come, or before an interruption is passed on."""
+    held: list[Done | Lost] = []
+    try:
+        held.extend(events)
+    finally:
+        yield from held
+
+
 def _run_slice(
     record: Record, mode: _Timed, jobs: int, deadline: float, is_timed: bool, skip: int = 0
 ) -> float | None:
@@ -199,7 +208,7 @@ def _run_slice(
     before = tally.seconds
     events = mode.jobs.run(jobs - skip, stop, skip)
     # Classifying takes a core from the workers, so a timed slice is classified after it ends.
-    for event in list(events) if is_timed else events:
+    for event in _afterwards(events) if is_timed else events:
         runner.count(event, trial, tally)
         done += isinstance(event, Done)
     mode.left = max(0, mode.left - jobs)

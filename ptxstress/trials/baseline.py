@@ -1,13 +1,15 @@
 """Makes the baselines: compiles each module alone in a new process, and validates the output."""
 
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
+from functools import cache
 
 from ptxstress.compilers.registry import abilities
 from ptxstress.files.view import Footprint
 from ptxstress.ir import features as ir
 from ptxstress.model.diagnostics import Diagnostic, errors
+from ptxstress.model.errors import ToolchainError
 from ptxstress.model.module import Module, ModuleStatus, is_bitcode
 from ptxstress.model.progress import Progress, silent
 from ptxstress.model.settings import CompileOptions
@@ -17,6 +19,7 @@ from ptxstress.trials import kernels
 from ptxstress.trials.checker import Checker
 from ptxstress.trials.execute import LOAD_PATIENCE, Done, Lost, Workload
 from ptxstress.trials.first_compiles import BrokenByFork, first_compiles, output_alone
+from ptxstress.trials.full_caches import Files, Outputs, hide_full_caches
 from ptxstress.trials.runner import Runner, Subject
 from ptxstress.worker.client import Worker
 from ptxstress.worker.death import WorkerDied
@@ -61,6 +64,35 @@ def establish(
         else:
             statuses.append(ModuleStatus(module.path, module.probe, "excluded", made))
     return tuple(subjects), statuses
+
+
+def with_empty_caches(
+    toolchain: Toolchain,
+    options: CompileOptions,
+    modules: Sequence[Module],
+    checker: Checker,
+    timeout: float | None,
+    progress: Progress,
+    ignore_names: tuple[str, ...],
+) -> tuple[tuple[Subject, ...], list[ModuleStatus], CompileOptions, Files]:
+    """Like ``establish``, but hide any full cache on disk. Also return the options that do so."""
+
+    @cache
+    def baselines(
+        options: CompileOptions,
+    ) -> tuple[tuple[Subject, ...], list[ModuleStatus], Footprint]:
+        how = checker, timeout, progress, (footprint := Footprint())
+        return *establish(toolchain, options, modules, *how), footprint
+
+    def attempt(options: CompileOptions) -> tuple[Outputs, Footprint]:
+        with suppress(ToolchainError):  # the compiler may not even load with a file hidden
+            subjects, _, footprint = baselines(options)
+            return {each.module.key: each.baseline for each in subjects}, footprint
+        return {}, Footprint()
+
+    baselines(options)
+    options, files = hide_full_caches(options, attempt, ignore_names)
+    return *baselines(options)[:2], options, files
 
 
 def despite_forks(runner: Runner, unforked: bytes | None) -> Runner:

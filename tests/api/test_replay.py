@@ -17,6 +17,7 @@ from ptxstress.trials import classifier
 from ptxstress.trials.preflight import preflight
 from tests.support import bundles, compilers, faults
 from tests.support.bundles import V1, indirect_calls, make, save, threads
+from tests.support.cli import ROOT
 from tests.support.cli import ptxstress as command
 from tests.support.compilers import spec
 
@@ -263,3 +264,32 @@ def test_a_hazards_bundle_comes_back(tmp_path, name):
     [hazard] = ran.result["hazards"]
     assert replay(folder := tmp_path / hazard["bundle"]).exit_code == 1
     assert bundles.reproduce(folder, "-t", 600).returncode == 1
+
+
+CACHED = """
+import os, pathlib, threading
+from tests.support.compilers import _name, _ptx
+CACHE, state = pathlib.Path(__file__).with_name("cache"), {}
+def compile_ptx(ir):
+    if not (entry := CACHE / _name(ir)).exists():
+        state["name"] = _name(ir)
+        aside = CACHE / f"{os.getpid()}-{threading.get_ident()}"
+        aside.write_text(_ptx(state["name"]))
+        aside.replace(entry)
+    return entry.read_text()
+"""
+
+
+@pytest.mark.slow
+def test_a_cache_that_has_filled_since_does_not_hide_the_race(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    (cache := tmp_path / "cache").mkdir()
+    (source := tmp_path / "cached_job.py").write_text(CACHED)
+    modules = compilers.write_modules(tmp_path, "one", "two")
+    settings = compilers.quick(tmp_path, audit=True, first_race=True, real_dirs=())
+    found = ptxstress.find_shared_state(modules, llvm="cached_job:compile_ptx", settings=settings)
+    source.write_text(f"{CACHED}# no fix")
+    for name in ("one", "two"):
+        (cache / name).write_text(compilers._ptx(name))
+    assert replay(found.findings[0].bundle).exit_code == 1

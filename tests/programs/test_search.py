@@ -154,12 +154,15 @@ def test_ptx_that_holds_the_thread_count_or_its_own_path_is_no_race(run, program
 
 
 @SLOW
-def test_ptx_that_follows_the_order_of_the_jobs_is_a_leak_and_no_race(run, program):
+def test_ptx_that_follows_the_order_of_the_jobs_is_a_leak_and_no_race(run, program, tmp_path):
     result = run(program, "slices", "order", runs=None)
     [finding] = result.findings
     assert (result.verdict, finding.kind) == ("state-leak", "state-leak")
     assert "the order of the jobs" in finding.summary
-    assert ptxstress.replay(finding.bundle).exit_code == 1
+    (rebuilt := tmp_path / "rebuilt").write_bytes(program.read_bytes() + b"\0")
+    rebuilt.chmod(0o700)
+    replayed = ptxstress.replay(finding.bundle, llvm=str(rebuilt), times=2)
+    assert (replayed.exit_code, replayed.reproduced) == (1, 2)
 
 
 @SLOW
