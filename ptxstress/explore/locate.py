@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from operator import methodcaller
@@ -150,6 +150,9 @@ def _search(
         session.deadline = time.monotonic()  # skip the slow look-up of source lines
         located = summary(session, survey, findings, unsound, time.monotonic() - start)
         raise InterruptedSearch(located)
+    is_late = any(isinstance(doubt, OutOfTime) for doubt in findings.doubts)
+    if is_late and not (findings.is_planned or session.is_program):
+        findings.note(_not_varying(runner, survey.failures.values()))
     if (library := _to_leave_out(runner, findings)) and len(unwatched) < _MOST_UNWATCHED:
         left = seconds - (time.monotonic() - start)
         return _search(
@@ -158,10 +161,15 @@ def _search(
     return summary(session, survey, findings, unsound, time.monotonic() - start)
 
 
+def _not_varying(runner: Runner, failures: Iterable[Observation]) -> list[Observation]:
+    return [f for f in failures if f.outcome != "different" or not runner.varies_alone(f.module)]
+
+
 def _refuse_a_dependence_on_order(session: Session, findings: Findings) -> None:
     """Raise Untraceable if the PTX depends on the order of the jobs, as any schedule would fail."""
     [outputs] = session.perform([methodcaller("in_reverse")])
-    if any(session.runner.observe(module, ptx).failed for module, ptx in outputs.items()):
+    seen = (session.runner.observe(module, ptx) for module, ptx in outputs.items())
+    if len(outputs) < len(session.runner.subjects) or any(each.failed for each in seen):
         findings.follows_order = True
         raise Untraceable("its PTX changes even when the jobs run one at a time, in another order")
 

@@ -10,6 +10,7 @@ from ptxstress.explore.locate import force, locate
 from ptxstress.model.module import Module
 from ptxstress.sensors.native.outcomes import Outcomes
 from ptxstress.trials import classifier
+from ptxstress.worker.time_limit import TimeIsUp
 from tests.support import faults
 
 HEALTHY = ("libLLVM", "libc.", "libc-2.", "libstdc++")
@@ -256,6 +257,15 @@ def test_what_cannot_be_shown_is_neither_a_race_nor_complete(faulty, fault, reas
     assert 1 not in located.traced
     assert re.search(reason, located.audit.reason)
     assert "racy" not in classes(located).values()
+
+
+def test_a_failure_in_the_survey_is_kept_when_the_time_runs_out(faulty, monkeypatch):
+    def run_out(survey):
+        raise TimeIsUp
+
+    monkeypatch.setattr("ptxstress.explore.late.pairs", run_out)
+    located = locate(faulty("fails-traced"))
+    assert (located.gap, bool(located.unexplained)) == ("time", True)
 
 
 @pytest.mark.slow
