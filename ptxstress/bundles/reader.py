@@ -56,7 +56,7 @@ def read(path: str | os.PathLike[str]) -> Bundle:
         manifest.kind,
         manifest.summary,
         manifest.toolchain,
-        _open_options(manifest.options, manifest.toolchain.default_cpu),
+        _open_options(manifest.options),
         manifest.validators,
         manifest.timeout,
         tuple(
@@ -131,7 +131,7 @@ def _checked(folder: Path, name: str, sha256: str) -> bytes:
     raise Damaged(f"{name} has been altered (its checksum does not match)")
 
 
-def _open_options(options: CompileOptions, default_cpu: str | None) -> CompileOptions:
+def _open_options(options: CompileOptions) -> CompileOptions:
     """Unset a CPU or level that equals the default, since some toolchains refuse any value."""
-    cpu = None if options.cpu == DEFAULT_CPU and not default_cpu else options.cpu
+    cpu = None if options.cpu == DEFAULT_CPU else options.cpu
     return replace(options, cpu=cpu, opt=None if options.opt == DEFAULT_OPT else options.opt)

@@ -6,10 +6,14 @@ import pytest
 
 from ptxstress.hazards import shared_context
 from ptxstress.hazards.base import CannotTry, HazardInputs, fitting_one_machine, threads_sharing
+from ptxstress.model.module import Module
 
 
 def stage_of(texts, threads=4, seed=1):
-    subjects = [SimpleNamespace(baseline=text.encode(), ptx=text) for text in texts]
+    subjects = [
+        SimpleNamespace(module=Module(f"{n}.ll", b""), baseline=text.encode(), ptx=text)
+        for n, text in enumerate(texts)
+    ]
     runner = SimpleNamespace(subjects=subjects, toolchain=SimpleNamespace(kind="libllvm"))
     return HazardInputs(runner, tuple(range(len(texts))), (), threads, seed)
 
