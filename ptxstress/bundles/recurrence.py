@@ -51,7 +51,7 @@ class Recurrence(Tally):
     def chances(self) -> int:
         """How many of the times could have shown the fault. A race needs overlapped compiles."""
         trial = self.trial
-        if trial.threads == 1 or trial.lock != "none" or trial.cold:
+        if trial.threads == 1 or trial.lock != "none" or trial.cold or trial.in_reverse:
             return self.times
         return min(self.times, self.overlapped.total())
 

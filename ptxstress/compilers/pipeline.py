@@ -8,6 +8,7 @@ script is stopped after the last of those calls.
 import os
 import sys
 import threading
+import traceback
 import types
 from collections.abc import Callable
 from importlib.metadata import PackageNotFoundError, version
@@ -49,6 +50,8 @@ class Kernels:
         self._calls: dict[bytes, Call] = {}
         self._lacking: dict[bytes, str] = {}
         self._modules = [sys.modules["__main__"]]
+        self._importing: set[str] = set()
+        """The modules that compile as they are imported. Each script must import them afresh."""
         interceptor = Interceptor(Watcher(), self._answer)
         try:
             pipeline = pipelines.read(manifest)[0]
@@ -58,6 +61,7 @@ class Kernels:
         for self._script in pipeline.scripts:
             interceptor.forget_kernels()
             self._made: dict[str, Call] = {}
+            self._modules += filter(None, (sys.modules.pop(name, None) for name in self._importing))
             problem = f"run again, {self._script.file} {self._run(self._script)}"
             for name, (script, key) in named.items():
                 if script is self._script and (call := self._made.get(key)):
@@ -90,7 +94,8 @@ class Kernels:
         )
         try:
             os.chdir(script.folder)
-            exec(compile(Path(script.file).read_bytes(), script.file, "exec"), vars(main))
+            self._code = compile(Path(script.file).read_bytes(), script.file, "exec")
+            exec(self._code, vars(main))
         except (_Enough, SystemExit):
             pass
         except Exception as error:
@@ -100,6 +105,11 @@ class Kernels:
     def _answer(self, call: Call) -> object:
         noted = self._script.calls
         self._made.setdefault(call.key, call)
+        for frame, _ in traceback.walk_stack(sys._getframe()):
+            if frame.f_code is self._code:
+                break
+            if frame.f_code.co_name == "<module>":
+                self._importing.add(frame.f_globals.get("__name__", ""))
         # A call that capture did not see may be of a kernel that has been edited since.
         texts = noted.get(call.key, next(iter(noted.values()))).texts
         result = call.jit.stand_in(call.arguments, texts)

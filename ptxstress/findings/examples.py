@@ -85,7 +85,7 @@ def of_thread_counts(runner: Runner, outputs: Mapping[int, str]) -> Iterator[Fin
     paths = tuple(runner.subjects[module].module.path for module in outputs)
     for module, ptx in islice(outputs.items(), 1):
         summary = (
-            f"the PTX of {join(sorted(paths), _NAMED)} depends on the thread count, even when no "
+            f"the PTX of {join(sorted(paths), _NAMED)} is not the serial one, even when no "
             "two threads run at once, so that difference is no race"
         )
         hunks = diff.hunks(runner.subjects[module].ptx, ptx, _HUNKS, runner.ignore_names)

@@ -1,5 +1,6 @@
 """What ``capture`` records about a script's explicit compiles, so that a run can repeat them."""
 
+import zlib
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -27,6 +28,10 @@ class Script:
     calls: dict[str, NotedCall]
     """The script's compile calls, by the key that identifies each call."""
 
+    @property
+    def checksum(self) -> str:
+        return f"{zlib.crc32(ascii((self.file, self.arguments)).encode()):08x}"
+
 
 @dataclass(frozen=True)
 class Pipeline:
@@ -36,13 +41,18 @@ class Pipeline:
     def named_calls(self) -> dict[str, tuple[Script, str]]:
         """The script and the key of each distinct call, by the call's name in reports.
 
-        That is its key, with a number added if an earlier script has that key for another kernel.
+        That is its key. If scripts have one key for what may be different kernels, each name also
+        has a checksum of its script, which does not depend on the order of the captures.
         """
-        found: dict[str, tuple[Script, str]] = {}
-        alike: defaultdict[str, list[NotedCall]] = defaultdict(list)
+        makers: defaultdict[str, list[Script]] = defaultdict(list)
         for script in self.scripts:
-            for key, call in script.calls.items():
-                if call not in (its := alike[key]) or not call.texts:
-                    found[f"{key}-{len(its) + 1}" if its else key] = script, key
-                    its.append(call)
+            for key in script.calls:
+                makers[key].append(script)
+        found: dict[str, tuple[Script, str]] = {}
+        for key, (first, *others) in makers.items():
+            call = first.calls[key]
+            if all(call.texts and other.calls[key] == call for other in others):
+                found[key] = first, key
+            else:
+                found |= {f"{key}-{each.checksum}": (each, key) for each in (first, *others)}
         return found

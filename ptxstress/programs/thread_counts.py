@@ -40,23 +40,28 @@ def without_a_race(
             [files] = session.perform([methodcaller("probe")])
     except Untraceable:
         files = {}
-    counts = (launch.threads, launch.threads - 1 if launch.threads > 2 else 3) * _CONFIRMATIONS
+    counts = (launch.threads, 2 if launch.threads > 2 else 3) * _CONFIRMATIONS
     nth_run = cache(lambda number: run(counts[number]))
     found = {}
     for module, subject in enumerate(runner.subjects):
         name = subject.module.path
         if output := files.get(launch.path_of(name)):
-            follows = _differ_in_the_count(subject.baseline, output, launch.threads)
-            texts = (each.decode(errors="replace") for each in (output, nth_run(1).get(name, b"")))
-            found[module] = OnThreads(
-                output, follows or not are_alike([*texts], runner.ignore_names)
-            )
+            follows = any(
+                _differ_in_the_count(subject.baseline, output, used)  # it may use fewer than asked
+                for used in range(2, launch.threads + 1)
+            ) or _is_other_ptx(nth_run(1).get(name), output, runner.ignore_names)
+            found[module] = OnThreads(output, follows)
         elif all(
             _differ_in_the_count(subject.baseline, nth_run(number).get(name, b""), threads)
             for number, threads in enumerate(counts)
         ):
             found[module] = OnThreads(nth_run(0)[name], True)
     return found
+
+
+def _is_other_ptx(ptx: bytes | None, output: bytes, ignore_names: tuple[str, ...]) -> bool:
+    texts = [each.decode(errors="replace") for each in (output, ptx or output)]
+    return not are_alike(texts, ignore_names)
 
 
 def _differ_in_the_count(baseline: bytes, output: bytes, threads: int) -> bool:

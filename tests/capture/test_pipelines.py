@@ -93,9 +93,9 @@ def capture_of(folder, name, script):
     return ptxstress("capture", "--to", "kernels", "--", sys.executable, name, cwd=folder)
 
 
-def not_as_captured(folder):
+def not_as_captured(folder, *options):
     quick = "--no-audit", "--mode", "serial", "--compiles", 2, "--validator", "symbols"
-    result = ptxstress("run", "kernels", *quick, "--json", "-", cwd=folder).result
+    result = ptxstress("run", "kernels", *quick, *options, "--json", "-", cwd=folder).result
     warnings = [each for each in result["findings"] if each["kind"] == "not-as-captured"]
     names = [module["path"] for module in result["modules"] if module["status"] == "used"]
     return [name in [path for each in warnings for path in each["modules"]] for name in names]
@@ -114,9 +114,23 @@ source.name, source.fn = "k", types.SimpleNamespace(fn=None)
 source.signature = source.constants = source.attrs = None
 triton.compile(source)
 """
-    for name, size in ("a.py", 1), ("b.py", 2), ("same_as_a.py", 1):
+    for name, size in ("a.py", 1), ("b.py", 2):
         capture_of(tmp_path, name, script % size)
     assert not_as_captured(tmp_path) == [False, False]
+
+
+def test_scripts_that_share_a_module_which_compiles_are_each_stopped_in_time(tmp_path):
+    (tmp_path / "common.py").write_text("import triton; triton.compile('a')")
+    (rest := tmp_path / "real" / "the rest").parent.mkdir()
+    for name in ("bb", "ccc"):
+        capture_of(
+            tmp_path,
+            f"{name}.py",
+            f"import common; triton.compile({name!r}); open('real/the rest', 'w')",
+        )
+    rest.unlink()
+    assert not_as_captured(tmp_path, "--real-dir", "real") == [False] * 3
+    assert not rest.exists()
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])

@@ -41,6 +41,8 @@ static int is_first_run;
 static int seems_the_count(void) { return count > 1 && (is_first_run || getenv("LD_PRELOAD")); }
 static void *compile(void *unused) {
     for (int job; (job = __atomic_fetch_add(&taken[0], 1, __ATOMIC_SEQ_CST)) < 6;) {
+        if (is("capped-count")) { work(job, 200000), emit(job, count > 1 ? 2 : 1); continue; }
+        if (is("order")) own_option++;
         if (is("extra-file")) leave_a_part(job);
         emit(job, work(job, 200000) + option + own_option +
                       (is("seems-the-count") && seems_the_count()));
@@ -75,12 +77,12 @@ def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     program = native.build(tmp_path / "program", SOURCE, ["-pthread"])
 
-    def run(fault=None, before=(), **options):
+    def run(fault=None, before=(), threads=2, runs=3, **options):
         settings = ptxstress.Settings(
-            threads=2, validators=("symbols",), out=tmp_path / "out", **options
+            threads=threads, validators=("symbols",), out=tmp_path / "out", **options
         )
         command = [*before, program, *filter(None, [fault]), "{threads}", "{out}"]
-        return ptxstress.run_program(command, runs=3, settings=settings)
+        return ptxstress.run_program(command, runs=runs, settings=settings)
 
     return run
 
@@ -122,6 +124,19 @@ def test_a_crash_of_the_first_threaded_run_counts(run, tmp_path):
     (real := tmp_path / "real").mkdir()
     result = run("crashes-at-first", real_dirs=(real,), audit=False)
     assert [each.kind for each in result.findings] == ["crashed"]
+
+
+@SLOW
+def test_ptx_that_holds_a_capped_thread_count_is_cleared(run):
+    result = run("capped-count", threads=4)
+    assert (result.verdict, result.findings[0].kind) == ("no-race-found", "thread-count")
+
+
+@SLOW
+def test_a_fix_of_a_leak_through_the_order_of_the_jobs_is_seen(run, tmp_path):
+    [finding] = run("order", runs=None).findings
+    fixed = native.build(tmp_path / "fixed", SOURCE.replace('"order"', '""'), ["-pthread"])
+    assert ptxstress.replay(finding.bundle, llvm=str(fixed)).exit_code == 0
 
 
 @SLOW
