@@ -3,9 +3,10 @@
 import ctypes
 import os
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 from ptxstress.model.diagnostics import Diagnostic, not_checked
@@ -15,6 +16,7 @@ from ptxstress.validators.jit_log import JitLog, NotChecked
 _NAME = "driver"
 _LIBRARY = "libcuda.so.1"
 _LOG_BYTES = 1 << 18
+_LINGER_SECONDS = 2.0
 
 # From cuda.h.
 _COMPUTE_MODE, _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 20, 75, 76
@@ -35,6 +37,7 @@ class _Gpu:
     """Whether only one process at a time can have a context on the GPU."""
     capability: int
     """The compute capability, such as 86 for sm_86."""
+    _releases: list[threading.Timer] = field(default_factory=list, compare=False)
     title = "the driver"
 
     def assemble(self, text: str, architecture: str, *, optimise: bool) -> JitLog:
@@ -68,15 +71,24 @@ class _Gpu:
 
     @contextmanager
     def context(self) -> Iterator[None]:
-        """Hold the GPU's primary context. It takes GPU memory, so it is kept for one file only."""
+        """Hold the GPU's primary context. It takes GPU memory, so it is let go soon afterwards. But
+        to create it takes far longer than to check a file, so the next file may still use it."""
         context = ctypes.c_void_p()
         _call(self.cuda, "cuDevicePrimaryCtxRetain", ctypes.byref(context), self.device)
         try:
             _call(self.cuda, "cuCtxSetCurrent", context)
             yield
         finally:
-            with suppress(AttributeError):  # drivers before CUDA 11
-                self.cuda.cuDevicePrimaryCtxRelease_v2(self.device)
+            self._release()
+            self._releases.append(release := threading.Timer(_LINGER_SECONDS, self._release))
+            release.daemon = True
+            release.start()
+
+    def _release(self) -> None:
+        """Drop the hold on the context that an earlier file has left, if there is one."""
+        with suppress(IndexError, AttributeError):  # drivers before CUDA 11 lack the function
+            self._releases.pop().cancel()
+            self.cuda.cuDevicePrimaryCtxRelease_v2(self.device)
 
 
 def runs(capability: int, number: int, suffix: str) -> bool:

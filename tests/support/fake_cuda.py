@@ -1,5 +1,7 @@
 """A stand-in for libcuda, with one GPU. Environment variables script its answers."""
 
+from functools import cache
+
 from ptxstress.validators import driver
 from tests.support import native
 
@@ -80,4 +82,5 @@ def use(path, monkeypatch):
     """Make the ``driver`` validator look for its library at ``path``."""
     monkeypatch.setenv("CUDA_CACHE_DISABLE", "1")
     monkeypatch.setattr(driver, "_LIBRARY", str(path))
-    monkeypatch.setattr(driver, "_first_gpu", driver._first_gpu.__wrapped__)
+    monkeypatch.setattr(driver, "_first_gpu", cache(driver._first_gpu.__wrapped__))
+    monkeypatch.setattr(driver, "_LINGER_SECONDS", 3600)

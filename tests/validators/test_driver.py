@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 
 import ptxstress
@@ -29,7 +31,13 @@ def script(tmp_path, monkeypatch):
         for name, value in answers.items():
             monkeypatch.setenv(f"FAKE_{name.upper()}", str(value))
 
-    return answer
+    yield answer
+    for timer in timers():
+        timer.cancel()
+
+
+def timers():
+    return [each for each in threading.enumerate() if isinstance(each, threading.Timer)]
 
 
 def test_valid_ptx_with_and_without_a_warning(script):
@@ -83,13 +91,26 @@ def test_a_target_with_a_suffix_is_asked_for(script):
     assert driver.check(GOOD.replace("sm_70", "sm_90a")) == []
 
 
-def test_the_gpu_is_held_for_one_file_and_never_against_the_compiler(script, tmp_path):
+def test_the_gpu_is_never_held_against_the_compiler(script, tmp_path):
     script(log=(log := tmp_path / "log"), mode=3)
     assert "takes one process" in reason_not_checked(driver.check(GOOD, spares_gpu=True))
     assert best_jit.ask(GOOD, spares_gpu=True) == ("nvjitlink", [])
     assert not log.exists()
     assert best_jit.ask(GOOD) == ("driver", [])
-    assert log.read_text() == "retain release "
+    assert log.read_text() == "retain "
+
+
+def test_the_context_lasts_from_one_file_to_the_next_and_is_then_let_go(
+    script, tmp_path, monkeypatch
+):
+    script(log=(log := tmp_path / "log"))
+    driver.check(GOOD)
+    assert log.read_text() == "retain "
+    monkeypatch.setattr(driver, "_LINGER_SECONDS", 0)
+    driver.check(GOOD)
+    for timer in timers():
+        timer.join()
+    assert log.read_text() == "retain retain release release "
 
 
 def test_a_run_of_the_users_own_code_takes_no_context(script, tmp_path, monkeypatch):
