@@ -56,6 +56,7 @@ NAMED = {
     "includes-found-by-chdir": KERNEL,
     "symbol-of-a-passing-plugin": "the loader's list of libraries",
     "shared-entry-after-many": "an object reached from registers",
+    "device-opened-by-a-compile": "name",
     "sole-owner-edits-in-place": "an object reached from cached",
     "maximum-read-back": "widest",
     "maximum-result-used": "widest",
@@ -200,6 +201,13 @@ def test_a_lost_update_takes_two_preemptions_and_one_inside_an_instruction(locat
 def test_a_set_up_that_a_fork_would_break_is_searched_in_fresh_processes(locate):
     result = locate("set-up-bound-to-process", "faulty")
     assert (result.toolchain.survives_fork, of_class(result, "racy")) == (False, {"shared_scratch"})
+
+
+@pytest.mark.slow
+def test_fresh_processes_on_more_cores_than_the_survey_has_used(locate, monkeypatch):
+    monkeypatch.setattr("ptxstress.worker.machine.cores", lambda: 8)
+    result = locate("device-opened-by-a-compile", "faulty")
+    assert of_class(result, "racy") == {"name"}, result.audit.reason
 
 
 @pytest.mark.slow

@@ -33,7 +33,7 @@ class Common:
     heap_effects: HeapEffects
     unwatched: Sequence[str]
     loads_afresh: bool = False
-    """Each run loads the toolchain itself, because its set-up would not survive a fork."""
+    """Each run loads the toolchain itself, and warms it up, since that would not survive a fork."""
 
 
 class FunctionLane(Lane):
@@ -100,6 +100,8 @@ class FunctionLane(Lane):
         """Bring the worker to the state after ``warm_up``. Returns the steps left to each run."""
         if self._common.loads_afresh:
             yield from self._rise_to(1)
+            if not self.link.layout.images:  # a schedule needs this worker's addresses beforehand
+                yield from self.ask(Snapshot([Load()], stays=False))
             return [Load(), *self._preparing(warm_up)]
         is_on_the_way = warm_up[: len(self._warm_up)] == self._warm_up
         yield from self._rise_to(3 if is_on_the_way else 2)

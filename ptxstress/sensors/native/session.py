@@ -109,8 +109,17 @@ class Session:
             if len({queue.jobs for queue in queues}) > 1:
                 raise Untraceable("its threads do not get the same jobs in each run")
             self.modules = list(range(queues[0].jobs))
-        elif not self.runner.toolchain.survives_fork:
-            self._common.loads_afresh = bool(self.record((), Compile(self.modules[0])).failures)
+        else:
+            self._common.loads_afresh = self._fails_in_a_fork()
+
+    def _fails_in_a_fork(self) -> bool:
+        """Whether the compiler has opened what a fork cannot use, such as a GPU. It may do that
+        when it is loaded, or in its first compile. A driver that it opens then keeps threads."""
+        toolchain = self.runner.toolchain
+        first, second = Compile(self.modules[0]), Compile(self.modules[:2][-1])
+        if not toolchain.survives_fork and self.record((), first).failures:
+            return True
+        return toolchain.keeps_threads and bool(self.record((first,), second).failures)
 
     def record(self, warm_up: tuple[Compile, ...], one: Compile, **how: Any) -> Run:
         [run] = self.perform([methodcaller("record", warm_up, one, **how)])
