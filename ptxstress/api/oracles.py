@@ -11,6 +11,7 @@ from ptxstress.bundles.bundle import Bundle, narrowed
 from ptxstress.bundles.recurrence import Recurrence
 from ptxstress.explore.locate import first_race
 from ptxstress.model.progress import silent
+from ptxstress.model.settings import HAZARDS
 from ptxstress.model.trial import Step
 from ptxstress.trials.runner import ENDLESS, Runner, Subject
 
@@ -82,10 +83,8 @@ def _calibrated(runner: Runner, bundle: Bundle, deadline: float) -> Iterator[Ora
     is_certain = bool(original.trial.batch) and original.reproduced == original.times
 
     def fails(subject: Subject) -> bool:
-        run, start = (
-            Recurrence(_runner_of(runner, subject, others), bundle, only=0),
-            time.monotonic(),
-        )
+        narrow = _runner_of(runner, subject, others)
+        run, start = Recurrence(narrow, bundle, only=0), time.monotonic()
 
         def enough() -> bool:
             # A smaller module fails less often for each compile, but compiles more often.
@@ -93,6 +92,12 @@ def _calibrated(runner: Runner, bundle: Bundle, deadline: float) -> Iterator[Ora
             return bool(run.reproduced) or is_long
 
         run.run_until(enough, 1 if is_certain else ENDLESS, deadline)
-        return bool(run.reproduced)
+        if not run.reproduced or run.trial.threads == 1 or bundle.kind in HAZARDS:
+            return bool(run.reproduced)
+        # A cut may bring in another fault of the same kind, which needs no threads.
+        serial = replace(bundle, trial=replace(run.trial, threads=1))
+        control = Recurrence(narrow, serial, only=0)
+        control.run_until(lambda: bool(control.reproduced), run.times, deadline)
+        return not control.reproduced
 
     yield Oracle("stress", _names(runner, others), fails)

@@ -84,6 +84,13 @@ def test_a_race_with_no_schedule_is_reduced_by_stress_without_its_neighbours(tmp
     assert "@sum" not in result.ir
 
 
+@pytest.mark.slow
+def test_a_cut_that_fails_in_the_same_way_with_no_threads_is_not_kept(tmp_path):
+    spec = bundles.spec(bundles.races_on_divisions_or_leaks)
+    small = Module("small.ll", b"define void @f() {\n  %a = fdiv float 1.0, 2.0\n  ret void\n}\n")
+    assert "fdiv" in reduce(save(make(spec, [small], threads(0)), tmp_path)).ir
+
+
 def test_a_failure_that_does_not_come_back_gives_no_ir(tmp_path):
     result = reduce(leak(tmp_path), llvm=compilers.spec(compilers.healthy))
     assert (result.exit_code, result.ir, result.complete) == (3, None, True)

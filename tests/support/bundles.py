@@ -1,5 +1,6 @@
 """Bundles made to order, and compile functions that look at more of a module than its name."""
 
+import itertools
 import subprocess
 import sys
 from dataclasses import replace
@@ -101,3 +102,10 @@ def leaks_into_divisions(ir):
 
 def races_on_divisions(ir):
     return compilers.leaky_and_racy(b"@racer" if b"fdiv" in ir else b"@other")
+
+
+_later = itertools.chain([0], itertools.repeat(1))
+
+
+def races_on_divisions_or_leaks(ir):
+    return races_on_divisions(ir) if b"fdiv" in ir else compilers._ptx("other", next(_later))
