@@ -147,8 +147,13 @@ class Causes:
         return "too-rare" if answers[scope] is None else "despite-lock", None
 
     def _can_trust_a_warm_up(self) -> bool:
-        """A warm-up that fills a cache can hide any race, so then a schedule must agree with it."""
-        evidence = self._evidence
+        """A warm-up that fills a cache can hide any race, so then a schedule must agree with it.
+        Nor does it explain a kind of failure that has only ever come late in a process."""
+        evidence, samples = self._evidence, self._evidence.samples(*_THREADED)
+        failures = [f for _, each in samples for f in each.failures if f.fault in self._left]
+        early = {f.fault.kind for f in failures if f.earliest <= 2 * evidence.threads}
+        if any(f.fault.kind not in early for f in failures):
+            return False
         has_a_cache = evidence.has_a_disk_cache or any(m.is_cached for m in evidence.modules)
         return not has_a_cache or any(s.cures.get("first-use") for s in evidence.trace.suspects)
 

@@ -118,12 +118,19 @@ class Coverage:
         if paths and rest > 0:
             modules = self._evidence.modules
             lacks[min(paths, key=lambda path: modules[self._by_path[path][0]].seconds)] += rest
-        return {
-            module: math.ceil(lack / len(self._by_path[path]))
+        lacking = {
+            module: max(math.ceil(lack / len(self._by_path[path])), self._short_by(module))
             for path, lack in lacks.items()
             for module in self._by_path[path]
-            if lack
         }
+        return {module: lack for module, lack in lacking.items() if lack > 0}
+
+    def _share(self, module: int) -> int:
+        """The overlapped compiles that one variant of a file needs, so that none is starved."""
+        return ENOUGH_OVERLAP_EACH // len(self._by_path[self._evidence.modules[module].path])
+
+    def _short_by(self, module: int) -> int:
+        return self._share(module) - self._samples[module].overlapped
 
     def _total(self) -> int:
         return sum(self.threaded[path].overlapped for path in self._own)
@@ -222,5 +229,9 @@ class Coverage:
         elif weak:
             have = self.threaded[weak[0]].overlapped
             yield Doubt("few-overlapped-each", weak, have, ENOUGH_OVERLAP_EACH, seconds, budget)
+        elif lacking:
+            module = max(lacking, key=self._short_by)
+            counts = self._samples[module].overlapped, self._share(module)
+            yield Doubt("few-overlapped-variant", tuple(paths), *counts, seconds, budget)
         elif self._untraced and not self._own_among(self._blind) and self._processes < FIRST_USES:
             yield Doubt("few-processes", (), self._processes, FIRST_USES, seconds, budget)

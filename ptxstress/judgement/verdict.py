@@ -6,13 +6,14 @@ from ptxstress.judgement.causes import Causes
 from ptxstress.judgement.coverage import Coverage
 from ptxstress.judgement.schedules import least_cure, weigh_suspect
 from ptxstress.model.conclusion import Cause, Conclusion, Diagnosis, Doubt
-from ptxstress.model.evidence import Condition, Evidence
+from ptxstress.model.evidence import Condition, Evidence, Setup
 from ptxstress.model.faults import MACHINE_KINDS
 from ptxstress.model.results import Verdict
 from ptxstress.model.settings import LockScope, Mode
 from ptxstress.model.shared_state import Basis
 
 _LOCK_DOES_NOT_HELP: tuple[Cause, ...] = ("leak", "flaky", "unrepeatable", "despite-lock")
+_MAY_BE_A_RACE: tuple[Cause, ...] = ("race", "too-rare", "not-repeated", "despite-lock")
 _ONE_CORE = 1.15
 """Threads that take turns keep one core busy, and a little more while they hand over."""
 
@@ -29,8 +30,9 @@ def judge(evidence: Evidence) -> Conclusion:
     # Stress can try no lock on a program, so it adds nothing to what the search has tried.
     cures += filter(None, stressed) if cures and evidence.abilities.is_program else stressed
     # A complete search has been repeated under the narrow lock, if that has cured every race.
-    is_emit_enough = evidence.trace.status == "complete" and set(stressed) <= {"emit"}
+    is_emit_enough = evidence.trace.is_whole and set(stressed) <= {"emit"}
     is_emit_enough &= all(race.cures.get("emit") for race in races)
+    scope, refuted = _covering(cures, is_emit_enough), _refuted(evidence, diagnoses)
     coverage = Coverage(evidence)
     doubts: tuple[Doubt, ...] = ()
     verdict: Verdict
@@ -47,9 +49,10 @@ def judge(evidence: Evidence) -> Conclusion:
     tested = min(coverage.peak, evidence.threads) if evidence.is_stressed else 2
     tested = max(tested, 2 * bool(coverage.traced))
     optimiser, unoptimised = coverage.optimiser()
-    is_beyond_a_lock = (
-        "machine" in cures or "compile" in failed_cures or causes.intersection(_LOCK_DOES_NOT_HELP)
-    )
+    is_beyond_a_lock = "machine" in cures or "compile" in failed_cures | refuted
+    is_beyond_a_lock |= not causes.isdisjoint(_LOCK_DOES_NOT_HELP)
+    is_cured = bool(cures) and all(cures) and scope not in refuted
+    scope = "compile" if scope in refuted else scope
     is_searched = evidence.trace.is_whole
     is_held_back = evidence.trace.holds_gil or (coverage.busy_cores < _ONE_CORE and not is_searched)
     return Conclusion(
@@ -60,8 +63,8 @@ def judge(evidence: Evidence) -> Conclusion:
         basis=_basis(evidence, coverage),
         bound=coverage.bound() if verdict == "no-race-found" else None,
         safe_threads={"lock-needed": 1, "no-race-found": tested}.get(verdict),
-        lock_scope=_covering(cures, is_emit_enough) if verdict == "lock-needed" else None,
-        lock_helps=False if is_beyond_a_lock else (bool(cures) and all(cures)) or None,
+        lock_scope=scope if verdict == "lock-needed" else None,
+        lock_helps=False if is_beyond_a_lock else is_cured or None,
         threaded=coverage.threaded,
         traced=coverage.traced,
         optimiser=optimiser,
@@ -91,6 +94,19 @@ def _doubts(
         yield Doubt("failed-traced")
     if not (causes or traced):
         yield from [*coverage.doubts()] or [Doubt("overrun")] * evidence.has_overrun
+
+
+def _refuted(evidence: Evidence, diagnoses: Collection[Diagnosis]) -> set[LockScope]:
+    """The cures under which stress has failed, even if too seldom to be sure of the cause."""
+    faults = {f for each in diagnoses if each.cause in _MAY_BE_A_RACE for f in each.faults}
+    same: dict[Setup, LockScope] = {"first-use": "first-use", "emit": "emit", "compile": "compile"}
+    same["locked"] = "emit" if evidence.abilities.has_stages else "compile"
+    return {
+        scope
+        for setup, scope in same.items()
+        for _, sample in evidence.samples(setup)
+        if any(each.fault in faults for each in sample.failures)
+    }
 
 
 def _erring(

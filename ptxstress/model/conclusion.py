@@ -71,6 +71,7 @@ Reason = Literal[
     "overrun",
     "few-overlapped",  # all of the user's modules together
     "few-overlapped-each",
+    "few-overlapped-variant",
     "few-processes",
     "search-gap",
     "open-state",  # a conflict with no lock in common was not tried

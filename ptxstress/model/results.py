@@ -159,7 +159,7 @@ class Result:
     def is_cure_searched(self) -> bool:
         """Whether a complete search has proved a race, and has then tried ``lock_scope`` on it."""
         is_proved = any(state.class_ == "racy" for state in self.shared_state)
-        return is_proved and self.audit.status == "complete"
+        return is_proved and self.audit.status == "complete" and not self.unwatched
 
     def widest(self, name: Mode) -> ModeResult | None:
         """The mode at its highest number of workers."""

@@ -59,6 +59,8 @@ _SENTENCES: dict[Reason | Cause, str] = {
     "{want:,}. {amount}",
     "few-overlapped-each": "Too few compiles of {paths} overlapped another: as few as {have:,}, "
     "where a module that no trace covers takes {want:,}. {amount}",
+    "few-overlapped-variant": "Too few compiles of {paths} overlapped another either with or "
+    "without the optimiser: as few as {have:,}, where each way takes {want:,}. {amount}",
     "few-processes": "Threads ran in only {have:,} fresh processes, and a race in first use takes "
     "{want:,} to rule out. {amount}",
 }

@@ -343,3 +343,38 @@ def test_a_warm_up_that_fills_a_cache_is_not_taken_for_a_cure():
     on_disk = replace(passes_both, has_a_disk_cache=True)
     assert judge(on_disk).lock_scope == "emit"
     assert judge(replace(on_disk, trace=forced("first-use"))).lock_scope == "first-use"
+
+
+@pytest.mark.parametrize(
+    ("cure", "setup", "has_stages", "helps"),
+    [
+        ("emit", "emit", True, None),
+        ("emit", "locked", True, None),
+        ("first-use", "first-use", True, None),
+        ("compile", "locked", False, False),
+    ],
+)
+def test_a_cure_under_which_stress_has_failed_is_not_promised(cure, setup, has_stages, helps):
+    proved = start(trace=forced(cure), abilities=Abilities(has_stages=has_stages))
+    passed, failed = (
+        judge(ran(proved, Condition(setup), 4, fails=fails)) for fails in ([], [(0, "rejected", 1)])
+    )
+    assert (passed.lock_scope, passed.lock_helps) == (cure, True)
+    assert (failed.lock_scope, failed.lock_helps) == ("compile", helps)
+
+
+@pytest.mark.parametrize(("age", "scope"), [(3, "first-use"), (500, "emit")])
+def test_a_failure_that_only_comes_late_is_not_put_down_to_first_use(age, scope):
+    evidence = ran(ran(NEEDS_THREADS, EMIT, 8), FIRST_USE, 8)
+    first, second = evidence.modules
+    late = Sample(20, 20, 1, (Failures(Fault("rejected", 1), frozenset([0]), age),))
+    second = replace(second, samples={**second.samples, THREADS: late})
+    assert judge(replace(evidence, modules=(first, second))).lock_scope == scope
+
+
+def test_a_file_with_many_compiles_is_not_cleared_if_few_of_them_were_optimised():
+    both = start("a", "a")
+    starved = ran(both, THREADS, 20, each=(40, 0.45))
+    assert reasons(starved) == ["few-overlapped-variant"]
+    assert judge(starved).needs[0].overlapped == {1: 21}
+    assert reasons(ran(both, THREADS, 20, each=(40, 1.5))) == []
