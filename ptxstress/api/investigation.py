@@ -145,6 +145,8 @@ def despite_names(job: Job, result: Result, again: Callable[[Job], Result]) -> R
         second = again(
             replace(job, settings=replace(settings, ignore_names=(result.suggested_names,)))
         )
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interrupt:
+        if isinstance(interrupt, Interrupted):  # the second run may have proved a race by now
+            result = advice.with_second_opinion(result, interrupt.partial)
         raise Interrupted(replace(result, interrupted=True)) from None
     return advice.with_second_opinion(result, second)

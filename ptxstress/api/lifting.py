@@ -30,14 +30,14 @@ def without_each_lock(job: Job, result: Result, again: Callable[[Job], Result]) 
     try:
         if abilities(result.toolchain).own_lock and result.verdict:  # llvmlite ran without its lock
             lock = own_lock(result.toolchain, job.settings.compile_options)
-            locks = [_answered(lock, result)] if lock else []
+            locks = [_answered(lock, result, result)] if lock else []
         for number, lock in enumerate(result.locks):
             if reason := lock.reason or _obstacle(job, result, locks[:number], lock):
                 locks[number] = replace(lock, reason=reason)
                 continue
             settings = replace(on_threads, lift=(*lifted, lock.name))
             without = again(replace(job, settings=settings, is_only_for_threads=True))
-            locks[number] = _answered(lock, without)
+            locks[number] = _answered(lock, result, without)
             result = _with_guarded_state(result, locks[number], without)
             lifted = settings.lift if locks[number].needed is False else lifted
     except KeyboardInterrupt:
@@ -66,9 +66,11 @@ def _with_guarded_state(result: Result, lock: OwnLock, without: Result) -> Resul
     return replace(result, shared_state=tuple(states))
 
 
-def _answered(lock: OwnLock, without: Result) -> OwnLock:
+def _answered(lock: OwnLock, result: Result, without: Result) -> OwnLock:
     if any(set(each.parts) & set(lock.parts) for each in without.locks):
         return replace(lock, reason="the compiles still took it once it was lifted")
+    if without.verdict == "no-race-found" and len(without.used) < len(result.used):
+        return replace(lock, reason=f"without it, {without.excluded[0].path} was excluded")
     if without.verdict == "no-race-found" and without.basis != "stress-only":
         threads = without.widest("threads")
         plain = (s.symbol for s in without.shared_state if s.class_ == "unsynchronised")
@@ -78,6 +80,7 @@ def _answered(lock: OwnLock, without: Result) -> OwnLock:
             may_guard=tuple(plain),
             speedup=threads.speedup if threads else None,
             basis=without.basis,
+            python_callers_only=without.python_callers_only,
         )
     if without.verdict != "lock-needed":
         return replace(lock, reason=own_locks.why_open(without))

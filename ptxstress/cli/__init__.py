@@ -79,6 +79,8 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except PtxstressError as error:
             message, code = f"error: {error}", 2
+        except (EOFError, BrokenPipeError) as error:  # click would exit with 1, which means a race
+            message, code = f"error: {error!r}", 2
         except KeyboardInterrupt:
             message, code = "interrupted", 130
         from ptxstress.cli.output import complain

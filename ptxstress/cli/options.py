@@ -82,7 +82,8 @@ def _parameter(option: Option, command: str) -> click.Parameter:
     return click.Option(
         flags,
         type=_CommaList(item) if has_commas else item,
-        multiple=option.repeatable or (is_axis and not has_commas),
+        multiple=option.repeatable or is_axis,
+        callback=(lambda ctx, param, lists: sum(lists, ())) if is_axis and has_commas else None,
         metavar="LIST" if is_axis else option.metavar,
         help=f"{text}.",
     )

@@ -52,12 +52,18 @@ def fails_despite_lock(result: Result) -> bool:
     return result.verdict == "state-leak" or result.lock_helps is False
 
 
+def lacks_coverage(result: Result) -> list[str]:
+    """The names in ``--fail-on`` by which the user has asked for more testing than was done."""
+    return [name for name in result.failed_on if name in ("excluded", "untraced", "not-checked")]
+
+
 def _is_cured_narrowly(result: Result) -> bool:
     return result.lock_scope == "emit" and result.is_cure_searched
 
 
 def _is_clean(result: Result) -> bool:
     doubtful = result.error or result.interrupted or fails_despite_lock(result)
+    doubtful = doubtful or bool(lacks_coverage(result))
     return result.verdict == "no-race-found" and result.covers_optimiser and not doubtful
 
 

@@ -83,4 +83,9 @@ class HazardReport:
             return 130
         if self.error:
             return 2
-        return 1 if any(result.failed_on for result in self.results) else 0
+        if any(result.failed_on for result in self.results):
+            return 1
+        gated = (
+            h for each in self.results for h in each.hazards if h.name in each.settings.fail_on
+        )
+        return 3 if any(hazard.inconclusive for hazard in gated) else 0

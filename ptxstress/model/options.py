@@ -94,7 +94,8 @@ def gates(command: str) -> tuple[str, ...]:
     """The ``--fail-on`` names that apply to ``command``. A settings file may list others too."""
     run = (*WARNINGS, "fork-after-use")
     hazards = (*HAZARDS, "drift", "excluded", "nondeterministic")
-    return {"hazards": hazards, "validate": ("not-checked",), "run": run}.get(command, WARNINGS)
+    special = {"hazards": hazards, "validate": ("not-checked",), "run": run, "compare": run}
+    return special.get(command, WARNINGS)
 
 
 @dataclass(frozen=True)

@@ -102,6 +102,8 @@ class OwnLock:
     """Why ``needed`` is not known."""
     basis: Basis | None = None
     """If the lock is not needed: the basis of the verdict without it."""
+    python_callers_only: bool = False
+    """If the lock is not needed: that may be only because of the GIL."""
 
     @property
     def parts(self) -> list[str]:

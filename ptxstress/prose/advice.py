@@ -24,9 +24,10 @@ def _at(mode: ModeResult | None, unit: str = "") -> str:
 
 
 def before_the_cure(result: Result) -> Iterator[str]:
-    own = {module.path for module in result.used if not module.probe}
-    errors = [f for f in result.findings if f.severity == "error" and f.modules]
-    if own and errors and all(own.isdisjoint(finding.modules) for finding in errors):
+    own = {module.path: module for module in result.used if not module.probe}
+    has_run = all(m.threaded.compiles or m.path in result.audit.modules for m in own.values())
+    errors = [finding for finding in result.findings if finding.severity == "error"]
+    if own and has_run and errors and all(f.modules and not own.keys() & f.modules for f in errors):
         yield "Only the built-in probes failed; your own modules did not."
     if result.settings.lift:
         yield f"This is with {join(result.settings.lift)} switched off."
@@ -196,7 +197,8 @@ def with_second_opinion(result: Result, second: Result) -> Result:
     if second.verdict is None:
         return result
     errors = tuple(finding for finding in second.findings if finding.severity == "error")
-    if errors and result.verdict in ("no-race-found", "inconclusive"):  # the names hid a fault
+    hid_a_fault = errors and result.verdict in ("no-race-found", "inconclusive")
+    if hid_a_fault or (second.exit_code and not result.exit_code):
         note = f"Generated names were ignored: {_ignoring(result)}."
         return replace(second, advice=(*second.advice, note), caveats=(*second.caveats, note))
     text = f"With those names ignored, the verdict is {second.verdict}"

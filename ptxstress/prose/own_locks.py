@@ -55,6 +55,8 @@ def _sentences(result: Result, lock: OwnLock) -> Iterator[str]:
         speed = f", and threads ran at {lock.speedup:.1f}× serial speed" if lock.speedup else ""
         where = " for compiles that share no context" if able.has_stages else ""
         yield f"The lock {it} can go{where}. No race was found without it{speed}."
+        if lock.python_callers_only and not result.python_callers_only:
+            yield "Without it, the GIL may be all that keeps the compiler's native code apart."
         if lock.basis != "traced":
             how = "" if able.own_lock else f" To see what it left out, pass {lifting(lock)}."
             yield f"The search without it did not see everything, so it may miss a race.{how}"

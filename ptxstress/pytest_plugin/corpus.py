@@ -10,10 +10,11 @@ from typing import Any
 import pytest
 
 from ptxstress.api.job import input_kind
+from ptxstress.inputs import pipelines
 from ptxstress.inputs.files import OUTPUT_MARKER, is_wanted
 from ptxstress.inputs.modules import PROBE_PREFIX, SUFFIXES
 from ptxstress.inputs.text import printable
-from ptxstress.model.errors import PtxstressError
+from ptxstress.model.errors import PtxstressError, UsageError
 from ptxstress.model.job import Interrupted
 from ptxstress.model.module import ModuleStatus
 from ptxstress.model.results import Result
@@ -31,6 +32,7 @@ class Corpus:
         try:
             chosen = options.read(config)
             self._spec, self._settings = chosen.compiler, chosen.settings
+            self._has_a_compiler = chosen.llvm is not None
             with chdir(self._folder):
                 self._suffixes = SUFFIXES[input_kind(self._spec, self._settings)]
         except PtxstressError as error:
@@ -115,7 +117,13 @@ class Corpus:
     def _measure(self, paths: list[Path]) -> Result:
         from ptxstress.api.run import run
 
+        captures = filter(None, (pipelines.find([folder]) for folder in {p.parent for p in paths}))
         try:
+            if not self._has_a_compiler and (manifest := next(captures, None)):
+                raise UsageError(
+                    f"{manifest.parent} is from capture. To test its whole pipeline, give "
+                    f"{manifest.name} to assert_thread_safe; for a back end, pass --ptxstress-llvm"
+                )
             with chdir(self._folder):
                 return run(list(map(self._name, paths)), llvm=self._spec, settings=self._settings)
         except PtxstressError as error:

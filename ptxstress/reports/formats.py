@@ -20,10 +20,11 @@ def render(format_: str, result: Any, file: str) -> str | None:
     # Hide secrets, but keep the home folder on standard output, whose reader may open the paths.
     rows = [row for row in getattr(result, "results", [result]) if hasattr(row, "settings")]
     options = [option for row in rows for option in row.settings.llvm_options]
-    result = Veil.of_commands().with_options(options).over(result, shows_home=file == "-")
+    measured = Comparison((result,), result.interrupted) if isinstance(result, Result) else result
+    shown = Veil.of_commands().with_options(options).over(measured, shows_home=file == "-")
     if format_ == "dot":
-        return str(result.graph or "graph ptxstress {}\n")
-    if isinstance(result, Result):
-        result = Comparison((result,), result.interrupted)
+        return str(shown.results[0].graph or "graph ptxstress {}\n")
     module = import_module(f"ptxstress.reports.{format_}")
-    return str(module.render(result, file) if format_ == "policy" else module.render(result))
+    return str(
+        module.render(measured, file, shown) if format_ == "policy" else module.render(shown)
+    )

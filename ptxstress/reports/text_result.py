@@ -45,6 +45,8 @@ def exclusion_lines(result: Result | ToolchainHazards) -> list[str]:
 def _verdict(result: Result) -> list[str]:
     lead, colour = f"{phrases.verdict_words(result)} ", VERDICT_COLOURS[result.verdict]
     lines = wrap(phrases.verdict_subject(result), lead, colour, hang=2)
+    if result.interrupted and result.verdict != "inconclusive":  # whose advice says so
+        lines += wrap(phrases.PARTIAL)
     if result.failed_on:
         lines += wrap(phrases.failing_on(result))
     for sentence in result.advice:

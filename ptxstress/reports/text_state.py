@@ -20,7 +20,7 @@ _COLOURS = {"racy": "red", "open": "yellow", "unsynchronised": "yellow"}
 def state_lines(result: Result, verbose: bool) -> list[str]:
     states = result.shared_state
     if not states:
-        return [NOTHING_SHARED] * (result.audit.status == "complete")
+        return [NOTHING_SHARED] * (result.audit.status == "complete" and not result.unwatched)
     harmless = [state for state in states if state.class_ not in HARMFUL]
     limit = None if verbose else _LISTED
     # A search that is cut short leaves nearly everything open, and most of that is locked.

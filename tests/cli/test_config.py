@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import click
 import pytest
 
-from ptxstress.cli import main
+from ptxstress.cli import compare, main
 from ptxstress.model.settings import Settings
 from tests.support.cli import SAMPLES, ptxstress
 
@@ -120,3 +120,8 @@ def test_a_real_comparison_from_the_file_alone_writes_every_report(tmp_path):
     assert [suite.get("failures") for suite in suites] == ["1", "0"]
     assert "LOCK NEEDED" in reports["page.html"]
     assert ('"^(22)$"' in reports["lock.cmake"]) == (other["verdict"] == "no-race-found")
+
+
+def test_a_repeated_axis_of_a_comparison_adds_up():
+    with compare.command.make_context("compare", ["--cpu", "sm_70,sm_75", "--cpu=sm_80"]) as given:
+        assert given.params["cpu"] == ("sm_70", "sm_75", "sm_80")

@@ -20,9 +20,9 @@ def run(folder, *arguments, module="victim"):
 
 
 @pytest.mark.slow
-def test_a_found_hazard_alone_does_not_fail(tmp_path):
+def test_only_a_hazard_that_fail_on_names_decides_the_exit_code(tmp_path):
     ran = run(tmp_path, "--llvm", VARIES, "--json", "-", "--fail-on", "cold-start")
-    assert (ran.code, ran.json["schema_version"]) == (0, 1)
+    assert (ran.code, ran.json["schema_version"]) == (3, 1)
     assert ran.result["toolchain"]["spec"] == VARIES
     [fresh] = (row for row in ran.result["hazards"] if row["name"] == "fresh-process")
     others = [row for row in ran.result["hazards"] if row != fresh]

@@ -16,6 +16,9 @@ SPOILERS = {
     "error under other settings": broken("./mine.so"),
     "failed download": broken("14.0.0"),
     "the optimiser never ran": clean("14.0.6", optimiser=None),
+    "less traced than asked": clean(
+        "14.0.6", basis="partly-traced", settings=Settings(fail_on=("untraced",))
+    ),
     "failures under the lock": clean("14.0.6", lock_helps=False),
 }
 

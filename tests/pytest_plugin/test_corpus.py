@@ -200,3 +200,9 @@ def test_nvrtc_is_stressed_on_cuda_files(tmp_path):
     write(tmp_path, {"k/scale.cu": source, "pyproject.toml": QUICK})
     ran = run_pytest("--ptxstress", "--ptxstress-compiler=nvrtc", cwd=tmp_path)
     assert ran.outcomes == {"scale.cu": "passed", "verdict": "passed"}, ran.out
+
+
+def test_a_captured_folder_is_not_passed_on_the_strength_of_another_compiler(project):
+    write(project, {"modules/pipeline.json": "{}"})
+    ran = run_pytest("--ptxstress", "modules", cwd=project)
+    assert (ran.code, "is from capture" in ran.messages["verdict"]) == (1, True)

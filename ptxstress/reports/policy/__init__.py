@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ptxstress.judgement.policy import decide, fails_despite_lock
+from ptxstress.judgement.policy import decide, fails_despite_lock, lacks_coverage
 from ptxstress.model.errors import UsageError
 from ptxstress.model.results import Comparison
 from ptxstress.model.words import count, join
@@ -29,11 +29,12 @@ def language_of(file: str) -> str:
     raise UsageError(f"--policy needs a name that ends in .h, .hpp, .cmake or .py, not {file}")
 
 
-def render(comparison: Comparison, file: str) -> str:
-    """The policy, in ASCII. Users' text appears only in its comments, and cannot end one."""
+def render(comparison: Comparison, file: str, shown: Comparison | None = None) -> str:
+    """The policy, in ASCII. Users' text appears only in its comments, and cannot end one. They
+    describe ``shown``, which has its secrets hidden and so must not decide anything."""
     policy = decide(comparison)
     comments = ["Compile-lock policy, written by ptxstress compare.", "", "Measured:"]
-    for row, major in zip(rows(comparison.results), policy.majors, strict=True):
+    for row, major in zip(rows((shown or comparison).results), policy.majors, strict=True):
         first, *rest = _measured(row, major)
         comments += [f"  {first}", *(f"    {line}" for line in rest)]
     if comparison.interrupted:
@@ -71,6 +72,8 @@ def _measured(row: Row, major: int | None) -> Iterator[str]:
         yield f"Shown to cure it: {_CURES[result.lock_scope]}."
     if result.verdict == "no-race-found" and major is not None and not result.covers_optimiser:
         yield "The optimiser did not run, so this row clears none."
+    if gates := lacks_coverage(result):
+        yield f"It fails on {join(gates)}, so this row clears none."
     if row.other_modules:
         yield f"Note: it {row.other_modules}."
     if toolchain.sha256:
