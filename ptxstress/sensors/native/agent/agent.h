@@ -67,6 +67,7 @@ void *reserve(u64 address, u64 size); /* zeroed pages, or null; `address` is onl
 void unreserve(void *start, u64 size);
 u64 nanoseconds(int clock);
 void doze(void);
+const char *after(const char *text, const char *start); /* NULL if it does not start so */
 
 /* `hash` is multiplied first, since it may be a raw address. An instruction's and its caller's
  * differ in the same few bits at many places, and would otherwise give the same key there. */
@@ -285,6 +286,7 @@ extern u64 (*original_usable_size)(void *);
 
 /* ---- threads.c ---- */
 
+#define FIRST_ID 0x30000000 /* above every id that the kernel gives out */
 enum State { UNUSED, READY, ON_FUTEX, POLLING, ON_FILE, AT_GATE, FOR_EVER };
 
 #define MOST_HELD 32

@@ -31,6 +31,11 @@ void *memset(void *to, int byte, size_t size) {
     return start;
 }
 
+const char *after(const char *text, const char *start) {
+    while (*start && *text == *start) text++, start++;
+    return *start ? NULL : text;
+}
+
 void *reserve(u64 address, u64 size) {
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
     i64 result = KERNEL(SYS_mmap, address, size, PROT_READ | PROT_WRITE, flags, -1);

@@ -88,15 +88,10 @@ static enum Use use_through(u32 file) {
     return file <= 2 || is_own_descriptor(file) ? READ : ATOMIC;
 }
 
-static bool starts_with(u64 path, const char *prefix) {
-    const char *letter = (const char *)path;
-    while (*prefix && *prefix == *letter) prefix++, letter++;
-    return !*prefix;
-}
-
 static bool writes_to_proc(u64 path, u64 flags) {
-    return flags & (O_WRONLY | O_RDWR) && starts_with(path, "/proc/") &&
-           !starts_with(path, "/proc/thread-self/") && !starts_with(path, "/proc/self/task/");
+    return flags & (O_WRONLY | O_RDWR) && after((const char *)path, "/proc/") &&
+           !after((const char *)path, "/proc/thread-self/") &&
+           !after((const char *)path, "/proc/self/task/");
 }
 
 static bool copies_a_descriptor(void) {

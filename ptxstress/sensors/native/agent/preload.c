@@ -23,11 +23,6 @@ static const char *const runtimes[] = {
 
 int (*run_python)(const char *source);
 
-static const char *after(const char *text, const char *start) {
-    while (*start && *text == *start) text++, start++;
-    return *start ? NULL : text;
-}
-
 static u8 role_of(const char *path, u64 start, u64 end) {
     const char *name = path;
     for (; *path; path++) name = *path == '/' ? path + 1 : name;

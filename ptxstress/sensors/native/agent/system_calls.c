@@ -141,8 +141,23 @@ static i64 lock_range(void) {
                            : as_it_is();
 }
 
+/* The kernel has no folder for a thread of ours, so that of the one real thread stands in. CUDA's
+ * driver writes its threads' names there, and does not start if it cannot. */
+static i64 open_for_a_thread(const char *path, u64 flags) {
+    static char real[256] = "/proc/thread-self";
+    u64 id = 0, length = sizeof "/proc/thread-self" - 1;
+    if (!(path = after(path, "/proc/"))) return -ENOENT;
+    while (*path && *path != '/') path++;
+    for (path = after(path, "/task/") ?: ""; *path >= '0' && *path <= '9'; path++)
+        id = 10 * id + (*path - '0');
+    while (*path && length < sizeof real - 1) real[length++] = *path++;
+    real[length] = 0;
+    return id < FIRST_ID ? -ENOENT : KERNEL(SYS_open, real, flags);
+}
+
 static i64 open_file(u64 path, u64 flags) {
     i64 file = as_it_is();
+    if (file == -ENOENT) return open_for_a_thread((const char *)path, flags);
     struct stat status;
     if (flags_at(cpu.rip) & LOADER) note_opened((const char *)path);
     if (flags & (O_WRONLY | O_RDWR | O_CREAT) && !KERNEL(SYS_fstat, file, &status) &&

@@ -15,7 +15,6 @@
 
 #define ARCH_SET_FS 0x1002
 #define ARCH_GET_FS 0x1003
-#define FIRST_ID 0x30000000 /* above every id that the kernel gives out */
 #define VECTOR_BYTES 4096
 #define VECTOR_PARTS 0xff /* x87, SSE, AVX and AVX-512 */
 #define PATIENCE 1000000

@@ -1,6 +1,7 @@
 /* Fault: a kernel's name passes through one static buffer.
  * Interleaving: B copies its name there before A has read its own back.
- * Like a GPU's driver, the first compile starts a thread and opens a device that no fork can use.
+ * Like a GPU's driver, the first compile starts a thread, names it through /proc, and opens a
+ * device that no fork can use.
  * Twin: one lock covers the buffer. */
 #define _GNU_SOURCE
 #include "../toy.h"
@@ -21,8 +22,8 @@ static void *watch_the_device(void *unused) {
 
 static void open_the_device(void) {
     pthread_t thread;
-    owner = getpid();
     pthread_create(&thread, 0, watch_the_device, 0);
+    if (!pthread_setname_np(thread, "device")) owner = getpid();
 }
 
 static void compile(Job *job, int safe) {
