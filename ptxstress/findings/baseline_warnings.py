@@ -1,5 +1,6 @@
 """Warns of faults in the baselines themselves, which comparing outputs with them cannot find."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -12,6 +13,9 @@ from ptxstress.trials import kernels
 from ptxstress.trials.runner import Runner, Subject
 
 _NOTES = 3
+_DEBUG = re.compile(
+    r"^[ \t]*\.(?:(?:file|loc)\s.*|section\s+\.debug_\w+\s*\{[^}]*\})", re.MULTILINE
+)
 
 
 def baseline_warnings(runner: Runner) -> Iterator[Finding]:
@@ -68,8 +72,9 @@ def baseline_warnings(runner: Runner) -> Iterator[Finding]:
 
 
 def _has_changed(subject: Subject, ignore_names: tuple[str, ...]) -> bool:
-    captured = subject.module.captured
-    return bool(captured) and not any(are_alike([subject.ptx, c], ignore_names) for c in captured)
+    """Debug information is left out: a cache may have answered ``capture`` with older paths."""
+    now, *captured = (_DEBUG.sub("", ptx) for ptx in (subject.ptx, *subject.module.captured))
+    return bool(captured) and not any(are_alike([now, ptx], ignore_names) for ptx in captured)
 
 
 def _wrong_kernels(subject: Subject, may_rename: bool) -> Iterator[str]:

@@ -106,6 +106,13 @@ def test_a_kernel_that_reads_a_global_which_changed_later_is_warned_of(tmp_path)
     assert not_as_captured(tmp_path) == [True, False]
 
 
+def test_other_paths_in_the_debug_information_are_no_other_kernel(tmp_path):
+    capture_of(tmp_path, "app.py", "triton.compile('a')")
+    debug = r""".file 1 \"moved.py\"\n.section .debug_info {{\n.b8 1\n}}\n.visible"""
+    (jit := tmp_path / "triton.py").write_text(jit.read_text().replace(".visible", debug))
+    assert not_as_captured(tmp_path) == [False]
+
+
 def test_two_scripts_may_each_have_a_kernel_of_one_name(tmp_path):
     script = """
 import types
