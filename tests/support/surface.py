@@ -91,9 +91,10 @@ def _commands(command, name):
     yield name
     for parameter in command.params:
         if isinstance(parameter, click.Option):
-            form = "" if parameter.is_flag else " VALUE" + "..." * parameter.multiple
+            # An option that may be repeated can still be given once.
+            forms = [""] if parameter.is_flag else [" VALUE", " VALUE..."][: 1 + parameter.multiple]
             flags = (*parameter.opts, *parameter.secondary_opts)
-            yield from (f"{name} {flag}{form}" for flag in flags)
+            yield from (f"{name} {flag}{form}" for flag in flags for form in forms)
     if isinstance(command, click.Group):
         context = click.Context(command)
         for child in command.list_commands(context):
