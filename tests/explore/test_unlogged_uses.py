@@ -102,8 +102,9 @@ def compile(job):
 @pytest.mark.slow
 def test_a_buffer_is_still_watched_once_it_has_grown(locate_source, no_cross_check, tmp_path):
     path = native.build(tmp_path / "lower.so", LIBRARY, ["-shared", "-fPIC"])
-    [state] = racy(locate_source(GROWING.format(path=str(path)))).values()
-    assert "lower" in state.accessors
+    states = racy(locate_source(GROWING.format(path=str(path))))
+    assert "an object reached from workspace" in states  # some runs also list it without a name
+    assert {state.accessors for state in states.values()} == {("lower",)}
 
 
 def test_closing_ones_own_copy_of_a_shared_descriptor_is_harmless(locate_source, no_cross_check):
