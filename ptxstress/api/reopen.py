@@ -21,6 +21,7 @@ from ptxstress.programs.runner import open_program
 from ptxstress.toolchains.resolve import resolve, resolve_again
 from ptxstress.trials.baseline import with_empty_caches
 from ptxstress.trials.checker import Checker
+from ptxstress.trials.full_caches import Files
 from ptxstress.trials.input_check import with_inputs_checked
 from ptxstress.trials.preflight import preflight
 from ptxstress.trials.runner import Runner, Subject
@@ -102,11 +103,12 @@ def open_runner(
         missing = [replace(module, salted=False) for module in bundle.modules]
         essential = [bundle.modules[number].key for number in sorted(bundle.essential)]
         how = checker, bundle.timeout, progress, bundle.ignore_names
+        files = Files()
         for _ in range(_BASELINE_ATTEMPTS):
-            made, statuses, options, files = with_empty_caches(
+            made, statuses, options, found = with_empty_caches(
                 toolchain, bundle.options, missing, *how
             )
-            bundle = replace(bundle, options=options)
+            bundle, files = replace(bundle, options=options), files | found
             subjects |= {subject.module.key: subject for subject in made}
             reasons |= {status.path: None for status in statuses}
             reasons |= {status.path: status.reason for status in statuses if status.reason}

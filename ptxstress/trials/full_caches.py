@@ -37,6 +37,10 @@ class Files:
     """The folder of a full cache that could not be hidden."""
     are_written: bool = False
 
+    def __or__(self, other: "Files") -> "Files":
+        hidden = tuple(dict.fromkeys(self.hidden + other.hidden))
+        return Files(hidden, self.full or other.full, self.are_written or other.are_written)
+
 
 def hide_full_caches(
     options: CompileOptions, attempt: Attempt, ignore_names: tuple[str, ...]
