@@ -1,6 +1,5 @@
 """Warns of faults in the baselines themselves, which comparing outputs with them cannot find."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -9,13 +8,11 @@ from ptxstress.model.diagnostics import NOT_CHECKED, Diagnostic, errors
 from ptxstress.model.results import Finding
 from ptxstress.model.words import count, join
 from ptxstress.ptx.baseline import are_alike
+from ptxstress.ptx.lexical import without_debug_information
 from ptxstress.trials import kernels
 from ptxstress.trials.runner import Runner, Subject
 
 _NOTES = 3
-_DEBUG = re.compile(
-    r"^[ \t]*\.(?:(?:file|loc)\s.*|section\s+\.debug_\w+\s*\{[^}]*\})", re.MULTILINE
-)
 
 
 def baseline_warnings(runner: Runner) -> Iterator[Finding]:
@@ -73,8 +70,10 @@ def baseline_warnings(runner: Runner) -> Iterator[Finding]:
 
 def _has_changed(subject: Subject, ignore_names: tuple[str, ...]) -> bool:
     """Debug information is left out: a cache may have answered ``capture`` with older paths."""
-    now, *captured = (_DEBUG.sub("", ptx) for ptx in (subject.ptx, *subject.module.captured))
-    return bool(captured) and not any(are_alike([now, ptx], ignore_names) for ptx in captured)
+    if not subject.module.captured:
+        return False
+    now, *captured = map(without_debug_information, (subject.ptx, *subject.module.captured))
+    return not any(are_alike([now, ptx], ignore_names) for ptx in captured)
 
 
 def _wrong_kernels(subject: Subject, may_rename: bool) -> Iterator[str]:

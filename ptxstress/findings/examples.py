@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from itertools import islice
 
 from ptxstress.bundles.bundle import Case
 from ptxstress.model.conclusion import Cause, Diagnosis
@@ -82,15 +81,18 @@ def of_extra_files(paths: Collection[str]) -> Iterator[Finding]:
 
 def of_thread_counts(runner: Runner, outputs: Mapping[int, str]) -> Iterator[Finding]:
     """A warning that shows how the first of these modules' outputs differs from its baseline."""
+    if not outputs:
+        return
     paths = tuple(runner.subjects[module].module.path for module in outputs)
-    for module, ptx in islice(outputs.items(), 1):
-        summary = (
-            f"the PTX of {join(sorted(paths), _NAMED)} is not the serial one, even when no "
-            "two threads run at once, so that difference is no race"
-        )
-        hunks = diff.hunks(runner.subjects[module].ptx, ptx, _HUNKS, runner.ignore_names)
-        finding = Finding("thread-count", "warning", summary, len(paths), paths[0], modules=paths)
-        yield replace(finding, hunks=tuple(hunks))
+    module, ptx = next(iter(outputs.items()))
+    summary = (
+        f"the PTX of {join(sorted(paths), _NAMED)} is not the serial one, even when no "
+        "two threads run at once, so that difference is no race"
+    )
+    hunks = tuple(diff.hunks(runner.subjects[module].ptx, ptx, _HUNKS, runner.ignore_names))
+    yield Finding(
+        "thread-count", "warning", summary, len(paths), paths[0], modules=paths, hunks=hunks
+    )
 
 
 def of_diagnosis(record: Record, diagnosis: Diagnosis) -> Case:

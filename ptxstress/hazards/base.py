@@ -132,7 +132,7 @@ def fitting_one_machine(inputs: HazardInputs) -> HazardInputs:
         if ".address_size 64" in subjects[module].ptx
         and "texmode_independent" not in subjects[module].ptx
     )
-    own = own_or_probes([subjects[module].module for module in inputs.modules])
+    own = set(own_or_probes([subjects[module].module for module in inputs.modules]))
     if not any(subjects[module].module in own for module in modules):
         raise CannotTry("the shared target machine is for 64-bit CUDA, and no module of yours is")
     return replace(inputs, modules=modules)

@@ -16,6 +16,7 @@ from ptxstress.sensors.native.session import Session
 from ptxstress.trials.runner import Runner
 
 _NUMBER = re.compile(rb"([0-9]+)")
+_COUNT = re.compile(rb"[1-9][0-9]{0,5}")
 _CONFIRMATIONS = 3
 
 
@@ -46,13 +47,12 @@ def without_a_race(
     for module, subject in enumerate(runner.subjects):
         name = subject.module.path
         if output := files.get(launch.path_of(name)):
-            follows = any(
-                _differ_in_the_count(subject.baseline, output, used)  # it may use fewer than asked
-                for used in range(2, launch.threads + 1)
-            ) or _is_other_ptx(nth_run(1).get(name), output, runner.ignore_names)
+            # The program may use fewer threads than it was asked to.
+            follows = 2 <= _count_in(output, subject.baseline) <= launch.threads
+            follows = follows or _is_other_ptx(nth_run(1).get(name), output, runner.ignore_names)
             found[module] = OnThreads(output, follows)
         elif all(
-            _differ_in_the_count(subject.baseline, nth_run(number).get(name, b""), threads)
+            _count_in(nth_run(number).get(name, b""), subject.baseline) == threads
             for number, threads in enumerate(counts)
         ):
             found[module] = OnThreads(nth_run(0)[name], True)
@@ -64,7 +64,11 @@ def _is_other_ptx(ptx: bytes | None, output: bytes, ignore_names: tuple[str, ...
     return not are_alike(texts, ignore_names)
 
 
-def _differ_in_the_count(baseline: bytes, output: bytes, threads: int) -> bool:
+def _count_in(output: bytes, baseline: bytes) -> int:
+    """The number that ``output`` has in place of 1, or 0 unless that is its only difference."""
     old, new = _NUMBER.split(baseline), _NUMBER.split(output)
     changes = {pair for pair in zip(old, new, strict=False) if pair[0] != pair[1]}
-    return len(old) == len(new) and changes == {(b"1", b"%d" % threads)}
+    if len(old) != len(new) or len(changes) != 1:
+        return 0
+    [(before, after)] = changes
+    return int(after) if before == b"1" and _COUNT.fullmatch(after) else 0

@@ -23,6 +23,9 @@ RESERVED_NAME = re.compile(r"[$%]|function_name|inlined_at|__cuda_sm\w*")
 
 _LINE_COMMENT = re.compile(r"//[^\n]*+")
 _COMMENT_OR_STRING = re.compile(rf"//[^\n]*+|/\*(?:.*?\*/|(?P<unclosed>.*))|{STRING}", re.DOTALL)
+_DEBUG = re.compile(
+    r"^[ \t]*\.(?:(?:file|loc)\s.*|section\s+\.debug_\w+\s*\{[^}]*\})", re.MULTILINE
+)
 _INTEGER = re.compile(
     r"0[xX](?P<x>[0-9a-fA-F]{1,16})|0[bB](?P<b>[01]{1,64})|(?P<o>0[0-7]{0,22})|[1-9][0-9]{0,19}"
 )
@@ -54,6 +57,10 @@ def _blank(match: re.Match[str]) -> str:
 def tidy(text: str) -> str:
     """``text`` without what saving a file adds: CR before LF, and trailing space or NULs."""
     return text.replace("\r\n", "\n").rstrip(" \t\n\0")
+
+
+def without_debug_information(text: str) -> str:
+    return _DEBUG.sub("", text)
 
 
 def integer(literal: str) -> int | None:
