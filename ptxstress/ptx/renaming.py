@@ -10,6 +10,7 @@ linkage) is paired only with one that is equal apart from the parts that match `
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from ptxstress.ptx import syntax
@@ -29,8 +30,14 @@ class _Group(NamedTuple):
 
 def lasting_part(name: str, ignore_names: tuple[str, ...]) -> str:
     """``name`` with every match of the ``ignore_names`` patterns removed."""
-    spans = [match.span() for pattern in ignore_names for match in re.finditer(pattern, name)]
+    spans = [match.span() for each in _compiled(ignore_names) for match in each.finditer(name)]
     return "".join(c for i, c in enumerate(name) if not any(a <= i < b for a, b in spans))
+
+
+@lru_cache(maxsize=8)
+def _compiled(patterns: tuple[str, ...]) -> list[re.Pattern[str]]:
+    """A corpus may have more counters than the 512 patterns that ``re`` keeps compiled."""
+    return [*map(re.compile, patterns)]
 
 
 def is_visible(symbol: PtxSymbol) -> bool:
@@ -45,9 +52,10 @@ class Declarations:
 
     def __init__(self, text: str, ignore_names: tuple[str, ...]) -> None:
         bindings = resolve(text.replace("\r\n", "\n"))
+        sequences = bindings.listing.sequences
         # Never rename a module with defects: that could make an undefined name valid by accident.
         self._is_sound = not bindings.listing.defect and not bindings.defects
-        self._reserved = set(PREDEFINED)
+        self._reserved = set(PREDEFINED).union(*(s.variables for s in sequences.values()))
         self._ranges: set[str] = set()
         self._first_use: dict[str, int] = {}
         groups: dict[str, _Group] = {}
