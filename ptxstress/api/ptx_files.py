@@ -21,6 +21,7 @@ from ptxstress.ptx import changes, names
 from ptxstress.ptx.baseline import Baseline
 from ptxstress.ptx.diff import hunks
 from ptxstress.validators.checker import StaticChecker
+from ptxstress.validators.registry import NATIVE
 
 _ALWAYS_THERE = ("symbols", "calls")
 
@@ -39,6 +40,9 @@ def validate(
     the exit code is 1 if no JIT could read some file.
     """
     settings = Settings(validators=_several(validators))
+    validators = settings.validators
+    if whole_program and validators and set(validators).isdisjoint(NATIVE):
+        validators += ("jit",)  # a linker cannot say which file has an error of its own
     gates = _several(fail_on)
     check_names("--fail-on", gates, (NOT_CHECKED,))
     if not as_list(paths):
@@ -47,7 +51,7 @@ def validate(
     files: list[CheckedFile] = []
     texts: list[str] = []
     linked = None
-    with _checker(settings.validators) as checker:
+    with _checker(validators) as checker:
         try:
             for path in found:
                 progress("validating", len(files), len(found))
@@ -105,8 +109,10 @@ def _link(
     """Link the files. Return them with the linker's diagnostics, and whether a JIT checked them."""
     units = [Unit(file.path, text, file.valid) for file, text in zip(files, texts, strict=True)]
     placed = checker.link(units)
-    linked = is_checked(diagnostic for _, diagnostic in placed)
-    found = [[d for d in file.diagnostics if not linked or d.kind != UNRESOLVED] for file in files]
+    is_read = is_checked(diagnostic for _, diagnostic in placed)
+    found = [[d for d in file.diagnostics if not is_read or d.kind != UNRESOLVED] for file in files]
+    # Invalid files are never linked, and one file alone has only had its own check.
+    linked = is_read and all(file.valid and (file.jit_checked or len(files) > 1) for file in files)
     for index, diagnostic in placed:
         found[index].append(diagnostic)
     return [

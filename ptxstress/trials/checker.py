@@ -96,7 +96,7 @@ def _ask_alone(name: str, text: str, spares_gpu: bool) -> registry.Answer:
             (answer,) = worker.perform(Validate((name,), text, spares_gpu), _patience(len(text)))
             return registry.Answer(*answer)
     except WorkerDied as died:
-        if not control or control.diagnostics or died.death.cause != "crash":
+        if not control or control.diagnostics or not died.death.is_by_signal:
             return _no_answer(name, died)
         return registry.Answer(control.validator, [jit_crash(control.validator)])
 

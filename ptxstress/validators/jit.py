@@ -128,8 +128,10 @@ def judge(validator: str, jit: Jit, architecture: str, text: str) -> list[Diagno
     prototypes = frozenset() if log.accepted else summary.prototypes(text)
     imports = linkage.imports(text)
     remarks = (r for r in _with_address_size(log.remarks, text) if r.undefined not in imports)
-    found = [remark.diagnostic(validator, prototypes) for remark in remarks]
+    found = [r.diagnostic(validator, prototypes) for r in remarks if not r.is_due_to_linking]
     if not errors(found):
+        if any(remark.is_due_to_linking for remark in log.remarks):
+            raise NotChecked(f"{jit.title} cannot fit a called function to its kernel's registers")
         undefined = {remark.undefined for remark in log.remarks}
         for symbol in imports.values():
             if symbol.is_used and (

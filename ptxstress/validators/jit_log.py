@@ -29,6 +29,7 @@ _UNDEFINED = re.compile(r"(?:Undefined reference to|Unresolved extern \w+) '([^'
 _UNKNOWN_SYMBOL = re.compile(
     r"(?:Unknown symbol|Invalid initial value symbol|Unresolved extern function) '(.*)'"
 )
+_REGISTERS = re.compile(r"with max regcount of \d+ calls function")
 _CALL_MISMATCH = re.compile(
     r"instruction 'call'|^Call has wrong|^Call to .* requires|match formal parameter|[cC]all target"
     r"|^Prototype doesn't match"
@@ -51,6 +52,12 @@ class Remark(NamedTuple):
         """The symbol's name, if this remark reports an undefined reference; otherwise None."""
         match = _UNDEFINED.match(self.message)
         return match and match[1]
+
+    @property
+    def is_due_to_linking(self) -> bool:
+        """Whether a callee has more registers than its kernel allows. A linker compiles each
+        function apart, but a real load compiles the whole file and makes the callee fit."""
+        return bool(_REGISTERS.search(self.message))
 
     def diagnostic(self, validator: str, prototypes: frozenset[str] = frozenset()) -> Diagnostic:
         """This remark as a diagnostic. ``prototypes`` are the names used as call prototypes."""

@@ -25,6 +25,8 @@ class Death:
     description: str
     stderr: str
     backtraces: tuple[Backtrace, ...] = ()
+    is_by_signal: bool = False
+    """For a crash: false if the process exited, as it does after an exception in Python."""
 
     @property
     def explanation(self) -> str:
@@ -62,7 +64,7 @@ def from_status(status: int, stderr: str, address_space: int = 0) -> Death:
         return Death("memory", f"ran out of memory ({how}) {limit}", stderr)
     if _NO_MEMORY.search(stderr[-2000:]):
         return Death("memory", f"ran out of memory ({how})", stderr)
-    return Death("crash", f"crashed with {how}", stderr)
+    return Death("crash", f"crashed with {how}", stderr, is_by_signal=status < 0)
 
 
 def limit_reached(message: str, address_space: int = 0) -> str | None:

@@ -31,6 +31,21 @@ def test_a_whole_program(tmp_path):
     (tmp_path / "d.ptx").write_bytes(b"")
     result = validate(tmp_path, whole_program=True, validators="symbols")
     assert [file.valid for file in result.files] == [True, True, False, False]
+    assert result.linked is False
+
+
+@pytest.mark.parametrize("others", [0, 1])
+def test_a_whole_program_is_assembled_even_if_only_static_validators_are_named(tmp_path, others):
+    for number in range(others):
+        (tmp_path / f"a{number}.ptx").write_text(HEADER + ".entry k() { ret; }")
+    (tmp_path / "bad.ptx").write_text(HEADER + ".entry bad() { bogus; }")
+    result = validate(tmp_path, whole_program=True, validators="symbols")
+    assert [file.valid for file in result.files] == [True] * others + [False]
+
+
+def test_one_file_that_no_jit_can_read_is_not_said_to_link(tmp_path):
+    (tmp_path / "a.ptx").write_text(HEADER.replace("7.0", "99.0") + ".entry k() { ret; }")
+    assert validate(tmp_path, whole_program=True).linked is False
 
 
 @pytest.mark.parametrize(("encoding", "cause"), [("utf-8-sig", "mark"), ("utf-16", "UTF-16")])
