@@ -21,6 +21,7 @@ from ptxstress.inputs.veil import with_home
 from ptxstress.model.errors import InputError, UsageError
 from ptxstress.model.module import Module
 from ptxstress.model.settings import DEFAULT_CPU, DEFAULT_OPT, CompileOptions
+from ptxstress.model.toolchain import Toolchain
 from ptxstress.model.words import join
 from ptxstress.trials.classifier import Observation
 
@@ -56,7 +57,7 @@ def read(path: str | os.PathLike[str]) -> Bundle:
         manifest.kind,
         manifest.summary,
         manifest.toolchain,
-        _open_options(manifest.options),
+        _open_options(manifest.options, manifest.toolchain),
         manifest.validators,
         manifest.timeout,
         tuple(
@@ -131,7 +132,7 @@ def _checked(folder: Path, name: str, sha256: str) -> bytes:
     raise Damaged(f"{name} has been altered (its checksum does not match)")
 
 
-def _open_options(options: CompileOptions) -> CompileOptions:
+def _open_options(options: CompileOptions, toolchain: Toolchain) -> CompileOptions:
     """Unset a CPU or level that equals the default, since some toolchains refuse any value."""
-    cpu = None if options.cpu == DEFAULT_CPU else options.cpu
+    cpu = None if options.cpu == DEFAULT_CPU and not toolchain.default_cpu else options.cpu
     return replace(options, cpu=cpu, opt=None if options.opt == DEFAULT_OPT else options.opt)

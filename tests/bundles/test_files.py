@@ -77,6 +77,14 @@ def test_default_settings_are_spelt_out():
     assert (options["cpu"], options["opt"]) == ("sm_70", 2)
 
 
+@pytest.mark.parametrize(("default", "expected"), [(None, None), ("sm_80", "sm_70")])
+def test_a_target_stays_set_unless_it_is_the_toolchains_default(tmp_path, default, expected):
+    sample = read(V1)
+    toolchain = replace(sample.toolchain, default_cpu=default)
+    bundle = replace(sample, toolchain=toolchain, options=CompileOptions("sm_70"))
+    assert read(bundles.save(bundle, tmp_path)).options.cpu == expected
+
+
 def test_the_diff_and_diagnostics_give_real_line_numbers():
     files = {name: content.decode().splitlines() for name, content in to_files(read(V1))[0].items()}
     _, _, header, first, *_ = files["output.diff"]
