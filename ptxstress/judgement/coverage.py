@@ -87,12 +87,16 @@ class Coverage:
         )
 
     def bound(self) -> Bound | None:
-        """The failure-rate bound of the least overlapped module, preferring an untraced one."""
+        """The failure-rate bound of the least overlapped module, preferring an untraced one.
+
+        A file's variants are not added up, since a race in the optimiser shows in only one of them.
+        """
         if not self.peak:
             return None
-        path = min(self._untraced or self._own, key=lambda path: self.threaded[path].overlapped)
-        overlapped = self.threaded[path].overlapped
-        return Bound(path, overlapped, upper_bound(overlapped))
+        variants = (each for path in self._untraced or self._own for each in self._by_path[path])
+        module = min(variants, key=lambda module: self._samples[module].overlapped)
+        path, overlapped = self._evidence.modules[module].path, self._samples[module].overlapped
+        return Bound(path, overlapped, upper_bound(overlapped), len(self._by_path[path]) > 1)
 
     def optimiser(self) -> tuple[str | None, tuple[str, ...]]:
         """The default pipeline, if it was tested, and the user's modules it was not tested on."""

@@ -100,6 +100,8 @@ class Bound:
     path: str
     overlapped: int
     rate: float
+    is_one_variant: bool
+    """The file was compiled with and without the optimiser, and this is the less tested way."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -51,6 +51,7 @@ def _stress(result: Result, evidence: Evidence, bound: Bound) -> str:
     if result.basis == "traced" and bound.overlapped < ENOUGH_OVERLAP_EACH:
         return f"{text} That is only a cross-check, and the verdict rests on the search."
     weakest = f"The weakest module, {bound.path}, had {bound.overlapped:,}"
+    weakest += " in the less tested of its two variants" * bound.is_one_variant
     if not bound.overlapped:
         return f"{text} {weakest}, and rests on its trace."
     return (

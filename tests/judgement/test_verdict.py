@@ -378,3 +378,8 @@ def test_a_file_with_many_compiles_is_not_cleared_if_few_of_them_were_optimised(
     assert reasons(starved) == ["few-overlapped-variant"]
     assert judge(starved).needs[0].overlapped == {1: 21}
     assert reasons(ran(both, THREADS, 20, each=(40, 1.5))) == []
+
+
+def test_the_bound_is_that_of_a_files_less_tested_variant():
+    bound = judge(ran(start("a", "a"), THREADS, 20, each=(40, 1.5))).bound
+    assert (bound.overlapped, round(bound.rate, 3), bound.is_one_variant) == (30, 0.095, True)
