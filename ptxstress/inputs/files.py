@@ -27,13 +27,17 @@ def as_list(paths: Paths) -> list[str | os.PathLike[str]]:
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
-def find(paths: PathList, suffixes: tuple[str, ...], hint: str = "") -> list[str]:
+def find(
+    paths: PathList, suffixes: tuple[str, ...], hint: str = "", has_headers: bool = False
+) -> list[str]:
     """The files named, and those with one of ``suffixes`` below the folders named.
 
     With no suffixes, that is every file but the hidden ones and those in hidden folders.
     The paths are sorted and spelt as the user gave them, once each however many links lead to
     them. Broken links and folders that cannot be listed are included, so that ``read`` gives the
     reason. Raises InputError for a path that does not exist or a folder with no such file.
+
+    If the files include the headers beside them, a link in another folder counts as another file.
     """
     found: list[str] = []
     for given in paths:
@@ -47,7 +51,9 @@ def find(paths: PathList, suffixes: tuple[str, ...], hint: str = "") -> list[str
             raise InputError(f"{printable(path)} holds no {wanted} file{hint}.")
     distinct: dict[object, str] = {}
     for path in sorted(found):
-        distinct.setdefault(_identity(path), path)
+        distinct.setdefault(
+            (_identity(path), has_headers and _identity(str(Path(path).parent))), path
+        )
     return list(distinct.values())
 
 

@@ -29,7 +29,8 @@ def load(paths: files.PathList, takes: Takes = "ir") -> tuple[list[Module], list
     """
     modules, excluded = [], []
     names: set[str] = set()
-    for path in files.find(paths, SUFFIXES[takes], _OTHER_WAYS if takes == "ir" else ""):
+    hint = _OTHER_WAYS if takes == "ir" else ""
+    for path in files.find(paths, SUFFIXES[takes], hint, has_headers=takes == "cuda"):
         name = text.printable(path)
         while name in names or name.startswith(PROBE_PREFIX):
             name = f"/.{name}" if name.startswith("/") else f"./{name}"
@@ -58,6 +59,8 @@ def _cuda(data: bytes, path: str) -> bytes:
         raise files.Unusable(f"it is {kind}, not CUDA source")
     if not (source := text.decode(data)):
         raise files.Unusable("it is empty")
+    if reason := text.early_end(source):
+        raise files.Unusable(reason)
     origin = str(Path(path).absolute())
     can_be_quoted = origin.isprintable() and not {'"', "\\"} & set(origin)
     return (f'#line 1 "{origin}"\n' * can_be_quoted + source).encode()
@@ -74,8 +77,8 @@ def _ir(data: bytes) -> bytes:
     if kind not in (kinds.IR, None):
         raise files.Unusable(f"it is {kind}, not LLVM IR")
     source = _normalise(data)
-    if stray := strays.explain(source):
-        raise files.Unusable(stray)
+    if reason := text.early_end(source) or strays.explain(source):
+        raise files.Unusable(reason)
     if not reader.statements(source):
         raise files.Unusable("it is empty but for comments" if source else "it is empty")
     if (triple := features.triple(source) or "").partition("-")[0] not in _ARCHITECTURES:

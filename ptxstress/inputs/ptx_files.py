@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from ptxstress.inputs import files, kinds
-from ptxstress.inputs.text import decode, printable
+from ptxstress.inputs.text import decode, early_end, printable
 from ptxstress.model.errors import InputError
 
 
@@ -33,7 +33,6 @@ def _text(data: bytes) -> str:
     text = decode(data)
     if not text:
         raise files.Unusable("it is empty")
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise files.Unusable(f"it has a NUL byte on line {line}, where a JIT would stop reading")
+    if reason := early_end(text):
+        raise files.Unusable(reason)
     return text

@@ -32,6 +32,14 @@ def plain(text: str) -> str:
     return (text if text.isascii() else text.translate(_STRAY_BYTES)) + "\n" * bool(text)
 
 
+def early_end(text: str) -> str | None:
+    """Why a compiler would read only a part of the plain ``text``, if that is so."""
+    if "\0" not in text:
+        return None
+    line = text.count("\n", 0, text.index("\0")) + 1
+    return f"it has a NUL byte on line {line}, where a JIT would stop reading"
+
+
 def printable(name: str) -> str:
     """``name`` with control characters and undecodable bytes written as escapes."""
     return _UNPRINTABLE.sub(_escape, name)

@@ -239,3 +239,18 @@ def test_what_was_saved_along_with_ir_is_quoted_and_named(data, line, cause):
 def test_odd_ir_that_llvm_reads_is_not_taken_for_stray_text(data):
     llvm.parse_assembly(data.decode(), llvm.create_context())
     assert data_of(data) == data
+
+
+@pytest.mark.parametrize(("takes", "data"), [("ir", IR), ("cuda", b"__global__ void k() {}\n")])
+def test_two_dumps_that_end_in_nul_are_not_cut_short_when_joined(takes, data):
+    modules, [excluded] = load([put("joined", 2 * (data + b"\0"))], takes)
+    assert modules == []
+    assert f"NUL byte on line {len(data.splitlines()) + 1}," in excluded.reason
+
+
+def test_cuda_source_that_is_linked_into_another_folder_has_that_folders_headers():
+    put("a/k.cu", b'#include "config.h"\n')
+    Path("b").mkdir()
+    Path("b/k.cu").symlink_to("../a/k.cu")
+    Path("a/same.cu").symlink_to("k.cu")
+    assert [module.path for module in load(["a", "b"], "cuda")[0]] == ["a/k.cu", "b/k.cu"]
