@@ -41,7 +41,7 @@ Fetcher = Callable[[Release, Path, Progress], Entry]
 def root() -> Path:
     """The cache's folder for this ``FORMAT``. It may not exist yet."""
     if chosen := os.environ.get("PTXSTRESS_CACHE"):
-        base = Path(chosen).expanduser()
+        base = Path(os.path.expanduser(chosen))  # noqa: PTH111 (pathlib raises for an unknown user)
     else:
         import platformdirs
 
@@ -80,8 +80,10 @@ def ensure(release: Release, fetch: Fetcher, progress: Progress = silent) -> Ent
 def remove(specs: Sequence[str]) -> list[Release]:
     """Delete the cached toolchains that match ``specs``, damaged or not, and return them.
 
-    Raises ToolchainError if there are none.
+    Raises ToolchainError if there are none, or if a spec names no release.
     """
+    if strays := [spec for spec in specs if not parse_release(spec)]:
+        raise _not_held(strays)
     removed = []
     for wanted in filter(None, map(parse_release, specs)):
         for folder in sorted((root() / "toolchains").glob(f"{wanted.package}-*")):
@@ -91,10 +93,14 @@ def remove(specs: Sequence[str]) -> list[Release]:
                     folder.rename(scratch / "removed")
                 removed.append(cached)
     if not removed:
-        raise ToolchainError(
-            f"The cache does not hold {', '.join(specs)}; see `ptxstress toolchain list`."
-        )
+        raise _not_held(specs)
     return removed
+
+
+def _not_held(specs: Sequence[str]) -> ToolchainError:
+    return ToolchainError(
+        f"The cache does not hold {', '.join(specs)}; see `ptxstress toolchain list`."
+    )
 
 
 def _read(folder: Path) -> Entry | None:
@@ -103,6 +109,7 @@ def _read(folder: Path) -> Entry | None:
         release = Release(manifest["package"], str(manifest["version"]))
         library = folder / manifest["library"]
         whole = folder == folder_of(release) and library.stat().st_size == manifest["size"]
+        whole = whole and all((folder / name).exists() for name in manifest.get("files", ()))
     except (OSError, ValueError, LookupError, TypeError):
         return None
     return Entry(release, folder, library) if whole else None
@@ -115,6 +122,11 @@ def _publish(staged: Entry, scratch: Path) -> Entry:
         "version": staged.release.version,
         "library": library.as_posix(),
         "size": staged.library.stat().st_size,
+        "files": sorted(
+            path.relative_to(staged.folder).as_posix()
+            for path in staged.folder.rglob("*")
+            if path.is_file() and path.suffix != ".pyc"
+        ),
     }
     (staged.folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
     final = folder_of(staged.release)

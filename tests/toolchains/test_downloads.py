@@ -231,3 +231,11 @@ def test_the_proxy_for_a_mirrors_host_is_used(home, published, monkeypatch):
         (home / ".condarc").write_text(f"channel_alias: {closed.url}\nproxy_servers: {proxies}")
         resolve("9")
     assert len(proxy.downloads) == 1
+
+
+def test_a_toolchain_that_has_lost_any_file_is_replaced(mirror):
+    library = Path(resolve("llvmlite==0.44.0").library)
+    lost = next(path for path in library.parents[1].rglob("*.py"))
+    lost.unlink()
+    assert resolve("llvmlite==0.44.0").library == str(library)
+    assert lost.exists()

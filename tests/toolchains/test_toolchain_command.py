@@ -27,3 +27,14 @@ def test_what_was_never_downloaded_is_never_removed(home, library):
     for spec in (str(path), "llvmlite", "14"):
         assert isinstance(toolchain("remove", spec).exception, ToolchainError)
     assert path.exists()
+
+
+def test_a_misspelt_release_among_others_is_named_and_nothing_is_removed(mirror):
+    toolchain("add", "9")
+    assert "does not hold llvm-14;" in str(toolchain("remove", "9", "llvm-14").exception)
+    assert listed() == ["9.0.1"]
+
+
+def test_a_cache_under_an_unknown_user_is_only_a_folder_name(home, monkeypatch):
+    monkeypatch.setenv("PTXSTRESS_CACHE", "~no-such-user/cache")
+    assert "No toolchains" in toolchain("list").stdout
