@@ -12,6 +12,7 @@ from ptxstress.api.job import NothingUsable, open_runner, optimised
 from ptxstress.api.lifting import without_each_lock
 from ptxstress.bundles.bundle import pack
 from ptxstress.bundles.store import BundleStore
+from ptxstress.compilers.builds import check_unchanged
 from ptxstress.compilers.registry import with_defaults
 from ptxstress.findings.examples import of_sighting
 from ptxstress.hazards.in_a_run import warnings_of_forks
@@ -59,6 +60,7 @@ class Investigation:
         try:
             try:
                 measure()
+                check_unchanged(self._result.toolchain)
             except PtxstressError as error:
                 return self._abandon(error)
             except TimeIsUp:

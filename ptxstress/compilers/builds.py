@@ -81,6 +81,19 @@ def _needed(path: Path) -> set[Path] | None:
     return {Path(os.fsdecode(name)).resolve() for name in names}
 
 
+def check_unchanged(toolchain: Toolchain) -> None:
+    """Raise ToolchainError if the compiler's file has been replaced since it was identified.
+
+    Each new worker loads it again, so the compiles would have come from two builds.
+    """
+    files = {each.path: each.sha256 for each in toolchain.loads or () if each.path == toolchain.ran}
+    if toolchain.library and toolchain.sha256:
+        files[toolchain.library] = toolchain.sha256
+    for path, digest in files.items():
+        if digests.sha256(Path(path)) != digest:
+            raise ToolchainError(f"{path} changed during the run; run again once it is built")
+
+
 def same_build(recorded: Toolchain, loaded: Toolchain) -> Sameness:
     """Whether a bundle's toolchain is the same build as the loaded one, whatever their paths."""
     if recorded.sha256 is None or loaded.sha256 is None:

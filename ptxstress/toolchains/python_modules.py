@@ -15,8 +15,10 @@ def source_file(module: str) -> Path | None:
     """The file of a dotted module name, with the current directory searched first."""
     top, *rest = module.split(".")
     here = PathFinder.find_spec(top, [str(Path.cwd())])
+    specs = [each for each in (here, _installed(top)) if each]
     # A plain folder is only a namespace package, and gives way to a real one.
-    for spec in (here, _installed(top)):
+    for first in [each for each in specs if each.has_location][:1] or specs:
+        spec: ModuleSpec | None = first
         for name in rest:
             spec = spec and PathFinder.find_spec(name, list(spec.submodule_search_locations or ()))
         if spec and spec.has_location and spec.origin and Path(spec.origin).is_file():

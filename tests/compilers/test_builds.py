@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from ptxstress.api.investigation import investigate
+from ptxstress.api.job import make_job
 from ptxstress.compilers.builds import of_program, same_build
 from ptxstress.compilers.registry import abilities_of
 from ptxstress.model.errors import ToolchainError
@@ -14,7 +16,7 @@ from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import LoadedLibrary, Toolchain
 from ptxstress.toolchains.resolve import resolve, resolve_again
 from ptxstress.trials.preflight import first_use, preflight
-from tests.support import native
+from tests.support import compilers, native
 
 LAZY = """
 import ctypes, sqlite3, ssl
@@ -118,3 +120,35 @@ def test_a_program_is_told_the_way_that_works(tmp_path):
     for spec in ("cc", shutil.which("cc"), str(script)):
         with pytest.raises(ToolchainError, match=r"is a program.*ptxstress exec"):
             resolve(spec)
+
+
+REBUILT = """
+from tests.support.compilers import _name, _ptx
+def build(ir):
+    if IS_REBUILT:
+        with open(__file__, "a") as file:
+            file.write("#")
+    return _ptx(_name(ir))
+"""
+
+
+@pytest.mark.parametrize("is_rebuilt", [False, True])
+def test_a_compiler_that_changes_during_the_run_gets_no_verdict(tmp_path, monkeypatch, is_rebuilt):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    monkeypatch.chdir(tmp_path)
+    Path("mine.py").write_text(f"IS_REBUILT = {is_rebuilt}\n{REBUILT}")
+    modules = compilers.write_modules(tmp_path, "one", "two")
+    settings = compilers.quick(tmp_path, modes=("serial",), compiles=4, real_dirs=[str(tmp_path)])
+    result = investigate(make_job(modules, "mine:build", settings))
+    assert ("mine.py changed during the run" in (result.error or "")) == is_rebuilt
+    assert (result.verdict is None) == is_rebuilt
+
+
+def test_a_plain_folder_gives_way_to_an_installed_package(tmp_path, monkeypatch):
+    for name in ("work/mine/gen.py", "site/mine/gen.py", "site/mine/__init__.py"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    monkeypatch.chdir(tmp_path / "work")
+    assert resolve("mine.gen:go").library == str(tmp_path / "work/mine/gen.py")
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    assert resolve("mine.gen:go").library == str(tmp_path / "site/mine/gen.py")
