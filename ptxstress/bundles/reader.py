@@ -16,6 +16,7 @@ from ptxstress.bundles.manifest import (
     Manifest,
     decode,
 )
+from ptxstress.compilers.registry import back_end
 from ptxstress.inputs import files, ledger, text
 from ptxstress.inputs.veil import with_home
 from ptxstress.model.errors import InputError, UsageError
@@ -134,5 +135,5 @@ def _checked(folder: Path, name: str, sha256: str) -> bytes:
 
 def _open_options(options: CompileOptions, toolchain: Toolchain) -> CompileOptions:
     """Unset a CPU or level that equals the default, since some toolchains refuse any value."""
-    cpu = None if options.cpu == DEFAULT_CPU and not toolchain.default_cpu else options.cpu
+    cpu = None if options.cpu == DEFAULT_CPU == back_end(toolchain).default_cpus[0] else options.cpu
     return replace(options, cpu=cpu, opt=None if options.opt == DEFAULT_OPT else options.opt)

@@ -77,10 +77,10 @@ def test_default_settings_are_spelt_out():
     assert (options["cpu"], options["opt"]) == ("sm_70", 2)
 
 
-@pytest.mark.parametrize(("default", "expected"), [(None, None), ("sm_80", "sm_70")])
-def test_a_target_stays_set_unless_it_is_the_toolchains_default(tmp_path, default, expected):
+@pytest.mark.parametrize(("kind", "expected"), [("libllvm", None), ("triton", "sm_70")])
+def test_a_target_stays_set_unless_it_is_the_toolchains_default(tmp_path, kind, expected):
     sample = read(V1)
-    toolchain = replace(sample.toolchain, default_cpu=default)
+    toolchain = replace(sample.toolchain, kind=kind)
     bundle = replace(sample, toolchain=toolchain, options=CompileOptions("sm_70"))
     assert read(bundles.save(bundle, tmp_path)).options.cpu == expected
 
