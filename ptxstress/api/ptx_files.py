@@ -21,7 +21,6 @@ from ptxstress.ptx import changes, names
 from ptxstress.ptx.baseline import Baseline
 from ptxstress.ptx.diff import hunks
 from ptxstress.validators.checker import StaticChecker
-from ptxstress.validators.registry import NATIVE
 
 _ALWAYS_THERE = ("symbols", "calls")
 
@@ -41,7 +40,7 @@ def validate(
     """
     settings = Settings(validators=_several(validators))
     validators = settings.validators
-    if whole_program and validators and set(validators).isdisjoint(NATIVE):
+    if whole_program and not StaticChecker(validators).has_a_jit:
         validators += ("jit",)  # a linker cannot say which file has an error of its own
     gates = _several(fail_on)
     check_names("--fail-on", gates, (NOT_CHECKED,))

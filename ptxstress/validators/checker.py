@@ -18,6 +18,7 @@ class StaticChecker:
         names = validators if set(validators) - {"stores"} else registry.DEFAULT + validators
         self._static = [name for name in dict.fromkeys(names) if name not in registry.NATIVE]
         self._native = [name for name in dict.fromkeys(names) if name in registry.NATIVE]
+        self.has_a_jit = bool(self._native)
         self.has_only_jits = set(self._static) <= {"stores"}
         self.used: dict[str, None] = dict.fromkeys(self._static)
         """The validators that have checked something, in order."""

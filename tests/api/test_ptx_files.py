@@ -43,6 +43,11 @@ def test_a_whole_program_is_assembled_even_if_only_static_validators_are_named(t
     assert [file.valid for file in result.files] == [True] * others + [False]
 
 
+def test_a_whole_program_keeps_the_default_validators_beside_stores(tmp_path):
+    (tmp_path / "a.ptx").write_text(GOOD)
+    assert "symbols" in validate(tmp_path, whole_program=True, validators="stores").validators
+
+
 def test_one_file_that_no_jit_can_read_is_not_said_to_link(tmp_path):
     (tmp_path / "a.ptx").write_text(HEADER.replace("7.0", "99.0") + ".entry k() { ret; }")
     assert validate(tmp_path, whole_program=True).linked is False
