@@ -180,11 +180,14 @@ def _when(
 
 
 def path_at_fault(names: Names, run: Sequence[accesses.Access], state: Hashable) -> str | None:
-    """The first file of the group ``state`` that one compile changed and the other used."""
+    """The first file of the group ``state`` that one compile changed and the other used.
+
+    In a deadlock, say, there is none, and the first that was used stands for the group.
+    """
     ours = [each for each in run if each.state == state and each.site.operation]
     changed = {(each.location, each.party) for each in ours if each.changes}
     shared = (a for a in ours if any((a.location, p) in changed for p in (1, 2) if p != a.party))
-    return next((names.path(each.location) for each in shared), None)
+    return next(filter(None, (names.path(each.location) for each in (*shared, *ours))), None)
 
 
 def interleaving(

@@ -71,13 +71,15 @@ def fill_the_cache(name):
     ],
 )
 def test_a_race_on_a_file_is_named_with_its_scope_and_replays_every_time(
-    examine, tmp_path, name, scope, ending
+    examine, tmp_path, monkeypatch, name, scope, ending
 ):
+    (folder := tmp_path.resolve() / "build-2024").mkdir()  # the number must not pass for a key
+    monkeypatch.chdir(folder)
     result = examine(name)
     assert (result.verdict, result.lock_scope) == ("lock-needed", scope), result.advice
     state, finding = racy(result)[0], result.findings[0]
     assert state.memory == "file"
-    assert state.symbol.startswith(f"{tmp_path.resolve()}/cache") and state.symbol.endswith(ending)
+    assert state.symbol.startswith(f"{folder}/cache") and state.symbol.endswith(ending)
     assert any(line.startswith(f"{file_toys.__file__}:") for line in state.locations)
     assert {row.thread for row in finding.interleaving.accesses} == {"A", "B"}
     assert (
