@@ -22,10 +22,11 @@ _RUNTIME = re.compile(
     r"(ld-linux.*|ld-musl.*|ld"
     r"|lib(c|m|mvec|dl|rt|util|pthread|resolv|nss_\w+|gcc_s|atomic|stdc\+\+|c\+\+|c\+\+abi|unwind"
     r"|python3.*|z|zstd|bz2|lzma|ssl|crypto|ffi|expat|sqlite3|uuid|readline|tinfow?|ncursesw?"
-    r"|edit|bsd|md|xml2|iconv|icu\w+))(-[0-9.]+)?\.so(\.[0-9]+)*"
+    r"|edit|bsd|md|xml2|iconv|icu\w+))(-[0-9.]+\.so|\.so\.[0-9]+)(\.[0-9]+)*"
 )
 """Libraries that are not part of a build, since they differ from one machine to the next: the C and
-C++ runtimes, and the system libraries that Python's standard library and every LLVM use.
+C++ runtimes, and the system libraries that Python's standard library and every LLVM use. Their
+files always carry a version, so a project's own ``libutil.so`` is not among them.
 """
 _CXX_RUNTIME = re.compile(r"lib(std)?c\+\+\.so.*")
 

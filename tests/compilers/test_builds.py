@@ -57,6 +57,16 @@ def test_a_program_and_a_native_function_have_the_libraries_that_they_need(tmp_p
     assert same_build(of_program(str(script)), of_program(str(script))) == "unknown"
 
 
+@pytest.mark.parametrize("name", ["libutil.so", "libedit.so", "libmd.so"])
+def test_a_projects_library_with_a_system_librarys_name_is_part_of_the_build(tmp_path, name):
+    linked = ("-Wl,--no-as-needed", native.build(tmp_path / name))
+    program = str(native.build(tmp_path / "app", "int main(void) { return 0; }", linked))
+    before = of_program(program)
+    assert names(before) == [name]
+    native.build(tmp_path / name, "int answer(void) { return 43; }")
+    assert same_build(before, of_program(program)) == "different"
+
+
 def build(spec="m:f", kind="function", sha256="1", loads="ab"):
     libraries = loads if loads is None else tuple(LoadedLibrary("lib", each) for each in loads)
     return Toolchain(spec, kind, "file", sha256, loads=libraries)
