@@ -59,7 +59,7 @@ class Compiler(ABC):
 
     def __init__(self, toolchain: Toolchain, options: CompileOptions) -> None:
         self.toolchain, self.options = toolchain, options
-        self.cpu = options.cpu or toolchain.default_cpu or DEFAULT_CPU
+        self.cpu = toolchain.cpu_for(options.cpu)
         self.clock = EmitClock()
         self._mutex: AbstractContextManager[object] = threading.Lock()
         self._shared: Shared | None = None

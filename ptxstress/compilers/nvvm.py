@@ -10,7 +10,7 @@ from ptxstress.compilers.llvm import DEFAULT_TRIPLE, first_line
 from ptxstress.ir import nvvm_flags
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.module import is_bitcode
-from ptxstress.model.settings import DEFAULT_CPU, CompileOptions
+from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Abilities, Toolchain
 from ptxstress.toolchains import nvidia
 from ptxstress.toolchains.c_calls import fetch, fetch_all, release, strings, why_it_failed
@@ -42,7 +42,7 @@ class Nvvm(Compiler):
 
     @classmethod
     def reproducer_values(cls, toolchain: Toolchain, options: CompileOptions) -> dict[str, object]:
-        flags = _flags(options, options.cpu or toolchain.default_cpu or DEFAULT_CPU, b"")
+        flags = _flags(options, toolchain.cpu_for(options.cpu), b"")
         return {"flags": flags, "triple": DEFAULT_TRIPLE, "layout": _LAYOUT.decode()}
 
     @staticmethod

@@ -9,7 +9,7 @@ from typing import TypeVar
 from ptxstress.compilers.base import Compiler
 from ptxstress.model.errors import ToolchainError
 from ptxstress.model.module import Module
-from ptxstress.model.settings import DEFAULT_CPU, DEFAULT_OPT, CompileOptions, Settings
+from ptxstress.model.settings import DEFAULT_OPT, CompileOptions, Settings
 from ptxstress.model.toolchain import Abilities, Toolchain
 
 _BACK_ENDS: dict[str | None, tuple[str, str]] = {
@@ -55,7 +55,7 @@ def with_defaults(settings: S, toolchain: Toolchain, modules: Iterable[Module]) 
     """
     named = (back_end(toolchain).names_its_target(module.data) for module in modules)
     if abilities(toolchain).takes_target and not any(named):
-        settings = replace(settings, cpu=settings.cpu or toolchain.default_cpu or DEFAULT_CPU)
+        settings = replace(settings, cpu=toolchain.cpu_for(settings.cpu))
     if abilities(toolchain).has_stages and settings.opt is None:
         settings = replace(settings, opt=DEFAULT_OPT)
     return settings

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from ptxstress.model.settings import DEFAULT_CPU
+
 ToolchainKind = Literal[
     "llvmlite", "libllvm", "nvvm", "function", "native", "program", "triton", "nvrtc", "pipeline"
 ]
@@ -84,3 +86,7 @@ class Toolchain:
     keeps_threads: bool = False
     """For the user's own code: the compiler starts threads that outlive a compile."""
     lifted: tuple[LiftedVariable, ...] = ()
+
+    def cpu_for(self, given: str | None) -> str:
+        """The target that it compiles for, with this value of ``--cpu``."""
+        return given or self.default_cpu or DEFAULT_CPU
