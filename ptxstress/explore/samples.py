@@ -23,6 +23,9 @@ that different instructions write are counted apart, so that a rare write meets 
 those that different instructions read, so that a loop's write meets the reader of one entry. So are
 those that one, two or more modules use, so that a module's own entries crowd out no shared one."""
 _SEVERAL = 3
+_LOCKS_KEPT = 16
+"""The locks that are told apart for each instruction and location. A compiler may make a new lock
+for every request, and each would then be paired with every other."""
 
 Age = Literal["cold", "first", "repeat"]
 """``cold`` is a process's first compile, ``first`` is a module's first in a warm process, and
@@ -114,6 +117,7 @@ class Summariser:
         self._readers: defaultdict[int, frozenset[Place]] = defaultdict(frozenset)
         self._users: defaultdict[Hashable, tuple[int, ...]] = defaultdict(tuple)
         """For each location, the first few modules to use it outside set-ups and libraries."""
+        self._locks: defaultdict[Use, set[Hashable]] = defaultdict(set)
 
     def knowledge(self) -> int:
         """A count that rises with all that decides which reads a new process's recording keeps: the
@@ -190,7 +194,7 @@ class Summariser:
                         access.after == access.before + 1,
                         not access.before,
                         ways.get(index),
-                        locks,
+                        locks and self._told_apart(locks, site.instruction, where),
                         access.size,
                     )
                     touches.add(touch)
@@ -203,6 +207,15 @@ class Summariser:
             most,
             {mark: its.pop() for mark, its in values.items() if len(its) == 1},
         )
+
+    def _told_apart(
+        self, locks: frozenset[Hashable], instruction: Place, location: Hashable
+    ) -> frozenset[Hashable]:
+        """The locks, with the instruction standing for any beyond the first few that it holds."""
+        known = self._locks[instruction, location]
+        if len(known) < _LOCKS_KEPT:
+            known |= locks
+        return locks if locks <= known else locks & known | {instruction}
 
     def _count_users(self, location: Hashable, module: int) -> int:
         if len(users := self._users[location]) < _SEVERAL and module not in users:
