@@ -55,6 +55,8 @@ def judge(evidence: Evidence) -> Conclusion:
     scope = "compile" if scope in refuted else scope
     is_searched = evidence.trace.is_whole
     is_held_back = evidence.trace.holds_gil or (coverage.busy_cores < _ONE_CORE and not is_searched)
+    # A race that only stress has found may be on a file, in a way that no schedule has tried.
+    are_processes_tried = evidence.trace.has_tried_processes and bool(races or not stressed)
     return Conclusion(
         verdict=verdict,
         needs=tuple(needs),
@@ -69,7 +71,7 @@ def judge(evidence: Evidence) -> Conclusion:
         traced=coverage.traced,
         optimiser=optimiser,
         unoptimised=unoptimised,
-        are_processes_tried=evidence.trace.has_tried_processes
+        are_processes_tried=are_processes_tried
         or not (evidence.writes_files or evidence.writes_real_files),
         erring=_erring(evidence, diagnoses, failed_cures),
         python_callers_only=evidence.abilities.is_python and is_held_back,

@@ -125,7 +125,7 @@ class Conclusion:
     unoptimised: tuple[str, ...] = ()
     """The user's modules that were not tested with the default optimiser pipeline."""
     are_processes_tried: bool = True
-    """False if the compiles write files, and not every schedule between processes has run."""
+    """False if the compiles write files, and the search has not cleared two processes."""
     erring: frozenset[Mode] = frozenset()
     """The modes that failed under stress, or under whose lock a forced schedule failed."""
     python_callers_only: bool = False

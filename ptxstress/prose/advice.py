@@ -129,7 +129,7 @@ def after_the_cure(result: Result, conclusion: Conclusion) -> Iterator[str]:
         conclusion.are_processes_tried or result.lock_scope == "machine"
     ):
         yield (
-            "The compiles write files, and not every schedule between two processes was forced, "
+            "The compiles write files, and the search has not cleared two processes side by side, "
             "so processes are not recommended."
         )
     if is_clear or result.verdict == "lock-needed":

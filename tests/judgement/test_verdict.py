@@ -383,3 +383,14 @@ def test_a_file_with_many_compiles_is_not_cleared_if_few_of_them_were_optimised(
 def test_the_bound_is_that_of_a_files_less_tested_variant():
     bound = judge(ran(start("a", "a"), THREADS, 20, each=(40, 1.5))).bound
     assert (bound.overlapped, round(bound.rate, 3), bound.is_one_variant) == (30, 0.095, True)
+
+
+@pytest.mark.parametrize(
+    ("writes_files", "is_forced", "is_unsafe"),
+    [(True, False, True), (True, True, False), (False, False, False)],
+)
+def test_a_race_that_only_stress_has_found_may_be_on_a_file(writes_files, is_forced, is_unsafe):
+    trace = replace(forced("compile") if is_forced else COMPLETE, has_tried_processes=True)
+    cured = ran(ran(WARM_UP_FAILS, EMIT, 20), COMPILE, 20)
+    found = judge(replace(cured, trace=trace, writes_files=writes_files))
+    assert (found.verdict, "processes" in found.unsafe) == ("lock-needed", is_unsafe)
