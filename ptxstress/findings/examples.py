@@ -252,7 +252,10 @@ def _leak(
     target = subjects[example.observation.module].module.path
     verb = "changes" if example.observation.outcome == "different" else "breaks"
     if example.trial.in_reverse:
-        return f"the order of the jobs {verb} {target}, even one at a time; a lock will not help"
+        return (
+            f"the order of the jobs, or a thread that ends early for lack of one, {verb} {target}, "
+            "even when they run one at a time; a lock will not help"
+        )
     if diagnosis.blames_baseline:
         return (
             f"{target} comes out differently as the first compile of a process than after any other"
