@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
 
+from ptxstress.explore import newcomers
 from ptxstress.explore.apart import Apart
 from ptxstress.explore.cases import Cases
 from ptxstress.explore.combining import (
@@ -20,7 +21,7 @@ from ptxstress.explore.combining import (
     leaves_a_file_half_done,
 )
 from ptxstress.explore.conflicts import Conflict, Cut
-from ptxstress.explore.guards import Guards
+from ptxstress.explore.guards import Guards, raisings
 from ptxstress.explore.pairing import Pair
 from ptxstress.model.schedule import Schedule, Variable, WarmUp, both_orders
 from ptxstress.sensors.accesses import READ, Access, Kind, Site
@@ -60,6 +61,8 @@ class Candidate:
     """For a recast: the modules to compile after the pair, besides its own two."""
     omits_accesses: bool = False
     """Only its PTX matters, and its conflicts call for nothing more. It is recorded if it fails."""
+    has_a_newcomer: bool = False
+    """Its second thread compiles twice, and the second of those is to be preempted."""
     is_blind: bool = False
     """It rests on no conflict, and no further schedule follows from it; see ``blind``."""
     expected: frozenset[Site] = frozenset()
@@ -124,6 +127,10 @@ class Frontier:
         """Yield the candidates that follow from the cuts in a run of ``parent``."""
         if parent.cut and parent.cut.is_serial and all(cut.depth for cut in cuts):
             return  # it was indeed only the other order
+        if parent.has_a_newcomer:
+            its = newcomers.cuts(cuts, parent.states)
+            yield from (self._at(parent, its, number, {}) for number in range(len(its)))
+            return
         turns: defaultdict[tuple[int, int], list[Cut]] = defaultdict(list)
         for cut in cuts:
             if cut.depth < (_MOST_PREEMPTIONS if parent.schedule.times == 1 else 1):
@@ -142,12 +149,33 @@ class Frontier:
                     yield make()
                     continue
                 if cut.depth == 1 and (earlier := parent.lineage[0]).checked:
-                    self.guards.hold(cut, (earlier.case, self._of_cut(cut)), make)
+                    self.guards.hold(cut.conflicts, (earlier.case, self._of_cut(cut)), make)
                 if with_spare:
                     yield make(is_called_for=False)
             if not siblings[0].depth:
                 yield from self._at_every_hit(parent, siblings)
                 yield from self._at_set_ups(parent, siblings)
+
+    def round_the_guards(
+        self, parent: Candidate, accesses: Sequence[Access]
+    ) -> Iterator[Candidate]:
+        """Follow up a run with one preemption in which the other compile was kept from a conflict,
+        by a flag or by a lock that comes and goes; see ``guards`` and ``newcomers``."""
+        cut, schedule = parent.cut, parent.schedule
+        if not cut or len(schedule.preemptions) != 1 or schedule.rounds or parent.has_a_newcomer:
+            return
+        guarded, siblings = self.guards.learn(cut, accesses), parent.siblings
+        for number in raisings(siblings, cut) if guarded and not parent.is_a_guess else ():
+            make = partial(self._at, parent, siblings, number, {})
+            for each in guarded:
+                self.guards.hold([each], (each.second.site, siblings[number].code), make)
+        if taking := newcomers.old_lock(cut, accesses):
+            is_same = schedule.first.module == schedule.second.module
+            goals = {(taking.site, each, is_same) for each in self._meetings(cut.conflicts)}
+            if not goals <= self._taken:
+                self._taken |= goals
+                twice = replace(schedule, preemptions=(taking.preemption(),), times=2)
+                yield replace(parent, schedule=twice, is_a_guess=True, has_a_newcomer=True)
 
     def going_round(self, parent: Candidate, cuts: Sequence[Cut]) -> Iterator[Candidate]:
         """Yield a longer schedule if a conflict that the survey predicted is missing from this run.
@@ -212,7 +240,7 @@ class Frontier:
     def _at(
         self,
         parent: Candidate,
-        siblings: list[Cut],
+        siblings: Sequence[Cut],
         number: int,
         checked_at: Mapping[Hashable, int],
         is_called_for: bool = True,

@@ -3,7 +3,8 @@
 Suppose that A raises a flag, and then reads a table that B clears unless it sees that flag. A
 preemption before A's read shows nothing, since B sees the flag and leaves the table alone. But B
 could have checked the flag just before A raised it. So such a conflict is tried again as a second
-preemption, after each first one that lets a compile past a check.
+preemption, after each first one that lets a compile past a check. A is also preempted just before
+it raises the flag, since it may already rely on the table by then.
 """
 
 from collections import defaultdict
@@ -28,18 +29,20 @@ class Guards(Generic[T]):
         self._held = defaultdict(dict)
         self._released: set[Hashable] = set()
 
-    def learn(self, cut: Cut, accesses: Sequence[Access]) -> None:
-        """Note which of the cut's conflicts were met in a run that was preempted only there."""
+    def learn(self, cut: Cut, accesses: Sequence[Access]) -> list[Conflict]:
+        """Note which of the cut's conflicts were met in a run that was preempted only there.
+        Returns those that no run has met."""
         later = dropwhile(lambda access: access.kind is not Kind.PREEMPTED, accesses)
         made = {access.site for access in later if access.job != cut.access.job}
         for sites in _sites(cut.conflicts):
             (self._met if sites[1] in made else self._missed).add(sites)
             if sites in self._met:
                 self._held.pop(sites, None)
+        return [each for each in cut.conflicts if _sites([each]) - self._met]
 
-    def hold(self, cut: Cut, goal: Hashable, make: Callable[[], T]) -> None:
-        """Keep a way to ``make`` the schedule with a second preemption at this cut."""
-        for sites in _sites(cut.conflicts):
+    def hold(self, conflicts: Iterable[Conflict], goal: Hashable, make: Callable[[], T]) -> None:
+        """Keep a way to ``make`` a schedule that is needed if one of these conflicts is guarded."""
+        for sites in _sites(conflicts):
             if sites not in self._met:
                 self._held[sites].setdefault(goal, make)
 
@@ -50,6 +53,19 @@ class Guards(Generic[T]):
                 if goal not in self._released:
                     self._released.add(goal)
                     yield make()
+
+
+def raisings(cuts: Sequence[Cut], before: Cut) -> list[int]:
+    """For each flag, the index of the last earlier cut at which it is raised. A flag is any state
+    that one compile changes, and that the other later finds as it was before."""
+    last = {
+        first.state: number
+        for number, cut in enumerate(cuts)
+        if cut.index < before.index
+        for first, second in (each[:2] for each in cut.conflicts if each.is_ordinary)
+        if first.changes and second.kind is not Kind.WRITE and second.before == first.before
+    }
+    return sorted(set(last.values()))
 
 
 def _sites(conflicts: Iterable[Conflict]) -> set[tuple[Site, Site]]:

@@ -306,8 +306,6 @@ class Search:
         """Queue the schedules that a run calls for."""
         schedule = parent.schedule
         cuts = [] if schedule.rounds else conflicts.cuts(run.accesses, held)
-        if parent.cut and len(schedule.preemptions) == 1 and not schedule.rounds:
-            self._frontier.guards.learn(parent.cut, run.accesses)
         # Only the first of two processes has had the warm-up, so they cannot swap places.
         can_swap = not (self._session.is_paired and schedule.warm_up)
         for cut in () if schedule.preemptions else cuts:
@@ -317,6 +315,7 @@ class Search:
         is_swept = self._spare.is_sweeping and bool(schedule.preemptions)
         with_spare = self._keeps_spare() and self._scenes.is_cheap(schedule) and not is_swept
         children = [
+            *self._frontier.round_the_guards(parent, run.accesses),
             *self._frontier.extend(parent, cuts, with_spare),
             *self._frontier.going_round(parent, cuts),
             *self._detours.follow(parent, run),

@@ -3,6 +3,7 @@
 import pytest
 
 from ptxstress.explore.locate import locate
+from tests.support.searches import assert_cleared, racy
 
 SOURCE = r"""
 #include <fcntl.h>
@@ -50,3 +51,30 @@ def test_the_race_is_named(toy, no_cross_check, name):
 def test_its_mended_twin_is_cleared(toy, no_cross_check, body):
     located = locate(toy(f"#define BODY {body}\n{SOURCE}", JOBS))
     assert (located.races, located.unexplained, located.audit.status) == ((), (), "complete")
+
+
+A_NEW_LOCK_EACH_TIME = """
+guard, locks, users, scratch = threading.Lock(), {}, [], {}
+def compile(job):
+    with guard:
+        lock = locks.setdefault("key", threading.Lock())
+        if IS_FIXED: users.append(job)
+    with lock:
+        scratch["job"] = int(job)
+        work()
+        ptx = _ptx(scratch["job"])
+        with guard:
+            if IS_FIXED: users.pop()
+            if not users: locks.pop("key", None)
+    return ptx
+"""
+
+
+@pytest.mark.slow
+def test_a_lock_that_is_dropped_while_another_compile_waits_for_it(locate_source, no_cross_check):
+    assert any("toy.scratch" in name for name in racy(locate_source(A_NEW_LOCK_EACH_TIME)))
+
+
+@pytest.mark.slow
+def test_a_lock_that_its_last_user_drops_is_cleared(locate_source, no_cross_check):
+    assert_cleared(locate_source(A_NEW_LOCK_EACH_TIME, is_fixed=True))

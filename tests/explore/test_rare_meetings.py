@@ -388,6 +388,41 @@ static void compile_toy(Job *job) {
     pthread_mutex_unlock(&spare_lock);
 }
 """
+COUNTED_TOO_LATE = r"""
+static volatile long cells[64], top, users;
+#define LOCKED(code) (pthread_mutex_lock(&mutex), code, pthread_mutex_unlock(&mutex))
+
+/* A full arena is wiped if it has no users. A compile takes its cell before it counts as one. */
+static void compile_toy(Job *job) {
+    pthread_mutex_lock(&mutex);
+    int wipes = !users && top >= 24;
+    for (int n = 0; wipes && n < top; n++) cells[n] = 0;
+    if (wipes) top = 0;
+    pthread_mutex_unlock(&mutex);
+    volatile long *own;
+    if (IS_FIXED) LOCKED(users++);
+    LOCKED(*(own = &cells[top++ % 64]) = hash(job->name));
+    if (!IS_FIXED) LOCKED(users++);
+    LOCKED(add(job, *own));
+    LOCKED(users--);
+}
+"""
+REPLACED_LOCK = r"""
+static pthread_mutex_t locks[64], *volatile current;
+static volatile long scratch, made, users;
+
+/* A lock is made on demand and dropped after use, though another compile may be waiting for it. */
+static void compile_toy(Job *job) {
+    pthread_mutex_lock(&mutex);
+    pthread_mutex_t *own = current ? current : (current = &locks[made++ % 64]);
+    if (IS_FIXED) users++;
+    pthread_mutex_unlock(&mutex), pthread_mutex_lock(own);
+    scratch = hash(job->name), add(job, scratch);
+    pthread_mutex_lock(&mutex);
+    if (!IS_FIXED || !--users) current = 0;
+    pthread_mutex_unlock(&mutex), pthread_mutex_unlock(own);
+}
+"""
 FAULTS = {
     **{
         name: (
@@ -415,6 +450,8 @@ FAULTS = {
     "half-filled": (HALF_FILLED, ".........r..", "widths"),
     "swapped-helper": (SWAPPED_HELPER, "w...w...r...", "helper"),
     "wiped-arena": (WIPED_ARENA, "......r.....", "cells"),
+    "counted-too-late": (COUNTED_TOO_LATE, "......", "cells"),
+    "replaced-lock": (REPLACED_LOCK, "....", "scratch"),
     "stale-copy": (STALE_COPY, "r.......", "version"),
     "skipped-hint": (SKIPPED_HINT, ".........r..", "mutex"),
     "redefined-macro": (REDEFINED_MACRO, "..w......r..", "macro"),

@@ -125,6 +125,24 @@ def lock_removed_too_early(job):
         return _staged(job, "staged.ptx")
 
 
+def lock_removed_after_use(job):
+    """It takes three compiles: one waits for the removed file, while a third locks a new one."""
+    with _locked("lock"):
+        ptx = _staged(job, "staged.ptx")
+        _path("lock").unlink(missing_ok=True)
+    return ptx
+
+
+def lock_removed_after_use_and_checked(job):
+    while True:
+        with _path("lock").open("a") as file, contextlib.suppress(FileNotFoundError):
+            fcntl.flock(file, fcntl.LOCK_EX)
+            if os.path.samestat(os.fstat(file.fileno()), _path("lock").stat()):
+                ptx = _staged(job, "staged.ptx")
+                _path("lock").unlink()
+                return ptx
+
+
 def locks_in_two_orders(job):
     with _locked(f"lock-{int(job) % 2}"), _locked(f"lock-{1 - int(job) % 2}"):
         return _ptx(job)

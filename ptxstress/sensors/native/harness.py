@@ -147,8 +147,10 @@ class _Harness:
                 phase, (module, _) = self._work[gate]
                 for done in itertools.count(1):
                     self._outputs.append(self._compile(module, phase))
-                    is_waited_for = done < phase.rounds and self._first in self._work
-                    if gate == self._first or not (done < phase.times or is_waited_for):
+                    is_first = gate == self._first
+                    is_waited_for = not is_first and self._first in self._work
+                    most = max(phase.times, phase.rounds * is_waited_for)
+                    if done >= most or (is_first and not phase.is_paired):
                         break
                     self._agent.end_job()
                 del self._work[gate]

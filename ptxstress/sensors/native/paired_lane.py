@@ -104,9 +104,9 @@ class PairedLane(Lane):
         halts = conditions.halts and is_its(schedule.preemptions[-1])
         both = lane.side_by_side(
             its.link.layout,
-            replace(schedule, preemptions=tuple(steps), times=1),
+            replace(schedule, preemptions=tuple(steps), times=schedule.times if is_second else 1),
             Conditions(halts=halts),
-            its.seconds([schedule.first, schedule.second]),
+            its.seconds([schedule.first, *[schedule.second] * schedule.times]),
         )
         phase = replace(
             both,
