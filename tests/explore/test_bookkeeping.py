@@ -163,6 +163,26 @@ def test_a_leak_that_only_many_rounds_reach_is_no_race(toy):
     assert "even with no thread switch" in located.audit.reason
 
 
+LEAKS_AFTER_A_LONG_ROW = r"""
+static volatile long ring[4], next, last, row;
+static void compile_toy(Job *job) {
+    pthread_mutex_lock(&mutex);
+    volatile long *own = &ring[next++ % 4];
+    pthread_mutex_unlock(&mutex), *own = hash(job->name), add(job, *own == 0);
+    pthread_mutex_lock(&mutex);
+    add(job, is(job, "victim") && last != hash(job->name) && row > 12);
+    row = last == hash(job->name) ? row + 1 : 0, last = hash(job->name);
+    pthread_mutex_unlock(&mutex);
+}
+"""
+
+
+def test_a_leak_into_the_compile_that_waits_for_many_others_is_no_race(toy):
+    located = locate(toy(LEAKS_AFTER_A_LONG_ROW, ("a 1 victim", "b 2 plain")))
+    assert located.races == ()
+    assert "even with no thread switch" in located.audit.reason
+
+
 FIRST_USE = r"""
 static volatile long words[2], is_ready;
 static void set_up(Job *job) {
