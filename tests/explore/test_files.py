@@ -63,7 +63,7 @@ def fill_the_cache(name):
         pytest.param("mode_set_after_the_rename", "machine", ".ptx", marks=SLOW),
         pytest.param("mode_of_an_open_file_set_after_the_rename", "machine", ".ptx", marks=SLOW),
         pytest.param("offset_taken_before_an_append", "machine", "cache/pack", marks=SLOW),
-        ("linked_before_the_flush", "machine", ".ptx"),
+        pytest.param("linked_before_the_flush", "machine", ".ptx", marks=SLOW),
         pytest.param("default_if_the_range_is_locked", "machine", "cache/lock", marks=SLOW),
         pytest.param("root_renamed_away", "machine", "cache/v1", marks=SLOW),
         pytest.param("header_replaced_by_its_like", "machine", "cache/header", marks=SLOW),

@@ -133,7 +133,7 @@ READS = {
     "space == types.SimpleNamespace(level=2)": SPACE,
     "str(argparse.Namespace(**vars(options)))": ATTRIBUTE,
 }
-QUICK = ("json.dumps(table)", "table == usual", "pickle.dumps([options])", "Heir().inherited()")
+QUICK = ("json.dumps(table)", "Heir().inherited()")
 CASES = [pytest.param(read, marks=() if read in QUICK else pytest.mark.slow) for read in READS]
 
 

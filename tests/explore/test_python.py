@@ -13,9 +13,7 @@ from tests.support.searches import assert_cleared, racy
 HAS_GIL = getattr(sys, "_is_gil_enabled", lambda: True)()
 QUICK = {
     "an_option_that_is_put_back",
-    "a_stack",
     "the_environment_as_native_code_reads_it",
-    "an_import_that_is_half_done",
     "a_turn_that_is_waited_for",
 }
 
