@@ -12,6 +12,7 @@ from ptxstress.sensors.native.outcomes import Outcomes
 from ptxstress.trials import classifier
 from ptxstress.worker.time_limit import TimeIsUp
 from tests.support import faults
+from tests.support.marks import slow_but
 
 HEALTHY = ("libLLVM", "libc.", "libc-2.", "libstdc++")
 
@@ -161,10 +162,7 @@ def test_a_race_outside_the_warm_globals_is_named_and_replays(faulty, fault, whe
     assert all(seen and seen.failed for seen in force(runner, race.schedule, 2))
 
 
-@pytest.mark.parametrize(
-    "fault",
-    [pytest.param(f, marks=[pytest.mark.slow] * (f == "cached-machine")) for f in faults.TWINNED],
-)
+@pytest.mark.parametrize("fault", slow_but({*faults.TWINNED} - {"cached-machine"}, faults.TWINNED))
 def test_a_locked_twin_is_clean(faulty, fault):
     runner = twinned(faulty, f"{fault}-locked")
     located = locate(runner)

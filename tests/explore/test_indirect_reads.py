@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.marks import slow_but
 from tests.support.searches import assert_cleared, racy
 
 SOURCE = """
@@ -134,7 +135,7 @@ READS = {
     "str(argparse.Namespace(**vars(options)))": ATTRIBUTE,
 }
 QUICK = ("json.dumps(table)", "Heir().inherited()")
-CASES = [pytest.param(read, marks=() if read in QUICK else pytest.mark.slow) for read in READS]
+CASES = slow_but(QUICK, READS)
 
 
 @pytest.mark.parametrize("read", CASES)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.marks import slow_but
 from tests.support.searches import assert_cleared, racy
 
 SOURCE = """
@@ -70,7 +71,7 @@ WRITES = {
     ),
 }
 QUICK = ("descriptor", "evicting-cache")
-CASES = [pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in WRITES]
+CASES = slow_but(QUICK, WRITES)
 
 
 @pytest.mark.parametrize("name", CASES)

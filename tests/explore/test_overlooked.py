@@ -9,6 +9,7 @@ import pytest
 
 import ptxstress
 from ptxstress.explore.locate import locate
+from tests.support.marks import slow_but
 
 SOURCE = r"""
 #include <stdatomic.h>
@@ -60,8 +61,7 @@ QUICK = [
 
 
 def cases(chosen):
-    marks = {each: () if each in QUICK else pytest.mark.slow for each in [*QUICK, *chosen]}
-    return [pytest.param(each, marks=marks[each], id="-".join(each)) for each in marks]
+    return slow_but(QUICK, dict.fromkeys([*QUICK, *chosen]), "-".join)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import ptxstress
 from benchmarks.faultgen import Ptxstress, case, score
 from ptxstress.bundles.reader import read
 from tests.support import native, python_toys
+from tests.support.marks import slow_but
 from tests.support.searches import assert_cleared, racy
 
 HAS_GIL = getattr(sys, "_is_gil_enabled", lambda: True)()
@@ -16,10 +17,6 @@ QUICK = {
     "the_environment_as_native_code_reads_it",
     "a_turn_that_is_waited_for",
 }
-
-
-def some_slow(names):
-    return [pytest.param(name, marks=[pytest.mark.slow] * (name not in QUICK)) for name in names]
 
 
 @pytest.fixture
@@ -36,7 +33,7 @@ def locate(tmp_path, monkeypatch):
     return locate
 
 
-@pytest.mark.parametrize("name", some_slow(python_toys.RACY))
+@pytest.mark.parametrize("name", slow_but(QUICK, python_toys.RACY))
 def test_a_race_is_named_with_its_lines_and_replays_every_time(locate, name):
     result = locate(name)
     assert result.verdict == "lock-needed", result.advice
@@ -54,7 +51,7 @@ def test_the_same_function_under_a_lock_is_cleared(locate, name):
     assert_cleared(locate(f"{name}_locked"))
 
 
-@pytest.mark.parametrize("name", some_slow(python_toys.HEALTHY[1:]))
+@pytest.mark.parametrize("name", slow_but(QUICK, python_toys.HEALTHY[1:]))
 def test_what_only_looks_racy_is_cleared(locate, name):
     assert_cleared(locate(name))
 

@@ -5,6 +5,7 @@ from string import ascii_letters
 import pytest
 
 from ptxstress.explore.locate import locate
+from tests.support.marks import slow_but
 
 BUSY_PATH = r"""
 #include <stdatomic.h>
@@ -489,9 +490,7 @@ def search(toy, no_cross_check, monkeypatch):
     return search
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(n, marks=[pytest.mark.slow] * (n not in QUICK)) for n in FAULTS]
-)
+@pytest.mark.parametrize("name", slow_but(QUICK, FAULTS))
 def test_the_race_is_named(search, name):
     [race] = search(name, is_fixed=0).races
     assert FAULTS[name][2] in race.interleaving.symbol

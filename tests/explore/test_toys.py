@@ -11,6 +11,7 @@ from ptxstress.explore import spare
 from ptxstress.explore.survey import Survey
 from ptxstress.worker import machine
 from tests.support import native, toys
+from tests.support.marks import slow_but
 
 KERNEL = "the process's state in the kernel"
 NAMED = {
@@ -68,10 +69,6 @@ SEEDS = [*range(1, 43), 170, 385]
 """In 170 a thread is woken, and then runs late. In 385 one instruction runs under two locks."""
 
 
-def some_slow(quick):
-    return [pytest.param(n, marks=[pytest.mark.slow] * (n not in quick)) for n in toys.NAMES]
-
-
 @pytest.fixture
 def locate(tmp_path):
     def locate(name, function, libraries=(), first_race=False, **options):
@@ -111,7 +108,7 @@ def test_an_interrupt_keeps_a_race_that_is_already_proved(locate, last_step, ver
     assert replayed == ([2] if racy else [])
 
 
-@pytest.mark.parametrize("name", some_slow(QUICK))
+@pytest.mark.parametrize("name", slow_but(QUICK, toys.NAMES))
 def test_a_fault_is_named_and_replays_every_time(locate, monkeypatch, name):
     if name == NEEDS_THE_SWEEP:
         monkeypatch.setattr(spare, "SWEEP_SECONDS", 3600)
@@ -122,7 +119,7 @@ def test_a_fault_is_named_and_replays_every_time(locate, monkeypatch, name):
     assert (replayed.reproduced, [each.method for each in replayed.attempts]) == (5, ["schedule"])
 
 
-@pytest.mark.parametrize("name", some_slow(QUICK_TWINS))
+@pytest.mark.parametrize("name", slow_but(QUICK_TWINS, toys.NAMES))
 def test_a_mended_twin_is_cleared_with_no_warning(locate, name):
     result = locate(name, "fixed")
     assert (result.audit.status, result.findings) == ("complete", ())

@@ -7,6 +7,7 @@ import pytest
 import ptxstress
 from ptxstress.explore import locate as search
 from ptxstress.model.module import Module
+from tests.support.marks import slow_but
 from tests.support.searches import PYTHON_PRELUDE, assert_cleared, racy
 
 UNSEEN = {
@@ -68,9 +69,7 @@ def compile(job):
 }
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(n, marks=[pytest.mark.slow] * (n != "setattr-by-map")) for n in UNSEEN]
-)
+@pytest.mark.parametrize("name", slow_but(["setattr-by-map"], UNSEEN))
 def test_a_race_that_no_access_shows_is_proved_with_its_line(locate_source, name):
     result = locate_source(UNSEEN[name])
     assert (result.verdict, result.lock_scope) == ("lock-needed", "compile")

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from ptxstress.explore.locate import locate
+from tests.support.marks import slow_but
 
 SOURCE = r"""
 #include <stdlib.h>
@@ -49,7 +50,7 @@ ACCESSES = {
     "earlier-bit": ("flip(global->whole + 2, -120)", "global->whole[0]"),
 }
 QUICK = ("wide-read", "wide-write", "scan", "later-bit")
-CASES = [pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in ACCESSES]
+CASES = slow_but(QUICK, ACCESSES)
 JOBS = ["a 1 -", "b 1 w", "c 1 -", "d 1 r"]
 
 GATHER = r"""

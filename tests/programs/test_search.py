@@ -7,16 +7,13 @@ from pathlib import Path
 import pytest
 
 import ptxstress
+from tests.support.marks import slow_but
 
 HERE = Path(__file__).parent
 SLOW = pytest.mark.slow
 NATIVE = ["counter", "slices", "async-counter", "async-slices", "queue", "waves"]
 NATIVE += ["openmp"]
 PYTHON = ["executor", "thread-pool", "slices", "queue"]
-
-
-def slow_but(quick, names):
-    return [name if name in quick else pytest.param(name, marks=SLOW) for name in names]
 
 
 def build(path, *flags):
