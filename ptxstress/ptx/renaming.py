@@ -41,9 +41,17 @@ def _compiled(patterns: tuple[str, ...]) -> list[re.Pattern[str]]:
 
 
 def is_visible(symbol: PtxSymbol) -> bool:
-    """Whether a program or another module can look the symbol up by name."""
-    if symbol.variable and not syntax.OPAQUE.isdisjoint(symbol.variable.qualifiers):
-        return True
+    """Whether a program or another module may look the symbol up by name.
+
+    CUDA's ``__constant__`` and ``__device__`` variables have no linkage, and the driver finds them
+    all the same. One with no initial value is taken to be there for the host to fill or read.
+    """
+    if variable := symbol.variable:
+        is_for_the_host = variable.space in ("const", "global") and not variable.initialiser
+        if is_for_the_host and not (symbol.scope or is_generated(symbol)):
+            return True
+        if not syntax.OPAQUE.isdisjoint(variable.qualifiers):
+            return True
     return bool(symbol.linkage) or symbol.kind == "kernel"
 
 
@@ -57,7 +65,8 @@ class Declarations:
         self._is_sound = not bindings.listing.defect and not bindings.defects
         self._reserved = set(PREDEFINED).union(*(s.variables for s in sequences.values()))
         self._ranges: set[str] = set()
-        self._first_use: dict[str, int] = {}
+        self._rank: dict[str, tuple[str, int]] = {}
+        """An order of the private variables and the parameters that survives most reordering."""
         groups: dict[str, _Group] = {}
         for symbol in bindings.symbols:
             name, space = symbol.name, symbol.variable and symbol.variable.space
@@ -69,13 +78,15 @@ class Declarations:
                 self._reserved.add(name)
             elif space != "param":
                 groups.setdefault(name, _Group("variable" if symbol.variable else "function"))
-                self._first_use.setdefault(name, min(symbol.uses, default=len(text)))
+                self._rank.setdefault(name, ("", min(symbol.uses, default=len(text))))
             elif bindings.listing.code[symbol.offset] != ".":  # declared in a body
                 self._reserved.add(name)
         for start, end in _headers(bindings.listing):
-            signature = syntax.header(bindings.listing.code[start:end]).signature
-            for parameter in (*signature.returns, *signature.parameters):
+            header = syntax.header(bindings.listing.code[start:end])
+            owner = groups[header.name].lasting_part if header.name in groups else ""
+            for parameter in (*header.signature.returns, *header.signature.parameters):
                 groups.setdefault(parameter.name, _Group("parameter"))
+                self._rank.setdefault(parameter.name, (owner, start))
         self._groups: dict[_Group, list[str]] = {}
         for name, group in groups.items():
             self._groups.setdefault(group, []).append(name)
@@ -97,9 +108,9 @@ class Declarations:
     def renaming_to(self, other: "Declarations", *, may_have_moved: bool) -> dict[str, str]:
         """Map each name to its partner in ``other``, where they differ. Empty if pairing fails.
 
-        Names are paired in order of declaration. LLVM may reorder variables, so with
-        ``may_have_moved`` a group with the same names on both sides is left alone, and private
-        variables are paired in order of first use.
+        Names are paired in order of declaration. With ``may_have_moved``, a group with the same
+        names on both sides is left alone, private variables are paired in order of first use, and
+        the parameters of a visible function with those of its partner.
         """
         if not (self._is_sound and other._is_sound) or self._groups.keys() != other._groups.keys():
             return {}
@@ -110,9 +121,9 @@ class Declarations:
                 return {}
             if may_have_moved and set(ours) == set(theirs):
                 continue
-            if may_have_moved and group.sort == "variable":
-                ours = sorted(ours, key=self._first_use.__getitem__)
-                theirs = sorted(theirs, key=other._first_use.__getitem__)
+            if may_have_moved and group.sort in ("variable", "parameter"):
+                ours = sorted(ours, key=self._rank.__getitem__)
+                theirs = sorted(theirs, key=other._rank.__getitem__)
             renaming |= {a: b for a, b in zip(ours, theirs, strict=True) if a != b}
         involved = {*renaming, *renaming.values()}
         is_free = all(side._is_free(name) for side in (self, other) for name in involved)

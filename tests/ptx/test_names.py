@@ -70,7 +70,7 @@ def test_two_symbols_may_not_become_one():
 
 def test_a_name_may_not_escape_from_the_register_that_hid_it():
     def module(outer):
-        return kernel(f".reg .b64 v; mov.u64 %rd1, {outer};", f".global .u32 {outer};")
+        return kernel(f".reg .b64 v; mov.u64 %rd1, {outer};", f".global .u32 {outer} = 1;")
 
     assert classify(module("v"), module("w")) == "different"
     assert classify(module("u"), module("w")) == "renumbered"
@@ -86,6 +86,24 @@ def test_private_variables_may_move_and_be_renamed_at_once():
     assert classify(old, module("s2", "s3", -1) % "s3, s2") == "different"
 
 
+def test_kernels_may_move_and_be_renamed_at_once():
+    def module(*kernels):
+        return HEADER + "".join(
+            f".visible .entry {name}(.param .u32 {name}_param_0) {{ .reg .b32 %r<2>;\n"
+            f"ld.param.u32 %r1, [{name}_param_0]; add.u32 %r1, %r1, {addend}; ret; }}\n"
+            for name, addend in kernels
+        )
+
+    old = module(("blur_1", 7), ("scan_2", 9))
+    assert classify(old, module(("scan_3", 9), ("blur_4", 7)), r"_\d+") == "reordered"
+    assert classify(old, module(("scan_3", 7), ("blur_4", 9)), r"_\d+") == "different"
+
+
+def test_a_zeroed_variable_that_the_back_end_has_named_may_be_renumbered():
+    old, new = (f"{HEADER}.global .u32 __unnamed_{number};" for number in (1, 2))
+    assert classify(old, new) == "renumbered"
+
+
 @pytest.mark.parametrize(
     "declaration",
     [
@@ -94,6 +112,8 @@ def test_private_variables_may_move_and_be_renamed_at_once():
         ".extern .func NAME();",
         ".entry NAME() { ret; }",
         ".global .texref NAME;",
+        ".const .align 4 .b8 NAME[16];",
+        ".global .align 4 .u32 NAME;",
     ],
 )
 def test_a_visible_name_counts_unless_the_pattern_covers_it(declaration):
