@@ -109,7 +109,7 @@ def read(path: str | os.PathLike[str]) -> bytes:
         raise Unusable(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
     except OSError as error:
         if isinstance(error, FileNotFoundError) and file.is_symlink():
-            raise Unusable("it is a link to a file that does not exist") from error
+            raise Unusable("it is a link to something that does not exist") from error
         raise Unusable(f"it cannot be read ({error.strerror})") from error
 
 
@@ -145,7 +145,7 @@ def _walk(top: str, suffixes: tuple[str, ...]) -> Iterator[str]:
                 continue
             if _leads_to_folder(entry):
                 pending.append(entry.path)
-            elif is_wanted(entry.name, suffixes):
+            elif is_wanted(entry.name, suffixes) or _may_be_a_lost_folder(entry):
                 yield entry.path
 
 
@@ -154,6 +154,11 @@ def _leads_to_folder(entry: os.DirEntry[str]) -> bool:
         return entry.is_dir()
     except OSError:
         return False
+
+
+def _may_be_a_lost_folder(entry: os.DirEntry[str]) -> bool:
+    """Whether it is a link to nothing whose name has no dot, such as one to an unmounted disk."""
+    return "." not in entry.name and entry.is_symlink() and not os.path.exists(entry)  # noqa: PTH110
 
 
 def _identity(path: str) -> object:

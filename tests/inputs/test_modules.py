@@ -46,9 +46,20 @@ def test_links_and_loops_give_each_file_once():
     put("d/a.ll")
     Path("d/b.ll").symlink_to("a.ll")
     Path("d/again").symlink_to(".")
-    Path("d/self").symlink_to("self")
+    Path("d/self.old").symlink_to("self.old")
     Path("d/elsewhere").symlink_to(Path(put("other/c.ll")).parent.absolute())
     assert used("d", "d/a.ll", "d") == ["d/a.ll", "d/elsewhere/c.ll"]
+
+
+def test_a_link_to_a_folder_that_is_gone_is_reported():
+    put("d/a.ll")
+    Path("d/shaders").symlink_to("/not/mounted")
+    Path("d/notes.txt").symlink_to("gone")
+    Path("d/LICENSE").symlink_to(Path(put("LICENSE")).absolute())
+    modules, [lost] = load(["d"])
+    assert [module.path for module in modules] == ["d/a.ll"]
+    assert lost.path == "d/shaders"
+    assert lost.reason == "it is a link to something that does not exist"
 
 
 def test_our_own_output_is_taken_only_when_named():
@@ -114,7 +125,7 @@ def test_what_is_not_a_readable_file_is_excluded():
     os.truncate(put("huge.ll"), files.MAX_BYTES + 1)
     modules, excluded = load(["."])
     assert modules == []
-    causes = ["link to a file that does not exist", "pipe", "limit of 256 MiB", "cannot be read"]
+    causes = ["link to something that", "pipe", "limit of 256 MiB", "cannot be read"]
     for status, cause in zip(excluded, causes, strict=True):
         assert cause in status.reason
 

@@ -156,5 +156,5 @@ def test_a_fault_is_one_sentence_that_names_the_file(lines, cause):
 
 def test_a_file_that_cannot_be_read_is_not_passed_over():
     Path("pyproject.toml").symlink_to("gone.toml")
-    with pytest.raises(InputError, match="a link to a file that does not exist"):
+    with pytest.raises(InputError, match="a link to something that does not exist"):
         load(".")
