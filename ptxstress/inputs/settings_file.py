@@ -3,6 +3,7 @@
 import difflib
 import os
 import re
+import sys
 import tomllib
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -35,6 +36,7 @@ def load(
 
     The command's own table wins over the main one, and the keys in ``overridden`` are left out.
     Raises InputError for a fault anywhere in the table, also one that concerns another command.
+    If the file names a function, its folder joins ``sys.path``, so that it works in subfolders too.
     """
     place = Path(os.path.realpath(folder))
     found = (parent / NAME for parent in (place, *place.parents))
@@ -47,6 +49,8 @@ def load(
         _check_single(values, command)
     except (files.Unusable, UsageError) as error:
         raise InputError(f"{text.printable(file)}: {error}.") from None
+    if any(":" in spec for spec in values.get(COMPILER.key, ())):
+        sys.path.append(str(path.parent))
     return Chosen(values, file)
 
 

@@ -1,4 +1,5 @@
 import codecs
+import sys
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from ptxstress.inputs.settings_file import load
 from ptxstress.model.errors import InputError
 from ptxstress.model.settings import Settings
+from ptxstress.toolchains.resolve import resolve
 
 SAMPLE = """\
 # Réglages
@@ -87,6 +89,16 @@ def test_compiler_is_another_name_and_a_native_function_s_library_is_a_path(monk
     Path("mine.so").touch()
     monkeypatch.chdir("src")
     assert load(".", "compare").llvm == "../mine.so:compile,app:compile,triton"
+
+
+def test_a_function_beside_the_file_is_found_from_a_subfolder(monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    save('llvm = "renderer_job:compile"')
+    (source := Path("renderer_job.py").absolute()).touch()
+    Path("src").mkdir()
+    monkeypatch.chdir("src")
+    assert resolve("renderer_job:compile").library is None
+    assert resolve(load(".").llvm).library == str(source.resolve())
 
 
 def test_a_command_s_own_table_wins_and_other_keys_pass_it_by():
