@@ -26,6 +26,14 @@ def only_what_is_called_for(monkeypatch):
     """A search's cross-check is timed, and a fault that only it finds would make a flaky test."""
     monkeypatch.setattr("ptxstress.explore.spare.SAMPLE_SECONDS", 0.0)
     monkeypatch.setattr("ptxstress.explore.spare.SWEEP_SECONDS", 0.0)
+    monkeypatch.setattr("ptxstress.explore.crowds.SECONDS", 0.0)
+
+
+@pytest.fixture
+def all_crowds(monkeypatch, only_what_is_called_for):
+    """Gives the cross-check's crowds so much time that they all run."""
+    monkeypatch.setattr("ptxstress.explore.crowds.SECONDS", 3600.0)
+    monkeypatch.setattr("ptxstress.explore.crowds.PILE_UP_SECONDS", 3600.0)
 
 
 @pytest.fixture(autouse=True)

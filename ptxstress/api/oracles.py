@@ -47,7 +47,7 @@ def _names(runner: Runner, modules: Collection[int]) -> tuple[str, ...]:
 def _forced(runner: Runner, bundle: Bundle, same_build: bool) -> Iterator[Oracle]:
     near, kind = bundle.schedule, bundle.observation.kind
     if near and not same_build:
-        race = reopen.search(runner, kind)[1]
+        race = reopen.search(runner, bundle)[1]
         near = race.schedule if race else None
     if near is None:
         return

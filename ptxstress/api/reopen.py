@@ -127,9 +127,9 @@ def open_runner(
         yield with_inputs_checked(runner), bundle, notes
 
 
-def search(runner: Runner, kind: str) -> tuple[Located, Race | None]:
-    """Search a build's schedules, and pick a race that gives this kind of failure."""
-    located = locate(runner)
+def search(runner: Runner, bundle: Bundle) -> tuple[Located, Race | None]:
+    """Search a build's schedules, and pick a race that gives the bundle's kind of failure."""
+    located, kind = locate(runner, threads=bundle.stress.threads), bundle.observation.kind
     for race in located.races:
         if race.observation.kind == kind:
             return located, race

@@ -104,7 +104,7 @@ class _Replayer:
             self._example = self._finding(failures[0])
 
     def _search(self) -> None:
-        located, same = reopen.search(self._runner, self._bundle.observation.kind)
+        located, same = reopen.search(self._runner, self._bundle)
         self._audit = audit = located.audit
         self._has_unwatched_parts = bool(located.unwatched)
         if audit.status == "unavailable":

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from ptxstress.model.schedule import NEW_THREAD, USED_THREADS
+from ptxstress.model.schedule import MOST_UNDER_WAY, NEW_THREAD, USED_THREADS
 from ptxstress.model.settings import MAX_PROCESSES, MAX_THREADS
 
 _MOST, _LONGEST_BATCH = 10**12, 10**7
@@ -55,6 +55,7 @@ class _Schedule(Struct):
     threads: Annotated[int, Meta(ge=0, le=MAX_THREADS)]
     published: list[tuple[_Address, Annotated[int, Meta(ge=1, le=2**33)], _Count]]
     variable: tuple[_Place, _Positive] | None
+    crowd: Annotated[list[_Length], Meta(max_length=MOST_UNDER_WAY - 2)] = []
 
 
 class Bounds(Struct):

@@ -79,10 +79,10 @@ class Bundle:
 
     @property
     def principals(self) -> tuple[int, ...]:
-        """The failing module, and the two that the schedule compiles."""
+        """The failing module, and those that the schedule compiles side by side."""
         one = self.schedule
-        pair = (one.first, one.second) if one and not one.threads else ()
-        return tuple(dict.fromkeys((0, *(each.module for each in pair))))
+        compiles = one.compiles if one and not one.threads else ()
+        return tuple(dict.fromkeys((0, *(each.module for each in compiles))))
 
     @property
     def essential(self) -> set[int]:
@@ -97,7 +97,8 @@ class Bundle:
         deck = (tuple(map(Step, self.principals)),)
         if not self.trial and self.schedule and self.schedule.in_processes:
             return Trial(deck, _STRESS_COMPILES, seed=0, processes=2)
-        threads = (self.schedule and self.schedule.threads) or DEFAULT_THREADS
+        one, threads = self.schedule, DEFAULT_THREADS
+        threads = one.threads or max(threads, len(one.compiles)) if one else threads
         return self.trial or Trial(deck, _STRESS_COMPILES, seed=0, threads=threads, provoke=True)
 
 
@@ -167,6 +168,7 @@ def _renumbered_schedule(schedule: Schedule, index: dict[int, int]) -> Schedule:
         first=renumbered(schedule.first),
         second=renumbered(schedule.second),
         warm_up=tuple(renumbered(each) for each in schedule.warm_up if each.module in index),
+        crowd=tuple(index[module] for module in schedule.crowd),
         afterwards=tuple(index[module] for module in schedule.afterwards if module in index),
     )
 

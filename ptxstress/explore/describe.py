@@ -175,7 +175,7 @@ def _when(
 ) -> Literal["every-compile", "some-compiles", "first-use"]:
     repeating = {module for its in known for module in its.repeat_modules}
     if not repeating:
-        return "first-use"
+        return "first-use" if any(its.is_written_alone for its in known) else "some-compiles"
     return "every-compile" if len(repeating) >= modules else "some-compiles"
 
 
@@ -194,7 +194,7 @@ def interleaving(
     names: Names, run: Sequence[accesses.Access], states: Collection[Hashable]
 ) -> tuple[Access, ...]:
     """The rows of the report's "forced" table: a few accesses to ``states`` for each turn."""
-    shown = [a for a in run if a.job and a.kind not in _NOT_SHOWN]
+    shown = [a for a in run if a.job in (1, 2) and a.kind not in _NOT_SHOWN]
     ours = [a for a in shown if a.state in states]
     if ours and ours[0].kind is Kind.POINT:  # leave out the code that starts and ends a thread
         marker = next((a for a in run if a.kind is Kind.PREEMPTED), ours[-1])

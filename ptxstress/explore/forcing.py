@@ -93,6 +93,6 @@ def _out_of_date(candidate: Candidate, conditions: Conditions) -> list[int]:
 def _said(candidate: Candidate) -> str:
     one, states = candidate.schedule, itertools.islice(candidate.states, 1)
     return (
-        f"modules {one.first.module} and {one.second.module} after {len(one.warm_up)}, "
+        f"modules {[each.module for each in one.compiles]} after {len(one.warm_up)}, "
         f"{len(one.preemptions)} preemptions, {one.rounds} rounds, on {[*states]}"
     )

@@ -21,9 +21,8 @@ from ptxstress.explore.survey import STOOD_STILL, Survey
 from ptxstress.explore.varying import Varying
 from ptxstress.model.errors import PtxstressError
 from ptxstress.model.schedule import Compile, Schedule
-from ptxstress.model.shared_state import (
-    Audit,
-)
+from ptxstress.model.settings import DEFAULT_THREADS
+from ptxstress.model.shared_state import Audit
 from ptxstress.ptx.collector import collector_paused
 from ptxstress.sensors.errors import OutOfTime, TooBusy, TracerBug, Untraceable
 from ptxstress.sensors.native.lane import Conditions
@@ -54,18 +53,20 @@ def locate(
     seconds: float | None = None,
     enough: float | None = None,
     ends_at_a_race: bool = False,
+    threads: int = DEFAULT_THREADS,
 ) -> Located:
     """Record every module and force the schedules, for about ``seconds`` at most.
 
     After ``enough`` seconds, only the conflicts that have no lock in common are still tried.
     Without ``seconds`` both limits follow the modules' compile times. Where tracing is denied,
-    unsupported or cut short, the audit's status and reason say so.
+    unsupported or cut short, the audit's status and reason say so. No schedule has more than
+    ``threads`` compiles under way, or two.
     """
     if not runner.subjects:
         return Located(Audit("unavailable", reason="there is no module to trace"), gap="compiler")
     seconds, pace = limits(runner, seconds, enough)
     pace = replace(pace, ends_at_a_race=ends_at_a_race)
-    return _search(runner, _by_size(runner.subjects), seconds, pace)
+    return _search(runner, _by_size(runner.subjects), seconds, pace, threads)
 
 
 def first_race(runner: Runner, near: Schedule, kind: str, module: int | None = None) -> Race | None:
@@ -76,7 +77,8 @@ def first_race(runner: Runner, near: Schedule, kind: str, module: int | None = N
     """
     goal = Goal(frozenset([near.variable.place] if near.variable else []), kind, module)
     modules = _by_size(runner.subjects)[:_NEARBY_MODULES]
-    found = _search(runner, modules, LEAST_SECONDS, Pace(is_slow(runner)), goal, near.unwatched)
+    pace, threads = Pace(is_slow(runner)), len(near.compiles)
+    found = _search(runner, modules, LEAST_SECONDS, pace, threads, goal, near.unwatched)
     return next(iter(found.races), None)
 
 
@@ -120,6 +122,7 @@ def _search(
     modules: list[int],
     seconds: float,
     pace: Pace,
+    threads: int,
     goal: Goal | None = None,
     unwatched: tuple[str, ...] = (),
     python: Known | None = None,
@@ -145,7 +148,7 @@ def _search(
         unsound = {} if goal else _unsound(session, survey, findings)
         if able.is_users_code and not (goal or survey.failures or able.is_program):
             findings.cache = caches.find(session, survey.samples)
-        _force_everything(session, survey, late_pairs, findings, goal, pace)
+        _force_everything(session, survey, late_pairs, findings, goal, pace, threads)
     if findings.is_interrupted:
         session.deadline = time.monotonic()  # skip the slow look-up of source lines
         located = summary(session, survey, findings, unsound, time.monotonic() - start)
@@ -155,9 +158,8 @@ def _search(
         findings.note(_not_varying(runner, survey.failures.values()))
     if (library := _to_leave_out(runner, findings)) and len(unwatched) < _MOST_UNWATCHED:
         left = seconds - (time.monotonic() - start)
-        return _search(
-            runner, modules, left, pace, goal, (*unwatched, library), session.libraries.python
-        )
+        unwatched, python = (*unwatched, library), session.libraries.python
+        return _search(runner, modules, left, pace, threads, goal, unwatched, python)
     return summary(session, survey, findings, unsound, time.monotonic() - start)
 
 
@@ -181,13 +183,14 @@ def _force_everything(
     findings: Findings,
     goal: Goal | None,
     pace: Pace,
+    threads: int,
 ) -> None:
     """Force schedules on processes, then on threads. No mutex cures a race between processes."""
-    on_threads = Search(session, survey, findings, goal, pace)
+    on_threads = Search(session, survey, findings, goal, pace, threads)
     on_threads.plan(late_pairs)
     if survey.writes_files and not (session.is_program or session.runner.is_only_for_threads):
         with session.paired() as paired:
-            in_processes = Search(paired, survey, findings, goal, pace)
+            in_processes = Search(paired, survey, findings, goal, pace, threads)
             in_processes.plan(late_pairs)
             in_processes.run()
     else:

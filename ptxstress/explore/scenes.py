@@ -27,6 +27,7 @@ _MOST_READERS = 4
 _MOST_PUT_OFF = 4
 _MOST_FOLLOWING = 100
 _MODULES_PAIRED = 8
+_MOST_CROWDS = 4
 _MOST_JOBS_BETWEEN = 100
 _MOST_PUBLISHED = 1000
 """Schedules that start alike pool their published memory, which saves reruns. But each partner may
@@ -85,6 +86,41 @@ class Scenes:
 
     def warm_and_cold_pairs(self) -> list[list[Schedule]]:
         return [[Schedule(*two, each) for two in self.quick_pairs] for each in self.warm_and_cold]
+
+    def crowds(self, size: int) -> list[list[Schedule]]:
+        """Crowds of ``size`` quick modules, for a warm process and for a cold one.
+
+        One has as many modules as possible. Each of the others has a module that runs code that
+        those before it do not, together with the module that is most like it.
+        """
+        left = {module: self._sites[module] for module in self._quick}
+        chosen: list[int] = []
+        while any(left.values()) and len(chosen) < _MOST_CROWDS:
+            chosen.append(module := max(left, key=lambda m: len(left[m])))
+            left = {m: sites - self._sites[module] for m, sites in left.items()}
+        groups = []
+        for warm_up in self.warm_and_cold if chosen else ():
+            if self._session.is_program:  # whose jobs come once, and in order
+                starts = dict.fromkeys(max(job - 1, len(warm_up)) for job in (0, *chosen))
+                crowds = [self._session.modules[start : start + size] for start in starts]
+            else:
+                crowds = [self._with_its_like(module, size) for module in chosen]
+                crowds.append([*itertools.islice(itertools.cycle(self._quick), size)])
+            schedules = (
+                Schedule(Compile(each[0]), Compile(each[1]), warm_up, crowd=tuple(each[2:]))
+                for each in crowds
+                if each[2:]
+            )
+            groups.append([*dict.fromkeys(schedules)])
+        return groups
+
+    def _with_its_like(self, module: int, size: int) -> list[int]:
+        """Two modules, in an order with no short period. If compiles collide a fixed number of
+        places apart, two different modules are then among them, and their damage shows."""
+        others = (each for each in self._quick if each != module)
+        sites = self._sites[module]
+        other = max(others, key=lambda each: len(self._sites[each] & sites), default=module)
+        return [module, other, *([other, module] * size)][:size]
 
     def weakest_warm_up(self, one: Schedule, states: Collection[Hashable]) -> WarmUp:
         """The one compile that is least likely to cure the schedule's race on these states.

@@ -15,7 +15,7 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from ptxstress.explore import blind, conflicts, heirs
+from ptxstress.explore import blind, conflicts, crowd_blame, crowds, heirs
 from ptxstress.explore.agenda import Agenda
 from ptxstress.explore.blame import Blame, Breakage, rank
 from ptxstress.explore.cases import Cases
@@ -33,7 +33,7 @@ from ptxstress.explore.surprises import Surprises
 from ptxstress.explore.survey import STOOD_STILL, Survey
 from ptxstress.judgement.caching import NO_CACHE
 from ptxstress.judgement.schedules import weigh_suspect
-from ptxstress.model.schedule import Schedule, WarmUp, both_orders
+from ptxstress.model.schedule import MOST_UNDER_WAY, Schedule, WarmUp, both_orders
 from ptxstress.model.settings import LockScope
 from ptxstress.sensors.accesses import Kind, Run, Site
 from ptxstress.sensors.errors import OutOfTime, Untraceable
@@ -51,9 +51,17 @@ log = logging.getLogger(__name__)
 
 class Search:
     def __init__(
-        self, session: Session, survey: Survey, findings: Findings, goal: Goal | None, pace: Pace
+        self,
+        session: Session,
+        survey: Survey,
+        findings: Findings,
+        goal: Goal | None,
+        pace: Pace,
+        threads: int,
     ) -> None:
-        """A paired session has two processes, so it uses only the survey's accesses to files."""
+        """A paired session has two processes, so it uses only the survey's accesses to files.
+        ``threads`` is the size of a crowd."""
+        self._threads, self._crowds = min(threads, MOST_UNDER_WAY), crowds.Crowds(session)
         self._pace, self._may_be_cut_short = pace, pace.may_be_cut_short and not session.is_paired
         self._samples = on_files(survey.samples) if session.is_paired else survey.samples
         self._session, self._survey, self._found, self._goal = session, survey, findings, goal
@@ -129,6 +137,8 @@ class Search:
             self._cross_check(warm_ups)
         elif self._goal and blind.has_named(self._session, self._goal.variables):
             self._preempt_blindly()
+        elif self._goal:
+            self._force_crowds()
         if self._has_had_enough() and self._found.tried < self._found.planned:
             self._found.doubts.append(self._why_cut_short())
         elif not self._goal:
@@ -170,6 +180,14 @@ class Search:
         self._try_until_a_race(self._spare.batches(self._session.runner.crowding, self._end()))
         if self._session.libraries.python.codes and not self._found.proofs:
             self._preempt_blindly()
+        self._force_crowds()
+
+    def _force_crowds(self) -> None:
+        if self._threads > 2 and not self._found.proofs:
+            seconds = crowds.SECONDS * self._session.runner.crowding
+            end = min(self._end() - SAMPLE_SECONDS, time.monotonic() + seconds)
+            groups = self._scenes.crowds(self._threads)
+            self._try_until_a_race(self._crowds.batches(groups, self._conditions, end))
 
     def _preempt_blindly(self) -> None:
         seconds = blind.SECONDS * self._session.runner.crowding
@@ -246,6 +264,8 @@ class Search:
         return "forcing schedules"
 
     def _is_settled(self, candidate: Candidate) -> bool:
+        if candidate.schedule.crowd:  # it is for no state in particular
+            return bool(self._found.proofs)
         has_no_other_end = bool(candidate.cut) or not candidate.is_for_locks
         return has_no_other_end and self._frontier.settled >= candidate.states
 
@@ -269,6 +289,10 @@ class Search:
 
     def _take(self, candidate: Candidate, run: Run) -> None:
         """Learn from a run that has passed."""
+        if candidate.schedule.crowd:
+            self._crowds.follow(candidate.schedule, run)
+            self._tick(candidate)
+            return
         schedule, held = candidate.schedule, self._note(candidate, run)
         is_missed = run.preemptions < (1 if schedule.rounds else len(schedule.preemptions))
         is_a_bad_guess = candidate.is_a_guess and (is_missed or run.lacks_a_job)
@@ -362,7 +386,10 @@ class Search:
             self._note(candidate, run)
             seen = min(failures, key=rank)
             broken = Breakage(candidate, run, seen, self._conditions_of(candidate))
-            if not candidate.is_at_its_own_cut:
+            if candidate.schedule.crowd:
+                broken = crowd_blame.narrowed(self._session, self._blame, broken)
+                self._note(candidate, broken.run)
+            elif not candidate.is_at_its_own_cut:
                 broken = self._blame.at_its_own_cut(broken, partial(self._note, candidate))
             self._prove(broken)
 
@@ -425,7 +452,9 @@ class Search:
         again = self._of_a_cure(Goal(), self._conditions)
         warm_up = self._scenes.weakest_warm_up(one, states)
         again._explore(map(Candidate, both_orders(one.first, one.second, warm_up)))
-        return not (again._found.failures or again._found.doubts)
+        is_cured = not (again._found.failures or again._found.doubts)
+        crowd = replace(one, warm_up=warm_up)
+        return is_cured and (not one.crowd or self._blame.passes(crowd, Conditions()))
 
     def _test_the_narrow_lock(self) -> None:
         """Search again with the lock around emitting held, if that has cured every proof.
@@ -456,6 +485,7 @@ class Search:
     def _of_a_cure(self, goal: Goal, conditions: Conditions) -> "Search":
         """A search with findings of its own, which ends at its first race."""
         findings = Findings(varying=self._found.varying)
-        again = Search(self._session, self._survey, findings, goal, Pace(self._pace.is_slow))
+        pace = Pace(self._pace.is_slow)
+        again = Search(self._session, self._survey, findings, goal, pace, self._threads)
         again._conditions = conditions
         return again

@@ -23,6 +23,8 @@ class Known:
     """The modules that write the state."""
     repeat_modules: set[int] = field(default_factory=set)
     """The modules that write it even when they have been compiled before."""
+    is_written_alone: bool = False
+    """Some compile writes it with no other under way."""
     guards: set[Hashable] | None = None
     """The locks that every plain write holds; None until there is such a write."""
     is_written_later: bool = False
@@ -99,8 +101,10 @@ class States:
                     self._note_write(access, held, module, is_release)
                 if kind is not _RELEASE:
                     written.add((state, module))
+        is_alone = not any(access.kind is Kind.PREEMPTED for access in accesses)
         for state, module in written:
             self.known[state].modules.add(module)
+            self.known[state].is_written_alone |= is_alone
             if is_repeat:
                 self.known[state].repeat_modules.add(module)
         for marker, access in exposed(accesses):

@@ -67,6 +67,8 @@ def _merge(runner: Runner, race: Race, cases: list[Case]) -> Case:
     proof = (
         f"a forced schedule on it broke the output in {broken:,} of {count(repeats.total, 'run')}"
     )
+    if race.schedule.crowd:
+        proof += f", with {len(race.schedule.compiles)} compiles under way at once"
     cause = f"{cause_of(race)}; {proof}"
     if not cases:
         switch = "switch between processes" if race.schedule.in_processes else "thread switch"

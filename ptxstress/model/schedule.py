@@ -1,4 +1,4 @@
-"""A schedule: two compiles, and the accesses at which the running thread is preempted."""
+"""A schedule: two or more compiles, and the accesses at which the running thread is preempted."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -7,6 +7,8 @@ NEW_THREAD = 0
 USED_THREADS = (1, 2)
 """Values of ``Compile.thread``: a traced process keeps two threads alive between compiles, and
 starts a new thread for each compile that has NEW_THREAD."""
+MOST_UNDER_WAY = 63
+"""The most compiles that one schedule can have under way."""
 PYTHON = "<python>"
 """``Place.library`` for Python. The offset is then a hash of an instruction or a state's name."""
 
@@ -82,12 +84,18 @@ class Schedule:
     """The second compile is in a process of its own, which has compiled nothing."""
     threads: int = 0
     """For a program: its thread count. ``Compile.module`` is then the number of a job."""
+    crowd: tuple[int, ...] = ()
+    """Further modules, which new threads compile beside the two."""
+
+    @property
+    def compiles(self) -> tuple[Compile, ...]:
+        return self.first, self.second, *map(Compile, self.crowd)
 
     @property
     def modules(self) -> tuple[int, ...]:
         if self.threads:
             return ()
-        compiles = (self.first, self.second, *self.warm_up)
+        compiles = (*self.compiles, *self.warm_up)
         return tuple(dict.fromkeys([*(each.module for each in compiles), *self.afterwards]))
 
 

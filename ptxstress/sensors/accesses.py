@@ -95,7 +95,7 @@ class Access(NamedTuple):
     itself."""
     thread: int
     job: int
-    """1 for the first compile of the schedule, 2 for the second, and 0 for neither."""
+    """1 for the first compile of the schedule, 2 for the second, and so on; 0 for none."""
     location: int
     state: Hashable
     """The variable or object that the location is part of. It is the same in every run, which an

@@ -55,7 +55,7 @@ class Record:
 
     def search(self, seconds: float | None, enough: float | None, ends_at_a_race: bool) -> None:
         try:
-            self.located = locate(self.runner, seconds, enough, ends_at_a_race)
+            self.located = locate(self.runner, seconds, enough, ends_at_a_race, self.threads)
         except InterruptedSearch as interrupt:
             self.located = interrupt.located
             raise

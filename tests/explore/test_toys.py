@@ -120,7 +120,7 @@ def test_a_fault_is_named_and_replays_every_time(locate, monkeypatch, name):
 
 
 @pytest.mark.parametrize("name", slow_but(QUICK_TWINS, toys.NAMES))
-def test_a_mended_twin_is_cleared_with_no_warning(locate, name):
+def test_a_mended_twin_is_cleared_with_no_warning(locate, all_crowds, name):
     result = locate(name, "fixed")
     assert (result.audit.status, result.findings) == ("complete", ())
     assert result.audit.covered == result.audit.total

@@ -153,7 +153,8 @@ class FunctionLane(Lane):
 
     def attempt(self, schedule: Schedule, conditions: Conditions) -> Talk[Run | list[Published]]:
         before = yield from self.reach(schedule.warm_up)
-        compiles = [schedule.first, *[schedule.second] * max(schedule.times, schedule.rounds)]
+        repeats = max(schedule.times, schedule.rounds) - 1
+        compiles = [*schedule.compiles, *[schedule.second] * repeats]
         together = lane.side_by_side(self.link.layout, schedule, conditions, self.seconds(compiles))
         phases = [together, *self.afterwards(schedule)]
         answers = yield from self.ask(Snapshot([*before, *phases], stays=False))

@@ -125,6 +125,9 @@ class _Harness:
             self._renew_threads()
         gates = [each.thread or new for each, new in zip(phase.compiles, _NEW_GATES, strict=False)]
         self._spent += [gate for gate in gates if gate in _NEW_GATES]
+        for gate, _ in enumerate(phase.compiles[2:], max(_NEW_GATES) + 1):
+            self._start_thread(gate)  # a crowd runs in a snapshot, so its threads are used once
+            gates.append(gate)
         self._work = dict(zip(gates, zip(itertools.repeat(phase), phase.compiles), strict=True))
         self._first, self._outputs = gates[0], []
         if self._python and phase.is_judged and not phase.is_recorded:

@@ -95,7 +95,7 @@ class Lane(ABC):
 def side_by_side(
     layout: Layout, schedule: Schedule, conditions: Conditions, seconds: float
 ) -> Phase:
-    """The phase that runs a schedule's two compiles, with the addresses of one worker."""
+    """The phase that runs a schedule's compiles, with the addresses of one worker."""
     address, variable = layout.address, schedule.variable
     steps = [
         (
@@ -109,7 +109,7 @@ def side_by_side(
         for each in schedule.preemptions
     ]
     return Phase(
-        (schedule.first, schedule.second),
+        schedule.compiles,
         seconds,
         is_recorded=True,
         steps=steps,

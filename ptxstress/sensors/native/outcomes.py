@@ -169,5 +169,5 @@ class Outcomes:
         name = names.Names(self._layout.libraries).state
         held = join([name(self._state(lock, accesses)) for lock in thread.held]) or "no lock"
         awaited = f" for {name(self._state(thread.awaited, accesses))}" if thread.awaited else ""
-        who = f"thread {'AB'[thread.job - 1]}" if thread.job else "a thread"
+        who = {0: "a thread", 1: "thread A", 2: "thread B"}.get(thread.job, "another thread")
         return f"{who} holds {held} and waits{awaited}"

@@ -10,7 +10,7 @@ from ptxstress.model.schedule import Compile
 
 @dataclass(frozen=True)
 class Phase:
-    """One compile, or two side by side. The second starts when the first ends or is preempted."""
+    """One compile, or several side by side. Each starts when the last ends or is preempted."""
 
     compiles: tuple[Compile, ...]
     seconds: float

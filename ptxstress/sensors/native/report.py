@@ -134,7 +134,7 @@ def _accesses_of(event: bytes, layout: Layout) -> tuple[list[Access], int, bool]
         pc, caller, address, before, after, root, point, hit, repeats,
         thread, _, job, number, flags, size, boundaries, into,
     ) = wire.EVENT.unpack(event)  # fmt: skip
-    kind, party, site = _KINDS[number], job or 3 + thread, layout.site(pc, caller)
+    kind, party, site = _KINDS[number], job or wire.JOBS + thread, layout.site(pc, caller)
     if flags & wire.IS_FILE:
         site = layout.libraries.file_site(site, point, _OPERATIONS[into], address)
     own_address = address - into if flags & wire.IS_OWN else 0

@@ -5,6 +5,8 @@ from ctypes import Structure, c_char, c_uint8, c_uint64
 from enum import IntEnum, IntFlag
 from pathlib import Path
 
+from ptxstress.model.schedule import MOST_UNDER_WAY
+
 LIBRARY = Path(__file__).with_name("agent") / "agent.so"
 
 SLOTS_AT, SLOT_BYTES = 0x1000_0000_0000, 16 << 30
@@ -16,6 +18,7 @@ STAND_FOR = {
 LIBRARIES_AT = 0x2000_0000_0000
 IS_THE_COPY = 1 << 20
 MOST_PRIVATE = 8
+JOBS = MOST_UNDER_WAY + 1
 MOMENTS = ("before", "within", "after")
 
 
@@ -111,7 +114,7 @@ class Orders(Structure):
         ("unwatched", c_char * 256 * 4),
         ("python_source", c_char * 8192),
         *_words("to_pass_over command thread_count"),
-        ("threads", c_uint64 * 2),
+        ("threads", c_uint64 * JOBS),
         *_words("rounds times"),
         ("queue", Queue),
         ("plan", Plan),

@@ -216,6 +216,7 @@ enum PageFlag {
 };
 
 #define MOST_THREADS 512
+#define JOBS 64 /* a phase's compiles are numbered from 1, and 0 stands for none */
 #define LARGEST_PAINTED (16ull << 30)
 #define LIBRARY_BYTES (4ull << 30) /* the address space set aside for each library */
 #define PYTHONS_HEAP (MOST_THREADS - 1) /* the unwatched slot for Python's allocations */
@@ -530,7 +531,7 @@ struct Queue {
 struct Orders {
     /* From the parent. The plan's pointers are offsets into `words`. */
     char program[4096], bell_paths[2][64], unwatched[4][256], python_source[8192];
-    u64 to_pass_over, command, thread_count, threads[2], rounds, times;
+    u64 to_pass_over, command, thread_count, threads[JOBS], rounds, times;
     struct Queue queue;
     struct Plan plan;
     u64 words[1 << 18];

@@ -24,7 +24,7 @@
 enum KeeperRequest { NEXT_OF_CHILD = 3, STEP_CHILD, FREE_CHILDREN };
 enum ChildAnswer { CHILD_SLEEPS, CHILD_RUNS, CHILD_IS_LOCKED_OUT, FIRST_CALL };
 
-static struct FilePoint spawned_at[3]; /* by job */
+static struct FilePoint spawned_at[JOBS];
 static u64 lock_on[MOST_DESCRIPTORS];
 static u8 range_on[MOST_DESCRIPTORS]; /* the strongest Use of a lock that `fcntl` has asked for */
 

@@ -47,7 +47,7 @@ static struct Word *words;
 static u32 sections[MOST_THREADS]; /* the ACQUIRE of each thread's critical section, or 0 */
 
 static bool is_access(const struct Event *event) { return event->kind <= ATOMIC; }
-static u32 party_of(const struct Event *event) { return event->job ?: 3u + event->thread; }
+static u32 party_of(const struct Event *event) { return event->job ?: (u32)JOBS + event->thread; }
 
 static struct Word *word_of(const struct Event *event) {
     u64 number = map_value(&numbers, event->address / 8);

@@ -122,7 +122,7 @@ static void *within_orders(void *offset) { return (u8 *)ORDERS->words + (u64)off
 
 static void begin(void) {
     struct Plan plan = ORDERS->plan;
-    int gates[2];
+    int gates[JOBS];
     command = ORDERS->command, queue = ORDERS->queue, rounds_done = 0;
     memset(ORDERS->work, 0, sizeof ORDERS->work);
     plan.steps = within_orders(plan.steps), plan.published = within_orders(plan.published);

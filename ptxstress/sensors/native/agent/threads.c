@@ -31,7 +31,7 @@ static i64 lowest;
 static u32 next_id = FIRST_ID, poller_count;
 static u64 stuck_since;
 static struct Published private[8];
-static u64 private_count, private_values[3][COUNT(private)];
+static u64 private_count, private_values[JOBS][COUNT(private)];
 
 #define EACH(thread) \
     for (struct Thread *thread = threads; thread < threads + thread_count; thread++) \
@@ -67,7 +67,7 @@ void keep_private(const struct Published *list, u64 count) {
     private_count = MIN(count, COUNT(private));
     for (u64 n = 0; n < private_count; n++) {
         private[n] = list[n];
-        for (u64 job = 0; job < 3; job++)
+        for (u64 job = 0; job < JOBS; job++)
             memcpy(&private_values[job][n], (void *)list[n].address, list[n].size);
     }
 }
@@ -163,7 +163,7 @@ static void idle(void) {
         if (waits_for_itself(thread, thread, 0)) give_up(DEADLOCK);
         waits_outside |= thread->state == ON_FILE, is_kept |= keeps_its_turn(thread);
         if (thread->state == ON_FILE)
-            served_jobs |= 1 << thread->job, is_locked_out |= thread->wanted;
+            served_jobs |= 1ull << thread->job, is_locked_out |= thread->wanted;
         polls_blindly |= thread->state == POLLING && !thread->polled_count;
         if (thread->deadline && (!soonest || thread->deadline < soonest->deadline))
             soonest = thread;

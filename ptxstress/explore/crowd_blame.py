@@ -1,0 +1,87 @@
+"""Makes a crowd that has failed as small as it can be, and finds the two compiles that collide."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from ptxstress.explore.blame import Blame, Breakage, rank
+from ptxstress.explore.crowds import cut_at, place_of
+from ptxstress.explore.sections import locksets, protects_a_write
+from ptxstress.sensors.accesses import ATOMIC, Access, Kind, Run
+from ptxstress.sensors.native.session import Session
+
+T = TypeVar("T")
+
+
+def narrowed(session: Session, blame: Blame, broken: Breakage) -> Breakage:
+    """The failure with as few threads and instructions as will do, and a cut at the state at fault.
+
+    Many variables change hands in any crowd. The one to blame does so in this crowd, and not in the
+    crowd with one thread fewer, which passes.
+    """
+    one, conditions = broken.schedule, broken.conditions
+
+    def fails(**changes: tuple[object, ...]) -> bool:
+        return not blame.passes(replace(one, **changes), conditions)  # type: ignore[arg-type]
+
+    if not broken.is_slow:
+        one = replace(one, crowd=_fewest(one.crowd, lambda some: fails(crowd=some)))
+        steps = _fewest(one.preemptions, lambda some: bool(some) and fails(preemptions=some))
+        one = replace(one, preemptions=steps)
+    run, smaller = session.force([one, replace(one, crowd=one.crowd[:-1])], conditions)
+    if not (failures := blame.unexcused(one, run)):
+        return broken
+    harmless = {own.state for own, _ in _collisions(smaller)} if one.crowd else set[Hashable]()
+    found = sorted(_collisions(run), key=lambda pair: pair[0].state in harmless)
+    held = (each for each in run.accesses if place_of(each) == one.preemptions[-1])
+    candidate = replace(broken.candidate, schedule=one)
+    if found:
+        candidate, run = replace(candidate, cut=cut_at(found[0][0])), _of_two(run, *found[0])
+    elif access := next(held, None):
+        candidate = replace(candidate, cut=cut_at(access))
+    return Breakage(candidate, run, min(failures, key=rank), conditions)
+
+
+def _fewest(items: Sequence[T], is_enough: Callable[[tuple[T, ...]], bool]) -> tuple[T, ...]:
+    """Drop ever shorter stretches of the items, from the end, while the rest are enough."""
+    kept, length = tuple(items), len(items)
+    while length:
+        for start in reversed(range(0, len(kept), length)):
+            if is_enough(rest := kept[:start] + kept[start + length :]):
+                kept = rest
+        length = length // 2
+    return kept
+
+
+def _collisions(run: Run) -> Iterator[tuple[Access, Access]]:
+    """Yield each access that finds a location changed since its compile was last there or was
+    preempted there, with the other compile's write. Those with no lock come first."""
+    last: defaultdict[int, dict[int, int]] = defaultdict(dict)
+    writes: dict[int, int] = {}
+    locked: list[tuple[Access, Access]] = []
+    for index, (access, held) in enumerate(zip(run.accesses, locksets(run.accesses), strict=True)):
+        location, is_data = access.location, access.kind <= ATOMIC
+        if not (access.job and (is_data or access.kind is Kind.PREEMPTED)) or access.only_counts:
+            continue
+        if is_data and writes.get(location, -1) > last[location].get(access.job, index):
+            pair = access, run.accesses[writes[location]]
+            if protects_a_write(held) or ATOMIC in (pair[0].kind, pair[1].kind):
+                locked.append(pair)
+            else:
+                yield pair
+        last[location][access.job] = index
+        if is_data and access.changes:
+            writes[location] = index
+    yield from locked
+
+
+def _of_two(run: Run, own: Access, other: Access) -> Run:
+    """The run as if it had only these two compiles, which a report calls A and B."""
+    jobs = {own.job: 1, other.job: 2}
+    kept = (
+        each._replace(job=jobs[each.job], party=jobs[each.job])
+        for each in run.accesses
+        if each.job in jobs and (each.state != own.state or each.location == own.location)
+    )
+    return replace(run, accesses=[*kept])

@@ -1,0 +1,124 @@
+"""Schedules with as many compiles under way as the user has threads.
+
+Suppose that each compile takes one of four buffers, and uses a spare one when all are taken. Two
+compiles never find that out, and it takes six for two of them to share the spare. So the
+cross-check also runs *crowds*, in which every thread is preempted each time that it reaches one of
+some instructions:
+
+- In *lockstep*, those are all the instructions that use shared state, so each thread takes one step
+  in turn. The run may show more of them, such as those that use the spare buffer. It is then
+  repeated with those too, and after that with the ones inside critical sections.
+- In a *pile-up*, there is only one instruction. The threads that reach it all wait there, while
+  those that take another path run to their end.
+"""
+
+import random
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from time import monotonic
+from typing import TypeVar
+
+from ptxstress.explore.conflicts import Conflict, Cut
+from ptxstress.explore.frontier import Candidate
+from ptxstress.explore.sections import is_in_a_set_up, locksets
+from ptxstress.explore.spare import in_equal_shares
+from ptxstress.model.schedule import Preemption, Schedule
+from ptxstress.sensors.accesses import Access, Kind, Run
+from ptxstress.sensors.native.lane import Conditions
+from ptxstress.sensors.native.session import Session
+
+SECONDS, PILE_UP_SECONDS = 20.0, 0.5
+"""On an idle machine: the most time for all crowds, and for the pile-ups after each warm-up."""
+_MOST_IN_LOCKSTEP = 4
+_MOST_EVENTS = 100_000
+"""A crowd that would make more accesses and switches than this is too busy to be recorded."""
+_NO_PLACES = (Kind.BLOCKED, Kind.PREEMPTED, Kind.ONCE_PASSED)
+
+T = TypeVar("T")
+
+
+class Crowds:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._waiting: list[Candidate] = []
+        self._in_lockstep = Counter[Hashable]()
+        """How often each crowd has been queued in lockstep."""
+
+    def batches(
+        self, groups: Sequence[Sequence[Schedule]], conditions: Conditions, end: float
+    ) -> Iterator[list[Candidate]]:
+        """Yield the schedules to run before ``end``. The crowds of a group have one warm-up and no
+        preemption. The caller passes each run to ``follow`` before it asks for the next batch."""
+        for crowds, share in in_equal_shares(groups, end):
+            pile_ups: dict[Preemption, Candidate] = {}
+            for some in self._in_batches([*crowds], share):
+                runs = self._session.force(map(_with_each_module_once, some), conditions)
+                for one, run in zip(some, runs, strict=True):
+                    self.follow(one, run)
+                    if not _is_too_busy(one, run):
+                        for place, access in _places(run, with_locks=True).items():
+                            pile_ups.setdefault(place, _at(one, [place], access))
+                yield from self._in_batches(self._waiting, share)
+            order = random.Random(0).sample([*pile_ups.values()], len(pile_ups))
+            soon = monotonic() + PILE_UP_SECONDS * self._session.runner.crowding
+            yield from self._in_batches(order, min(share, soon))
+            self._waiting.clear()
+
+    def _in_batches(self, pile: list[T], end: float) -> Iterator[list[T]]:
+        while pile and monotonic() < end:
+            yield [pile.pop(0) for _ in pile[: len(self._session.lanes)]]
+
+    def follow(self, one: Schedule, run: Run) -> None:
+        """Queue the crowd in lockstep at more instructions, if this run of it shows any."""
+        key = id(one.warm_up), one.compiles
+        if self._in_lockstep[key] == _MOST_IN_LOCKSTEP or _is_too_busy(one, run):
+            return
+        for with_locks in (False, True):
+            places = _places(run, with_locks)
+            if new := [place for place in places if place not in one.preemptions]:
+                candidate = _at(one, [*one.preemptions, *new], places[new[-1]])
+                self._waiting.append(replace(candidate, omits_accesses=False))
+                self._in_lockstep[key] += 1
+                return
+
+
+def _with_each_module_once(one: Schedule) -> Schedule:
+    others = dict.fromkeys(m for m in one.crowd if m not in (one.first.module, one.second.module))
+    return replace(one, crowd=tuple(others))
+
+
+def _places(run: Run, with_locks: bool) -> dict[Preemption, Access]:
+    """Each instruction at which a thread could be held, with its first access.
+
+    A thread that is held in a critical section makes the others queue there, and not get under way.
+    """
+    found: dict[Preemption, Access] = {}
+    for access, held in zip(run.accesses, locksets(run.accesses), strict=True):
+        if not access.job or access.kind in _NO_PLACES or is_in_a_set_up(held):
+            continue
+        is_locked = any(section.kind == "lock" for section in held)
+        if not is_locked or (with_locks and not access.is_internal):
+            found.setdefault(place_of(access), access)
+    return found
+
+
+def place_of(access: Access) -> Preemption:
+    return replace(access.preemption(), hit=1, address=0)
+
+
+def _is_too_busy(one: Schedule, run: Run) -> bool:
+    """Whether the whole crowd would be, going by this run of some of it."""
+    hits = {place_of(each): each.hit + each.repeats for each in run.accesses}
+    compiles = max(1, len({each.job for each in run.accesses}))
+    events = max(sum(hits.values()), len(run.accesses))
+    return events * len(one.compiles) > _MOST_EVENTS * compiles
+
+
+def _at(one: Schedule, places: Sequence[Preemption], access: Access) -> Candidate:
+    schedule = replace(one, preemptions=tuple(places), rounds=1)
+    return Candidate(schedule, cut=cut_at(access), is_called_for=False, omits_accesses=True)
+
+
+def cut_at(access: Access) -> Cut:
+    return Cut(0, access, "before", 0, [Conflict(access, access, "plain", 0)])
