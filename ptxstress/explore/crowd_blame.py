@@ -8,30 +8,32 @@ from typing import TypeVar
 from ptxstress.explore.blame import Blame, Breakage, rank
 from ptxstress.explore.crowds import cut_at, place_of
 from ptxstress.explore.sections import locksets, protects_a_write
+from ptxstress.model.schedule import Schedule
 from ptxstress.sensors.accesses import ATOMIC, Access, Kind, Run
 from ptxstress.sensors.native.session import Session
 
 T = TypeVar("T")
 
 
-def narrowed(session: Session, blame: Blame, broken: Breakage) -> Breakage:
+def narrowed(session: Session, blame: Blame, broken: Breakage) -> Breakage | None:
     """The failure with as few threads and instructions as will do, and a cut at the state at fault.
 
     Many variables change hands in any crowd. The one to blame does so in this crowd, and not in the
-    crowd with one thread fewer, which passes.
+    crowd with one thread fewer, which passes. Returns None if the failure cannot be recorded.
     """
     one, conditions = broken.schedule, broken.conditions
 
-    def fails(**changes: tuple[object, ...]) -> bool:
-        return not blame.passes(replace(one, **changes), conditions)  # type: ignore[arg-type]
+    def fails(other: Schedule) -> bool:
+        return bool(other.preemptions) and not blame.passes(other, conditions)
 
     if not broken.is_slow:
-        one = replace(one, crowd=_fewest(one.crowd, lambda some: fails(crowd=some)))
-        steps = _fewest(one.preemptions, lambda some: bool(some) and fails(preemptions=some))
-        one = replace(one, preemptions=steps)
+        crowd = _fewest(one.crowd, lambda some: fails(replace(one, crowd=some)))
+        one = replace(one, crowd=crowd)
+        places = _fewest(one.preemptions, lambda some: fails(replace(one, preemptions=some)))
+        one = replace(one, preemptions=places)
     run, smaller = session.force([one, replace(one, crowd=one.crowd[:-1])], conditions)
     if not (failures := blame.unexcused(one, run)):
-        return broken
+        return None
     harmless = {own.state for own, _ in _collisions(smaller)} if one.crowd else set[Hashable]()
     found = sorted(_collisions(run), key=lambda pair: pair[0].state in harmless)
     held = (each for each in run.accesses if place_of(each) == one.preemptions[-1])
@@ -50,7 +52,7 @@ def _fewest(items: Sequence[T], is_enough: Callable[[tuple[T, ...]], bool]) -> t
         for start in reversed(range(0, len(kept), length)):
             if is_enough(rest := kept[:start] + kept[start + length :]):
                 kept = rest
-        length = length // 2
+        length //= 2
     return kept
 
 

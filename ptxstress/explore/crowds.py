@@ -17,7 +17,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from time import monotonic
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from ptxstress.explore.conflicts import Conflict, Cut
 from ptxstress.explore.frontier import Candidate
@@ -31,18 +31,26 @@ from ptxstress.sensors.native.session import Session
 SECONDS, PILE_UP_SECONDS = 20.0, 0.5
 """On an idle machine: the most time for all crowds, and for the pile-ups after each warm-up."""
 _MOST_IN_LOCKSTEP = 4
-_MOST_EVENTS = 100_000
-"""A crowd that would make more accesses and switches than this is too busy to be recorded."""
+_MOST_PLACES = 1000
+"""The agent compares each access with each of a schedule's places, so more would be slow."""
 _NO_PLACES = (Kind.BLOCKED, Kind.PREEMPTED, Kind.ONCE_PASSED)
 
 T = TypeVar("T")
+
+
+class _Places(NamedTuple):
+    """The instructions at which a thread could be held, each with one of its accesses."""
+
+    unlocked: dict[Preemption, Access]
+    """A thread that is held under a lock makes the others queue there, and not get under way."""
+    all: dict[Preemption, Access]
 
 
 class Crowds:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._waiting: list[Candidate] = []
-        self._in_lockstep = Counter[Hashable]()
+        self._queued = Counter[Hashable]()
         """How often each crowd has been queued in lockstep."""
 
     def batches(
@@ -55,11 +63,10 @@ class Crowds:
             for some in self._in_batches([*crowds], share):
                 runs = self._session.force(map(_with_each_module_once, some), conditions)
                 for one, run in zip(some, runs, strict=True):
-                    self.follow(one, run)
-                    if not _is_too_busy(one, run):
-                        for place, access in _places(run, with_locks=True).items():
-                            pile_ups.setdefault(place, _at(one, [place], access))
-                yield from self._in_batches(self._waiting, share)
+                    self._in_lockstep_at(one, places := _places(run))
+                    for place, access in places.all.items():
+                        pile_ups.setdefault(place, _at(one, [place], access))
+            yield from self._in_batches(self._waiting, share)
             order = random.Random(0).sample([*pile_ups.values()], len(pile_ups))
             soon = monotonic() + PILE_UP_SECONDS * self._session.runner.crowding
             yield from self._in_batches(order, min(share, soon))
@@ -69,17 +76,21 @@ class Crowds:
         while pile and monotonic() < end:
             yield [pile.pop(0) for _ in pile[: len(self._session.lanes)]]
 
-    def follow(self, one: Schedule, run: Run) -> None:
-        """Queue the crowd in lockstep at more instructions, if this run of it shows any."""
-        key = id(one.warm_up), one.compiles
-        if self._in_lockstep[key] == _MOST_IN_LOCKSTEP or _is_too_busy(one, run):
-            return
-        for with_locks in (False, True):
-            places = _places(run, with_locks)
-            if new := [place for place in places if place not in one.preemptions]:
-                candidate = _at(one, [*one.preemptions, *new], places[new[-1]])
+    def follow(self, parent: Candidate, run: Run) -> None:
+        """Queue the crowd in lockstep at more instructions, if this run of it shows any. If it was
+        too busy to record, it is run again for its outputs alone, and so are those that wait."""
+        if run.stalled and not parent.omits_accesses:
+            again = (parent, *self._waiting)
+            self._waiting[:] = [replace(each, omits_accesses=True) for each in again]
+        self._in_lockstep_at(parent.schedule, _places(run))
+
+    def _in_lockstep_at(self, one: Schedule, places: _Places) -> None:
+        key, known = (id(one.warm_up), one.compiles), set(one.preemptions)
+        for its in places if self._queued[key] < _MOST_IN_LOCKSTEP else ():
+            if new := [place for place in its if place not in known][: _MOST_PLACES - len(known)]:
+                candidate = _at(one, [*one.preemptions, *new], its[new[-1]])
                 self._waiting.append(replace(candidate, omits_accesses=False))
-                self._in_lockstep[key] += 1
+                self._queued[key] += 1
                 return
 
 
@@ -88,31 +99,19 @@ def _with_each_module_once(one: Schedule) -> Schedule:
     return replace(one, crowd=tuple(others))
 
 
-def _places(run: Run, with_locks: bool) -> dict[Preemption, Access]:
-    """Each instruction at which a thread could be held, with its first access.
-
-    A thread that is held in a critical section makes the others queue there, and not get under way.
-    """
-    found: dict[Preemption, Access] = {}
+def _places(run: Run) -> _Places:
+    latest: dict[tuple[Hashable, bool], Access] = {}
     for access, held in zip(run.accesses, locksets(run.accesses), strict=True):
-        if not access.job or access.kind in _NO_PLACES or is_in_a_set_up(held):
-            continue
-        is_locked = any(section.kind == "lock" for section in held)
-        if not is_locked or (with_locks and not access.is_internal):
-            found.setdefault(place_of(access), access)
-    return found
+        if access.job and access.kind not in _NO_PLACES and not is_in_a_set_up(held):
+            is_locked = any(section.kind == "lock" for section in held)
+            if not (is_locked and access.is_internal):
+                latest[access.point or access.site, is_locked] = access
+    unlocked = {place_of(each): each for (_, is_locked), each in latest.items() if not is_locked}
+    return _Places(unlocked, {place_of(each): each for each in latest.values()})
 
 
 def place_of(access: Access) -> Preemption:
     return replace(access.preemption(), hit=1, address=0)
-
-
-def _is_too_busy(one: Schedule, run: Run) -> bool:
-    """Whether the whole crowd would be, going by this run of some of it."""
-    hits = {place_of(each): each.hit + each.repeats for each in run.accesses}
-    compiles = max(1, len({each.job for each in run.accesses}))
-    events = max(sum(hits.values()), len(run.accesses))
-    return events * len(one.compiles) > _MOST_EVENTS * compiles
 
 
 def _at(one: Schedule, places: Sequence[Preemption], access: Access) -> Candidate:

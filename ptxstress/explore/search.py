@@ -290,7 +290,7 @@ class Search:
     def _take(self, candidate: Candidate, run: Run) -> None:
         """Learn from a run that has passed."""
         if candidate.schedule.crowd:
-            self._crowds.follow(candidate.schedule, run)
+            self._crowds.follow(candidate, run)
             self._tick(candidate)
             return
         schedule, held = candidate.schedule, self._note(candidate, run)
@@ -369,6 +369,10 @@ class Search:
             self._tick(candidate)
         elif self._is_over():
             self._note(candidate, run)  # the failure is not followed up, so its state stays open
+        elif candidate.schedule.crowd:
+            self._prove_in_a_crowd(
+                Breakage(candidate, run, min(failures, key=rank), self._conditions)
+            )
         elif candidate.omits_accesses:
             recorded = partial(self._force, replace(candidate, omits_accesses=False))
             [again] = self._session.perform([recorded])
@@ -386,12 +390,16 @@ class Search:
             self._note(candidate, run)
             seen = min(failures, key=rank)
             broken = Breakage(candidate, run, seen, self._conditions_of(candidate))
-            if candidate.schedule.crowd:
-                broken = crowd_blame.narrowed(self._session, self._blame, broken)
-                self._note(candidate, broken.run)
-            elif not candidate.is_at_its_own_cut:
+            if not candidate.is_at_its_own_cut:
                 broken = self._blame.at_its_own_cut(broken, partial(self._note, candidate))
             self._prove(broken)
+
+    def _prove_in_a_crowd(self, broken: Breakage) -> None:
+        if narrow := crowd_blame.narrowed(self._session, self._blame, broken):
+            self._note(narrow.candidate, narrow.run)
+            self._prove(narrow)
+        else:
+            self._found.doubt("a schedule with many compiles failed, but not when it was recorded")
 
     def _is_in_a_known_race(self, run: Run) -> bool:
         """Whether the two compiles' accesses to state that is known to be racy are interleaved."""

@@ -174,7 +174,8 @@ class Run:
     """How many of the schedule's preemptions took place."""
     deadlock: Deadlock | None = None
     stalled: bool = False
-    """A thread seemed to spin unseen while another was held back, so the run proves nothing."""
+    """The run proves nothing: a thread seemed to spin unseen while another was held back, or a
+    crowd made more accesses than can be recorded."""
     has_gaps: bool = False
     """The compiles shared memory whose accesses were not all recorded."""
     lacks_a_job: bool = False

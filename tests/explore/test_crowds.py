@@ -144,6 +144,23 @@ def test_a_pool_that_is_large_enough_for_the_users_threads_is_cleared(toy):
     assert (located.audit.status, located.races) == ("complete", ())
 
 
+@pytest.mark.slow
+def test_a_crowd_that_is_too_busy_to_record_does_not_spoil_the_search(toy, caplog):
+    busy = """
+static _Atomic long tickets;
+static void compile_toy(Job *job) {
+    pthread_mutex_lock(&mutex);
+    for (int n = 0; n < 8000; n++) add(job, 0), job->used = ++tickets < 0;
+    pthread_mutex_unlock(&mutex);
+    job->body[0] = 0;
+}
+"""
+    caplog.set_level("DEBUG", "ptxstress.sensors.native.lane")
+    located = locate(toy(busy), threads=63)
+    assert (located.audit.status, located.races) == ("complete", ())
+    assert "too busy" in caplog.text
+
+
 def build(path, is_fixed, rest="EXPORT(toy)", flags=("-shared", "-fPIC")):
     text = f"{PRELUDE}{source(POOL, is_fixed)}{rest}"
     return native.build(path, text, [*flags, "-g", "-pthread", f"-I{toys.SOURCES}"])

@@ -4,6 +4,7 @@ The search has a lane for each core. So that one thread can drive them all, each
 to the worker is a generator: it yields a message, and is resumed with the answers.
 """
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from typing import Any, Literal, TypeVar
 
 from ptxstress.model.schedule import Compile, Published, Schedule, Variable
 from ptxstress.sensors.accesses import Run
+from ptxstress.sensors.errors import TooBusy
 from ptxstress.sensors.native import wire
 from ptxstress.sensors.native.layout import Layout
 from ptxstress.sensors.native.link import Link
@@ -26,6 +28,8 @@ SLOWDOWN, PYTHONS_SLOWDOWN = 20, 200
 LOAD = 10
 """On a busy machine, wall-clock time may be this many times the processor time."""
 _MOST_RERUNS = 6
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -84,7 +88,14 @@ class Lane(ABC):
         for reruns in range(_MOST_RERUNS + 1):
             has_gaps = reruns == _MOST_RERUNS
             how = replace(conditions, is_thorough=False) if has_gaps else conditions
-            if isinstance(found := (yield from self.attempt(schedule, how)), Run):
+            try:
+                found = yield from self.attempt(schedule, how)
+            except TooBusy:
+                if not schedule.crowd:
+                    raise
+                log.debug("a crowd was too busy to record")
+                found = Run(stalled=True)  # two of its compiles can still be searched
+            if isinstance(found, Run):
                 break
             schedule = replace(schedule, published=joined([*schedule.published, *found]))
         assert isinstance(found, Run)
