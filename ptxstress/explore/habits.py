@@ -1,10 +1,12 @@
 """Compares what a compile reads in a schedule with what it reads when nothing interrupts it.
 
-A difference is a *surprise*, and ``surprises`` follows it up. There are five kinds:
+A difference is a *surprise*, and ``surprises`` follows it up. There are six kinds:
 
 - The compile reads a value that its module never reads alone.
 - The other compile has changed a count since this one last used it, or has replaced a pointer that
   this one stored. Counts and pointers vary anyway, so their values say nothing.
+- The other compile has replaced a number that this one stored, with one that the same instruction
+  also reads at other times. An option that is set for a while has two such values.
 - In a table that is too long to compare, it reads an entry that the other compile then corrects.
 - It reads a value in the other compile's object that the finished object does not have.
 - It fails to take a lock.
@@ -32,6 +34,8 @@ class Sight(NamedTuple):
     changes: bool = False
     is_lazy: bool = False
     """It is on state that is set on first use; see ``_set_on_first_use``."""
+    is_replaced: bool = False
+    """The compile had stored a value there, and the other has put this one in its place."""
 
 
 class _OfAModule:
@@ -86,12 +90,14 @@ class Habits:
         found = its.unexplained(
             {self._sight(a) for a in looks if a.state not in self._cases.rising}
         )
-        for earlier, each in _changed_meanwhile(run.accesses, job):
+        for earlier, each, is_replaced in _changed_meanwhile(run.accesses, job):
             read = self._cases.read(each.site, each.state)
             is_a_count = each.state in self._cases.rising or its.values[read] > FEW_VALUES
             was_its_pointer = earlier.changes and earlier.after >= SMALLEST_ADDRESS
             if is_a_count or (was_its_pointer and read in its.values):
                 found.add(Sight(read, _CHANGED))
+            elif is_replaced and its.values[read] > 1 and each.state not in self._lazy:
+                found.add(Sight(read, _comparable(each.before), is_replaced=True))
         for each in _read_too_early(run.accesses, job):
             is_compared = 0 < its.values[self._cases.read(each.site, each.state)] <= FEW_VALUES
             if not (is_compared or each.state in self._cases.rising):
@@ -136,13 +142,24 @@ class Habits:
         return Sight(read, _comparable(value), each.changes, each.state in self._lazy)
 
 
-def _changed_meanwhile(accesses: Sequence[Access], job: int) -> Iterator[tuple[Access, Access]]:
-    """Yield each access of the job with its next read there, if the other changes it in between."""
-    latest, changed = dict[int, Access](), set[int]()
+def _changed_meanwhile(
+    accesses: Sequence[Access], job: int
+) -> Iterator[tuple[Access, Access, bool]]:
+    """Yield each access of the job with its next read there, if the other changes it in between.
+    The flag says whether that read misses the value that the job last stored there."""
+    latest, changed, stored = dict[int, Access](), set[int](), dict[int, int]()
     for each in (each for each in accesses if each.kind <= ATOMIC):
         if each.job == job:
             if each.location in changed and each.location in latest and _looks(each):
-                yield latest[each.location], each
+                yield (
+                    latest[each.location],
+                    each,
+                    stored.get(each.location, each.before) != each.before,
+                )
+            if each.kind is WRITE:
+                stored[each.location] = each.after
+            elif each.changes:  # a step of a count, which others may step too
+                stored.pop(each.location, None)
             latest[each.location] = each
             changed.discard(each.location)
         elif each.changes:

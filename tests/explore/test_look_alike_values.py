@@ -49,3 +49,22 @@ def test_equal_values_have_one_fingerprint(text):
 
 def test_a_race_between_minus_one_and_minus_two_is_named(locate_source, no_cross_check):
     assert [*racy(locate_source(SOURCE))] == ["toy.mode"]
+
+
+DEEP = """
+import sys
+def walk(depth):
+    return depth and walk(depth - 1)
+def compile(job):
+    before = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(before, 5000))
+    try:
+        return _ptx(int(job), walk(1200 if job == b"4" else 5))
+    finally:
+        sys.setrecursionlimit(before)
+"""
+
+
+@pytest.mark.slow
+def test_a_limit_that_is_put_back_under_the_one_module_that_needs_it(locate_source, no_cross_check):
+    assert [*racy(locate_source(DEEP))] == ["the recursion limit"]

@@ -424,7 +424,23 @@ static void compile_toy(Job *job) {
     pthread_mutex_unlock(&mutex), pthread_mutex_unlock(own);
 }
 """
+RAISED_FOR_A_WHILE = r"""
+static volatile long limit = 10;
+
+/* One instruction sees the limit both low and raised, and only module "r" needs it raised. */
+static void compile_toy(Job *job) {
+    long before = 0;
+    if (IS_FIXED) pthread_mutex_lock(&mutex);
+    for (int pass = 0; pass < 2; pass++) {
+        long seen = limit;
+        if (pass) add(job, is(job, "r") && seen < 50), limit = before;
+        else before = seen, limit = 50;
+    }
+    if (IS_FIXED) pthread_mutex_unlock(&mutex);
+}
+"""
 FAULTS = {
+    "raised-for-a-while": (RAISED_FOR_A_WHILE, ".........r..", "limit"),
     **{
         name: (
             f"#define WRITER {writer}\n#define READER {reader}\n#define OPTION {option}\n"
