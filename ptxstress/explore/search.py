@@ -15,7 +15,7 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from ptxstress.explore import blind, conflicts, crowd_blame, crowds, heirs
+from ptxstress.explore import blind, conflicts, crowd_blame, crowds, first_thread, heirs
 from ptxstress.explore.agenda import Agenda
 from ptxstress.explore.blame import Blame, Breakage, rank
 from ptxstress.explore.cases import Cases
@@ -133,6 +133,8 @@ class Search:
         if self._session.is_paired:
             self._found.has_tried_processes = not (self._found.doubts or self._is_over())
             return
+        if self._session.first_thread_waits and not (self._pace.is_slow or self._found.proofs):
+            self._explore(first_thread.candidates(self._session, self._conditions))
         if self._keeps_spare():
             self._cross_check(warm_ups)
         elif self._goal and blind.has_named(self._session, self._goal.variables):
@@ -291,6 +293,7 @@ class Search:
         """Learn from a run that has passed."""
         if candidate.schedule.crowd:
             self._crowds.follow(candidate, run)
+        if not candidate.schedule.is_of_two:
             self._tick(candidate)
             return
         schedule, held = candidate.schedule, self._note(candidate, run)
@@ -439,9 +442,8 @@ class Search:
         found.proofs[-1] = Proof(
             self._blame.explained(broken), suspect, states, self._blame.stack(broken), is_paired
         )
-        if not (
-            broken.schedule.warm_up or is_paired or is_blind
-        ) and self._are_warm_processes_clear(states):
+        is_cold = not (broken.schedule.warm_up or broken.schedule.holds_first_thread)
+        if is_cold and not (is_paired or is_blind) and self._are_warm_processes_clear(states):
             is_cured = self._is_cured_by_a_warm_up(broken.schedule, states)
             found.proofs[-1] = found.proofs[-1].with_cures({"first-use": is_cured})
         self._conditions = self._blame.without(broken, states)

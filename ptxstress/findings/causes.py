@@ -64,11 +64,12 @@ def _merge(runner: Runner, race: Race, cases: list[Case]) -> Case:
     seen, symbol = race.observation, name(race.state)
     repeats = race.suspect.repeats
     broken = repeats.showing(repeats.faults)
-    proof = (
-        f"a forced schedule on it broke the output in {broken:,} of {count(repeats.total, 'run')}"
-    )
+    harm = seen.outcome if seen.outcome in ("crashed", "hung") else "broke the output"
+    proof = f"a forced schedule on it {harm} in {broken:,} of {count(repeats.total, 'run')}"
     if race.schedule.crowd:
         proof += f", with {len(race.schedule.compiles)} compiles under way at once"
+    if race.schedule.holds_first_thread:
+        proof += ", by holding up the program's first thread, which is thread A"
     cause = f"{cause_of(race)}; {proof}"
     if not cases:
         switch = "switch between processes" if race.schedule.in_processes else "thread switch"
@@ -96,10 +97,11 @@ def _merge(runner: Runner, race: Race, cases: list[Case]) -> Case:
 
 def _with_suspects(graph: links.Graph, case: Case, located: Located) -> Case:
     finding = "finding", case.finding.kind
-    exposed = [state for state in located.shared_state if state.class_ not in ("guarded", "lock")]
+    written = (state for state in located.shared_state if state.class_ != "lock")
+    exposed = [state for state in written if state.class_ != "guarded" or not is_locked(state)]
     exposed.sort(
         key=lambda state: (
-            state.class_ == "atomic" or is_locked(state),
+            state.class_ in ("atomic", "guarded") or is_locked(state),
             -graph.affinity(finding, ("variable", state.symbol)),
         )
     )

@@ -86,6 +86,13 @@ class Schedule:
     """For a program: its thread count. ``Compile.module`` is then the number of a job."""
     crowd: tuple[int, ...] = ()
     """Further modules, which new threads compile beside the two."""
+    holds_first_thread: bool = False
+    """For a program: it runs from start to end, with its first thread in the place of ``first``,
+    and all its other threads in the place of ``second``."""
+
+    @property
+    def is_of_two(self) -> bool:
+        return not (self.crowd or self.holds_first_thread)
 
     @property
     def compiles(self) -> tuple[Compile, ...]:

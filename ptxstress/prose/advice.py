@@ -86,6 +86,8 @@ def _cure_for_a_race(result: Result, conclusion: Conclusion) -> str:
     locked, processes = result.widest("locked"), result.widest("processes")
     if scope == "machine":
         return f"Separate processes break one another, so no mutex will help. {_FOR_FILES}"
+    if able.is_program and not scope and any(s.class_ == "racy" for s in result.shared_state):
+        return "A mutex around each job does not cure it, so mend the code that uses that state."
     if able.is_program and not scope:
         return (
             "The program passes with one thread. To name the cause and try a lock, give its "
@@ -115,11 +117,7 @@ def _cure_for_a_race(result: Result, conclusion: Conclusion) -> str:
 
 def after_the_cure(result: Result, conclusion: Conclusion) -> Iterator[str]:
     is_clear = result.verdict == "no-race-found"
-    if (
-        result.verdict == "lock-needed"
-        and result.lock_helps is False
-        and result.lock_scope != "machine"
-    ):
+    if result.lock_helps is False and result.lock_scope not in (None, "machine"):
         yield "Some failures remain even under the lock: see the other errors above."
     if result.lock_scope in ("first-use", "emit") and not result.is_cure_searched:
         is_partial = result.audit.status == "partial"
@@ -185,8 +183,9 @@ def _own_lock(stock: ModeResult | None, erring: Collection[Mode]) -> Iterator[st
 
 def _held_back(result: Result, conclusion: Conclusion) -> str:
     busy = f"The threads kept {conclusion.busy_cores:.1f} of {count(result.cores, 'core')} busy. "
+    is_a_sign = result.modes and round(conclusion.busy_cores) <= 1
     return (
-        f"{busy if result.modes else ''}The GIL may be all that keeps the function's native "
+        f"{busy if is_a_sign else ''}The GIL may be all that keeps the function's native "
         "code apart, so callers in C++ or on free-threaded Python could still race: test that "
         "code as --llvm LIBRARY:SYMBOL."
     )

@@ -175,7 +175,7 @@ class Run:
     deadlock: Deadlock | None = None
     stalled: bool = False
     """The run proves nothing: a thread seemed to spin unseen while another was held back, or a
-    crowd made more accesses than can be recorded."""
+    crowd or a whole program made more accesses than can be recorded."""
     has_gaps: bool = False
     """The compiles shared memory whose accesses were not all recorded."""
     lacks_a_job: bool = False

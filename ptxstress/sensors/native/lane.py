@@ -91,10 +91,10 @@ class Lane(ABC):
             try:
                 found = yield from self.attempt(schedule, how)
             except TooBusy:
-                if not schedule.crowd:
+                if schedule.is_of_two:
                     raise
-                log.debug("a crowd was too busy to record")
-                found = Run(stalled=True)  # two of its compiles can still be searched
+                log.debug("a schedule was too busy to record")
+                found = Run(stalled=True)  # pairs of compiles can still be searched
             if isinstance(found, Run):
                 break
             schedule = replace(schedule, published=joined([*schedule.published, *found]))

@@ -86,6 +86,7 @@ class ProgramLane(Lane):
         self._orders = self.link.report.head.orders
         self._stack: list[_Progress] = []
         """The snapshots: before any thread is started, with all at their gates, after warm-up."""
+        self._queue = Queue(0)
         self._seconds = sum(subject.seconds for subject in self._runner.subjects)
         self._outside: set[Outside] = set()
         """What the probe has shown the program to do besides its jobs."""
@@ -126,7 +127,8 @@ class ProgramLane(Lane):
             self._files.push()
         elif command != Command.LEAVE:
             self._files.note_a_change()
-            self._write(top.queue, phase or self._phase(), is_alone=len(threads) < 2)
+            phase = phase or self._phase()
+            self._write(top.queue, phase, is_alone=max(len(threads), len(phase.compiles)) < 2)
         try:
             yield from self._ask(Ring())
         finally:
@@ -200,14 +202,19 @@ class ProgramLane(Lane):
     def _settles(self, queue: Queue) -> Talk[bool]:
         """Try a guess at the queue. Returns whether two threads can each hold a job with it."""
         with suppress(_Ended):
-            yield from self._order(Command.COPY)
-            self._top.queue = queue
-            yield from self._order(Command.SETTLE)
+            self._queue = queue
+            yield from self._settle()
             yield from self._order(Command.COPY)
             holders = yield from self._take([Compile(0), Compile(1)])
             yield from self._rise_to(2)
             return len(holders) == 2
         return False
+
+    def _settle(self) -> Talk[None]:
+        """Make the snapshot in which all threads are at their gates."""
+        yield from self._order(Command.COPY)
+        self._top.queue = self._queue
+        yield from self._order(Command.SETTLE)
 
     def _take(self, compiles: Sequence[Compile]) -> Talk[list[int]]:
         """Have these jobs and all earlier ones taken. Returns the threads that hold these jobs.
@@ -261,6 +268,8 @@ class ProgramLane(Lane):
         known = self._stack[2].warm_up if len(self._stack) > 2 else ()
         yield from self._rise_to(3 if known and warm_up[: len(known)] == known else 2)
         try:
+            if len(self._stack) == 1:
+                yield from self._settle()
             if warm_up and len(self._stack) == 2:
                 yield from self._order(Command.COPY)
             for one in warm_up[len(self._top.warm_up) :]:
@@ -330,6 +339,8 @@ class ProgramLane(Lane):
                 return
 
     def attempt(self, schedule: Schedule, conditions: Conditions) -> Talk[Run | list[Published]]:
+        if schedule.holds_first_thread:
+            return (yield from self._attempt_whole(schedule, conditions))
         if conditions.lock:  # a lock around each job is the same as no preemption
             schedule = replace(schedule, preemptions=(), rounds=0)
         result, has_stood_still = yield from self._attempt(schedule, conditions, go_last=False)
@@ -339,6 +350,23 @@ class ProgramLane(Lane):
             if isinstance(last, Run) and any(seen.outcome == "hung" for seen in last.failures):
                 return last
         return result
+
+    def _attempt_whole(
+        self, schedule: Schedule, conditions: Conditions
+    ) -> Talk[Run | list[Published]]:
+        """Run the program as the probe does, but with a preemption. No lock is tried, since one
+        around each job would not hold up the first thread."""
+        yield from self._rise_to(1)
+        yield from self._order(Command.COPY)
+        self._outcomes.begin()
+        phase = lane.side_by_side(self.link.layout, schedule, conditions, self._phase().seconds)
+        try:
+            yield from self._order(Command.PROBE, (), phase)
+        except _Ended as ended:
+            if conditions.is_thorough and not ended.status and self.link.report.reached():
+                return self.link.report.reached()
+            return self._judged(self._outcomes.measured(), ended, conditions.unwinds)
+        raise AssertionError("a probe ends only with its process")
 
     def _attempt(
         self, schedule: Schedule, conditions: Conditions, go_last: bool

@@ -81,6 +81,8 @@ class Session:
         self.modules = list(modules)
         """For a program, ``start`` puts its jobs here."""
         self.is_program, self.is_paired = bool(runner.launch), False
+        self.first_thread_waits = False
+        """The program is in native code, and its first thread takes no job."""
         self.watches_files = abilities(runner.toolchain).is_users_code and not calls.obstacle()
         sent = {module: runner.subjects[module].module for module in modules}
         self._common = Common(runner, sent, self.libraries, HeapEffects(runner), unwatched)
@@ -109,6 +111,7 @@ class Session:
             if len({queue.jobs for queue in queues}) > 1:
                 raise Untraceable("its threads do not get the same jobs in each run")
             self.modules = list(range(queues[0].jobs))
+            self.first_thread_waits = not (0 in queues[0].workers or self.libraries.python.codes)
         else:
             self._common.loads_afresh = self._fails_in_a_fork()
 

@@ -105,7 +105,8 @@ void on_thread_end(void) {
 void on_new_thread(struct Thread *thread) {
     if (!is_program) return;
     thread->family = current->family, thread->born_at = current->born_at = scratch->caller;
-    if (current != threads || current->job) return;
+    if (current != threads || (current->job && command != PROBE)) return;
+    if (current->job) thread->job = 2, thread->team = number_of(thread);
     child_count++;
     thread->family = (u16)MIN(child_count, MOST_THREADS - 1);
     /* Lower than the first thread's, so that the whole pool is created before any of it runs. */
@@ -135,6 +136,8 @@ static void begin(void) {
     }
     if (command == FINISH) python.is_over = true, open_all_gates();
     else open_gates(gates, open_count, command == WORK);
+    /* A recorded probe has the first thread as one party, and its children as the other. */
+    if (command == PROBE && plan.is_recorded) threads->job = 1;
     if (!threads->job) threads->priority = command == WORK ? INT64_MIN / 2 : 4 * APART;
     is_only_thread = !has_polled && (command == FINISH || (command == WORK && open_count == 1));
     retry_waits();

@@ -103,7 +103,8 @@ static void make_ready(struct Thread *thread) {
 
 /* A woken pool thread joins the job of its waker, unless it was only waiting for a lock. */
 static void wake_for_work(struct Thread *thread) {
-    if (!thread->gate && thread != threads && !thread->wanted) thread->job = current->job;
+    bool is_free = !thread->gate && thread != threads && !thread->wanted;
+    if (is_free && !is_taking_turns()) thread->job = current->job;
     make_ready(thread);
 }
 
