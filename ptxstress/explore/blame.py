@@ -289,4 +289,5 @@ def _likeliest(cut: Cut, opens: bool) -> Hashable:
     its = sorted(cut.conflicts, key=lambda conflict: conflict.manner in _INDIRECT)
     its.sort(key=lambda each: bool(each.first.site.operation) and each.first.only_counts)
     likely = (c.first for c in its if (c.first.changes if opens else c.first.kind == Kind.READ))
-    return next(likely, its[0].first).state
+    data = min(its, key=lambda each: each.first.kind is Kind.ATOMIC)  # and not the flag for it
+    return next(likely, data.first).state

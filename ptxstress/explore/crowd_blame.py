@@ -1,5 +1,6 @@
 """Makes a crowd that has failed as small as it can be, and finds the two compiles that collide."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
@@ -12,6 +13,8 @@ from ptxstress.model.schedule import Schedule
 from ptxstress.sensors.accesses import ATOMIC, Access, Kind, Run
 from ptxstress.sensors.native.session import Session
 
+_MOST_TRIED = 8
+
 T = TypeVar("T")
 
 
@@ -19,7 +22,8 @@ def narrowed(session: Session, blame: Blame, broken: Breakage) -> Breakage | Non
     """The failure with as few threads and instructions as will do, and a cut at the state at fault.
 
     Many variables change hands in any crowd. The one to blame does so in this crowd, and not in the
-    crowd with one thread fewer, which passes. Returns None if the failure cannot be recorded.
+    crowd with one thread fewer, which passes. Among several, one is preferred whose private copies
+    cure the failure, and then one that is read. Returns None if the failure cannot be recorded.
     """
     one, conditions = broken.schedule, broken.conditions
 
@@ -35,14 +39,21 @@ def narrowed(session: Session, blame: Blame, broken: Breakage) -> Breakage | Non
     if not (failures := blame.unexcused(one, run)):
         return None
     harmless = {own.state for own, _ in _collisions(smaller)} if one.crowd else set[Hashable]()
-    found = sorted(_collisions(run), key=lambda pair: pair[0].state in harmless)
-    held = (each for each in run.accesses if place_of(each) == one.preemptions[-1])
-    candidate = replace(broken.candidate, schedule=one)
-    if found:
-        candidate, run = replace(candidate, cut=cut_at(found[0][0])), _of_two(run, *found[0])
-    elif access := next(held, None):
-        candidate = replace(candidate, cut=cut_at(access))
-    return Breakage(candidate, run, min(failures, key=rank), conditions)
+    broken = Breakage(
+        replace(broken.candidate, schedule=one), run, min(failures, key=rank), conditions
+    )
+    found: dict[Hashable, tuple[Access, Access]] = {}
+    for pair in sorted(_collisions(run), key=lambda pair: pair[0].kind is Kind.WRITE):
+        found.setdefault(pair[0].state, pair)
+    new = [state for state in found if state not in harmless]
+    cured = (state for state in new[:_MOST_TRIED] if blame.without(broken, [state]) != conditions)
+    for state in itertools.chain(cured, new, found):
+        candidate = replace(broken.candidate, cut=cut_at(found[state][0]))
+        return replace(broken, candidate=candidate, run=_of_two(run, *found[state]))
+    held = (cut_at(each) for each in run.accesses if place_of(each) == one.preemptions[-1])
+    return replace(
+        broken, candidate=replace(broken.candidate, cut=next(held, broken.candidate.cut))
+    )
 
 
 def _fewest(items: Sequence[T], is_enough: Callable[[tuple[T, ...]], bool]) -> tuple[T, ...]:

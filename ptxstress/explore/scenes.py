@@ -87,8 +87,8 @@ class Scenes:
     def warm_and_cold_pairs(self) -> list[list[Schedule]]:
         return [[Schedule(*two, each) for two in self.quick_pairs] for each in self.warm_and_cold]
 
-    def crowds(self, size: int) -> list[list[Schedule]]:
-        """Crowds of ``size`` quick modules, for a warm process and for a cold one.
+    def crowds(self, size: int, warm_ups: Sequence[WarmUp]) -> list[list[Schedule]]:
+        """Crowds of ``size`` quick modules, in a group for each warm-up.
 
         One has as many modules as possible. Each of the others has a module that runs code that
         those before it do not, together with the module that is most like it.
@@ -99,9 +99,10 @@ class Scenes:
             chosen.append(module := max(left, key=lambda m: len(left[m])))
             left = {m: sites - self._sites[module] for m, sites in left.items()}
         groups = []
-        for warm_up in self.warm_and_cold if chosen else ():
+        for warm_up in map(self.kept, warm_ups if chosen else ()):
             if self._session.is_program:  # whose jobs come once, and in order
-                starts = dict.fromkeys(max(job - 1, len(warm_up)) for job in (0, *chosen))
+                first = max((each.module + 1 for each in warm_up), default=0)
+                starts = dict.fromkeys(max(job - 1, first) for job in (0, *chosen))
                 crowds = [self._session.modules[start : start + size] for start in starts]
             else:
                 crowds = [self._with_its_like(module, size) for module in chosen]

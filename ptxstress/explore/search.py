@@ -133,14 +133,14 @@ class Search:
         if self._session.is_paired:
             self._found.has_tried_processes = not (self._found.doubts or self._is_over())
             return
-        if self._session.first_thread_waits and not (self._pace.is_slow or self._found.proofs):
+        if self._session.first_thread_waits and not (self._pace.is_slow or self._is_over()):
             self._explore(first_thread.candidates(self._session, self._conditions))
         if self._keeps_spare():
             self._cross_check(warm_ups)
         elif self._goal and blind.has_named(self._session, self._goal.variables):
             self._preempt_blindly()
         elif self._goal:
-            self._force_crowds()
+            self._force_crowds(self._scenes.warm_and_cold)
         if self._has_had_enough() and self._found.tried < self._found.planned:
             self._found.doubts.append(self._why_cut_short())
         elif not self._goal:
@@ -182,13 +182,13 @@ class Search:
         self._try_until_a_race(self._spare.batches(self._session.runner.crowding, self._end()))
         if self._session.libraries.python.codes and not self._found.proofs:
             self._preempt_blindly()
-        self._force_crowds()
+        self._force_crowds(self._scenes.warm_and_cold)
 
-    def _force_crowds(self) -> None:
-        if self._threads > 2 and not self._found.proofs:
+    def _force_crowds(self, warm_ups: Sequence[WarmUp]) -> None:
+        if self._threads > 2 and not (self._pace.is_slow or self._found.proofs):
             seconds = crowds.SECONDS * self._session.runner.crowding
             end = min(self._end() - SAMPLE_SECONDS, time.monotonic() + seconds)
-            groups = self._scenes.crowds(self._threads)
+            groups = self._scenes.crowds(self._threads, warm_ups)
             self._try_until_a_race(self._crowds.batches(groups, self._conditions, end))
 
     def _preempt_blindly(self) -> None:
@@ -293,7 +293,6 @@ class Search:
         """Learn from a run that has passed."""
         if candidate.schedule.crowd:
             self._crowds.follow(candidate, run)
-        if not candidate.schedule.is_of_two:
             self._tick(candidate)
             return
         schedule, held = candidate.schedule, self._note(candidate, run)
@@ -311,7 +310,7 @@ class Search:
         elif is_missed:
             self._take_a_miss(candidate)
         else:
-            if not candidate.is_a_recast:
+            if schedule.is_of_two and not candidate.is_a_recast:
                 self._branch(candidate, run, held)
             if run.has_died:  # so it may have been cut off before some of its conflicts
                 self._found.doubt(
@@ -458,10 +457,11 @@ class Search:
         return not is_cut_short and all(map(frozenset(states).isdisjoint, others))
 
     def _is_cured_by_a_warm_up(self, one: Schedule, states: Collection[Hashable]) -> bool:
-        """Whether a search of the schedule's two modules after a warm-up finds no race."""
+        """Whether a search of the schedule's modules, and crowds, find no race after a warm-up."""
         again = self._of_a_cure(Goal(), self._conditions)
         warm_up = self._scenes.weakest_warm_up(one, states)
         again._explore(map(Candidate, both_orders(one.first, one.second, warm_up)))
+        again._force_crowds([warm_up])
         is_cured = not (again._found.failures or again._found.doubts)
         crowd = replace(one, warm_up=warm_up)
         return is_cured and (not one.crowd or self._blame.passes(crowd, Conditions()))

@@ -45,7 +45,7 @@ def judge(evidence: Evidence) -> Conclusion:
         verdict = "inconclusive" if doubts else "no-race-found"
         if causes <= {"nondeterministic"}:  # after any other failure, more stress cannot help
             needs += [need for need in coverage.needs() if evidence.can_run(need.condition)]
-    # A forced schedule has two threads in flight.
+    # The search only covers every case for two threads, and its crowds are a sample.
     tested = min(coverage.peak, evidence.threads) if evidence.is_stressed else 2
     tested = max(tested, 2 * bool(coverage.traced))
     optimiser, unoptimised = coverage.optimiser()

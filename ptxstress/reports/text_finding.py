@@ -29,7 +29,7 @@ def finding_lines(finding: Finding) -> list[str]:
     lines += backtrace_lines(finding.backtraces)
     if finding.cause:
         lines += wrap(finding.cause, "  cause:  ")
-    if finding.interleaving:
+    if finding.interleaving and finding.interleaving.accesses:
         lines += _interleaving_lines(finding.interleaving)
     if finding.bundle and is_error:
         lines.append(f"  replay: ptxstress replay {quoted(finding.bundle)}")

@@ -38,6 +38,22 @@ static void compile_toy(Job *job) {
 """
 FAULTS = {
     "a pool runs out": (POOL, "spare", 6),
+    "a harmless variable is written on the same path": (
+        """
+static sem_t places;
+static volatile long spare, last_to_overflow;
+__attribute__((constructor)) static void set_up(void) { sem_init(&places, 0, 1); }
+static void compile_toy(Job *job) {
+    long own;
+    if (!sem_trywait(&places)) return split(job, &own), use(job, &own), (void)sem_post(&places);
+    last_to_overflow = hash(job->name);
+    split(job, IS_FIXED ? &own : &spare), add(job, hash(job->name));
+    last_to_overflow = 0;
+}
+""",
+        "spare",
+        3,
+    ),
     "a semaphore runs out": (
         """
 static sem_t places;
@@ -159,6 +175,56 @@ static void compile_toy(Job *job) {
     located = locate(toy(busy), threads=63)
     assert (located.audit.status, located.races) == ("complete", ())
     assert "too busy" in caplog.text
+
+
+HEALTHY = {
+    "more helper threads than the tracer can hold": """
+#include <stdlib.h>
+static void *help(void *job) { long own; return use(job, &own), NULL; }
+static void compile_toy(Job *job) {
+    pthread_t helpers[40];
+    Job *parts = calloc(40, sizeof *parts);
+    for (int n = 0; n < 40; n++)
+        if (pthread_create(helpers + n, NULL, help, parts + n)) abort();
+    for (int n = 0; n < 40; n++) pthread_join(helpers[n], NULL);
+    free(parts);
+}
+""",
+    "a wait of up to ten seconds for a buffer": """
+#include <stdlib.h>
+#include <unistd.h>
+static sem_t places;
+__attribute__((constructor)) static void set_up(void) { sem_init(&places, 0, 2); }
+static void compile_toy(Job *job) {
+    long own;
+    for (int tries = 1; sem_trywait(&places); sleep(1))
+        if (++tries > 10) abort();
+    for (int n = 0; n < 20; n++) use(job, &own);
+    sem_post(&places);
+}
+""",
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", HEALTHY)
+def test_a_failure_that_only_the_tracer_would_cause_is_avoided(toy, name):
+    located = locate(toy(source(HEALTHY[name], is_fixed=True)), threads=16)
+    assert (located.races, located.unexplained) == ((), ())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("is_fixed", "cure"), [(False, "compile"), (True, "first-use")])
+def test_a_warm_up_is_no_cure_if_a_crowd_fails_after_it(toy, is_fixed, cure):
+    lazy = """
+static void compile_toy(Job *job) {
+    static volatile long is_ready, table;
+    if (!is_ready) is_ready = 1, table = 42;
+    add(job, table), with_a_buffer(job);
+}
+"""
+    text = source(POOL.replace("compile_toy", "with_a_buffer") + lazy, is_fixed)
+    assert {race.lock_scope for race in locate(toy(text, JOBS), threads=8).races} == {cure}
 
 
 def build(path, is_fixed, rest="EXPORT(toy)", flags=("-shared", "-fPIC")):

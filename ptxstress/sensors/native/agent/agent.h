@@ -328,6 +328,7 @@ struct Thread {
     u32 tally_count, born_at;
     u32 preempted_hit, born_in, ended_in; /* `born_in` and `ended_in` are phase numbers */
     bool has_run, was_preempted, owes_a_switch, has_stale_value, was_fetching;
+    bool is_left_alone; /* the schedule no longer preempts it */
     u64 stale_value;
     void (*initialiser)(void);
     void *once;

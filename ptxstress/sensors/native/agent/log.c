@@ -174,6 +174,7 @@ bool settle(void) {
 /* ---- Preempting ---- */
 
 static const struct Step *step_at(u64 pc, u64 own_address, u32 hit) {
+    if (current->is_left_alone) return NULL;
     u64 caller = pc & IN_PYTHON ? 0 : caller_pc();
     u64 first = plan.is_repeating ? 0 : steps_taken;
     for (u64 n = first; n < (plan.is_repeating ? plan.step_count : MIN(first + 1, plan.step_count));

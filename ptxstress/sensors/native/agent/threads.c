@@ -29,7 +29,8 @@ static u8 *vectors;
 static bool has_xsave;
 static i64 lowest;
 static u32 next_id = FIRST_ID, poller_count;
-static u64 stuck_since;
+static u64 stuck_since, open_gate_count;
+static bool is_a_crowd;
 static struct Published private[8];
 static u64 private_count, private_values[JOBS][COUNT(private)];
 
@@ -189,6 +190,15 @@ static bool are_rivals(const struct Thread *one, const struct Thread *other) {
     return one->job != other->job || (is_taking_turns() && one->family != other->family);
 }
 
+/* Whether this thread could run, and another waits for one of its locks. A program's first thread
+ * then goes on until it unlocks, so that holding it up does not make the jobs overlap. */
+static bool holds_up_a_job(const struct Thread *holder) {
+    EACH(thread)
+        if (thread->state == ON_FUTEX && thread->wanted && holds(holder, thread->wanted))
+            return holder->state == READY;
+    return false;
+}
+
 void reschedule(void) {
     for (;;) {
         struct Thread *best = NULL, *waiter = NULL;
@@ -199,6 +209,7 @@ void reschedule(void) {
             if (keeps_its_turn(thread) && (!waiter || thread->priority > waiter->priority))
                 waiter = thread;
         }
+        if (is_taking_turns() && holds_up_a_job(threads)) best = threads;
         if (best && waiter && waiter->priority > best->priority && are_rivals(waiter, best)) {
             doze();
             make_ready(best = waiter);
@@ -245,12 +256,14 @@ void note_waiting(u64 weight) {
 
 /* A retry loop may add up its sleeps and give up. Sleeps take no time here, so it would give up on
  * a preempted thread that in reality would have run. So it yields after about half a second of
- * sleep. */
+ * sleep. In a crowd it could still lose to the other sleepers each time, so it then waits until no
+ * other thread can run, and is no longer preempted. */
 void note_sleep(u64 length) {
     if (current->slept_in != phase) current->slept_in = phase, current->naps = current->slept = 0;
     if (++current->naps < FEWEST_RETRIES || (current->slept += length) < SECOND / 2)
         return note_waiting(A_SLEEP);
     current->naps = current->slept = 0;
+    if (is_a_crowd) current->polled_count = 0, current->is_left_alone = true;
     note_waiting(PATIENCE);
 }
 
@@ -311,7 +324,10 @@ i64 new_thread(u64 flags, u64 stack, u32 *parents_word, u32 *childs_word, u64 fs
         thread++;
     if (thread == threads + PYTHONS_HEAP) {
         for (thread = threads + 1; thread->state != UNUSED;)
-            if (++thread == threads + PYTHONS_HEAP) return -EAGAIN;
+            if (++thread == threads + PYTHONS_HEAP) {
+                if (is_a_crowd) give_up(TOO_BUSY); /* the limit is ours, and not the system's */
+                return -EAGAIN;
+            }
     }
     is_only_thread = false, close_passes();
     thread_count += thread == threads + thread_count;
@@ -349,11 +365,10 @@ void keep_only_this_thread(void) {
 
 /* ---- Gates, at which the harness's threads wait for their compiles ---- */
 
-static u64 open_gate_count;
-
 /* Releases the threads at these gates. Their priorities descend in order, below all others. */
 void open_gates(const int *gates, u64 count, bool has_jobs) {
     lowest = 0, stuck_since = 0, open_gate_count = count, is_only_thread = count == 1;
+    is_a_crowd = count > 2;
     EACH(thread) {
         is_only_thread &= thread == threads || thread->gate;
         thread->priority = thread == threads ? 4 * APART : 2 * APART - 64 * thread->family;
@@ -362,7 +377,7 @@ void open_gates(const int *gates, u64 count, bool has_jobs) {
             if (thread->gate == gates[n] && thread->state == AT_GATE) {
                 thread->priority = lowest = -(i64)n * APART,
                 thread->job = (u16)(has_jobs * (n + 1));
-                thread->polled_count = 0, thread->has_run = false;
+                thread->polled_count = 0, thread->has_run = thread->is_left_alone = false;
                 make_ready(thread);
             }
     }
