@@ -111,7 +111,7 @@ def test_a_command_s_own_table_wins_and_other_keys_pass_it_by():
         llvm = [9, 22]
     """)
     assert (load(".").llvm, load(".", "compare").llvm) == ("14", "9,22")
-    assert set(load(".", "locate").values) == {"llvm", "json", "validator"}
+    assert set(load(".", "locate").values) == {"llvm", "threads", "json", "validator"}
     assert load(".", "validate").values == {"validator": ("symbols",)}
 
 
