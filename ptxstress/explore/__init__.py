@@ -12,9 +12,11 @@ left there, and that the outputs are checked.
    what some read sees. ``frontier`` keeps those whose kind of conflict has not been tried yet.
 4. ``search`` has ``forcing`` run them. What a forced run records goes back to step 3.
    ``combining`` and ``guards`` say where a second preemption is added. ``detours`` adds schedules
-   for code that the survey has never seen, and ``surprises`` for values that it has never seen. If
-   nothing fails, ``spare`` and ``blind`` cross-check the result.
+   for code that the survey has never seen, and ``surprises`` for values that it has never seen.
+   For a program, ``first_thread`` adds those that hold up its main thread. If nothing fails,
+   ``spare``, ``blind`` and ``crowds`` cross-check the result.
 5. ``blame`` takes a schedule that broke an output, and gathers its repeats, controls and cures.
+   ``crowd_blame`` first cuts a crowd down.
 
 Steps 2 and 3 are pure functions of the accesses, and know nothing of the sensor that saw them.
 """

@@ -20,40 +20,44 @@ T = TypeVar("T")
 
 def narrowed(session: Session, blame: Blame, broken: Breakage) -> Breakage | None:
     """The failure with as few threads and instructions as will do, and a cut at the state at fault.
-
-    Many variables change hands in any crowd. The one to blame does so in this crowd, and not in the
-    crowd with one thread fewer, which passes. Among several, one is preferred whose private copies
-    cure the failure, and then one that is read. Returns None if the failure cannot be recorded.
-    """
-    one, conditions = broken.schedule, broken.conditions
-
-    def fails(other: Schedule) -> bool:
-        return bool(other.preemptions) and not blame.passes(other, conditions)
-
-    if not broken.is_slow:
-        crowd = _fewest(one.crowd, lambda some: fails(replace(one, crowd=some)))
-        one = replace(one, crowd=crowd)
-        places = _fewest(one.preemptions, lambda some: fails(replace(one, preemptions=some)))
-        one = replace(one, preemptions=places)
-    run, smaller = session.force([one, replace(one, crowd=one.crowd[:-1])], conditions)
+    Returns None if the failure cannot be recorded."""
+    one = broken.schedule if broken.is_slow else _smallest(blame, broken)
+    run, smaller = session.force([one, replace(one, crowd=one.crowd[:-1])], broken.conditions)
     if not (failures := blame.unexcused(one, run)):
         return None
-    harmless = {own.state for own, _ in _collisions(smaller)} if one.crowd else set[Hashable]()
-    broken = Breakage(
-        replace(broken.candidate, schedule=one), run, min(failures, key=rank), conditions
-    )
-    found: dict[Hashable, tuple[Access, Access]] = {}
-    for pair in sorted(_collisions(run), key=lambda pair: pair[0].kind is Kind.WRITE):
-        found.setdefault(pair[0].state, pair)
-    new = [state for state in found if state not in harmless]
-    cured = (state for state in new[:_MOST_TRIED] if blame.without(broken, [state]) != conditions)
-    for state in itertools.chain(cured, new, found):
-        candidate = replace(broken.candidate, cut=cut_at(found[state][0]))
-        return replace(broken, candidate=candidate, run=_of_two(run, *found[state]))
+    candidate = replace(broken.candidate, schedule=one)
+    broken = Breakage(candidate, run, min(failures, key=rank), broken.conditions)
+    if collision := _at_fault(blame, broken, smaller if one.crowd else Run()):
+        cut, run = cut_at(collision[0]), _of_two(run, *collision)
+        return replace(broken, candidate=replace(candidate, cut=cut), run=run)
     held = (cut_at(each) for each in run.accesses if place_of(each) == one.preemptions[-1])
-    return replace(
-        broken, candidate=replace(broken.candidate, cut=next(held, broken.candidate.cut))
-    )
+    return replace(broken, candidate=replace(candidate, cut=next(held, candidate.cut)))
+
+
+def _smallest(blame: Blame, broken: Breakage) -> Schedule:
+    def fails(other: Schedule) -> bool:
+        return bool(other.preemptions) and not blame.passes(other, broken.conditions)
+
+    whole = broken.schedule
+    one = replace(whole, crowd=_fewest(whole.crowd, lambda some: fails(replace(whole, crowd=some))))
+    places = _fewest(one.preemptions, lambda some: fails(replace(one, preemptions=some)))
+    return replace(one, preemptions=places)
+
+
+def _at_fault(blame: Blame, broken: Breakage, smaller: Run) -> tuple[Access, Access] | None:
+    """The collision to blame.
+
+    Many variables change hands in any crowd. The one at fault does so in this crowd, and not in the
+    ``smaller`` one, which has one thread fewer and passes. Among several, one is preferred whose
+    private copies cure the failure, and then one that is read.
+    """
+    found: dict[Hashable, tuple[Access, Access]] = {}
+    for pair in sorted(_collisions(broken.run), key=lambda pair: pair[0].kind is Kind.WRITE):
+        found.setdefault(pair[0].state, pair)
+    harmless = {own.state for own, _ in _collisions(smaller)}
+    new = [state for state in found if state not in harmless]
+    cured = (s for s in new[:_MOST_TRIED] if blame.without(broken, [s]) != broken.conditions)
+    return next((found[state] for state in itertools.chain(cured, new, found)), None)
 
 
 def _fewest(items: Sequence[T], is_enough: Callable[[tuple[T, ...]], bool]) -> tuple[T, ...]:
