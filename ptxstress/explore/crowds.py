@@ -111,7 +111,7 @@ def _places(run: Run) -> _Places:
 
 
 def place_of(access: Access) -> Preemption:
-    return replace(access.preemption(), hit=1, address=0)
+    return access.preemption().at_every_hit()
 
 
 def _at(one: Schedule, places: Sequence[Preemption], access: Access) -> Candidate:

@@ -394,10 +394,7 @@ def _lost(parent: Candidate, cuts: Sequence[Cut]) -> frozenset[Site]:
 def _repeating(
     schedule: Schedule, cuts: Sequence[Cut], conflicts: Sequence[Conflict], rounds: int
 ) -> Candidate:
-    every = {
-        cut.access.point or cut.access.site: replace(cut.preemption, hit=1, address=0)
-        for cut in cuts
-    }
+    every = {cut.access.point or cut.access.site: cut.preemption.at_every_hit() for cut in cuts}
     repeating = replace(schedule, preemptions=tuple(every.values()), rounds=rounds)
     return Candidate(repeating, *_states(conflicts), cut=cuts[-1], omits_accesses=True)
 

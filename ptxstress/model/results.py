@@ -156,10 +156,13 @@ class Result:
         return bool(self.optimiser or self.settings.passes)
 
     @property
+    def has_a_proved_race(self) -> bool:
+        return any(state.class_ == "racy" for state in self.shared_state)
+
+    @property
     def is_cure_searched(self) -> bool:
         """Whether a complete search has proved a race, and has then tried ``lock_scope`` on it."""
-        is_proved = any(state.class_ == "racy" for state in self.shared_state)
-        return is_proved and self.audit.status == "complete" and not self.unwatched
+        return self.has_a_proved_race and self.audit.status == "complete" and not self.unwatched
 
     def widest(self, name: Mode) -> ModeResult | None:
         """The mode at its highest number of workers."""

@@ -1,6 +1,6 @@
 """A schedule: two or more compiles, and the accesses at which the running thread is preempted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 NEW_THREAD = 0
@@ -57,6 +57,10 @@ class Preemption:
     ``instruction`` is None, and ``hit`` counts all accesses to the schedule's ``variable``."""
     address: int = 0
     """For an access to memory that the thread has published: its address."""
+
+    def at_every_hit(self) -> "Preemption":
+        """The form that a schedule with ``rounds`` has, in which only the instruction counts."""
+        return replace(self, hit=1, address=0)
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,7 @@ def _cure_for_a_race(result: Result, conclusion: Conclusion) -> str:
     locked, processes = result.widest("locked"), result.widest("processes")
     if scope == "machine":
         return f"Separate processes break one another, so no mutex will help. {_FOR_FILES}"
-    if able.is_program and not scope and result.lock_helps is False and _is_proved(result):
+    if able.is_program and not scope and result.lock_helps is False and result.has_a_proved_race:
         return "A mutex around each job does not cure it, so mend the code that uses that state."
     if able.is_program and not scope:
         return (
@@ -113,10 +113,6 @@ def _cure_for_a_race(result: Result, conclusion: Conclusion) -> str:
     if not (processes and conclusion.are_processes_tried):
         return f"{text}."
     return f"{text}; or use processes{_at(processes)}."
-
-
-def _is_proved(result: Result) -> bool:
-    return any(state.class_ == "racy" for state in result.shared_state)
 
 
 def after_the_cure(result: Result, conclusion: Conclusion) -> Iterator[str]:

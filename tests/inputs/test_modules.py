@@ -125,7 +125,7 @@ def test_what_is_not_a_readable_file_is_excluded():
     os.truncate(put("huge.ll"), files.MAX_BYTES + 1)
     modules, excluded = load(["."])
     assert modules == []
-    causes = ["link to something that", "pipe", "limit of 256 MiB", "cannot be read"]
+    causes = ["link to something that does not exist", "pipe", "limit of 256 MiB", "cannot be read"]
     for status, cause in zip(excluded, causes, strict=True):
         assert cause in status.reason
 
