@@ -17,7 +17,7 @@ _Length = Annotated[int, Meta(ge=0, le=_LONGEST_BATCH)]
 _Batch = Annotated[int, Meta(ge=1, le=_LONGEST_BATCH)]
 _Address = Annotated[int, Meta(ge=0, le=2**47)]
 _Place = tuple[str, Annotated[int, Meta(ge=0, le=2**63 - 1)]]
-_Compile = tuple[_Length, Annotated[int, Meta(ge=NEW_THREAD, le=max(USED_THREADS))]]
+_Compile = tuple[_Length, Annotated[int, Meta(ge=NEW_THREAD, le=max(USED_THREADS))], _Count]
 
 
 class _Rate(Struct):

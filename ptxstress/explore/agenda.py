@@ -15,6 +15,8 @@ class Agenda:
     take turns. Conflicts with no common lock then come first, and the compiler's own state before
     that of the language's library. Within each such group, schedules that preempt at every hit come
     last, since they take the longest and say the least about the cause.
+
+    Schedules that buffer stores come after all others, so that an ordinary race is shown without.
     """
 
     def __init__(self, is_slow: bool = False) -> None:
@@ -35,6 +37,7 @@ class Agenda:
             rank = not candidate.bare_states, is_the_librarys, bool(candidate.schedule.rounds)
             self._turns[*rank, preemptions] += 1
             rank = *rank, self._turns[*rank, preemptions]
+        rank = candidate.schedule.buffers_stores, *rank
         heapq.heappush(self._heap, (rank, next(self._arrivals), candidate))
 
     def take(self) -> Candidate:

@@ -170,6 +170,8 @@ class Blame:
         """
         candidate, deadlock = broken.candidate, broken.run.deadlock
         assert candidate.cut
+        if reordered := [state for each in candidate.lineage for state in each.reordered]:
+            return reordered
         if deadlock and len(deadlock.locks) > 1:
             return list(deadlock.locks)
         if not candidate.siblings or broken.is_slow:

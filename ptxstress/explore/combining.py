@@ -31,6 +31,8 @@ class Earlier(NamedTuple):
     """The counters from which it may give both compiles the same number."""
     checked: frozenset[Hashable]
     """The states that its compile has already read, and that the other changes for a while."""
+    reordered: Sequence[Hashable]
+    """If it buffers stores: their states, and that of the read which overtakes them."""
 
     def is_combined_with(self, conflict: Conflict) -> bool:
         """Whether a second preemption at ``conflict`` could show more after this one than alone.

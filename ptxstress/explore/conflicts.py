@@ -27,7 +27,7 @@ from ptxstress.explore.sections import (
     protects_a_write,
     shares_an_object,
 )
-from ptxstress.model.schedule import Preemption
+from ptxstress.model.schedule import Moment, Preemption
 from ptxstress.sensors.accesses import ATOMIC, READ, UPDATE, WRITE, Access, Kind, Site
 
 _FLAGS_KEPT = 4
@@ -95,7 +95,7 @@ class Conflict(NamedTuple):
 class Cut:
     index: int
     access: Access
-    moment: Literal["before", "within"]
+    moment: Moment
     depth: int
     """How many preemptions come before it in the run."""
     conflicts: list[Conflict] = field(default_factory=list)
@@ -261,7 +261,7 @@ class _Predictor:
             for each in earlier
         )
 
-    def _add(self, at: int, conflict: Conflict, moment: Literal["before", "within"]) -> None:
+    def _add(self, at: int, conflict: Conflict, moment: Moment) -> None:
         if at < len(self._accesses) and not self._is_aside[at]:
             while self._accesses[at].point and at and _are_inseparable(self._accesses, at):
                 at -= 1

@@ -175,7 +175,9 @@ def _when(
 ) -> Literal["every-compile", "some-compiles", "first-use"]:
     repeating = {module for its in known for module in its.repeat_modules}
     if not repeating:
-        return "first-use" if any(its.is_written_alone for its in known) else "some-compiles"
+        is_at_first = any(its.is_written_alone for its in known)
+        is_later = any(its.is_written_late for its in known)
+        return "first-use" if is_at_first and not is_later else "some-compiles"
     return "every-compile" if len(repeating) >= modules else "some-compiles"
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
 
-from ptxstress.explore import newcomers
+from ptxstress.explore import newcomers, reorderings
 from ptxstress.explore.apart import Apart
 from ptxstress.explore.cases import Cases
 from ptxstress.explore.combining import (
@@ -177,6 +177,21 @@ class Frontier:
                 twice = replace(schedule, preemptions=(taking.preemption(),), times=2)
                 yield replace(parent, schedule=twice, is_a_guess=True, has_a_newcomer=True)
 
+    def reordering(self, parent: Candidate, accesses: Sequence[Access]) -> Iterator[Candidate]:
+        """Yield the schedules in which a read overtakes a store; see ``reorderings``."""
+        one = parent.schedule
+        if one.rounds or one.times > 1 or one.buffers_stores:
+            return
+        how = one.first.module == one.second.module, not one.warm_up
+        for cut in reorderings.cuts(accesses):
+            goals = {
+                ("buffered", cut.access.site, cut.depth, how, each)
+                for each in self._meetings(cut.conflicts)
+            }
+            if not goals <= self._taken:
+                self._taken |= goals
+                yield replace(self._at(parent, [cut], 0, {}), is_a_guess=True)
+
     def going_round(self, parent: Candidate, cuts: Sequence[Cut]) -> Iterator[Candidate]:
         """Yield a longer schedule if a conflict that the survey predicted is missing from this run.
 
@@ -260,6 +275,7 @@ class Frontier:
             cut.is_a_late_wake,
             self._counters(cut),
             frozenset(state for state, index in checked_at.items() if index < cut.index),
+            cut.states if cut.moment == "buffered" else (),
         )
         return Candidate(
             replace(schedule, preemptions=(*schedule.preemptions[: cut.depth], cut.preemption)),

@@ -93,8 +93,9 @@ class Sample:
     seconds: float
     work: int = 0
     holds: tuple[Hold, ...] = ()
-    """``work`` and ``holds`` are as in ``Run``."""
     inherits: frozenset[Inheritance] = frozenset()
+    clock_readers: int = 0
+    """``work``, ``holds`` and ``clock_readers`` are as in ``Run``."""
 
     @property
     def compile(self) -> Compile:
@@ -263,7 +264,13 @@ def distinct(samples: Sequence[Sample]) -> Iterator[Sample]:
     """Yield the samples, leaving out each that behaves just like an earlier one of its module."""
     seen: set[Hashable] = set()
     for each in samples:
-        key = each.compile.module, each.age, each.is_on_used_thread, each.touches
+        key = (
+            each.compile.module,
+            each.age,
+            each.is_on_used_thread,
+            each.touches,
+            each.clock_readers,
+        )
         if key not in seen:
             seen.add(key)
             yield each

@@ -15,7 +15,7 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from ptxstress.explore import blind, conflicts, crowd_blame, crowds, first_thread, heirs
+from ptxstress.explore import blind, conflicts, crowd_blame, crowds, expiries, first_thread, heirs
 from ptxstress.explore.agenda import Agenda
 from ptxstress.explore.blame import Blame, Breakage, rank
 from ptxstress.explore.cases import Cases
@@ -135,6 +135,7 @@ class Search:
             return
         if self._session.first_thread_waits and not (self._pace.is_slow or self._is_over()):
             self._explore(first_thread.candidates(self._session, self._conditions))
+        self._let_time_pass()
         if self._keeps_spare():
             self._cross_check(warm_ups)
         elif self._goal and blind.has_named(self._session, self._goal.variables):
@@ -145,6 +146,17 @@ class Search:
             self._found.doubts.append(self._why_cut_short())
         elif not self._goal:
             self._test_the_narrow_lock()
+
+    def _let_time_pass(self) -> None:
+        """Search the compiles around each expiry, in which all conflicts count as new."""
+        if self._session.is_program or self._pace.is_slow or self._is_over():
+            return
+        usual = self._frontier
+        for candidates in expiries.candidates(self._session, self._samples, self._scenes):
+            self._frontier = Frontier(self._cases, can_repeat=True)
+            self._frontier.settled = usual.settled
+            self._explore(candidates)
+        self._frontier = usual
 
     def _is_wanted(self, states: Iterable[Hashable]) -> bool:
         variables = self._goal and self._goal.variables
@@ -266,8 +278,8 @@ class Search:
         return "forcing schedules"
 
     def _is_settled(self, candidate: Candidate) -> bool:
-        if candidate.schedule.crowd:  # it is for no state in particular
-            return bool(self._found.proofs)
+        if candidate.schedule.crowd or candidate.schedule.buffers_stores:
+            return bool(self._found.proofs)  # it could not tell another race from a known one
         has_no_other_end = bool(candidate.cut) or not candidate.is_for_locks
         return has_no_other_end and self._frontier.settled >= candidate.states
 
@@ -279,10 +291,11 @@ class Search:
         return replace(self._conditions, lists_points=candidate.is_blind)
 
     def _note(self, candidate: Candidate, run: Run) -> list[Lockset]:
-        modules = candidate.schedule.first.module, candidate.schedule.second.module
+        one, held = candidate.schedule, locksets(run.accesses)
+        modules = one.first.module, one.second.module
         self._found.held_gil |= run.held_gil
         self._survey.outside |= run.outside
-        self._found.states.note(run.accesses, held := locksets(run.accesses), modules)
+        self._found.states.note(run.accesses, held, modules, is_late=bool(one.latest_start))
         return held
 
     def _tick(self, candidate: Candidate) -> None:
@@ -332,8 +345,8 @@ class Search:
         """Queue the schedules that a run calls for."""
         schedule = parent.schedule
         cuts = [] if schedule.rounds else conflicts.cuts(run.accesses, held)
-        # Only the first of two processes has had the warm-up, so they cannot swap places.
-        can_swap = not (self._session.is_paired and schedule.warm_up)
+        # The two cannot swap places if only the first has had the warm-up, or has the earlier time.
+        can_swap = not ((self._session.is_paired and schedule.warm_up) or schedule.second.starts_at)
         for cut in () if schedule.preemptions else cuts:
             met = cut.conflicts if schedule.times == 1 else ()
             self._met.update(frozenset([c.first.site, c.second.site]) for c in met)
@@ -344,6 +357,7 @@ class Search:
             *self._frontier.round_the_guards(parent, run.accesses),
             *self._frontier.extend(parent, cuts, with_spare),
             *self._frontier.going_round(parent, cuts),
+            *self._frontier.reordering(parent, run.accesses),
             *self._detours.follow(parent, run),
             *self._scenes.through_the_jobs_between(parent, run),
             *self._surprises.follow(parent, run),
@@ -457,10 +471,11 @@ class Search:
         return not is_cut_short and all(map(frozenset(states).isdisjoint, others))
 
     def _is_cured_by_a_warm_up(self, one: Schedule, states: Collection[Hashable]) -> bool:
-        """Whether a search of the schedule's modules, and crowds, find no race after a warm-up."""
+        """Whether the schedule's modules, expiries and crowds show no race after a warm-up."""
         again = self._of_a_cure(Goal(), self._conditions)
         warm_up = self._scenes.weakest_warm_up(one, states)
         again._explore(map(Candidate, both_orders(one.first, one.second, warm_up)))
+        again._let_time_pass()
         again._force_crowds([warm_up])
         is_cured = not (again._found.failures or again._found.doubts)
         crowd = replace(one, warm_up=warm_up)

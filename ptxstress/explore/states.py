@@ -25,6 +25,8 @@ class Known:
     """The modules that write it even when they have been compiled before."""
     is_written_alone: bool = False
     """Some compile writes it with no other under way."""
+    is_written_late: bool = False
+    """Some compile writes it after the clock has been moved on."""
     guards: set[Hashable] | None = None
     """The locks that every plain write holds; None until there is such a write."""
     is_written_later: bool = False
@@ -77,6 +79,7 @@ class States:
         locksets: Sequence[Lockset],
         modules: tuple[int, int],
         is_repeat: bool = False,
+        is_late: bool = False,
     ) -> None:
         """Add a run's accesses. ``modules`` are the modules of its two compiles."""
         seen, written = self._seen, set[tuple[Hashable, int]]()
@@ -105,6 +108,7 @@ class States:
         for state, module in written:
             self.known[state].modules.add(module)
             self.known[state].is_written_alone |= is_alone
+            self.known[state].is_written_late |= is_late
             if is_repeat:
                 self.known[state].repeat_modules.add(module)
         for marker, access in exposed(accesses):

@@ -302,6 +302,7 @@ class Survey:
                     run.work,
                     tuple(hold for hold in run.holds if not hold.taking.is_internal),
                     self._inheritances.setdefault(inherits, inherits),
+                    run.clock_readers,
                 )
             )
             history.append(one)

@@ -11,7 +11,7 @@ from dataclasses import replace
 from ptxstress.explore.frontier import LONGEST_RING
 from ptxstress.explore.pairing import other_used_thread
 from ptxstress.explore.samples import Sample, distinct
-from ptxstress.model.schedule import Compile, Schedule
+from ptxstress.model.schedule import Schedule
 from ptxstress.sensors.accesses import Site
 
 
@@ -34,6 +34,6 @@ def going_on(one: Schedule, can_repeat: bool) -> Schedule:
     """The schedule on threads that outlive it. A program's second thread takes the next jobs."""
     if not can_repeat:
         return replace(one, times=LONGEST_RING)
-    first = Compile(one.first.module, one.first.thread or other_used_thread(one.second))
-    second = Compile(one.second.module, other_used_thread(first))
+    first = one.first._replace(thread=one.first.thread or other_used_thread(one.second))
+    second = one.second._replace(thread=other_used_thread(first))
     return replace(one, first=first, second=second)

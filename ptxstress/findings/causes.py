@@ -1,5 +1,6 @@
 """Matches failures under stress with the races that the search proved, and marks inferences."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from ptxstress.bundles.bundle import Case
@@ -7,6 +8,7 @@ from ptxstress.explore.located import Located, Race
 from ptxstress.findings import graph as links
 from ptxstress.findings.examples import of_observation
 from ptxstress.model.results import Finding
+from ptxstress.model.schedule import Schedule
 from ptxstress.model.shared_state import SharedState
 from ptxstress.model.words import count, join
 from ptxstress.prose.faults import words
@@ -60,17 +62,25 @@ def _with_accessors(state: SharedState) -> str:
     return f"{state.symbol}, accessed by {join(state.accessors, _NAMED)}{places}"
 
 
+def _circumstances(one: Schedule) -> Iterator[str]:
+    """What a schedule needs besides switches between two compiles."""
+    if one.crowd:
+        yield f"with {len(one.compiles)} compiles under way at once"
+    if one.holds_first_thread:
+        yield "by holding up the program's first thread, which is thread A"
+    if one.latest_start:
+        yield f"with the clock moved on by {count(round(one.latest_start / 1000), 'second')}"
+    if one.buffers_stores:
+        yield "by letting a read overtake its thread's earlier write, with no fence between them"
+
+
 def _merge(runner: Runner, race: Race, cases: list[Case]) -> Case:
     seen, symbol = race.observation, name(race.state)
     repeats = race.suspect.repeats
     broken = repeats.showing(repeats.faults)
     harm = seen.outcome if seen.outcome in ("crashed", "hung") else "broke the output"
     proof = f"a forced schedule on it {harm} in {broken:,} of {count(repeats.total, 'run')}"
-    if race.schedule.crowd:
-        proof += f", with {len(race.schedule.compiles)} compiles under way at once"
-    if race.schedule.holds_first_thread:
-        proof += ", by holding up the program's first thread, which is thread A"
-    cause = f"{cause_of(race)}; {proof}"
+    cause = ", ".join([f"{cause_of(race)}; {proof}", *_circumstances(race.schedule)])
     if not cases:
         switch = "switch between processes" if race.schedule.in_processes else "thread switch"
         summary = f"{words(seen.kind)} when a {switch} is forced at {symbol}"

@@ -29,6 +29,9 @@ class Variable(NamedTuple):
 class Compile(NamedTuple):
     module: int
     thread: int = NEW_THREAD
+    starts_at: int = 0
+    """If not 0, the clocks are first moved on to so many milliseconds after the compiler was
+    loaded. The time for which the process was idle before this compile does not count."""
 
 
 WarmUp = tuple[Compile, ...]
@@ -43,6 +46,11 @@ class Published(NamedTuple):
     """Its number among the compile's allocations; 0 for a stack or a mapping."""
 
 
+Moment = Literal["before", "within", "after", "buffered"]
+"""``within`` is between the read and the write of one instruction. ``buffered`` is just after a
+read, while the thread's stores since its last fence have not yet reached the other threads."""
+
+
 @dataclass(frozen=True)
 class Preemption:
     """An access at which a thread is paused. It then runs only while no other thread can."""
@@ -52,9 +60,9 @@ class Preemption:
     """The latest call before the access. It distinguishes the callers of a shared function."""
     hit: int = 1
     """Which of the instruction's accesses to shared memory it is, counting from 1."""
-    moment: Literal["before", "within", "after"] = "before"
-    """``within`` is between the read and the write of one instruction. With ``after``,
-    ``instruction`` is None, and ``hit`` counts all accesses to the schedule's ``variable``."""
+    moment: Moment = "before"
+    """With ``after``, ``instruction`` is None, and ``hit`` counts all accesses to the schedule's
+    ``variable``."""
     address: int = 0
     """For an access to memory that the thread has published: its address."""
 
@@ -97,6 +105,15 @@ class Schedule:
     @property
     def is_of_two(self) -> bool:
         return not (self.crowd or self.holds_first_thread)
+
+    @property
+    def buffers_stores(self) -> bool:
+        return any(each.moment == "buffered" for each in self.preemptions)
+
+    @property
+    def latest_start(self) -> int:
+        """The ``starts_at`` to which the clocks are moved, or 0."""
+        return max(self.first.starts_at, self.second.starts_at)
 
     @property
     def compiles(self) -> tuple[Compile, ...]:

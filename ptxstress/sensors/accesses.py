@@ -6,7 +6,7 @@ from enum import IntEnum
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ptxstress.model.backtraces import Backtrace
-from ptxstress.model.schedule import PYTHON, Place, Preemption
+from ptxstress.model.schedule import PYTHON, Moment, Place, Preemption
 
 if TYPE_CHECKING:  # a program's own interpreter imports this module, and may lack our dependencies
     from ptxstress.trials.classifier import Observation
@@ -115,6 +115,8 @@ class Access(NamedTuple):
     instruction."""
     size: int = 0
     """How many locations it covers, from ``location`` on. Those of memory are its bytes."""
+    follows_a_fence: bool = False
+    """Since the access before it, there was a fence, or something that acts as one."""
     only_counts: bool = False
     """The access adds to a counter or keeps a maximum, and the thread never looks at the result."""
     is_try: bool = False
@@ -127,7 +129,7 @@ class Access(NamedTuple):
     def changes(self) -> bool:
         return self.before != self.after
 
-    def preemption(self, moment: Literal["before", "within"] = "before") -> Preemption:
+    def preemption(self, moment: Moment = "before") -> Preemption:
         if self.point:
             return Preemption(Place(PYTHON, self.point), None, self.hit)
         site = self.site
@@ -189,6 +191,8 @@ class Run:
     work: int = 0
     """Roughly how many function calls the run made. A sleep or a child process counts as many."""
     holds: tuple[Hold, ...] = ()
+    clock_readers: int = 0
+    """A Bloom filter of the places at which the compiles read a clock."""
     unmatched: list[Access] = field(default_factory=list, repr=False)
     halted_at: Backtrace = ()
     """For a run that was halted at its last preemption: the stack of the preempted thread."""

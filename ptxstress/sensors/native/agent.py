@@ -41,6 +41,7 @@ class Adopter:
         library.ptxstress_request.restype = c_int64
         library.ptxstress_paint.argtypes = [c_uint64, c_uint64, c_uint8, c_uint8]
         library.ptxstress_redirect.argtypes = [c_uint64, c_void_p]
+        library.ptxstress_shift_clocks.argtypes = [c_int64]
         library.ptxstress_stand_in.restype = c_char_p
         library.ptxstress_report.restype = c_void_p
         self._libc = ctypes.CDLL("libc.so.6")
@@ -130,6 +131,10 @@ class Agent(Adopter):
     def serve(self, is_alone: bool) -> None:
         """Say whether the calling thread is the only one with work, so that its reads may block."""
         self._request(Request.SERVE, is_alone)
+
+    def shift_clocks(self, nanoseconds: int) -> None:
+        """Add this to the time that the process reads from now on."""
+        self._library.ptxstress_shift_clocks(nanoseconds)
 
     def snapshot(self) -> int | None:
         """Fork the process with all its threads, and wait for the copy. Returns None in the copy,

@@ -10,6 +10,7 @@ import itertools
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from time import monotonic_ns
 from typing import TYPE_CHECKING, NoReturn
 
 from ptxstress.compilers.base import Conditions, Rejected
@@ -103,6 +104,7 @@ class _Harness:
         self._agent.serve(is_alone=False)
         self._compiler = load(toolchain, self._setup.options)
         self._compiler.initialise()
+        self._loaded_at = self._idle_since = monotonic_ns()
         if self._python:
             self._python.share_everything(self._compiler)
         self._agent.serve(is_alone=True)
@@ -132,7 +134,10 @@ class _Harness:
         self._first, self._outputs = gates[0], []
         if self._python and phase.is_judged and not phase.is_recorded:
             self._python.stop()
+        if any(each.starts_at for each in phase.compiles):
+            self._agent.shift_clocks(self._idle_since - monotonic_ns())
         self._agent.run(phase, gates)
+        self._idle_since = monotonic_ns()
         is_alone, report = len(gates) == 1 and not phase.is_paired, self._agent.report()
         if self._python and is_alone and (phase.is_recorded or not phase.is_judged):
             self._python.share_survivors()
@@ -147,7 +152,10 @@ class _Harness:
         with reporting(self._channel):
             self._agent.await_job(gate)
             while gate in self._work:
-                phase, (module, _) = self._work[gate]
+                phase, (module, _, starts_at) = self._work[gate]
+                if starts_at:
+                    start = self._loaded_at + starts_at * 1_000_000
+                    self._agent.shift_clocks(max(0, start - monotonic_ns()))
                 for done in itertools.count(1):
                     self._outputs.append(self._compile(module, phase))
                     is_first = gate == self._first

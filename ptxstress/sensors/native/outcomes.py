@@ -87,6 +87,7 @@ class Outcomes:
             outside=self._report.outside(),
             work=head.work,
             holds=holds,
+            clock_readers=head.clock_readers,
         )
 
     def of_phases(self, phases: Sequence[Phase], answers: list[Any], unwinds: bool) -> Run:

@@ -221,7 +221,7 @@ class ProgramLane(Lane):
 
         When no thread is free, or the program has no more jobs yet, an earlier job is done first.
         """
-        top, wanted = self._top, dict(compiles)
+        top, wanted = self._top, {each.module: each.thread for each in compiles}
         while top.taken <= max(wanted):
             before, thread = top.taken, top.choose(wanted.get(top.taken, NEW_THREAD))
             yield from self._order(Command.SETTLE, [] if thread is None else [thread])

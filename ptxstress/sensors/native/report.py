@@ -132,7 +132,7 @@ def _accesses_of(event: bytes, layout: Layout) -> tuple[list[Access], int, bool]
     """
     (
         pc, caller, address, before, after, root, point, hit, repeats,
-        thread, _, job, number, flags, size, boundaries, into,
+        thread, _, job, fences, number, flags, size, boundaries, into,
     ) = wire.EVENT.unpack(event)  # fmt: skip
     kind, party, site = _KINDS[number], job or wire.JOBS + thread, layout.site(pc, caller)
     if flags & wire.IS_FILE:
@@ -150,7 +150,7 @@ def _accesses_of(event: bytes, layout: Layout) -> tuple[list[Access], int, bool]
         is_internal = (site.is_runtime and state.is_runtimes) or state.is_kept_safe
         values = before >> shift & mask, after >> shift & mask
         who, where = (kind, party, thread, job), (location, state, site)
-        rest = hit, repeats, own_address, point, length
+        rest = hit, repeats, own_address, point, length, bool(fences)
         found.append(Access._make((*who, *where, *values, is_internal, *rest, *_FLAGS[flags])))
     held_for = into if kind is Kind.ACQUIRE and not site.operation else 0
     return found, held_for, not (held_for or site.operation)

@@ -19,7 +19,7 @@ LIBRARIES_AT = 0x2000_0000_0000
 IS_THE_COPY = 1 << 20
 MOST_PRIVATE = 8
 JOBS = MOST_UNDER_WAY + 1
-MOMENTS = ("before", "within", "after")
+MOMENTS = ("before", "within", "after", "buffered")
 
 
 class PageFlag(IntFlag):
@@ -79,9 +79,9 @@ class Duty(IntEnum):
 IS_OWN, ONLY_COUNTS, IS_TRY, IS_FREE, IS_AFTER_WAIT, IS_GUARD, IS_FILE = (1 << n for n in range(7))
 FOLLOWS_UNSEEN = 1 << 7
 TAKES_A_PATH, TAKES_A_DESCRIPTOR = 1, 2
-EVENT = struct.Struct("<7Q2I3H4B2xI")
+EVENT = struct.Struct("<7Q2I2H6B2xI")
 """The agent's ``struct Event``: pc, caller, address, before, after, root, point, hit, repeats,
-thread, team, job, kind, flags, size, boundaries and offset. The field ``locks`` is skipped."""
+thread, team, job, fences, kind, flags, size, boundaries and offset. ``locks`` is skipped."""
 
 
 def _words(names: str) -> list[tuple[str, type[c_uint64]]]:
@@ -147,7 +147,7 @@ class Report(Structure):
 
     _fields_ = (
         *_words("ending signal waited_for_python steps_taken outside outcome busiest work length"),
-        *_words("event_count reached_count library_count stack_count pause"),
+        *_words("clock_readers event_count reached_count library_count stack_count pause"),
         ("bell", c_uint64 * 2),
         *_words("has_keeper core"),
         ("file_calls", c_uint8 * 512),

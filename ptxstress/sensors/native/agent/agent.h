@@ -19,8 +19,8 @@
  *   harness  The Python code that calls the compiler in this process (../harness.py). A user's
  *            unchanged program has none, and gets the agent by LD_PRELOAD (preload.c, program.c).
  *   keeper   The process that serves the private view of the file system (files.c).
- *   phase    One compile on its own, or the two compiles of one schedule.
- *   job      One compile of a phase, numbered 1 or 2.
+ *   phase    One compile on its own, or the compiles that one schedule runs side by side.
+ *   job      One compile of a phase, numbered from 1.
  *   step     One preemption that a schedule asks for.
  *   gate     Where a thread waits until a phase gives it a job.
  *   pass     A byte that lets accesses to one granule through the inline check.
@@ -150,6 +150,7 @@ struct Scratch {
     u32 site;
     u32 caller; /* the site of the latest call from outside the runtime, shifted left by 8 bits */
     u64 work; /* how many function returns the running thread has made: a measure of its work */
+    u32 has_fenced; /* set by each fence, and cleared by count_fences */
 };
 #define WORK_OF_A_WAIT 1000000 /* the `work` that a sleep or a child process counts as */
 #define FOR_PYTHON 1 /* in the low byte of `caller`: that call came from code flagged PYTHON */
@@ -409,14 +410,17 @@ struct Event {
     u64 root; /* for the heap, the global through which it was reached; for a cell, its state */
     u64 point; /* for Python or a file, where to preempt. `hit` then counts visits to that point */
     u32 hit, repeats; /* it is the instruction's nth access; how many like it were only counted */
-    u16 thread, team, job;
+    u16 thread, team;
+    u8 job;
+    u8 fences; /* the count_fences. In a report, whether one came since the event before */
     u8 kind, flags, size, boundaries;
     u16 locks; /* a hash of the locks held */
     u32 offset; /* from the start of the instruction's access. For a file, the operation. For a
                    lock's first ACQUIRE in a lone compile, the total time for which it was held */
 };
 
-enum Moment { BEFORE, WITHIN, AFTER }; /* WITHIN is between an UPDATE's read and its write */
+/* WITHIN is between an UPDATE's read and its write. For BUFFERED, see store_buffer.c. */
+enum Moment { BEFORE, WITHIN, AFTER, BUFFERED };
 
 /* Where a schedule preempts the running thread. */
 struct Step {
@@ -470,6 +474,23 @@ u64 busiest_code(void);
 u64 object_at(u64 address); /* identifies the heap block or mapping at `address`; 0 if none */
 u64 bytes_at(u64 address, u64 size); /* the bytes must lie within one aligned word */
 u64 root_of(u64 address);
+
+/* ---- store_buffer.c ---- */
+
+bool is_a_fence(u64 pc, const struct Instruction *instruction);
+u8 count_fences(void); /* a count that wraps round. It also empties the buffer after a fence */
+void buffer_store(u64 address, u64 size); /* call it before the store happens */
+void withhold_stores(void);
+void resume_stores(bool has_switched); /* call it whenever the scheduler has chosen a thread */
+void fence_by_system_call(u64 number);
+
+/* ---- clock.c ---- */
+
+#define SECOND 1000000000ull
+
+extern bool has_written_files;
+i64 shift_of(int clock);
+u64 seen_time(u64 from, int clock, u64 real); /* in nanoseconds */
 
 /* ---- python_*.c ---- */
 
@@ -609,6 +630,7 @@ struct Report {
     u64 outcome; /* equal for two schedules that leave shared memory the same; 0 if unknown */
     u64 busiest; /* with TOO_BUSY: an instruction of the library that made the most accesses */
     u64 work, length; /* `length` is the phase's duration, in the units of lock hold times */
+    u64 clock_readers; /* a Bloom filter of the places at which the compiles read a clock */
     u64 event_count, reached_count, library_count, stack_count;
     u64 pause, bell[2]; /* why the process is paused; the pipes from and to the parent */
     u64 has_keeper, core;

@@ -160,8 +160,10 @@ static void drop_unmatched(struct Event *event) {
 
 static struct Event *keep(const struct Event *event) {
     if (report->event_count == MOST_EVENTS) give_up(TOO_BUSY);
+    static u8 fences;
     struct Event *kept = &report->events[report->event_count++];
     *kept = *event, kept->root = kept->root ?: root_of(kept->address);
+    kept->fences = event->fences != fences, fences = event->fences;
     resolve_cell(kept);
     return kept;
 }

@@ -76,7 +76,8 @@ static struct Event *append(u64 pc, u64 address, u8 kind, u8 flags, u32 hit) {
                             .hit = hit,
                             .thread = number_of(current),
                             .team = current->team,
-                            .job = current->job,
+                            .job = (u8)current->job,
+                            .fences = count_fences(),
                             .kind = kind,
                             .flags = flags};
     if (current->file.id) {
@@ -205,6 +206,8 @@ static void count_by_address(u64 address, u64 size) {
 
 bool pays_a_switch(void) {
     if (!current->owes_a_switch) return false;
+    if (steps_taken < plan.step_count && plan.steps[steps_taken].moment == BUFFERED)
+        withhold_stores();
     take_step(0, 0, NONE, 0, 0);
     current->owes_a_switch = current->was_preempted = false;
     return true;
@@ -286,7 +289,10 @@ bool on_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags) {
         flags |= own_address ? IS_OWN : 0;
         if (!own_address) note_reached(address, size);
         const struct Step *step = is_resumed ? NULL : step_at(pc, own_address, hit);
-        if (step) {
+        count_fences();
+        if (step && step->moment == BUFFERED) {
+            current->owes_a_switch = true;
+        } else if (step) {
             /* Split `add [n], 1`: save n now and restore it on resuming, which loses an update. */
             if ((current->has_stale_value = step->moment == WITHIN && use == UPDATE && size <= 8)) {
                 memcpy(&current->stale_value, (void *)address, size);
@@ -296,6 +302,7 @@ bool on_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags) {
             return false;
         }
         bool is_stale = is_resumed && current->has_stale_value && use == UPDATE;
+        if (use != READ) buffer_store(address, size);
         last_repeated = NULL;
         log_access(pc, address, size, is_stale ? WRITE : use,
                    is_stale ? flags & ~ONLY_COUNTS : flags, hit);
@@ -486,6 +493,7 @@ void note_timed_wait(void) {
 }
 
 void note_outside(u64 what) {
+    has_written_files |= what == WRITES_FILES && current->job;
     if (is_watched()) report->outside |= what;
 }
 
@@ -497,7 +505,7 @@ void begin_phase(const struct Plan *new_plan) {
     map_clear(&hits), map_clear(&repeats), map_clear(&first_takings);
     if (is_logging)
         report->event_count = report->reached_count = report->steps_taken =
-            report->waited_for_python = report->outside = 0;
+            report->waited_for_python = report->outside = report->clock_readers = 0;
     account_work(), work_of_the_phase = 0, is_other_process_waiting = plan.is_paired;
     begin_memory_phase(plan.published, plan.published_count);
     phase_began = now();

@@ -1,4 +1,4 @@
-/* Stand-ins for the C library's functions for memory, locks, threads and libraries.
+/* Stand-ins for the C library's functions for memory, locks, threads, clocks and libraries.
  *
  * A lock's stand-in tells the agent of the operation and calls the real function, whose own
  * accesses are not logged. Other locks, such as home-made ones and semaphores, are seen through
@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 #define FROM ((u64)__builtin_return_address(0) - 1)
 #define ORIGINAL_OF(name) ((Function)(stand_ins[NUMBER_##name].original | ORIGINAL))
@@ -26,6 +27,7 @@ typedef int (*Function)(void *, void *, void *, void *);
     X(pthread_once, once) X(pthread_create, create) X(pthread_join, join) \
     X(__cxa_guard_acquire, guard_acquire) X(__cxa_guard_release, guard_release) \
     X(__cxa_guard_abort, guard_abort) X(getenv, get_variable) \
+    X(clock_gettime, get_time) X(gettimeofday, get_time_of_day) X(time, get_seconds) \
     X(dlopen, dlopen_) X(dlclose, dlclose_) X(dlsym, dlsym_) X(dlvsym, dlvsym_)
 
 #define LOCKS(Y) \
@@ -245,6 +247,32 @@ static int join(void *thread, void **result) {
 static char *get_variable(const char *name) {
     if (current->python.pc) ptxstress_request(PYTHON_GETENV, 0, (u64)name, 0, 0);
     return ((char *(*)(const char *))(stand_ins[NUMBER_getenv].original | ORIGINAL))(name);
+}
+
+/* ---- Clocks ---- */
+
+/* Reads a clock, and stores its seconds and then its fraction in that `unit` of nanoseconds. */
+static int read_clock(u64 from, u64 clock, void **result, u64 unit) {
+    struct timespec now;
+    int error = ORIGINAL_OF(clock_gettime)((void *)clock, &now, 0, 0);
+    if (error || !result) return error;
+    u64 time = seen_time(from, (int)clock, now.tv_sec * SECOND + now.tv_nsec);
+    store(from, result, (void *)(time / SECOND));
+    return store(from, result + 1, (void *)(time % SECOND / unit)), 0;
+}
+
+static int get_time(u64 clock, void **now) { return read_clock(FROM, clock, now, 1); }
+
+static int get_time_of_day(void **now, void *zone) {
+    if (zone) ORIGINAL_OF(gettimeofday)(0, zone, 0, 0);
+    return read_clock(FROM, CLOCK_REALTIME, now, 1000);
+}
+
+static void *get_seconds(void **result) {
+    void *now[2];
+    read_clock(FROM, CLOCK_REALTIME_COARSE, now, 1);
+    if (result) store(FROM, result, now[0]);
+    return now[0];
 }
 
 /* ---- The loader's list of libraries ---- */

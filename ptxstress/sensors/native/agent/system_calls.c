@@ -114,9 +114,8 @@ static i64 futex(void) {
     if (*(const u32 *)address != (u32)cpu.rdx) return -EAGAIN;
     if (cpu.r10) {
         u64 now = nanoseconds(CLOCK_MONOTONIC), time = nanoseconds_in(cpu.r10);
-        u64 origin = command == FUTEX_WAIT            ? 0
-                     : cpu.rsi & FUTEX_CLOCK_REALTIME ? nanoseconds(CLOCK_REALTIME)
-                                                      : now;
+        int clock = cpu.rsi & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC;
+        u64 origin = command == FUTEX_WAIT ? 0 : nanoseconds(clock) + shift_of(clock);
         if (time <= origin) return note_waiting(A_SLEEP), -ETIMEDOUT;
         current->deadline = now + time - origin;
         if (!(flags_at(address) & PYTHON)) note_timed_wait(); /* GIL waits are always timed */
@@ -214,7 +213,7 @@ static i64 answer(void) {
     case SYS_nanosleep: return doze_for(nanoseconds_in(cpu.rdi));
     case SYS_clock_nanosleep:
         return doze_for(nanoseconds_in(cpu.rdx) -
-                        (cpu.rsi & TIMER_ABSTIME ? nanoseconds(cpu.rdi) : 0));
+                        (cpu.rsi & TIMER_ABSTIME ? nanoseconds(cpu.rdi) + shift_of(cpu.rdi) : 0));
     case SYS_sched_yield: return note_waiting(A_SLEEP), 0;
     case SYS_pause:
     case SYS_rt_sigsuspend: return wait_as(FOR_EVER), AGAIN;
@@ -302,6 +301,7 @@ static i64 answer(void) {
 }
 
 void on_system_call(u64 pc) {
+    fence_by_system_call(cpu.rax);
     if (cpu.rax == REQUEST) return on_request(pc);
     if (!current->file_wait_began && !current->resumes_at.id && !on_kernel_access(pc)) return;
     bool is_the_agents = (flags_at(pc) & (UNSEEN | PYTHON | LOADER)) == UNSEEN;

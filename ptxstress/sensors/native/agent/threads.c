@@ -18,7 +18,6 @@
 #define VECTOR_BYTES 4096
 #define VECTOR_PARTS 0xff /* x87, SSE, AVX and AVX-512 */
 #define PATIENCE 1000000
-#define SECOND 1000000000ull
 
 struct Thread threads[MOST_THREADS], *current = threads;
 u32 thread_count = 1;
@@ -214,7 +213,10 @@ void reschedule(void) {
             doze();
             make_ready(best = waiter);
         }
-        if (best) return switch_to(best);
+        if (best) {
+            bool has_switched = best != current;
+            return switch_to(best), resume_stores(has_switched);
+        }
         idle();
     }
 }

@@ -294,6 +294,7 @@ static bool translate_instruction(u64 pc, const struct Instruction *in) {
         if (keeps_an_extreme(pc, in)) site->use = ATOMIC, site->only_counts = true;
         emit_check(site, in);
     }
+    if (is_a_fence(pc, in)) emit_set(FIELD(has_fenced), true);
     switch ((enum Flow)in->flow) {
     case STRING:
     case GATHER:

@@ -1,0 +1,62 @@
+"""Predicts where the processor's own reordering would change what a read sees.
+
+Suppose that A raises its flag and then reads B's, while B raises its own and then reads A's. In any
+order of those four accesses, one of them sees the other's flag. But without a fence, A's read may
+complete while its store still waits in the core's store buffer, and then neither does. This is the
+only reordering that x86 allows, and it needs such a pair of accesses on both sides.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from ptxstress.explore.conflicts import Conflict, Cut
+from ptxstress.sensors.accesses import ATOMIC, READ, Access, Kind
+
+_MOST_BUFFERED = 56
+"""As in ``store_buffer.c``."""
+
+
+def cuts(accesses: Sequence[Access]) -> Iterator[Cut]:
+    """Yield a ``buffered`` cut at each read that can overtake a store to some effect.
+
+    The other compile may make its two accesses anywhere in the run. It may only make them after a
+    preemption, as when it registers to wait for a lock. The first compile's cuts therefore have no
+    preemption before them, and the second's have the one that has let it start.
+    """
+    data = [(n, a) for n, a in enumerate(accesses) if a.kind <= ATOMIC and not a.point]
+    first_writes: defaultdict[int, dict[int, int]] = defaultdict(dict)
+    last_uses: dict[tuple[int, int], int] = {}
+    for index, access in data:
+        last_uses[access.location, access.party] = index
+        if access.changes:
+            first_writes[access.location].setdefault(access.party, index)
+    for index, depth, stores in _reads_with_stores_pending(accesses) if first_writes else ():
+        read, conflicts = accesses[index], list[Conflict]()
+        for party, write in first_writes.get(read.location, {}).items():
+            for store in stores if party != read.party else ():
+                location = accesses[store].location
+                if (
+                    location != read.location
+                    and (use := last_uses.get((location, party), 0)) > write
+                ):
+                    conflicts += _conflict(accesses, store, use), _conflict(accesses, index, write)
+        if conflicts:
+            yield Cut(index, read, "buffered", depth, conflicts)
+
+
+def _conflict(accesses: Sequence[Access], own: int, other: int) -> Conflict:
+    return Conflict(accesses[own], accesses[other], "plain", own, has_bare_write=True)
+
+
+def _reads_with_stores_pending(accesses: Sequence[Access]) -> Iterator[tuple[int, int, list[int]]]:
+    """Yield the index of each such read, the depth of its cut, and the indices of its stores."""
+    stores, preemptions = list[int](), 0
+    for index, access in enumerate(accesses):
+        preemptions += access.kind is Kind.PREEMPTED
+        if access.follows_a_fence or access.point:
+            stores = []
+        if access.kind is READ:
+            if stores and (access.job == 1 or (access.job, preemptions) == (2, 1)):
+                yield index, access.job - 1, stores[-_MOST_BUFFERED:]
+        elif access.kind < ATOMIC and access.changes and not access.point:
+            stores.append(index)

@@ -1,0 +1,201 @@
+"""Faults in what a compiler only does once some time has passed."""
+
+import pytest
+
+import ptxstress
+from ptxstress.explore.locate import locate
+from tests.support.marks import slow_but
+from tests.support.searches import assert_cleared, racy
+
+JOBS = ("a 1 plain", "b 2 other", "c 3 plain")
+CLOCKS = {
+    "monotonic": "struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t); return t.tv_sec;",
+    "time": "return time(NULL);",
+    "gettimeofday": "struct timeval t; gettimeofday(&t, NULL); return t.tv_sec;",
+}
+REFILL = """
+static _Atomic long loaded, width = 32;
+__attribute__((constructor)) static void load(void) { loaded = now(); }
+static void compile_toy(Job *job) {
+    if (now() - loaded > 60) {
+        pthread_mutex_lock(&mutex);
+        if (now() - loaded > 60) width = IS_FIXED ? 32 : 0, width = 32, loaded = now();
+        pthread_mutex_unlock(&mutex);
+    }
+    add(job, width);
+}
+"""
+FAULTS = {
+    "a reader has passed the check": (REFILL, "width", 60),
+    "the time is noted before the refill": (
+        """
+static _Atomic long loaded, width = 32;
+__attribute__((constructor)) static void load(void) { loaded = now(); }
+static void compile_toy(Job *job) {
+    if (is(job, "other") && now() - loaded > 86400)
+        loaded = now(), width = IS_FIXED ? 32 : 0, width = 32;
+    add(job, width);
+}
+""",
+        "width",
+        86400,
+    ),
+    "the first use is safe, and runs the same code": (
+        """
+static _Atomic long loaded, width;
+static void compile_toy(Job *job) {
+    pthread_mutex_lock(&mutex);
+    if (!loaded || now() - loaded > 600) width = 0, width = 32, loaded = now();
+    if (IS_FIXED) add(job, width);
+    pthread_mutex_unlock(&mutex);
+    if (!IS_FIXED) add(job, width);
+}
+""",
+        "width",
+        600,
+    ),
+    "only the later of two expiries is at fault": (
+        """
+static _Atomic long checked, loaded, width = 32;
+__attribute__((constructor)) static void load(void) { checked = loaded = now(); }
+static void compile_toy(Job *job) {
+    if (now() - checked > 30) checked = now();
+    pthread_mutex_lock(&mutex);
+    if (now() - loaded > 3600) width = IS_FIXED ? 32 : 0, width = 32, loaded = now();
+    pthread_mutex_unlock(&mutex);
+    add(job, width);
+}
+""",
+        "width",
+        3600,
+    ),
+}
+QUICK = ["a reader has passed the check"]
+
+
+def source(text, is_fixed, clock="monotonic"):
+    return (
+        "#include <stdlib.h>\n#include <sys/time.h>\n#include <time.h>\n"
+        f"#define IS_FIXED {int(is_fixed)}\nstatic long now(void) {{ {CLOCKS[clock]} }}\n{text}"
+    )
+
+
+def assert_no_race(located):
+    assert (located.audit.status, located.races, located.unexplained) == ("complete", (), ())
+
+
+@pytest.mark.parametrize("name", slow_but(QUICK, FAULTS))
+def test_the_state_and_the_time_are_found(toy, name):
+    text, symbol, seconds = FAULTS[name]
+    [race] = locate(toy(source(text, is_fixed=False), JOBS)).races
+    assert (race.state.symbol, race.lock_scope) == (symbol, "compile")
+    assert seconds < race.schedule.latest_start / 1000 < seconds + 10
+    assert race.state.when == "some-compiles"
+
+
+@pytest.mark.parametrize("name", slow_but(QUICK, FAULTS))
+def test_the_mended_twin_is_cleared(toy, name):
+    assert_no_race(locate(toy(source(FAULTS[name][0], is_fixed=True), JOBS)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("clock", ["time", "gettimeofday"])
+def test_the_date_moves_too(toy, clock):
+    [race] = locate(toy(source(REFILL, False, clock), JOBS)).races
+    assert race.state.symbol == "width"
+
+
+HEALTHY = {
+    "an entry is only freed after ten idle minutes": """
+static volatile long last_used[2], entries[2];
+static void compile_toy(Job *job) {
+    int own = is(job, "other");
+    pthread_mutex_lock(&mutex);
+    last_used[own] = now(), entries[own] = 32;
+    if (now() - last_used[!own] > 600) entries[!own] = 0;
+    pthread_mutex_unlock(&mutex);
+    add(job, entries[own]);
+}
+""",
+    "a licence runs out": """
+static long loaded;
+__attribute__((constructor)) static void load(void) { loaded = now(); }
+static void compile_toy(Job *job) {
+    if (now() - loaded > 30 * 86400) abort();
+}
+""",
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", HEALTHY)
+def test_a_failure_that_only_the_moved_clock_would_cause_is_avoided(toy, name):
+    assert_no_race(locate(toy(source(HEALTHY[name], is_fixed=True), JOBS)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("is_fixed", "cure"), [(False, "compile"), (True, "first-use")])
+def test_a_warm_up_is_no_cure_if_what_it_fills_expires(toy, is_fixed, cure):
+    text = """
+static volatile long loaded, width;
+static void compile_toy(Job *job) {
+    if (!loaded || (now() - loaded > 60 && !IS_FIXED)) loaded = now(), width = 0, width = 32;
+    add(job, width);
+}
+"""
+    assert {race.lock_scope for race in locate(toy(source(text, is_fixed), JOBS)).races} == {cure}
+
+
+IN_PYTHON = """
+import time
+lock, sizes, loaded = threading.Lock(), {"warp": 32}, time.monotonic()
+def compile(job):
+    global loaded, sizes
+    if time.monotonic() - loaded > 60:
+        with lock:
+            if time.monotonic() - loaded > 60:
+                if IS_FIXED:
+                    sizes = {"warp": 32}
+                else:
+                    sizes.clear()
+                    sizes.update(warp=32)
+                loaded = time.monotonic()
+    return _ptx(int(job) + sizes.get("warp", 0))
+"""
+
+
+@pytest.mark.slow
+def test_a_cache_in_python_and_its_bundle(locate_source):
+    result = locate_source(IN_PYTHON)
+    [symbol], [finding] = racy(result), result.findings
+    assert "sizes" in symbol
+    assert "with the clock moved on by 6" in finding.cause
+    assert ptxstress.replay(finding.bundle, times=3).reproduced == 3
+
+
+@pytest.mark.slow
+def test_a_mended_cache_in_python(locate_source):
+    assert_cleared(locate_source(IN_PYTHON, is_fixed=True))
+
+
+@pytest.mark.slow
+def test_new_files_do_not_look_stale(locate_source, tmp_path):
+    (tmp_path / "scratch").mkdir()
+    text = f"""
+import os, tempfile, time
+swept = time.time()
+def compile(job):
+    global swept
+    with tempfile.NamedTemporaryFile(dir={str(tmp_path / "scratch")!r}) as own:
+        if time.time() - swept > 7200:
+            swept = time.time()
+            for each in os.scandir(os.path.dirname(own.name)):
+                try:
+                    if each.path != own.name and time.time() - each.stat().st_mtime > 3600:
+                        os.remove(each)
+                except FileNotFoundError:
+                    pass
+        os.stat(own.name)
+    return _ptx(int(job))
+"""
+    assert not racy(locate_source(text))

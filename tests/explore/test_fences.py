@@ -1,0 +1,166 @@
+"""Faults that only the processor's store buffer brings about."""
+
+import pytest
+
+import ptxstress
+from ptxstress.explore.locate import locate
+from tests.explore.conftest import PRELUDE
+from tests.support import native, toys
+from tests.support.marks import slow_but
+
+JOBS = ("a 1 plain", "b 2 other", "c 3 plain")
+PETERSON = """
+static volatile int wants[2], turn;
+static volatile long scratch;
+static pthread_mutex_t sides[2];
+static void compile_toy(Job *job) {
+    int me = is(job, "other");
+    pthread_mutex_lock(&sides[me]);
+    wants[me] = 1, turn = !me, FENCE;
+    while (wants[!me] && turn != me) sched_yield();
+    scratch = hash(job->name), add(job, scratch);
+    wants[me] = 0;
+    pthread_mutex_unlock(&sides[me]);
+}
+"""
+HAZARD = """
+static volatile long tables[2] = {32, 32}, *volatile current = tables, *volatile hazard;
+static pthread_mutex_t readers;
+static void compile_toy(Job *job) {
+    volatile long *table;
+    if (is(job, "other")) {
+        pthread_mutex_lock(&mutex);
+        table = tables + (current == tables), *table = 32;
+        table = __atomic_exchange_n(&current, table, __ATOMIC_SEQ_CST);
+        OTHERS_FENCE;
+        while (hazard == table) sched_yield();
+        *table = 0xdead;
+        pthread_mutex_unlock(&mutex);
+        return;
+    }
+    pthread_mutex_lock(&readers);
+    do hazard = table = current, FENCE;
+    while (table != current);
+    add(job, *table), hazard = 0;
+    pthread_mutex_unlock(&readers);
+}
+"""
+FAULTS = {
+    "Peterson's lock": (PETERSON, "wants"),
+    "a hazard pointer": (HAZARD, "hazard"),
+    "an unlock misses a waiter": (
+        """
+static volatile int is_held, waiters;
+static void compile_toy(Job *job) {
+    while (__atomic_exchange_n(&is_held, 1, __ATOMIC_SEQ_CST)) {
+        __atomic_fetch_add(&waiters, 1, __ATOMIC_SEQ_CST);
+        syscall(SYS_futex, &is_held, FUTEX_WAIT, 1, 0);
+        __atomic_fetch_sub(&waiters, 1, __ATOMIC_SEQ_CST);
+    }
+    static volatile long scratch;
+    scratch = hash(job->name), add(job, scratch);
+    is_held = 0, FENCE;
+    if (waiters) syscall(SYS_futex, &is_held, FUTEX_WAKE, 1);
+}
+""",
+        "is_held",
+    ),
+    "a waiter misses an unlock": (
+        """
+static volatile int is_held, is_awaited;
+static sem_t freed;
+static void compile_toy(Job *job) {
+    if (__atomic_exchange_n(&is_held, 1, __ATOMIC_SEQ_CST)) {
+        if (pthread_mutex_trylock(&mutex)) return;
+        is_awaited = 1, FENCE;
+        if (is_held) sem_wait(&freed);
+        pthread_mutex_unlock(&mutex);
+        return;
+    }
+    __atomic_exchange_n(&is_held, 0, __ATOMIC_SEQ_CST);
+    if (__atomic_exchange_n(&is_awaited, 0, __ATOMIC_SEQ_CST)) sem_post(&freed);
+}
+""",
+        "is_awaited",
+    ),
+}
+NO_FENCE, MFENCE = "(void)0", '({ __asm__ volatile("mfence" ::: "memory"); })'
+OTHER_FENCES = {
+    "an atomic on the stack": ('({ __asm__ volatile("lock orq $0, (%rsp)"); })', NO_FENCE),
+    "a system call": ("syscall(SYS_getppid)", NO_FENCE),
+    "a lock of its own": (
+        "({ pthread_mutex_t own = PTHREAD_MUTEX_INITIALIZER; pthread_mutex_lock(&own); })",
+        NO_FENCE,
+    ),
+    "the other side interrupts all cores": (NO_FENCE, "syscall(SYS_membarrier, 1, 0)"),
+}
+QUICK = ["a hazard pointer"]
+
+
+def source(text, fence, others_fence=NO_FENCE):
+    headers = ("sched.h", "unistd.h", "sys/syscall.h", "linux/futex.h")
+    includes = "".join(f"#include <{each}>\n" for each in headers)
+    return f"{includes}#define FENCE {fence}\n#define OTHERS_FENCE {others_fence}\n{text}"
+
+
+def assert_no_race(located):
+    assert (located.audit.status, located.races, located.unexplained) == ("complete", (), ())
+
+
+@pytest.mark.parametrize("name", slow_but(QUICK, FAULTS))
+def test_a_missing_fence_is_found_and_the_delayed_store_is_named(toy, name):
+    text, symbol = FAULTS[name]
+    [race] = locate(toy(source(text, NO_FENCE), JOBS)).races
+    assert (race.state.symbol, race.lock_scope) == (symbol, "compile")
+    assert race.schedule.buffers_stores
+
+
+@pytest.mark.parametrize("name", slow_but(QUICK, FAULTS))
+def test_the_twin_with_a_fence_is_cleared(toy, name):
+    assert_no_race(locate(toy(source(FAULTS[name][0], MFENCE), JOBS)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", OTHER_FENCES)
+def test_whatever_else_acts_as_a_fence_counts(toy, name):
+    assert_no_race(locate(toy(source(HAZARD, *OTHER_FENCES[name]), JOBS)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("instruction", ["sfence", "lfence"])
+def test_a_fence_that_does_not_order_a_store_before_a_load_does_not_count(toy, instruction):
+    [race] = locate(toy(source(HAZARD, MFENCE.replace("mfence", instruction)), JOBS)).races
+    assert race.state.symbol == "hazard"
+
+
+@pytest.mark.slow
+def test_stores_keep_their_order(toy):
+    """Data and then a flag need no fence on x86, even if the writer goes on to read."""
+    text = """
+static volatile long data, is_ready, hint;
+static void compile_toy(Job *job) {
+    if (is(job, "other")) hint++, add(job, is_ready ? data : 42);
+    else data = 42, is_ready = 1, (void)hint;
+}
+"""
+    assert_no_race(locate(toy(text, JOBS)))
+
+
+@pytest.mark.slow
+def test_the_report_speaks_of_the_fence_and_its_bundle_replays(tmp_path):
+    def build(name, fence):
+        text = f"{PRELUDE}{source(HAZARD, fence)}EXPORT(toy)"
+        flags = ["-shared", "-fPIC", "-g", "-pthread", f"-I{toys.SOURCES}"]
+        return f"{native.build(tmp_path / name, text, flags)}:toy"
+
+    paths = [tmp_path / job[0] for job in JOBS]
+    for path, job in zip(paths, JOBS, strict=True):
+        path.write_text(job)
+    settings = ptxstress.Settings(raw=True, out=tmp_path / "out", validators=("symbols",))
+    result = ptxstress.find_shared_state(paths, llvm=build("a.so", NO_FENCE), settings=settings)
+    finding = result.findings[0]
+    assert finding.cause.endswith("with no fence between them")
+    assert finding.interleaving.symbol == "hazard and current"
+    assert ptxstress.replay(finding.bundle, times=3).reproduced == 3
+    assert ptxstress.replay(finding.bundle, llvm=build("b.so", NO_FENCE + ", 0")).reproduced
+    assert ptxstress.replay(finding.bundle, llvm=build("c.so", MFENCE)).exit_code == 0
