@@ -129,7 +129,8 @@ def open_runner(
 
 def search(runner: Runner, bundle: Bundle) -> tuple[Located, Race | None]:
     """Search a build's schedules, and pick a race that gives the bundle's kind of failure."""
-    located, kind = locate(runner, threads=bundle.stress.threads), bundle.observation.kind
+    threads = max(bundle.stress.threads, len(bundle.schedule.compiles) if bundle.schedule else 0)
+    located, kind = locate(runner, threads=threads), bundle.observation.kind
     for race in located.races:
         if race.observation.kind == kind:
             return located, race

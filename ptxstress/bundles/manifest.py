@@ -166,6 +166,8 @@ def _problems(manifest: Manifest) -> Iterator[str]:
         yield "it has neither a trial nor a schedule"
     if (one := manifest.schedule) and one.first.thread == one.second.thread != NEW_THREAD:
         yield "its schedule has both compiles on one thread"
+    if one and one.holds_first_thread and not one.threads:
+        yield "its schedule holds up the first thread, but is not for a program"
     if manifest.rate.failures > manifest.rate.compiles:
         yield "rate.failures is greater than rate.compiles"
     numbers = [*manifest.fault.in_flight, *(step.module for step in steps)]

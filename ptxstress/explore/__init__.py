@@ -13,8 +13,9 @@ left there, and that the outputs are checked.
 4. ``search`` has ``forcing`` run them. What a forced run records goes back to step 3.
    ``combining`` and ``guards`` say where a second preemption is added. ``detours`` adds schedules
    for code that the survey has never seen, and ``surprises`` for values that it has never seen.
-   For a program, ``first_thread`` adds those that hold up its main thread. If nothing fails,
-   ``spare``, ``blind`` and ``crowds`` cross-check the result.
+   ``reorderings`` adds those in which a read overtakes a store, and ``expiries`` those in which
+   time has passed. For a program, ``first_thread`` adds those that hold up its main thread. If
+   nothing fails, ``spare``, ``blind`` and ``crowds`` cross-check the result.
 5. ``blame`` takes a schedule that broke an output, and gathers its repeats, controls and cures.
    ``crowd_blame`` first cuts a crowd down.
 

@@ -215,9 +215,12 @@ class Blame:
         """
         likeliest = _likeliest(cut, opens)
         states = [*filter(self._session.private_copy, dict.fromkeys([likeliest, *cut.states]))]
-        tried = states[:_MORE_TRIES] if states[1:] and likeliest in states else []
-        cured = (each for each in tried if self.without(broken, [each]) != broken.conditions)
-        return next(cured, likeliest)
+        tried = states if states[1:] and likeliest in states else []
+        return next(self.cured_by_copies(broken, tried), likeliest)
+
+    def cured_by_copies(self, broken: Breakage, states: Sequence[Hashable]) -> Iterator[Hashable]:
+        """Yield those of the first few states whose private copies make the schedule pass."""
+        return (s for s in states[:_MORE_TRIES] if self.without(broken, [s]) != broken.conditions)
 
     def _edge(self, broken: Breakage, cuts: Sequence[Cut], failing: int, step: int) -> int:
         """The index of a failing cut whose neighbour in the direction ``step`` passes or is absent.

@@ -12,7 +12,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from time import monotonic
 
-from ptxstress.explore.conflicts import Conflict, Cut
+from ptxstress.explore.conflicts import cut_at
 from ptxstress.explore.frontier import Candidate
 from ptxstress.explore.spare import in_equal_shares, take_a_batch
 from ptxstress.model.schedule import Place, Schedule
@@ -51,7 +51,7 @@ def _of_a_pair(
 ) -> list[Candidate]:
     [run] = session.force([one], replace(conditions, lists_points=True))
     cuts = [
-        Cut(index, point, "before", 0, [Conflict(point, point, "plain", index)])
+        cut_at(point, index)
         for index, point in enumerate(run.accesses)
         if point.kind is Kind.POINT and point.job == 1
     ]

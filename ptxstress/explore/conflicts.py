@@ -129,6 +129,11 @@ class Cut:
         return list(dict.fromkeys(conflict.first.state for conflict in self.conflicts))
 
 
+def cut_at(access: Access, index: int = 0) -> Cut:
+    """A cut that rests on no conflict. The access conflicts with itself, which names its state."""
+    return Cut(index, access, "before", 0, [Conflict(access, access, "plain", index)])
+
+
 class _Locks(NamedTuple):
     """What follows from the locksets of two accesses. Many conflicts share this."""
 

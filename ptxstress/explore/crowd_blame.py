@@ -7,13 +7,12 @@ from dataclasses import replace
 from typing import TypeVar
 
 from ptxstress.explore.blame import Blame, Breakage, rank
-from ptxstress.explore.crowds import cut_at, place_of
+from ptxstress.explore.conflicts import cut_at
+from ptxstress.explore.crowds import place_of
 from ptxstress.explore.sections import locksets, protects_a_write
 from ptxstress.model.schedule import Schedule
 from ptxstress.sensors.accesses import ATOMIC, Access, Kind, Run
 from ptxstress.sensors.native.session import Session
-
-_MOST_TRIED = 8
 
 T = TypeVar("T")
 
@@ -22,12 +21,13 @@ def narrowed(session: Session, blame: Blame, broken: Breakage) -> Breakage | Non
     """The failure with as few threads and instructions as will do, and a cut at the state at fault.
     Returns None if the failure cannot be recorded."""
     one = broken.schedule if broken.is_slow else _smallest(blame, broken)
-    run, smaller = session.force([one, replace(one, crowd=one.crowd[:-1])], broken.conditions)
+    fewer = [replace(one, crowd=one.crowd[:-1])] if one.crowd else []
+    run, *smaller = session.force([one, *fewer], broken.conditions)
     if not (failures := blame.unexcused(one, run)):
         return None
     candidate = replace(broken.candidate, schedule=one)
     broken = Breakage(candidate, run, min(failures, key=rank), broken.conditions)
-    if collision := _at_fault(blame, broken, smaller if one.crowd else Run()):
+    if collision := _at_fault(blame, broken, smaller):
         cut, run = cut_at(collision[0]), _of_two(run, *collision)
         return replace(broken, candidate=replace(candidate, cut=cut), run=run)
     held = (cut_at(each) for each in run.accesses if place_of(each) == one.preemptions[-1])
@@ -44,7 +44,7 @@ def _smallest(blame: Blame, broken: Breakage) -> Schedule:
     return replace(one, preemptions=places)
 
 
-def _at_fault(blame: Blame, broken: Breakage, smaller: Run) -> tuple[Access, Access] | None:
+def _at_fault(blame: Blame, broken: Breakage, smaller: list[Run]) -> tuple[Access, Access] | None:
     """The collision to blame.
 
     Many variables change hands in any crowd. The one at fault does so in this crowd, and not in the
@@ -54,9 +54,9 @@ def _at_fault(blame: Blame, broken: Breakage, smaller: Run) -> tuple[Access, Acc
     found: dict[Hashable, tuple[Access, Access]] = {}
     for pair in sorted(_collisions(broken.run), key=lambda pair: pair[0].kind is Kind.WRITE):
         found.setdefault(pair[0].state, pair)
-    harmless = {own.state for own, _ in _collisions(smaller)}
+    harmless = {own.state for run in smaller for own, _ in _collisions(run)}
     new = [state for state in found if state not in harmless]
-    cured = (s for s in new[:_MOST_TRIED] if blame.without(broken, [s]) != broken.conditions)
+    cured = blame.cured_by_copies(broken, new)
     return next((found[state] for state in itertools.chain(cured, new, found)), None)
 
 

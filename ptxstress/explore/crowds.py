@@ -19,7 +19,7 @@ from dataclasses import replace
 from time import monotonic
 from typing import NamedTuple, TypeVar
 
-from ptxstress.explore.conflicts import Conflict, Cut
+from ptxstress.explore.conflicts import cut_at
 from ptxstress.explore.frontier import Candidate
 from ptxstress.explore.sections import is_in_a_set_up, locksets
 from ptxstress.explore.spare import in_equal_shares
@@ -117,7 +117,3 @@ def place_of(access: Access) -> Preemption:
 def _at(one: Schedule, places: Sequence[Preemption], access: Access) -> Candidate:
     schedule = replace(one, preemptions=tuple(places), rounds=1)
     return Candidate(schedule, cut=cut_at(access), is_called_for=False, omits_accesses=True)
-
-
-def cut_at(access: Access) -> Cut:
-    return Cut(0, access, "before", 0, [Conflict(access, access, "plain", 0)])

@@ -1,33 +1,19 @@
 """Turns the search's raw locations and accesses into the named shared state of a result."""
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
+from itertools import pairwise
 from typing import Literal
 
 from ptxstress.explore.states import Known
 from ptxstress.judgement.schedules import class_of
 from ptxstress.model.backtraces import Backtrace, Frame, is_users_line
 from ptxstress.model.evidence import StateEvidence
-from ptxstress.model.shared_state import STATE_CLASSES, UNNAMED, Access, SharedState, StateClass
-from ptxstress.sensors import accesses
-from ptxstress.sensors.accesses import Kind, Site
+from ptxstress.model.shared_state import STATE_CLASSES, UNNAMED, SharedState, StateClass
+from ptxstress.sensors.accesses import Access, Site
 from ptxstress.sensors.native.layout import State
 from ptxstress.sensors.native.names import Names
-
-_ROWS_A_TURN, _TURNS = 2, 4
-_ACTIONS = {
-    Kind.READ: "reads",
-    Kind.ACQUIRE: "locks",
-    Kind.SHARE: "locks",
-    Kind.ONCE_BEGIN: "sets up",
-    Kind.TRY_FAILED: "fails to lock",
-    Kind.WAIT: "waits",
-    Kind.BLOCKED: "waits",
-    Kind.SIGNAL: "signals",
-    Kind.POINT: "runs",
-}
 
 
 @dataclass(frozen=True)
@@ -181,7 +167,7 @@ def _when(
     return "every-compile" if len(repeating) >= modules else "some-compiles"
 
 
-def path_at_fault(names: Names, run: Sequence[accesses.Access], state: Hashable) -> str | None:
+def path_at_fault(names: Names, run: Sequence[Access], state: Hashable) -> str | None:
     """The first file of the group ``state`` that one compile changed and the other used.
 
     In a deadlock, say, there is none, and the first that was used stands for the group.
@@ -190,65 +176,3 @@ def path_at_fault(names: Names, run: Sequence[accesses.Access], state: Hashable)
     changed = {(each.location, each.party) for each in ours if each.changes}
     shared = (a for a in ours if any((a.location, p) in changed for p in (1, 2) if p != a.party))
     return next(filter(None, (names.path(each.location) for each in (*shared, *ours))), None)
-
-
-def interleaving(
-    names: Names, run: Sequence[accesses.Access], states: Collection[Hashable]
-) -> tuple[Access, ...]:
-    """The rows of the report's "forced" table: a few accesses to ``states`` for each turn."""
-    shown = [a for a in run if a.job in (1, 2) and a.kind not in _NOT_SHOWN]
-    ours = [a for a in shown if a.state in states]
-    if ours and ours[0].kind is Kind.POINT:  # leave out the code that starts and ends a thread
-        marker = next((a for a in run if a.kind is Kind.PREEMPTED), ours[-1])
-        file = names.frame(marker.site).library
-        ours = [a for a in ours if names.frame(a.site).library == file]
-    if len({access.job for access in ours}) == 1:
-        # The other compile failed before it got there, say because a folder was gone. So also show
-        # what the same system calls have changed.
-        calls = {(a.job, a.point, a.hit) for a in ours if a.site.operation}
-        changed = {a.state for a in shown if a.changes and (a.job, a.point, a.hit) in calls}
-        ours = [a for a in shown if a.state in states or a.state in changed]
-    # In Python, an access that only counts duplicates a write that is already listed.
-    ours = [a for a in ours if a.site.operation or not (a.point and a.only_counts)]
-    telling = [a for a in ours if a.site.operation not in ("looks at", "opens") or _is_telling(a)]
-    ours = telling if {a.job for a in telling} == {a.job for a in ours} else ours
-    turns = [list(turn) for _, turn in groupby(ours, lambda access: access.job)][:_TURNS]
-    is_one_word = len({access.location for access in ours}) == 1
-    rows: list[Access] = []
-    for number, turn in enumerate(turns):
-        if number == len(turns) - 1 and number > 1:  # show only the access on resuming
-            turn = turn[:1]
-        elif number and any(access.changes for access in turn) and not turn[0].site.operation:
-            turn = [access for access in turn if access.kind != Kind.READ]
-        made: dict[tuple[str, str, str | None], Access] = {}
-        for access in turn:
-            action, function = _action(access), names.frame(access.site).function
-            has_value = is_one_word and access.kind <= Kind.ATOMIC
-            row = Access(
-                "A" if access.job == 1 else "B",
-                action,
-                function,
-                names.value(access) if has_value else None,
-                location=names.line(access.site),
-            )
-            if earlier := made.pop(key := (action, function, row.location), None):
-                row = replace(row, times=earlier.times + 1)
-            made[key] = row
-        rows += list(made.values())[-_ROWS_A_TURN * (2 if turn[0].site.operation else 1) :]
-    return tuple(rows)
-
-
-def _is_telling(access: accesses.Access) -> bool:
-    return access.changes or access.before in (accesses.ABSENT, accesses.EMPTY)
-
-
-def _action(access: accesses.Access) -> str:
-    operation = access.site.operation
-    if not operation or access.kind > Kind.ATOMIC:
-        return _ACTIONS.get(access.kind, "writes")
-    if access.kind == Kind.READ and access.before in (accesses.ABSENT, accesses.EMPTY):
-        return "finds it empty" if access.before else "finds it missing"
-    return f"{operation} it"
-
-
-_NOT_SHOWN = (Kind.PREEMPTED, Kind.RELEASE, Kind.ONCE_PASSED)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from ptxstress.compilers.registry import abilities
-from ptxstress.explore import describe, own_locks
+from ptxstress.explore import describe, forced_table, own_locks
 from ptxstress.explore.blame import rank
 from ptxstress.explore.durations import seconds_needed
 from ptxstress.explore.findings import Findings, Proof
@@ -217,8 +217,8 @@ def _races(
     for (first, *others), its in groups:
         proof = its[0]
         suspect = replace(proof.suspect, cures=_cures_of_all(its))
-        same = {key for key, state in described.states.items() if state in (first, *others)}
-        rows = describe.interleaving(session.names, proof.broken.run.accesses, same)
+        same = {key: s.symbol for key, s in described.states.items() if s in (first, *others)}
+        rows = forced_table.rows(session.names, proof.broken.run.accesses, same)
         symbol = " and ".join(each.symbol for each in (first, *others))
         variable, unwatched = session.variable(proof.states[0]), tuple(session.unwatched)
         schedule = replace(

@@ -11,9 +11,7 @@ from collections.abc import Iterator, Sequence
 
 from ptxstress.explore.conflicts import Conflict, Cut
 from ptxstress.sensors.accesses import ATOMIC, READ, Access, Kind
-
-_MOST_BUFFERED = 56
-"""As in ``store_buffer.c``."""
+from ptxstress.sensors.native.wire import MOST_BUFFERED
 
 
 def cuts(accesses: Sequence[Access]) -> Iterator[Cut]:
@@ -57,6 +55,6 @@ def _reads_with_stores_pending(accesses: Sequence[Access]) -> Iterator[tuple[int
             stores = []
         if access.kind is READ:
             if stores and (access.job == 1 or (access.job, preemptions) == (2, 1)):
-                yield index, access.job - 1, stores[-_MOST_BUFFERED:]
+                yield index, access.job - 1, stores[-MOST_BUFFERED:]
         elif access.kind < ATOMIC and access.changes and not access.point:
             stores.append(index)

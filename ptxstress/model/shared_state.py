@@ -65,6 +65,8 @@ class Access:
     times: int = 1
     location: str | None = None
     """``file:line``, where that is known."""
+    symbol: str | None = None
+    """The state that it touches, if the race is on several."""
 
 
 @dataclass(frozen=True)

@@ -110,11 +110,13 @@ def failure_rate(mode: ModeResult) -> str:
 
 
 def access(step: Access) -> str:
-    """``reads 12 (×2) in LowerCall``."""
-    value = "" if step.value is None else f" {step.value}"
+    """``reads 12 (×2) in LowerCall``, or with a symbol ``reads count = 12 in LowerCall``."""
+    parts = (step.symbol and step.symbol.rpartition("::")[2], step.value)
+    what = " = ".join(str(part) for part in parts if part is not None)
     times = f" (×{step.times})" if step.times > 1 else ""
     line = f" ({step.location.rpartition('/')[2]})" if step.location else ""
-    return f"{step.action}{value}{times} in {step.function.rpartition('::')[2]}{line}"
+    deed = f"{step.action} {what}".rstrip()
+    return f"{deed}{times} in {step.function.rpartition('::')[2]}{line}"
 
 
 def comparison_headline(results: Sequence[Result]) -> str:

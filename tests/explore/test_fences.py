@@ -160,7 +160,15 @@ def test_the_report_speaks_of_the_fence_and_its_bundle_replays(tmp_path):
     result = ptxstress.find_shared_state(paths, llvm=build("a.so", NO_FENCE), settings=settings)
     finding = result.findings[0]
     assert finding.cause.endswith("with no fence between them")
-    assert finding.interleaving.symbol == "hazard and current"
+    steps = [(row.thread, row.action, row.symbol) for row in finding.interleaving.accesses]
+    wanted = [
+        ("A", "writes", "hazard"),
+        ("A", "reads", "current"),
+        ("B", "writes", "current"),
+        ("B", "reads", "hazard"),
+    ]
+    assert [step for step in dict.fromkeys(reversed(steps)) if step in wanted[1:]] == wanted[:0:-1]
+    assert wanted[0] in steps[:2]
     assert ptxstress.replay(finding.bundle, times=3).reproduced == 3
     assert ptxstress.replay(finding.bundle, llvm=build("b.so", NO_FENCE + ", 0")).reproduced
     assert ptxstress.replay(finding.bundle, llvm=build("c.so", MFENCE)).exit_code == 0

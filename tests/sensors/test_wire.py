@@ -54,5 +54,11 @@ def test_an_event_has_the_agents_size():
     assert objections([f"sizeof(struct Event) == {native.EVENT.size}"]) == ""
 
 
+def test_the_agent_has_the_same_limits_and_moments():
+    moments = [f"{name.upper()} == {n}" for n, name in enumerate(native.MOMENTS)]
+    limits = [f"JOBS == {native.JOBS}", f"MOST_BUFFERED == {native.MOST_BUFFERED}"]
+    assert objections([*moments, *limits]) == ""
+
+
 def test_a_wrong_number_is_noticed():
     assert "SERVE == 4" in objections(["SERVE == 4"])

@@ -18,6 +18,7 @@ STAND_FOR = {
 LIBRARIES_AT = 0x2000_0000_0000
 IS_THE_COPY = 1 << 20
 MOST_PRIVATE = 8
+MOST_BUFFERED = 56
 JOBS = MOST_UNDER_WAY + 1
 MOMENTS = ("before", "within", "after", "buffered")
 

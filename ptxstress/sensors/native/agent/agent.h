@@ -477,6 +477,8 @@ u64 root_of(u64 address);
 
 /* ---- store_buffer.c ---- */
 
+#define MOST_BUFFERED 56 /* about as many stores as a real buffer holds */
+
 bool is_a_fence(u64 pc, const struct Instruction *instruction);
 u8 count_fences(void); /* a count that wraps round. It also empties the buffer after a fence */
 void buffer_store(u64 address, u64 size); /* call it before the store happens */

@@ -12,14 +12,13 @@
 
 #include <sys/syscall.h>
 
-#define MOST_STORES 56 /* about as many as a real store buffer holds */
 #define SYS_MEMBARRIER 324
 
 /* A store within one aligned word. `value` is the one of its old and new values that memory lacks.
  */
 static struct Store {
     u64 address, size, value;
-} stores[MOST_STORES];
+} stores[MOST_BUFFERED];
 static u64 first, end;
 static u8 fences;
 static const struct Thread *withheld_from;
@@ -37,11 +36,11 @@ u8 count_fences(void) {
 
 void buffer_store(u64 address, u64 size) {
     if (withheld_from) return;
-    if (size > 8 * MOST_STORES) return (void)(first = end);
+    if (size > 8 * MOST_BUFFERED) return (void)(first = end);
     for (u64 stop = address + size, part; address < stop; address += part) {
         part = MIN(stop - address, 8 - address % 8);
-        first += end - first == MOST_STORES;
-        stores[end++ % MOST_STORES] = (struct Store){address, part, bytes_at(address, part)};
+        first += end - first == MOST_BUFFERED;
+        stores[end++ % MOST_BUFFERED] = (struct Store){address, part, bytes_at(address, part)};
     }
 }
 
@@ -53,13 +52,14 @@ static void exchange(struct Store *store) {
 
 void withhold_stores(void) {
     if (withheld_from) return;
-    for (u64 n = end; n-- > first;) exchange(&stores[n % MOST_STORES]);
+    for (u64 n = end; n-- > first;) exchange(&stores[n % MOST_BUFFERED]);
     withheld_from = current;
 }
 
 static void drain(void) {
     for (; withheld_from && first < end; first++)
-        exchange(&stores[first % MOST_STORES]), note_change(stores[first % MOST_STORES].address);
+        exchange(&stores[first % MOST_BUFFERED]),
+            note_change(stores[first % MOST_BUFFERED].address);
     withheld_from = NULL, first = end;
 }
 
