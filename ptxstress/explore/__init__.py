@@ -10,7 +10,7 @@ left there, and that the outputs are checked.
    those of a compile that builds an object with one that uses it.
 3. ``conflicts`` finds, in the accesses of one run, each place at which a preemption would change
    what some read sees. ``frontier`` keeps those whose kind of conflict has not been tried yet.
-4. ``search`` has ``forcing`` run them. What a forced run records goes back to step 3.
+4. ``loop`` has ``forcing`` run them. What a forced run records goes back to step 3.
    ``combining`` and ``guards`` say where a second preemption is added. ``detours`` adds schedules
    for code that the survey has never seen, and ``surprises`` for values that it has never seen.
    ``reorderings`` adds those in which a read overtakes a store, and ``expiries`` those in which
@@ -19,5 +19,6 @@ left there, and that the outputs are checked.
 5. ``blame`` takes a schedule that broke an output, and gathers its repeats, controls and cures.
    ``crowd_blame`` first cuts a crowd down.
 
-Steps 2 and 3 are pure functions of the accesses, and know nothing of the sensor that saw them.
+``search`` puts these stages in order. Steps 2 and 3 are pure functions of the accesses, and know
+nothing of the sensor that saw them.
 """

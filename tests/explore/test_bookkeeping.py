@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from ptxstress.explore import search
+from ptxstress.explore import loop, search
 from ptxstress.explore.locate import locate
 from ptxstress.judgement.verdict import judge
 from ptxstress.sensors.native.outcomes import Outcomes
@@ -80,16 +80,16 @@ static void compile_toy(Job *job) { split(job, &one), split(job, &other); }
 @pytest.mark.slow
 def test_a_schedule_that_fails_as_the_search_ends_leaves_its_state_open(toy, monkeypatch):
     """With many lanes, every schedule is under way when the first one fails."""
-    real, taken = search.Search._take_failure, []
+    real, taken = loop.Loop._take_failure, []
 
     def take_failure(self, candidate, run):
-        is_dropped = self._is_over() and not self._is_settled(candidate)
+        is_dropped = self.is_over() and not self._is_settled(candidate)
         before = self._found.tried
         real(self, candidate, run)
         taken.extend([self._found.tried - before] if is_dropped else [])
 
     monkeypatch.setattr(machine, "cores", lambda: 8)
-    monkeypatch.setattr(search.Search, "_take_failure", take_failure)
+    monkeypatch.setattr(loop.Loop, "_take_failure", take_failure)
     located = locate(toy(TWO_RACES), ends_at_a_race=True)
     assert set(taken) == {0}
     assert sorted(classes(located)[name] for name in ("one", "other")) == ["open", "racy"]
@@ -107,10 +107,10 @@ def test_schedules_that_the_cross_check_calls_for_too_late_make_the_search_parti
     toy, monkeypatch
 ):
     def cross_check(self, warm_ups):
-        self._pace = replace(self._pace, enough_at=-math.inf)
+        self._loop._pace = replace(self._pace, enough_at=-math.inf)
         pair = self._chosen[0]
         schedule = search.Schedule(pair.sample.compile, pair.partner, times=2)
-        self._explore([search.Candidate(schedule, pair.states)])
+        self._loop.explore([search.Candidate(schedule, pair.states)])
 
     monkeypatch.setattr(search.Search, "_cross_check", cross_check)
     located = locate(toy(LOCKED), 600, 600)
@@ -138,7 +138,7 @@ def test_a_stray_failure_does_not_drop_the_schedules_that_follow_from_its_run(to
         return [classifier.of_refusal(0, f"stray {next(numbers)}")] * is_new
 
     numbers = itertools.count()
-    monkeypatch.setattr(search.Blame, "unexcused", lambda self, schedule, run: [*run.failures])
+    monkeypatch.setattr(loop.Blame, "unexcused", lambda self, schedule, run: [*run.failures])
     spoil(monkeypatch, once_each)
     assert locate(built).audit == usual
 
@@ -267,6 +267,6 @@ def test_damage_is_found_that_only_a_slow_module_reads(toy, monkeypatch, no_cros
     def is_quick(self, compiles):
         return all(each.module != 2 for each in compiles)
 
-    monkeypatch.setattr(search.Scenes, "is_quick", is_quick)
+    monkeypatch.setattr(loop.Scenes, "is_quick", is_quick)
     [race] = locate(toy(A_SLOW_READER, (*JOBS, "c 90 slow"))).races
     assert (race.state.symbol, race.observation.module) == ("total", 2)

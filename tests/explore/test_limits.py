@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from ptxstress.explore import conflicts, search
+from ptxstress.explore import conflicts, loop
 from ptxstress.explore.durations import is_slow
 from ptxstress.explore.locate import force, locate
 from ptxstress.model.errors import PtxstressError
@@ -163,14 +163,14 @@ def test_a_killed_traced_process_is_blamed_on_no_module(faulty):
 )
 def test_state_whose_schedules_did_not_all_run_is_open(faulty, monkeypatch, fault, symbol, blocks):
     """Where there is no lock in common, the judgement does not let stress clear it either."""
-    real = search.Search._force
+    real = loop.Loop._force
 
     def only_in_sequence(self, candidate, lane):
         if candidate.cut:
             raise OutOfTime
         return real(self, candidate, lane)
 
-    monkeypatch.setattr(search.Search, "_force", only_in_sequence)
+    monkeypatch.setattr(loop.Loop, "_force", only_in_sequence)
     located = locate(faulty(fault))
     assert (located.audit.status, located.gap, located.traced) == ("partial", "time", frozenset())
     assert 0 < located.audit.covered < located.audit.total
