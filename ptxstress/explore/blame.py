@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import dropwhile, takewhile
 from typing import Literal
 
@@ -62,13 +61,26 @@ class Blame:
     def __init__(self, session: Session, varying: Varying, doubt: Callable[[str], None]) -> None:
         """``doubt`` is told of each failure in a control, which has no preemption."""
         self._session, self._runner = session, session.runner
-        self.significant = partial(varying.significant, session)
+        self._varying, self._by_the_clock = varying, dict[Schedule, set[Fault]]()
         self._controls: dict[Schedule, list[list[Fault]]] = {}
         self._doubt = doubt
 
+    def significant(self, schedule: Schedule, run: Run) -> list[Observation]:
+        """The run's failures, less those of a module that varies or that only minds the clock.
+
+        The clock may jump while the first compile is preempted. Under a lock it meets that jump
+        and nothing else, so what then fails is due to a time limit in the compiler."""
+        failures = self._varying.significant(self._session, run.failures)
+        if not (failures and schedule.preemptions and schedule.second.starts_at):
+            return failures
+        if schedule not in self._by_the_clock:
+            [locked] = self._session.force([schedule], Conditions("compile", omits_accesses=True))
+            self._by_the_clock[schedule] = {seen.fault for seen in locked.failures}
+        return [seen for seen in failures if seen.fault not in self._by_the_clock[schedule]]
+
     def unexcused(self, schedule: Schedule, run: Run) -> list[Observation]:
         """The run's failures that its control, which has no preemption, does not also show."""
-        if not (failures := self.significant(run.failures)):
+        if not (failures := self.significant(schedule, run)):
             return []
         excused = {fault for faults in self._control(schedule, 2) for fault in faults}
         return [seen for seen in failures if seen.fault not in excused]
@@ -83,7 +95,7 @@ class Blame:
         known, orders = self._controls.setdefault(plain, []), (plain, swapped)
         missing = (orders[n % 2] for n in range(len(known), runs))
         for run in self._session.force(missing, Conditions(omits_accesses=True)):
-            for seen in (failures := self.significant(run.failures)):
+            for seen in (failures := self.significant(plain, run)):
                 path = self._runner.subjects[seen.module].module.path
                 self._doubt(f"{path} fails ({seen.kind}) even with no thread switch")
             known.append([seen.fault for seen in failures])
@@ -126,7 +138,7 @@ class Blame:
             if weighing.answer == "needs-repeats":
                 conditions = replace(broken.conditions, omits_accesses=True)
                 runs = self._session.force([schedule] * len(self._session.lanes), conditions)
-                repeats += [[seen.fault for seen in self.significant(r.failures)] for r in runs]
+                repeats += [[seen.fault for seen in self.significant(schedule, r)] for r in runs]
             elif weighing.answer == "needs-controls":
                 self._control(schedule, len(control) + weighing.more)
             else:

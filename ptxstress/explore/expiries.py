@@ -9,14 +9,16 @@ compile sees more than two seconds pass, so one that relies on a lease or a grac
 """
 
 import itertools
+import math
 from collections.abc import Hashable, Iterator, Sequence
+from operator import methodcaller
 from typing import NamedTuple
 
 from ptxstress.explore.frontier import Candidate
 from ptxstress.explore.samples import Sample, distinct
 from ptxstress.explore.scenes import Scenes
 from ptxstress.model.schedule import USED_THREADS, Compile, Schedule, WarmUp
-from ptxstress.sensors.accesses import READ, Kind, Site
+from ptxstress.sensors.accesses import READ, Kind, Run, Site
 from ptxstress.sensors.native.session import Session
 
 _AT_ONCE, _PRECISION, _MARGIN, _FARTHEST = 1, 250, 1000, 400 * 86_400_000
@@ -31,6 +33,7 @@ class _Probe(NamedTuple):
     time: int
     writes: frozenset[tuple[Site, Hashable]]
     fails: bool
+    clock_readers: int
 
 
 def candidates(
@@ -39,36 +42,45 @@ def candidates(
     """Yield, for each expiry, the pairs of compiles to search. They have no preemption yet."""
     if not (readers := _unlike([each for each in samples if each.clock_readers])):
         return
-    modules = [*dict.fromkeys([*readers, *_unlike(samples), *session.modules])][:_MOST_MODULES]
-    warm_up = scenes.kept(tuple(Compile(m, t, _AT_ONCE) for t in USED_THREADS for m in modules))
+    unlike = (each.compile.module for each in (*readers, *_unlike(samples)))
+    modules = [*dict.fromkeys([*unlike, *session.modules])][:_MOST_MODULES]
     seen: set[Hashable] = set()
-    for module in readers[:_MOST_MODULES]:
-        clock = _Clock(session, warm_up, Compile(module, USED_THREADS[1]))
-        soon, late = clock.probe(_AT_ONCE), clock.probe(_FARTHEST)
+    for clock in _clocks(session, scenes, readers, modules):
+        soon, late = clock.soon, clock.probe(_FARTHEST)
         if (change := (soon.writes ^ late.writes, late.fails)) in seen:
             continue
         seen.add(change)
         for before, after in itertools.islice(clock.expiries(soon, late), _MOST_EXPIRIES):
             if not (before.fails or after.fails):  # a fault that needs no threads, if it is one
                 states = frozenset(state for _, state in before.writes ^ after.writes)
-                schedules = _around(after.time, module, modules, warm_up)
+                partners = [*dict.fromkeys([*clock.users(after.time, states), *modules])]
+                schedules = clock.around(after.time, partners[:_MOST_MODULES])
                 yield [Candidate(one, states, states) for one in schedules]
 
 
-def _unlike(samples: Sequence[Sample]) -> list[int]:
-    """One module for each way of reading the clock and of using shared state."""
-    ways: dict[Hashable, int] = {}
+def _unlike(samples: Sequence[Sample]) -> list[Sample]:
+    """One sample for each way of reading the clock and of using shared state."""
+    ways: dict[Hashable, Sample] = {}
     for each in distinct(samples):
-        sites = frozenset(touch.site for touch in each.touches)
-        ways.setdefault((each.clock_readers, sites), each.compile.module)
-    return [*dict.fromkeys(ways.values())]
+        ways.setdefault((each.clock_readers, frozenset(touch.site for touch in each.touches)), each)
+    return [*ways.values()]
 
 
-def _around(time: int, module: int, partners: Sequence[int], warm_up: WarmUp) -> Iterator[Schedule]:
-    late = Compile(module, USED_THREADS[1], time + _MARGIN)
-    for partner in (Compile(each, USED_THREADS[0]) for each in partners):
-        yield Schedule(partner._replace(starts_at=max(_AT_ONCE, time - _MARGIN)), late, warm_up)
-        yield Schedule(late, partner, warm_up)
+def _clocks(
+    session: Session, scenes: Scenes, readers: Sequence[Sample], modules: Sequence[int]
+) -> Iterator["_Clock"]:
+    """Yield the compiles to try at other times. The readers first share one short warm-up. One
+    that read the clock in some other way, as every tenth compile may, then gets its own history."""
+    warm_up = scenes.kept(tuple(Compile(m, t, _AT_ONCE) for t in USED_THREADS for m in modules))
+    covered = 0
+    for module in [*dict.fromkeys(each.compile.module for each in readers)][:_MOST_MODULES]:
+        yield (clock := _Clock(session, warm_up, Compile(module, USED_THREADS[1])))
+        covered |= clock.soon.clock_readers
+    missed = (each for each in readers if each.clock_readers & ~covered)
+    for sample in itertools.islice(missed, _MOST_MODULES):
+        history = (each._replace(starts_at=_AT_ONCE) for each in sample.history[: sample.position])
+        yield _Clock(session, scenes.kept(tuple(history)), sample.compile)
+        covered |= sample.clock_readers
 
 
 class _Clock:
@@ -76,19 +88,45 @@ class _Clock:
 
     def __init__(self, session: Session, warm_up: WarmUp, one: Compile) -> None:
         self._session, self._warm_up, self._one = session, warm_up, one
+        self.soon = self.probe(_AT_ONCE)
 
     def probe(self, time: int) -> _Probe:
         run = self._session.record(self._warm_up, self._one._replace(starts_at=time))
         writes = (a for a in run.accesses if READ < a.kind <= Kind.SHARE and not a.is_internal)
-        return _Probe(time, frozenset((a.site, a.state) for a in writes), bool(run.failures))
+        made = frozenset((access.site, access.state) for access in writes)
+        return _Probe(time, made, bool(run.failures), run.clock_readers)
 
     def expiries(self, low: _Probe, high: _Probe) -> Iterator[tuple[_Probe, _Probe]]:
-        """Yield the probes on both sides of each time at which the compile's writes change."""
-        if low[1:] == high[1:]:
+        """Yield the probes on both sides of each time at which the compile's writes change.
+
+        The time at which it starts to fail is only found roughly, since each probe may hang."""
+        if (low.writes, low.fails) == (high.writes, high.fails) or low.fails:
             return
-        if high.time - low.time <= _PRECISION:
+        if high.time - low.time <= max(_PRECISION, high.fails * low.time):
             yield low, high
             return
-        middle = self.probe((low.time + high.time) // 2)
+        middle = self.probe(math.isqrt(low.time * high.time))
         yield from self.expiries(low, middle)
         yield from self.expiries(middle, high)
+
+    def users(self, time: int, states: frozenset[Hashable]) -> list[int]:
+        """A module for each way of using these states. The survey has not seen their readers, since
+        nothing wrote there. So all modules are recorded again, after the compile that does."""
+        history = [*self._warm_up, self._one._replace(starts_at=time + _MARGIN)]
+        history += (Compile(module, USED_THREADS[0]) for module in self._session.modules)
+        ways: dict[frozenset[Site], int] = {}
+
+        def take(one: Compile, run: Run) -> None:
+            if sites := frozenset(each.site for each in run.accesses if each.state in states):
+                ways.setdefault(sites, one.module)
+
+        list(self._session.perform([methodcaller("record_history", history, take)]))
+        return [*ways.values()]
+
+    def around(self, time: int, partners: Sequence[int]) -> Iterator[Schedule]:
+        late = self._one._replace(starts_at=time + _MARGIN)
+        thread = next(each for each in USED_THREADS if each != late.thread)
+        for partner in (Compile(each, thread) for each in partners):
+            early = partner._replace(starts_at=max(_AT_ONCE, time - _MARGIN))
+            yield Schedule(early, late, self._warm_up)
+            yield Schedule(late, partner, self._warm_up)

@@ -306,7 +306,7 @@ class Loop:
     def _take_failure(self, candidate: Candidate, run: Run) -> None:
         if any(seen.outcome == "hung" for seen in run.failures) and not run.deadlock:
             self._session.hurry()
-        self._found.note(self.blame.significant(run.failures))
+        self._found.note(self.blame.significant(candidate.schedule, run))
         failures = self.blame.unexcused(candidate.schedule, run)
         failures = list(filter(self._goal.is_met_by, failures)) if self._goal else failures
         if failures and not candidate.is_called_for:  # a spare schedule has turned out to matter

@@ -2,8 +2,8 @@
 
 Suppose that A raises its flag and then reads B's, while B raises its own and then reads A's. In any
 order of those four accesses, one of them sees the other's flag. But without a fence, A's read may
-complete while its store still waits in the core's store buffer, and then neither does. This is the
-only reordering that x86 allows, and it needs such a pair of accesses on both sides.
+complete while its store still waits in the core's store buffer, and then neither does. x86 reorders
+ordinary accesses in no other way, and this one needs such a pair of accesses on both sides.
 """
 
 from collections import defaultdict

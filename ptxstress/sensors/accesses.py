@@ -192,7 +192,7 @@ class Run:
     """Roughly how many function calls the run made. A sleep or a child process counts as many."""
     holds: tuple[Hold, ...] = ()
     clock_readers: int = 0
-    """A Bloom filter of the places at which the compiles read a clock."""
+    """A Bloom filter of the places at which the compiles read a clock, and of their order."""
     unmatched: list[Access] = field(default_factory=list, repr=False)
     halted_at: Backtrace = ()
     """For a run that was halted at its last preemption: the stack of the preempted thread."""

@@ -69,13 +69,40 @@ static void compile_toy(Job *job) {
         "width",
         3600,
     ),
+    "only every thirteenth compile looks at the clock": (
+        """
+static _Atomic long calls, loaded, width = 32;
+__attribute__((constructor)) static void load(void) { loaded = now(); }
+static void compile_toy(Job *job) {
+    now();
+    if (++calls % 13 == 0 && now() - loaded > 60)
+        loaded = now(), width = IS_FIXED ? 32 : 0, width = 32;
+    add(job, width);
+}
+""",
+        "width",
+        60,
+    ),
+    "each compile waits for a timer": (
+        REFILL.replace(
+            "    add(job, width);",
+            """
+    struct itimerspec soon = {0};
+    long ticks, timer = timerfd_create(CLOCK_MONOTONIC, 0);
+    clock_gettime(CLOCK_MONOTONIC, &soon.it_value);
+    timerfd_settime(timer, TFD_TIMER_ABSTIME, &soon, NULL), read(timer, &ticks, 8), close(timer);
+    add(job, width);""",
+        ),
+        "width",
+        60,
+    ),
 }
 QUICK = ["a reader has passed the check"]
 
 
 def source(text, is_fixed, clock="monotonic"):
-    return (
-        "#include <stdlib.h>\n#include <sys/time.h>\n#include <time.h>\n"
+    headers = ("fcntl", "stdlib", "time", "unistd", "sys/stat", "sys/time", "sys/timerfd")
+    return "".join(f"#include <{each}.h>\n" for each in headers) + (
         f"#define IS_FIXED {int(is_fixed)}\nstatic long now(void) {{ {CLOCKS[clock]} }}\n{text}"
     )
 
@@ -105,7 +132,37 @@ def test_the_date_moves_too(toy, clock):
     assert race.state.symbol == "width"
 
 
+@pytest.mark.slow
+def test_the_one_reader_among_many_modules_is_paired_with_the_refill(toy):
+    text = """
+static _Atomic long loaded, width = 32;
+__attribute__((constructor)) static void load(void) { loaded = now(); }
+static void compile_toy(Job *job) {
+    if (is(job, "other") && now() - loaded > 60) loaded = now(), width = 0, width = 32;
+    if (is(job, "reader")) usleep(2000), add(job, width);
+}
+"""
+    jobs = ["a 1 other", *(f"{name} 2 plain" for name in "bcdefghijk"), "l 3 reader"]
+    [race] = locate(toy(source(text, False), jobs)).races
+    assert race.state.symbol == "width"
+
+
 HEALTHY = {
+    "a compile takes a short cut when it is late": """
+static long loaded, flushes;
+__attribute__((constructor)) static void load(void) { loaded = now(); }
+static double seconds(void) {
+    struct timespec t;
+    return clock_gettime(CLOCK_MONOTONIC, &t), t.tv_sec + t.tv_nsec / 1e9;
+}
+static void compile_toy(Job *job) {
+    double start = seconds();
+    pthread_mutex_lock(&mutex);
+    if (now() - loaded > 60) loaded = now(), flushes++;
+    pthread_mutex_unlock(&mutex);
+    add(job, seconds() - start > 1.9);
+}
+""",
     "an entry is only freed after ten idle minutes": """
 static volatile long last_used[2], entries[2];
 static void compile_toy(Job *job) {
@@ -131,6 +188,26 @@ static void compile_toy(Job *job) {
 @pytest.mark.parametrize("name", HEALTHY)
 def test_a_failure_that_only_the_moved_clock_would_cause_is_avoided(toy, name):
     assert_no_race(locate(toy(source(HEALTHY[name], is_fixed=True), JOBS)))
+
+
+@pytest.mark.slow
+def test_a_lock_file_that_only_a_refill_makes_is_neither_stale_nor_from_the_future(toy, tmp_path):
+    text = f"""
+static _Atomic long loaded, is_refilling;
+__attribute__((constructor)) static void load(void) {{ loaded = now(); }}
+static void compile_toy(Job *job) {{
+    long start = now();
+    struct stat lock;
+    char path[4096];
+    snprintf(path, sizeof path, "{tmp_path}/%d.lock", getpid());
+    if (start - loaded > 60 && !__atomic_exchange_n((long *)&is_refilling, 1, __ATOMIC_SEQ_CST))
+        close(creat(path, 0600)), loaded = now(), unlink(path), is_refilling = 0;
+    add(job, is_refilling && !stat(path, &lock) && labs(now() - lock.st_mtime) > 30);
+    long latest = loaded;
+    add(job, now() < start || now() < latest);
+}}
+"""
+    assert_no_race(locate(toy(source(text, True, "time"), JOBS)))
 
 
 @pytest.mark.slow

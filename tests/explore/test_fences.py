@@ -93,12 +93,25 @@ OTHER_FENCES = {
         NO_FENCE,
     ),
     "the other side interrupts all cores": (NO_FENCE, "syscall(SYS_membarrier, 1, 0)"),
+    "the other side replaces a mapping": (
+        NO_FENCE,
+        "({ static _Alignas(4096) char page[4096]; "
+        "mmap(page, 4096, PROT_READ, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); })",
+    ),
+}
+NOT_FENCES = {
+    "sfence": MFENCE.replace("mfence", "sfence"),
+    "lfence": MFENCE.replace("mfence", "lfence"),
+    "a look at the clock": "({ static time_t then; time(&then); })",
+    "a set-up that has run": (
+        "({ static pthread_once_t once; pthread_once(&once, (void (*)(void))getppid); })"
+    ),
 }
 QUICK = ["a hazard pointer"]
 
 
 def source(text, fence, others_fence=NO_FENCE):
-    headers = ("sched.h", "unistd.h", "sys/syscall.h", "linux/futex.h")
+    headers = ("sched.h", "time.h", "unistd.h", "sys/mman.h", "sys/syscall.h", "linux/futex.h")
     includes = "".join(f"#include <{each}>\n" for each in headers)
     return f"{includes}#define FENCE {fence}\n#define OTHERS_FENCE {others_fence}\n{text}"
 
@@ -127,10 +140,36 @@ def test_whatever_else_acts_as_a_fence_counts(toy, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("instruction", ["sfence", "lfence"])
-def test_a_fence_that_does_not_order_a_store_before_a_load_does_not_count(toy, instruction):
-    [race] = locate(toy(source(HAZARD, MFENCE.replace("mfence", instruction)), JOBS)).races
+@pytest.mark.parametrize("name", NOT_FENCES)
+def test_what_does_not_order_a_store_before_a_load_does_not_count(toy, name):
+    [race] = locate(toy(source(HAZARD, NOT_FENCES[name]), JOBS)).races
     assert race.state.symbol == "hazard"
+
+
+@pytest.mark.slow
+def test_a_masked_store_leaves_the_other_lanes_alone(toy):
+    """Each side has a lane of its own. The flags only make the search hold stores back."""
+    text = """
+#include <immintrin.h>
+static volatile int lanes[4], flags[2];
+static pthread_mutex_t sides[2];
+__attribute__((target("avx"))) static void store_masked(int me, int value) {
+    __m128i mask = _mm_setr_epi32(-!me, -me, 0, 0);
+    _mm_maskstore_ps((float *)lanes, mask, _mm_castsi128_ps(_mm_set1_epi32(value)));
+}
+static void compile_toy(Job *job) {
+    int me = is(job, "other"), own = hash(job->name);
+    static volatile int last[2];
+    pthread_mutex_lock(&sides[me]);
+    add(job, lanes[me] != last[me]);
+    flags[me]++, last[me] += own;
+    if (__builtin_cpu_supports("avx")) store_masked(me, last[me]);
+    else lanes[me] = last[me];
+    (void)flags[!me];
+    pthread_mutex_unlock(&sides[me]);
+}
+"""
+    assert_no_race(locate(toy(text, JOBS)))
 
 
 @pytest.mark.slow

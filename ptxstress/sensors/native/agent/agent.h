@@ -115,6 +115,7 @@ struct Instruction {
     u8 second; /* the extra register operand (vvvv) of a VEX or EVEX instruction */
     u8 bit_register; /* for `bt` and its like: 1 + the register that numbers the bit, or 0 */
     bool is_vex, has_memory, is_relative, is_short_address, is_segmented, is_repeated;
+    bool is_masked; /* it may leave some bytes of its operand alone */
     bool is_narrow; /* it has the prefix for operands of 16 bits */
     bool is_on_stack; /* its operand is relative to the stack pointer */
     int32_t displacement;
@@ -176,7 +177,7 @@ struct Site {
     u32 resume; /* where to continue after a call-out; for an exit, the jump to patch */
     u8 kind, use, width, opcode;
     u8 bit_register; /* see Instruction */
-    bool is_repeated, only_counts, is_runtime;
+    bool is_repeated : 1, is_masked : 1, only_counts, is_runtime;
 };
 
 extern struct Scratch *scratch;
@@ -484,7 +485,7 @@ u8 count_fences(void); /* a count that wraps round. It also empties the buffer a
 void buffer_store(u64 address, u64 size); /* call it before the store happens */
 void withhold_stores(void);
 void resume_stores(bool has_switched); /* call it whenever the scheduler has chosen a thread */
-void fence_by_system_call(u64 number);
+void fence_by_system_call(void); /* the call or request that is in `cpu` */
 
 /* ---- clock.c ---- */
 
@@ -493,6 +494,8 @@ void fence_by_system_call(u64 number);
 extern bool has_written_files;
 i64 shift_of(int clock);
 u64 seen_time(u64 from, int clock, u64 real); /* in nanoseconds */
+i64 set_timer(void); /* makes the system call that is in `cpu` */
+void shift_file_dates(u64 call); /* in the result of that call, which is one of the `stat` family */
 
 /* ---- python_*.c ---- */
 

@@ -208,7 +208,7 @@ static void use_after_0f38(struct Instruction *in, const struct Form *form) {
     case 0x2e ... 0x2f:
     case 0x63:
     case 0x8a ... 0x8b:
-    case 0x8e: USES(WRITE, form->vector);
+    case 0x8e: in->is_masked = true; USES(WRITE, form->vector);
     case 0xf0: USES(READ, form->prefix == PF2 ? 1 : form->word);
     case 0xf1: USES(form->prefix == PF2 ? READ : WRITE, form->word);
     case 0xf2 ... 0xf7: USES(READ, integer);
@@ -275,7 +275,7 @@ static u8 read_opcode(const u8 *code, struct Instruction *in, struct Form *form)
         in->second = ~code[at] >> 3 & 15, form->prefix = code[at] & 3;
         form->vector = 16 << (code[at++] >> 2 & 1);
         if ((form->is_evex = first == 0x62)) {
-            form->is_broadcast = code[at] & 16;
+            form->is_broadcast = code[at] & 16, in->is_masked = code[at] & 7;
             form->vector = 16 << MIN(code[at] >> 5 & 3, 2);
             at++;
         }

@@ -184,7 +184,7 @@ static int guard_acquire(volatile u8 *guard) {
     before(FROM, (void *)guard, ONCE_BEGIN);
     while (guard[IS_BUSY]) KERNEL(SYS_futex, guard, FUTEX_WAIT, *(volatile u32 *)guard);
     bool is_first = !guard[IS_DONE];
-    guard[IS_BUSY] = is_first;
+    if (is_first) __atomic_exchange_n(&guard[IS_BUSY], true, __ATOMIC_SEQ_CST); /* a fence */
     note(FROM, (void *)guard, is_first ? ONCE_BEGIN : ONCE_PASSED, 0);
     return is_first;
 }

@@ -5,11 +5,12 @@
  * BUFFERED step preempts a thread just after a load, and takes its stores since the last fence back
  * out of memory. They are put in again, in order, when the thread resumes.
  *
- * The fences are `mfence`, `cpuid`, atomic instructions, system calls, requests and thread
- * switches.
+ * The fences are `mfence`, `cpuid`, atomic instructions, system calls and thread switches. A store
+ * that cannot be taken back counts as one too, and so does whatever Python's sensor reports.
  */
 #include "agent.h"
 
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #define SYS_MEMBARRIER 324
@@ -36,7 +37,7 @@ u8 count_fences(void) {
 
 void buffer_store(u64 address, u64 size) {
     if (withheld_from) return;
-    if (size > 8 * MOST_BUFFERED) return (void)(first = end);
+    if (size > 8 * MOST_BUFFERED || sites[scratch->site].is_masked) return (void)(first = end);
     for (u64 stop = address + size, part; address < stop; address += part) {
         part = MIN(stop - address, 8 - address % 8);
         first += end - first == MOST_BUFFERED;
@@ -68,12 +69,20 @@ void resume_stores(bool has_switched) {
     scratch->has_fenced |= has_switched;
 }
 
+/* A stand-in's request is no fence. The function that it goes on to call may well have one. */
+static bool is_a_stand_ins(enum Request request) {
+    return request == BEFORE_OPERATION || request == OPERATION || request == BEFORE_STORE ||
+           request == BEFORE_LOADER_CALL;
+}
+
 /* Some calls interrupt the other cores or wait for them, and code may use one as a fence there. */
-void fence_by_system_call(u64 number) {
+void fence_by_system_call(void) {
     static const u16 calls[] = {SYS_MEMBARRIER,      SYS_mprotect, SYS_munmap,
                                 SYS_madvise,         SYS_mremap,   SYS_nanosleep,
                                 SYS_clock_nanosleep, SYS_tgkill,   SYS_sched_setaffinity};
-    scratch->has_fenced = true;
-    for (u64 n = 0; withheld_from && n < COUNT(calls); n++)
-        if (calls[n] == number) drain();
+    scratch->has_fenced |= cpu.rax != REQUEST || !is_a_stand_ins(cpu.rdi);
+    if (!withheld_from) return;
+    for (u64 n = 0; n < COUNT(calls); n++)
+        if (calls[n] == cpu.rax) drain();
+    if (cpu.rax == SYS_mmap && cpu.r10 & MAP_FIXED) drain();
 }

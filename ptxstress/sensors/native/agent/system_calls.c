@@ -214,6 +214,13 @@ static i64 answer(void) {
     case SYS_clock_nanosleep:
         return doze_for(nanoseconds_in(cpu.rdx) -
                         (cpu.rsi & TIMER_ABSTIME ? nanoseconds(cpu.rdi) + shift_of(cpu.rdi) : 0));
+    case SYS_timer_settime:
+    case SYS_timerfd_settime: return set_timer();
+    case SYS_stat:
+    case SYS_lstat:
+    case SYS_fstat:
+    case SYS_newfstatat:
+    case SYS_statx: return as_it_is() ?: (shift_file_dates(cpu.rax), 0);
     case SYS_sched_yield: return note_waiting(A_SLEEP), 0;
     case SYS_pause:
     case SYS_rt_sigsuspend: return wait_as(FOR_EVER), AGAIN;
@@ -301,7 +308,7 @@ static i64 answer(void) {
 }
 
 void on_system_call(u64 pc) {
-    fence_by_system_call(cpu.rax);
+    fence_by_system_call();
     if (cpu.rax == REQUEST) return on_request(pc);
     if (!current->file_wait_began && !current->resumes_at.id && !on_kernel_access(pc)) return;
     bool is_the_agents = (flags_at(pc) & (UNSEEN | PYTHON | LOADER)) == UNSEEN;

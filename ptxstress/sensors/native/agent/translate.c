@@ -288,6 +288,7 @@ static bool translate_instruction(u64 pc, const struct Instruction *in) {
                           .opcode = in->opcode,
                           .bit_register = in->bit_register,
                           .is_repeated = in->is_repeated,
+                          .is_masked = in->is_masked,
                           .is_runtime = flags_at(pc) & RUNTIME};
     if (is_checked(pc, in)) {
         site->kind = AT_ACCESS, site->only_counts = only_counts(pc, in);
