@@ -23,6 +23,7 @@ from ptxstress.explore.combining import (
 from ptxstress.explore.conflicts import Conflict, Cut
 from ptxstress.explore.guards import Guards, raisings
 from ptxstress.explore.pairing import Pair
+from ptxstress.explore.sections import Lockset
 from ptxstress.model.schedule import Schedule, Variable, WarmUp, both_orders
 from ptxstress.sensors.accesses import READ, Access, Kind, Site
 
@@ -177,13 +178,15 @@ class Frontier:
                 twice = replace(schedule, preemptions=(taking.preemption(),), times=2)
                 yield replace(parent, schedule=twice, is_a_guess=True, has_a_newcomer=True)
 
-    def reordering(self, parent: Candidate, accesses: Sequence[Access]) -> Iterator[Candidate]:
+    def reordering(
+        self, parent: Candidate, accesses: Sequence[Access], held: Sequence[Lockset]
+    ) -> Iterator[Candidate]:
         """Yield the schedules in which a read overtakes a store; see ``reorderings``."""
         one = parent.schedule
         if one.rounds or one.times > 1 or one.buffers_stores:
             return
         how = one.first.module == one.second.module, not one.warm_up
-        for cut in reorderings.cuts(accesses):
+        for cut in reorderings.cuts(accesses, held):
             goals = {
                 ("buffered", cut.access.site, cut.depth, how, each)
                 for each in self._meetings(cut.conflicts)

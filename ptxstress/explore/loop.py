@@ -290,7 +290,7 @@ class Loop:
             *self._frontier.round_the_guards(parent, run.accesses),
             *self._frontier.extend(parent, cuts, with_spare),
             *self._frontier.going_round(parent, cuts),
-            *self._frontier.reordering(parent, run.accesses),
+            *self._frontier.reordering(parent, run.accesses, held),
             *self._detours.follow(parent, run),
             *self.scenes.through_the_jobs_between(parent, run),
             *self._surprises.follow(parent, run),

@@ -7,36 +7,48 @@ ordinary accesses in no other way, and this one needs such a pair of accesses on
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import product
 
 from ptxstress.explore.conflicts import Conflict, Cut
+from ptxstress.explore.sections import Lockset, excludes
 from ptxstress.sensors.accesses import ATOMIC, READ, Access, Kind
 from ptxstress.sensors.native.wire import MOST_BUFFERED
 
+_Indices = defaultdict[int, dict[Hashable, int]]
+"""For each location, one access for each party and each set of locks that it holds there."""
 
-def cuts(accesses: Sequence[Access]) -> Iterator[Cut]:
+
+def cuts(accesses: Sequence[Access], held: Sequence[Lockset]) -> Iterator[Cut]:
     """Yield a ``buffered`` cut at each read that can overtake a store to some effect.
 
-    The other compile may make its two accesses anywhere in the run. It may only make them after a
-    preemption, as when it registers to wait for a lock. The first compile's cuts therefore have no
-    preemption before them, and the second's have the one that has let it start.
+    The other compile may make its two accesses anywhere in the run, but not under a lock that the
+    reader holds. It may only make them after a preemption, as when it registers to wait for a lock.
+    The first compile's cuts therefore have no preemption before them, and the second's have the one
+    that has let it start.
     """
-    data = [(n, a) for n, a in enumerate(accesses) if a.kind <= ATOMIC and not a.point]
-    first_writes: defaultdict[int, dict[int, int]] = defaultdict(dict)
-    last_uses: dict[tuple[int, int], int] = {}
-    for index, access in data:
-        last_uses[access.location, access.party] = index
-        if access.changes:
-            first_writes[access.location].setdefault(access.party, index)
+    locks = {each: frozenset((s.lock, s.kind) for s in each) for each in set(held)}
+    first_writes, last_uses = _Indices(dict), _Indices(dict)
+    for index, access in enumerate(accesses):
+        if access.kind <= ATOMIC and not access.point:
+            last_uses[access.location][access.party, locks[held[index]]] = index
+            if access.changes:
+                first_writes[access.location].setdefault((access.party, locks[held[index]]), index)
+
+    def beside(read: int, others: dict[Hashable, int]) -> Iterator[int]:
+        """Yield those accesses that another compile could make while one is at that read."""
+        sections = [each for each in held[read] if each.kind != "claim"]  # which may be at fault
+        for other in others.values():
+            is_kept_out = any(excludes(each, held[other]) for each in sections)
+            if accesses[other].party != accesses[read].party and not is_kept_out:
+                yield other
+
     for index, depth, stores in _reads_with_stores_pending(accesses) if first_writes else ():
         read, conflicts = accesses[index], list[Conflict]()
-        for party, write in first_writes.get(read.location, {}).items():
-            for store in stores if party != read.party else ():
-                location = accesses[store].location
-                if (
-                    location != read.location
-                    and (use := last_uses.get((location, party), 0)) > write
-                ):
+        for write, store in product(beside(index, first_writes[read.location]), stores):
+            location = accesses[store].location
+            for use in beside(index, last_uses[location]) if location != read.location else ():
+                if use > write and accesses[use].party == accesses[write].party:
                     conflicts += _conflict(accesses, store, use), _conflict(accesses, index, write)
         if conflicts:
             yield Cut(index, read, "buffered", depth, conflicts)

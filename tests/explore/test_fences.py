@@ -4,6 +4,7 @@ import pytest
 
 import ptxstress
 from ptxstress.explore.locate import locate
+from ptxstress.sensors.native.lane import Lane
 from tests.explore.conftest import PRELUDE
 from tests.support import native, toys
 from tests.support.marks import slow_but
@@ -183,6 +184,22 @@ static void compile_toy(Job *job) {
 }
 """
     assert_no_race(locate(toy(text, JOBS)))
+
+
+@pytest.mark.parametrize(("lock", "is_needed"), [("&mutex", False), ("&sides[me]", True)])
+def test_stores_are_not_held_back_under_a_common_lock(toy, monkeypatch, lock, is_needed):
+    text = f"""
+static volatile int flags[2];
+static pthread_mutex_t sides[2];
+static void compile_toy(Job *job) {{
+    int me = is(job, "other");
+    pthread_mutex_lock({lock}), flags[me]++, (void)flags[!me], pthread_mutex_unlock({lock});
+}}
+"""
+    tried, force = [], Lane.force
+    monkeypatch.setattr(Lane, "force", lambda *how: (tried.append(how[1]), force(*how))[1])
+    assert_no_race(locate(toy(text, JOBS)))
+    assert {one.buffers_stores for one in tried} == {False, is_needed}
 
 
 @pytest.mark.slow
