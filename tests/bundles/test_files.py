@@ -198,6 +198,21 @@ def test_a_manifest_that_cannot_be_is_refused(folder, key, value, words):
     assert words in complaint(folder)
 
 
+@pytest.mark.parametrize(
+    ("key", "value", "words"),
+    [
+        ("holds_first_thread", True, "is not for a program"),
+        ("second", [0, 1], "both compiles on one thread"),
+        ("second", [0, 0, -1], "schedule.second"),
+        ("second", [0, 0, 10**30], "schedule.second"),
+    ],
+)
+def test_a_schedule_that_cannot_be_is_refused(tmp_path, key, value, words):
+    folder = bundles.save(elaborate(), tmp_path)
+    change(folder, f"schedule.{key}", value)
+    assert words in complaint(folder)
+
+
 @pytest.mark.parametrize("text", ["", "{", "[]", "[" * 100_000, "\0\xff"])
 def test_a_manifest_that_is_no_json_object_is_refused(folder, text):
     (folder / "bundle.json").write_text(text)

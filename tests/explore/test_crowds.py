@@ -1,14 +1,16 @@
 """Faults that need more than two compiles under way at once."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import ptxstress
+from ptxstress.bundles.reader import read as read_bundle
 from ptxstress.explore.locate import locate
 from tests.explore.conftest import PRELUDE
-from tests.support import native, toys
+from tests.support import bundles, native, toys
 from tests.support.marks import slow_but
 from tests.support.searches import assert_cleared, racy
 
@@ -255,6 +257,9 @@ def test_the_report_shows_two_of_the_crowd_and_its_bundle_replays(tmp_path):
     searched = ptxstress.replay(finding.bundle, llvm=f"{rebuilt}:toy").attempts[0]
     assert (searched.method, searched.reproduced) == ("search", 1)
     assert ptxstress.replay(finding.bundle, llvm=fixed).exit_code == 0
+    bundle = read_bundle(finding.bundle)
+    with_few = bundles.save(replace(bundle, trial=replace(bundle.stress, threads=2)), tmp_path)
+    assert ptxstress.replay(with_few, llvm=f"{rebuilt}:toy").attempts[0].reproduced == 1
 
     manifest = Path(finding.bundle, "bundle.json")
     stored = json.loads(manifest.read_text())
