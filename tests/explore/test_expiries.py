@@ -255,6 +255,61 @@ def test_a_mended_cache_in_python(locate_source):
     assert_cleared(locate_source(IN_PYTHON, is_fixed=True))
 
 
+SWEPT = """
+import os, tempfile, time
+lock = threading.Lock()
+def sweep():
+    for each in os.scandir(FOLDER):
+        try:
+            if time.time() - each.stat().st_mtime > 7200:
+                os.remove(each)
+        except FileNotFoundError:
+            pass
+def is_usable(path):
+    try:
+        return time.time() - os.stat(path).st_mtime < (3600 if IS_FIXED else 1e9)
+    except FileNotFoundError:
+        return False
+def compile(job):
+    path = os.path.join(FOLDER, job.decode())
+    if not is_usable(path):
+        with tempfile.NamedTemporaryFile("w", dir=FOLDER, delete=False) as new:
+            new.write(_ptx(int(job)))
+        os.replace(new.name, path)
+        return _ptx(int(job))
+    with open(path) as entry:
+        ptx = entry.read()
+    sweep()
+    return ptx
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_fixed", [False, True])
+def test_files_age_with_the_clock(locate_source, tmp_path, is_fixed):
+    """The mended reader leaves an entry alone long before the sweep may remove it."""
+    (folder := tmp_path / "cache").mkdir()
+    result = locate_source(f"FOLDER = {str(folder)!r}{SWEPT}", is_fixed, jobs=2)
+    assert result.audit.status == "complete"
+    assert {each.memory for each in racy(result).values()} == (set() if is_fixed else {"file"})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("expires", [False, True])
+def test_processes_are_not_cleared_for_an_expiry_beside_files(toy, tmp_path, expires):
+    text = f"""
+static _Atomic long loaded;
+__attribute__((constructor)) static void load(void) {{ loaded = now(); }}
+static void compile_toy(Job *job) {{
+    close(creat("{tmp_path}/mark", 0600));
+    if (now() - loaded > 60 && {int(expires)}) loaded = now();
+}}
+"""
+    located = locate(toy(source(text, is_fixed=True), JOBS))
+    assert_no_race(located)
+    assert located.has_tried_processes != expires
+
+
 @pytest.mark.slow
 def test_new_files_do_not_look_stale(locate_source, tmp_path):
     (tmp_path / "scratch").mkdir()

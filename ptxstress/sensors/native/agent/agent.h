@@ -491,7 +491,6 @@ void fence_by_system_call(void); /* the call or request that is in `cpu` */
 
 #define SECOND 1000000000ull
 
-extern bool has_written_files;
 i64 shift_of(int clock);
 u64 seen_time(u64 from, int clock, u64 real); /* in nanoseconds */
 i64 set_timer(void); /* makes the system call that is in `cpu` */

@@ -1,7 +1,7 @@
 /* The clocks as the compiler sees them. The harness shifts them, so that a cache can expire.
  *
  * The kernel keeps the real time. So deadlines are converted on their way to it, and the dates of
- * new files on their way back.
+ * files on their way back. A file thus ages along with the clocks.
  */
 #define _GNU_SOURCE
 #include "agent.h"
@@ -12,23 +12,32 @@
 
 #define CALLERS_TOLD_APART 2
 #define READINGS_TOLD_APART 8
-#define EARLIEST_DATE (1000000000 * SECOND) /* no machine has been up for so long */
+#define ERA_PRECISION (i64)(SECOND / 10)
 
-bool has_written_files;
-static i64 shift, shift_of_the_date;
-static u64 date_shifted_at;
+static i64 shift;
 
-/* The date stays where it is once there are files, so that each of them keeps one age. */
+/* From the real date `began` on, the shift was about this. */
+static struct Era {
+    u64 began;
+    i64 shift;
+} eras[256];
+static u64 latest;
+
+static struct Era *era(u64 number) { return &eras[number % COUNT(eras)]; }
+
+/* Files get their dates from the coarse clock, so an era begins at its next tick. */
 EXPORT void ptxstress_shift_clocks(i64 length) {
     shift += length;
-    if (has_written_files || has_children) shift_of_the_date = MAX(shift_of_the_date, 0);
-    else shift_of_the_date = shift, date_shifted_at = nanoseconds(CLOCK_REALTIME_COARSE);
+    if (IN(shift - era(latest)->shift, -ERA_PRECISION, ERA_PRECISION)) return;
+    u64 began = nanoseconds(CLOCK_REALTIME);
+    while (nanoseconds(CLOCK_REALTIME_COARSE) < began) __asm__ volatile("");
+    *era(++latest) = (struct Era){began, shift};
 }
 
 i64 shift_of(int clock) {
     switch (clock) {
     case CLOCK_REALTIME:
-    case CLOCK_REALTIME_COARSE: return shift_of_the_date;
+    case CLOCK_REALTIME_COARSE:
     case CLOCK_MONOTONIC:
     case CLOCK_MONOTONIC_RAW:
     case CLOCK_MONOTONIC_COARSE:
@@ -53,22 +62,23 @@ static struct timespec time_of(u64 length) {
     return (struct timespec){length / SECOND, length % SECOND};
 }
 
-/* The call does not say which clock its timer has, but the size of the deadline does. */
 i64 set_timer(void) {
     if (!(cpu.rsi & TIMER_ABSTIME && cpu.rdx))
         return KERNEL(cpu.rax, cpu.rdi, cpu.rsi, cpu.rdx, cpu.r10);
     struct itimerspec real = *(const struct itimerspec *)cpu.rdx;
     i64 end = (i64)length_of(real.it_value);
-    i64 by = shift_of(end < (i64)EARLIEST_DATE ? CLOCK_MONOTONIC : CLOCK_REALTIME);
-    if (end && by) real.it_value = time_of(MAX(end - by, 1));
+    if (end && shift) real.it_value = time_of(MAX(end - shift, 1));
     return KERNEL(cpu.rax, cpu.rdi, cpu.rsi, &real, cpu.r10);
 }
 
-/* Moves those of the dates that the kernel has given since the shift. */
+/* A date in the future is not the kernel's. The compiler has set it, by the clock that it sees. */
 static void shift_dates(struct timespec *dates, u64 count) {
-    for (struct timespec *date = dates; shift_of_the_date > 0 && date < dates + count; date++)
-        if (IN(length_of(*date), date_shifted_at, nanoseconds(CLOCK_REALTIME)))
-            *date = time_of(length_of(*date) + shift_of_the_date);
+    for (struct timespec *date = dates; latest && date < dates + count; date++) {
+        u64 real = length_of(*date), number = latest;
+        while (number && latest - number < COUNT(eras) && real < era(number)->began) number--;
+        if (number && real <= nanoseconds(CLOCK_REALTIME))
+            *date = time_of(real + era(number)->shift);
+    }
 }
 
 void shift_file_dates(u64 call) {

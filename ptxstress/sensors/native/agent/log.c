@@ -493,7 +493,6 @@ void note_timed_wait(void) {
 }
 
 void note_outside(u64 what) {
-    has_written_files |= what == WRITES_FILES && current->job;
     if (is_watched()) report->outside |= what;
 }
 
