@@ -31,9 +31,11 @@ def only_what_is_called_for(monkeypatch):
 
 @pytest.fixture
 def all_crowds(monkeypatch, only_what_is_called_for):
-    """Gives the cross-check's crowds so much time that they all run."""
+    """Gives the cross-check's crowds so much time that they all run, but few shuffles."""
     monkeypatch.setattr("ptxstress.explore.crowds.SECONDS", 3600.0)
     monkeypatch.setattr("ptxstress.explore.crowds.PILE_UP_SECONDS", 3600.0)
+    monkeypatch.setattr("ptxstress.explore.crowds.SHUFFLE_SECONDS", 3600.0)
+    monkeypatch.setattr("ptxstress.explore.crowds.MOST_SHUFFLES", 4)
 
 
 @pytest.fixture(autouse=True)

@@ -56,6 +56,7 @@ class _Schedule(Struct):
     published: list[tuple[_Address, Annotated[int, Meta(ge=1, le=2**33)], _Count]]
     variable: tuple[_Place, _Positive] | None
     crowd: Annotated[list[_Length], Meta(max_length=MOST_UNDER_WAY - 2)] = []
+    seed: _Count = 0
 
 
 class Bounds(Struct):

@@ -87,7 +87,7 @@ class Blame:
 
     def _control(self, schedule: Schedule, runs: int) -> list[list[Fault]]:
         """The faults of each of at least ``runs`` controls, which alternate the compiles' order."""
-        plain = replace(schedule, preemptions=(), rounds=0, published=(), variable=None)
+        plain = replace(schedule, preemptions=(), rounds=0, seed=0, published=(), variable=None)
         swapped = replace(plain, first=plain.second, second=plain.first)
         if schedule.rounds > 1 and not self._session.is_program:  # which runs all its jobs anyway
             # The second module is compiled once a round, and that alone may bring out a leak.

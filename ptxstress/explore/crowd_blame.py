@@ -4,6 +4,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
+from time import monotonic
 from typing import TypeVar
 
 from ptxstress.explore.blame import Blame, Breakage, rank
@@ -13,6 +14,8 @@ from ptxstress.explore.sections import locksets, protects_a_write
 from ptxstress.model.schedule import Schedule
 from ptxstress.sensors.accesses import ATOMIC, Access, Kind, Run
 from ptxstress.sensors.native.session import Session
+
+_SEEDS, _SECONDS_FOR_SEEDS = 64, 20.0
 
 T = TypeVar("T")
 
@@ -35,13 +38,21 @@ def narrowed(session: Session, blame: Blame, broken: Breakage) -> Breakage | Non
 
 
 def _smallest(blame: Blame, broken: Breakage) -> Schedule:
-    def fails(other: Schedule) -> bool:
-        return bool(other.preemptions) and not blame.passes(other, broken.conditions)
+    """A smaller shuffle runs in quite another order, so it is tried with other seeds too."""
+    best, end = broken.schedule, monotonic() + _SECONDS_FOR_SEEDS
 
-    whole = broken.schedule
-    one = replace(whole, crowd=_fewest(whole.crowd, lambda some: fails(replace(whole, crowd=some))))
-    places = _fewest(one.preemptions, lambda some: fails(replace(one, preemptions=some)))
-    return replace(one, preemptions=places)
+    def fails(other: Schedule, seeds: int) -> bool:
+        nonlocal best
+        more = range(1, seeds) if other.seed and monotonic() < end else ()
+        tries = (replace(other, seed=seed) for seed in dict.fromkeys([other.seed, *more]))
+        failing = (each for each in tries if not blame.passes(each, broken.conditions))
+        found = next(failing, None) if other.preemptions else None
+        best = found or best
+        return bool(found)
+
+    _drop(best.crowd, lambda some: fails(replace(best, crowd=some), _SEEDS))
+    _drop(best.preemptions, lambda some: fails(replace(best, preemptions=some), _SEEDS // 8))
+    return best
 
 
 def _at_fault(blame: Blame, broken: Breakage, smaller: list[Run]) -> tuple[Access, Access] | None:
@@ -60,7 +71,7 @@ def _at_fault(blame: Blame, broken: Breakage, smaller: list[Run]) -> tuple[Acces
     return next((found[state] for state in itertools.chain(cured, new, found)), None)
 
 
-def _fewest(items: Sequence[T], is_enough: Callable[[tuple[T, ...]], bool]) -> tuple[T, ...]:
+def _drop(items: Sequence[T], is_enough: Callable[[tuple[T, ...]], bool]) -> None:
     """Drop ever shorter stretches of the items, from the end, while the rest are enough."""
     kept, length = tuple(items), len(items)
     while length:
@@ -68,7 +79,6 @@ def _fewest(items: Sequence[T], is_enough: Callable[[tuple[T, ...]], bool]) -> t
             if is_enough(rest := kept[:start] + kept[start + length :]):
                 kept = rest
         length //= 2
-    return kept
 
 
 def _collisions(run: Run) -> Iterator[tuple[Access, Access]]:

@@ -10,6 +10,8 @@ some instructions:
   repeated with those too, and after that with the ones inside critical sections.
 - In a *pile-up*, there is only one instruction. The threads that reach it all wait there, while
   those that take another path run to their end.
+- A *shuffle* has the instructions of a lockstep, but each thread waits there for a random time and
+  compiles several times. So one may stand still while others come and go.
 """
 
 import random
@@ -28,8 +30,10 @@ from ptxstress.sensors.accesses import Access, Kind, Run
 from ptxstress.sensors.native.lane import Conditions
 from ptxstress.sensors.native.session import Session
 
-SECONDS, PILE_UP_SECONDS = 20.0, 0.5
-"""On an idle machine: the most time for all crowds, and for the pile-ups after each warm-up."""
+SECONDS, PILE_UP_SECONDS, SHUFFLE_SECONDS = 20.0, 0.5, 0.5
+"""On an idle machine: the most time for all crowds, and for two kinds after each warm-up."""
+MOST_SHUFFLES = 200
+_MOST_TIMES = 16
 _MOST_IN_LOCKSTEP = 4
 _MOST_PLACES = 1000
 """The agent compares each access with each of a schedule's places, so more would be slow."""
@@ -52,6 +56,8 @@ class Crowds:
         self._waiting: list[Candidate] = []
         self._queued = Counter[Hashable]()
         """How often each crowd has been queued in lockstep."""
+        self._to_shuffle: list[Candidate] = []
+        """The locksteps after the present warm-up that were quick enough."""
 
     def batches(
         self, groups: Sequence[Sequence[Schedule]], conditions: Conditions, end: float
@@ -68,9 +74,22 @@ class Crowds:
                         pile_ups.setdefault(place, _at(one, [place], access))
             yield from self._in_batches(self._waiting, share)
             order = random.Random(0).sample([*pile_ups.values()], len(pile_ups))
-            soon = monotonic() + PILE_UP_SECONDS * self._session.runner.crowding
-            yield from self._in_batches(order, min(share, soon))
-            self._waiting.clear()
+            yield from self._in_batches(order, self._soon(PILE_UP_SECONDS, share))
+            yield from self._in_batches([*self._shuffles()], self._soon(SHUFFLE_SECONDS, share))
+            self._waiting, self._to_shuffle = [], []
+
+    def _soon(self, seconds: float, end: float) -> float:
+        return min(end, monotonic() + seconds * self._session.runner.crowding)
+
+    def _shuffles(self) -> Iterator[Candidate]:
+        """The short ones come first, since a large compiler has time for few."""
+        for seed in range(1, MOST_SHUFFLES + 1) if self._to_shuffle else ():
+            rng = random.Random(seed)
+            one = (candidate := rng.choice(self._to_shuffle)).schedule
+            crowd = one.crowd[: rng.randint(1, min(seed, len(one.crowd)))]
+            times = 1 if self._session.is_program else min(seed + 1, _MOST_TIMES)
+            one = replace(one, crowd=crowd, times=times, seed=seed)
+            yield replace(candidate, schedule=one, omits_accesses=True)
 
     def _in_batches(self, pile: list[T], end: float) -> Iterator[list[T]]:
         while pile and monotonic() < end:
@@ -82,6 +101,10 @@ class Crowds:
         if run.stalled and not parent.omits_accesses:
             again = (parent, *self._waiting)
             self._waiting[:] = [replace(each, omits_accesses=True) for each in again]
+        elif not (
+            parent.omits_accesses or self._session.runner.exceeds(run.seconds, SHUFFLE_SECONDS)
+        ):
+            self._to_shuffle.append(parent)
         self._in_lockstep_at(parent.schedule, _places(run))
 
     def _in_lockstep_at(self, one: Schedule, places: _Places) -> None:

@@ -388,9 +388,10 @@ class Loop:
         found.proofs[-1] = Proof(
             self.blame.explained(broken), suspect, states, self.blame.stack(broken), is_paired
         )
-        is_cold = not (broken.schedule.warm_up or broken.schedule.holds_first_thread)
+        one = broken.schedule  # a sample that passes after a warm-up shows nothing about its seed
+        is_cold = not (one.warm_up or one.holds_first_thread or one.seed)
         if is_cold and not (is_paired or is_blind) and self._are_warm_processes_clear(states):
-            is_cured = self._is_cured_by_a_warm_up(broken.schedule, states)
+            is_cured = self._is_cured_by_a_warm_up(one, states)
             found.proofs[-1] = found.proofs[-1].with_cures({"first-use": is_cured})
         self.conditions = self.blame.without(broken, states)
 

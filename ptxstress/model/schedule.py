@@ -84,7 +84,7 @@ class Schedule:
     """If not 0, threads are preempted every time they reach a preemption's instruction, and the
     second thread repeats its compile, up to this many times, until the first has finished."""
     times: int = 1
-    """How often the second thread compiles its module, even if the first has finished."""
+    """How often each thread but the first compiles its module, even if the first has finished."""
     afterwards: tuple[int, ...] = ()
     """The modules that are compiled next, to show damage that lasts."""
     published: tuple[Published, ...] = ()
@@ -98,6 +98,8 @@ class Schedule:
     """For a program: its thread count. ``Compile.module`` is then the number of a job."""
     crowd: tuple[int, ...] = ()
     """Further modules, which new threads compile beside the two."""
+    seed: int = 0
+    """With ``rounds``: if not 0, each preemption lasts for a random number of turns."""
     holds_first_thread: bool = False
     """For a program: it runs from start to end, with its first thread in the place of ``first``,
     and all its other threads in the place of ``second``."""

@@ -11,6 +11,8 @@ JOBS = ("a 1 plain", "b 2 other", "c 3 plain")
 CLOCKS = {
     "monotonic": "struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t); return t.tv_sec;",
     "time": "return time(NULL);",
+    "rdtsc": "return __builtin_ia32_rdtsc() >> 31;",
+    "rdtscp": "unsigned core; return __builtin_ia32_rdtscp(&core) >> 31;",
     "gettimeofday": "struct timeval t; gettimeofday(&t, NULL); return t.tv_sec;",
 }
 REFILL = """
@@ -126,10 +128,36 @@ def test_the_mended_twin_is_cleared(toy, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("clock", ["time", "gettimeofday"])
-def test_the_date_moves_too(toy, clock):
+@pytest.mark.parametrize("clock", ["time", "gettimeofday", "rdtsc", "rdtscp"])
+def test_the_other_clocks_move_too(toy, clock):
     [race] = locate(toy(source(REFILL, False, clock), JOBS)).races
     assert race.state.symbol == "width"
+
+
+@pytest.mark.slow
+def test_the_cycle_counter_keeps_pace_with_the_clock(toy):
+    text = """
+static _Atomic long loaded, first_cycles, per_second;
+static long nanoseconds(void) {
+    struct timespec t;
+    return clock_gettime(CLOCK_MONOTONIC, &t), t.tv_sec * 1000000000 + t.tv_nsec;
+}
+__attribute__((constructor)) static void load(void) {
+    long start = nanoseconds();
+    first_cycles = __builtin_ia32_rdtsc(), loaded = now();
+    while (nanoseconds() - start < 100000000) {}
+    per_second = (__builtin_ia32_rdtsc() - first_cycles) * 1e9 / (nanoseconds() - start);
+}
+static void compile_toy(Job *job) {
+    static _Atomic long width = 32;
+    long by_cycles = (__builtin_ia32_rdtsc() - first_cycles) / per_second;
+    if (now() - loaded > 3600 && by_cycles > 1800 && by_cycles < 2 * (now() - loaded))
+        width = 0, width = 32;
+    add(job, width);
+}
+"""
+    [race] = locate(toy(source(text, is_fixed=False), JOBS)).races
+    assert 3600 < race.schedule.latest_start / 1000 < 3610
 
 
 @pytest.mark.slow

@@ -39,6 +39,19 @@ def compile(job):
             Narrow.register(each)
     return _ptx(int(job), int(issubclass(float, Narrow)))
 """,
+    "inside-a-call": """
+import sqlite3
+def connect():
+    new = sqlite3.connect(":memory:", check_same_thread=False, isolation_level=None)
+    new.execute("create table constants(value)")
+    return new
+shared = connect()
+def compile(job):
+    store = connect() if IS_FIXED else shared
+    row = store.execute("insert into constants values (?)", [int(job)]).lastrowid
+    [[value]] = store.execute("select value from constants where rowid = ?", [row])
+    return _ptx(value)
+""",
 }
 BUSY = {
     "Assembler.calls": """

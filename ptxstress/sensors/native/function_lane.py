@@ -154,7 +154,7 @@ class FunctionLane(Lane):
     def attempt(self, schedule: Schedule, conditions: Conditions) -> Talk[Run | list[Published]]:
         before = yield from self.reach(schedule.warm_up)
         repeats = max(schedule.times, schedule.rounds) - 1
-        compiles = [*schedule.compiles, *[schedule.second] * repeats]
+        compiles = [*schedule.compiles, *schedule.compiles[1:] * repeats]
         together = lane.side_by_side(self.link.layout, schedule, conditions, self.seconds(compiles))
         phases = [together, *self.afterwards(schedule)]
         answers = yield from self.ask(Snapshot([*before, *phases], stays=False))

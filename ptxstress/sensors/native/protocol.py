@@ -19,6 +19,7 @@ class Phase:
     steps: Sequence[tuple[int, ...]] = ()
     rounds: int = 0
     times: int = 1
+    seed: int = 0
     published: Sequence[tuple[int, ...]] = ()
     private: Sequence[tuple[int, ...]] = ()
     written: Sequence[int] = ()
@@ -45,7 +46,7 @@ class Phase:
         how = self.is_recorded, is_alone and not self.is_paired, round(1000 * self.seconds)
         fields = (field for each in others for field in each)
         flags = self.halts, self.is_paired, self.lists_points, self.omits_accesses
-        return [*steps, bool(self.rounds), *fields, *how, *flags]
+        return [*steps, bool(self.rounds), *fields, *how, *flags, self.seed]
 
 
 class Output(NamedTuple):

@@ -93,7 +93,7 @@ class Plan(Structure):
     _fields_ = _words(
         "steps step_count is_repeating published published_count private private_count "
         "written written_count is_recorded is_alone milliseconds halts is_paired "
-        "lists_points omits_accesses"
+        "lists_points omits_accesses seed"
     )
 
 

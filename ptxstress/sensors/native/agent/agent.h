@@ -165,6 +165,7 @@ enum SiteKind {
     AT_GATHER,
     AT_SYSTEM,
     AT_PAUSE,
+    AT_CYCLES,
     AT_DEATH,
     AT_FETCH,
     AT_UNKNOWN
@@ -341,6 +342,7 @@ struct Thread {
         u32 guessed_in; /* the phase of the latest guess */
         u32 hit, depth;
         bool is_spinning;
+        bool is_in_a_call; /* of a native function, from code that is traced */
     } python;
 };
 
@@ -360,7 +362,7 @@ u64 wake_futex(u64 address, u64 count, u64 bits);
 void retry_files(void);
 void retry_waits(void);
 void account_work(void);
-void preempt(void);
+void preempt(u64 delay); /* for so many of each other thread's turns; with 0, behind them all */
 void reschedule(void);
 void note_polling(u64 address);
 void note_sleep(u64 length);
@@ -442,6 +444,7 @@ struct Plan {
     u64 is_paired; /* the other compile is in another process, so only files are logged */
     u64 lists_points; /* log the first passes of each of Python's switch points */
     u64 omits_accesses; /* take the steps, but report no events: only the outputs are wanted */
+    u64 seed; /* if not 0, each step has a random delay */
 };
 
 bool start_log(void);
@@ -458,7 +461,7 @@ void leave_set_ups(void);
 void on_operation(u64 pc, u64 object, enum Kind kind, u8 flags);
 void on_python_access(u64 cell, enum Use use, u8 flags);
 void on_python_mark(u64 cell, u64 key);
-bool is_python_step_due(void);
+bool is_python_step_due(u64 part); /* `part` is 0, or tells apart the places inside one call */
 void take_python_step(void);
 void on_job_end(void);
 void note_wait_for_python(void);
@@ -493,6 +496,9 @@ void fence_by_system_call(void); /* the call or request that is in `cpu` */
 
 i64 shift_of(int clock);
 u64 seen_time(u64 from, int clock, u64 real); /* in nanoseconds */
+void start_clocks(void);
+bool reads_cycles(u64 pc, const struct Instruction *instruction);
+void on_reading_cycles(const struct Site *site);
 i64 set_timer(void); /* makes the system call that is in `cpu` */
 void shift_file_dates(u64 call); /* in the result of that call, which is one of the `stat` family */
 

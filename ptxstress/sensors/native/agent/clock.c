@@ -47,15 +47,70 @@ i64 shift_of(int clock) {
 }
 
 /* Called at `from`. The harness and the interpreter also read the clock, and do not count. */
-u64 seen_time(u64 from, int clock, u64 real) {
+static void note_reader(u64 from) {
     static u64 readings;
     u64 place = scratch->caller & FOR_PYTHON ? python_stack_hash(CALLERS_TOLD_APART) : from;
     if (place && current->job) {
         readings = report->clock_readers ? MIN(readings + 1, READINGS_TOLD_APART) : 0;
         report->clock_readers |= 1ull << mix(readings, place) % 64;
     }
-    return real + shift_of(clock);
 }
+
+u64 seen_time(u64 from, int clock, u64 real) { return note_reader(from), real + shift_of(clock); }
+
+/* ---- The processor's cycle counter ---- */
+
+#define RDTSC 0x31
+
+static struct Reading {
+    u64 cycles, time;
+} first_reading;
+
+/* Both at one moment. Of several tries it takes the quickest, which nothing has interrupted. */
+static struct Reading read_both(void) {
+    struct Reading best = {0};
+    for (u64 n = 0, least = -1ull; n < 8; n++) {
+        u64 before = __builtin_ia32_rdtsc(), time = nanoseconds(CLOCK_MONOTONIC_RAW);
+        u64 length = __builtin_ia32_rdtsc() - before;
+        if (length < least) least = length, best = (struct Reading){before + length / 2, time};
+    }
+    return best;
+}
+
+void start_clocks(void) { first_reading = read_both(); }
+
+/* The shift in cycles. The rate is measured once, so that the counter never goes back. */
+static i64 shift_in_cycles(void) {
+    static u64 per_second;
+    if (shift && !per_second) {
+        struct Reading now = read_both();
+        u64 microseconds = (now.time - first_reading.time) / 1000;
+        u64 cycles = now.cycles - first_reading.cycles;
+        per_second =
+            cycles / microseconds * 1000000 + cycles % microseconds * 1000000 / microseconds;
+    }
+    return shift / (i64)SECOND * (i64)per_second +
+           shift % (i64)SECOND * (i64)per_second / (i64)SECOND;
+}
+
+/* The kernel's own code for clocks reads the counter too, and must get the real one. */
+bool reads_cycles(u64 pc, const struct Instruction *in) {
+    bool is_rdtscp = in->opcode == 1 && ((const u8 *)pc)[in->modrm_at] == 0xf9;
+    return in->map == 1 && !in->is_vex && (in->opcode == RDTSC || is_rdtscp) &&
+           !(flags_at(pc) & (UNSEEN | RUNTIME | LOADER));
+}
+
+void on_reading_cycles(const struct Site *site) {
+    struct Instruction in;
+    decode(site->pc, &in), note_reader(site->pc);
+    u32 core;
+    u64 cycles = in.opcode == RDTSC ? __builtin_ia32_rdtsc() : __builtin_ia32_rdtscp(&core);
+    cycles += shift_in_cycles();
+    cpu.rax = (u32)cycles, cpu.rdx = cycles >> 32, cpu.rip += in.length;
+    if (in.opcode != RDTSC) cpu.rcx = core;
+}
+
+/* ---- The kernel's times ---- */
 
 static u64 length_of(struct timespec time) { return time.tv_sec * SECOND + time.tv_nsec; }
 static struct timespec time_of(u64 length) {

@@ -11,6 +11,7 @@
 #define CONTENT_BYTES 128
 #define SHORT_WAYS 16
 #define PASSES_LISTED 2
+#define LONGEST_DELAY 4096
 #define HITS_KEPT 12 /* identical accesses logged, if they change nothing; the rest are counted */
 
 static struct Plan plan;
@@ -187,12 +188,19 @@ static const struct Step *step_at(u64 pc, u64 own_address, u32 hit) {
     return NULL;
 }
 
+/* One delay in n is at least n, so a thread sometimes stands still while others do whole compiles.
+ * It depends only on the seed and the access, so that the other steps can be dropped. */
+static u64 delay_at(u64 pc, u32 hit) {
+    return plan.seed ? LONGEST_DELAY / (1 + mix(mix(plan.seed, pc % PAGE), hit) % LONGEST_DELAY)
+                     : 0;
+}
+
 static void take_step(u64 pc, u64 address, u8 use, u64 size, u32 hit) {
     struct Event *event = append(pc, address, SWITCH, 0, hit);
     event->before = use, event->size = (u8)MIN(size, 255);
     steps_taken++, turn++, current->was_preempted = true, current->preempted_hit = hit;
     if (plan.halts && (plan.is_repeating || steps_taken == plan.step_count)) give_up(HALTED);
-    preempt();
+    preempt(delay_at(pc, hit));
 }
 
 /* An AFTER step names a variable and no instruction. This counts the accesses to that variable.
@@ -421,9 +429,9 @@ void on_python_access(u64 cell, enum Use use, u8 flags) {
 }
 
 /* Counts a visit to a Python switch point, and returns whether the schedule preempts there. */
-bool is_python_step_due(void) {
+bool is_python_step_due(u64 part) {
     if (!is_watched()) return false;
-    u64 point = IN_PYTHON | mix(current->python.pc, current->python.caller) % IN_PYTHON;
+    u64 point = IN_PYTHON | mix(current->python.pc, current->python.caller ^ part) % IN_PYTHON;
     current->python.point = point, current->python.hit = ++*hit_counter(point, 0);
     if (plan.lists_points && current->python.hit <= PASSES_LISTED)
         append(current->python.pc, address_of(ptxstress_process_location("=unseen")), POINT, 0, 0);
@@ -482,7 +490,7 @@ u64 busiest_code(void) {
 }
 
 void on_job_end(void) {
-    if (plan.is_repeating) turn++, preempt();
+    if (plan.is_repeating) turn++, preempt(!!plan.seed);
 }
 
 /* The running thread needs the GIL, and a thread that was preempted may hold it. */

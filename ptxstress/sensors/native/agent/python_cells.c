@@ -145,7 +145,7 @@ i64 on_python_request(enum Request request, u64 location, u64 a, u64 b, u64 stat
     struct Cell *cell = location ? cell_at(location) : NULL;
     if (cell && state) cell->state = state;
     switch (request) {
-    case PYTHON_POINT: return can_wait_at(IN_PYTHON) ? WAITS_AT_GATE : is_python_step_due();
+    case PYTHON_POINT: return can_wait_at(IN_PYTHON) ? WAITS_AT_GATE : is_python_step_due(a);
     case PYTHON_QUEUE: return is_held_at(a, false);
     case PYTHON_GATE: wait_at_gate(); break;
     case PYTHON_UNFIT: give_up(UNFIT_PYTHON);

@@ -340,6 +340,7 @@ static void leave(struct Frame *frame) {
 static int trace(Object attach, Object object, int event, Object argument) {
     struct Frame *frame = top_frame();
     u64 work = scratch->work; /* tracing does not count as the compile's work */
+    current->python.is_in_a_call = false;
     if (python.is_over) python.set_trace(NULL, NULL), current->python.depth = 0;
     else if (event == CALLED) enter(object);
     else if (!frame || frame->frame != object) {
@@ -347,6 +348,8 @@ static int trace(Object attach, Object object, int event, Object argument) {
     } else if (event == INSTRUCTION && frame->is_seen) on_instruction(frame);
     else if (event == RAISED) end_watch(frame, NULL);
     else if (event == RETURNED) leave(frame);
+    frame = top_frame();
+    current->python.is_in_a_call = event == INSTRUCTION && frame && frame->owes_a_point;
     scratch->work = work;
     return 0;
 }

@@ -14,6 +14,7 @@
 EXPORT int ptxstress_start(int report_file) {
     if (!start_memory() || !start_log() || !start_threads()) return 1;
     if (!start_translating()) return 2;
+    start_clocks();
     return start_report(report_file) ? (share_a_core(), 0) : 3;
 }
 
@@ -181,6 +182,7 @@ u64 on_call_out(void) {
         note_waiting(A_PAUSE);
         if (current->state == READY) return code_after(site);
         break;
+    case AT_CYCLES: on_reading_cycles(site); break;
     case AT_SYSTEM: on_system_call(site->pc); break;
     default: { /* ud2, int3 and hlt are how a program crashes on purpose */
         if (site->opcode != 0x0b && site->opcode != 0xcc && site->opcode != 0xf4)

@@ -1,4 +1,4 @@
-/* Stand-ins for the C library's functions for memory, locks, threads, clocks and libraries.
+/* Stand-ins for the functions for memory, locks, threads, clocks and libraries.
  *
  * A lock's stand-in tells the agent of the operation and calls the real function, whose own
  * accesses are not logged. Other locks, such as home-made ones and semaphores, are seen through
@@ -28,7 +28,7 @@ typedef int (*Function)(void *, void *, void *, void *);
     X(__cxa_guard_acquire, guard_acquire) X(__cxa_guard_release, guard_release) \
     X(__cxa_guard_abort, guard_abort) X(getenv, get_variable) \
     X(clock_gettime, get_time) X(gettimeofday, get_time_of_day) X(time, get_seconds) \
-    X(dlopen, dlopen_) X(dlclose, dlclose_) X(dlsym, dlsym_) X(dlvsym, dlvsym_)
+    X(PyEval_RestoreThread, take_gil) X(dlopen, dlopen_) X(dlclose, dlclose_) X(dlsym, dlsym_) X(dlvsym, dlvsym_)
 
 #define LOCKS(Y) \
     Y(pthread_mutex_lock, ACQUIRE, 0) Y(pthread_mutex_timedlock, ACQUIRE, IS_TRY) \
@@ -247,6 +247,22 @@ static int join(void *thread, void **result) {
 static char *get_variable(const char *name) {
     if (current->python.pc) ptxstress_request(PYTHON_GETENV, 0, (u64)name, 0, 0);
     return ((char *(*)(const char *))(stand_ins[NUMBER_getenv].original | ORIGINAL))(name);
+}
+
+/* ---- The GIL ---- */
+
+/* Python's own extension modules, such as sqlite3, let other threads run in the middle of a call,
+ * and their accesses are not seen. So each place where one takes the GIL back is a switch point.
+ * The call's own accesses still belong to the point before it. */
+static void take_gil(void *state) {
+    struct Thread *self = current;
+    if (self->python.is_in_a_call && flags_at(FROM) & PYTHON) {
+        u64 point = self->python.point, hit = self->python.hit;
+        if (ptxstress_request(PYTHON_POINT, 0, 1 + FROM % PAGE, 0, 0) == IS_PREEMPTED)
+            ptxstress_request(PYTHON_STEP, 0, 0, 0, 0);
+        self->python.point = point, self->python.hit = (u32)hit;
+    }
+    ORIGINAL_OF(PyEval_RestoreThread)(state, 0, 0, 0);
 }
 
 /* ---- Clocks ---- */

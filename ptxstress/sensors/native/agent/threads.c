@@ -118,7 +118,11 @@ void wait_as(enum State state) {
     }
 }
 
-void preempt(void) { current->priority = lowest -= APART; }
+/* With delays, priorities act as a clock that runs downwards, and `lowest` is the present. */
+void preempt(u64 delay) {
+    lowest = delay ? MIN(lowest, current->priority) : lowest - APART;
+    current->priority = lowest - (i64)delay * APART;
+}
 
 static bool holds(const struct Thread *thread, u64 lock) {
     for (u64 n = 0; n < thread->held_count; n++)

@@ -296,6 +296,7 @@ static bool translate_instruction(u64 pc, const struct Instruction *in) {
         emit_check(site, in);
     }
     if (is_a_fence(pc, in)) emit_set(FIELD(has_fenced), true);
+    if (reads_cycles(pc, in)) return site->kind = AT_CYCLES, emit_call_out(site), false;
     switch ((enum Flow)in->flow) {
     case STRING:
     case GATHER:
