@@ -168,6 +168,7 @@ def _renumbered_schedule(schedule: Schedule, index: dict[int, int]) -> Schedule:
         first=renumbered(schedule.first),
         second=renumbered(schedule.second),
         warm_up=tuple(renumbered(each) for each in schedule.warm_up if each.module in index),
+        forerunner=None if schedule.forerunner is None else index[schedule.forerunner],
         crowd=tuple(index[module] for module in schedule.crowd),
         afterwards=tuple(index[module] for module in schedule.afterwards if module in index),
     )

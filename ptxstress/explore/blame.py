@@ -61,7 +61,7 @@ class Blame:
     def __init__(self, session: Session, varying: Varying, doubt: Callable[[str], None]) -> None:
         """``doubt`` is told of each failure in a control, which has no preemption."""
         self._session, self._runner = session, session.runner
-        self._varying, self._by_the_clock = varying, dict[Schedule, set[Fault]]()
+        self._varying, self._by_the_clock = varying, dict[Schedule, set[Hashable]]()
         self._controls: dict[Schedule, list[list[Fault]]] = {}
         self._doubt = doubt
 
@@ -69,14 +69,14 @@ class Blame:
         """The run's failures, less those of a module that varies or that only minds the clock.
 
         The clock may jump while the first compile is preempted. Under a lock it meets that jump
-        and nothing else, so what then fails is due to a time limit in the compiler."""
+        and nothing else, so an output that it gives then is due to a time limit in the compiler."""
         failures = self._varying.significant(self._session, run.failures)
         if not (failures and schedule.preemptions and schedule.second.starts_at):
             return failures
         if schedule not in self._by_the_clock:
             [locked] = self._session.force([schedule], Conditions("compile", omits_accesses=True))
-            self._by_the_clock[schedule] = {seen.fault for seen in locked.failures}
-        return [seen for seen in failures if seen.fault not in self._by_the_clock[schedule]]
+            self._by_the_clock[schedule] = {(seen.fault, seen.output) for seen in locked.failures}
+        return [f for f in failures if (f.fault, f.output) not in self._by_the_clock[schedule]]
 
     def unexcused(self, schedule: Schedule, run: Run) -> list[Observation]:
         """The run's failures that its control, which has no preemption, does not also show."""

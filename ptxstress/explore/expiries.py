@@ -10,19 +10,24 @@ compile sees more than two seconds pass, so one that relies on a lease or a grac
 
 import itertools
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
 from operator import methodcaller
 from typing import NamedTuple
 
+from ptxstress.explore.findings import Findings
 from ptxstress.explore.frontier import Candidate
 from ptxstress.explore.samples import Sample, distinct
 from ptxstress.explore.scenes import Scenes
+from ptxstress.explore.varying import Varying
 from ptxstress.model.schedule import USED_THREADS, Compile, Schedule, WarmUp
 from ptxstress.sensors.accesses import READ, Kind, Run, Site
 from ptxstress.sensors.native.session import Session
 
 _AT_ONCE, _PRECISION, _MARGIN, _FARTHEST = 1, 250, 1000, 400 * 86_400_000
 """In milliseconds. The margin covers how much the length of a warm-up varies from run to run."""
+_SOON = 30_000
+"""A module that fails after a longer time may have a licence, say, which needs no threads."""
 _MOST_MODULES = 8
 _MOST_EXPIRIES = 4
 
@@ -37,7 +42,7 @@ class _Probe(NamedTuple):
 
 
 def candidates(
-    session: Session, samples: Sequence[Sample], scenes: Scenes
+    session: Session, samples: Sequence[Sample], scenes: Scenes, found: Findings
 ) -> Iterator[list[Candidate]]:
     """Yield, for each expiry, the pairs of compiles to search. They have no preemption yet."""
     if not (readers := _unlike([each for each in samples if each.clock_readers])):
@@ -45,13 +50,17 @@ def candidates(
     unlike = (each.compile.module for each in (*readers, *_unlike(samples)))
     modules = [*dict.fromkeys([*unlike, *session.modules])][:_MOST_MODULES]
     seen: set[Hashable] = set()
-    for clock in _clocks(session, scenes, readers, modules):
+    for clock in _clocks(partial(_Clock, session, found.varying), scenes, readers, modules):
         soon, late = clock.soon, clock.probe(_FARTHEST)
         if (change := (soon.writes ^ late.writes, late.fails)) in seen:
             continue
         seen.add(change)
-        for before, after in itertools.islice(clock.expiries(soon, late), _MOST_EXPIRIES):
-            if not (before.fails or after.fails):  # a fault that needs no threads, if it is one
+        moments = [(soon, soon)] if soon.fails else clock.expiries(soon, late)
+        for before, after in itertools.islice(moments, _MOST_EXPIRIES):
+            if after.fails and before.time < _SOON and not found.failures:
+                found.doubt(f"{clock.path} fails when the clock is moved on, even on its own")
+            elif not after.fails:
+                found.writes_files_late |= any(site.operation for site, _ in after.writes)
                 states = frozenset(state for _, state in before.writes ^ after.writes)
                 partners = [*dict.fromkeys([*clock.users(after.time, states), *modules])]
                 schedules = clock.around(after.time, partners[:_MOST_MODULES])
@@ -67,34 +76,39 @@ def _unlike(samples: Sequence[Sample]) -> list[Sample]:
 
 
 def _clocks(
-    session: Session, scenes: Scenes, readers: Sequence[Sample], modules: Sequence[int]
+    new_clock: Callable[[WarmUp, Compile], "_Clock"],
+    scenes: Scenes,
+    readers: Sequence[Sample],
+    modules: Sequence[int],
 ) -> Iterator["_Clock"]:
     """Yield the compiles to try at other times. The readers first share one short warm-up. One
     that read the clock in some other way, as every tenth compile may, then gets its own history."""
     warm_up = scenes.kept(tuple(Compile(m, t, _AT_ONCE) for t in USED_THREADS for m in modules))
     covered = 0
     for module in [*dict.fromkeys(each.compile.module for each in readers)][:_MOST_MODULES]:
-        yield (clock := _Clock(session, warm_up, Compile(module, USED_THREADS[1])))
+        yield (clock := new_clock(warm_up, Compile(module, USED_THREADS[1])))
         covered |= clock.soon.clock_readers
     missed = (each for each in readers if each.clock_readers & ~covered)
     for sample in itertools.islice(missed, _MOST_MODULES):
         history = (each._replace(starts_at=_AT_ONCE) for each in sample.history[: sample.position])
-        yield _Clock(session, scenes.kept(tuple(history)), sample.compile)
+        yield new_clock(scenes.kept(tuple(history)), sample.compile)
         covered |= sample.clock_readers
 
 
 class _Clock:
     """Records one compile at different times."""
 
-    def __init__(self, session: Session, warm_up: WarmUp, one: Compile) -> None:
-        self._session, self._warm_up, self._one = session, warm_up, one
+    def __init__(self, session: Session, varying: Varying, warm_up: WarmUp, one: Compile) -> None:
+        self._session, self._varying, self._warm_up, self._one = session, varying, warm_up, one
+        self.path = session.runner.subjects[one.module].module.path
         self.soon = self.probe(_AT_ONCE)
 
     def probe(self, time: int) -> _Probe:
         run = self._session.record(self._warm_up, self._one._replace(starts_at=time))
         writes = (a for a in run.accesses if READ < a.kind <= Kind.SHARE and not a.is_internal)
         made = frozenset((access.site, access.state) for access in writes)
-        return _Probe(time, made, bool(run.failures), run.clock_readers)
+        fails = bool(self._varying.significant(self._session, run.failures))
+        return _Probe(time, made, fails, run.clock_readers)
 
     def expiries(self, low: _Probe, high: _Probe) -> Iterator[tuple[_Probe, _Probe]]:
         """Yield the probes on both sides of each time at which the compile's writes change.

@@ -52,7 +52,8 @@ class Forcing:
         return (yield from self._run(candidate, conditions, lane))
 
     def _places_after(self, one: Schedule, conditions: Conditions, lane: Lane) -> Talk[_Places]:
-        key = id(one.warm_up), one.first, one.second, one.times, one.preemptions, conditions.private
+        how = one.times, one.forerunner, one.preemptions, conditions.private
+        key = id(one.warm_up), one.first, one.second, how
         if key not in self._places:
             _, run = yield from self._run(Candidate(one), conditions, lane)
             places = defaultdict(list)

@@ -5,7 +5,7 @@ if one of its goals is new. The others are *spare*, and are left to the cross-ch
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
@@ -158,7 +158,10 @@ class Frontier:
                 yield from self._at_set_ups(parent, siblings)
 
     def round_the_guards(
-        self, parent: Candidate, accesses: Sequence[Access]
+        self,
+        parent: Candidate,
+        accesses: Sequence[Access],
+        forerunners: Callable[[Schedule], Sequence[int]],
     ) -> Iterator[Candidate]:
         """Follow up a run with one preemption in which the other compile was kept from a conflict,
         by a flag or by a lock that comes and goes; see ``guards`` and ``newcomers``."""
@@ -176,7 +179,9 @@ class Frontier:
             if not goals <= self._taken:
                 self._taken |= goals
                 twice = replace(schedule, preemptions=(taking.preemption(),), times=2)
-                yield replace(parent, schedule=twice, is_a_guess=True, has_a_newcomer=True)
+                for module in (None, *forerunners(schedule)):
+                    one = replace(twice, forerunner=module)
+                    yield replace(parent, schedule=one, is_a_guess=True, has_a_newcomer=True)
 
     def reordering(
         self, parent: Candidate, accesses: Sequence[Access], held: Sequence[Lockset]

@@ -108,8 +108,9 @@ class Located:
     locks: tuple[OwnLock, ...] = ()
     follows_order: bool = False
     """For a program: an output changes when its jobs run one at a time in another order."""
-    may_write_real_dirs: bool = False
-    """The compiles write files, which may lie in a folder of ``--real-dir``."""
+    has_unsearched_files: bool = False
+    """The compiles write files that two processes were not tried on. Those may lie in a folder of
+    ``--real-dir``, or be written at an expiry."""
 
     @property
     def has_a_disk_cache(self) -> bool:
@@ -153,7 +154,9 @@ def summary(
     races = _races(session, findings.proofs, described)
     outside = survey.outside - ({"writes-files"} if session.watches_files else set())
     unwatched = [_OUTSIDE[what] for what in sorted(outside)]
-    if may_write_real_dirs := bool(runner.options.real_dirs and "writes-files" in survey.outside):
+    may_write_real_dirs = bool(runner.options.real_dirs and "writes-files" in survey.outside)
+    has_unsearched_files = may_write_real_dirs or findings.writes_files_late
+    if may_write_real_dirs:
         unwatched.append(
             Unwatched("the folders of --real-dir", "their files are no part of the view")
         )
@@ -189,12 +192,12 @@ def summary(
         needed,
         findings.held_gil,
         findings.cache,
-        findings.has_tried_processes and not (may_write_real_dirs or "writes-files" in outside),
+        findings.has_tried_processes and not (has_unsearched_files or "writes-files" in outside),
         is_users_code and "writes-files" in outside,
         own_locks.serialising(session.names, survey.on_used_threads, has_a_cache)
         if is_users_code
         else (),
-        may_write_real_dirs=may_write_real_dirs,
+        has_unsearched_files=has_unsearched_files,
     )
 
 

@@ -159,7 +159,7 @@ class Loop:
             return
         one = candidate.schedule
         how = one.preemptions, one.rounds, one.times, candidate.apart, candidate.may_hide_damage
-        key = id(one.warm_up), one.first, one.second, how, candidate.followers
+        key = id(one.warm_up), one.first, one.second, how, one.forerunner, candidate.followers
         mark = key, candidate.is_a_recast  # a recast calls for no more, so it stands for no other
         if candidate.is_called_for and self._seen.isdisjoint([mark, (key, False)]):
             self._seen |= {key, mark}
@@ -287,7 +287,7 @@ class Loop:
         is_swept = self.spare.is_sweeping and bool(schedule.preemptions)
         with_spare = self.keeps_spare() and self.scenes.is_cheap(schedule) and not is_swept
         children = [
-            *self._frontier.round_the_guards(parent, run.accesses),
+            *self._frontier.round_the_guards(parent, run.accesses, self.scenes.forerunners),
             *self._frontier.extend(parent, cuts, with_spare),
             *self._frontier.going_round(parent, cuts),
             *self._frontier.reordering(parent, run.accesses, held),

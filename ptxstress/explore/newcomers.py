@@ -6,7 +6,8 @@ waits for the first's lock, and nothing goes wrong. But a *newcomer* would make 
 beside the compile that still has the old one.
 
 So the first compile is preempted just before it takes its lock. The second thread compiles twice,
-and is then preempted too, at the conflicts of its second compile.
+and is then preempted too, at the conflicts of its second compile. Since a cache may answer that
+one, this is repeated with a third module in the first of the two.
 """
 
 from collections.abc import Hashable, Sequence

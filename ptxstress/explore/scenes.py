@@ -123,6 +123,12 @@ class Scenes:
         other = max(others, key=lambda each: len(self._sites[each] & sites), default=module)
         return [module, other, *([other, module] * size)][:size]
 
+    def forerunners(self, one: Schedule) -> list[int]:
+        """The quickest module that is not in the pair, if there is one; see ``newcomers``."""
+        own = one.first.module, one.second.module
+        others = () if self._session.is_program else (m for m in self._seconds if m not in own)
+        return [*itertools.islice(others, 1)]
+
     def weakest_warm_up(self, one: Schedule, states: Collection[Hashable]) -> WarmUp:
         """The one compile that is least likely to cure the schedule's race on these states.
 

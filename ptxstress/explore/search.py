@@ -76,14 +76,14 @@ class Search:
             self._test_the_narrow_lock()
 
     def _let_time_pass(self) -> None:
-        """Search the compiles around each expiry, in which all conflicts count as new.
-
-        Two processes cannot be given one shifted clock, so only threads are tried."""
+        """Search the compiles around each expiry, in which all conflicts count as new."""
         if self._session.is_program or self._pace.is_slow or self._loop.is_over():
             return
-        for candidates in expiries.candidates(self._session, self._loop.samples, self._loop.scenes):
-            self._found.has_tried_processes &= not self._survey.writes_files
-            self._loop.explore_afresh(candidates)
+        loop = self._loop
+        for candidates in expiries.candidates(
+            self._session, loop.samples, loop.scenes, self._found
+        ):
+            loop.explore_afresh(candidates)
 
     def _why_cut_short(self) -> Untraceable:
         if self._found.proofs and self._pace.ends_at_a_race:

@@ -135,7 +135,7 @@ def _unsynchronised(states: tuple[SharedState, ...]) -> list[Finding]:
     if not symbols:
         return []
     summary = (
-        f"compiles read or write {join(symbols, _NAMED)} with no lock or atomic, "
+        f"compiles read or write {join(symbols, _NAMED)} with no lock or atomic instruction, "
         "though no forced schedule there broke an output"
     )
     return [Finding("unsynchronised", "warning", summary, len(symbols))]

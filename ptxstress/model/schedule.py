@@ -85,6 +85,8 @@ class Schedule:
     second thread repeats its compile, up to this many times, until the first has finished."""
     times: int = 1
     """How often each thread but the first compiles its module, even if the first has finished."""
+    forerunner: int | None = None
+    """If given, the second thread compiles this module in all but the last of its ``times``."""
     afterwards: tuple[int, ...] = ()
     """The modules that are compiled next, to show damage that lasts."""
     published: tuple[Published, ...] = ()
@@ -126,7 +128,8 @@ class Schedule:
         if self.threads:
             return ()
         compiles = (*self.compiles, *self.warm_up)
-        return tuple(dict.fromkeys([*(each.module for each in compiles), *self.afterwards]))
+        modules = (*(each.module for each in compiles), self.forerunner, *self.afterwards)
+        return tuple(dict.fromkeys(each for each in modules if each is not None))
 
 
 def both_orders(one: Compile, other: Compile, warm_up: WarmUp) -> list[Schedule]:

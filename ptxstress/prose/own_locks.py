@@ -77,7 +77,8 @@ def failures(without: Result) -> Iterator[str]:
     for finding in errors:
         replay = f" (ptxstress replay {shlex.quote(finding.bundle)})" if finding.bundle else ""
         yield f"Without it: {finding.summary}{replay}."
-    if without.lock_scope == "first-use":
+    # A program's lock may also guard its queue of jobs, which no schedule tests.
+    if without.lock_scope == "first-use" and not abilities(without.toolchain).is_program:
         yield "It is only needed until one compile has finished."
     if untried := suspects(without):
         yield (

@@ -123,7 +123,7 @@ class Record:
             hidden_caches=tuple(self.runner.files.hidden),
             has_a_disk_cache=located.has_a_disk_cache,
             no_view=calls.obstacle() if able.is_users_code else None,
-            writes_files=self.runner.files.are_written or located.may_write_real_dirs,
+            writes_files=self.runner.files.are_written or located.has_unsearched_files,
             writes_real_files=located.writes_real_files,
             works_in_processes=self.works_in_processes,
             changed_by_threads=self.changed_by_threads,

@@ -2,11 +2,13 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import ptxstress
+from ptxstress.prose.own_locks import failures
 from ptxstress.toolchains.resolve import resolve
 from tests.support import locked_toys
 from tests.support.cli import ROOT, SAMPLES
@@ -210,3 +212,11 @@ def test_every_static_of_one_name_is_lifted(examine, tmp_path):
     library = build(tmp_path / "libtwo.so", "-O1", other)
     result = examine(f"{library}:needs_it", lift=NATIVE_LOCK)
     assert (result.exit_code, len(result.toolchain.lifted)) == (1, 2)
+
+
+@SLOW
+def test_a_programs_lock_is_not_said_to_be_needed_only_at_first(examine):
+    result = replace(examine(f"{TOYS}:needs_it"), lock_scope="first-use")
+    program = replace(result, toolchain=replace(result.toolchain, kind="program"))
+    said = ["only needed until" in " ".join(failures(each)) for each in (result, program)]
+    assert said == [True, False]

@@ -85,6 +85,13 @@ static void compile_toy(Job *job) {
         "width",
         60,
     ),
+    "a compile also takes a short cut when it is late": (
+        REFILL.replace(
+            "if (now() - loaded > 60) {", "long start = now();\nif (start - loaded > 60) {"
+        ).replace("add(job, width);", "add(job, width), add(job, now() - start > 1);"),
+        "width",
+        60,
+    ),
     "each compile waits for a timer": (
         REFILL.replace(
             "    add(job, width);",
@@ -219,6 +226,20 @@ def test_a_failure_that_only_the_moved_clock_would_cause_is_avoided(toy, name):
 
 
 @pytest.mark.slow
+def test_a_compiler_that_fails_as_soon_as_the_clock_is_moved_is_not_cleared(toy):
+    text = """
+static void compile_toy(Job *job) {
+    struct timespec real;
+    syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &real);
+    add(job, now() - real.tv_sec > 2);
+}
+"""
+    located = locate(toy("#include <sys/syscall.h>\n" + source(text, is_fixed=True), JOBS))
+    assert (located.audit.status, located.races) == ("partial", ())
+    assert "fails when the clock is moved on" in located.audit.reason
+
+
+@pytest.mark.slow
 def test_a_lock_file_that_only_a_refill_makes_is_neither_stale_nor_from_the_future(toy, tmp_path):
     text = f"""
 static _Atomic long loaded, is_refilling;
@@ -230,7 +251,7 @@ static void compile_toy(Job *job) {{
     snprintf(path, sizeof path, "{tmp_path}/%d.lock", getpid());
     if (start - loaded > 60 && !__atomic_exchange_n((long *)&is_refilling, 1, __ATOMIC_SEQ_CST))
         close(creat(path, 0600)), loaded = now(), unlink(path), is_refilling = 0;
-    add(job, is_refilling && !stat(path, &lock) && labs(now() - lock.st_mtime) > 30);
+    add(job, is_refilling && !stat(path, &lock) && (unsigned long)(now() + 1 - lock.st_mtime) > 30);
     long latest = loaded;
     add(job, now() < start || now() < latest);
 }}
@@ -324,18 +345,17 @@ def test_files_age_with_the_clock(locate_source, tmp_path, is_fixed):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("expires", [False, True])
-def test_processes_are_not_cleared_for_an_expiry_beside_files(toy, tmp_path, expires):
+def test_processes_are_not_cleared_for_files_that_an_expiry_writes(toy, tmp_path, expires):
     text = f"""
 static _Atomic long loaded;
 __attribute__((constructor)) static void load(void) {{ loaded = now(); }}
 static void compile_toy(Job *job) {{
-    close(creat("{tmp_path}/mark", 0600));
-    if (now() - loaded > 60 && {int(expires)}) loaded = now();
+    if (now() - loaded > 60 || !{int(expires)}) close(creat("{tmp_path}/mark", 0600));
 }}
 """
     located = locate(toy(source(text, is_fixed=True), JOBS))
     assert_no_race(located)
-    assert located.has_tried_processes != expires
+    assert (located.has_tried_processes, located.has_unsearched_files) == (not expires, expires)
 
 
 @pytest.mark.slow

@@ -93,6 +93,14 @@ def test_a_race_on_a_file_is_named_with_its_scope_and_replays_every_time(
     assert not file_toys.CACHE.exists()
 
 
+@SLOW
+def test_a_newcomer_is_not_only_a_module_that_the_cache_has(examine, jobs):
+    (jobs / "3").write_text("3")
+    result = examine("lock_removed_after_a_look_in_the_cache")
+    assert (result.verdict, result.lock_scope) == ("lock-needed", "machine")
+    assert ptxstress.replay(result.findings[0].bundle, times=3).reproduced == 3
+
+
 @pytest.mark.parametrize(
     "name",
     [
@@ -104,6 +112,7 @@ def test_a_race_on_a_file_is_named_with_its_scope_and_replays_every_time(
         pytest.param("scratch_of_each_child", marks=SLOW),
         pytest.param("folder_renamed_into_place", marks=SLOW),
         pytest.param("lock_with_patient_retries", marks=SLOW),
+        pytest.param("patient_retries_against_many_writes", marks=SLOW),
         pytest.param("mode_set_before_the_rename", marks=SLOW),
         pytest.param("linked_after_the_flush", marks=SLOW),
         pytest.param("waiting_for_the_range", marks=SLOW),

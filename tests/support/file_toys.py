@@ -133,6 +133,16 @@ def lock_removed_after_use(job):
     return ptx
 
 
+def lock_removed_after_a_look_in_the_cache(job):
+    """Likewise, but only a module's first compile writes, so it takes three modules too."""
+    with _locked("lock"):
+        if not _entry(job).exists():
+            _entry(job).write_text(_staged(job, "staged.ptx"))
+        ptx = _entry(job).read_text()
+        _path("lock").unlink(missing_ok=True)
+    return ptx
+
+
 def lock_removed_after_use_and_checked(job):
     while True:
         with _path("lock").open("a") as file, contextlib.suppress(FileNotFoundError):
@@ -233,6 +243,20 @@ def lock_with_patient_retries(job):
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 return _staged(job, "staged.ptx")
             time.sleep(0.25)
+    raise TimeoutError("the cache is locked")
+
+
+def patient_retries_against_many_writes(job):
+    """The holder could be preempted at each of its writes, for half a second each time."""
+    with _path("lock").open("a") as file:
+        for _ in range(20):
+            with contextlib.suppress(BlockingIOError):
+                fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                with _lock, _path("log").open("wb", buffering=0) as log:
+                    for _ in range(12):
+                        log.write(job)
+                return _ptx(job)
+            time.sleep(0.125)
     raise TimeoutError("the cache is locked")
 
 

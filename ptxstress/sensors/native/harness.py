@@ -156,12 +156,16 @@ class _Harness:
                 if starts_at:
                     start = self._loaded_at + starts_at * 1_000_000
                     self._agent.shift_clocks(max(0, start - monotonic_ns()))
+                is_first = gate == self._first
+                goes_once = is_first and not phase.is_paired
+                early = module if goes_once or phase.forerunner is None else phase.forerunner
                 for done in itertools.count(1):
-                    self._outputs.append(self._compile(module, phase))
-                    is_first = gate == self._first
+                    self._outputs.append(
+                        self._compile(early if done < phase.times else module, phase)
+                    )
                     is_waited_for = not is_first and self._first in self._work
                     most = max(phase.times, phase.rounds * is_waited_for)
-                    if done >= most or (is_first and not phase.is_paired):
+                    if done >= most or goes_once:
                         break
                     self._agent.end_job()
                 del self._work[gate]

@@ -126,6 +126,7 @@ def side_by_side(
         steps=steps,
         rounds=schedule.rounds,
         times=schedule.times,
+        forerunner=schedule.forerunner,
         seed=schedule.seed,
         published=schedule.published,
         private=[(address(each.place), each.size, 0) for each in conditions.private],

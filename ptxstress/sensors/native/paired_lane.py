@@ -120,21 +120,24 @@ class PairedLane(Lane):
 def _take_turns(sides: tuple[_Side, _Side], unwinds: bool) -> Talk[list[tuple[int, int]]]:
     """Run the two processes in turn until both are done.
 
-    A paused agent is told "a" if it is alone, "w" if the other waits to run, or "d" for a deadlock.
+    A paused agent is told "a" if it is alone, "w" if the other waits to run, "t" if that one is
+    tired of retrying, or "d" for a deadlock.
     Returns, for each turn, which side ran and how many events that side had logged by the end.
     """
-    turns, number, waits = list[tuple[int, int]](), 0, 0
+    turns, number, waits, goes_on = list[tuple[int, int]](), 0, 0, b"w"
     while not all(side.run for side in sides):
         side, other = sides[number], sides[1 - number]
         number = 1 - number
         if side.run:
             continue
-        answer = b"a" if other.run else b"d" if waits >= _WAITS_OF_A_DEADLOCK else b"w"
+        answer = b"a" if other.run else b"d" if waits >= _WAITS_OF_A_DEADLOCK else goes_on
         message, side.start = side.start or Ring(answer), None
         side.answers += yield from side.lane.ask(message)
         turns.append((1 - number, side.lane.link.report.head.event_count))
         if isinstance(side.answers[-1], Pause):
-            waits = waits + 1 if side.answers.pop() == Pause.LOCKED_OUT else 0
+            pause = side.answers.pop()
+            waits = waits + 1 if pause == Pause.LOCKED_OUT else 0
+            goes_on = b"t" if pause == Pause.TIRED else goes_on
         else:
             side.run = side.lane.result([side.phase], side.answers, unwinds)
     return turns

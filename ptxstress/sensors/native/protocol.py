@@ -19,6 +19,7 @@ class Phase:
     steps: Sequence[tuple[int, ...]] = ()
     rounds: int = 0
     times: int = 1
+    forerunner: int | None = None
     seed: int = 0
     published: Sequence[tuple[int, ...]] = ()
     private: Sequence[tuple[int, ...]] = ()

@@ -60,6 +60,7 @@ class Pause(IntEnum):
     LOCKED_OUT = 3
     FOR_ORDERS = 4
     COPY_ENDED = 5
+    TIRED = 6
 
 
 class Command(IntEnum):

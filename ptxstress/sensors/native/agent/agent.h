@@ -323,7 +323,8 @@ struct Thread {
         u64 address, value, registers;
     } polled[MOST_POLLED];
     u64 polled_count, impatience, sleeps;
-    u64 naps, slept, slept_in; /* number and total length of its sleeps in phase `slept_in` */
+    u64 naps, long_sleeps, slept,
+        slept_in; /* number and total length of its sleeps in phase `slept_in` */
     u64 file_wait_began, keeps_turn_until, last_asked, bytes_written;
     struct FilePoint file, resumes_at, waits_at; /* `file` is set only during a file call */
     u8 duty; /* an enum Duty. This and the next three fields are for program.c */
@@ -464,6 +465,7 @@ void on_python_mark(u64 cell, u64 key);
 bool is_python_step_due(u64 part); /* `part` is 0, or tells apart the places inside one call */
 void take_python_step(void);
 void on_job_end(void);
+void on_long_sleep(void);
 void note_wait_for_python(void);
 void note_timed_wait(void);
 void note_outside(u64 what);
@@ -615,7 +617,7 @@ enum Ending {
     UNFIT_PYTHON
 };
 
-enum Pause { AT_A_STEP = 1, STUCK, LOCKED_OUT, FOR_ORDERS, COPY_ENDED };
+enum Pause { AT_A_STEP = 1, STUCK, LOCKED_OUT, FOR_ORDERS, COPY_ENDED, TIRED };
 
 /* Things that a compile did which the search may not be able to follow. */
 enum Outside {

@@ -12,11 +12,11 @@
 
 #define CALLERS_TOLD_APART 2
 #define READINGS_TOLD_APART 8
-#define ERA_PRECISION (i64)(SECOND / 10)
+#define LEAST_SHIFT (i64)(SECOND / 50) /* each one costs a tick, and a warm-up asks for many */
 
 static i64 shift;
 
-/* From the real date `began` on, the shift was about this. */
+/* From the real date `began` on, the shift was this. */
 static struct Era {
     u64 began;
     i64 shift;
@@ -27,8 +27,8 @@ static struct Era *era(u64 number) { return &eras[number % COUNT(eras)]; }
 
 /* Files get their dates from the coarse clock, so an era begins at its next tick. */
 EXPORT void ptxstress_shift_clocks(i64 length) {
+    if (IN(length, -LEAST_SHIFT, LEAST_SHIFT)) return;
     shift += length;
-    if (IN(shift - era(latest)->shift, -ERA_PRECISION, ERA_PRECISION)) return;
     u64 began = nanoseconds(CLOCK_REALTIME);
     while (nanoseconds(CLOCK_REALTIME_COARSE) < began) __asm__ volatile("");
     *era(++latest) = (struct Era){began, shift};

@@ -12,6 +12,7 @@
 #define SHORT_WAYS 16
 #define PASSES_LISTED 2
 #define LONGEST_DELAY 4096
+#define LONG_SLEEPS 2
 #define HITS_KEPT 12 /* identical accesses logged, if they change nothing; the rest are counted */
 
 static struct Plan plan;
@@ -19,7 +20,7 @@ static struct Event *events;
 static u32 *hit_counters;
 static u64 event_count, settled_count, steps_taken, turn, old_accesses, last_context;
 static struct Event *last_repeated;
-static bool is_logging, is_other_process_waiting;
+static bool is_logging, is_other_process_waiting, is_tired;
 static struct Map hits, repeats, roots, finished_once, first_takings;
 static u32 phase_began;
 
@@ -176,7 +177,7 @@ bool settle(void) {
 /* ---- Preempting ---- */
 
 static const struct Step *step_at(u64 pc, u64 own_address, u32 hit) {
-    if (current->is_left_alone) return NULL;
+    if (current->is_left_alone || (is_tired && plan.is_repeating)) return NULL;
     u64 caller = pc & IN_PYTHON ? 0 : caller_pc();
     u64 first = plan.is_repeating ? 0 : steps_taken;
     for (u64 n = first; n < (plan.is_repeating ? plan.step_count : MIN(first + 1, plan.step_count));
@@ -455,12 +456,13 @@ void on_file_access(u64 cell, enum Use use, u8 flags) {
 }
 
 /* Pauses while the parent runs the other process of a pair. The answer is 'w' if that process is
- * waiting for its next turn, 'a' if its compile has ended, and 'd' if the two are deadlocked. */
+ * waiting for its next turn, 't' if it is tired of that, 'a' if its compile has ended, and 'd' if
+ * the two are deadlocked. */
 static void pause_for_other_process(enum Pause pause) {
     report_everything(events, event_count), report->steps_taken = steps_taken, report_libraries();
     char answer = ask_parent(pause);
     if (answer == 'd') give_up(DEADLOCK);
-    is_other_process_waiting = answer == 'w', turn++;
+    is_other_process_waiting = answer != 'a', is_tired |= answer == 't', turn++;
 }
 
 void take_file_step(void) {
@@ -473,7 +475,7 @@ void take_file_step(void) {
 bool yields_to_other_process(bool is_for_a_lock) {
     if (!is_logging || !is_other_process_waiting) return false;
     check_time();
-    pause_for_other_process(is_for_a_lock ? LOCKED_OUT : STUCK);
+    pause_for_other_process(is_for_a_lock ? LOCKED_OUT : is_tired ? TIRED : STUCK);
     return true;
 }
 
@@ -489,7 +491,12 @@ u64 busiest_code(void) {
     return leader;
 }
 
+/* A retry loop spends half a second of its time limit on each preemption of the thread that it
+ * waits for. It is soon *tired*, and a repeating schedule then preempts no more. */
+void on_long_sleep(void) { is_tired |= current->gate && ++current->long_sleeps >= LONG_SLEEPS; }
+
 void on_job_end(void) {
+    current->long_sleeps = 0;
     if (plan.is_repeating) turn++, preempt(!!plan.seed);
 }
 
@@ -507,7 +514,7 @@ void note_outside(u64 what) {
 /* ---- Phases ---- */
 
 void begin_phase(const struct Plan *new_plan) {
-    plan = *new_plan, is_logging = plan.is_recorded;
+    plan = *new_plan, is_logging = plan.is_recorded, is_tired = false;
     event_count = settled_count = steps_taken = turn = old_accesses = 0;
     map_clear(&hits), map_clear(&repeats), map_clear(&first_takings);
     if (is_logging)

@@ -214,7 +214,6 @@ static i64 answer(void) {
     case SYS_clock_nanosleep:
         return doze_for(nanoseconds_in(cpu.rdx) -
                         (cpu.rsi & TIMER_ABSTIME ? nanoseconds(cpu.rdi) + shift_of(cpu.rdi) : 0));
-    case SYS_timer_settime:
     case SYS_timerfd_settime: return set_timer();
     case SYS_stat:
     case SYS_lstat:

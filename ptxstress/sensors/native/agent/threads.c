@@ -265,11 +265,13 @@ void note_waiting(u64 weight) {
  * sleep. In a crowd it could still lose to the other sleepers each time, so it then waits until no
  * other thread can run, and is no longer preempted. */
 void note_sleep(u64 length) {
-    if (current->slept_in != phase) current->slept_in = phase, current->naps = current->slept = 0;
+    if (current->slept_in != phase)
+        current->slept_in = phase, current->naps = current->slept = current->long_sleeps = 0;
     if (++current->naps < FEWEST_RETRIES || (current->slept += length) < SECOND / 2)
         return note_waiting(A_SLEEP);
     current->naps = current->slept = 0;
     if (is_a_crowd) current->polled_count = 0, current->is_left_alone = true;
+    else on_long_sleep();
     note_waiting(PATIENCE);
 }
 
