@@ -28,7 +28,8 @@ typedef int (*Function)(void *, void *, void *, void *);
     X(__cxa_guard_acquire, guard_acquire) X(__cxa_guard_release, guard_release) \
     X(__cxa_guard_abort, guard_abort) X(getenv, get_variable) \
     X(clock_gettime, get_time) X(gettimeofday, get_time_of_day) X(time, get_seconds) \
-    X(PyEval_RestoreThread, take_gil) X(dlopen, dlopen_) X(dlclose, dlclose_) X(dlsym, dlsym_) X(dlvsym, dlvsym_)
+    X(PyEval_RestoreThread, take_gil) \
+    X(dlopen, dlopen_) X(dlclose, dlclose_) X(dlsym, dlsym_) X(dlvsym, dlvsym_)
 
 #define LOCKS(Y) \
     Y(pthread_mutex_lock, ACQUIRE, 0) Y(pthread_mutex_timedlock, ACQUIRE, IS_TRY) \
