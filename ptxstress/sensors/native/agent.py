@@ -70,7 +70,9 @@ class Adopter:
             if not (name := self._library.ptxstress_stand_in(number)):
                 break
             # libc comes last, since a stand-in calls the last function redirected to it.
-            for library in (ctypes.pythonapi, *runtimes, self._libc):
+            # `pythonapi` would also find a preloaded library's locks, which must still run.
+            libraries = [ctypes.pythonapi] if name.startswith(b"Py") else [*runtimes, self._libc]
+            for library in libraries:
                 if function := getattr(library, name.decode(), None):
                     self._library.ptxstress_redirect(number, ctypes.cast(function, c_void_p))
 
