@@ -62,10 +62,10 @@ class Findings:
     held_gil: bool = False
     cache: Cache | None = None
     has_tried_processes: bool = False
+    """Every schedule between two processes has run, or the compiles write no file."""
     writes_files_late: bool = False
     """A compile writes files at an expiry. Two processes cannot share a moved clock, so those
     files are only searched with threads."""
-    """Every schedule between two processes has run, or the compiles write no file."""
     follows_order: bool = False
     """For a program: an output changes when its jobs run one at a time in another order."""
     is_planned: bool = False
