@@ -233,13 +233,18 @@ static u32 *hit_counter(u64 pc, u64 own_address) {
     return &hit_counters[*number];
 }
 
-/* A fast path for the commonest shared access: reading an unchanged option yet again. Once a site's
- * reads are only being counted, its last read is cached here. */
+/* A fast path for the commonest shared access: reading an unchanged option, or an entry of a table,
+ * yet again. A read is cached here once it is only being counted. */
 static struct Rereading {
-    u64 key, value, count;
-    u32 *hits;
+    u64 key, value;
     struct Event *event;
-} rereadings[1024];
+    u32 counter, count; /* `counter` is an index of `hit_counters` */
+} rereadings[16384];
+
+/* The entries of a table get neighbouring places, which is kind to the processor's cache. */
+static struct Rereading *rereading_of(u32 site, u64 address) {
+    return &rereadings[(mix(0, site) + address / 8) % COUNT(rereadings)];
+}
 
 static u64 rereading_key(u32 site, u64 address) {
     u64 who = (u64)phase << 48 ^ turn << 32 ^ number_of(current) << 16 ^ current->job << 12 ^
@@ -248,12 +253,12 @@ static u64 rereading_key(u32 site, u64 address) {
 }
 
 bool is_one_more_read(u32 site, u64 address, u64 size) {
-    struct Rereading *last = &rereadings[site % COUNT(rereadings)];
+    struct Rereading *last = rereading_of(site, address);
     if (last->key != rereading_key(site, address) || pending.address || current->owes_a_switch)
         return false;
     /* Now and then take the slow path, which detects a spinning thread. */
     if (last->value != bytes_at(address, size) || ++last->count % SHORT_WAYS == 0) return false;
-    ++*last->hits, last->event->repeats++;
+    hit_counters[last->counter]++, last->event->repeats++;
     return true;
 }
 
@@ -261,8 +266,9 @@ static void remember_reading(u64 pc, u64 address, u64 size, u32 *hits) {
     for (u64 n = 0; n < plan.step_count; n++)
         if (plan.steps[n].pc == pc || plan.steps[n].moment == AFTER) return;
     if (sites[scratch->site].kind == AT_ACCESS && address % 8 + size <= 8)
-        rereadings[scratch->site % COUNT(rereadings)] = (struct Rereading){
-            rereading_key(scratch->site, address), bytes_at(address, size), 0, hits, last_repeated};
+        *rereading_of(scratch->site, address) =
+            (struct Rereading){rereading_key(scratch->site, address), bytes_at(address, size),
+                               last_repeated, (u32)(hits - hit_counters), 0};
 }
 
 bool are_files_watched(void) { return is_logging && (current != threads || current->job); }
