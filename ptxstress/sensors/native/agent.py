@@ -26,7 +26,6 @@ _FLAGS = {
     "python": PageFlag.PYTHON | PageFlag.UNSEEN,
     "loader": PageFlag.LOADER | PageFlag.UNSEEN,
 }
-_PR_SET_THP_DISABLE = 41
 _MOST_MAPPED_MEANWHILE = 32 << 20
 
 
@@ -93,7 +92,6 @@ class Agent(Adopter):
 
     def __init__(self, report: int, unwatched: Sequence[str]) -> None:
         super().__init__(unwatched)
-        self._libc.prctl(_PR_SET_THP_DISABLE, 1, 0, 0, 0)  # a snapshot would copy whole huge pages
         older, found = _mappings(), images.loaded()
         if refusal := self._library.ptxstress_start(report):
             raise MachineUnfit(f"the system refused the tracer: {_REFUSALS[refusal]}")

@@ -298,7 +298,9 @@ i64 map_memory(u64 address, u64 size, u64 protection, u64 flags, u64 file, u64 o
         flags |= address ? MAP_FIXED : 0;
     }
     i64 result = KERNEL(SYS_mmap, address, size, protection, flags, file, offset);
-    if (!failed(result)) note_protection(result, size, protection);
+    if (failed(result)) return result;
+    KERNEL(SYS_madvise, result, size, MADV_NOHUGEPAGE); /* a snapshot would copy them whole */
+    note_protection(result, size, protection);
     return result;
 }
 

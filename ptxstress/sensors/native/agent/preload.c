@@ -85,7 +85,6 @@ __attribute__((constructor)) static void enter_program(int count, char **words, 
             if (function) redirect_to_stand_in(number, (u64)function);
         }
     dlerror();
-    KERNEL(SYS_prctl, 41 /* PR_SET_THP_DISABLE */, 1);
     is_program = is_only_thread = true;
     ptxstress_enter();
 }

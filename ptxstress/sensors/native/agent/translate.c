@@ -16,6 +16,8 @@
 #include <sys/syscall.h>
 
 #define ARCH_SET_GS 0x1001
+#define HUGE_PAGE (2ull << 20)
+#define COLLAPSE 25 /* for madvise; kernels before 6.1 refuse it, which only costs time */
 #define HOT_BYTES (384u << 20)
 #define COLD_BYTES (192u << 20)
 #define MOST_SITES (12u << 20)
@@ -28,6 +30,7 @@
 
 struct Cache {
     u32 hot_used, cold_used, site_count, exit_count, block_count, literal_count;
+    u32 hot_collapsed; /* the `hot_used` at which use_huge_pages last did its work */
     bool checks_stacks; /* check rsp-relative accesses; off until part of a stack is published */
     u64 lookup[65536]; /* by a target's low 16 bits: a chain of code that compares all of it */
     u64 returns[65536]; /* by a return address's low 16 bits: the code after the latest such call */
@@ -42,7 +45,7 @@ struct Cache {
 };
 
 /* Offsets from the base of the segment gs. */
-#define CACHE_AT GRANULE
+#define CACHE_AT HUGE_PAGE
 #define PASSES_AT (1ull << 30)
 #define LOOKUP_AT (CACHE_AT + offsetof(struct Cache, lookup))
 #define RETURNS_AT (CACHE_AT + offsetof(struct Cache, returns))
@@ -474,8 +477,26 @@ static bool save(const void *start, u64 size) {
     return KERNEL(SYS_pwrite64, shared_file, start, size, offset) == (i64)size;
 }
 
+static void collapse(const void *start, const void *end) {
+    u64 first = (u64)start & -HUGE_PAGE;
+    KERNEL(SYS_madvise, first, ROUND_UP((u64)end, HUGE_PAGE) - first, COLLAPSE);
+}
+
+/* A fork does not inherit the page tables of a shared mapping, so each snapshot faults the cache in
+ * again. With huge pages that takes a few faults and not thousands. */
+static void use_huge_pages(void) {
+    if (cache->hot_used - cache->hot_collapsed < HUGE_PAGE / 8) return;
+    cache->hot_collapsed = cache->hot_used;
+    collapse(cache, &cache->blocks[cache->block_count]);
+    collapse(cache->literals, &cache->literals[cache->literal_count]);
+    collapse(cache->sites, &cache->sites[cache->site_count]);
+    collapse(cache->hot, cache->hot + cache->hot_used);
+    collapse(cache->cold, cache->cold + cache->cold_used);
+}
+
 void share_cache(void) {
-    if (shared_file >= 0) return;
+    if (shared_file >= 0) return use_huge_pages();
+    cache->hot_collapsed = 0;
     shared_file = KERNEL(SYS_memfd_create, "ptxstress", 1 /* MFD_CLOEXEC */);
     const struct Site *exits = &cache->sites[MOST_SITES - cache->exit_count];
     bool is_saved = !failed(KERNEL(SYS_ftruncate, shared_file, CACHE_BYTES)) &&
