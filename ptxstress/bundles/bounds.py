@@ -17,7 +17,10 @@ _Length = Annotated[int, Meta(ge=0, le=_LONGEST_BATCH)]
 _Batch = Annotated[int, Meta(ge=1, le=_LONGEST_BATCH)]
 _Address = Annotated[int, Meta(ge=0, le=2**47)]
 _Place = tuple[str, Annotated[int, Meta(ge=0, le=2**63 - 1)]]
-_Compile = tuple[_Length, Annotated[int, Meta(ge=NEW_THREAD, le=max(USED_THREADS))], _Count]
+_Thread = Annotated[int, Meta(ge=NEW_THREAD, le=max(USED_THREADS))]
+_Word = tuple[_Place, Annotated[int, Meta(ge=1, le=8)]]
+_Skip = tuple[Annotated[list[_Word], Meta(min_length=1)], _Count]
+_Compile = tuple[_Length, _Thread, _Count, _Skip | None]
 
 
 class _Rate(Struct):

@@ -4,7 +4,7 @@ The criterion is that every read is made to see every other value that another c
 left there, and that the outputs are checked.
 
 1. ``survey`` records every module's compile on its own: in cold and warm processes, on new and used
-   threads, and over a long history. ``overlooked`` says which further histories it needs.
+   threads, and over a long history. ``overlooked`` and ``counts`` call for further histories.
 2. ``pairing`` chooses from those recordings which two compiles to run in which process.
    ``late`` and ``histories`` add the pairs for which some modules must be held back, and ``heirs``
    those of a compile that builds an object with one that uses it.

@@ -54,14 +54,14 @@ def pairs(samples: Sequence[Sample]) -> Iterator[Pair]:
 def without(modules: Collection[int], sample: Sample, after: int = 0) -> list[Compile]:
     """The history up to the sample, in which each of the ``modules`` gives way to others
     ``after`` so many compiles. Every other compile keeps its position and its thread, since the
-    sample's access may depend on either."""
+    sample's access may depend on either. A skip is dropped, since its count may have moved."""
     earlier, own = sample.history[: sample.position], sample.compile.module
     others = [each.module for each in earlier if each.module not in (own, *modules)]
     fillers, seen, history = itertools.cycle(others or [own]), Counter[int](), []
     for each in earlier:
         seen[each.module] += 1
         gives_way = each.module in modules and seen[each.module] > after
-        history.append(Compile(next(fillers), each.thread) if gives_way else each)
+        history.append(Compile(next(fillers) if gives_way else each.module, each.thread))
     return [*history, sample.compile]
 
 

@@ -128,10 +128,15 @@ class _Pairing:
         sites: defaultdict[int, set[Site]] = defaultdict(set)
         for cold in (sample for sample in self._samples if sample.age == "cold"):
             sites[cold.compile.module].update(touch.site for touch in cold.touches)
+        when_warm: dict[int, set[Site]] = {}
         busiest = {module for _, module in self._most.values()}
         for sample in sorted(distinct(self._samples), key=lambda sample: sample.age == "cold"):
             own, known = {touch.site for touch in sample.touches}, sites[sample.compile.module]
             new = {t.site for t in sample.touches if t.changes or sample.age == "repeat"} - known
+            usual = when_warm.setdefault(sample.compile.module, set(own))
+            if sample.age == "repeat" and sample.is_on_used_thread:  # a set-up may come round again
+                new |= {touch.site for touch in sample.touches if touch.changes} - usual
+            usual |= own
             if is_periodic := bool(new):
                 self._reopen(new)
             known |= own

@@ -198,7 +198,7 @@ class Scenes:
         is used if the sample still makes the same writes after it."""
         sample = pairs[0].sample
         whole = tuple(sample.history[: sample.position])
-        if self.is_quick(whole):
+        if self.is_quick(whole) or any(each.skip for each in whole):
             return whole
         modules = {sample.compile.module, *(pair.partner.module for pair in pairs)}
         firsts = {each.module: n for n, each in reversed(list(enumerate(whole)))}

@@ -4,7 +4,8 @@ What a compile shares depends on what its process and its thread have done befor
 compiles all modules twice on two long-lived threads, and another compiles each on a new thread.
 Both then go on with the quick modules, since some writes are rare, as when a cache fills up. Every
 module is also recorded as the first compile of a process. A history that has left out accesses
-that turn out to matter is recorded again; see ``overlooked``.
+that turn out to matter is recorded again; see ``overlooked``. What comes later than any of these
+histories is left to ``counts``.
 """
 
 import itertools
@@ -18,7 +19,7 @@ from functools import partial
 from operator import methodcaller
 from typing import NamedTuple
 
-from ptxstress.explore import overlaps, twins
+from ptxstress.explore import counts, overlaps, twins
 from ptxstress.explore.overlooked import Overlooked, joined
 from ptxstress.explore.samples import (
     Age,
@@ -139,6 +140,8 @@ class Survey:
         else:
             for one, other in list(itertools.permutations(self._histories)):
                 self._record_more(joined(one, other, 2 * len(self._modules)))
+            if not (self._is_brief or self.failures):
+                self._record_more(counts.histories(self._session, self.on_used_threads))
         list(self._session.perform(self._cold_tasks(self._on_new_threads)))
         cold = (each for module in self._on_new_threads for each in self._cold[module].samples)
         samples = [*itertools.chain(*self._histories), *self._recorded_again, *cold]

@@ -70,6 +70,8 @@ def _circumstances(one: Schedule) -> Iterator[str]:
         yield "by holding up the program's first thread, which is thread A"
     if one.latest_start:
         yield f"with the clock moved on by {count(round(one.latest_start / 1000), 'second')}"
+    if one.skip:
+        yield f"with one of the compiler's counts moved on to about {one.skip.to:,}"
     if one.buffers_stores:
         yield "by letting a read overtake its thread's earlier write, with no fence between them"
 

@@ -26,12 +26,22 @@ class Variable(NamedTuple):
     size: int
 
 
+class Skip(NamedTuple):
+    """Moves some of the compiler's counts on, as if it had made many more compiles."""
+
+    counts: tuple[Variable, ...]
+    to: int
+    """The new value of the first count. The others change by as much as it does."""
+
+
 class Compile(NamedTuple):
     module: int
     thread: int = NEW_THREAD
     starts_at: int = 0
     """If not 0, the clocks are first moved on to so many milliseconds after the compiler was
     loaded. The time for which the process was idle before this compile does not count."""
+    skip: Skip | None = None
+    """This follows the compile, unless it is one of a schedule's two."""
 
 
 WarmUp = tuple[Compile, ...]
@@ -118,6 +128,10 @@ class Schedule:
     def latest_start(self) -> int:
         """The ``starts_at`` to which the clocks are moved, or 0."""
         return max(self.first.starts_at, self.second.starts_at)
+
+    @property
+    def skip(self) -> Skip | None:
+        return next((each.skip for each in self.warm_up if each.skip), None)
 
     @property
     def compiles(self) -> tuple[Compile, ...]:

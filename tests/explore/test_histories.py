@@ -85,3 +85,23 @@ def test_its_mended_twin_is_cleared(search, name):
     located = search(*CASES[name], is_fixed=True)
     assert (located.races, located.unexplained, located.audit.status) == ((), (), "complete")
     assert located.audit.covered == located.audit.total
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_fixed", [False, True])
+def test_a_rare_write_that_the_first_compile_makes_too(toy, monkeypatch, is_fixed):
+    monkeypatch.setattr("ptxstress.explore.survey.LONGEST_HISTORY", 60)
+    monkeypatch.setattr("ptxstress.explore.counts.histories", lambda *_: [])
+    source = f"""
+static _Atomic long width;
+static int uses;
+static void compile_toy(Job *job) {{
+    pthread_mutex_lock(&mutex);
+    if (uses++ % 23 == 0) width = {32 * is_fixed}, width = 32;
+    pthread_mutex_unlock(&mutex);
+    add(job, width);
+}}
+"""
+    located = locate(toy(source, ("a 1 plain", "b 2 plain", "c 3 plain")))
+    assert located.audit.status == "complete"
+    assert [race.state.symbol for race in located.races] == ([] if is_fixed else ["width"])

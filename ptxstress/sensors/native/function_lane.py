@@ -58,6 +58,9 @@ class FunctionLane(Lane):
         return 2 * work + (1 if self.is_hurried else max(map(self._runner.patience, modules)))
 
     def phase(self, one: Compile, **how: Any) -> Phase:
+        if one.skip:
+            counts = [(self.link.layout.address(place), size) for place, size in one.skip.counts]
+            how["skip"] = counts, one.skip.to
         return Phase((one,), self.seconds([one]), **how)
 
     def _preparing(self, compiles: Iterable[Compile]) -> list[Phase]:
@@ -141,9 +144,10 @@ class FunctionLane(Lane):
             phase, start = self.phase(one, is_recorded=True, written=words), time.monotonic()
             answers = yield from self.ask(phase)
             self._warm_up += (one,)
-            take(one, replace(self.result([phase], answers), seconds=time.monotonic() - start))
-            if isinstance(answers[-1], Ended):
+            if has_ended := isinstance(answers[-1], Ended):
                 self._depth, self._warm_up = self._depth - 1, ()
+            take(one, replace(self.result([phase], answers), seconds=time.monotonic() - start))
+            if has_ended:
                 return
 
     def afterwards(self, schedule: Schedule) -> list[Phase]:

@@ -9,6 +9,7 @@ import gc
 import itertools
 import threading
 from collections.abc import Mapping, Sequence
+from ctypes import c_uint8, c_uint16, c_uint32, c_uint64
 from dataclasses import dataclass
 from time import monotonic_ns
 from typing import TYPE_CHECKING, NoReturn
@@ -21,10 +22,12 @@ from ptxstress.model.module import Module
 from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Compile
 from ptxstress.model.settings import CompileOptions
 from ptxstress.model.toolchain import Toolchain
+from ptxstress.sensors.accesses import ADDRESSES
 from ptxstress.sensors.files.watcher import Watcher
 from ptxstress.sensors.native import wire
 from ptxstress.sensors.native.protocol import Ended, Leave, Load, Message, Output, Phase, Snapshot
 from ptxstress.sensors.python.journal import Journal, Known
+from ptxstress.sensors.python.numbers import Number
 from ptxstress.sensors.python.sensor import Sensor
 from ptxstress.worker.main import leave, reporting
 from ptxstress.worker.protocol import Channel, Finished
@@ -35,6 +38,7 @@ if TYPE_CHECKING:
 _NEW_GATES = (3, 4)
 """The gates of the two threads that have compiled nothing. A used thread's gate is its number."""
 _STACK_BYTES = 64 << 20
+_WORDS = {1: c_uint8, 2: c_uint16, 4: c_uint32, 8: c_uint64}
 
 
 @dataclass(frozen=True)
@@ -141,6 +145,8 @@ class _Harness:
         is_alone, report = len(gates) == 1 and not phase.is_paired, self._agent.report()
         if self._python and is_alone and (phase.is_recorded or not phase.is_judged):
             self._python.share_survivors()
+        if phase.skip:
+            self._skip(*phase.skip)
         if phase.is_thorough and report.reached_count:
             leave(0)
         if phase.is_judged:
@@ -148,11 +154,22 @@ class _Harness:
         if report.outcome in phase.known_outcomes:
             leave(0)
 
+    def _skip(self, counts: Sequence[tuple[int, int]], to: int) -> None:
+        numbers = [self._number_at(address, size) for address, size in counts]
+        distance = to - numbers[0].value
+        for number in numbers:
+            number.value += distance
+
+    def _number_at(self, address: int, size: int) -> Number:
+        if address in ADDRESSES or not self._python:
+            return _WORDS[size].from_address(address)
+        return self._python.number_at(address)
+
     def _work_at(self, gate: int) -> None:
         with reporting(self._channel):
             self._agent.await_job(gate)
             while gate in self._work:
-                phase, (module, _, starts_at) = self._work[gate]
+                phase, (module, _, starts_at, _) = self._work[gate]
                 if starts_at:
                     start = self._loaded_at + starts_at * 1_000_000
                     self._agent.shift_clocks(max(0, start - monotonic_ns()))

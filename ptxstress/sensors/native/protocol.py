@@ -30,6 +30,8 @@ class Phase:
     halts: bool = False
     lists_points: bool = False
     omits_accesses: bool = False
+    skip: tuple[Sequence[tuple[int, int]], int] | None = None
+    """The ``Skip`` that follows the phase, with an address and a size for each count."""
     is_judged: bool = True
     is_thorough: bool = False
     """End the snapshot if the phase finds more published memory, since it will be run again."""

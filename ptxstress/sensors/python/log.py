@@ -8,6 +8,7 @@ from typing import Any
 
 from ptxstress.sensors.accesses import Kind
 from ptxstress.sensors.python.journal import Journal, Name
+from ptxstress.sensors.python.numbers import Numbers
 from ptxstress.sensors.python.wire import WHOLE, Reach, Request
 
 _BITS = 1 << 64
@@ -19,6 +20,7 @@ class Log:
         self._journal = journal
         self.withheld: set[int] = set()
         """The ids of objects for which ``share`` does nothing, such as half-imported modules."""
+        self.numbers = Numbers()
         self._request = library.ptxstress_request
         self._request.argtypes = [c_uint64] * 5
         library.ptxstress_python_location.argtypes = [py_object, c_uint64]

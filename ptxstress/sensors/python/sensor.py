@@ -39,6 +39,7 @@ class Sensor:
         self.journal, self._log = journal, Log(agent, journal)
         self._naming = naming.Naming(self._log)
         self._calls, self._imports = Calls(self._log, self._naming), Imports(self._log)
+        self.number_at = self._log.numbers.at
         self.table = Tables(journal).address_of
         self._log.library.ptxstress_python.restype = c_void_p
         self._interpreter = found = wire.Interpreter.from_address(

@@ -116,6 +116,9 @@ class OfSlot(Watch):
             if self._is_a_variable and self._before not in (after, fingerprint(ABSENT)):
                 is_special = bool(_SPECIAL.fullmatch(self._key)) and type(value) is not str
                 log.doubt(log.location(self._holder, key), is_used_unseen=is_special)
+            if type(value) is int and values.as_number(self._before) is not None:
+                location = log.location(self._holder, key)
+                log.numbers.note(location, self._holder, self._key, self._look)
             if value is not ABSENT:
                 log.share([value, self._key], self._holder)
                 self._naming.remember(value, name)

@@ -5,6 +5,8 @@ from ctypes import Structure, c_uint64, c_void_p, py_object
 from enum import IntEnum, auto
 
 IN_PYTHON = 1 << 62
+LASTING = 1 << 62
+"""Set in the locations of objects that the compiler had once it was loaded."""
 INDEX_BITS = 20
 """An instruction's number is ``IN_PYTHON | key << INDEX_BITS | index``, with its code's key."""
 WHOLE, LIFE = 1 << 32, (1 << 32) + 1
