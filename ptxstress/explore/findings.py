@@ -26,6 +26,8 @@ class Goal:
     until: float = math.inf
     """The ``time.monotonic`` at which the search gives up."""
     is_cross_checked: bool = False
+    needs_a_history: bool = False
+    """The race only came after many compiles, so the survey must go as far as it usually does."""
 
     def is_met_by(self, seen: Observation) -> bool:
         is_its = self.module in (None, seen.module, *seen.in_flight)

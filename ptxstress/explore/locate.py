@@ -75,8 +75,10 @@ def first_race(runner: Runner, near: Schedule, kind: str, module: int | None = N
     The runner may hold other modules than ``near`` was found with. With ``module``, the failure
     must be in that module.
     """
-    goal = Goal(frozenset([near.variable.place] if near.variable else []), kind, module)
     modules = _by_size(runner.subjects)[:_NEARBY_MODULES]
+    is_late = bool(near.skip) or len(near.warm_up) > 2 * len(modules)
+    variables = frozenset([near.variable.place] if near.variable else [])
+    goal = Goal(variables, kind, module, needs_a_history=is_late)
     pace, threads = Pace(is_slow(runner)), len(near.compiles)
     found = _search(runner, modules, LEAST_SECONDS, pace, threads, goal, near.unwatched)
     return next(iter(found.races), None)
@@ -136,7 +138,8 @@ def _search(
         return unavailable(error)
     able = abilities(runner.toolchain)
     most = _MOST_ACCESSES if pace.is_slow and (able.is_python or able.is_program) else math.inf
-    survey, unsound = Survey(session, findings.states, bool(goal), most), {}
+    is_brief = bool(goal and not goal.needs_a_history)
+    survey, unsound = Survey(session, findings.states, is_brief, most), {}
     with session, collector_paused(), _noting_doubts(findings), time_limit(session.deadline + 1):
         session.start()
         if session.is_program and not goal:

@@ -6,7 +6,7 @@ from ptxstress import Settings, reduce
 from ptxstress.bundles.reader import read
 from ptxstress.model.module import Module
 from ptxstress.model.trial import Step, sequence
-from tests.support import bundles, compilers
+from tests.support import bundles, compilers, native, toys
 from tests.support.bundles import V1, make, save, threads
 from tests.support.cli import CORPUS
 
@@ -116,3 +116,34 @@ def test_when_time_runs_out_the_best_so_far_stands(monkeypatch):
     result = reduce(V1, time=1e-3)
     assert (result.exit_code, result.complete) == (0, False)
     assert result.ir == read(V1).modules[0].data.decode()
+
+
+ON_DIVISIONS = """
+#define _GNU_SOURCE
+#include "toy.h"
+static _Atomic long uses, under_way, width = 32;
+int toy(const char *input, size_t size, char **output) {{
+    Job job = {{"k"}};
+    if (memmem(input, size, "fdiv", 4)) {{
+        long is_due = {is_due};
+        if (is_due) width = 0, width = 32;
+        add(&job, width), under_way--;
+    }}
+    add(&job, size);
+    return finish(&job, output);
+}}
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_due", ["++uses % 4096 == 0", "++uses % 70 == 0", "++under_way > 3"])
+def test_a_race_that_needs_many_compiles_is_reduced_by_a_schedule(tmp_path, all_crowds, is_due):
+    flags = ["-shared", "-fPIC", f"-I{toys.SOURCES}"]
+    library = native.build(tmp_path / "toy.so", ON_DIVISIONS.format(is_due=is_due), flags)
+    (path := tmp_path / "divides.ll").write_bytes(DIVIDES.data)
+    settings = Settings(probes=False, first_race=True, out=str(tmp_path / "out"), threads=4)
+    [finding] = ptxstress.find_shared_state(path, llvm=f"{library}:toy", settings=settings).findings
+    result = reduce(finding.bundle)
+    assert (result.method, result.complete) == ("schedule", True)
+    assert "fdiv" in result.ir
+    assert "fadd" not in result.ir
