@@ -9,19 +9,21 @@ some instructions:
   in turn. The run may show more of them, such as those that use the spare buffer. It is then
   repeated with those too, and after that with the ones inside critical sections.
 - In a *pile-up*, there is only one instruction. The threads that reach it all wait there, while
-  those that take another path run to their end.
+  those that take another path run to their end. If a lockstep has shown such a path, the pile-ups
+  are repeated with one of its instructions added, so that the others go on while it is half done.
 - A *shuffle* has the instructions of a lockstep, but each thread waits there for a random time and
   compiles several times. So one may stand still while others come and go.
 """
 
 import random
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import replace
 from time import monotonic
 from typing import NamedTuple, TypeVar
 
 from ptxstress.explore.conflicts import cut_at
+from ptxstress.explore.durations import end_in
 from ptxstress.explore.frontier import Candidate
 from ptxstress.explore.sections import is_in_a_set_up, locksets
 from ptxstress.explore.spare import in_equal_shares
@@ -31,10 +33,11 @@ from ptxstress.sensors.native.lane import Conditions
 from ptxstress.sensors.native.session import Session
 
 SECONDS, PILE_UP_SECONDS, SHUFFLE_SECONDS = 20.0, 0.5, 0.5
-"""On an idle machine: the most time for all crowds, and for two kinds after each warm-up."""
+"""On an idle machine: the most time for all crowds, and for each cheaper kind after each warm-up."""
 MOST_SHUFFLES = 200
 _MOST_TIMES = 16
 _MOST_IN_LOCKSTEP = 4
+_MOST_OTHER_PLACES = 32
 _MOST_PLACES = 1000
 """The agent compares each access with each of a schedule's places, so more would be slow."""
 _NO_PLACES = (Kind.BLOCKED, Kind.PREEMPTED, Kind.ONCE_PASSED)
@@ -58,12 +61,15 @@ class Crowds:
         """How often each crowd has been queued in lockstep."""
         self._to_shuffle: list[Candidate] = []
         """The locksteps after the present warm-up that were quick enough."""
+        self._reached: dict[Preemption, Candidate] = {}
+        """For each instruction that those have reached, a pile-up there."""
 
     def batches(
         self, groups: Sequence[Sequence[Schedule]], conditions: Conditions, end: float
     ) -> Iterator[list[Candidate]]:
         """Yield the schedules to run before ``end``. The crowds of a group have one warm-up and no
         preemption. The caller passes each run to ``follow`` before it asks for the next batch."""
+        runner = self._session.runner
         for crowds, share in in_equal_shares(groups, end):
             pile_ups: dict[Preemption, Candidate] = {}
             for some in self._in_batches([*crowds], share):
@@ -73,13 +79,22 @@ class Crowds:
                     for place, access in places.all.items():
                         pile_ups.setdefault(place, _at(one, [place], access))
             yield from self._in_batches(self._waiting, share)
-            order = random.Random(0).sample([*pile_ups.values()], len(pile_ups))
-            yield from self._in_batches(order, self._soon(PILE_UP_SECONDS, share))
-            yield from self._in_batches([*self._shuffles()], self._soon(SHUFFLE_SECONDS, share))
-            self._waiting, self._to_shuffle = [], []
+            for pile in ([*pile_ups.values()], [*self._on_other_paths(pile_ups)]):
+                random.Random(0).shuffle(pile)
+                yield from self._in_batches(pile, end_in(runner, PILE_UP_SECONDS, share))
+            yield from self._in_batches([*self._shuffles()], end_in(runner, SHUFFLE_SECONDS, share))
+            self._waiting, self._to_shuffle, self._reached = [], [], {}
 
-    def _soon(self, seconds: float, end: float) -> float:
-        return min(end, monotonic() + seconds * self._session.runner.crowding)
+    def _on_other_paths(self, usual: Collection[Preemption]) -> Iterator[Candidate]:
+        """Pile-ups at an instruction that only a crowd reaches, alone or with one other."""
+        known = [*usual]
+        for place, candidate in self._reached.items():
+            if place not in usual and len(known) < len(usual) + _MOST_OTHER_PLACES:
+                yield candidate
+                for other in known:
+                    one = replace(candidate.schedule, preemptions=(other, place))
+                    yield replace(candidate, schedule=one)
+                known.append(place)
 
     def _shuffles(self) -> Iterator[Candidate]:
         """The short ones come first, since a large compiler has time for few."""
@@ -98,6 +113,7 @@ class Crowds:
     def follow(self, parent: Candidate, run: Run) -> None:
         """Queue the crowd in lockstep at more instructions, if this run of it shows any. If it was
         too busy to record, it is run again for its outputs alone, and so are those that wait."""
+        places = _places(run)
         if run.stalled and not parent.omits_accesses:
             again = (parent, *self._waiting)
             self._waiting[:] = [replace(each, omits_accesses=True) for each in again]
@@ -105,7 +121,9 @@ class Crowds:
             parent.omits_accesses or self._session.runner.exceeds(run.seconds, SHUFFLE_SECONDS)
         ):
             self._to_shuffle.append(parent)
-        self._in_lockstep_at(parent.schedule, _places(run))
+            for place, access in places.all.items():
+                self._reached.setdefault(place, _at(parent.schedule, [place], access))
+        self._in_lockstep_at(parent.schedule, places)
 
     def _in_lockstep_at(self, one: Schedule, places: _Places) -> None:
         key, known = (id(one.warm_up), one.compiles), set(one.preemptions)

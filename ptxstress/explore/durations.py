@@ -54,6 +54,11 @@ def limits(runner: Runner, seconds: float | None, enough: float | None) -> tuple
     return seconds, pace
 
 
+def end_in(runner: Runner, seconds: float, at_the_latest: float) -> float:
+    """When a stage must end that starts now, and gets so many seconds on an idle machine."""
+    return min(at_the_latest, time.monotonic() + seconds * runner.crowding)
+
+
 def seconds_needed(runner: Runner, spent: float, tried: int, planned: int) -> float:
     """About how long all of a search would take, whose time has run out. The time spent is doubled,
     since each schedule may call for more."""

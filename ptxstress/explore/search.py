@@ -7,12 +7,11 @@ schedules to the ``loop``.
 
 import itertools
 import math
-import time
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import replace
 
 from ptxstress.explore import blind, crowds, expiries, first_thread, heirs
-from ptxstress.explore.durations import Pace
+from ptxstress.explore.durations import Pace, end_in
 from ptxstress.explore.findings import Findings, Goal
 from ptxstress.explore.frontier import Candidate
 from ptxstress.explore.loop import Loop
@@ -115,9 +114,7 @@ class Search:
         loop.try_until_a_race(blind.batches(self._session, loop.conditions, groups, end))
 
     def _end_in(self, seconds: float) -> float:
-        """When a stage must end that gets so many seconds on an idle machine."""
-        wanted = time.monotonic() + seconds * self._session.runner.crowding
-        return min(self._end() - SAMPLE_SECONDS, wanted)
+        return end_in(self._session.runner, seconds, self._end() - SAMPLE_SECONDS)
 
     def _end(self) -> float:
         enough_at = self._pace.enough_at if self._loop.may_be_cut_short else math.inf

@@ -132,6 +132,17 @@ static void compile_toy(Job *job) {
         "tables",
         3,
     ),
+    "the eighth compile under way rebuilds a table": (
+        """
+static _Atomic long under_way, spare = 32;
+static void compile_toy(Job *job) {
+    if (++under_way == 8) spare = IS_FIXED ? 32 : 0, spare = 32;
+    add(job, spare), under_way--;
+}
+""",
+        "spare",
+        8,
+    ),
 }
 QUICK = ["two compiles fail to take a lock"]
 
