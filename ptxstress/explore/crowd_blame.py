@@ -2,10 +2,10 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
+from functools import partial
 from time import monotonic
-from typing import TypeVar
 
 from ptxstress.explore.blame import Blame, Breakage, rank
 from ptxstress.explore.conflicts import cut_at
@@ -16,8 +16,6 @@ from ptxstress.sensors.accesses import ATOMIC, Access, Kind, Run
 from ptxstress.sensors.native.session import Session
 
 _SEEDS, _SECONDS_FOR_SEEDS = 64, 20.0
-
-T = TypeVar("T")
 
 
 def narrowed(session: Session, blame: Blame, broken: Breakage) -> Breakage | None:
@@ -39,20 +37,29 @@ def narrowed(session: Session, blame: Blame, broken: Breakage) -> Breakage | Non
 
 def _smallest(blame: Blame, broken: Breakage) -> Schedule:
     """A smaller shuffle runs in quite another order, so it is tried with other seeds too."""
-    best, end = broken.schedule, monotonic() + _SECONDS_FOR_SEEDS
+    end = monotonic() + _SECONDS_FOR_SEEDS
 
-    def fails(other: Schedule, seeds: int) -> bool:
-        nonlocal best
-        more = range(1, seeds) if other.seed and monotonic() < end else ()
-        tries = (replace(other, seed=seed) for seed in dict.fromkeys([other.seed, *more]))
-        failing = (each for each in tries if not blame.passes(each, broken.conditions))
-        found = next(failing, None) if other.preemptions else None
-        best = found or best
-        return bool(found)
+    def failing(one: Schedule, seeds: int) -> Schedule | None:
+        more = range(1, seeds) if one.seed and monotonic() < end else ()
+        tries = (replace(one, seed=seed) for seed in dict.fromkeys([one.seed, *more]))
+        found = (each for each in tries if not blame.passes(each, broken.conditions))
+        return next(found, None) if one.preemptions else None
 
-    _drop(best.crowd, lambda some: fails(replace(best, crowd=some), _SEEDS))
-    _drop(best.preemptions, lambda some: fails(replace(best, preemptions=some), _SEEDS // 8))
-    return best
+    fewer = _without_some(broken.schedule, "crowd", partial(failing, seeds=_SEEDS))
+    return _without_some(fewer, "preemptions", partial(failing, seeds=_SEEDS // 8))
+
+
+def _without_some(
+    one: Schedule, field: str, failing: Callable[[Schedule], Schedule | None]
+) -> Schedule:
+    """Drop ever shorter stretches of the field's items, from the end, while it still fails."""
+    length = len(getattr(one, field))
+    while length:
+        for start in reversed(range(0, len(getattr(one, field)), length)):
+            items = getattr(one, field)
+            one = failing(replace(one, **{field: items[:start] + items[start + length :]})) or one
+        length //= 2
+    return one
 
 
 def _at_fault(blame: Blame, broken: Breakage, smaller: list[Run]) -> tuple[Access, Access] | None:
@@ -69,16 +76,6 @@ def _at_fault(blame: Blame, broken: Breakage, smaller: list[Run]) -> tuple[Acces
     new = [state for state in found if state not in harmless]
     cured = blame.cured_by_copies(broken, new)
     return next((found[state] for state in itertools.chain(cured, new, found)), None)
-
-
-def _drop(items: Sequence[T], is_enough: Callable[[tuple[T, ...]], bool]) -> None:
-    """Drop ever shorter stretches of the items, from the end, while the rest are enough."""
-    kept, length = tuple(items), len(items)
-    while length:
-        for start in reversed(range(0, len(kept), length)):
-            if is_enough(rest := kept[:start] + kept[start + length :]):
-                kept = rest
-        length //= 2
 
 
 def _collisions(run: Run) -> Iterator[tuple[Access, Access]]:

@@ -8,6 +8,7 @@ ordinary accesses in no other way, and this one needs such a pair of accesses on
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from functools import cache
 from itertools import product
 
 from ptxstress.explore.conflicts import Conflict, Cut
@@ -35,12 +36,15 @@ def cuts(accesses: Sequence[Access], held: Sequence[Lockset]) -> Iterator[Cut]:
             if access.changes:
                 first_writes[access.location].setdefault((access.party, locks[held[index]]), index)
 
+    @cache
+    def can_meet(own: Lockset, others: Lockset) -> bool:
+        """A claim keeps nobody out, since it may be what is at fault."""
+        return not any(excludes(each, others) for each in own if each.kind != "claim")
+
     def beside(read: int, others: dict[Hashable, int]) -> Iterator[int]:
         """Yield those accesses that another compile could make while one is at that read."""
-        sections = [each for each in held[read] if each.kind != "claim"]  # which may be at fault
         for other in others.values():
-            is_kept_out = any(excludes(each, held[other]) for each in sections)
-            if accesses[other].party != accesses[read].party and not is_kept_out:
+            if accesses[other].party != accesses[read].party and can_meet(held[read], held[other]):
                 yield other
 
     for index, depth, stores in _reads_with_stores_pending(accesses) if first_writes else ():
