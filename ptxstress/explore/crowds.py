@@ -33,7 +33,7 @@ from ptxstress.sensors.native.lane import Conditions
 from ptxstress.sensors.native.session import Session
 
 SECONDS, PILE_UP_SECONDS, SHUFFLE_SECONDS = 20.0, 0.5, 0.5
-"""On an idle machine: the most time for all crowds, and for each cheaper kind after each warm-up."""
+"""On an idle machine: the most time for all crowds, and for one kind after one warm-up."""
 MOST_SHUFFLES = 200
 _MOST_TIMES = 16
 _MOST_IN_LOCKSTEP = 4

@@ -270,3 +270,24 @@ def test_damage_is_found_that_only_a_slow_module_reads(toy, monkeypatch, no_cros
     monkeypatch.setattr(loop.Scenes, "is_quick", is_quick)
     [race] = locate(toy(A_SLOW_READER, (*JOBS, "c 90 slow"))).races
     assert (race.state.symbol, race.observation.module) == ("total", 2)
+
+
+SPINS_OVER_A_TABLE = """
+static volatile long wants[4], owner;
+static _Atomic long inside;
+static void compile_toy(Job *job) {
+    for (;;) {
+        long others = 0;
+        for (int n = 0; n < 4; n++) others |= wants[n];
+        if (!others && !__atomic_exchange_n(&inside, 1, __ATOMIC_SEQ_CST)) break;
+    }
+    wants[job->steps % 4] = 1, owner = hash(job->name);
+    add(job, owner), wants[job->steps % 4] = 0, inside = 0;
+}
+"""
+
+
+def test_a_thread_that_scans_a_table_again_and_again_is_seen_to_wait(toy):
+    located = locate(toy(SPINS_OVER_A_TABLE))
+    assert (located.audit.status, located.races, located.unexplained) == ("complete", (), ())
+    assert located.audit.covered > 2

@@ -33,6 +33,11 @@ def compile(job):
     return _ptx(number, seen * (number == 7))
 """
 WRITES = {
+    "registered-module": (
+        "import sys; sys.modules['kernel'] = number",
+        "sys.modules['kernel']",
+        "sys.modules",
+    ),
     "descriptor": ("Slotted.level.__set__(slotted, number)", "slotted.level", "Slotted.level"),
     "extension": ("extension_sets(options, 'level', number)", "options.level", "Options.level"),
     "extension-on-a-class": (

@@ -103,6 +103,8 @@ class Naming:
         return next((f"{path}.{step}" for step in steps), None)
 
     def _by_its_holder(self, held: Any) -> Name | None:
+        if held is sys.modules:  # from which all else is reached
+            return Name("sys.modules")
         if (holder := self._log.holder(held)) is None:
             return None
         kind = category_of(holder)
