@@ -47,6 +47,9 @@ _OUTSIDE = {
     "gathers": Unwatched(
         "some vector instructions", "a compile runs one that gathers or scatters at many addresses"
     ),
+    "runs-its-files": Unwatched(
+        "the start of some programs", "a compile runs a file that a compile has written"
+    ),
     "works-outside-jobs": Unwatched(
         "some of the threads' work",
         "the program's threads do much before, between or after their jobs",

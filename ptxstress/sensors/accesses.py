@@ -152,6 +152,7 @@ Outside = Literal[
     "may-time-out",
     "escapes-tracing",
     "gathers",
+    "runs-its-files",
     "works-outside-jobs",
     "busy-first-thread",
     "other-pools",

@@ -177,3 +177,22 @@ def test_an_eviction_is_tried_though_a_hit_that_goes_first_averts_it(locate_sour
 @pytest.mark.slow
 def test_such_a_cache_is_cleared_under_one_lock(locate_source, no_cross_check):
     assert_cleared(locate_source(SAVED_BY_A_HIT, is_fixed=True, jobs=12))
+
+
+RUNS_A_HELPER = """
+import os, subprocess, tempfile
+def compile(job):
+    with tempfile.TemporaryDirectory() as folder:
+        with open(helper := os.path.join(folder, "helper"), "w") as file:
+            file.write("#!/bin/sh\\necho 7\\n")
+        os.chmod(helper, 0o755)
+        command = ["/bin/sh", helper] if IS_FIXED else [helper]
+        return _ptx(int(job), int(subprocess.check_output(command)))
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_fixed", [False, True])
+def test_running_a_file_that_a_compile_has_written_is_unwatched(locate_source, is_fixed):
+    result = locate_source(RUNS_A_HELPER, is_fixed, jobs=2)
+    assert [part.what for part in result.unwatched] == ["the start of some programs"][is_fixed:]

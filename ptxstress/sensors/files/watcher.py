@@ -17,7 +17,7 @@ from ptxstress.files.view import View
 from ptxstress.native import processes, ptrace
 from ptxstress.native.stopped_call import StoppedCall
 from ptxstress.native.tracer import BIRTHS
-from ptxstress.sensors.accesses import FileOperation
+from ptxstress.sensors.accesses import FileOperation, Outside
 from ptxstress.sensors.files.families import Families
 from ptxstress.sensors.files.history import History
 from ptxstress.sensors.files.operations import FCNTL, FLOCK, WITH_DESCRIPTORS, Operation
@@ -48,12 +48,13 @@ class Watcher(Keeper):
     def __init__(self, view: View, report: int) -> None:
         super().__init__(view)
         head = wire.Report.from_buffer(mmap.mmap(report, ctypes.sizeof(wire.Report)))
-        self._told = head.file_call
+        self._head, self._told = head, head.file_call
         os.sched_setaffinity(0, [head.core])
         self._journal = Journal(report, wire.FILE_NAMES_AT, Known())
         self._locations: dict[str, int] = {}
         self._families, self._states = Families(), dict[str, int]()
-        self._operation = partial(Operation, self.overlay, History(self.overlay))
+        self._history = History(self.overlay)
+        self._operation = partial(Operation, self.overlay, self._history)
         self._born: set[int] = set()
         self._early: set[int] = set()
         """New threads that stay stopped until their parent's event shows who started them."""
@@ -75,6 +76,8 @@ class Watcher(Keeper):
         is_marked = call.argument(5) == calls.MARK
         if is_marked and call.number in _WITH_SIX_ARGUMENTS:
             call.set_argument(5, self._told.sixth_argument)
+        if call.number in _EXECUTING and call.thread in self._jobs:
+            self._note_a_program(call)
         if call.number == calls.REQUEST:
             self._on_request(call)
         elif self.is_stepped(call.thread):
@@ -83,6 +86,13 @@ class Watcher(Keeper):
             self._perform(call, operation, None)
         else:
             super().on_call(call)
+
+    def _note_a_program(self, call: StoppedCall) -> None:
+        """A file cannot be run while it is open for writing, even if only in a child process that
+        has inherited it. No schedule arranges that, so it counts as unwatched."""
+        paths = self._operation(call).paths or ()
+        if any(found.path in self._history.written for *_, found in paths):
+            self._head.outside |= 1 << get_args(Outside).index("runs-its-files")
 
     def _perform(self, call: StoppedCall, operation: Operation, asker: StoppedCall | None) -> None:
         """Let a call run, and describe it in the report.

@@ -627,6 +627,7 @@ enum Outside {
     MAY_TIME_OUT = 8,
     ESCAPES_TRACING = 16,
     GATHERS = 32,
+    RUNS_ITS_FILES = 64, /* the keeper sets this one */
 };
 
 #define MOST_EVENTS 400000
