@@ -1,5 +1,6 @@
 """Chooses the watch for a store, or for a call of a native function, that may write."""
 
+import _io
 import _locale
 import ctypes
 import functools
@@ -194,9 +195,20 @@ class Calls:
         """Watch the arguments of a native function about which nothing is known."""
         if reach < Reach.ATTRIBUTES:
             return self.of_contents(arguments)
-        owners = (each for each in arguments if category_of(each) in _WITH_ATTRIBUTES)
-        watches = (OfAttributes(each, self._of_slot) for each in filter(self._log.location, owners))
-        return Several([self.of_contents(arguments, of_the_rest=Category.MAPPING), *watches])
+        shared = [each for each in arguments if self._log.location(each)]
+        owners = (each for each in shared if category_of(each) in _WITH_ATTRIBUTES)
+        watches = [OfAttributes(each, self._of_slot) for each in owners]
+        files = (self._of_file(each) for each in shared if issubclass(type(each), _io._IOBase))
+        return Several(
+            [self.of_contents(arguments, of_the_rest=Category.MAPPING), *watches, *files]
+        )
+
+    def _of_file(self, file: Any) -> Watch:
+        """Any use of a file depends on its being open, and may close it."""
+        self._log.read_attribute(file, key_of("closed"))
+        look = partial(values.attribute_of, file, "closed")
+        name = partial(self._naming.of_object, file)
+        return OfSlot(self._log, self._naming, file, "closed", look, name, is_a_store=False)
 
     def _of_settings(self, function: Any) -> Watch:
         if category_of(function) != Category.BUILTIN:

@@ -79,7 +79,8 @@ static bool on_unmapping(u64 pc) {
     u64 size = 0;
     while (size < MIN(cpu.rsi, GRANULE) && KERNEL(SYS_access, cpu.rdi + size, 0) != -EFAULT)
         size += PAGE;
-    return on_access(pc, cpu.rdi, size, WRITE, IS_FREE) && (settle(), true);
+    if (!on_access(pc, cpu.rdi, size, WRITE, IS_FREE)) return false;
+    return settle(), on_taking_pages(pc, cpu.rdi + size, cpu.rsi - MIN(size, cpu.rsi)), true;
 }
 
 bool on_kernel_access(u64 pc) {

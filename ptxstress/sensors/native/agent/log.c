@@ -13,6 +13,7 @@
 #define PASSES_LISTED 2
 #define LONGEST_DELAY 4096
 #define LONG_SLEEPS 2
+#define MOST_WORDS_TAKEN 1024
 #define HITS_KEPT 12 /* identical accesses logged, if they change nothing; the rest are counted */
 
 static struct Plan plan;
@@ -330,6 +331,23 @@ bool on_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags) {
     pending.address = address, pending.before = bytes_at(address & -8ull, 8);
     note_escape();
     return true;
+}
+
+/* A call that takes pages away has just had its on_access. This also logs it as a change of the
+ * latest words that other threads have used there, which could not tell that it would come. */
+void on_taking_pages(u64 pc, u64 start, u64 size) {
+    struct Map seen = {0};
+    if (!is_watched() || standing_of(start, 1, true) != SHARED) return;
+    settle();
+    for (u64 n = event_count; n-- && seen.used < MOST_WORDS_TAKEN;) {
+        struct Event use = events[n];
+        if (use.kind > ATOMIC || use.address - start >= size || use.team == current->team ||
+            (*map_entry(&seen, use.address))++)
+            continue;
+        struct Event *event = append(pc, use.address, WRITE, IS_FREE, *hit_counter(pc, 0));
+        event->size = use.size, event->before = use.after, event->after = !use.after;
+    }
+    settled_count = event_count, map_clear(&seen);
 }
 
 bool before_operation(u64 pc, u64 object, enum Kind kind) {
