@@ -19,7 +19,7 @@ _Address = Annotated[int, Meta(ge=0, le=2**47)]
 _Place = tuple[str, Annotated[int, Meta(ge=0, le=2**63 - 1)]]
 _Thread = Annotated[int, Meta(ge=NEW_THREAD, le=max(USED_THREADS))]
 _Word = tuple[_Place, Annotated[int, Meta(ge=1, le=8)]]
-_Skip = tuple[Annotated[list[_Word], Meta(min_length=1)], _Count]
+_Skip = tuple[Annotated[list[_Word], Meta(min_length=1)], _Address, _Count]
 _Compile = tuple[_Length, _Thread, _Count, _Skip | None]
 
 

@@ -19,14 +19,14 @@ from typing import NamedTuple
 
 from ptxstress.explore.samples import Sample, Touch, all_touches
 from ptxstress.model.schedule import USED_THREADS, Compile, Place, Skip, Variable
-from ptxstress.sensors.accesses import ATOMIC, SMALLEST_ADDRESS, Run, Site
+from ptxstress.sensors.accesses import ADDRESSES, ATOMIC, SMALLEST_ADDRESS, Run, Site
 from ptxstress.sensors.errors import TooBusy
 from ptxstress.sensors.native.lane import Lane, Talk
 from ptxstress.sensors.native.session import Session
 
 _ROUND_NUMBERS = sorted(
     {2**power for power in range(4, 31)}
-    | {n * 10**power for n in (10, 15, 20, 25, 30, 40, 50, 60, 75, 80) for power in range(3)}
+    | {n * 10**power for n in (10, 15, 20, 25, 30, 40, 50, 60, 75, 80) for power in range(4)}
     | {n * 10**power for n in (1, 2, 5) for power in range(4, 9)}
 )
 _STEPS_SHORT, _WINDOW = 3, 5
@@ -34,6 +34,8 @@ _STEPS_SHORT, _WINDOW = 3, 5
 _SECONDS = 3.0
 """The time for one count, on an idle machine."""
 _MOST_COUNTS, _MOST_SKIPS, _LONGEST_START = 8, 4, 16
+_LONGEST_STRIDE = 1 << 15
+"""A pointer that moves less stays in one object, since each compile allocates far from the last."""
 _GROWTH = 20
 """A compile that takes this many times its usual work has probably looped up to the count."""
 
@@ -52,13 +54,18 @@ class _Count(NamedTuple):
     """The module that uses it in the most places."""
     step: int
     """How much that module changes it."""
+    origin: int
+    """For a pointer, such as the top of an arena, the lowest value that it has had. Otherwise 0."""
 
-    @property
-    def targets(self) -> list[int]:
-        """The values to set it to. A count that falls is taken to be on its way to zero."""
-        limit = 1 << 8 * self.variable.size
-        ahead = [n for n in _ROUND_NUMBERS if self.reached < n <= limit] if self.step > 0 else [0]
-        return [to for to in (n - _STEPS_SHORT * self.step for n in ahead) if 0 < to < limit]
+    def skips(self, moved: tuple[Variable, ...]) -> Iterator[Skip]:
+        """A count that falls is taken to be on its way to zero. For a pointer, the round number may
+        be one of bytes or of elements."""
+        units = {1, self.step} if self.origin else {1}
+        ahead = sorted({self.origin + n * unit for n in _ROUND_NUMBERS for unit in units})
+        for end in ahead if self.step > 0 else [0]:
+            to = end - _STEPS_SHORT * self.step
+            if (to - self.reached) * self.step > 0 and end <= 1 << 8 * self.variable.size:
+                yield Skip(moved, to, len(self.steps) + (to - self.reached) // self.step)
 
 
 def histories(session: Session, samples: Sequence[Sample]) -> list[list[Compile]]:
@@ -97,9 +104,11 @@ def _as_a_count(place: Place, uses: _Uses, samples: Sequence[Sample]) -> _Count 
         return None
     at = max(repeated, key=lambda at: len({touch.site for touch in uses[at]}))
     variable, reached = Variable(place, changes[at][0].size), values[max(values)]
-    is_a_number = reached < SMALLEST_ADDRESS and variable.size.bit_count() == 1
-    module = samples[at].compile.module
-    return _Count(variable, reached, steps, module, steps[at]) if is_a_number else None
+    is_a_pointer = reached in ADDRESSES and all(0 < n < _LONGEST_STRIDE for n in steps.values())
+    if variable.size.bit_count() != 1 or not (reached < SMALLEST_ADDRESS or is_a_pointer):
+        return None
+    origin = min(t.value for its in uses.values() for t in its if t.value) if is_a_pointer else 0
+    return _Count(variable, reached, steps, samples[at].compile.module, steps[at], origin)
 
 
 class _Probe:
@@ -119,7 +128,7 @@ class _Probe:
         found: list[list[Compile]] = []
         usual = set(self._usual)
         for moved in dict.fromkeys([(count.variable, *others), (count.variable,)]):
-            windows = [[*_window(count.module, Skip(moved, to))] for to in count.targets]
+            windows = [[*_window(count.module, skip)] for skip in count.skips(moved)]
             news, is_sound = yield from self._record(self._in_time(windows), usual, lane)
             for position in news:
                 window = windows[position // (_WINDOW + 1)]

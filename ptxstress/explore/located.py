@@ -167,11 +167,9 @@ def summary(
         recorded, described = list(range(len(runner.subjects))), replace(described, touched={})
     unwatched += [Unwatched(name, _TOO_BUSY) for name in session.unwatched]
     paths = tuple(dict.fromkeys(runner.subjects[module].module.path for module in sorted(recorded)))
-    audit, gap, needed = (
-        Audit("complete", findings.tried, findings.planned, None, paths),
-        None,
-        None,
-    )
+    history = max((each.position + 1 for each in survey.samples), default=0)
+    audit = Audit("complete", findings.tried, findings.planned, None, paths, history)
+    gap, needed = None, None
     if doubts:
         first, *more = dict.fromkeys(map(str, doubts))
         reason, gap = f"{first} (and {len(more)} more)" if more else first, doubts[0].gap

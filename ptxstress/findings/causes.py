@@ -17,6 +17,7 @@ from ptxstress.trials.runner import Runner
 
 _SUSPECTS = 3
 _NAMED = 4
+_LONG_HISTORY = 10
 
 
 def explain(runner: Runner, cases: list[Case], located: Located) -> tuple[list[Case], str]:
@@ -71,7 +72,9 @@ def _circumstances(one: Schedule) -> Iterator[str]:
     if one.latest_start:
         yield f"with the clock moved on by {count(round(one.latest_start / 1000), 'second')}"
     if one.skip:
-        yield f"with one of the compiler's counts moved on to about {one.skip.to:,}"
+        yield f"with a count moved on as if by about {count(one.skip.compiles, 'compile')}"
+    elif len(one.warm_up) >= _LONG_HISTORY:
+        yield f"after {count(len(one.warm_up), 'compile')} in the same process"
     if one.buffers_stores:
         yield "by letting a read overtake its thread's earlier write, with no fence between them"
 

@@ -32,6 +32,8 @@ class Skip(NamedTuple):
     counts: tuple[Variable, ...]
     to: int
     """The new value of the first count. The others change by as much as it does."""
+    compiles: int
+    """About how many compiles would have taken it there."""
 
 
 class Compile(NamedTuple):

@@ -26,6 +26,8 @@ class Audit:
     """Why it is partial or unavailable."""
     modules: tuple[str, ...] = ()
     """The modules that were traced."""
+    history: int = 0
+    """The most compiles that were recorded in one process. For a program, those are its jobs."""
 
 
 @dataclass(frozen=True)

@@ -93,13 +93,14 @@ def _tracing(result: Result, evidence: Evidence) -> Iterator[str]:
     elif audit.status != "off":
         searched = f"{audit.covered:,} of {count(audit.total, 'forced schedule')}"
         gap = f" ({audit.reason})" if audit.reason else ""
-        unseen = [
-            *(part.what for part in result.unwatched),
-            f"paths that {'these jobs' if is_program else 'these modules'} never take",
-        ]
+        paths = f"paths that {'these jobs' if is_program else 'these modules'} never take"
+        unseen = [*(part.what for part in result.unwatched), paths]
         traced = "the program" if is_program else count(len(set(audit.modules)), "module")
         yield (
             f"Traced {traced} and ran {searched}{gap}. Tracing does not see {', or '.join(unseen)}."
         )
+        if audit.history and not is_program and result.verdict == "no-race-found":
+            compiles = count(audit.history, "compile")
+            yield f"It may also miss what a process only does after more than {compiles}."
         if any(state.memory == "python" for state in result.shared_state) and _has_gil():
             yield "Python's code was only switched where the GIL allows it."

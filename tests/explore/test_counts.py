@@ -31,9 +31,21 @@ FAULTS = {
     "a budget of bytes": (
         "static long used;",
         "if ((used += 100 + job->steps) > 64 << 20) flush(), used = 0;",
-        64 << 20,
+        (64 << 20) // 101,
     ),
-    "a countdown": ("static int left = 7777;", "if (!--left) flush(), left = 7777;", 3),
+    "the top of an arena": (
+        "static char *volatile base, *volatile top;",
+        "if (!base) top = base = malloc(1 << 20);"
+        "if (top + 24 > base + (1 << 20)) flush(), top = base; top += 24;",
+        (1 << 20) // 24,
+    ),
+    "the end of a vector": (
+        "static long *volatile base, *volatile end;",
+        "if (!base) end = base = malloc(8 * 40000);"
+        "if (end == base + 40000) flush(), end = base; *end++ = 1;",
+        40_000,
+    ),
+    "a countdown": ("static int left = 7777;", "if (!--left) flush(), left = 7777;", 7777),
     "a generation wraps round": ("static unsigned short age;", "if (!++age) flush();", 65_536),
     "only one module counts": (
         "static int uses;",
@@ -83,7 +95,7 @@ def test_the_state_and_the_count_are_found(toy, name):
     state, counting, number = FAULTS[name]
     races = locate(toy(source(state, counting, is_fixed=False), JOBS)).races
     assert {(race.state.symbol, race.lock_scope) for race in races} == {("width", "compile")}
-    assert number is None or races[0].schedule.skip.to == pytest.approx(number, rel=0.01)
+    assert number is None or races[0].schedule.skip.compiles == pytest.approx(number, rel=0.02)
 
 
 @pytest.mark.parametrize("name", slow_but(QUICK, FAULTS))
@@ -163,5 +175,14 @@ def test_the_mended_twin_in_python_is_cleared(locate_source):
 
 def test_the_report_names_the_count_and_its_bundle_replays(locate_source):
     [finding] = locate_source(PYTHON.format(counting=IN_PYTHON["a global"])).findings
-    assert "with one of the compiler's counts moved on to about 4,997" in finding.cause
+    assert "with a count moved on as if by about 4,99" in finding.cause
     assert ptxstress.replay(finding.bundle, times=3).reproduced == 3
+
+
+@pytest.mark.slow
+def test_a_clean_report_says_how_long_its_history_was(locate_source, monkeypatch):
+    monkeypatch.setattr("ptxstress.explore.survey.LONGEST_HISTORY", 10)
+    monkeypatch.setattr("ptxstress.explore.survey._HISTORY_SECONDS", 600.0)
+    result = locate_source("def compile(job): return _ptx(int(job))", jobs=3)
+    assert result.audit.history == 2 * 3 + 10
+    assert any("only does after more than 16 compiles" in each for each in result.evidence)
