@@ -455,7 +455,7 @@ bool settle(void); /* true if a thread was woken */
 bool pays_a_switch(void);
 bool is_one_more_read(u32 site, u64 address, u64 size);
 bool on_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags); /* false if preempted */
-void on_taking_pages(u64 pc, u64 start, u64 size);
+void on_taking_pages(u64 pc, u64 start, u64 size, enum Use least);
 bool before_operation(u64 pc, u64 object, enum Kind kind); /* false if preempted */
 bool is_under_a_lock(void);
 bool is_in_a_set_up(void);

@@ -80,7 +80,7 @@ static bool on_unmapping(u64 pc) {
     while (size < MIN(cpu.rsi, GRANULE) && KERNEL(SYS_access, cpu.rdi + size, 0) != -EFAULT)
         size += PAGE;
     if (!on_access(pc, cpu.rdi, size, WRITE, IS_FREE)) return false;
-    return settle(), on_taking_pages(pc, cpu.rdi + size, cpu.rsi - MIN(size, cpu.rsi)), true;
+    return settle(), on_taking_pages(pc, cpu.rdi + size, cpu.rsi - MIN(size, cpu.rsi), READ), true;
 }
 
 bool on_kernel_access(u64 pc) {

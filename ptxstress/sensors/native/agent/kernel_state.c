@@ -49,7 +49,11 @@ static bool on_remapping(u64 pc) {
     if (cpu.rsi > LARGEST_PAINTED || standing_of(cpu.rdi, 1, true) < OWN_PUBLISHED) return true;
     if (span_at(cpu.rdi) && span_at(cpu.rdi)->is_stack) return true; /* a thread is ending */
     paint(cpu.rdi, cpu.rsi, REMAPPED, 0);
-    return on_remapped_page(pc, cpu.rdi, ATOMIC) && (on_taking_pages(pc, cpu.rdi, cpu.rsi), true);
+    if (!on_remapped_page(pc, cpu.rdi, ATOMIC)) return false;
+    u64 kept = cpu.rax == SYS_mprotect ? cpu.rdx : PROT_NONE;
+    if (!(kept & PROT_WRITE))
+        on_taking_pages(pc, cpu.rdi, cpu.rsi, kept & PROT_READ ? WRITE : READ);
+    return true;
 }
 
 /* Whether the call takes a free address of the caller's choice. Another compile could take it

@@ -334,15 +334,16 @@ bool on_access(u64 pc, u64 address, u64 size, enum Use use, u8 flags) {
 }
 
 /* A call that takes pages away has just had its on_access. This also logs it as a change of the
- * latest words that other threads have used there, which could not tell that it would come. */
-void on_taking_pages(u64 pc, u64 start, u64 size) {
+ * latest words that other threads have used there, which could not tell that it would come. `least`
+ * is WRITE if the pages can still be read. */
+void on_taking_pages(u64 pc, u64 start, u64 size, enum Use least) {
     struct Map seen = {0};
     if (!is_watched() || standing_of(start, 1, true) != SHARED) return;
     settle();
     for (u64 n = event_count; n-- && seen.used < MOST_WORDS_TAKEN;) {
         struct Event use = events[n];
-        if (use.kind > ATOMIC || use.address - start >= size || use.team == current->team ||
-            (*map_entry(&seen, use.address))++)
+        if (!IN(use.kind, least, ATOMIC) || use.address - start >= size ||
+            use.team == current->team || (*map_entry(&seen, use.address))++)
             continue;
         struct Event *event = append(pc, use.address, WRITE, IS_FREE, *hit_counter(pc, 0));
         event->size = use.size, event->before = use.after, event->after = !use.after;
