@@ -61,22 +61,25 @@ class Blame:
     def __init__(self, session: Session, varying: Varying, doubt: Callable[[str], None]) -> None:
         """``doubt`` is told of each failure in a control, which has no preemption."""
         self._session, self._runner = session, session.runner
-        self._varying, self._by_the_clock = varying, dict[Schedule, set[Hashable]]()
+        self._varying, self._by_a_jump = varying, dict[Schedule, set[Hashable]]()
         self._controls: dict[Schedule, list[list[Fault]]] = {}
         self._doubt = doubt
 
     def significant(self, schedule: Schedule, run: Run) -> list[Observation]:
-        """The run's failures, less those of a module that varies or that only minds the clock.
+        """The run's failures, less those of a module that varies, and those of our own making.
 
-        The clock may jump while the first compile is preempted. Under a lock it meets that jump
-        and nothing else, so an output that it gives then is due to a time limit in the compiler."""
+        A compiler may mind that the clock jumps while it is preempted, or that a count was moved.
+        Under a lock it meets those and nothing else, so what fails then says nothing of a race."""
         failures = self._varying.significant(self._session, run.failures)
-        if not (failures and schedule.preemptions and schedule.second.starts_at):
+        has_a_jump = schedule.skip or (schedule.preemptions and schedule.second.starts_at)
+        if not (failures and has_a_jump):
             return failures
-        if schedule not in self._by_the_clock:
-            [locked] = self._session.force([schedule], Conditions("compile", omits_accesses=True))
-            self._by_the_clock[schedule] = {(seen.fault, seen.output) for seen in locked.failures}
-        return [f for f in failures if (f.fault, f.output) not in self._by_the_clock[schedule]]
+        if schedule not in self._by_a_jump:
+            # No mutex keeps two processes apart, so they run one after the other.
+            one = replace(schedule, preemptions=()) if self._session.is_paired else schedule
+            [locked] = self._session.force([one], Conditions("compile", omits_accesses=True))
+            self._by_a_jump[schedule] = {(seen.fault, seen.output) for seen in locked.failures}
+        return [f for f in failures if (f.fault, f.output) not in self._by_a_jump[schedule]]
 
     def unexcused(self, schedule: Schedule, run: Run) -> list[Observation]:
         """The run's failures that its control, which has no preemption, does not also show."""

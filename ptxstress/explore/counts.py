@@ -34,6 +34,8 @@ _STEPS_SHORT, _WINDOW = 3, 5
 _SECONDS = 3.0
 """The time for one count, on an idle machine."""
 _MOST_COUNTS, _MOST_SKIPS, _LONGEST_START = 8, 4, 16
+_MOST_SKIPPED = 1 << 20
+"""In compiles. A table with an entry for each of many more would take too much memory."""
 _LONGEST_STRIDE = 1 << 15
 """A pointer that moves less stays in one object, since each compile allocates far from the last."""
 _GROWTH = 20
@@ -64,8 +66,9 @@ class _Count(NamedTuple):
         ahead = sorted({self.origin + n * unit for n in _ROUND_NUMBERS for unit in units})
         for end in ahead if self.step > 0 else [0]:
             to = end - _STEPS_SHORT * self.step
-            if (to - self.reached) * self.step > 0 and end <= 1 << 8 * self.variable.size:
-                yield Skip(moved, to, len(self.steps) + (to - self.reached) // self.step)
+            skipped = (to - self.reached) // self.step
+            if 0 < skipped <= _MOST_SKIPPED and end <= 1 << 8 * self.variable.size:
+                yield Skip(moved, to, len(self.steps) + skipped)
 
 
 def histories(session: Session, samples: Sequence[Sample]) -> list[list[Compile]]:
@@ -122,12 +125,13 @@ class _Probe:
         """The histories in which a skip of this count leads to new writes, and does no harm.
 
         Counts that keep pace with it, such as those of started and of finished compiles, move with
-        it. If that breaks a compile, it is tried alone.
+        it. If that breaks a compile, just one of them is left out, so the others still agree.
         """
         others = [each.variable for each in counts if each != count and each.steps == count.steps]
         found: list[list[Compile]] = []
         usual = set(self._usual)
-        for moved in dict.fromkeys([(count.variable, *others), (count.variable,)]):
+        for left_out in (None, *others):
+            moved = count.variable, *(each for each in others if each != left_out)
             windows = [[*_window(count.module, skip)] for skip in count.skips(moved)]
             news, is_sound = yield from self._record(self._in_time(windows), usual, lane)
             for position in news:

@@ -258,7 +258,7 @@ class Loop:
         else:
             if schedule.is_of_two and not candidate.is_a_recast:
                 self._branch(candidate, run, held)
-            if run.has_died:  # so it may have been cut off before some of its conflicts
+            if run.has_died and not schedule.skip:  # it may have ended before some conflicts
                 self._found.doubt(
                     "a compile crashed or hung, and no schedule was shown to cause that"
                 )

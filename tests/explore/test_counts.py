@@ -117,6 +117,12 @@ HARMED_BY_A_SKIP = {
         "static volatile int length; static volatile char used[4000];",
         "used[length++] = 1; while (length > 1 && !used[length - 2]) flush();",
     ),
+    "it only crashes many compiles later": (
+        "static volatile long serial, total; static char *volatile batch[64];",
+        'batch[serial % 64] = "x";'
+        "if (++serial % 64 == 0) for (int n = 0; n < 64; n++) total += *batch[n];"
+        "if (serial % 1500 == 0) total = 0;",
+    ),
     "it loops up to the count": (
         "static volatile int uses, sum;",
         "for (int n = ++uses; n--;) sum = n;",
@@ -128,6 +134,50 @@ HARMED_BY_A_SKIP = {
 @pytest.mark.parametrize("name", HARMED_BY_A_SKIP)
 def test_a_skip_that_does_harm_is_not_used(toy, name):
     assert_no_race(locate(toy(source(*HARMED_BY_A_SKIP[name], is_fixed=False), JOBS)))
+
+
+ONLY_WHEN_IDLE = """
+static volatile long started, finished, length, width = 32;
+static char *volatile names[1 << 21];
+static void compile_toy(Job *job) {
+    pthread_mutex_lock(&mutex);
+    started++, names[length++] = "x", add(job, length > 1 && *names[length - 2] != 'x');
+    pthread_mutex_unlock(&mutex);
+    add(job, width);
+    pthread_mutex_lock(&mutex);
+    if (++finished % 4096 == 0 && finished >= started) width = 0, width = 32;
+    pthread_mutex_unlock(&mutex);
+}
+"""
+
+
+@pytest.mark.slow
+def test_counts_that_agree_stay_together_when_another_is_left_behind(toy):
+    assert_no_race(locate(toy(ONLY_WHEN_IDLE, JOBS)))
+
+
+SWEEPS_A_FOLDER = """
+import os
+from pathlib import Path
+folder, uses, lock = Path(__file__).with_name("cache"), 0, threading.Lock()
+def compile(job):
+    global uses
+    with lock:
+        uses += 1
+        folder.mkdir(exist_ok=True)
+        path, draft = folder / "width", folder / str(os.getpid())
+        if uses % 5000 == 0:
+            path.write_text("32")
+        if not path.exists():
+            draft.write_text("32")
+            draft.rename(path)
+        return _ptx(int(job), int(path.read_text() or 0))
+"""
+
+
+@pytest.mark.slow
+def test_a_late_race_between_processes_is_found(locate_source):
+    assert locate_source(SWEEPS_A_FOLDER, jobs=2).lock_scope == "machine"
 
 
 PYTHON = """

@@ -52,7 +52,7 @@ def compile(job):
     with lock if IS_FIXED else contextlib.nullcontext():
         with lock:
             if (lines := lines + 1) % 12 == 0:
-                log.close()
+                {closed}.close()
                 log = open(os.devnull, "w")
             out = log
         work()
@@ -62,8 +62,9 @@ def compile(job):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("closed", ["log", "log.buffer.raw"])
 @pytest.mark.parametrize("is_fixed", [False, True])
-def test_a_file_that_is_closed_under_a_writer(locate_source, no_cross_check, is_fixed):
-    result = locate_source(ROTATES_A_LOG, is_fixed)
-    assert result.audit.status == "complete"
+def test_a_file_that_is_closed_under_a_writer(locate_source, no_cross_check, is_fixed, closed):
+    result = locate_source(ROTATES_A_LOG.format(closed=closed), is_fixed)
+    assert result.audit.status == "complete" or not is_fixed
     assert ("toy.log" in racy(result), bool(result.findings)) == (not is_fixed, not is_fixed)

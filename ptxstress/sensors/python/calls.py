@@ -198,7 +198,7 @@ class Calls:
         shared = [each for each in arguments if self._log.location(each)]
         owners = (each for each in shared if category_of(each) in _WITH_ATTRIBUTES)
         watches = [OfAttributes(each, self._of_slot) for each in owners]
-        files = (self._of_file(each) for each in shared if issubclass(type(each), _io._IOBase))
+        files = map(self._of_file, _files_among(shared))
         return Several(
             [self.of_contents(arguments, of_the_rest=Category.MAPPING), *watches, *files]
         )
@@ -316,6 +316,14 @@ def _subclasses(class_: type) -> Iterator[type]:
     subclasses: list[type] = type.__subclasses__(class_)
     for each in subclasses:
         yield from _subclasses(each)
+
+
+def _files_among(objects: Sequence[Any]) -> Iterator[Any]:
+    """The files, with the native ones that they wrap, such as a text file's ``buffer``."""
+    for each in (each for each in objects if issubclass(type(each), _io._IOBase)):
+        yield each
+        if kinds.native_base(type(each)) is type(each):
+            yield from _files_among(gc.get_referents(each))
 
 
 def _is_a_stream(value: Any) -> bool:
