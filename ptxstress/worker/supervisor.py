@@ -141,7 +141,8 @@ class _Run(Keeper):
                 self.serve_one()
         watcher.join()
         first = self._faulted.get(self._crashed or 0)
-        order = sorted(self._stacks, key=lambda thread: (thread != first, thread))
+        # Ids rise from the command's own, but may wrap round.
+        order = sorted(self._stacks, key=lambda id_: (id_ != first, (id_ - self._process) % 2**32))
         return Supervised(
             self._status,
             self._timed_out and self._status == -signal.SIGKILL,

@@ -26,7 +26,7 @@ SOURCE = """\
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-static _Atomic int waiting;
+static _Atomic int waiting, started;
 void wait_for_ever(void) { waiting++; for (;;) pause(); }
 void spin(void) { for (;;) ; }
 static void after_the_other(void) { while (!waiting) usleep(1000); }
@@ -36,7 +36,8 @@ int recurse(int n) { volatile char room[200] = {0}; return recurse(n + 1) + room
 void overflow(void) { after_the_other(); recurse(0); }
 void use_all_memory(void) { for (;;) *(volatile char *)malloc(1 << 20) = 1; }
 static void *nap(void *barrier) { if (barrier) pthread_barrier_wait(barrier); return 0; }
-static void *run(void *function) { ((void (*)(void))function)(); return 0; }
+static void after_the_start(void) { while (!started) usleep(1000); }
+static void *run(void *function) { after_the_start(); ((void (*)(void))function)(); return 0; }
 int main(int count, char **words) {
   pthread_t threads[8];
   pthread_barrier_t all;
@@ -50,6 +51,7 @@ int main(int count, char **words) {
   } else {
     pthread_create(threads, 0, run, wait_for_ever);
     pthread_create(threads + 1, 0, run, strcmp(words[1], "crash") ? spin : store_to_null);
+    started = 1; /* a thread that dies inside pthread_create may have no backtrace */
     pthread_join(threads[1], 0);
   }
   return 0;
