@@ -18,7 +18,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ptxstress.explore.samples import Sample, Touch, all_touches
-from ptxstress.model.schedule import USED_THREADS, Compile, Place, Skip, Variable
+from ptxstress.model.schedule import USED_THREADS, Compile, Place, Skip, Variable, taking_turns
 from ptxstress.sensors.accesses import ADDRESSES, ATOMIC, SMALLEST_ADDRESS, Run, Site
 from ptxstress.sensors.errors import TooBusy
 from ptxstress.sensors.native.lane import Lane, Talk
@@ -136,7 +136,7 @@ class _Probe:
             news, is_sound = yield from self._record(self._in_time(windows), usual, lane)
             for position in news:
                 window = windows[position // (_WINDOW + 1)]
-                later = [*window, *_on_used_threads(self._session.modules)]
+                later = [*window, *taking_turns(self._session.modules)]
                 again, is_harmless = yield from self._record(later, usual, lane)
                 if again and is_harmless and len(found) < _MOST_SKIPS:
                     log.info("new writes after %s", window[0].skip)
@@ -183,8 +183,4 @@ class _Probe:
 
 def _window(module: int, skip: Skip) -> Iterator[Compile]:
     yield Compile(module, USED_THREADS[1], skip=skip)
-    yield from _on_used_threads([module] * _WINDOW)
-
-
-def _on_used_threads(modules: Iterable[int]) -> Iterator[Compile]:
-    return map(Compile, modules, itertools.cycle(USED_THREADS))
+    yield from taking_turns([module] * _WINDOW)

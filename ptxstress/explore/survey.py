@@ -33,7 +33,7 @@ from ptxstress.explore.samples import (
 )
 from ptxstress.explore.sections import locksets
 from ptxstress.explore.states import States
-from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Compile
+from ptxstress.model.schedule import NEW_THREAD, USED_THREADS, Compile, taking_turns
 from ptxstress.sensors.accesses import (
     Outside,
     Run,
@@ -198,7 +198,7 @@ class Survey:
         order = twins.one_after_the_other([each.marks for each in self.on_used_threads], most)
         if order != sorted(order):
             jobs = (self._modules[n] for n in order)
-            self._record_more([map(Compile, jobs, itertools.cycle(USED_THREADS))])
+            self._record_more([taking_turns(jobs)])
 
     def _record_more(self, histories: Iterable[Iterable[Compile]]) -> None:
         tasks = []
@@ -231,7 +231,7 @@ class Survey:
         """The history on two long-lived threads. In the second pass the modules swap threads."""
         for threads in (USED_THREADS, USED_THREADS[::-1])[: 2 - self._session.is_program]:
             yield from map(Compile, self._modules, itertools.cycle(threads))
-        yield from map(Compile, self._quick(samples, is_long=True), itertools.cycle(USED_THREADS))
+        yield from taking_turns(self._quick(samples, is_long=True))
 
     def _on_new(self, samples: list[Sample]) -> Iterator[Compile]:
         """The history on new threads. The first module moves last, so that it is also seen warm."""

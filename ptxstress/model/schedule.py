@@ -1,6 +1,8 @@
 """A schedule: two or more compiles, and the accesses at which the running thread is preempted."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import cycle
 from typing import Literal, NamedTuple
 
 NEW_THREAD = 0
@@ -150,3 +152,8 @@ class Schedule:
 
 def both_orders(one: Compile, other: Compile, warm_up: WarmUp) -> list[Schedule]:
     return [Schedule(one, other, warm_up), Schedule(other, one, warm_up)]
+
+
+def taking_turns(modules: Iterable[int]) -> Iterator[Compile]:
+    """A compile of each module, on one used thread and then on the other."""
+    return map(Compile, modules, cycle(USED_THREADS))

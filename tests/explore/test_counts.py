@@ -5,7 +5,7 @@ import pytest
 import ptxstress
 from ptxstress.explore.locate import locate
 from tests.support.marks import slow_but
-from tests.support.searches import assert_cleared, racy
+from tests.support.searches import assert_cleared, assert_no_race, racy
 
 JOBS = ("a 1 plain", "b 2 other", "c 3 plain")
 TOY = """
@@ -84,10 +84,6 @@ QUICK = ["it starts again from zero"]
 
 def source(state, counting, is_fixed):
     return TOY.format(state=state, counting=counting, is_fixed=int(is_fixed))
-
-
-def assert_no_race(located):
-    assert (located.audit.status, located.races, located.unexplained) == ("complete", (), ())
 
 
 @pytest.mark.parametrize("name", slow_but(QUICK, FAULTS))

@@ -5,7 +5,7 @@ import pytest
 import ptxstress
 from ptxstress.explore.locate import locate
 from tests.support.marks import slow_but
-from tests.support.searches import assert_cleared, racy
+from tests.support.searches import assert_cleared, assert_no_race, racy
 
 JOBS = ("a 1 plain", "b 2 other", "c 3 plain")
 CLOCKS = {
@@ -114,10 +114,6 @@ def source(text, is_fixed, clock="monotonic"):
     return "".join(f"#include <{each}.h>\n" for each in headers) + (
         f"#define IS_FIXED {int(is_fixed)}\nstatic long now(void) {{ {CLOCKS[clock]} }}\n{text}"
     )
-
-
-def assert_no_race(located):
-    assert (located.audit.status, located.races, located.unexplained) == ("complete", (), ())
 
 
 @pytest.mark.parametrize("name", slow_but(QUICK, FAULTS))

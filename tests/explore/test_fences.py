@@ -8,6 +8,7 @@ from ptxstress.sensors.native.lane import Lane
 from tests.explore.conftest import PRELUDE
 from tests.support import native, toys
 from tests.support.marks import slow_but
+from tests.support.searches import assert_no_race
 
 JOBS = ("a 1 plain", "b 2 other", "c 3 plain")
 PETERSON = """
@@ -115,10 +116,6 @@ def source(text, fence, others_fence=NO_FENCE):
     headers = ("sched.h", "time.h", "unistd.h", "sys/mman.h", "sys/syscall.h", "linux/futex.h")
     includes = "".join(f"#include <{each}>\n" for each in headers)
     return f"{includes}#define FENCE {fence}\n#define OTHERS_FENCE {others_fence}\n{text}"
-
-
-def assert_no_race(located):
-    assert (located.audit.status, located.races, located.unexplained) == ("complete", (), ())
 
 
 @pytest.mark.parametrize("name", slow_but(QUICK, FAULTS))

@@ -16,3 +16,7 @@ def racy(result):
 def assert_cleared(result):
     assert (result.audit.status, result.audit.reason, result.findings) == ("complete", None, ())
     assert (result.verdict, result.basis, result.unwatched) == ("no-race-found", "traced", ())
+
+
+def assert_no_race(located):
+    assert (located.audit.status, located.races, located.unexplained) == ("complete", (), ())

@@ -1,6 +1,5 @@
 """A lane whose worker loads the compiler and calls it. ``harness`` is the worker's side."""
 
-import itertools
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +8,7 @@ from typing import Any
 from ptxstress.compilers.registry import abilities
 from ptxstress.files.view import View
 from ptxstress.model.module import Module
-from ptxstress.model.schedule import USED_THREADS, Compile, Published, Schedule
+from ptxstress.model.schedule import Compile, Published, Schedule, taking_turns
 from ptxstress.sensors.accesses import Run
 from ptxstress.sensors.native import lane
 from ptxstress.sensors.native.file_states import FileStates
@@ -151,9 +150,7 @@ class FunctionLane(Lane):
                 return
 
     def afterwards(self, schedule: Schedule) -> list[Phase]:
-        return list(
-            map(self.phase, map(Compile, schedule.afterwards, itertools.cycle(USED_THREADS)))
-        )
+        return list(map(self.phase, taking_turns(schedule.afterwards)))
 
     def attempt(self, schedule: Schedule, conditions: Conditions) -> Talk[Run | list[Published]]:
         before = yield from self.reach(schedule.warm_up)
